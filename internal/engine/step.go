@@ -1,0 +1,81 @@
+// Package engine runs a graph of steps that check, apply and check again.
+package engine
+
+import (
+	"context"
+	"slices"
+)
+
+// Action brings one thing to its wanted state. It can be killed at any point and run again.
+type Action interface {
+	// Check changes nothing, and returns what Apply would change. A failed probe is an error.
+	Check(ctx context.Context) ([]Change, error)
+	// Apply is given what Check has just returned, which is never empty.
+	Apply(ctx context.Context, changes []Change) error
+}
+
+// Change is one difference between what is and what is wanted.
+type Change struct {
+	Kind    string `json:"kind"`              // file, sysctl, package, service, ...
+	Name    string `json:"name"`              // which one
+	Summary string `json:"summary,omitempty"` // one line, when Before and After do not say it
+	Before  string `json:"before,omitempty"`
+	After   string `json:"after,omitempty"`
+	// Restarts names the services or components that making the change restarts.
+	Restarts []string `json:"restarts,omitempty"`
+	// Drains says that the node is drained first.
+	Drains bool `json:"drains,omitempty"`
+	// Quiet marks our own bookkeeping and waits: applied like any change, but neither shown nor counted as drift.
+	Quiet bool `json:"-"`
+}
+
+// Step is an Action with its place in a procedure.
+type Step struct {
+	// Name says what the step does, such as "containerd". Steps of one name on many hosts form one phase.
+	Name string
+	// Host is empty for a step that concerns the whole cluster. Name and Host together are unique.
+	Host string
+	// Needs must have succeeded before the step starts. Nil entries are ignored.
+	Needs []*Step
+	// After must have ended, well or not. Nil entries are ignored.
+	After []*Step
+	// Limits are taken before Check and held until the step ends.
+	Limits []*Limit
+	// Action is nil for a barrier, which only gathers its Needs and is never shown.
+	Action Action
+}
+
+// Limit bounds how many of the steps that share it run at once. They start in the order they were added.
+type Limit struct {
+	Name string
+	Size int
+	// Rolling limits admit no further step once one has failed, so that a bad change stops spreading.
+	Rolling bool
+}
+
+// Graph is a procedure, ready to run.
+type Graph struct {
+	Steps []*Step
+}
+
+// Add appends a step and returns it.
+func (g *Graph) Add(name, host string, action Action, needs ...*Step) *Step {
+	step := &Step{Name: name, Host: host, Action: action, Needs: slices.Clone(needs)}
+	g.Steps = append(g.Steps, step)
+	return step
+}
+
+// Barrier returns a step that succeeds when all of needs have, so that edges grow linearly.
+func (g *Graph) Barrier(name string, needs ...*Step) *Step { return g.Add(name, "", nil, needs...) }
+
+// Under puts the step under limits, and returns it.
+func (s *Step) Under(limits ...*Limit) *Step {
+	s.Limits = append(s.Limits, limits...)
+	return s
+}
+
+// Following orders the step after others without depending on their success, and returns it.
+func (s *Step) Following(steps ...*Step) *Step {
+	s.After = append(s.After, steps...)
+	return s
+}

@@ -1,0 +1,260 @@
+// Package inventory is the enriched cluster.yaml as Go types. It is read-only once loaded.
+package inventory
+
+import (
+	"io/fs"
+	"net/netip"
+	"slices"
+	"time"
+
+	"installer/internal/catalog"
+	"installer/internal/secret"
+)
+
+// Cluster is a whole inventory with every default filled in.
+type Cluster struct {
+	Name            string       `json:"cluster_name"`
+	Nodes           []Node       `json:"nodes"`
+	Gateways        []Gateway    `json:"gateway_nodes"`
+	VIPs            []VIP        `json:"vrrp_ips"`
+	ControlPlain    ControlPlain `json:"control_plain"`
+	PublicClusterIP string       `json:"public_cluster_ip"`
+	Downloads       Downloads    `json:"downloads"`
+	CloudProvider   string       `json:"cloud_provider"`
+	Rollout         Rollout      `json:"rollout"`
+	Plugins         Plugins      `json:"plugins"`
+	Services        Services     `json:"services"`
+
+	// Version is services.kubeadm.kubernetesVersion; a bare minor has the catalog's newest patch.
+	Version catalog.Version `json:"-"`
+	// BareMinor says that the user named no patch, so any patch of that minor satisfies the file.
+	BareMinor bool `json:"-"`
+	// Typed holds the dotted path of every map key that the user wrote, such as services.kubeadm.networking.podSubnet.
+	Typed map[string]bool `json:"-"`
+	// Secrets is every secret in the inventory, for masking output.
+	Secrets []secret.Value `json:"-"`
+}
+
+// Role is a job that a node has.
+type Role string
+
+// The roles.
+const (
+	ControlPlane Role = "control-plane"
+	Worker       Role = "worker"
+	Balancer     Role = "balancer"
+)
+
+// Login says how to reach a host over SSH. Paths are absolute.
+type Login struct {
+	Username          string       `json:"username"`
+	Keyfile           string       `json:"keyfile"`
+	Password          secret.Value `json:"password"`
+	SudoPassword      secret.Value `json:"sudo_password"`
+	KnownHosts        string       `json:"known_hosts"`
+	HostKey           string       `json:"host_key"`
+	ConnectionPort    int          `json:"connection_port"`
+	ConnectionTimeout int          `json:"connection_timeout"` // seconds
+}
+
+// Gateway is a bastion.
+type Gateway struct {
+	Login
+	Name    string `json:"name"`
+	Address string `json:"address"`
+}
+
+// Node is one host.
+type Node struct {
+	Login
+	Name            string            `json:"name"`
+	Address         string            `json:"address"`
+	InternalAddress netip.Addr        `json:"internal_address"`
+	ConnectTo       string            `json:"connect_to"` // always set
+	Gateway         string            `json:"gateway"`
+	Roles           []Role            `json:"roles"`
+	ControlEndpoint bool              `json:"control_endpoint"`
+	Labels          map[string]string `json:"labels"`
+	Taints          []string          `json:"taints"` // kubectl's syntax; a trailing dash removes
+	Boot            Boot              `json:"boot"`
+}
+
+// Boot bounds the wait for a restarted host.
+type Boot struct {
+	Timeout int `json:"timeout"` // seconds
+}
+
+// Is reports whether the node has the role.
+func (n Node) Is(role Role) bool { return slices.Contains(n.Roles, role) }
+
+// InKubernetes reports whether the node runs a kubelet.
+func (n Node) InKubernetes() bool { return n.Is(ControlPlane) || n.Is(Worker) }
+
+// Selector picks nodes by role or name. An empty one picks all.
+type Selector struct {
+	Groups []Role   `json:"groups"`
+	Nodes  []string `json:"nodes"`
+}
+
+// Picks reports whether the selector includes the node.
+func (s Selector) Picks(node Node) bool {
+	return len(s.Groups)+len(s.Nodes) == 0 || slices.ContainsFunc(s.Groups, node.Is) || slices.Contains(s.Nodes, node.Name)
+}
+
+// VIP is an address that keepalived keeps on one live balancer.
+type VIP struct {
+	IP              netip.Addr   `json:"ip"`
+	FloatingIP      string       `json:"floating_ip"`
+	Hosts           []VIPHost    `json:"hosts"`
+	Interface       string       `json:"interface"`
+	ID              string       `json:"id"`
+	RouterID        int          `json:"router_id"`
+	Password        secret.Value `json:"password"`
+	ControlEndpoint bool         `json:"control_endpoint"`
+	Params          VIPParams    `json:"params"`
+}
+
+// VIPHost is a balancer that may hold a VIP.
+type VIPHost struct {
+	Name      string `json:"name"`
+	Priority  int    `json:"priority"`
+	Interface string `json:"interface"` // "auto" is the one with the node's internal address
+}
+
+// VIPParams holds a VIP's rarely used settings.
+type VIPParams struct {
+	MaintenanceType string `json:"maintenance-type"`
+}
+
+// ControlPlain is where the cluster's name points, from inside and from outside.
+type ControlPlain struct {
+	Internal netip.Addr `json:"internal"`
+	External string     `json:"external"`
+}
+
+// Downloads holds base URLs of file mirrors.
+type Downloads struct {
+	Kubernetes string `json:"kubernetes"` // no trailing slash
+}
+
+// Rollout limits how much of the cluster is disrupted at once.
+type Rollout struct {
+	MaxUnavailable string        `json:"max_unavailable"` // a count or a percentage
+	DrainTimeout   time.Duration `json:"drain_timeout"`
+}
+
+// Plugins holds the add-ons.
+type Plugins struct {
+	Routed Routed `json:"routed"`
+}
+
+// Routed is the built-in pod network.
+type Routed struct {
+	Install bool `json:"install"`
+}
+
+// Services holds the settings of everything that runs on the hosts.
+type Services struct {
+	// Kubeadm is a ClusterConfiguration in v1beta3's shape: extraArgs are maps of strings.
+	Kubeadm        map[string]any        `json:"kubeadm"`
+	Kubelet        map[string]any        `json:"kubeadm_kubelet"`
+	KubeProxy      map[string]any        `json:"kubeadm_kube-proxy"`
+	KubeadmPatches map[string][]Patch    `json:"kubeadm_patches"` // by apiServer, etcd, controllerManager, scheduler or kubelet
+	KubeadmFlags   KubeadmFlags          `json:"kubeadm_flags"`
+	CRI            CRI                   `json:"cri"`
+	LoadBalancer   LoadBalancer          `json:"loadbalancer"`
+	Thirdparties   map[string]Thirdparty `json:"thirdparties"` // by destination
+	Sysctl         map[string]Sysctl     `json:"sysctl"`
+	Modprobe       map[string][]Module   `json:"modprobe"` // by OS family
+	EtcHosts       map[string][]string   `json:"etc_hosts"`
+}
+
+// Patch sets a component's flags (strings), or kubelet fields, on some nodes.
+type Patch struct {
+	Selector
+	Patch map[string]any `json:"patch"`
+}
+
+// KubeadmFlags holds options of the kubeadm commands.
+type KubeadmFlags struct {
+	IgnorePreflightErrors string   `json:"ignorePreflightErrors"` // comma-separated
+	SkipPhases            []string `json:"skipPhases"`
+}
+
+// CRI configures containerd. Keys of the maps are dotted TOML table names.
+type CRI struct {
+	ContainerRuntime string                    `json:"containerRuntime"`
+	Config           map[string]any            `json:"containerdConfig"`
+	Registries       map[string]map[string]any `json:"containerdRegistriesConfig"`
+}
+
+// LoadBalancer configures haproxy and keepalived.
+type LoadBalancer struct {
+	HAProxy    HAProxy    `json:"haproxy"`
+	Keepalived Keepalived `json:"keepalived"`
+}
+
+// OwnConfig lets the user supply or keep a service's whole configuration file.
+type OwnConfig struct {
+	Config             string `json:"config"`
+	ConfigFile         string `json:"config_file"`
+	KeepConfigsUpdated bool   `json:"keep_configs_updated"`
+}
+
+// HAProxy holds haproxy's settings.
+type HAProxy struct {
+	OwnConfig
+	Global   HAProxyGlobal   `json:"global"`
+	Defaults HAProxyDefaults `json:"defaults"`
+}
+
+// HAProxyGlobal is haproxy's global section.
+type HAProxyGlobal struct {
+	MaxConn int `json:"maxconn"`
+}
+
+// HAProxyDefaults is haproxy's defaults section.
+type HAProxyDefaults struct {
+	TimeoutConnect   string `json:"timeout_connect"`
+	TimeoutClient    string `json:"timeout_client"`
+	TimeoutServer    string `json:"timeout_server"`
+	TimeoutTunnel    string `json:"timeout_tunnel"`
+	TimeoutClientFin string `json:"timeout_client_fin"`
+	MaxConn          int    `json:"maxconn"`
+}
+
+// Keepalived holds keepalived's settings.
+type Keepalived struct {
+	OwnConfig
+	Global KeepalivedGlobal `json:"global"`
+}
+
+// KeepalivedGlobal is keepalived's global_defs section.
+type KeepalivedGlobal struct {
+	GARPMasterRefresh int `json:"vrrp_garp_master_refresh"`
+}
+
+// Thirdparty is a file that hosts download. In Source, ${arch} stands for the host's amd64 or arm64.
+type Thirdparty struct {
+	Selector
+	Source string      `json:"source"`
+	SHA256 string      `json:"sha256"`
+	SHA1   string      `json:"sha1"`
+	Owner  string      `json:"owner"`
+	Mode   fs.FileMode `json:"mode"`
+	Unpack string      `json:"unpack"` // folder that an archive is unpacked into
+}
+
+// Sysctl is one kernel setting.
+type Sysctl struct {
+	Selector
+	Value   string `json:"value"`
+	Install bool   `json:"install"`
+}
+
+// Module is one kernel module.
+type Module struct {
+	Selector
+	Name    string `json:"modulename"`
+	Install bool   `json:"install"`
+}

@@ -1,0 +1,87 @@
+// Package remote says what the installer needs from a connection to a host.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"strings"
+)
+
+// StateDir is where the installer keeps its records on every host.
+const StateDir = "/var/lib/installer"
+
+// Cmd is a command to run as root, with umask 022, LC_ALL=C and the standard system PATH.
+type Cmd struct {
+	// Args is the program and its arguments. Each stays one word, whatever it holds.
+	Args []string
+	// Name is what logs and errors show in place of Args, for scripts.
+	Name string
+	// Env never shows in a process list.
+	Env   map[string]string
+	Stdin []byte
+	// Stdout, if set, receives the output as it comes, and Run returns none.
+	Stdout io.Writer
+	// Job, if set, names a command that outlives the connection. A later Run with the same Job,
+	// from any process, waits for the one in progress and takes its result instead of starting a second.
+	Job string
+}
+
+// Command returns a Cmd for a program and its arguments.
+func Command(args ...string) Cmd { return Cmd{Args: args} }
+
+// Script returns a Cmd that runs constant POSIX shell text, stopping at the first failure.
+// Anything that varies goes in args, which become "$1", "$2" and so on.
+func Script(name, text string, args ...string) Cmd {
+	return Cmd{
+		Args: append([]string{"sh", "-euc", text, name}, args...),
+		Name: strings.Join(append([]string{name}, args...), " "),
+	}
+}
+
+func (c Cmd) String() string {
+	if c.Name != "" {
+		return c.Name
+	}
+	return strings.Join(c.Args, " ")
+}
+
+// File is content to place on a host.
+type File struct {
+	Path    string
+	Mode    fs.FileMode
+	Owner   string // user or user:group; root if empty
+	Content io.Reader
+}
+
+// Conn is one connection to one host. It is safe for concurrent use.
+type Conn interface {
+	// Run returns the command's standard output. A non-zero exit is an *ExitError.
+	Run(ctx context.Context, cmd Cmd) ([]byte, error)
+	// Upload streams a file, checks its SHA-256 and renames it into place, creating missing folders.
+	Upload(ctx context.Context, file File) error
+	// Dial opens a TCP connection from the host.
+	Dial(ctx context.Context, address string) (net.Conn, error)
+	Close() error
+}
+
+// ErrUnreachable is wrapped by errors that mean the host does not answer, as opposed to refusing us.
+var ErrUnreachable = errors.New("host is unreachable")
+
+// ExitError is a command that ran and failed.
+type ExitError struct {
+	Command string
+	Code    int
+	Output  string // the last lines of standard error, or of standard output if there are none
+}
+
+func (e *ExitError) Error() string {
+	message := fmt.Sprintf("`%s` exited with %d", e.Command, e.Code)
+	if output := strings.TrimSpace(e.Output); output != "" {
+		message += ":\n    " + strings.ReplaceAll(output, "\n", "\n    ")
+	}
+	return message
+}
