@@ -1,0 +1,179 @@
+package host
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"installer/internal/remote"
+)
+
+//go:embed facts.sh
+var factsScript string
+
+// Family is a group of distributions that share a package manager.
+type Family string
+
+// The families. A host of neither has an empty one.
+const (
+	Debian Family = "debian"
+	RHEL   Family = "rhel"
+)
+
+// Facts are what a host is, read in one round trip.
+type Facts struct {
+	OS, OSVersion string // ID and VERSION_ID of os-release
+	Family        Family
+	Arch          string // as Go names it, or as uname does if we have no build for it
+	Kernel        string
+	BootID        string
+	CPUs          int
+	MemoryBytes   int64
+	FreeBytes     int64 // under /var/lib
+	CgroupV1      bool
+	Systemd       bool
+	StubResolver  bool     // /etc/resolv.conf points at systemd-resolved, which pods cannot reach
+	Programs      []string // which of apt-get, dnf, curl, ip, ss and containerd are there
+	Addresses     []Address
+	Listeners     []Listener
+	// ClockAhead is how far the host's clock is ahead of ours, give or take ClockError.
+	ClockAhead, ClockError time.Duration
+	State                  State
+}
+
+// Address is an address on a network interface.
+type Address struct {
+	Interface string
+	Prefix    netip.Prefix
+}
+
+// Listener is a listening TCP socket.
+type Listener struct {
+	Address netip.AddrPort // unspecified for all addresses
+	Process string
+}
+
+// State is what a host holds of a cluster.
+type State struct {
+	Format      string // version of the records in remote.StateDir; empty if we never worked here
+	Cluster     string // the cluster that we prepared the host for
+	Joining     string // "init" or "join" while that kubeadm command has begun and not finished
+	CA          string // digest of the cluster's CA certificate
+	KubeletConf bool
+	AdminConf   bool
+	EtcdData    bool
+}
+
+// Member reports whether the host has finished joining a cluster.
+func (s State) Member() bool { return s.KubeletConf && s.Joining == "" }
+
+// Fresh reports whether the host holds nothing of any cluster.
+func (s State) Fresh() bool { return !s.KubeletConf && !s.AdminConf && !s.EtcdData && s.CA == "" && s.Joining == "" }
+
+// Has reports whether one of the programs that Facts looks for is there.
+func (f Facts) Has(program string) bool { return slices.Contains(f.Programs, program) }
+
+// Lookup returns the interface and subnet that hold an address.
+func (f Facts) Lookup(ip netip.Addr) (Address, bool) {
+	for _, address := range f.Addresses {
+		if address.Prefix.Addr() == ip {
+			return address, true
+		}
+	}
+	return Address{}, false
+}
+
+// Gather reads the host's facts.
+func (h *Host) Gather(ctx context.Context) error {
+	asked := time.Now()
+	output, err := h.Query(ctx, remote.Script("facts", factsScript, remote.StateDir))
+	if err != nil {
+		return err
+	}
+	h.Facts, err = parseFacts(output, asked, time.Since(asked))
+	return err
+}
+
+func parseFacts(output string, asked time.Time, took time.Duration) (Facts, error) {
+	lines := map[string][]string{}
+	for line := range strings.Lines(output) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		lines[key] = append(lines[key], value)
+	}
+	has := func(key string) bool { return len(lines[key]) > 0 }
+	text := func(key string) string { return strings.Join(lines[key], " ") }
+	var invalid error
+	number := func(key string) float64 {
+		value, err := strconv.ParseFloat(text(key), 64)
+		if err != nil {
+			invalid = fmt.Errorf("reading the host's %s: %w", key, err)
+		}
+		return value
+	}
+	facts := Facts{
+		OS: text("os"), OSVersion: text("os-version"), Family: family(text("os") + " " + text("os-like")),
+		Arch:   strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(text("machine")),
+		Kernel: text("kernel"), BootID: text("boot-id"), CPUs: int(number("cpus")),
+		MemoryBytes: int64(number("memory-kb")) << 10, FreeBytes: int64(number("free-kb")) << 10,
+		CgroupV1: has("cgroup-v1"), Systemd: has("systemd"), StubResolver: has("stub-resolver"),
+		Programs: lines["program"], Addresses: parseAddresses(lines["address"]), Listeners: parseListeners(lines["listener"]),
+		ClockAhead: time.UnixMilli(int64(number("time") * 1000)).Sub(asked.Add(took / 2)), ClockError: took / 2,
+		State: State{
+			Format: text("format"), Cluster: text("cluster"), Joining: text("joining"), CA: strings.TrimRight(text("ca"), " -"),
+			KubeletConf: has("kubelet-conf"), AdminConf: has("admin-conf"), EtcdData: has("etcd-data"),
+		},
+	}
+	return facts, invalid
+}
+
+func family(ids string) Family {
+	for _, id := range strings.Fields(ids) {
+		switch id {
+		case "debian", "ubuntu":
+			return Debian
+		case "rhel", "centos", "fedora":
+			return RHEL
+		}
+	}
+	return ""
+}
+
+func parseAddresses(lines []string) []Address {
+	var addresses []Address
+	for _, line := range lines {
+		device, address, _ := strings.Cut(line, " ")
+		if ip, err := netip.ParseAddr(address); err == nil { // a point-to-point address has no prefix length
+			addresses = append(addresses, Address{device, netip.PrefixFrom(ip, ip.BitLen())})
+		} else if prefix, err := netip.ParsePrefix(address); err == nil {
+			addresses = append(addresses, Address{device, prefix})
+		}
+	}
+	return addresses
+}
+
+// parseListeners reads lines such as `127.0.0.53%lo:53 users:(("systemd-resolve",pid=1,fd=2))`.
+func parseListeners(lines []string) []Listener {
+	var listeners []Listener
+	for _, line := range lines {
+		socket, users, _ := strings.Cut(line, " ")
+		colon := strings.LastIndex(socket, ":")
+		port, err := strconv.ParseUint(socket[colon+1:], 10, 16)
+		if err != nil || colon < 0 {
+			continue
+		}
+		name, _, _ := strings.Cut(socket[:colon], "%")
+		ip, err := netip.ParseAddr(strings.Trim(name, "[]"))
+		if err != nil { // "*"
+			ip = netip.IPv6Unspecified()
+		}
+		_, process, _ := strings.Cut(users, `"`)
+		process, _, _ = strings.Cut(process, `"`)
+		listeners = append(listeners, Listener{netip.AddrPortFrom(ip.Unmap(), uint16(port)), process})
+	}
+	return listeners
+}

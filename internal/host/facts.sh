@@ -1,0 +1,34 @@
+# shellcheck shell=sh
+# Prints one "key value" line for each fact. $1 is the installer's state folder.
+state=$1
+echo "time $(date +%s.%N)"
+(
+	set +u
+	# shellcheck source=/dev/null
+	[ ! -r /etc/os-release ] || . /etc/os-release
+	printf 'os %s\nos-like %s\nos-version %s\n' "$ID" "$ID_LIKE" "$VERSION_ID"
+)
+echo "machine $(uname -m)"
+echo "kernel $(uname -r)"
+echo "boot-id $(cat /proc/sys/kernel/random/boot_id)"
+echo "cpus $(nproc)"
+sed -n 's/^MemTotal: *\([0-9]*\).*/memory-kb \1/p' /proc/meminfo
+df -Pk /var/lib | { read -r _ && read -r _ _ _ free _ && echo "free-kb $free"; }
+[ -f /sys/fs/cgroup/cgroup.controllers ] || echo cgroup-v1
+[ ! -d /run/systemd/system ] || echo systemd
+for program in apt-get dnf curl ip ss containerd; do
+	! command -v "$program" >/dev/null || echo "program $program"
+done
+! command -v ip >/dev/null || ip -o address show | while read -r _ device _ address _; do echo "address $device $address"; done
+! command -v ss >/dev/null || ss -Hltnp | while read -r _ _ _ address _ process; do echo "listener $address $process"; done
+if [ -f /run/systemd/resolve/resolv.conf ] && grep -qs '^nameserver  *127\.0\.0\.53' /etc/resolv.conf; then
+	echo stub-resolver
+fi
+
+for record in format cluster joining; do
+	[ ! -f "$state/$record" ] || echo "$record $(cat "$state/$record")"
+done
+[ ! -f /etc/kubernetes/pki/ca.crt ] || echo "ca $(tr -d '[:space:]' </etc/kubernetes/pki/ca.crt | sha256sum)"
+[ ! -f /etc/kubernetes/kubelet.conf ] || echo kubelet-conf
+[ ! -f /etc/kubernetes/admin.conf ] || echo admin-conf
+[ ! -d /var/lib/etcd/member ] || echo etcd-data

@@ -1,0 +1,79 @@
+// Package host is one machine of the inventory: its connection, its facts, and the way steps read and change it.
+package host
+
+import (
+	"context"
+	"io/fs"
+	"net"
+	"strings"
+	"time"
+
+	"installer/internal/engine"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+)
+
+// Host is a node that we are logged in to.
+type Host struct {
+	inventory.Node
+	// Facts are as Gather found them, before any step ran.
+	Facts Facts
+
+	conn   remote.Conn
+	probes batch
+}
+
+// New wraps a connection.
+func New(node inventory.Node, conn remote.Conn) *Host { return &Host{Node: node, conn: conn} }
+
+// Conn returns the connection itself, for streams and for the lock.
+func (h *Host) Conn() remote.Conn { return h.conn }
+
+// Query runs a command that changes nothing.
+func (h *Host) Query(ctx context.Context, cmd remote.Cmd) (string, error) {
+	started := time.Now()
+	output, err := h.conn.Run(ctx, cmd)
+	engine.Trace(ctx, cmd.String(), time.Since(started), err)
+	return string(output), err
+}
+
+// Run runs a command that may change the host.
+func (h *Host) Run(ctx context.Context, cmd remote.Cmd) (string, error) {
+	h.probes.expire()
+	return h.Query(ctx, cmd)
+}
+
+// Do is Run for a command whose output does not matter.
+func (h *Host) Do(ctx context.Context, cmd remote.Cmd) error {
+	_, err := h.Run(ctx, cmd)
+	return err
+}
+
+// Upload places a file on the host.
+func (h *Host) Upload(ctx context.Context, file remote.File) error {
+	h.probes.expire()
+	started := time.Now()
+	err := h.conn.Upload(ctx, file)
+	engine.Trace(ctx, "upload "+file.Path, time.Since(started), err)
+	return err
+}
+
+// Write places text in a file that root owns.
+func (h *Host) Write(ctx context.Context, path string, mode fs.FileMode, content string) error {
+	return h.Upload(ctx, remote.File{Path: path, Mode: mode, Content: strings.NewReader(content)})
+}
+
+// ReadFile returns a file's content, or nothing if it does not exist.
+func (h *Host) ReadFile(ctx context.Context, path string) (string, error) {
+	return h.Query(ctx, Cat(path))
+}
+
+// Cat is a command that prints a file, or nothing if it does not exist.
+func Cat(path string) remote.Cmd {
+	return remote.Script("read", `[ ! -e "$1" ] || exec cat -- "$1"`, path)
+}
+
+// Dial opens a TCP connection from the host.
+func (h *Host) Dial(ctx context.Context, address string) (net.Conn, error) {
+	return h.conn.Dial(ctx, address)
+}

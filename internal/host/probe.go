@@ -1,0 +1,99 @@
+package host
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"sync"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"installer/internal/remote"
+)
+
+// Probe is a read-only command that a step declares when it is built. Until a host is first changed,
+// reading one probe fetches all that are declared, so a run with nothing to do costs a few round trips.
+// It suits what only our own steps change; use Query for what moves by itself.
+type Probe struct {
+	host   *Host
+	cmd    remote.Cmd
+	output *string // fetched ahead, and good for one Read
+}
+
+type batch struct {
+	mutex   sync.Mutex
+	waiting []*Probe
+	expired bool
+}
+
+func (b *batch) expire() {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.expired, b.waiting = true, nil
+}
+
+// Probe declares a command, which takes arguments only: no input and no environment.
+func (h *Host) Probe(cmd remote.Cmd) *Probe {
+	probe := &Probe{host: h, cmd: cmd}
+	h.probes.mutex.Lock()
+	defer h.probes.mutex.Unlock()
+	if !h.probes.expired {
+		h.probes.waiting = append(h.probes.waiting, probe)
+	}
+	return probe
+}
+
+// Read returns the probe's output.
+func (p *Probe) Read(ctx context.Context) (string, error) {
+	output, err := p.fetchedAhead(ctx)
+	switch {
+	case err != nil:
+		return "", err
+	case output != nil:
+		return *output, nil
+	default:
+		return p.host.Query(ctx, p.cmd)
+	}
+}
+
+func (p *Probe) fetchedAhead(ctx context.Context) (*string, error) {
+	probes := &p.host.probes
+	probes.mutex.Lock()
+	defer probes.mutex.Unlock()
+	if probes.expired {
+		return nil, nil
+	}
+	if p.output == nil && len(probes.waiting) > 0 {
+		if err := p.host.fetch(ctx, probes.waiting); err != nil {
+			return nil, err
+		}
+		probes.waiting = nil
+	}
+	output := p.output
+	p.output = nil
+	return output, nil
+}
+
+// fetch runs probes as one script. One that fails keeps no output, so Read runs it alone and gets its error.
+func (h *Host) fetch(ctx context.Context, probes []*Probe) error {
+	marker := rand.Text()
+	var script strings.Builder
+	for _, probe := range probes {
+		fmt.Fprintf(&script, "%s </dev/null 2>/dev/null; printf '%s%%d%s' $?\n", shellescape.QuoteCommand(probe.cmd.Args), marker, marker)
+	}
+	output, err := h.Query(ctx, remote.Cmd{Args: []string{"sh", "-s"}, Name: "probes", Stdin: []byte(script.String())})
+	if err != nil {
+		return err
+	}
+	parts := strings.Split(output, marker)
+	if len(parts) != 2*len(probes)+1 {
+		return fmt.Errorf("%d probes gave %d answers", len(probes), len(parts)/2)
+	}
+	for i, probe := range probes {
+		if parts[2*i+1] == "0" {
+			probe.output = &parts[2*i]
+		}
+	}
+	return nil
+}

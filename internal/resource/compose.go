@@ -1,0 +1,47 @@
+package resource
+
+import (
+	"context"
+	"time"
+
+	"installer/internal/engine"
+)
+
+// Later is an action that can be built only when its turn comes, from what earlier steps have made.
+func Later(build func(context.Context) (engine.Action, error)) engine.Action {
+	var action engine.Action
+	return engine.Funcs{
+		OnCheck: func(ctx context.Context) (_ []engine.Change, err error) {
+			if action, err = build(ctx); err != nil {
+				return nil, err
+			}
+			return action.Check(ctx)
+		},
+		OnApply: func(ctx context.Context, changes []engine.Change) error { return action.Apply(ctx, changes) },
+	}
+}
+
+// Until is an action that changes nothing and waits for a condition. A plan does not show it.
+func Until(what string, timeout time.Duration, condition func(context.Context) error) engine.Action {
+	return Once(engine.Change{Kind: "wait", Name: what, Quiet: true}, func(ctx context.Context) error {
+		return engine.Await(ctx, what, timeout, condition)
+	})
+}
+
+// Once is an action with nothing on the hosts to check: it is due once in every run.
+func Once(change engine.Change, do func(context.Context) error) engine.Action {
+	done := false
+	return engine.Funcs{
+		OnCheck: func(context.Context) ([]engine.Change, error) {
+			if done {
+				return nil, nil
+			}
+			return []engine.Change{change}, nil
+		},
+		OnApply: func(ctx context.Context, _ []engine.Change) error {
+			err := do(ctx)
+			done = err == nil
+			return err
+		},
+	}
+}

@@ -1,0 +1,182 @@
+package resource
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/remote"
+)
+
+// Guard runs a disruptive change with whatever must surround it, such as a drain.
+type Guard func(ctx context.Context, change func(context.Context) error) error
+
+// Service is a systemd unit that is enabled and runs with the given files.
+type Service struct {
+	Unit string // without ".service"
+	// Files are removed again when they leave the list.
+	Files []File
+	// Edited are files that belong to another program and that we only amend. They are never removed.
+	Edited []File
+	// Validate, if set, must pass before any file changes.
+	Validate func(context.Context) error
+	// Healthy, if set, waits until the service works. If it fails after a change, the old files are put back.
+	Healthy func(context.Context) error
+	// Guard, if set, surrounds a change to a service that is running.
+	Guard Guard
+	// Drains says that Guard drains the node.
+	Drains bool
+	// Reload applies a change with systemctl reload.
+	Reload bool
+}
+
+type service struct {
+	Service
+	host          *host.Host
+	files, edited *Files
+	previous      *Previous
+	state         *host.Probe
+}
+
+// NewService declares a service on a host.
+func NewService(h *host.Host, spec Service) engine.Action {
+	return &service{
+		Service: spec, host: h,
+		files: NewFiles(h, spec.Unit, spec.Files...), edited: NewFiles(h, "", spec.Edited...), previous: NewPrevious(h, spec.Unit),
+		state: h.Probe(remote.Command("systemctl", "show", "--property=ActiveState,UnitFileState", spec.Unit+".service")),
+	}
+}
+
+func (s *service) Check(ctx context.Context) ([]engine.Change, error) {
+	changes, err := engine.Sequence{s.files, s.edited}.Check(ctx)
+	if err != nil {
+		return nil, err
+	}
+	state, err := s.state.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pending, err := s.previous.Pending(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !strings.Contains(state, "UnitFileState=enabled\n") {
+		changes = append(changes, engine.Change{Kind: "service", Name: s.Unit, Summary: "enable"})
+	}
+	switch {
+	case !strings.Contains(state, "ActiveState=active\n"):
+		changes = append(changes, engine.Change{Kind: "service", Name: s.Unit, Summary: "start"})
+	case len(changedFiles(changes)) == 0 && !pending:
+	case s.Reload:
+		changes = append(changes, engine.Change{Kind: "service", Name: s.Unit, Summary: "reload"})
+	default:
+		changes = append(changes, engine.Change{Kind: "service", Name: s.Unit, Summary: "restart", Restarts: []string{s.Unit}, Drains: s.Drains})
+	}
+	return changes, nil
+}
+
+func (s *service) Apply(ctx context.Context, changes []engine.Change) error {
+	wants := func(verb string) bool {
+		return slices.ContainsFunc(changes, func(c engine.Change) bool { return c.Kind == "service" && c.Summary == verb })
+	}
+	paths := changedFiles(changes)
+	if s.Validate != nil && len(paths) > 0 {
+		if err := s.Validate(ctx); err != nil {
+			return err
+		}
+	}
+	switch {
+	case wants("start"):
+		return s.change(ctx, paths, "restart", false)
+	case wants("reload"):
+		return s.guarded(ctx, paths, "reload")
+	case wants("restart"):
+		return s.guarded(ctx, paths, "restart")
+	}
+	if err := engine.Converge(ctx, s.files); err != nil {
+		return err
+	}
+	return s.host.Do(ctx, remote.Command("systemctl", "enable", "--quiet", s.Unit+".service"))
+}
+
+func (s *service) guarded(ctx context.Context, paths []string, verb string) error {
+	change := func(ctx context.Context) error { return s.change(ctx, paths, verb, true) }
+	if s.Guard == nil {
+		return change(ctx)
+	}
+	return s.Guard(ctx, change)
+}
+
+func (s *service) change(ctx context.Context, paths []string, verb string, wasRunning bool) error {
+	if err := s.previous.Save(ctx, paths...); err != nil {
+		return err
+	}
+	if err := (engine.Sequence{s.files, s.edited}).Apply(ctx, nil); err != nil {
+		return err
+	}
+	failure := s.activate(ctx, verb)
+	if failure == nil {
+		return s.previous.Forget(ctx)
+	}
+	if !wasRunning || ctx.Err() != nil {
+		return failure
+	}
+	engine.Note(ctx, "putting back the old configuration of %s", s.Unit)
+	err := s.previous.Restore(ctx)
+	if err == nil {
+		err = errors.Join(s.activate(ctx, "reload-or-restart"), s.previous.Forget(ctx))
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nputting the old configuration back failed too: %w", failure, err)
+	}
+	return Reverted{failure}
+}
+
+func (s *service) activate(ctx context.Context, verb string) error {
+	err := s.host.Do(ctx, remote.Script("systemctl", `
+systemctl daemon-reload
+systemctl is-enabled --quiet "$2" || systemctl enable --quiet --no-reload "$2"
+systemctl reset-failed "$2" 2>/dev/null || true
+systemctl "$1" "$2"`, verb, s.Unit+".service"))
+	if err == nil && s.Healthy != nil {
+		err = s.Healthy(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("%w%s", err, Journal(ctx, s.host, s.Unit))
+	}
+	return nil
+}
+
+// Reverted is a failed change that was undone, so the host is as healthy as it was before.
+type Reverted struct{ Cause error }
+
+func (r Reverted) Error() string { return r.Cause.Error() + "\nthe old configuration was put back" }
+func (r Reverted) Unwrap() error { return r.Cause }
+
+// Journal returns a unit's last log lines, indented to follow an error, or nothing if they cannot be had.
+func Journal(ctx context.Context, h *host.Host, unit string) string {
+	lines, err := h.Query(ctx, remote.Command("journalctl", "--no-pager", "--quiet", "--output=cat", "--lines=12", "--unit="+unit))
+	if err != nil || lines == "" {
+		return ""
+	}
+	return fmt.Sprintf("\n  last log lines of %s:%s", unit, Indent(lines))
+}
+
+// Indent puts each line of a log on a line of its own below an error.
+func Indent(lines string) string {
+	return strings.ReplaceAll("\n"+strings.TrimRight(lines, "\n"), "\n", "\n    ")
+}
+
+func changedFiles(changes []engine.Change) []string {
+	var paths []string
+	for _, change := range changes {
+		if change.Kind == "file" {
+			paths = append(paths, change.Name)
+		}
+	}
+	return paths
+}
