@@ -1,0 +1,54 @@
+package catalog
+
+import (
+	_ "embed"
+	"sync"
+
+	"sigs.k8s.io/yaml"
+)
+
+//go:embed catalog.yaml
+var source []byte
+
+// span is a range of minors, open at an end that is zero.
+type span struct{ From, Gone Minor }
+
+// holds reports whether the minor is in the range; an absent range holds none.
+func (s *span) holds(m Minor) bool { return s != nil && m >= s.From && (s.Gone == 0 || m < s.Gone) }
+
+type tables struct {
+	Releases []struct {
+		Minor                                    Minor
+		Patch                                    int
+		Etcd, CoreDNS, Pause, Crictl             string
+		ContainerdMinimum, ContainerdRecommended string
+	}
+	DefaultMinor                                        Minor
+	KubeadmV1beta4, RefusesCgroupV1, KubeletAlwaysLocal *span
+	Gates                                               []struct {
+		Name, Description            string
+		Known, Enabled, Locked, Ours *span
+	}
+	Phases map[Command][]struct {
+		span
+		Names []string
+	}
+	RemovedFlags []struct {
+		Gone             Minor
+		Component, Value string
+		Names            []string
+	}
+	CloudProvider         map[string]*span
+	RemovedAPIs           map[Minor][]API
+	EtcdPrerequisites     map[string]string
+	Downloads             struct{ Containerd, Runc, CNI Download }
+	RemovedComponentGates map[Minor][]string
+}
+
+var data = sync.OnceValue(func() *tables {
+	var t tables
+	if err := yaml.UnmarshalStrict(source, &t); err != nil {
+		panic("the embedded catalog is malformed: " + err.Error())
+	}
+	return &t
+})

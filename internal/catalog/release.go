@@ -1,0 +1,104 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+)
+
+// Command is a kubeadm command that runs in phases.
+type Command string
+
+// The commands.
+const (
+	Init         Command = "init"
+	Join         Command = "join"
+	UpgradeApply Command = "upgrade apply"
+	UpgradeNode  Command = "upgrade node"
+)
+
+// Release describes one minor.
+type Release struct {
+	Minor  Minor
+	Newest Version
+	// KubeadmAPI is the version of kubeadm's configuration to write: v1beta3 or v1beta4.
+	KubeadmAPI string
+	// Etcd, CoreDNS and Pause are image tags of a late patch. Only a node's kubeadm knows those of its own patch.
+	Etcd, CoreDNS, Pause string
+	Crictl               string
+	// ContainerdMinimum is the oldest containerd that the kubelet can work with.
+	ContainerdMinimum     string
+	ContainerdRecommended string
+	// RefusesCgroupV1 says that the kubelet needs failCgroupV1: false on such a host.
+	RefusesCgroupV1 bool
+	// KubeletAlwaysLocal says that a control plane's kubelet uses its own API server whatever the gates.
+	KubeletAlwaysLocal bool
+	// Phases includes sub-phases, such as addon/kube-proxy.
+	Phases map[Command][]string
+}
+
+// Of describes a minor. For one that is not in Minors, only Minor is set.
+func Of(minor Minor) Release {
+	t := data()
+	for _, row := range t.Releases {
+		if row.Minor != minor {
+			continue
+		}
+		release := Release{
+			Minor: minor, Newest: Version{Minor: minor, Patch: row.Patch}, KubeadmAPI: "v1beta3",
+			Etcd: row.Etcd, CoreDNS: row.CoreDNS, Pause: row.Pause, Crictl: row.Crictl,
+			ContainerdMinimum: row.ContainerdMinimum, ContainerdRecommended: row.ContainerdRecommended,
+			RefusesCgroupV1: t.RefusesCgroupV1.holds(minor), KubeletAlwaysLocal: t.KubeletAlwaysLocal.holds(minor),
+			Phases: map[Command][]string{},
+		}
+		if t.KubeadmV1beta4.holds(minor) {
+			release.KubeadmAPI = "v1beta4"
+		}
+		for command, groups := range t.Phases {
+			for _, group := range groups {
+				if group.holds(minor) {
+					release.Phases[command] = append(release.Phases[command], group.Names...)
+				}
+			}
+		}
+		return release
+	}
+	return Release{Minor: minor}
+}
+
+// SkipPhases keeps those of the wanted phases that the command has in this release.
+func (r Release) SkipPhases(command Command, wanted []string) []string {
+	var kept []string
+	for _, phase := range wanted {
+		if slices.Contains(r.Phases[command], phase) {
+			kept = append(kept, phase)
+		}
+	}
+	return kept
+}
+
+// EtcdPrerequisite returns the oldest etcd that every member must run before moving to targetEtcd, or "".
+func EtcdPrerequisite(targetEtcd string) (minimum string) {
+	for series, oldest := range data().EtcdPrerequisites {
+		if strings.HasPrefix(strings.TrimPrefix(targetEtcd, "v")+".", series+".") {
+			return oldest
+		}
+	}
+	return ""
+}
+
+// Download is a file on its maker's site. In both URLs, ${arch} stands for amd64 or arm64.
+type Download struct {
+	Version string
+	URL     string
+	// ChecksumURL holds lines of a SHA-256 and a file name, and may list several files.
+	ChecksumURL string
+}
+
+// ContainerdArchive returns the static containerd build, whose archive holds a bin folder.
+func ContainerdArchive() Download { return data().Downloads.Containerd }
+
+// RuncBinary returns the runc that goes with ContainerdArchive.
+func RuncBinary() Download { return data().Downloads.Runc }
+
+// CNIPlugins returns the archive of the reference CNI plugins.
+func CNIPlugins() Download { return data().Downloads.CNI }

@@ -1,0 +1,66 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+)
+
+// RemovedFlag is a flag that stops its component at start from some minor on.
+type RemovedFlag struct {
+	// Component is kube-apiserver, kube-controller-manager, kube-scheduler, kubelet or etcd.
+	Component string
+	// Name has no leading dashes. One that ends in * is a prefix.
+	Name string
+	// Value, if set, is the one item of the flag's list that is gone; the flag itself stays.
+	Value  string
+	GoneIn Minor
+}
+
+// RemovedFlags returns every flag that is gone at or before a minor.
+func RemovedFlags(minor Minor) []RemovedFlag {
+	var flags []RemovedFlag
+	for _, row := range data().RemovedFlags {
+		for _, name := range row.Names {
+			if row.Gone <= minor {
+				flags = append(flags, RemovedFlag{Component: row.Component, Name: name, Value: row.Value, GoneIn: row.Gone})
+			}
+		}
+	}
+	return flags
+}
+
+// FlagRemoved reports whether a component refuses the flag with this value at a minor.
+func FlagRemoved(minor Minor, component, name, value string) (RemovedFlag, bool) {
+	name = strings.TrimLeft(name, "-")
+	items := strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })
+	for _, flag := range RemovedFlags(minor) {
+		prefix, open := strings.CutSuffix(flag.Name, "*")
+		named := name == flag.Name || open && strings.HasPrefix(name, prefix)
+		if flag.Component == component && named && (flag.Value == "" || slices.Contains(items, flag.Value)) {
+			flag.Name = name
+			return flag, true
+		}
+	}
+	return RemovedFlag{}, false
+}
+
+// RemovedComponentGate reports whether one of Kubernetes' own feature gates is gone at or before a minor.
+func RemovedComponentGate(minor Minor, name string) (goneIn Minor, removed bool) {
+	for gone, names := range data().RemovedComponentGates {
+		if gone <= minor && slices.Contains(names, name) {
+			return gone, true
+		}
+	}
+	return 0, false
+}
+
+// API is one version of a resource.
+type API struct{ Group, Version, Resource string }
+
+// RemovedAPIs returns the APIs that exactly this minor stops serving.
+func RemovedAPIs(minor Minor) []API { return slices.Clone(data().RemovedAPIs[minor]) }
+
+// TakesCloudProvider reports whether a component has the cloud-provider flag at a minor.
+func TakesCloudProvider(minor Minor, component string) bool {
+	return data().CloudProvider[component].holds(minor)
+}
