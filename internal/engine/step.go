@@ -45,11 +45,12 @@ type Step struct {
 	Action Action
 }
 
-// Limit bounds how many of the steps that share it run at once. They start in the order they were added.
+// Limit bounds how many of the steps that share it run at once. Those that are ready start in the order they were added.
 type Limit struct {
 	Name string
 	Size int
 	// Rolling limits admit no further step once one has failed, so that a bad change stops spreading.
+	// Their order is strict: a step also waits for earlier ones that are not ready yet.
 	Rolling bool
 }
 

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Plan checks every step at once, whatever its needs and limits, and changes nothing. A step whose check fails is
+// Pending, not Failed, if something that it needs, directly or not, has yet to be applied. Stop cancels the checks.
+// The Result and the error are as for Run.
+func Plan(ctx context.Context, graph *Graph, options Options) (*Result, error) {
+	steps, err := graph.sorted()
+	if err != nil {
+		return nil, err
+	}
+	result, entries := begin(ctx, steps)
+	result.Planned = true
+
+	checking, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-options.Stop:
+			cancel()
+		case <-checking.Done():
+		}
+	}()
+	var checks sync.WaitGroup
+	for _, step := range steps {
+		if step.Action == nil {
+			continue
+		}
+		checks.Go(func() {
+			entry := entries[step]
+			entry.Start = time.Now()
+			perform(checking, step, entry, check)
+			if entry.Outcome != Failed {
+				entry.announce(ctx)
+			}
+		})
+	}
+	checks.Wait()
+
+	unapplied := map[*Step]bool{}
+	for _, step := range steps {
+		entry := entries[step]
+		behind := slices.ContainsFunc(step.Needs, func(need *Step) bool { return unapplied[need] })
+		unapplied[step] = behind || entry.Outcome == Differs
+		if entry.Outcome != Failed {
+			continue
+		}
+		switch {
+		case stopped(ctx, options.Stop):
+			entry.Outcome, entry.Err, err = Skipped, nil, ErrInterrupted
+		case behind:
+			entry.Outcome = Pending
+		}
+		entry.announce(ctx)
+	}
+	return result, result.finish(ctx, err)
+}

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"installer/internal/event"
+)
+
+// Options tune Run and Plan.
+type Options struct {
+	// Parallel bounds how many steps Run has in flight. Zero means no bound.
+	Parallel int
+	// Stop, once closed, lets the steps in flight end and starts no more. Cancel the context to end those too.
+	Stop <-chan struct{}
+}
+
+// Run checks each step, applies it if it differs, and checks it again. A failure blocks only the steps that need
+// the failed one or share a Rolling limit with it. The error joins a *StepError for each failure, and
+// ErrInterrupted. The Result is nil only if the graph is invalid, and then nothing has run.
+func Run(ctx context.Context, graph *Graph, options Options) (*Result, error) {
+	steps, err := graph.sorted()
+	if err != nil {
+		return nil, err
+	}
+	result, entries := begin(ctx, steps)
+	s := newScheduler(steps, entries, options)
+	s.run(ctx)
+	if s.interrupted {
+		err = ErrInterrupted
+	}
+	return result, result.finish(ctx, err)
+}
+
+// perform times work on one step. A panic fails that step alone, so that others are not cut off halfway.
+func perform(ctx context.Context, step *Step, entry *StepResult, work func(context.Context, Action, *StepResult) error) {
+	ctx = withStep(ctx, step)
+	emit(ctx, event.Event{Kind: event.Started})
+	defer func() {
+		if problem := recover(); problem != nil {
+			entry.Err = fmt.Errorf("internal error: %v\n%s", problem, debug.Stack())
+		}
+		if entry.Err != nil {
+			entry.Outcome = Failed
+		}
+		entry.End = time.Now()
+	}()
+	entry.Err = work(ctx, step.Action, entry)
+}
+
+func check(ctx context.Context, action Action, entry *StepResult) error {
+	changes, err := action.Check(ctx)
+	if err != nil {
+		return err
+	}
+	entry.Changes, entry.Outcome = changes, Satisfied
+	if len(changes) > 0 {
+		entry.Outcome = Differs
+	}
+	return nil
+}
+
+func checkAndApply(ctx context.Context, action Action, entry *StepResult) error {
+	if err := check(ctx, action, entry); err != nil || entry.Outcome == Satisfied {
+		return err
+	}
+	emit(ctx, event.Event{Kind: event.Applying, Message: describe(entry.Changes)})
+	if err := action.Apply(ctx, entry.Changes); err != nil {
+		return err
+	}
+	remaining, err := action.Check(ctx)
+	if err != nil {
+		return fmt.Errorf("checking after the change: %w", err)
+	}
+	if len(remaining) > 0 {
+		return fmt.Errorf("still differs after the change: %s", describe(remaining))
+	}
+	entry.Outcome = Changed
+	return nil
+}
+
+// describe leaves out Before and After, which may be long or private.
+func describe(changes []Change) string {
+	parts := make([]string, len(changes))
+	for i, change := range changes {
+		parts[i] = strings.TrimSpace(change.Kind + " " + change.Name)
+		if change.Summary != "" {
+			parts[i] += " (" + change.Summary + ")"
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func stopped(ctx context.Context, stop <-chan struct{}) bool {
+	select {
+	case <-stop:
+		return true
+	default:
+		return ctx.Err() != nil
+	}
+}
