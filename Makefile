@@ -1,0 +1,47 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+export CGO_ENABLED = 0
+
+GOLANGCI_VERSION = 2.15.0
+GO_BIN = $(shell go env GOPATH)/bin
+SHELL_SCRIPTS = $(shell find . -type f -not -path './.git/*' -not -path '*/testdata/*' \
+	\( -name '*.sh' -o -perm -u+x -exec awk '{ exit !/^.!.*sh$$/ }' {} \; \) -print)
+
+SHORT_VERSIONS = 1.30.3 1.31.4
+ALL_VERSIONS = 1.29.4 $(SHORT_VERSIONS) 1.32.3 1.33.4 1.34.3
+# RUN selects scenarios, as in: make e2e-all RUN=TestOperations
+E2E = go test -C tests/e2e -tags e2e -count=1 -v -run '$(RUN)'
+
+.PHONY: build test lint e2e e2e-all demo dist clean
+
+build:
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/installer ./cmd/installer
+
+test:
+	go test ./...
+
+lint:
+	'$(GO_BIN)/golangci-lint' version 2>/dev/null | grep -qwF '$(GOLANGCI_VERSION)' || \
+		GOBIN='$(GO_BIN)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
+	'$(GO_BIN)/golangci-lint' run ./...
+	shellcheck -x $(SHELL_SCRIPTS)
+	ruff check tests/lab
+	ruff format --check tests/lab
+	mypy --strict tests/lab
+
+e2e: build
+	tests/lab/lab build $(SHORT_VERSIONS)
+	$(E2E) -short -timeout 45m
+
+e2e-all: build
+	tests/lab/lab build $(ALL_VERSIONS)
+	test -f dist/SHA256SUMS || $(MAKE) dist
+	$(E2E) -timeout 5h
+
+demo: build
+	scripts/demo
+
+dist:
+	scripts/dist '$(VERSION)'
+
+clean:
+	rm -rf bin dist
