@@ -1,0 +1,58 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+
+	"installer/internal/engine"
+)
+
+// documentVersion changes only when a reader of older documents would misread newer ones.
+const documentVersion = 1
+
+type document struct {
+	Version int        `json:"version"`
+	Kind    string     `json:"kind"`
+	Differs bool       `json:"differs"`
+	Seconds float64    `json:"seconds"`
+	Summary summary    `json:"summary"`
+	Steps   []stepJSON `json:"steps"`
+}
+
+type stepJSON struct {
+	Name    string          `json:"name"`
+	Host    string          `json:"host,omitempty"`
+	Outcome engine.Outcome  `json:"outcome"`
+	Seconds float64         `json:"seconds"`
+	Changes []engine.Change `json:"changes,omitempty"`
+	Error   string          `json:"error,omitempty"`
+}
+
+// PlanJSON writes a plan, or a finished run, as one versioned JSON document. redact masks secrets.
+func PlanJSON(w io.Writer, result *engine.Result, redact func(string) string) error {
+	doc := document{
+		Version: documentVersion, Kind: "run", Differs: result.Differs(), Seconds: result.End.Sub(result.Start).Seconds(),
+		Summary: summarize(result), Steps: make([]stepJSON, len(result.Steps)),
+	}
+	if result.Planned {
+		doc.Kind = "plan"
+	}
+	for i, step := range result.Steps {
+		entry := stepJSON{Name: step.Name, Host: step.Host, Outcome: step.Outcome, Seconds: step.Took().Seconds()}
+		for _, c := range engine.Visible(step.Changes) {
+			c.Name, c.Summary, c.Before, c.After = redact(c.Name), redact(c.Summary), redact(c.Before), redact(c.After)
+			entry.Changes = append(entry.Changes, c)
+		}
+		if len(entry.Changes) == 0 && (step.Outcome == engine.Differs || step.Outcome == engine.Changed) {
+			entry.Outcome = engine.Satisfied
+		}
+		if step.Err != nil {
+			entry.Error = redact(step.Err.Error())
+		}
+		doc.Steps[i] = entry
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(doc)
+}

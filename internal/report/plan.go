@@ -1,0 +1,144 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"installer/internal/engine"
+)
+
+// hostPlan is the text for one host, or for several that would change alike.
+type hostPlan struct {
+	hosts    []string
+	lines    []string
+	restarts map[string]bool
+	drained  bool
+}
+
+// planWriter turns changes into lines that are masked, safe for a terminal and, on one, coloured.
+type planWriter struct {
+	redact func(string) string
+	colour bool
+}
+
+// Plan prints what a plan would change, or what a run has changed: diffs per host, with hosts that change alike
+// grouped, what restarts and is drained, and a summary. redact masks secrets.
+func Plan(w io.Writer, result *engine.Result, redact func(string) string) error {
+	p := planWriter{redact: redact, colour: colourful(w)}
+	var out strings.Builder
+	for _, group := range groupAlike(p.byHost(result)) {
+		title := strings.Join(group.hosts, ", ")
+		if title == "" {
+			title = "cluster"
+		}
+		fmt.Fprintf(&out, "%s\n  %s\n\n", p.line(bold, title+":"), strings.Join(group.lines, "\n  "))
+	}
+	out.WriteString(summarize(result).sentence(result.Planned) + "\n")
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func (p planWriter) byHost(result *engine.Result) []*hostPlan {
+	var plans []*hostPlan
+	byHost := map[string]*hostPlan{}
+	for _, step := range result.Steps {
+		if byHost[step.Host] == nil {
+			byHost[step.Host] = &hostPlan{hosts: []string{step.Host}, restarts: map[string]bool{}}
+			plans = append(plans, byHost[step.Host])
+		}
+		plan := byHost[step.Host]
+		switch step.Outcome {
+		case engine.Pending:
+			plan.lines = append(plan.lines, p.line(plain, "? "+step.Name+": depends on changes not made yet"))
+		case engine.Failed:
+			cause, _, _ := strings.Cut(p.redact(step.Err.Error()), "\n")
+			plan.lines = append(plan.lines, p.line(red, "! "+step.Name+": "+cause))
+		}
+		for _, change := range counted(step) {
+			plan.lines = append(plan.lines, p.change(change)...)
+			plan.drained = plan.drained || change.Drains
+			for _, service := range change.Restarts {
+				plan.restarts[service] = true
+			}
+		}
+	}
+	for _, plan := range plans {
+		if len(plan.restarts) > 0 {
+			plan.lines = append(plan.lines, p.line(yellow, "restarts: "+strings.Join(slices.Sorted(maps.Keys(plan.restarts)), ", ")))
+		}
+		if plan.drained {
+			plan.lines = append(plan.lines, p.line(yellow, "drains the node first"))
+		}
+	}
+	return plans
+}
+
+// groupAlike merges hosts whose text is the same, and drops those that have none.
+func groupAlike(plans []*hostPlan) []*hostPlan {
+	var groups []*hostPlan
+	byText := map[string]*hostPlan{}
+	for _, plan := range plans {
+		text := strings.Join(plan.lines, "\n")
+		switch {
+		case text == "":
+		case plan.hosts[0] == "":
+			groups = append(groups, plan)
+		case byText[text] == nil:
+			byText[text], groups = plan, append(groups, plan)
+		default:
+			byText[text].hosts = append(byText[text].hosts, plan.hosts...)
+		}
+	}
+	return groups
+}
+
+func (p planWriter) change(c engine.Change) []string {
+	// Masking comes before the diff, whose hunks could cut a key off from the lines that mark it as one.
+	before, after := p.redact(c.Before), p.redact(c.After)
+	title := located(p.redact(strings.TrimSpace(c.Kind+" "+c.Name)), oneLine(p.redact(c.Summary)))
+	switch {
+	case c.Before == c.After:
+		return []string{p.line(plain, "~ "+title)}
+	case before == after:
+		return []string{p.line(plain, "~ "+located(title, "a secret value changes"))}
+	case strings.Contains(before+after, "\n"):
+		return append([]string{p.line(plain, marker(c)+title)}, p.diff(before, after)...)
+	case before == "" || after == "":
+		return []string{p.line(plain, marker(c)+located(title, before+after))}
+	}
+	return []string{p.line(plain, "~ "+located(title, before+" -> "+after))}
+}
+
+func marker(c engine.Change) string {
+	switch {
+	case c.Before == "":
+		return "+ "
+	case c.After == "":
+		return "- "
+	}
+	return "~ "
+}
+
+func (p planWriter) diff(before, after string) []string {
+	const headerLines = 2
+	lines := strings.Split(strings.TrimSuffix(udiff.Unified("before", "after", before, after), "\n"), "\n")[headerLines:]
+	for i, line := range lines {
+		look := plain
+		if strings.HasPrefix(line, "+") {
+			look = green
+		} else if strings.HasPrefix(line, "-") {
+			look = red
+		}
+		lines[i] = "    " + p.line(look, line)
+	}
+	return lines
+}
+
+func (p planWriter) line(look style, text string) string {
+	return look.paint(printable(text), p.colour)
+}

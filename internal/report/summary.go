@@ -1,0 +1,79 @@
+package report
+
+import (
+	"strings"
+
+	"installer/internal/engine"
+)
+
+// summary counts a result. Restarted and Drained name hosts.
+type summary struct {
+	Changes   int      `json:"changes"`
+	Hosts     int      `json:"hosts"`
+	Restarted []string `json:"restarted"`
+	Drained   []string `json:"drained"`
+	Pending   int      `json:"pending"`
+	Failed    int      `json:"failed"`
+	Skipped   int      `json:"skipped"`
+}
+
+// counted returns the changes that a step would make or has made. Those of a failed step may or may not be in place.
+func counted(step *engine.StepResult) []engine.Change {
+	if step.Outcome == engine.Failed {
+		return nil
+	}
+	return engine.Visible(step.Changes)
+}
+
+func summarize(result *engine.Result) summary {
+	s := summary{Restarted: []string{}, Drained: []string{}}
+	changed, restarted, drained := map[string]bool{"": true}, map[string]bool{"": true}, map[string]bool{"": true}
+	for _, step := range result.Steps {
+		switch step.Outcome {
+		case engine.Pending:
+			s.Pending++
+		case engine.Failed:
+			s.Failed++
+		case engine.Skipped:
+			s.Skipped++
+		}
+		for _, change := range counted(step) {
+			s.Changes++
+			if !changed[step.Host] {
+				changed[step.Host] = true
+				s.Hosts++
+			}
+			if len(change.Restarts) > 0 && !restarted[step.Host] {
+				restarted[step.Host], s.Restarted = true, append(s.Restarted, step.Host)
+			}
+			if change.Drains && !drained[step.Host] {
+				drained[step.Host], s.Drained = true, append(s.Drained, step.Host)
+			}
+		}
+	}
+	return s
+}
+
+func (s summary) sentence(planned bool) string {
+	if s.Changes+s.Pending+s.Failed+s.Skipped == 0 {
+		return "No changes."
+	}
+	parts := []string{count(s.Changes, "change")}
+	if s.Hosts > 0 {
+		parts[0] += " on " + count(s.Hosts, "host")
+	}
+	add := func(n int, before, noun, after string) {
+		if n > 0 {
+			parts = append(parts, before+count(n, noun)+after)
+		}
+	}
+	add(len(s.Restarted), "restarts on ", "host", "")
+	add(len(s.Drained), "", "node", " drained")
+	add(s.Pending, "", "step", " not yet known")
+	add(s.Failed, "", "step", " failed")
+	add(s.Skipped, "", "step", " skipped")
+	if planned {
+		return "Plan: " + strings.Join(parts, ", ") + "."
+	}
+	return "Result: " + strings.Join(parts, ", ") + "."
+}
