@@ -1,0 +1,119 @@
+// Package balancer runs haproxy in front of the API servers, and keepalived in front of haproxy.
+package balancer
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+const (
+	apiPort = 6443
+	header  = "# Written by installer from cluster.yaml. Edits are undone by the next apply.\n"
+)
+
+// Packages returns what a balancer needs from the host's repositories.
+func Packages(h *host.Host, inv *inventory.Cluster) []string {
+	packages := []string{"haproxy"}
+	if len(vipsOf(h.Node, inv)) > 0 {
+		packages = append(packages, "keepalived")
+	}
+	if !h.Facts.Has("curl") {
+		packages = append(packages, "curl")
+	}
+	return packages
+}
+
+// vipsOf returns the VIPs that a node may hold.
+func vipsOf(node inventory.Node, inv *inventory.Cluster) []inventory.VIP {
+	return slices.DeleteFunc(slices.Clone(inv.VIPs), func(vip inventory.VIP) bool {
+		return !slices.ContainsFunc(vip.Hosts, func(h inventory.VIPHost) bool { return h.Name == node.Name })
+	})
+}
+
+// suppliedConfig returns the whole configuration file if the user gave one, and nothing otherwise.
+func suppliedConfig(own inventory.OwnConfig) (string, error) {
+	text := own.Config
+	if text == "" && own.ConfigFile != "" {
+		content, err := os.ReadFile(own.ConfigFile)
+		if err != nil {
+			return "", fmt.Errorf("reading config_file: %w", err)
+		}
+		if text = string(content); text == "" {
+			return "", fmt.Errorf("config_file %s is empty", own.ConfigFile)
+		}
+	}
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n" // haproxy takes a last line without one for a truncated file
+	}
+	return text, nil
+}
+
+// configured is a service whose main file, spec.Edited[0], follows the inventory. Without keepUpdated,
+// a file that is already inUse stays as it is.
+func configured(h *host.Host, spec resource.Service, keepUpdated bool, inUse func(config string) bool) engine.Action {
+	managed := resource.NewService(h, spec)
+	if keepUpdated {
+		return managed
+	}
+	present := h.Probe(host.Cat(spec.Edited[0].Path))
+	spec.Edited, spec.Validate, spec.Healthy = nil, nil, nil
+	kept := resource.NewService(h, spec)
+	return resource.Later(func(ctx context.Context) (engine.Action, error) {
+		config, err := present.Read(ctx)
+		if inUse(config) {
+			return kept, err
+		}
+		return managed, err
+	})
+}
+
+// validator has a program check a configuration that is not yet in place. The file's name follows the arguments.
+func validator(h *host.Host, config string, program ...string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		cmd := remote.Script("check", `
+file=$(mktemp)
+trap 'rm -f "$file"' EXIT
+cat >"$file"
+"$@" "$file" 2>&1`, program...)
+		cmd.Stdin = []byte(config)
+		if _, err := h.Query(ctx, cmd); err != nil {
+			return fmt.Errorf("%s does not accept its new configuration, so nothing was changed: %w", program[0], err)
+		}
+		return nil
+	}
+}
+
+// failed is an action that could not be built.
+func failed(err error) engine.Action {
+	return resource.Later(func(context.Context) (engine.Action, error) { return nil, err })
+}
+
+var plainWord = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.:-]*$`)
+
+// configText builds a configuration file. Neither program has quoting that holds everywhere,
+// so a string that could be read as more than one word is refused.
+type configText struct {
+	text strings.Builder
+	err  error
+}
+
+func (c *configText) line(format string, values ...any) {
+	for _, value := range values {
+		if word := fmt.Sprint(value); !plainWord.MatchString(word) && c.err == nil {
+			c.err = fmt.Errorf("%q cannot follow %q: use letters, digits and _ . : -", word, strings.Fields(format)[0])
+		}
+	}
+	fmt.Fprintf(&c.text, format+"\n", values...)
+}
+
+func (c *configText) result() (string, error) { return header + c.text.String(), c.err }

@@ -1,0 +1,215 @@
+package balancer
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+const (
+	keepalivedConfig = "/etc/keepalived/keepalived.conf"
+	trackScriptPath  = "/etc/keepalived/haproxy-serves.sh"
+
+	// trackScript does not ask for live backends: the VIP must be up before the first API server is.
+	trackScript = header + `if grep -qF 'stats socket ` + haproxySocket + ` ' ` + haproxyConfig + `; then
+	echo 'show info' | curl -q -s --noproxy '*' -m 3 --unix-socket ` + haproxySocket + ` telnet://localhost | grep -q '^Pid:'
+else
+	systemctl is-active --quiet haproxy.service
+fi
+`
+	keepalivedDropIn = header + `[Unit]
+After=haproxy.service
+StartLimitIntervalSec=0
+
+[Service]
+Restart=always
+RestartSec=1
+ExecReload=
+ExecReload=/bin/sh -c 'kill -HUP "$$0"' $MAINPID
+`
+	longestLabel = 15
+)
+
+// Keepalived has the host take part in the election of its VIPs. If it has none, what we had set up is removed.
+func Keepalived(h *host.Host, inv *inventory.Cluster) engine.Action {
+	if len(vipsOf(h.Node, inv)) == 0 {
+		return retire(h, "keepalived", keepalivedConfig, false)
+	}
+	own := inv.Services.LoadBalancer.Keepalived.OwnConfig
+	config, err := suppliedConfig(own)
+	if err == nil && config == "" {
+		config, err = renderKeepalived(h, inv)
+	}
+	if err != nil {
+		return failed(fmt.Errorf("keepalived configuration: %w", err))
+	}
+	return configured(h, resource.Service{
+		Unit: "keepalived", Reload: true,
+		Files: []resource.File{
+			{Path: trackScriptPath, Content: trackScript},
+			{Path: "/etc/systemd/system/keepalived.service.d/installer.conf", Content: keepalivedDropIn},
+		},
+		Edited:   []resource.File{{Path: keepalivedConfig, Content: config, Mode: 0o600, Secret: true}},
+		Validate: validator(h, config, "keepalived", "--config-test", "--use-file"),
+		Healthy: func(ctx context.Context) error {
+			_, err := h.Query(ctx, remote.Command("systemctl", "is-active", "keepalived.service"))
+			return err
+		},
+	}, own.KeepConfigsUpdated, func(present string) bool {
+		// RHEL's package ships a sample with instances of its own.
+		return slices.ContainsFunc(inv.VIPs, func(vip inventory.VIP) bool { return strings.Contains(present, vip.IP.String()) })
+	})
+}
+
+func renderKeepalived(h *host.Host, inv *inventory.Cluster) (string, error) {
+	var c configText
+	c.line("global_defs {")
+	c.line("\tscript_user root")
+	c.line("\tenable_script_security")
+	if refresh := inv.Services.LoadBalancer.Keepalived.Global.GARPMasterRefresh; refresh > 0 {
+		c.line("\tvrrp_garp_master_refresh %d", refresh)
+	}
+	c.line("}")
+	c.line("\nvrrp_script haproxy_serves {")
+	c.line("\tscript \"/bin/sh " + trackScriptPath + "\"")
+	c.line("\tinterval 1\n\ttimeout 4\n\tfall 2\n\trise 1")
+	c.line("}")
+	for _, vip := range vipsOf(h.Node, inv) {
+		if err := renderInstance(&c, h, inv, vip); err != nil {
+			return "", err
+		}
+	}
+	return c.result()
+}
+
+func renderInstance(c *configText, h *host.Host, inv *inventory.Cluster, vip inventory.VIP) error {
+	var self inventory.VIPHost
+	var peers []netip.Addr
+	for _, candidate := range vip.Hosts {
+		if candidate.Name == h.Name {
+			self = candidate
+		} else if i := slices.IndexFunc(inv.Nodes, func(n inventory.Node) bool { return n.Name == candidate.Name }); i >= 0 {
+			peers = append(peers, inv.Nodes[i].InternalAddress)
+		}
+	}
+	if vip.IP.Is4() != h.InternalAddress.Is4() {
+		return fmt.Errorf("VIP %s and the internal address of %s are of different IP families", vip.IP, h.Name)
+	}
+	device := cmp.Or(self.Interface, vip.Interface, "auto")
+	if device == "auto" {
+		address, found := h.Facts.Lookup(h.InternalAddress)
+		if !found {
+			return fmt.Errorf("no interface of %s has its internal address %s", h.Name, h.InternalAddress)
+		}
+		device = address.Interface
+	}
+
+	c.line("\nvrrp_instance balancer_%s {", vip.ID)
+	c.line("\tstate BACKUP\n\tnopreempt")
+	c.line("\tinterface %s", device)
+	c.line("\tvirtual_router_id %d", vip.RouterID)
+	c.line("\tpriority %d", self.Priority)
+	if vip.IP.Is4() {
+		c.line("\tadvert_int 1")
+		c.line("\tauthentication {\n\t\tauth_type PASS\n\t\tauth_pass %s\n\t}", vrrpPassword(vip))
+	} else { // IPv6 needs VRRP 3, which has no passwords
+		c.line("\tversion 3\n\tadvert_int 1")
+	}
+	if len(peers) > 0 {
+		c.line("\tunicast_src_ip %s", h.InternalAddress)
+		c.line("\tunicast_peer {")
+		for _, peer := range peers {
+			c.line("\t\t%s", peer)
+		}
+		c.line("\t}")
+	}
+	c.line("\tvirtual_ipaddress {")
+	if label := "vip_" + vip.ID; vip.IP.Is4() && len(label) <= longestLabel {
+		c.line("\t\t%s dev %s label %s", vip.IP, device, label)
+	} else {
+		c.line("\t\t%s dev %s", vip.IP, device)
+	}
+	c.line("\t}")
+	c.line("\ttrack_script {\n\t\thaproxy_serves\n\t}")
+	c.line("}")
+	return nil
+}
+
+// vrrpPassword returns the eight bytes that VRRP carries. A password that keepalived's syntax cannot hold
+// is replaced by its digest, on which all peers agree as well.
+func vrrpPassword(vip inventory.VIP) string {
+	password := vip.Password.Reveal()
+	if !plainWord.MatchString(password) {
+		password = fmt.Sprintf("%x", sha256.Sum256([]byte(password)))
+	}
+	return password[:min(len(password), 8)]
+}
+
+// Holders returns, for each VIP, the names of the balancers that have it now.
+func Holders(ctx context.Context, balancers []*host.Host, inv *inventory.Cluster) (map[netip.Addr][]string, error) {
+	holders := map[netip.Addr][]string{}
+	if len(inv.VIPs) == 0 {
+		return holders, nil
+	}
+	listings := make([]string, len(balancers))
+	var group errgroup.Group
+	for i, h := range balancers {
+		group.Go(func() (err error) {
+			listings[i], err = h.Query(ctx, remote.Command("ip", "-o", "address", "show"))
+			return onHost(h, err)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for _, vip := range inv.VIPs {
+		holders[vip.IP] = nil
+		for i, h := range balancers {
+			if strings.Contains(listings[i], " "+vip.IP.String()+"/") {
+				holders[vip.IP] = append(holders[vip.IP], h.Name)
+			}
+		}
+	}
+	return holders, nil
+}
+
+// AwaitVIPs waits until each VIP that the balancers may hold has exactly one holder.
+func AwaitVIPs(balancers []*host.Host, inv *inventory.Cluster) engine.Action {
+	return resource.Until("each VIP to have one holder", time.Minute, func(ctx context.Context) error {
+		holders, err := Holders(ctx, balancers, inv)
+		if err != nil {
+			return err
+		}
+		var problems []error
+		for _, vip := range inv.VIPs {
+			switch names := holders[vip.IP]; {
+			case len(names) > 1:
+				problems = append(problems, fmt.Errorf("%s is on %s at once; they must reach each other by VRRP (IP protocol 112)", vip.IP, strings.Join(names, " and ")))
+			case len(names) == 0 && len(vip.Hosts) > 0:
+				problems = append(problems, fmt.Errorf("no balancer holds %s; haproxy must be running, and router_id %d unique on the network", vip.IP, vip.RouterID))
+			}
+		}
+		return errors.Join(problems...)
+	})
+}
+
+func onHost(h *host.Host, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", h.Name, err)
+}

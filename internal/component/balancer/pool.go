@@ -1,0 +1,196 @@
+package balancer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+)
+
+const (
+	// takenOutFolder has a file for each control plane that we took out, with one proxy/server on each line.
+	takenOutFolder = remote.StateDir + "/taken-out"
+	upTimeout      = 2 * time.Minute
+)
+
+// Pool takes control planes out of every haproxy and puts them back. It is safe for concurrent use.
+type Pool struct {
+	members []*member
+}
+
+type member struct {
+	host    *host.Host
+	records *host.Probe
+	// taking keeps two control planes from each counting on the other to stay.
+	taking sync.Mutex
+	warned sync.Once
+}
+
+// NewPool returns the pool of some balancers. With none, its methods do nothing.
+func NewPool(balancers []*host.Host) *Pool {
+	pool := &Pool{}
+	for _, h := range balancers {
+		pool.members = append(pool.members, &member{host: h, records: h.Probe(remote.Script("list", `[ ! -d "$1" ] || exec ls "$1"`, takenOutFolder))})
+	}
+	return pool
+}
+
+// TakeOut stops new connections to a control plane, and lets those that exist be. It leaves alone the last
+// live backend, one that the operator disabled, and a haproxy without a runtime socket.
+func (p *Pool) TakeOut(ctx context.Context, plane inventory.Node) error {
+	return p.each(func(m *member) error {
+		err := m.takeOut(ctx, plane)
+		if !errors.Is(err, ErrNoSocket) {
+			return err
+		}
+		m.warned.Do(func() {
+			engine.Warn(ctx, "%s: %v, so control planes stay in it while they restart and some requests may fail", m.host.Name, err)
+		})
+		return nil
+	})
+}
+
+// PutBack undoes TakeOut, of this run or an interrupted one, and waits until haproxy finds the control plane up.
+func (p *Pool) PutBack(ctx context.Context, plane inventory.Node) error {
+	return p.each(func(m *member) error {
+		ours, err := m.recorded(ctx, plane)
+		if err != nil || len(ours) == 0 {
+			return err
+		}
+		// A haproxy that has stopped has forgotten what we told it.
+		if err := m.putBack(ctx, plane, ours); err != nil && !errors.Is(err, ErrNoSocket) {
+			return err
+		}
+		return m.host.Do(ctx, remote.Command("rm", "-f", "--", recordOf(plane)))
+	})
+}
+
+// AwaitUp waits until every haproxy that lists the control plane, and has it enabled, finds it up.
+func (p *Pool) AwaitUp(ctx context.Context, plane inventory.Node) error {
+	return p.each(func(m *member) error {
+		r, err := findRuntime(ctx, m.host)
+		if err == nil {
+			err = r.awaitUp(ctx, plane)
+		}
+		if errors.Is(err, ErrNoSocket) {
+			return nil
+		}
+		return err
+	})
+}
+
+// TakenOut returns the sorted names of the control planes that were taken out and not put back.
+func (p *Pool) TakenOut(ctx context.Context) ([]string, error) {
+	var names []string
+	for _, m := range p.members {
+		listing, err := m.records.Read(ctx)
+		if err != nil {
+			return nil, onHost(m.host, err)
+		}
+		names = append(names, strings.Fields(listing)...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+func (p *Pool) each(do func(*member) error) error {
+	failures := make([]error, len(p.members))
+	var group sync.WaitGroup
+	for i, m := range p.members {
+		group.Go(func() { failures[i] = onHost(m.host, do(m)) })
+	}
+	group.Wait()
+	return errors.Join(failures...)
+}
+
+func recordOf(plane inventory.Node) string { return takenOutFolder + "/" + plane.Name }
+
+func (m *member) recorded(ctx context.Context, plane inventory.Node) ([]string, error) {
+	record, err := m.host.ReadFile(ctx, recordOf(plane))
+	return strings.Fields(record), err
+}
+
+func (m *member) servers(ctx context.Context) (runtime, []Backend, error) {
+	r, err := findRuntime(ctx, m.host)
+	if err != nil {
+		return r, nil, err
+	}
+	backends, err := r.backends(ctx)
+	return r, backends, err
+}
+
+func (m *member) takeOut(ctx context.Context, plane inventory.Node) error {
+	m.taking.Lock()
+	defer m.taking.Unlock()
+	r, backends, err := m.servers(ctx)
+	if err != nil {
+		return err
+	}
+	ours, err := m.recorded(ctx, plane)
+	if err != nil {
+		return err
+	}
+	for _, b := range backends {
+		if !b.Serves(plane) || b.Maintenance {
+			continue
+		}
+		if !slices.ContainsFunc(backends, func(other Backend) bool { return other.Proxy == b.Proxy && other.Up && !other.Serves(plane) }) {
+			engine.Warn(ctx, "%s: haproxy has no live backend but %s in %s, so it stays in and the API pauses while it restarts", m.host.Name, plane.Name, b.Proxy)
+			continue
+		}
+		if !slices.Contains(ours, b.id()) {
+			ours = append(ours, b.id())
+			if err := m.host.Write(ctx, recordOf(plane), 0o644, strings.Join(ours, "\n")+"\n"); err != nil {
+				return err
+			}
+		}
+		if err := r.set(ctx, b, "state maint"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *member) putBack(ctx context.Context, plane inventory.Node, ours []string) error {
+	r, backends, err := m.servers(ctx)
+	if err != nil {
+		return err
+	}
+	for _, b := range backends {
+		if !b.Maintenance || !slices.Contains(ours, b.id()) {
+			continue
+		}
+		settings := []string{"state ready"}
+		if b.checked {
+			// haproxy takes a server that leaves maintenance for healthy. This way it must pass a check first.
+			settings = []string{"state drain", "health down", "state ready"}
+		}
+		if err := r.set(ctx, b, settings...); err != nil {
+			return err
+		}
+	}
+	return r.awaitUp(ctx, plane)
+}
+
+func (r runtime) awaitUp(ctx context.Context, plane inventory.Node) error {
+	return engine.Await(ctx, "haproxy to find "+plane.Name+" up", upTimeout, func(ctx context.Context) error {
+		backends, err := r.backends(ctx)
+		if errors.Is(err, ErrNoSocket) {
+			return engine.Final(err)
+		}
+		for _, b := range backends {
+			if b.Serves(plane) && !b.Up && !b.Maintenance {
+				return fmt.Errorf("%s fails its health check at %s", b.id(), b.Address)
+			}
+		}
+		return err
+	})
+}

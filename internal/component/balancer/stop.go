@@ -1,0 +1,48 @@
+package balancer
+
+import (
+	"context"
+	_ "embed"
+	"strings"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+)
+
+//go:embed retire.sh
+var retireScript string
+
+// Stop stops and disables keepalived, then haproxy, and removes the files that we wrote. The packages stay.
+// On a host without the balancer role it touches only a service that we had set up.
+func Stop(h *host.Host) engine.Action {
+	adopted := h.Is(inventory.Balancer)
+	return engine.Sequence{
+		retire(h, "keepalived", keepalivedConfig, adopted),
+		retire(h, "haproxy", haproxyConfig, adopted, haproxySocket, haproxyState, takenOutFolder),
+	}
+}
+
+// retire undoes a resource.Service. With adopted, it also stops a unit that we did not set up.
+func retire(h *host.Host, unit, config string, adopted bool, leftovers ...string) engine.Action {
+	record, previous := remote.StateDir+"/owned/"+unit, remote.StateDir+"/previous/"+unit
+	found := h.Probe(remote.Script("find", `
+[ ! -e "$2" ] && [ ! -e "$3" ] || echo ours
+! systemctl is-active --quiet "$1" && ! systemctl is-enabled --quiet "$1" 2>/dev/null || echo running`, unit+".service", record, previous))
+	return engine.Funcs{
+		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+			state, err := found.Read(ctx)
+			if strings.Contains(state, "ours") || adopted && state != "" {
+				return []engine.Change{{Kind: "service", Name: unit, Summary: "stop and disable"}}, err
+			}
+			return nil, err
+		},
+		OnApply: func(ctx context.Context, _ []engine.Change) error {
+			args := append([]string{unit + ".service", config, strings.TrimSpace(header), record, previous}, leftovers...)
+			cmd := remote.Script("retire", retireScript, args...)
+			cmd.Name = "retire " + unit
+			return h.Do(ctx, cmd)
+		},
+	}
+}
