@@ -1,0 +1,156 @@
+// Package etcd reads and changes the etcd that kubeadm runs on the control planes.
+package etcd
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"installer/internal/host"
+	"installer/internal/remote"
+)
+
+const (
+	caFile   = "/etc/kubernetes/pki/etcd/ca.crt"
+	certFile = "/etc/kubernetes/pki/etcd/healthcheck-client.crt"
+	keyFile  = "/etc/kubernetes/pki/etcd/healthcheck-client.key"
+
+	readSeconds  = "5"
+	writeSeconds = "15"
+)
+
+var errNoAnswer = errors.New("etcd does not answer")
+
+// MemberStatus is what a member says of itself. It answers even without a quorum.
+type MemberStatus struct {
+	ID      uint64
+	Leader  uint64 // zero if it knows of none
+	Version string
+	DBBytes int64
+	Learner bool
+	Errors  []string // alarms, and the lack of a leader
+}
+
+// Member is an entry in the list of members.
+type Member struct {
+	ID       uint64   `json:"ID,string"`
+	Name     string   `json:"name"` // empty until it first starts
+	PeerURLs []string `json:"peerURLs"`
+	Learner  bool     `json:"isLearner"`
+}
+
+// IsAt reports whether the other members reach this one at the address.
+func (m Member) IsAt(address netip.Addr) bool {
+	return slices.ContainsFunc(m.PeerURLs, func(peer string) bool {
+		parsed, err := url.Parse(peer)
+		if err != nil {
+			return false
+		}
+		ip, err := netip.ParseAddr(parsed.Hostname())
+		return err == nil && ip == address
+	})
+}
+
+func (m Member) String() string {
+	return cmp.Or(m.Name, strings.Join(m.PeerURLs, ","), fmt.Sprintf("%x", m.ID))
+}
+
+// Status asks the host's member about itself.
+func Status(ctx context.Context, h *host.Host) (MemberStatus, error) {
+	var answer struct {
+		Header struct {
+			MemberID uint64 `json:"member_id,string"`
+		} `json:"header"`
+		Leader  uint64   `json:"leader,string"`
+		Version string   `json:"version"`
+		DBBytes int64    `json:"dbSize,string"`
+		Learner bool     `json:"isLearner"`
+		Errors  []string `json:"errors"`
+	}
+	if err := read(ctx, h, "/v3/maintenance/status", "{}", &answer); err != nil {
+		return MemberStatus{}, err
+	}
+	return MemberStatus{answer.Header.MemberID, answer.Leader, answer.Version, answer.DBBytes, answer.Learner, answer.Errors}, nil
+}
+
+// Healthy returns nil if the host's member serves a linearizable read and no alarm is raised.
+func Healthy(ctx context.Context, h *host.Host) error {
+	var answer struct {
+		Health string `json:"health"`
+		Reason string `json:"reason"`
+	}
+	if err := read(ctx, h, "/health", "", &answer); err != nil {
+		return err
+	}
+	if answer.Health != "true" {
+		return fmt.Errorf("etcd is unhealthy: %s", cmp.Or(answer.Reason, "it gives no reason"))
+	}
+	return nil
+}
+
+// Members returns the list of members as the host's own has it. It answers even without a quorum.
+func Members(ctx context.Context, h *host.Host) ([]Member, error) {
+	var answer struct {
+		Members []Member `json:"members"`
+	}
+	if err := read(ctx, h, "/v3/cluster/member/list", "{}", &answer); err != nil {
+		return nil, err
+	}
+	if len(answer.Members) == 0 {
+		return nil, errors.New("etcd lists no members")
+	}
+	slices.SortFunc(answer.Members, func(a, b Member) int { return strings.Compare(a.String(), b.String()) })
+	return answer.Members, nil
+}
+
+func clientURL(h *host.Host) string {
+	if h.InternalAddress.Is6() {
+		return "https://[::1]:2379"
+	}
+	return "https://127.0.0.1:2379"
+}
+
+// request is a POST to etcd's JSON gateway, or a GET if it has no body.
+func request(h *host.Host, path, body, seconds string) remote.Cmd {
+	args := []string{"curl", "-q", "-sS", "-g", "--noproxy", "*", "-m", seconds, "--cacert", caFile, "--cert", certFile, "--key", keyFile}
+	if body != "" {
+		args = append(args, "--data", body)
+	}
+	return remote.Cmd{Args: append(args, clientURL(h)+path), Name: "etcd " + path}
+}
+
+func read(ctx context.Context, h *host.Host, path, body string, answer any) error {
+	output, err := h.Query(ctx, request(h, path, body, readSeconds))
+	return decode(output, err, answer)
+}
+
+func write(ctx context.Context, h *host.Host, path, body string) error {
+	output, err := h.Run(ctx, request(h, path, body, writeSeconds))
+	return decode(output, err, &struct{}{})
+}
+
+func decode(output string, err error, answer any) error {
+	if exit, ok := errors.AsType[*remote.ExitError](err); ok {
+		reason, _, _ := strings.Cut(strings.TrimSpace(exit.Output), "\n")
+		return fmt.Errorf("%w: %s", errNoAnswer, cmp.Or(reason, exit.Error()))
+	}
+	if err != nil {
+		return err
+	}
+	var failure struct {
+		Message string `json:"message"`
+	}
+	if json.Unmarshal([]byte(output), &failure) != nil {
+		return fmt.Errorf("etcd answered %.200q", strings.TrimSpace(output))
+	}
+	if failure.Message != "" {
+		return errors.New(failure.Message)
+	}
+	return json.Unmarshal([]byte(output), answer)
+}
