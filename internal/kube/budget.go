@@ -1,0 +1,132 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+type budget struct {
+	policyv1.PodDisruptionBudget
+	selector labels.Selector
+	pods     int
+}
+
+// BlockingBudgets returns a sentence for each disruption budget that would block a drain of nodes however long it
+// waited: one that allows no eviction even with all its pods healthy, or that shares a pod with another.
+func (c *Client) BlockingBudgets(ctx context.Context, nodes []string) ([]string, error) {
+	list, err := c.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("listing disruption budgets: %w", err)
+	}
+	byNamespace := map[string][]*budget{}
+	for _, b := range parseBudgets(list.Items) {
+		byNamespace[b.Namespace] = append(byNamespace[b.Namespace], b)
+	}
+	drained := map[string]bool{}
+	for _, node := range nodes {
+		drained[node] = true
+	}
+	var sentences []string
+	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
+		pods, err := c.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return nil, fmt.Errorf("listing the pods of %s: %w", namespace, err)
+		}
+		sentences = append(sentences, blocking(byNamespace[namespace], pods.Items, drained)...)
+	}
+	return sentences, nil
+}
+
+func blocking(budgets []*budget, pods []corev1.Pod, drained map[string]bool) []string {
+	covers := make([][]*budget, len(pods))
+	for i, pod := range pods {
+		covers[i] = covering(budgets, pod)
+		for _, b := range covers[i] {
+			b.pods++
+		}
+	}
+	var sentences []string
+	said := map[string]bool{}
+	for i, pod := range pods {
+		names := strings.Join(budgetNames(covers[i]), " and ")
+		if names == "" || said[names] || !drained[pod.Spec.NodeName] || !budgeted(pod) {
+			continue
+		}
+		where := fmt.Sprintf("pod %s on node %s", podName(pod), pod.Spec.NodeName)
+		if len(covers[i]) > 1 {
+			sentences = append(sentences, fmt.Sprintf(
+				"disruption budgets %s each cover %s, and Kubernetes evicts no pod that has more than one; narrow their selectors", names, where))
+			said[names] = true
+		} else if why := covers[i][0].impossible(); why != "" {
+			sentences = append(sentences, fmt.Sprintf("disruption budget %s can never let %s be evicted: %s", names, where, why))
+			said[names] = true
+		}
+	}
+	return sentences
+}
+
+// budgeted reports whether a drain would evict the pod, and the API would ask its budget.
+func budgeted(pod corev1.Pod) bool {
+	owner := metav1.GetControllerOf(&pod)
+	stays := owner != nil && owner.Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey)
+	return !stays && !finished(pod) && pod.DeletionTimestamp == nil
+}
+
+// impossible says why the budget would allow no eviction even with all its pods healthy, or returns "".
+func (b *budget) impossible() string {
+	expected, required := int(b.Status.ExpectedPods), int(b.Status.DesiredHealthy)
+	if b.Status.ObservedGeneration < b.Generation {
+		// The controller has not caught up, or cannot count this budget's pods.
+		expected, required = b.pods, 0
+		if n, err := intstr.GetScaledValueFromIntOrPercent(b.Spec.MinAvailable, expected, true); err == nil {
+			required = n
+		} else if n, err := intstr.GetScaledValueFromIntOrPercent(b.Spec.MaxUnavailable, expected, true); err == nil {
+			required = expected - n
+		}
+	}
+	for _, condition := range b.Status.Conditions {
+		if condition.Reason == policyv1.SyncFailedReason {
+			return "Kubernetes cannot evaluate it: " + condition.Message
+		}
+	}
+	switch {
+	case expected == 0:
+		return "it expects no pods, as when they have no controller; give it a whole number as minAvailable"
+	case required >= expected:
+		return fmt.Sprintf("it needs %d healthy of %d; add a replica or relax the budget", required, expected)
+	}
+	return ""
+}
+
+// parseBudgets leaves out those with an invalid selector, which the API's evictions ignore too.
+func parseBudgets(items []policyv1.PodDisruptionBudget) []*budget {
+	var budgets []*budget
+	for _, item := range items {
+		if selector, err := metav1.LabelSelectorAsSelector(item.Spec.Selector); err == nil {
+			budgets = append(budgets, &budget{PodDisruptionBudget: item, selector: selector})
+		}
+	}
+	return budgets
+}
+
+// covering takes the budgets of the pod's namespace.
+func covering(budgets []*budget, pod corev1.Pod) []*budget {
+	return slices.DeleteFunc(slices.Clone(budgets), func(b *budget) bool { return !b.selector.Matches(labels.Set(pod.Labels)) })
+}
+
+func budgetNames(budgets []*budget) []string {
+	names := make([]string, len(budgets))
+	for i, b := range budgets {
+		names[i] = b.Namespace + "/" + b.Name
+	}
+	return names
+}

@@ -1,0 +1,164 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"installer/internal/engine"
+)
+
+const (
+	ownedAnnotation = "installer/owned"
+	ownedVersion    = 1
+	registerWithin  = 2 * time.Minute
+)
+
+// owned lists the label keys and taint IDs that we set on a node, and so may remove.
+type owned struct {
+	Version int      `json:"version"`
+	Labels  []string `json:"labels,omitempty"`
+	Taints  []string `json:"taints,omitempty"`
+}
+
+type nodeMetadata struct {
+	client func(ctx context.Context) (*Client, error)
+	name   string
+	labels map[string]string
+	taints []string
+}
+
+// NodeMetadata gives a node its labels and taints. Taints are in kubectl's syntax, where a trailing dash removes,
+// unless the same taint is also asked for. What the action set earlier and is no longer given is removed.
+// What was already right when first seen is somebody else's, and stays.
+func NodeMetadata(client func(ctx context.Context) (*Client, error), name string, labels map[string]string, taints []string) engine.Action {
+	return nodeMetadata{client, name, labels, taints}
+}
+
+func (m nodeMetadata) Check(ctx context.Context) ([]engine.Change, error) {
+	c, err := m.client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	node, err := c.CoreV1().Nodes().Get(ctx, m.name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		node = &corev1.Node{}
+	} else if err != nil {
+		return nil, fmt.Errorf("reading node %s: %w", m.name, err)
+	}
+	return m.edit(node)
+}
+
+func (m nodeMetadata) Apply(ctx context.Context, _ []engine.Change) error {
+	c, err := m.client(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := c.AwaitNode(ctx, m.name, "node "+m.name+" to register", registerWithin, func(*corev1.Node) bool { return true }); err != nil {
+		return err
+	}
+	return c.editNode(ctx, m.name, func(node *corev1.Node) (bool, error) {
+		changes, err := m.edit(node)
+		return len(changes) > 0, err
+	})
+}
+
+// edit brings a copy of the node to the wanted state, and returns what that took.
+func (m nodeMetadata) edit(node *corev1.Node) ([]engine.Change, error) {
+	add, remove, err := parseTaints(m.taints)
+	if err != nil {
+		return nil, err
+	}
+	before := owned{Version: ownedVersion}
+	if text, ok := node.Annotations[ownedAnnotation]; ok {
+		if err := json.Unmarshal([]byte(text), &before); err != nil {
+			return nil, fmt.Errorf("annotation %s of node %s is damaged; delete it and run again: %w", ownedAnnotation, m.name, err)
+		}
+		if before.Version > ownedVersion {
+			return nil, fmt.Errorf("annotation %s of node %s was written by a newer installer; use that one", ownedAnnotation, m.name)
+		}
+	}
+
+	labelChanges, ownedLabels := editLabels(node, m.labels, before.Labels)
+	taintChanges, ownedTaints := editTaints(node, add, remove, before.Taints)
+	changes := slices.Concat(labelChanges, taintChanges)
+	if slices.Equal(before.Labels, ownedLabels) && slices.Equal(before.Taints, ownedTaints) {
+		return changes, nil
+	}
+	text, err := json.Marshal(owned{ownedVersion, ownedLabels, ownedTaints})
+	if err != nil {
+		return nil, err
+	}
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, ownedAnnotation, string(text))
+	return append(changes, engine.Change{Kind: "annotation", Name: ownedAnnotation, Quiet: true}), nil
+}
+
+func editLabels(node *corev1.Node, want map[string]string, ours []string) (changes []engine.Change, stillOurs []string) {
+	for _, key := range ours {
+		value, present := node.Labels[key]
+		if _, wanted := want[key]; present && !wanted {
+			delete(node.Labels, key)
+			changes = append(changes, engine.Change{Kind: "label", Name: key, Before: shown(value)})
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(want)) {
+		value, present := node.Labels[key]
+		if !present || value != want[key] {
+			change := engine.Change{Kind: "label", Name: key, After: shown(want[key])}
+			if present {
+				change.Before = shown(value)
+			}
+			changes = append(changes, change)
+			metav1.SetMetaDataLabel(&node.ObjectMeta, key, want[key])
+		} else if !slices.Contains(ours, key) {
+			continue
+		}
+		stillOurs = append(stillOurs, key)
+	}
+	return changes, stillOurs
+}
+
+func editTaints(node *corev1.Node, add, remove []corev1.Taint, ours []string) (changes []engine.Change, stillOurs []string) {
+	find := func(taints []corev1.Taint, taint corev1.Taint) int {
+		return slices.IndexFunc(taints, func(other corev1.Taint) bool { return other.MatchTaint(&taint) })
+	}
+	var kept []corev1.Taint
+	for _, taint := range node.Spec.Taints {
+		if find(add, taint) < 0 && (removes(remove, taint) || slices.Contains(ours, taintID(taint))) {
+			changes = append(changes, engine.Change{Kind: "taint", Name: taintID(taint), Before: shown(taint.Value)})
+		} else {
+			kept = append(kept, taint)
+		}
+	}
+	for _, taint := range add {
+		change := engine.Change{Kind: "taint", Name: taintID(taint), After: shown(taint.Value)}
+		switch i := find(kept, taint); {
+		case i < 0:
+			kept, changes = append(kept, taint), append(changes, change)
+		case kept[i].Value != taint.Value:
+			change.Before, kept[i].Value = shown(kept[i].Value), taint.Value
+			changes = append(changes, change)
+		case !slices.Contains(ours, taintID(taint)):
+			continue
+		}
+		stillOurs = append(stillOurs, taintID(taint))
+	}
+	node.Spec.Taints = kept
+	slices.Sort(stillOurs)
+	return changes, slices.Compact(stillOurs)
+}
+
+// shown tells an empty value from none.
+func shown(value string) string {
+	if value == "" {
+		return `""`
+	}
+	return value
+}

@@ -1,0 +1,134 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
+	"installer/internal/engine"
+)
+
+// cordonAnnotation marks a cordon as ours, so that a resumed run lifts it and never the user's.
+const cordonAnnotation = "installer/cordoned"
+
+// Ready reports whether the node's Ready condition is true. A nil node is not ready.
+func Ready(node *corev1.Node) bool {
+	return node != nil && readiness(node).Status == corev1.ConditionTrue
+}
+
+func readiness(node *corev1.Node) corev1.NodeCondition {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition
+		}
+	}
+	return corev1.NodeCondition{Message: "its kubelet has not reported yet"}
+}
+
+func nodeState(node *corev1.Node) error {
+	if Ready(node) {
+		return fmt.Errorf("node %s is Ready, with kubelet %s", node.Name, node.Status.NodeInfo.KubeletVersion)
+	}
+	return errors.New(strings.TrimSuffix("node "+node.Name+" is not Ready: "+readiness(node).Message, ": "))
+}
+
+// AwaitNode waits until the node exists and satisfies done, and returns it. what completes the words "waiting for".
+func (c *Client) AwaitNode(ctx context.Context, name, what string, timeout time.Duration, done func(*corev1.Node) bool) (*corev1.Node, error) {
+	var found *corev1.Node
+	err := engine.Await(ctx, what, timeout, func(ctx context.Context) error {
+		node, err := c.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if !done(node) {
+			return nodeState(node)
+		}
+		found = node
+		return nil
+	})
+	return found, err
+}
+
+// AwaitNodeHeartbeat waits until the node is Ready and its kubelet has renewed its Lease after a time on the
+// host's own clock. Ready alone stays true for a while after a kubelet has died.
+func (c *Client) AwaitNodeHeartbeat(ctx context.Context, name string, after time.Time, timeout time.Duration) error {
+	return engine.Await(ctx, "the kubelet of "+name+" to report", timeout, func(ctx context.Context) error {
+		lease, err := c.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if renewed := lease.Spec.RenewTime; renewed == nil || !renewed.After(after) {
+			return fmt.Errorf("no heartbeat since %s", after.UTC().Format(time.RFC3339))
+		}
+		node, err := c.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+		if err != nil || Ready(node) {
+			return err
+		}
+		return nodeState(node)
+	})
+}
+
+// CordonedByUs reports whether Cordon has marked the node, and Uncordon has yet to run.
+func CordonedByUs(node *corev1.Node) bool {
+	return node != nil && metav1.HasAnnotation(node.ObjectMeta, cordonAnnotation)
+}
+
+// Cordon makes the node unschedulable and marks it in the same write. One that the user has cordoned, or that
+// does not exist, is left alone.
+func (c *Client) Cordon(ctx context.Context, name string) error {
+	return ignoreNotFound(c.editNode(ctx, name, func(node *corev1.Node) (bool, error) {
+		if node.Spec.Unschedulable {
+			return false, nil
+		}
+		node.Spec.Unschedulable = true
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, cordonAnnotation, "true")
+		return true, nil
+	}))
+}
+
+// Uncordon lifts the node's cordon if it is ours.
+func (c *Client) Uncordon(ctx context.Context, name string) error {
+	return ignoreNotFound(c.editNode(ctx, name, func(node *corev1.Node) (bool, error) {
+		if !CordonedByUs(node) {
+			return false, nil
+		}
+		node.Spec.Unschedulable = false
+		delete(node.Annotations, cordonAnnotation)
+		return true, nil
+	}))
+}
+
+// editNode writes the node back if edit says that it changed it, and starts over if another writer came between.
+func (c *Client) editNode(ctx context.Context, name string, edit func(*corev1.Node) (bool, error)) error {
+	backoff := wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
+	err := retry.RetryOnConflict(backoff, func() error {
+		node, err := c.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if changed, err := edit(node); err != nil || !changed {
+			return err
+		}
+		_, err = c.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("updating node %s: %w", name, err)
+	}
+	return nil
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,128 @@
+// Package kubeconfig puts a cluster's credentials into a kubeconfig file on this machine.
+package kubeconfig
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"reflect"
+	"slices"
+
+	yamlstream "k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/yaml"
+)
+
+// object is untyped, so that fields which this release does not know survive a merge.
+type object = map[string]any
+
+// Merge puts a cluster, a user and a context, all called name, into the file at path, and keeps its other entries.
+// The context becomes current only if none is. The file is replaced atomically, through symlinks, with mode 0600.
+// tlsServerName may be empty.
+func Merge(path, name string, adminConf []byte, server, tlsServerName string) error {
+	file, config, holds, err := merged(path, name, adminConf, server, tlsServerName)
+	if err != nil || holds {
+		return err
+	}
+	content, err := yaml.Marshal(config)
+	if err != nil {
+		return err
+	}
+	if err := file.replace(content); err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	return nil
+}
+
+// Holds reports whether Merge would leave the file as it is.
+func Holds(path, name string, adminConf []byte, server, tlsServerName string) (bool, error) {
+	_, _, holds, err := merged(path, name, adminConf, server, tlsServerName)
+	return holds, err
+}
+
+func merged(path, name string, adminConf []byte, server, tlsServerName string) (*localFile, object, bool, error) {
+	credentials, err := Extract(adminConf)
+	if err != nil {
+		return nil, nil, false, err
+	}
+	file, err := readFile(path)
+	if err != nil {
+		return nil, nil, false, err
+	}
+	before, err := parse(file.content)
+	if err != nil {
+		return nil, nil, false, fmt.Errorf("%s is not a kubeconfig that can be added to, and was left alone: %w", path, err)
+	}
+
+	encode := base64.StdEncoding.EncodeToString
+	cluster := object{"server": server, "certificate-authority-data": encode(credentials.CA)}
+	if tlsServerName != "" {
+		cluster["tls-server-name"] = tlsServerName
+	}
+	user := object{"client-certificate-data": encode(credentials.Certificate), "client-key-data": encode(credentials.Key)}
+
+	config := object{"apiVersion": "v1", "kind": "Config"}
+	maps.Copy(config, before)
+	put(config, "cluster", name, cluster, "proxy-url", "disable-compression", "extensions")
+	put(config, "user", name, user, "extensions")
+	put(config, "context", name, object{"cluster": name, "user": name}, "namespace", "extensions")
+	if current, _ := config["current-context"].(string); current == "" {
+		config["current-context"] = name
+	}
+	return file, config, file.private() && reflect.DeepEqual(before, config), nil
+}
+
+// put adds or replaces a named entry. The fields in keep are the user's to set, and carry over.
+func put(config object, kind, name string, body object, keep ...string) {
+	entry := object{"name": name, kind: body}
+	entries, _ := config[kind+"s"].([]any)
+	entries = slices.Clone(entries)
+	for i, item := range entries {
+		if old, _ := item.(object); old["name"] == name {
+			oldBody, _ := old[kind].(object)
+			for _, field := range keep {
+				if value, ok := oldBody[field]; ok {
+					body[field] = value
+				}
+			}
+			entries[i], config[kind+"s"] = entry, entries
+			return
+		}
+	}
+	config[kind+"s"] = append(entries, entry)
+}
+
+// parse refuses whatever writing the file back would damage.
+func parse(content []byte) (object, error) {
+	var config object
+	for documents := yamlstream.NewYAMLReader(bufio.NewReader(bytes.NewReader(content))); ; {
+		text, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return config, nil
+		} else if err != nil {
+			return nil, err
+		}
+		var document object
+		if err := yaml.UnmarshalStrict(text, &document); err != nil {
+			return nil, err
+		}
+		if len(document) == 0 {
+			continue
+		}
+		if config != nil {
+			return nil, errors.New("it holds several YAML documents")
+		}
+		if !slices.ContainsFunc([]string{"kind", "clusters", "users", "contexts", "current-context"},
+			func(key string) bool { _, ok := document[key]; return ok }) {
+			return nil, errors.New("it has no kind, clusters, users or contexts")
+		}
+		if _, err := clientcmd.Load(text); err != nil {
+			return nil, err
+		}
+		config = document
+	}
+}
