@@ -1,0 +1,157 @@
+// Package preflight finds what would make a procedure fail, before it changes anything.
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"installer/internal/catalog"
+	"installer/internal/host"
+	"installer/internal/inventory"
+)
+
+const (
+	supportedSystems = "Debian 12 or 13, Ubuntu 22.04 or later, or RHEL, Rocky or AlmaLinux 8 to 10"
+
+	// kubeadm's own limits for a control plane.
+	leastCPUs      = 2
+	leastMemoryMiB = 1700
+
+	leastFreeGiB   = 2
+	advisedFreeGiB = 5
+
+	nftablesKernel = "5.13"
+	hostsAtOnce    = 32
+)
+
+// Hosts checks that the hosts, whose facts have been gathered, can take their roles. It changes nothing,
+// and runs one command on each host that has yet to join.
+func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Report {
+	reports := make([]Report, len(hosts))
+	var group errgroup.Group
+	group.SetLimit(hostsAtOnce)
+	for i, h := range hosts {
+		group.Go(func() error {
+			r := &reports[i]
+			checkSystem(r, h)
+			checkAddresses(r, inv, h)
+			checkPorts(r, inv, h)
+			if h.InKubernetes() {
+				checkCapacity(r, inv, h)
+				checkKernel(r, inv, h)
+			}
+			checkMirrors(ctx, r, inv, h)
+			return nil
+		})
+	}
+	_ = group.Wait() // failures are findings
+
+	var report Report
+	for _, r := range reports {
+		report.Merge(r)
+	}
+	checkSegment(&report, inv, hosts)
+	checkClocks(&report, hosts)
+	return report
+}
+
+func checkSystem(r *Report, h *host.Host) {
+	facts := h.Facts
+	name := strings.TrimSpace(facts.OS + " " + facts.OSVersion)
+	switch {
+	case facts.Family == "":
+		r.Problem(h.Name, fmt.Sprintf("the system %q is not supported", name), "use "+supportedSystems)
+	case !knownRelease(facts.OS, facts.OSVersion):
+		r.Warning(h.Name, fmt.Sprintf("the release %q is not one that the installer knows; it is treated as %s", name, facts.Family), "use "+supportedSystems)
+	}
+	if !facts.Systemd {
+		r.Problem(h.Name, "systemd is not running", "use a host that boots with systemd")
+	}
+	if facts.Arch != "amd64" && facts.Arch != "arm64" {
+		r.Problem(h.Name, fmt.Sprintf("the architecture %q is not supported", facts.Arch), "use an amd64 or arm64 host")
+	}
+}
+
+func knownRelease(system, release string) bool {
+	var major int
+	_, _ = fmt.Sscanf(release, "%d", &major) // a rolling release has no number, and is unknown
+	switch system {
+	case "debian":
+		return major == 12 || major == 13
+	case "ubuntu":
+		return major >= 22
+	case "rhel", "rocky", "almalinux":
+		return major >= 8 && major <= 10
+	}
+	return false
+}
+
+func checkCapacity(r *Report, inv *inventory.Cluster, h *host.Host) {
+	facts, joining := h.Facts, !h.Facts.State.Member()
+	if joining && h.Is(inventory.ControlPlane) {
+		const fix = "use a larger host, or add %s to services.kubeadm_flags.ignorePreflightErrors"
+		if facts.CPUs < leastCPUs && !ignores(inv, "NumCPU") {
+			r.Problem(h.Name, fmt.Sprintf("a control plane needs %d CPUs, and this has %d", leastCPUs, facts.CPUs), fmt.Sprintf(fix, "NumCPU"))
+		}
+		if memory := facts.MemoryBytes >> 20; memory < leastMemoryMiB && !ignores(inv, "Mem") {
+			r.Problem(h.Name, fmt.Sprintf("a control plane needs %d MiB of memory, and this has %d", leastMemoryMiB, memory), fmt.Sprintf(fix, "Mem"))
+		}
+	}
+	if facts.FreeBytes < advisedFreeGiB<<30 {
+		r.add(joining && facts.FreeBytes < leastFreeGiB<<30, h.Name,
+			fmt.Sprintf("only %.1f GiB is free under /var/lib", float64(facts.FreeBytes)/(1<<30)),
+			fmt.Sprintf("make room: images and data need %d GiB, and %d or more is advised", leastFreeGiB, advisedFreeGiB))
+	}
+}
+
+func checkKernel(r *Report, inv *inventory.Cluster, h *host.Host) {
+	if h.Facts.CgroupV1 && catalog.Of(inv.Version.Minor).RefusesCgroupV1 {
+		allowed := setting(inv.Services.Kubelet, inv.Services.KubeadmPatches["kubelet"], h.Node, "failCgroupV1") == "false"
+		if !allowed || !ignores(inv, "SystemVerification") {
+			r.Problem(h.Name, fmt.Sprintf("the host uses cgroup v1, which Kubernetes %s refuses", inv.Version.Minor),
+				"boot with systemd.unified_cgroup_hierarchy=1, or both set services.kubeadm_kubelet.failCgroupV1 to false "+
+					"and add SystemVerification to services.kubeadm_flags.ignorePreflightErrors")
+		}
+	}
+	if inv.Services.KubeProxy["mode"] == "nftables" {
+		if kernel, err := version.ParseGeneric(h.Facts.Kernel); err == nil && kernel.LessThan(version.MustParseGeneric(nftablesKernel)) {
+			r.Problem(h.Name, fmt.Sprintf("kube-proxy's nftables mode needs Linux %s, and this is %s", nftablesKernel, h.Facts.Kernel),
+				"upgrade the kernel, or set services.kubeadm_kube-proxy.mode to iptables")
+		}
+	}
+}
+
+// ignores reports whether kubeadm is told to overlook one of its own checks.
+func ignores(inv *inventory.Cluster, check string) bool {
+	return slices.ContainsFunc(strings.Split(inv.Services.KubeadmFlags.IgnorePreflightErrors, ","), func(name string) bool {
+		name = strings.TrimSpace(name)
+		return strings.EqualFold(name, check) || strings.EqualFold(name, "all")
+	})
+}
+
+// setting returns a component's flag or field on one node, or nothing if it is not set.
+func setting(shared map[string]any, patches []inventory.Patch, node inventory.Node, key string) string {
+	value := shared[key]
+	for _, patch := range patches {
+		if patched, ok := patch.Patch[key]; ok && patch.Picks(node) {
+			value = patched
+		}
+	}
+	if value == nil {
+		return ""
+	}
+	return fmt.Sprint(value)
+}
+
+// table returns the map under a path of keys, or nil.
+func table(root map[string]any, keys ...string) map[string]any {
+	for _, key := range keys {
+		root, _ = root[key].(map[string]any)
+	}
+	return root
+}

@@ -1,0 +1,212 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"installer/internal/component/balancer"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+)
+
+//go:embed hosts_mirrors.sh
+var mirrorsScript string
+
+// questionnaire gathers questions for one run of mirrorsScript, and the judgements that wait for its answers.
+type questionnaire struct {
+	questions  []string
+	answers    map[int]string
+	judgements []func()
+}
+
+// ask returns a function that gives the answer once there is one.
+func (q *questionnaire) ask(kind, value string) func() string {
+	number := len(q.questions)
+	q.questions = append(q.questions, kind+" "+strings.ReplaceAll(value, "\n", " ")+"\n")
+	return func() string { return q.answers[number] }
+}
+
+// fetch asks for a URL, and gives its HTTP status or else why there was none.
+func (q *questionnaire) fetch(kind string, address *url.URL) func() (status int, reason string) {
+	answer := q.ask(kind, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(address.String()))
+	return func() (int, string) {
+		code, reason, _ := strings.Cut(answer(), " ")
+		status, _ := strconv.Atoi(code) // none is zero
+		return status, cmp.Or(reason, "no answer")
+	}
+}
+
+func (q *questionnaire) then(judge func()) { q.judgements = append(q.judgements, judge) }
+
+func (q *questionnaire) run(ctx context.Context, h *host.Host) error {
+	if len(q.questions) == 0 {
+		return nil
+	}
+	cmd := remote.Script("mirrors", mirrorsScript)
+	cmd.Stdin = []byte(strings.Join(q.questions, ""))
+	output, err := h.Query(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	q.answers = map[int]string{}
+	for line := range strings.Lines(output) {
+		key, answer, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if number, err := strconv.Atoi(key); err == nil {
+			q.answers[number] = answer
+		}
+	}
+	for _, judge := range q.judgements {
+		judge()
+	}
+	return nil
+}
+
+func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *host.Host) {
+	// A dedicated balancer never joins, and is settled once it has been prepared.
+	if state := h.Facts.State; state.Member() || !h.InKubernetes() && state.Format != "" {
+		return
+	}
+	var q questionnaire
+	if h.Facts.Has("curl") {
+		askThirdparties(&q, r, inv, h)
+		if h.InKubernetes() {
+			askRegistry(&q, r, inv, h)
+		}
+	}
+	if h.Facts.Family == host.Debian {
+		askPackages(&q, r, inv, h)
+	}
+	if err := q.run(ctx, h); err != nil {
+		r.Problem(h.Name, "the mirrors could not be checked: "+err.Error(), "")
+	}
+}
+
+func askThirdparties(q *questionnaire, r *Report, inv *inventory.Cluster, h *host.Host) {
+	for _, destination := range slices.Sorted(maps.Keys(inv.Services.Thirdparties)) {
+		file := inv.Services.Thirdparties[destination]
+		source := strings.ReplaceAll(file.Source, "${arch}", h.Facts.Arch)
+		address, ok := webAddress(source)
+		if !ok || !file.Picks(h.Node) {
+			continue
+		}
+		present, content := q.ask("exists", destination), q.fetch("file", address)
+		pinned := file.SHA256 != "" || file.SHA1 != ""
+		checksum := content
+		if checksumAddress, ok := webAddress(source + ".sha256"); ok && !pinned {
+			checksum = q.fetch("file", checksumAddress)
+		}
+		q.then(func() {
+			// A file that was placed by hand, and matches the inventory's checksum, is never fetched.
+			fatal := !pinned || present() == ""
+			const fix = "check the version, and the mirror in downloads.kubernetes or services.thirdparties"
+			switch status, reason := content(); {
+			case status == 0:
+				r.add(fatal, h.Name, fmt.Sprintf("cannot reach %s://%s: %s", address.Scheme, address.Host, withoutTiming(reason)), "open the way to it, or name a mirror in downloads.kubernetes or services.thirdparties")
+			case status/100 != 2:
+				r.add(fatal, h.Name, fmt.Sprintf("%s answers HTTP %d", shown(address), status), fix)
+			default:
+				if status, _ := checksum(); status/100 != 2 {
+					r.Problem(h.Name, fmt.Sprintf("there is no checksum at %s.sha256", shown(address)), "put one there, or give sha256 for "+destination+" in services.thirdparties")
+				}
+			}
+		})
+	}
+}
+
+func askRegistry(q *questionnaire, r *Report, inv *inventory.Cluster, h *host.Host) {
+	repository, _ := inv.Services.Kubeadm["imageRepository"].(string)
+	registry, _, _ := strings.Cut(repository, "/")
+	if registry == "" {
+		return
+	}
+	var tried []string
+	var answers []func() (int, string)
+	for _, endpoint := range registryEndpoints(inv.Services.CRI, registry) {
+		if !strings.Contains(endpoint, "://") {
+			endpoint = "https://" + endpoint
+		}
+		if address, ok := webAddress(endpoint); ok {
+			address.Path = "/v2/"
+			tried, answers = append(tried, shown(address)), append(answers, q.fetch("registry", address))
+		}
+	}
+	q.then(func() {
+		var reasons []string
+		for i, answer := range answers {
+			status, reason := answer()
+			if status != 0 {
+				return
+			}
+			reasons = append(reasons, tried[i]+": "+withoutTiming(reason))
+		}
+		r.Problem(h.Name, fmt.Sprintf("cannot reach the image registry %s (%s)", registry, strings.Join(reasons, "; ")), "open the way to it, or name a mirror in registry.endpoints")
+	})
+}
+
+// registryEndpoints returns the mirrors that containerd is given for a registry, or else the registry itself.
+func registryEndpoints(cri inventory.CRI, registry string) []string {
+	hostsFile := cri.Registries[registry]
+	endpoints := slices.Collect(maps.Keys(table(hostsFile, "host")))
+	for key := range hostsFile {
+		if endpoint, ok := strings.CutPrefix(key, "host."); ok {
+			endpoints = append(endpoints, strings.Trim(endpoint, `"'`))
+		}
+	}
+	if server, ok := hostsFile["server"].(string); ok {
+		endpoints = append(endpoints, server)
+	}
+	mirrors, _ := table(cri.Config, fmt.Sprintf(`plugins."io.containerd.grpc.v1.cri".registry.mirrors.%q`, registry))["endpoint"].([]any)
+	for _, mirror := range mirrors {
+		endpoints = append(endpoints, fmt.Sprint(mirror))
+	}
+	switch {
+	case len(endpoints) > 0:
+		return slices.Compact(slices.Sorted(slices.Values(endpoints)))
+	case registry == "docker.io" || !strings.ContainsAny(registry, ".:") && registry != "localhost":
+		return []string{"registry-1.docker.io"}
+	}
+	return []string{registry}
+}
+
+// askPackages can only warn: the lists may be stale, and the run refreshes them.
+func askPackages(q *questionnaire, r *Report, inv *inventory.Cluster, h *host.Host) {
+	var packages []string
+	if h.Is(inventory.Balancer) {
+		packages = balancer.Packages(h, inv)
+	}
+	if h.InKubernetes() {
+		packages = append(packages, "iptables")
+	}
+	for _, name := range packages {
+		answer := q.ask("package", name)
+		q.then(func() {
+			if answer() == "missing" {
+				r.Warning(h.Name, fmt.Sprintf("the package %s is neither installed nor in apt's lists", name), "add a repository that has it")
+			}
+		})
+	}
+}
+
+func webAddress(text string) (*url.URL, bool) {
+	address, err := url.Parse(text)
+	return address, err == nil && (address.Scheme == "http" || address.Scheme == "https")
+}
+
+// shown leaves out the parts of a URL that may be secret.
+func shown(address *url.URL) string {
+	return (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}).String()
+}
+
+// withoutTiming drops curl's "after 3 ms", which would keep equal failures from being grouped.
+func withoutTiming(reason string) string { return curlTiming.ReplaceAllString(reason, "") }
+
+var curlTiming = regexp.MustCompile(`^curl: \(\d+\) | after \d+ (ms|milliseconds)`)
