@@ -1,0 +1,212 @@
+package resource
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/remote"
+)
+
+var (
+	//go:embed download_state.sh
+	downloadStateScript string
+	//go:embed download_place.sh
+	downloadPlaceScript string
+)
+
+// Download is a file that a host fetches for itself. In both URLs, ${arch} stands for the host's amd64 or arm64.
+type Download struct {
+	Path   string
+	Source string
+	// SHA256, or else SHA1, is the file's digest. With neither, it is read from ChecksumURL.
+	SHA256, SHA1 string
+	Owner        string      // user or user:group; root if empty
+	Mode         fs.FileMode // 0755 if zero
+	// Unpack is a folder that the file, a tar archive, is unpacked into.
+	Unpack string
+	// ChecksumURL holds a bare SHA-256 or lines as sha256sum prints them. It is Source with ".sha256" if empty.
+	ChecksumURL string
+}
+
+type download struct {
+	Download
+	host   *host.Host
+	source link
+	state  *host.Probe
+	// staged, if set, is where the content comes from in place of the network.
+	staged *download
+}
+
+// NewDownload declares a file. While it stays as we left it, checking takes no hashing and no network.
+func NewDownload(h *host.Host, spec Download) engine.Action { return newDownload(h, spec) }
+
+// Promote puts a file that NewDownload(staged) has fetched at final.Path, in one rename and with no network,
+// so that NewDownload(final) is satisfied. The staged file stays, as a hard link if owner and mode allow.
+func Promote(h *host.Host, staged, final Download) engine.Action {
+	d := newDownload(h, final)
+	d.staged = newDownload(h, staged)
+	return d
+}
+
+func newDownload(h *host.Host, spec Download) *download {
+	spec.Owner, spec.Mode = cmp.Or(spec.Owner, "root"), cmp.Or(spec.Mode, 0o755)
+	return &download{
+		Download: spec, host: h, source: newLink(h, spec.Source),
+		state: h.Probe(remote.Script("download-state", downloadStateScript, spec.Path, stampPath(spec.Path))),
+	}
+}
+
+func stampPath(file string) string {
+	return remote.StateDir + "/downloads/" + path.Base(file) + "-" + fingerprint(file)
+}
+
+// downloadState is a file as it is, beside what its stamp says.
+type downloadState struct {
+	exists, untouched bool
+	access            string // mode, user, group, uid and gid
+	source, digest    string
+	unpack            string
+	damaged           string // an unpacked file that is missing or was changed
+}
+
+func (d *download) read(ctx context.Context) (downloadState, error) {
+	output, err := d.state.Read(ctx)
+	if err != nil || output == "" {
+		return downloadState{}, err
+	}
+	lines := append(strings.Split(output, "\n"), make([]string, 7)...)
+	return downloadState{
+		exists: true, untouched: lines[0] == lines[4], access: lines[1],
+		source: lines[2], digest: lines[3], unpack: lines[5], damaged: lines[6],
+	}, nil
+}
+
+func (d *download) Check(ctx context.Context) ([]engine.Change, error) {
+	state, err := d.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	change := func(format string, args ...any) ([]engine.Change, error) {
+		return []engine.Change{{Kind: "download", Name: d.Path, Summary: fmt.Sprintf(format, args...)}}, nil
+	}
+	if !state.exists {
+		return change("fetch %s", d.source)
+	}
+	wanted := d.givenDigest()
+	if wanted == "" && state.source == d.source.identity() {
+		wanted = state.digest
+	}
+	if wanted == "" {
+		if wanted, err = d.digest(ctx); err != nil {
+			if !isAboutSource(err) {
+				return nil, err
+			}
+			return change("verify against %s (%v)", d.source, err)
+		}
+	}
+	if !state.untouched || state.digest != wanted {
+		algorithm, sum, _ := strings.Cut(wanted, ":")
+		found, err := d.host.Query(ctx, remote.Script("checksum", `"${1}sum" <"$2"`, algorithm, d.Path))
+		if err != nil {
+			return nil, err
+		}
+		if !strings.HasPrefix(found, sum+" ") {
+			return change("replace with %s", d.source)
+		}
+	}
+	switch access := d.compareAccess(state.access); {
+	case state.damaged != "":
+		return change("unpack again: %s is missing or was changed", state.damaged)
+	case d.Unpack != "" && (state.unpack != d.Unpack || state.digest != wanted):
+		return change("unpack into %s", d.Unpack)
+	case d.Unpack == "" && state.unpack != "":
+		return change("remove what was unpacked into %s", state.unpack)
+	case access != "":
+		return change("%s", access)
+	case !state.untouched || state.digest != wanted || state.source != d.source.identity():
+		return []engine.Change{{Kind: "record", Name: stampPath(d.Path), Quiet: true}}, nil
+	}
+	return nil, nil
+}
+
+// compareAccess says how mode or owner differ, or nothing.
+func (d *download) compareAccess(access string) string {
+	change, _ := File{Mode: d.Mode, Owner: d.Owner}.compare(access + "\n")
+	return change.Summary
+}
+
+func (d *download) Apply(ctx context.Context, changes []engine.Change) error {
+	digest, err := d.digestFor(ctx, changes)
+	if err != nil {
+		return err
+	}
+	algorithm, sum, _ := strings.Cut(digest, ":")
+	var staged string
+	if d.staged != nil {
+		staged = d.staged.Path
+	}
+	cmd := remote.Script("download", downloadPlaceScript, d.Path, stampPath(d.Path), d.source.identity(),
+		algorithm, sum, d.Owner, fmt.Sprintf("%o", uint32(d.Mode)), d.Unpack, staged)
+	cmd.Name = "download " + d.Path
+	if d.staged == nil {
+		cmd.Env, cmd.Job = d.source.curlEnv(), "download-"+fingerprint(strings.Join(cmd.Args, " "))
+		engine.Note(ctx, "fetching %s", d.source)
+	}
+	if err := d.host.Do(ctx, cmd); err != nil {
+		return fmt.Errorf("placing %s at %s: %w", cmp.Or(staged, d.source.String()), d.Path, explain(err))
+	}
+	return nil
+}
+
+// digestFor prefers the stamp's digest, so that mending a mode or an unpacked file needs no network.
+func (d *download) digestFor(ctx context.Context, changes []engine.Change) (string, error) {
+	refetch := slices.ContainsFunc(changes, func(c engine.Change) bool { return strings.HasPrefix(c.Summary, "fetch ") })
+	if d.givenDigest() == "" && !refetch {
+		state, err := d.read(ctx)
+		if err != nil || state.source == d.source.identity() {
+			return state.digest, err
+		}
+	}
+	return d.digest(ctx)
+}
+
+// givenDigest returns "algorithm:hex", or nothing.
+func (d *download) givenDigest() string {
+	switch {
+	case d.SHA256 != "":
+		return "sha256:" + strings.ToLower(d.SHA256)
+	case d.SHA1 != "":
+		return "sha1:" + strings.ToLower(d.SHA1)
+	}
+	return ""
+}
+
+func (d *download) digest(ctx context.Context) (string, error) {
+	if given := d.givenDigest(); given != "" {
+		return given, nil
+	}
+	if d.staged != nil {
+		state, err := d.staged.read(ctx)
+		if err == nil && state.source != d.source.identity() {
+			err = sourceError(fmt.Sprintf("%s has not been downloaded to %s", d.source, d.staged.Path))
+		}
+		return state.digest, err
+	}
+	list := d.source.withSuffix(".sha256")
+	if d.ChecksumURL != "" {
+		list = newLink(d.host, d.ChecksumURL)
+	}
+	sum, err := fetchChecksum(ctx, d.host, list, d.source.fileName())
+	if err != nil {
+		return "", fmt.Errorf("no sha256 is given for %s, and reading it from %s failed: %w", d.source, list, err)
+	}
+	return "sha256:" + sum, nil
+}

@@ -1,0 +1,68 @@
+# shellcheck shell=sh
+# Puts a verified file at $path, unpacks it and stamps it. It comes from $staged or, without one, from the URL in $CURL_CONFIG.
+# A stamp's lines are the source, the digest, the size and time, the unpack folder, and then each unpacked file.
+path=$1 stamp=$2 source=$3 algorithm=$4 digest=$5 owner=$6 mode=$7 unpack=$8 staged=$9
+new=${path%/*}/.${path##*/}.part
+tree=$unpack/.${stamp##*/}.part
+trap 'rm -f "$new" "$stamp.files" "$stamp.new"; [ -z "$unpack" ] || rm -rf "$tree"' EXIT
+
+sum() { "${algorithm}sum" <"$1" | cut -d ' ' -f 1; }
+label() { ! command -v restorecon >/dev/null || restorecon "$1" || true; }
+own() { chown -- "$owner" "$1" && chmod "$mode" "$1"; }
+
+mkdir -p "${path%/*}/" "${stamp%/*}"
+rm -f "$new"
+if [ -f "$path" ] && [ "$(sum "$path")" = "$digest" ]; then
+	file=$path
+else
+	file=$new
+	if [ -z "$staged" ]; then
+		(umask 077 && : >"$new")
+		printf '%s\n' "$CURL_CONFIG" | curl --config - --output "$new"
+	elif [ "$(stat -c '%a %U' "$staged")" != "$mode $owner" ] || ! ln "$staged" "$new" 2>/dev/null; then
+		cp "$staged" "$new"
+	fi
+	found=$(sum "$new")
+	if [ "$found" != "$digest" ]; then
+		echo "wrong checksum: its $algorithm is $found, and should be $digest" >&2
+		exit 1
+	fi
+fi
+own "$file"
+
+: >"$stamp.files"
+if [ -n "$unpack" ]; then
+	rm -rf "$tree"
+	mkdir -p "$tree"
+	tar --extract --no-same-owner --touch --file "$file" --directory "$tree"
+	chown -R -h -- "$owner" "$tree"
+	find "$tree" -type f -exec sync {} +
+fi
+if [ "$file" = "$new" ]; then
+	sync "$new"
+	mv -f -T "$new" "$path"
+	label "$path"
+fi
+if [ -n "$unpack" ]; then
+	# One rename for each file: a running program is never written to, and folders that exist keep their modes.
+	find "$tree" -mindepth 1 | while IFS= read -r entry; do
+		target=${unpack%/}${entry#"$tree"}
+		if [ -d "$entry" ] && [ ! -L "$entry" ]; then
+			mkdir -p "$target"
+		else
+			mv -f -T "$entry" "$target"
+			label "$target" >&2
+			printf '%s\n' "$target"
+		fi
+	done >"$stamp.files"
+fi
+if [ -e "$stamp" ]; then
+	tail -n +5 "$stamp" | grep -vxF -f "$stamp.files" | while IFS= read -r gone; do rm -f -- "$gone"; done
+fi
+
+{
+	printf '%s\n' "$source" "$algorithm:$digest" "$(stat -L -c '%s %.9Y' "$path")" "$unpack"
+	cat "$stamp.files"
+} >"$stamp.new"
+sync "$stamp.new"
+mv -f "$stamp.new" "$stamp"

@@ -1,0 +1,95 @@
+package resource
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/remote"
+)
+
+const parallelDownloads = 3
+
+const removeDownload = `
+[ ! -e "$2" ] || tail -n +5 "$2" | while IFS= read -r file; do rm -f -- "$file"; done
+rm -f -- "$1" "$2"`
+
+type downloads struct {
+	host   *host.Host
+	record string
+	paths  []string
+	each   []*download
+	owned  *host.Probe
+}
+
+// NewDownloads declares files that are fetched in parallel. Those that a named set once had and no longer has
+// are removed, with what was unpacked from them.
+func NewDownloads(h *host.Host, set string, specs ...Download) engine.Action {
+	s := &downloads{host: h}
+	if set != "" {
+		s.record = remote.StateDir + "/owned/" + set
+		s.owned = h.Probe(host.Cat(s.record))
+	}
+	for _, spec := range specs {
+		s.paths, s.each = append(s.paths, spec.Path), append(s.each, newDownload(h, spec))
+	}
+	return s
+}
+
+func (s *downloads) Check(ctx context.Context) ([]engine.Change, error) {
+	var changes []engine.Change
+	for _, d := range s.each {
+		found, err := d.Check(ctx)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, found...)
+	}
+	if s.owned == nil {
+		return changes, nil
+	}
+	owned, err := s.owned.Read(ctx)
+	if err != nil || owned == s.listing() {
+		return changes, err
+	}
+	for line := range strings.Lines(owned) {
+		if path := strings.TrimSuffix(line, "\n"); !slices.Contains(s.paths, path) {
+			changes = append(changes, engine.Change{Kind: "download", Name: path, Summary: "remove"})
+		}
+	}
+	return append(changes, engine.Change{Kind: "record", Name: s.record, Quiet: true}), nil
+}
+
+// Apply removes first, since a new archive may unpack to the same names as one that left.
+func (s *downloads) Apply(ctx context.Context, changes []engine.Change) error {
+	for _, change := range changes {
+		var err error
+		switch {
+		case change.Summary == "remove":
+			err = s.host.Do(ctx, remote.Script("remove", removeDownload, change.Name, stampPath(change.Name)))
+		case change.Name == s.record:
+			err = s.host.Write(ctx, s.record, 0o644, s.listing())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(parallelDownloads)
+	for _, d := range s.each {
+		group.Go(func() error { return engine.Converge(ctx, d) })
+	}
+	return group.Wait()
+}
+
+func (s *downloads) listing() string {
+	var text strings.Builder
+	for _, path := range slices.Sorted(slices.Values(s.paths)) {
+		text.WriteString(path + "\n")
+	}
+	return text.String()
+}

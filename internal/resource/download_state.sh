@@ -1,0 +1,19 @@
+# shellcheck shell=sh
+# Describes the file $1 and its stamp $2 without reading the file. Prints nothing if there is no file.
+[ -e "$1" ] || exit 0
+stat -L -c '%s %.9Y
+%a %U %G %u %g' -- "$1"
+[ -e "$2" ] || exit 0
+{
+	for _ in source digest size-and-time unpack; do
+		IFS= read -r line
+		printf '%s\n' "$line"
+	done
+	while IFS= read -r file; do
+		# shellcheck disable=SC3013 # every shell has -nt
+		if [ ! -L "$file" ] && { [ ! -e "$file" ] || [ "$file" -nt "$2" ]; }; then
+			printf '%s\n' "$file"
+			break
+		fi
+	done
+} <"$2"

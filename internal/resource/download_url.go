@@ -1,0 +1,136 @@
+package resource
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"installer/internal/host"
+	"installer/internal/remote"
+)
+
+var (
+	//go:embed download_reachable.sh
+	reachableScript string
+
+	userinfo     = regexp.MustCompile(`^([^/]*//)[^/]*@`)
+	checksumLine = regexp.MustCompile(`(?m)^([0-9a-fA-F]{64})(?:[ \t]+\*?(\S.*?))?[ \t\r]*$`)
+)
+
+// ErrNoCurl means that a host cannot try a URL yet.
+var ErrNoCurl = errors.New("curl is not installed")
+
+// A transfer that stays under 1 kB/s for a minute has stalled.
+const curlOptions = `fail
+location
+globoff
+silent
+show-error
+connect-timeout = 20
+speed-limit = 1024
+speed-time = 60
+retry = 2
+`
+
+// link is a URL whose user, password and query may be secret. It prints without them.
+type link struct{ address, query string }
+
+func newLink(h *host.Host, url string) link {
+	address, query, found := strings.Cut(strings.ReplaceAll(url, "${arch}", h.Facts.Arch), "?")
+	if found {
+		query = "?" + query
+	}
+	return link{address, query}
+}
+
+func (l link) String() string { return userinfo.ReplaceAllString(l.address, "$1") }
+
+// identity changes with whatever may change the content, and gives away no secret.
+func (l link) identity() string {
+	if l.query == "" {
+		return l.String()
+	}
+	return l.String() + " " + fingerprint(l.query)
+}
+
+func (l link) fileName() string { return path.Base(l.address) }
+
+func (l link) withSuffix(suffix string) link { return link{l.address + suffix, l.query} }
+
+// curlLine is the URL as a line of a curl configuration, which unlike an argument shows in no process list.
+func (l link) curlLine() string {
+	return `url = "` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`).Replace(l.address+l.query) + `"`
+}
+
+func (l link) curlEnv() map[string]string {
+	return map[string]string{"CURL_CONFIG": curlOptions + l.curlLine()}
+}
+
+// sourceError is a failure to get a file, on a host that itself answers.
+type sourceError string
+
+func (e sourceError) Error() string { return string(e) }
+
+func isAboutSource(err error) bool { return errors.As(err, new(sourceError)) }
+
+// explain reduces a failed script to its cause.
+func explain(err error) error {
+	exit, ok := errors.AsType[*remote.ExitError](err)
+	if !ok || strings.TrimSpace(exit.Output) == "" {
+		return err
+	}
+	cause := strings.ReplaceAll(strings.TrimSpace(exit.Output), "\n", "; ")
+	if strings.Contains(cause, "curl: (23)") {
+		cause += "; the disk is probably full"
+	}
+	return sourceError(cause)
+}
+
+func fetchChecksum(ctx context.Context, h *host.Host, list link, name string) (string, error) {
+	output, err := h.Query(ctx, remote.Cmd{
+		Args: []string{"curl", "--config", "-", "--max-filesize", "1048576"}, Name: "curl " + list.String(),
+		Stdin: []byte(curlOptions + list.curlLine() + "\n"),
+	})
+	if err != nil {
+		return "", explain(err)
+	}
+	entries := checksumLine.FindAllStringSubmatch(output, -1)
+	for _, entry := range entries {
+		if len(entries) == 1 || path.Base(entry[2]) == name {
+			return strings.ToLower(entry[1]), nil
+		}
+	}
+	return "", sourceError("it holds no SHA-256 for " + name)
+}
+
+// Reachable asks for the first byte of every URL at once, from the host, and returns why for each one that fails.
+// On a host without curl, the error is ErrNoCurl.
+func Reachable(ctx context.Context, h *host.Host, urls ...string) (map[string]error, error) {
+	failures := map[string]error{}
+	if len(urls) == 0 {
+		return failures, nil
+	}
+	cmd := remote.Script("reachable", reachableScript)
+	for _, url := range urls {
+		cmd.Stdin = append(cmd.Stdin, newLink(h, url).curlLine()+"\n"...)
+	}
+	output, err := h.Query(ctx, cmd)
+	if err != nil {
+		return nil, err
+	}
+	if output == "no-curl\n" {
+		return nil, ErrNoCurl
+	}
+	for line := range strings.Lines(output) {
+		number, cause, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(urls) {
+			failures[urls[i]] = fmt.Errorf("%s: %s", newLink(h, urls[i]), cause)
+		}
+	}
+	return failures, nil
+}
