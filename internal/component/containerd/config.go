@@ -1,0 +1,203 @@
+package containerd
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"installer/internal/inventory"
+	"installer/internal/resource"
+)
+
+const (
+	configPath    = "/etc/containerd/config.toml"
+	defaultSocket = "/run/containerd/containerd.sock"
+	header        = "# Written by installer from cluster.yaml. Edits are overwritten.\n"
+)
+
+var credentials = regexp.MustCompile(`(?i)\b(auth|authorization|header|password|identitytoken)\b|://[^/\s]*@`)
+
+// table is a TOML table.
+type table = map[string]any
+
+// rendered is the inventory's containerd settings as files.
+type rendered struct {
+	config resource.File
+	// live files are read at each use, so a change needs no restart.
+	live   []resource.File
+	socket string
+}
+
+func render(cri inventory.CRI) (rendered, error) {
+	config, err := expand(cri.Config)
+	if err != nil {
+		return rendered{}, fmt.Errorf("services.cri.containerdConfig: %w", err)
+	}
+	runtime, images := criPlugins(config)
+	// Debian builds containerd to look in a folder where no network add-on puts its plugins.
+	if cni := descend(config, "plugins", runtime, "cni"); cni["bin_dir"] == nil && cni["bin_dirs"] == nil {
+		cni["bin_dir"] = "/opt/cni/bin"
+	}
+	// Set from the start, the folder lets a mirror be added with no restart. containerd refuses it beside the old format.
+	registry := descend(config, "plugins", images, "registry")
+	if registry["config_path"] == nil && !hasOldMirrors(registry) {
+		registry["config_path"] = "/etc/containerd/certs.d"
+	}
+	result := rendered{socket: cmp.Or(lookup(config, "grpc", "address"), defaultSocket)}
+	if result.config, err = tomlFile(configPath, config); err != nil {
+		return rendered{}, err
+	}
+
+	endpoint := "unix://" + result.socket
+	result.live = []resource.File{{
+		Path:    "/etc/crictl.yaml",
+		Content: fmt.Sprintf("%sruntime-endpoint: %q\nimage-endpoint: %[2]q\ntimeout: 30\n", header, endpoint),
+	}}
+	folders := filepath.SplitList(lookup(registry, "config_path"))
+	for _, host := range slices.Sorted(maps.Keys(cri.Registries)) {
+		file, err := hostsFile(folders, host, cri.Registries[host])
+		if err != nil {
+			return rendered{}, fmt.Errorf("services.cri.containerdRegistriesConfig.%s: %w", host, err)
+		}
+		result.live = append(result.live, file)
+	}
+	return result, nil
+}
+
+func hostsFile(folders []string, registry string, settings table) (resource.File, error) {
+	if len(folders) == 0 {
+		return resource.File{}, fmt.Errorf("it has no effect while containerdConfig has no registry.config_path")
+	}
+	if !filepath.IsLocal(registry) {
+		return resource.File{}, fmt.Errorf("%q is not the name of a registry", registry)
+	}
+	hosts, err := expand(settings)
+	if err != nil {
+		return resource.File{}, err
+	}
+	return tomlFile(filepath.Join(folders[0], registry, "hosts.toml"), hosts)
+}
+
+// criPlugins names the tables of the runtime's and the images' settings, which are one until version 3.
+func criPlugins(config table) (runtime, images string) {
+	if config["version"] == nil {
+		config["version"] = 2
+	}
+	if fmt.Sprint(config["version"]) == "2" {
+		return "io.containerd.grpc.v1.cri", "io.containerd.grpc.v1.cri"
+	}
+	return "io.containerd.cri.v1.runtime", "io.containerd.cri.v1.images"
+}
+
+func hasOldMirrors(registry table) bool {
+	configs, _ := registry["configs"].(table)
+	for _, config := range configs {
+		if settings, _ := config.(table); settings["tls"] != nil {
+			return true
+		}
+	}
+	return registry["mirrors"] != nil
+}
+
+func tomlFile(path string, content table) (resource.File, error) {
+	text, err := toml.Marshal(content)
+	if err != nil {
+		return resource.File{}, fmt.Errorf("writing %s: %w", path, err)
+	}
+	// containerd takes the order of mirrors from the table headers, and each must name one.
+	file := resource.File{Path: path, Content: strings.Replace(header+string(text), "\n[host]\n", "\n", 1)}
+	if credentials.Match(text) {
+		file.Secret, file.Mode = true, 0o600
+	}
+	return file, nil
+}
+
+// expand turns keys that are dotted table names into nested tables. The result shares nothing with dotted.
+func expand(dotted table) (table, error) {
+	root := table{}
+	for _, key := range slices.Sorted(maps.Keys(dotted)) {
+		path, err := splitKey(key)
+		if err != nil {
+			return nil, err
+		}
+		value := dotted[key]
+		for _, part := range slices.Backward(path[1:]) {
+			value = table{part: value}
+		}
+		if err := merge(root, path[0], value); err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	return root, nil
+}
+
+func splitKey(key string) ([]string, error) {
+	var parsed any
+	if err := toml.Unmarshal([]byte(key+" = 0"), &parsed); err != nil || strings.Contains(key, "\n") {
+		return nil, fmt.Errorf(`%q is not a TOML table name such as plugins."io.containerd.grpc.v1.cri"`, key)
+	}
+	var path []string
+	for level, nested := parsed.(table); nested && len(level) == 1; level, nested = parsed.(table) {
+		for part, below := range level {
+			path, parsed = append(path, part), below
+		}
+	}
+	if len(path) == 0 {
+		return nil, fmt.Errorf("%q is not a TOML table name", key)
+	}
+	return path, nil
+}
+
+func merge(into table, key string, value any) error {
+	nested, isTable := value.(table)
+	_, wasTable := into[key].(table)
+	switch {
+	case value == nil:
+	case into[key] != nil && isTable != wasTable:
+		return fmt.Errorf("%s is both a table and a value", key)
+	case isTable:
+		target := descend(into, key)
+		for _, part := range slices.Sorted(maps.Keys(nested)) {
+			if err := merge(target, part, nested[part]); err != nil {
+				return err
+			}
+		}
+	default:
+		// A whole number that has passed through JSON is a float, which containerd refuses for an integer setting.
+		if number, ok := value.(float64); ok && number == math.Trunc(number) {
+			value = int64(number)
+		}
+		into[key] = value
+	}
+	return nil
+}
+
+// descend returns the table at a path, making what is missing.
+func descend(level table, path ...string) table {
+	for _, part := range path {
+		next, exists := level[part].(table)
+		if !exists {
+			next = table{}
+			level[part] = next
+		}
+		level = next
+	}
+	return level
+}
+
+// lookup returns the text at a path, or nothing.
+func lookup(value any, path ...string) string {
+	for _, part := range path {
+		level, _ := value.(table)
+		value = level[part]
+	}
+	text, _ := value.(string)
+	return text
+}

@@ -1,0 +1,172 @@
+// Package containerd installs and configures the container runtime, and pulls images through it.
+package containerd
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"installer/internal/catalog"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+var (
+	//go:embed containerd.service
+	unit string
+
+	// Distributions add an epoch and a revision, as in 1:1.7.24~ds1-6.
+	versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
+)
+
+const (
+	name     = "containerd"
+	unitPath = "/etc/systemd/system/containerd.service"
+	// archivePath outlives a reset of the installer's records, like the programs that come out of it.
+	archivePath = "/usr/local/lib/installer/containerd.tar.gz"
+
+	printVersion = `! command -v containerd >/dev/null || containerd --version`
+	printLacking = `
+for program in ctr containerd-shim-runc-v2 runc; do command -v "$program" >/dev/null || echo "$program"; done
+[ ! -e "$1" ] || [ -e "$2" ] || echo unit`
+)
+
+// Version returns the version of the host's containerd, such as 1.7.24, or nothing if it has none.
+func Version(ctx context.Context, h *host.Host) (string, error) {
+	output, err := h.Query(ctx, remote.Script("containerd-version", printVersion))
+	return versionNumber.FindString(output), err
+}
+
+// Advice says whether a minor's kubelet can use a containerd, and what to tell the user if it is too old or below
+// the recommended version.
+func Advice(containerd string, minor catalog.Minor) (warning string, usable bool) {
+	release := catalog.Of(minor)
+	found, err := version.ParseGeneric(versionNumber.FindString(containerd))
+	below := func(limit string) bool { return limit != "" && found.LessThan(version.MustParseGeneric(limit)) }
+	switch {
+	case err != nil:
+		return fmt.Sprintf("%q is not a containerd version", containerd), false
+	case below(release.ContainerdMinimum):
+		return fmt.Sprintf("containerd %s is too old for Kubernetes %s, which needs %s or later", found, minor, release.ContainerdMinimum), false
+	case below(release.ContainerdRecommended):
+		return fmt.Sprintf("containerd %s works with Kubernetes %s, but %s or later is recommended", found, minor, release.ContainerdRecommended), true
+	}
+	return "", true
+}
+
+type install struct {
+	host             *host.Host
+	minor            catalog.Minor
+	packages         *resource.Packages
+	version, lacking *host.Probe
+	// What Check found: the installed version, and whether the archive was unpacked only in part.
+	installed string
+	partial   bool
+}
+
+// Install puts containerd, runc and other packages on a host in one run of the package manager. containerd comes from
+// the upstream archive if the repositories have none that the kubelet can use. A usable one that is there is kept.
+func Install(h *host.Host, inv *inventory.Cluster, alsoPackages ...string) engine.Action {
+	return &install{
+		host: h, minor: inv.Version.Minor, packages: resource.NewPackages(h, alsoPackages...),
+		version: h.Probe(remote.Script("containerd-version", printVersion)),
+		lacking: h.Probe(remote.Script("containerd-parts", printLacking, archivePath, unitPath)),
+	}
+}
+
+func (i *install) Check(ctx context.Context) ([]engine.Change, error) {
+	changes, err := i.packages.Check(ctx)
+	if err != nil {
+		return nil, err
+	}
+	output, err := i.version.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	i.installed = versionNumber.FindString(output)
+	if output, err = i.lacking.Read(ctx); err != nil {
+		return nil, err
+	}
+	lacking := strings.Fields(output)
+	i.partial = slices.Contains(lacking, "unit")
+
+	change := engine.Change{Kind: "runtime", Name: name, Summary: "install"}
+	switch {
+	case i.installed == "":
+	case !i.usable(i.installed):
+		change.Summary, change.Restarts = "replace "+i.installed+", which is too old", []string{name}
+	case slices.Equal(lacking, []string{"runc"}):
+		return append(changes, packageChanges("runc")...), nil
+	case len(lacking) > 0:
+		change.Summary = "install the missing " + strings.Join(lacking, ", ")
+	default:
+		return changes, nil
+	}
+	return append(changes, change), nil
+}
+
+func (i *install) Apply(ctx context.Context, changes []engine.Change) error {
+	if !slices.ContainsFunc(changes, func(c engine.Change) bool { return c.Kind == "runtime" }) {
+		return i.packages.Apply(ctx, changes)
+	}
+	if !i.partial {
+		offered, err := i.packages.Offered(ctx, "containerd", "containerd.io")
+		switch {
+		case err != nil:
+			return err
+		case i.usable(offered["containerd"]):
+			return i.packages.Apply(ctx, slices.Concat(changes, packageChanges("containerd", "runc")))
+		case i.usable(offered["containerd.io"]): // Docker's build, which holds runc
+			return i.packages.Apply(ctx, slices.Concat(changes, packageChanges("containerd.io")))
+		}
+	}
+	tools, err := resource.NewPackages(i.host, "ca-certificates", "curl", "tar").Check(ctx)
+	if err != nil {
+		return err
+	}
+	if err := i.packages.Apply(ctx, slices.Concat(changes, tools)); err != nil {
+		return err
+	}
+	if err := i.fromUpstream(ctx); err != nil {
+		return fmt.Errorf("the host's repositories have no containerd %s or later, so it comes from upstream: %w",
+			catalog.Of(i.minor).ContainerdMinimum, err)
+	}
+	return nil
+}
+
+// fromUpstream writes the unit last: the archive without it is how Check knows of an interrupted run.
+func (i *install) fromUpstream(ctx context.Context) error {
+	archive, runc := catalog.ContainerdArchive(), catalog.RuncBinary()
+	err := engine.Sequence{
+		resource.NewDownload(i.host, resource.Download{Path: "/usr/local/sbin/runc", Source: runc.URL, ChecksumURL: runc.ChecksumURL}),
+		resource.NewDownload(i.host, resource.Download{
+			Path: archivePath, Source: archive.URL, ChecksumURL: archive.ChecksumURL, Mode: 0o644, Unpack: "/usr/local",
+		}),
+		resource.NewFiles(i.host, "", resource.File{Path: unitPath, Content: unit}),
+	}.Apply(ctx, nil)
+	if err != nil {
+		return err
+	}
+	return i.host.Do(ctx, remote.Script("systemctl", `systemctl daemon-reload; systemctl try-restart containerd.service`))
+}
+
+func (i *install) usable(containerd string) bool {
+	_, usable := Advice(containerd, i.minor)
+	return usable
+}
+
+func packageChanges(names ...string) []engine.Change {
+	var changes []engine.Change
+	for _, name := range names {
+		changes = append(changes, engine.Change{Kind: "package", Name: name, Summary: "install"})
+	}
+	return changes
+}

@@ -1,0 +1,77 @@
+package containerd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+const startTimeout = 2 * time.Minute
+
+// Service configures and runs containerd. Only a change of config.toml restarts it, inside guard if there is one.
+func Service(h *host.Host, inv *inventory.Cluster, guard resource.Guard) engine.Action {
+	files, err := render(inv.Services.CRI)
+	if err != nil {
+		return resource.Later(func(context.Context) (engine.Action, error) { return nil, err })
+	}
+	return discreet{engine.Sequence{
+		resource.NewFiles(h, "containerd-registries", files.live...),
+		running(h, files.config, files.socket, guard),
+	}}
+}
+
+// running lists the file as edited, not owned, so that Service and Sandbox never remove what the other wrote.
+func running(h *host.Host, config resource.File, socket string, guard resource.Guard) engine.Action {
+	return resource.NewService(h, resource.Service{
+		Unit: name, Edited: []resource.File{config}, Guard: guard, Drains: guard != nil,
+		Healthy: func(ctx context.Context) error {
+			return engine.Await(ctx, "containerd's CRI plugin", startTimeout, func(ctx context.Context) error {
+				return criAnswers(ctx, h, socket)
+			})
+		},
+	})
+}
+
+// criAnswers looks at the plugin, since containerd runs on when the plugin refuses its settings.
+func criAnswers(ctx context.Context, h *host.Host, socket string) error {
+	plugins, err := h.Query(ctx, remote.Command("ctr", "--address", socket, "plugins", "list"))
+	if err != nil {
+		return err
+	}
+	for line := range strings.Lines(plugins) {
+		fields := strings.Fields(line)
+		if len(fields) < 3 || fields[0] != "io.containerd.grpc.v1" || fields[1] != "cri" {
+			continue
+		}
+		if fields[len(fields)-1] == "ok" {
+			return nil
+		}
+		// The cause is a courtesy: the failure stands without it.
+		details, _ := h.Query(ctx, remote.Command("ctr", "--address", socket, "plugins", "list", "--detailed", "id==cri"))
+		_, cause, _ := strings.Cut(details, "Message:")
+		cause, _, _ = strings.Cut(cause, "\n")
+		return engine.Final(fmt.Errorf("containerd's CRI plugin failed to load: %s", strings.TrimSpace(cause)))
+	}
+	return engine.Final(errors.New("containerd runs without its CRI plugin; see disabled_plugins in " + configPath))
+}
+
+// discreet hides the diff of a file that held credentials before the change.
+type discreet struct{ engine.Sequence }
+
+func (d discreet) Check(ctx context.Context) ([]engine.Change, error) {
+	changes, err := d.Sequence.Check(ctx)
+	for i, change := range changes {
+		if credentials.MatchString(change.Before) {
+			changes[i].Before, changes[i].After = "", ""
+		}
+	}
+	return changes, err
+}

@@ -1,0 +1,202 @@
+package routed
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+//go:embed network.sh
+var networkScript string
+
+const (
+	routesPath = folder + "/routes"
+
+	printMTU = `
+command -v ip >/dev/null || exit 0
+device=$(ip -o address show to "$1" | awk '{ print $2; exit }')
+[ -z "$device" ] || cat "/sys/class/net/$device/mtu"`
+	printPresent = `for path; do [ ! -e "$path" ] || printf '%s\n' "$path"; done`
+)
+
+// Peer is a node of the cluster, with the range that Kubernetes gave its pods.
+type Peer struct {
+	Name    string
+	Address netip.Addr
+	PodCIDR netip.Prefix
+}
+
+type network struct {
+	host                                 *host.Host
+	pods                                 netip.Prefix
+	peers                                func(context.Context) ([]Peer, error)
+	boot                                 *resource.Files
+	live, mtu, enabled, routes, conflist *host.Probe
+	// What Check found: the text that each file should have, and why the node cannot be set up yet.
+	wantRoutes, wantConflist string
+	blocked                  error
+}
+
+// Network gives a node its CNI configuration, its routes and its packet rules, now and at boot. peers includes the
+// node itself; one with no PodCIDR yet is left out. No change restarts anything.
+func Network(h *host.Host, podSubnet netip.Prefix, peers func(context.Context) ([]Peer, error)) engine.Action {
+	pods := podSubnet.Masked()
+	return &network{
+		host: h, pods: pods, peers: peers, boot: resource.NewFiles(h, "", bootFiles(pods)...),
+		live:    h.Probe(remote.Script("routed", networkScript, "show", family(pods))),
+		mtu:     h.Probe(remote.Script("mtu", printMTU, h.InternalAddress.String())),
+		enabled: h.Probe(remote.Script("present", printPresent, enabledPath)),
+		routes:  h.Probe(host.Cat(routesPath)), conflist: h.Probe(host.Cat(conflistPath)),
+	}
+}
+
+func (n *network) Check(ctx context.Context) ([]engine.Change, error) {
+	peers, err := n.peers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := n.boot.Check(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found := map[*host.Probe]string{}
+	for _, probe := range []*host.Probe{n.live, n.mtu, n.enabled, n.routes, n.conflist} {
+		if found[probe], err = probe.Read(ctx); err != nil {
+			return nil, err
+		}
+	}
+
+	var own netip.Prefix
+	gateways := map[string]string{}
+	for _, peer := range peers {
+		switch {
+		case peer.Name == n.host.Name:
+			own = peer.PodCIDR
+		case peer.PodCIDR.IsValid() && peer.Address.IsValid():
+			gateways[peer.PodCIDR.Masked().String()] = peer.Address.String()
+		}
+	}
+	mtu, _ := strconv.Atoi(strings.TrimSpace(found[n.mtu]))
+	switch n.blocked = nil; {
+	case !own.IsValid():
+		n.blocked = fmt.Errorf("node %s has no pod range yet", n.host.Name)
+	case mtu == 0:
+		n.blocked = fmt.Errorf("no interface of %s has the address %s", n.host.Name, n.host.InternalAddress)
+	}
+	if n.blocked != nil { // a plan shows this for a node that has yet to join
+		return append(changes, engine.Change{Kind: "file", Name: conflistPath, Summary: "write once the node has joined"}), nil
+	}
+
+	n.wantRoutes, n.wantConflist = routesFile(gateways), fmt.Sprintf(conflist, mtu, own)
+	drift := n.liveChanges(found[n.live], gateways)
+	if found[n.routes] != n.wantRoutes {
+		// The changes to the live routes, if there are any, already say it.
+		changes = append(changes, engine.Change{Kind: "file", Name: routesPath, Summary: "update", Quiet: len(drift) > 0})
+	}
+	changes = append(changes, drift...)
+	if found[n.enabled] == "" {
+		changes = append(changes, engine.Change{Kind: "service", Name: strings.TrimSuffix(unitName, ".service"), Summary: "enable"})
+	}
+	if before := found[n.conflist]; before != n.wantConflist {
+		changes = append(changes, engine.Change{Kind: "file", Name: conflistPath, Summary: "write", Before: before, After: n.wantConflist})
+	}
+	return changes, nil
+}
+
+func (n *network) liveChanges(live string, gateways map[string]string) []engine.Change {
+	routes := map[string]string{}
+	var liveRules, wantRules string
+	for line := range strings.Lines(live) {
+		if fields := strings.Fields(line); len(fields) == 3 && fields[0] == "route" {
+			routes[fields[1]] = fields[2]
+		} else if text, ok := strings.CutPrefix(line, "rule "); ok {
+			liveRules += text
+		}
+	}
+	var changes []engine.Change
+	for _, pods := range slices.Sorted(maps.Keys(gateways)) {
+		if routes[pods] != gateways[pods] {
+			changes = append(changes, engine.Change{Kind: "route", Name: pods, Summary: "via " + gateways[pods]})
+		}
+		delete(routes, pods)
+	}
+	for _, pods := range slices.Sorted(maps.Keys(routes)) {
+		changes = append(changes, engine.Change{Kind: "route", Name: pods, Summary: "remove"})
+	}
+	for _, rule := range rules(n.pods) {
+		wantRules += rule.table + " " + rule.text + "\n"
+	}
+	if liveRules != wantRules {
+		changes = append(changes, engine.Change{Kind: "firewall", Name: chain, Summary: "update", Before: liveRules, After: wantRules})
+	}
+	return changes
+}
+
+// Apply writes the CNI configuration last, since the node turns Ready as soon as it is there.
+func (n *network) Apply(ctx context.Context, changes []engine.Change) error {
+	if n.blocked != nil {
+		return n.blocked
+	}
+	if err := engine.Converge(ctx, n.boot); err != nil {
+		return err
+	}
+	if err := n.host.Write(ctx, routesPath, 0o644, n.wantRoutes); err != nil {
+		return err
+	}
+	if err := n.host.Do(ctx, remote.Script("routed", networkScript, "apply", family(n.pods))); err != nil {
+		if strings.Contains(err.Error(), "invalid gateway") || strings.Contains(err.Error(), "Network is unreachable") {
+			return fmt.Errorf("%w\nplugins.routed needs every node's internal address on one link, with no router between them", err)
+		}
+		return err
+	}
+	if slices.ContainsFunc(changes, func(c engine.Change) bool { return c.Kind == "service" }) {
+		if err := n.host.Do(ctx, remote.Command("systemctl", "enable", "--quiet", "--no-reload", unitName)); err != nil {
+			return err
+		}
+	}
+	if changes[len(changes)-1].Name != conflistPath {
+		return nil
+	}
+	return n.host.Write(ctx, conflistPath, 0o644, n.wantConflist)
+}
+
+// Remove undoes Network, with the bridge and its address leases, on a node whose pods are gone.
+func Remove(h *host.Host) engine.Action {
+	paths := []string{conflistPath, enabledPath, unitPath, networkdPath, "/var/lib/cni/networks/routed", folder}
+	present := h.Probe(remote.Script("present", printPresent, paths...))
+	return engine.Funcs{
+		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+			output, err := present.Read(ctx)
+			if err != nil || output == "" {
+				return nil, err
+			}
+			return []engine.Change{{Kind: "network", Name: "routed", Summary: "remove"}}, nil
+		},
+		// The files go last: while one is left, a rerun knows that there is work to do.
+		OnApply: func(ctx context.Context, _ []engine.Change) error {
+			for _, cmd := range []remote.Cmd{
+				remote.Script("routed", networkScript, "remove", "4"),
+				remote.Script("routed", networkScript, "remove", "6"),
+				remote.Script("remove-routed", `
+[ ! -e /sys/class/net/cni0 ] || ip link delete cni0
+rm -rf -- "$@"
+systemctl daemon-reload`, paths...),
+			} {
+				if err := h.Do(ctx, cmd); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+}

@@ -1,0 +1,72 @@
+package system
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+//go:embed modules_missing.sh
+var modulesMissingScript string
+
+const managedHeader = "# Written by installer from cluster.yaml. Edits are overwritten.\n"
+
+// Modules loads the node's kernel modules, now and at boot. One that leaves the inventory stays loaded until a reboot.
+func Modules(h *host.Host, inv *inventory.Cluster) engine.Action {
+	var names []string
+	for _, module := range inv.Services.Modprobe[moduleFamily(h.Facts)] {
+		name := strings.ReplaceAll(module.Name, "-", "_") // as the kernel spells it
+		if module.Install && module.Picks(h.Node) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return resource.NewFiles(h, "modules")
+	}
+	missing := h.Probe(remote.Script("missing-modules", modulesMissingScript, names...))
+	load := engine.Funcs{
+		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+			output, err := missing.Read(ctx)
+			var changes []engine.Change
+			for _, name := range strings.Fields(output) {
+				changes = append(changes, engine.Change{Kind: "module", Name: name, Summary: "load"})
+			}
+			return changes, err
+		},
+		OnApply: func(ctx context.Context, changes []engine.Change) error {
+			args := []string{"modprobe", "--all", "--"}
+			for _, change := range changes {
+				args = append(args, change.Name)
+			}
+			if err := h.Do(ctx, remote.Command(args...)); err != nil {
+				return fmt.Errorf("%w\ninstall the kernel's modules, or set install: false under services.modprobe.%s", err, moduleFamily(h.Facts))
+			}
+			return nil
+		},
+	}
+	return engine.Sequence{load, resource.NewFiles(h, "modules", resource.File{
+		Path: "/etc/modules-load.d/installer.conf", Content: managedHeader + strings.Join(names, "\n") + "\n",
+	})}
+}
+
+// moduleFamily returns the host's key under services.modprobe. An unknown release takes the nearest one's.
+func moduleFamily(facts host.Facts) string {
+	text, _, _ := strings.Cut(facts.OSVersion, ".")
+	major, _ := strconv.Atoi(text)
+	switch {
+	case facts.Family == host.RHEL:
+		return fmt.Sprintf("rhel%d", min(max(major, 8), 10))
+	case facts.OS == "ubuntu" && major >= 26:
+		return "ubuntu26.04"
+	}
+	return "debian"
+}

@@ -1,0 +1,178 @@
+package system
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+const (
+	// Files apply in the order of their names, and distributions go up to 99-sysctl.conf.
+	sysctlFile      = "/etc/sysctl.d/zz-installer.conf"
+	sysctlOriginals = remote.StateDir + "/sysctl-originals"
+
+	readSysctls  = `grep --with-filename --null --no-messages '' "$@" </dev/null || true`
+	writeSysctls = `
+failed=0
+while [ $# -gt 0 ]; do
+	if [ ! -e "$2" ]; then
+		printf '%s: this kernel has no such setting\n' "$1" >&2; failed=1
+	elif ! cause=$(printf '%s\n' "$3" | tee "$2" 2>&1 >/dev/null); then
+		printf '%s = %s: %s\n' "$1" "$3" "${cause##*: }" >&2; failed=1
+	fi
+	shift 3
+done
+exit "$failed"`
+)
+
+// settings are kernel settings by name.
+type settings map[string]string
+
+type sysctl struct {
+	host            *host.Host
+	wanted          settings
+	live, originals *host.Probe
+	// known is what Check found of the originals, with the live value of each key that is new to us.
+	known settings
+}
+
+// Sysctl sets the node's kernel settings, now and at boot. A key that leaves the inventory gets back
+// the value that it had before we first set it.
+func Sysctl(h *host.Host, inv *inventory.Cluster) engine.Action {
+	s := &sysctl{host: h, wanted: settings{}, originals: h.Probe(host.Cat(sysctlOriginals))}
+	for key, setting := range inv.Services.Sysctl {
+		if setting.Install && setting.Picks(h.Node) {
+			s.wanted[key] = oneLine(setting.Value)
+		}
+	}
+	s.live = h.Probe(s.wanted.reader())
+	var files []resource.File
+	if len(s.wanted) > 0 {
+		files = append(files, resource.File{Path: sysctlFile, Content: managedHeader + s.wanted.String()})
+	}
+	// The kernel goes first, so that a value which it refuses is never kept for the next boot.
+	return engine.Sequence{s, resource.NewFiles(h, "sysctl", files...)}
+}
+
+func (s *sysctl) Check(ctx context.Context) ([]engine.Change, error) {
+	record, err := s.originals.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	output, err := s.live.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.known = parseSettings(record)
+	left := maps.Clone(s.known)
+	maps.DeleteFunc(left, func(key, _ string) bool { return s.wanted.has(key) })
+	if len(left) > 0 {
+		more, err := s.host.Query(ctx, left.reader())
+		if err != nil {
+			return nil, err
+		}
+		output += more
+	}
+	live := settings{}
+	for line := range strings.Lines(output) {
+		path, value, _ := strings.Cut(line, "\x00")
+		live[path] = oneLine(live[path] + " " + value)
+	}
+
+	var changes []engine.Change
+	for _, key := range s.wanted.keys() {
+		value, exists := live[sysctlPath(key)]
+		if exists && !s.known.has(key) {
+			s.known[key] = value
+		}
+		if !exists || value != s.wanted[key] {
+			changes = append(changes, engine.Change{Kind: "sysctl", Name: key, Before: value, After: s.wanted[key]})
+		}
+	}
+	for _, key := range left.keys() {
+		if value, exists := live[sysctlPath(key)]; exists && value != left[key] {
+			changes = append(changes, engine.Change{Kind: "sysctl", Name: key, Summary: "restore", Before: value, After: left[key]})
+		}
+	}
+	if len(left) > 0 || s.known.String() != record {
+		changes = append(changes, engine.Change{Kind: "record", Name: sysctlOriginals, Quiet: true})
+	}
+	return changes, nil
+}
+
+// Apply records an original before it is overwritten, and forgets it only once it is restored.
+func (s *sysctl) Apply(ctx context.Context, changes []engine.Change) error {
+	var args []string
+	for _, change := range changes {
+		if change.Kind == "sysctl" {
+			args = append(args, change.Name, sysctlPath(change.Name), change.After)
+		} else if err := s.host.Write(ctx, sysctlOriginals, 0o600, s.known.String()); err != nil {
+			return err
+		}
+	}
+	if len(args) > 0 {
+		cmd := remote.Script("sysctl", writeSysctls, args...)
+		cmd.Name = "sysctl"
+		if err := s.host.Do(ctx, cmd); err != nil {
+			return fmt.Errorf("%w\ncorrect the value, or set install: false for it under services.sysctl", err)
+		}
+	}
+	count := len(s.known)
+	maps.DeleteFunc(s.known, func(key, _ string) bool { return !s.wanted.has(key) })
+	if len(s.known) == count {
+		return nil
+	}
+	return s.host.Write(ctx, sysctlOriginals, 0o600, s.known.String())
+}
+
+func parseSettings(text string) settings {
+	parsed := settings{}
+	for line := range strings.Lines(text) {
+		if key, value, found := strings.Cut(line, " = "); found {
+			parsed[key] = oneLine(value)
+		}
+	}
+	return parsed
+}
+
+func (s settings) has(key string) bool {
+	_, found := s[key]
+	return found
+}
+
+func (s settings) keys() []string { return slices.Sorted(maps.Keys(s)) }
+
+func (s settings) String() string {
+	var text strings.Builder
+	for _, key := range s.keys() {
+		text.WriteString(key + " = " + s[key] + "\n")
+	}
+	return text.String()
+}
+
+func (s settings) reader() remote.Cmd {
+	var paths []string
+	for _, key := range s.keys() {
+		paths = append(paths, sysctlPath(key))
+	}
+	return remote.Script("read-sysctls", readSysctls, paths...)
+}
+
+// sysctlPath follows sysctl.d(5): if the first separator is a dot, dots and slashes swap.
+func sysctlPath(key string) string {
+	if first := strings.IndexAny(key, "./"); first >= 0 && key[first] == '.' {
+		key = strings.NewReplacer(".", "/", "/", ".").Replace(key)
+	}
+	return "/proc/sys/" + key
+}
+
+// oneLine evens out white space, since the kernel prints tabs between the parts of a value.
+func oneLine(value string) string { return strings.Join(strings.Fields(value), " ") }
