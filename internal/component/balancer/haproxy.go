@@ -58,7 +58,7 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node) engi
 		},
 		Edited:   []resource.File{{Path: haproxyConfig, Content: config}},
 		Validate: validator(h, config, "haproxy", "-c", "-f"),
-		Healthy:  func(ctx context.Context) error { return awaitLoaded(ctx, h, config) },
+		Healthy:  func(ctx context.Context) error { return awaitLoaded(ctx, h) },
 	}, inv.Services.LoadBalancer.HAProxy.KeepConfigsUpdated, func(present string) bool {
 		return strings.Contains(present, strconv.Itoa(apiPort)) // the package's sample does not
 	})
@@ -76,9 +76,13 @@ func Edited(ctx context.Context, h *host.Host, inv *inventory.Cluster, planes []
 
 var revisionLine = regexp.MustCompile(`(?m)^\tdescription (revision-\w+)$`)
 
-// awaitLoaded waits until haproxy answers with the revision of our configuration. A user's own has none,
-// and there the hook's sight of a new worker is all the proof.
-func awaitLoaded(ctx context.Context, h *host.Host, config string) error {
+// awaitLoaded waits until haproxy answers with the revision of the file on disk, which after a failure is the
+// old one again. A user's own file has none, and there the hook's sight of a new worker is all the proof.
+func awaitLoaded(ctx context.Context, h *host.Host) error {
+	config, err := h.ReadFile(ctx, haproxyConfig)
+	if err != nil {
+		return err
+	}
 	revision := revisionLine.FindStringSubmatch(config)
 	if revision == nil {
 		return nil
