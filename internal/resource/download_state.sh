@@ -4,6 +4,7 @@
 stat -L -c '%s %.9Y
 %a %U %G %u %g' -- "$1"
 [ -e "$2" ] || exit 0
+# shellcheck disable=SC2094 # the stamp is only read
 {
 	for _ in source digest size-and-time unpack; do
 		IFS= read -r line

@@ -48,7 +48,7 @@ apply)
 		}' | ip "-$family" -force -batch -
 	;;
 remove)
-	! command -v ip >/dev/null || ip "-$family" route flush proto "$protocol"
+	[ -z "$(routes 2>/dev/null)" ] || ip "-$family" route flush proto "$protocol"
 	remove_rules nat POSTROUTING
 	remove_rules filter FORWARD
 	;;

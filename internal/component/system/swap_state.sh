@@ -5,7 +5,8 @@ units=/etc/systemd/system
 for link in /run/systemd/generator*/swap.target.*/*.swap /usr/lib/systemd/system/*.target.*/*.swap "$units"/*.target.*/*.swap \
 	"$units"/*.wants/zramswap.service "$units"/*.wants/zram-config.service "$units"/*.wants/dphys-swapfile.service; do
 	unit=${link##*/}
-	[ -e "$link" ] && [ "$(readlink "$units/$unit")" != /dev/null ] || continue
+	[ -e "$link" ] || continue
+	[ "$(readlink "$units/$unit")" != /dev/null ] || continue
 	case $link in
 	"$units"/*) printf 'disable %s\n' "$unit" ;;
 	*) grep -qs '^SourcePath=.*/fstab$' "$link" || printf 'mask %s\n' "$unit" ;;

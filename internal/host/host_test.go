@@ -1,0 +1,110 @@
+package host_test
+
+import (
+	"fmt"
+	"net/netip"
+	"testing"
+
+	"installer/internal/host"
+	"installer/internal/host/hosttest"
+	"installer/internal/remote"
+)
+
+func read(t *testing.T, probe *host.Probe) string {
+	t.Helper()
+	output, err := probe.Read(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return output
+}
+
+func TestProbesShareOneRoundTrip(t *testing.T) {
+	m := hosttest.New(t)
+	texts := []string{"", "no newline", "two\nlines\n", `'; $(exit 1) "%s\`}
+	h := m.Host()
+	var probes []*host.Probe
+	for _, text := range texts {
+		probes = append(probes, h.Probe(remote.Script("print", `printf %s "$1"`, text)))
+	}
+	for i, probe := range probes {
+		hosttest.WantEqual(t, read(t, probe), texts[i])
+	}
+	hosttest.WantEqual(t, m.Trips(), 1)
+}
+
+func TestProbeIsNeverStale(t *testing.T) {
+	m := hosttest.New(t)
+	m.Write("/etc/a", "old")
+	h := m.Host()
+	first, second := h.Probe(host.Cat("/etc/a")), h.Probe(host.Cat("/etc/a"))
+	hosttest.WantEqual(t, read(t, first), "old")
+	m.Write("/etc/a", "edited")
+	hosttest.WantEqual(t, read(t, first), "edited")
+	if err := h.Write(t.Context(), "/etc/a", 0o644, "written"); err != nil {
+		t.Fatal(err)
+	}
+	hosttest.WantEqual(t, read(t, second), "written")
+}
+
+func TestFailedProbeIsAnErrorOfItsOwn(t *testing.T) {
+	h := hosttest.New(t).Host()
+	bad, good := h.Probe(remote.Script("bad", `echo cause >&2; exit 3`)), h.Probe(host.Cat("/etc/absent"))
+	hosttest.WantEqual(t, read(t, good), "")
+	_, err := bad.Read(t.Context())
+	hosttest.WantError(t, err, "exited with 3", "cause")
+}
+
+func gather(t *testing.T, m *hosttest.Machine) host.Facts {
+	t.Helper()
+	m.Write("/proc/meminfo", "MemTotal:       2048 kB\nMemFree: 1 kB\n")
+	m.Write("/proc/sys/kernel/random/boot_id", "b00t\n")
+	m.Write("/var/lib/placeholder", "")
+	h := m.Host()
+	if err := h.Gather(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return h.Facts
+}
+
+func TestFactsOfABareHost(t *testing.T) {
+	m := hosttest.New(t)
+	m.Write("/etc/os-release", "ID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"\nVERSION_ID=\"9.4\"\n")
+	m.Fake("uname", `[ "$1" = -m ] && echo aarch64 || echo 5.14.0`)
+	m.Fake("ip", `echo '2: eth0    inet 192.0.2.11/24 brd 192.0.2.255 scope global eth0'
+echo '3: tun0    inet 198.51.100.1 peer 198.51.100.2/32 scope global tun0'`)
+	m.Fake("ss", `echo 'LISTEN 0 4096 127.0.0.53%lo:53 0.0.0.0:* users:(("systemd-resolve",pid=1,fd=2))'
+echo 'LISTEN 0 4096 *:6443 *:* users:(("haproxy",pid=2,fd=2))'
+echo 'LISTEN 0 4096 [::ffff:192.0.2.11]:80 *:*'`)
+	facts := gather(t, m)
+
+	hosttest.WantEqual(t, fmt.Sprintln(facts.OS, facts.OSVersion, facts.Family, facts.Arch, facts.Kernel, facts.BootID, facts.MemoryBytes),
+		"rocky 9.4 rhel arm64 5.14.0 b00t 2097152\n")
+	hosttest.WantEqual(t, fmt.Sprint(facts.Addresses), "[{eth0 192.0.2.11/24} {tun0 198.51.100.1/32}]")
+	hosttest.WantEqual(t, fmt.Sprint(facts.Listeners), "[{127.0.0.53:53 systemd-resolve} {[::]:6443 haproxy} {192.0.2.11:80 }]")
+	address, _ := facts.Lookup(netip.MustParseAddr("192.0.2.11"))
+	hosttest.WantEqual(t, address.Interface, "eth0")
+	if !facts.State.Fresh() || facts.State.Member() || !facts.Has("ip") || facts.Has("dnf") || !facts.CgroupV1 || facts.Systemd {
+		t.Errorf("facts are %+v", facts)
+	}
+}
+
+func TestFactsOfAMember(t *testing.T) {
+	m := hosttest.New(t)
+	m.Write("/etc/os-release", "ID=linuxmint\nID_LIKE=ubuntu\n")
+	m.Write("/etc/kubernetes/kubelet.conf", "")
+	m.Write("/etc/kubernetes/pki/ca.crt", "a b\r\nc\n")
+	m.Write("/etc/resolv.conf", "nameserver 127.0.0.53\n")
+	m.Write("/run/systemd/resolve/resolv.conf", "")
+	facts := gather(t, m)
+	// The digest of "abc".
+	hosttest.WantEqual(t, facts.State.CA, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad")
+	if facts.Family != host.Debian || !facts.State.Member() || !facts.StubResolver {
+		t.Errorf("facts are %+v", facts)
+	}
+
+	m.Write(remote.StateDir+"/joining", "join\n")
+	if state := gather(t, m).State; state.Member() || state.Fresh() {
+		t.Errorf("an unfinished join gives %+v", state)
+	}
+}

@@ -1,0 +1,100 @@
+package resource_test
+
+import (
+	"strings"
+	"testing"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/host/hosttest"
+	"installer/internal/resource"
+)
+
+const heldLock = "E: Could not get lock /some/lock. It is held by process 42 (unattended-upgr)"
+
+func packages(names ...string) hosttest.Build {
+	return func(h *host.Host) engine.Action { return resource.NewPackages(h, names...) }
+}
+
+// debian has curl, a provider of runc, and the leftovers of iptables. before runs first in apt-get.
+func debian(t *testing.T, before string) *hosttest.Machine {
+	m := hosttest.New(t)
+	m.Write("/var/status", "installed curl \ninstalled containerd.io containerd (= 1.7), runc\nconfig-files iptables \n")
+	m.Fake("dpkg-query", "cat /var/status")
+	m.Fake("dpkg", `[ "$1" = --audit ] || rm /var/lib/dpkg/updates/*`)
+	m.Fake("apt-get", before+`
+[ "$DEBIAN_FRONTEND" = noninteractive ] || exit 1
+named=
+for word; do
+	[ -z "$named" ] || echo "installed $word " >>/var/status
+	[ "$word" != -- ] || named=yes
+done`)
+	return m
+}
+
+func TestAptInstallsOnlyWhatIsMissing(t *testing.T) {
+	m := debian(t, "")
+	m.Converge(packages("runc", "curl"))
+	m.Converge(packages())
+	hosttest.WantEqual(t, m.Calls("apt-get"), "")
+
+	m.Converge(packages("iptables", "curl", "g++", "iptables"), "package g++ install", "package iptables install")
+	calls := m.Calls("apt-get")
+	hosttest.WantText(t, calls, "update", "--no-install-recommends", "--no-remove", "--force-confold -- g++ iptables\n", "!--fix-broken")
+	hosttest.WantEqual(t, strings.Count(calls, "\n"), 2)
+}
+
+func TestAptWaitsForEitherLock(t *testing.T) {
+	m := debian(t, `[ -e "/var/tried-$1" ] || { : >"/var/tried-$1"; echo '`+heldLock+`' >&2; exit 100; }`)
+	m.Converge(packages("socat"), "package socat install")
+}
+
+func TestAptNamesTheHolderAtTheDeadline(t *testing.T) {
+	m := debian(t, "echo '"+heldLock+"' >&2; exit 100")
+	action := resource.NewPackages(m.Host(), "socat")
+	action.LockTimeout = 0
+	hosttest.WantError(t, engine.Converge(t.Context(), action), "timed out", "process 42 (unattended-upgr)")
+}
+
+func TestAptFinishesAnInterruptedDpkg(t *testing.T) {
+	m := debian(t, `[ "$1" = update ] || [ ! -e /var/lib/dpkg/updates/0001 ] || exit 100`)
+	m.Write("/var/lib/dpkg/updates/0001", "")
+	m.Converge(packages("socat"), "package socat install")
+	hosttest.WantText(t, m.Calls("dpkg"), "--configure --pending")
+}
+
+func TestAptBrokenRepositoryMattersOnlyIfNeeded(t *testing.T) {
+	m := debian(t, `case "$*" in update*) echo 'E: Failed to fetch a list'; exit 100 ;; *nosuch) echo 'E: Unable to locate package nosuch'; exit 100 ;; esac`)
+	m.Converge(packages("socat"), "package socat install")
+	hosttest.WantError(t, m.Try(t.Context(), packages("nosuch")), "Unable to locate package nosuch", "Failed to fetch a list")
+
+	m.Fake("apt-cache", `printf 'containerd:\n  Installed: (none)\n  Candidate: (none)\n'`)
+	_, err := resource.NewPackages(m.Host()).Offered(t.Context(), "containerd")
+	hosttest.WantError(t, err, "Failed to fetch a list")
+}
+
+func TestDnf(t *testing.T) {
+	m := hosttest.New(t)
+	m.Facts.Family = host.RHEL
+	m.Write("/var/rpm/curl", "")
+	m.Fake("rpm", `[ "$1" = --version ] || [ -e "/var/rpm/$5" ]`)
+	m.Fake("dnf", `
+[ -e /var/tried ] || { : >/var/tried; echo 'metadata already locked by 42'; exit 200; }
+if [ "$4" = repoquery ]; then printf 'offer containerd 1.7.27\n\n'; else : >"/var/rpm/$6"; fi`)
+	m.Converge(packages("curl", "tar"), "package tar install")
+	hosttest.WantText(t, m.Calls("dnf"), "install --setopt=install_weak_deps=False tar\n")
+	offered, err := resource.NewPackages(m.Host()).Offered(t.Context(), "containerd", "containerd.io")
+	must(t, err)
+	hosttest.WantEqual(t, len(offered), 1)
+	hosttest.WantEqual(t, offered["containerd"], "1.7.27")
+}
+
+func TestPackagesRefuseBadInput(t *testing.T) {
+	m := debian(t, "")
+	for _, name := range []string{"", "--purge", "curl-", "a b", "lib*"} {
+		hosttest.WantError(t, m.Try(t.Context(), packages(name)), "is not a package name")
+	}
+	m.Facts.Family, m.Facts.OS = "", "alpine"
+	hosttest.WantError(t, m.Try(t.Context(), packages("curl")), "alpine")
+	hosttest.WantEqual(t, m.Calls("apt-get"), "")
+}
