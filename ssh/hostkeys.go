@@ -1,0 +1,233 @@
+package ssh
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/skeema/knownhosts"
+	cryptossh "golang.org/x/crypto/ssh"
+	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
+
+	"installer/internal/remote"
+)
+
+type hostKeyError struct{ message string }
+
+func (e *hostKeyError) Error() string { return e.message }
+func (e *hostKeyError) Unwrap() error { return remote.ErrHostKey }
+
+func distrust(format string, args ...any) error { return &hostKeyError{fmt.Sprintf(format, args...)} }
+
+// hostKeys holds the known_hosts files as first read, and the keys accepted since.
+type hostKeys struct {
+	acceptNew bool
+	warn      func(string)
+
+	mu       sync.Mutex
+	files    map[string]*knownhosts.HostKeyDB
+	accepted map[[2]string]cryptossh.PublicKey // by file and address
+}
+
+// trustPolicy says which key types to ask one host for, and judges its answer.
+type trustPolicy struct {
+	algorithms []string
+	check      func(cryptossh.PublicKey) error
+	// untried holds the types left to ask for when only a fingerprint is pinned, which hides its type.
+	untried []string
+}
+
+func (p *trustPolicy) tryAnotherType() bool {
+	if len(p.untried) == 0 {
+		return false
+	}
+	p.algorithms, p.untried = preferring(p.untried[0]), p.untried[1:]
+	return true
+}
+
+// preferring lists all host key algorithms, those given first, so that a host with
+// none of the recorded types is reported as changed. Certificates come last unless asked for.
+func preferring(first ...string) []string {
+	return slices.Concat(first, []string{
+		cryptossh.KeyAlgoED25519, cryptossh.KeyAlgoECDSA256, cryptossh.KeyAlgoECDSA384, cryptossh.KeyAlgoECDSA521,
+		cryptossh.KeyAlgoRSASHA512, cryptossh.KeyAlgoRSASHA256,
+	}, certificateAlgorithms())
+}
+
+func certificateAlgorithms() []string {
+	return slices.DeleteFunc(cryptossh.SupportedAlgorithms().HostKeys, func(name string) bool { return !strings.Contains(name, "-cert-") })
+}
+
+func describe(key cryptossh.PublicKey) string {
+	return key.Type() + " " + cryptossh.FingerprintSHA256(key)
+}
+
+func sameKey(a, b cryptossh.PublicKey) bool { return bytes.Equal(a.Marshal(), b.Marshal()) }
+
+func plainKey(key cryptossh.PublicKey) cryptossh.PublicKey {
+	if certificate, ok := key.(*cryptossh.Certificate); ok {
+		return certificate.Key
+	}
+	return key
+}
+
+func pinnedPolicy(pin string) (*trustPolicy, error) {
+	policy := &trustPolicy{algorithms: preferring()}
+	fingerprint := strings.TrimRight(strings.TrimSpace(pin), "=")
+	if strings.HasPrefix(fingerprint, "SHA256:") {
+		policy.untried = []string{cryptossh.KeyAlgoECDSA256, cryptossh.KeyAlgoRSASHA512}
+	} else {
+		key, _, _, _, err := cryptossh.ParseAuthorizedKey([]byte(pin))
+		if err != nil {
+			return nil, errors.New("host_key is neither a public key (ssh-ed25519 AAAA...) nor a fingerprint (SHA256:...)")
+		}
+		fingerprint = cryptossh.FingerprintSHA256(key)
+		if policy.algorithms = preferring(key.Type()); key.Type() == cryptossh.KeyAlgoRSA {
+			policy.algorithms = preferring(cryptossh.KeyAlgoRSASHA512, cryptossh.KeyAlgoRSASHA256)
+		}
+	}
+	var mismatch error
+	policy.check = func(key cryptossh.PublicKey) error {
+		if key = plainKey(key); cryptossh.FingerprintSHA256(key) == fingerprint {
+			return nil
+		}
+		if mismatch == nil {
+			mismatch = distrust("the host key has changed: the host offers %s, but host_key pins %s", describe(key), fingerprint)
+		}
+		return mismatch
+	}
+	return policy, nil
+}
+
+func (k *hostKeys) policy(h *hop) (*trustPolicy, error) {
+	if h.login.HostKey != "" {
+		return pinnedPolicy(h.login.HostKey)
+	}
+	db, err := k.load(h.knownHosts)
+	if err != nil {
+		return nil, err
+	}
+	recorded := db.HostKeys(h.keyAddress)
+	var preferred []string
+	if slices.ContainsFunc(recorded, func(key knownhosts.PublicKey) bool { return key.Cert }) {
+		preferred = certificateAlgorithms() // an authority may sign keys of any type
+	}
+	if len(recorded) > 0 {
+		preferred = append(preferred, db.HostKeyAlgorithms(h.keyAddress)...)
+	}
+	check := func(offered cryptossh.PublicKey) error {
+		verify, key := db.HostKeyCallback(), plainKey(offered)
+		err := verify(h.keyAddress, &net.TCPAddr{}, offered)
+		if _, certified := offered.(*cryptossh.Certificate); certified && err != nil {
+			err = verify(h.keyAddress, &net.TCPAddr{}, key)
+		}
+		if err == nil {
+			return nil
+		}
+		if revoked, ok := errors.AsType[*xknownhosts.RevokedError](err); ok {
+			return distrust("the host key %s is revoked at %s:%d", describe(key), revoked.Revoked.Filename, revoked.Revoked.Line)
+		}
+		mismatch, ok := errors.AsType[*xknownhosts.KeyError](err)
+		if !ok {
+			return distrust("the host key %s cannot be verified: %v", describe(key), err)
+		}
+		for _, known := range mismatch.Want {
+			isAuthority := func(r knownhosts.PublicKey) bool { return r.Cert && sameKey(r, known.Key) }
+			if !slices.ContainsFunc(recorded, isAuthority) {
+				return distrust("the host key has changed: the host offers %s, but %s:%d records %s; "+
+					"someone may be intercepting the connection; if the host was rebuilt, remove that line",
+					describe(key), known.Filename, known.Line, describe(known.Key))
+			}
+		}
+		return k.meet(h, key)
+	}
+	return &trustPolicy{algorithms: preferring(preferred...), check: check}, nil
+}
+
+func (k *hostKeys) load(files []string) (*knownhosts.HostKeyDB, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	id := strings.Join(files, "\x00")
+	if db := k.files[id]; db != nil {
+		return db, nil
+	}
+	var usable []string
+	for _, file := range files {
+		switch _, err := xknownhosts.New(file); {
+		case err == nil:
+			usable = append(usable, file)
+		case errors.Is(err, fs.ErrNotExist):
+		case strings.Contains(err.Error(), "no valid entries"):
+			k.warn(file + " holds only damaged lines, which are skipped")
+		default:
+			return nil, fmt.Errorf("read the known hosts in %s: %w", file, err)
+		}
+	}
+	db, err := knownhosts.NewDB(usable...)
+	if err != nil {
+		return nil, err
+	}
+	if k.files == nil {
+		k.files, k.accepted = map[string]*knownhosts.HostKeyDB{}, map[[2]string]cryptossh.PublicKey{}
+	}
+	k.files[id] = db
+	return db, nil
+}
+
+// meet judges a host that the files do not list.
+func (k *hostKeys) meet(h *hop, key cryptossh.PublicKey) error {
+	file := h.knownHosts[0]
+	if !k.acceptNew {
+		return distrust("unknown host key %s: check it, then add it to %s or run again with --accept-new-host-keys", describe(key), file)
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	id := [2]string{file, h.keyAddress}
+	if earlier := k.accepted[id]; earlier != nil {
+		if !sameKey(earlier, key) {
+			return distrust("the host key has changed during this run, from %s to %s", describe(earlier), describe(key))
+		}
+		return nil
+	}
+	name := xknownhosts.Normalize(h.keyAddress)
+	if strings.ContainsAny(name, " \t\r\n,*?!#") {
+		return distrust("%q cannot be recorded as a host name in %s", name, file)
+	}
+	if h.hashNames {
+		name = xknownhosts.HashHostname(name)
+	}
+	if err := appendLine(file, name+" "+string(cryptossh.MarshalAuthorizedKey(key))); err != nil {
+		return distrust("the new host key %s cannot be recorded: %v", describe(key), err)
+	}
+	k.accepted[id] = key
+	return nil
+}
+
+func appendLine(file, line string) (err error) {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(file, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, f.Close()) }()
+	_ = syscall.Flock(int(f.Fd()), syscall.LOCK_EX) // some network file systems have no locks
+	if size, _ := f.Seek(0, io.SeekEnd); size > 0 {
+		last := make([]byte, 1)
+		if _, err := f.ReadAt(last, size-1); err == nil && last[0] != '\n' {
+			line = "\n" + line
+		}
+	}
+	_, err = f.WriteString(line)
+	return err
+}

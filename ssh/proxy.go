@@ -1,0 +1,76 @@
+package ssh
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// proxyConn is the standard input and output of a ProxyCommand.
+type proxyConn struct {
+	net.Conn
+	stop   context.CancelFunc
+	exited chan struct{}
+
+	mu     sync.Mutex
+	stderr []byte
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+func startProxy(command, address string) (net.Conn, error) {
+	ctx, stop := context.WithCancel(context.Background())
+	p := &proxyConn{stop: stop, exited: make(chan struct{})}
+	cmd := exec.CommandContext(ctx, "sh", "-c", "exec "+command)
+	// In a session of its own it is spared the first Ctrl-C, after which steps in flight are to finish.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGHUP) }
+	cmd.WaitDelay = time.Second
+	cmd.Stderr = writerFunc(func(text []byte) (int, error) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.stderr = append(p.stderr[max(0, len(p.stderr)-4096):], text...)
+		return len(text), nil
+	})
+	output, outputEnd := io.Pipe()
+	cmd.Stdout = outputEnd
+	input, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		stop()
+		return nil, fmt.Errorf("ProxyCommand: %w", err)
+	}
+	go func() {
+		_ = cmd.Wait()
+		_ = outputEnd.Close()
+		close(p.exited)
+	}()
+	context.AfterFunc(ctx, func() { _ = output.Close() })
+	p.Conn = bridge(struct {
+		io.Reader
+		io.WriteCloser
+	}{output, input}, address)
+	return p, nil
+}
+
+func (p *proxyConn) Close() error {
+	p.stop()
+	return p.Conn.Close()
+}
+
+// complaint returns what the command printed on standard error. Call it after Close.
+func (p *proxyConn) complaint() string {
+	<-p.exited
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return lastWords(p.stderr)
+}

@@ -1,0 +1,33 @@
+# shellcheck shell=sh
+# Usage: stage memory|disk UID
+#        place SOURCE TARGET SHA256 MODE OWNER    where the source "-" is standard input
+
+if [ "$1" = stage ]; then
+	if [ "$2" = memory ]; then parent=${INSTALLER_SESSION%/*}; else parent=/var/tmp; fi
+	# The root shell removes the folder when the connection ends. After a power cut, a later run does.
+	find "$parent" -maxdepth 1 -name 'installer-upload.*' -mmin +1440 -exec rm -rf {} + 2>/dev/null || :
+	folder=$(mktemp -d "$parent/installer-upload.XXXXXXXXXX")
+	ln -s "$folder" "$INSTALLER_SESSION/staging.${folder##*.}"
+	chown "$3" "$folder"
+	printf %s "$folder"
+	exit
+fi
+
+source=$2 target=$3 expected=$4 mode=$5 owner=$6 draft=
+trap 'rm -f -- "$draft"' EXIT
+trap 'exit 143' TERM
+if [ "$source" != - ]; then
+	exec <"$source"
+	rm -f "$source"
+fi
+[ -d "${target%/*}/" ] || mkdir -p "${target%/*}"
+draft=$(mktemp "${target%/*}/.installer.XXXXXXXXXX")
+dd bs=1048576 conv=fsync status=none of="$draft"
+actual=$(sha256sum <"$draft")
+if [ "${actual%% *}" != "$expected" ]; then
+	echo "the file arrived damaged: its SHA-256 is ${actual%% *}, not $expected" >&2
+	exit 1
+fi
+chown -- "${owner:-$(id -u):$(id -g)}" "$draft"
+chmod "$mode" "$draft"
+mv -fT "$draft" "$target"
