@@ -94,6 +94,7 @@ func askThirdparties(q *questionnaire, r *Report, inv *inventory.Cluster, h *hos
 	for _, destination := range slices.Sorted(maps.Keys(inv.Services.Thirdparties)) {
 		file := inv.Services.Thirdparties[destination]
 		source := strings.ReplaceAll(file.Source, "${arch}", h.Facts.Arch)
+		base, _, _ := strings.Cut(source, "?")
 		address, ok := webAddress(source)
 		if !ok || !file.Picks(h.Node) {
 			continue
@@ -101,7 +102,7 @@ func askThirdparties(q *questionnaire, r *Report, inv *inventory.Cluster, h *hos
 		present, content := q.ask("exists", destination), q.fetch("file", address)
 		pinned := file.SHA256 != "" || file.SHA1 != ""
 		checksum := content
-		if checksumAddress, ok := webAddress(source + ".sha256"); ok && !pinned {
+		if checksumAddress, ok := webAddress(base + ".sha256" + source[len(base):]); ok && !pinned {
 			checksum = q.fetch("file", checksumAddress)
 		}
 		q.then(func() {
@@ -109,6 +110,7 @@ func askThirdparties(q *questionnaire, r *Report, inv *inventory.Cluster, h *hos
 			fatal := !pinned || present() == ""
 			const fix = "check the version, and the mirror in downloads.kubernetes or services.thirdparties"
 			switch status, reason := content(); {
+			case strings.HasPrefix(reason, "curl: (77)"): // the server answers, and the host has yet to get its CA certificates
 			case status == 0:
 				r.add(fatal, h.Name, fmt.Sprintf("cannot reach %s://%s: %s", address.Scheme, address.Host, withoutTiming(reason)), "open the way to it, or name a mirror in downloads.kubernetes or services.thirdparties")
 			case status/100 != 2:
