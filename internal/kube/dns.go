@@ -82,10 +82,6 @@ func (d *draining) moveDNS(ctx context.Context) error {
 	if err := d.evict(ctx, next); err != nil {
 		return err
 	}
-	if readyElsewhere && len(here) == 1 {
-		d.dns.done = true
-		return nil
-	}
 	return fmt.Errorf("moving cluster DNS pod %s", podName(next))
 }
 

@@ -1,0 +1,29 @@
+package secret
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestRedact(t *testing.T) {
+	const begin, end = "-----BEGIN RSA " + "PRIVATE KEY-----\n", "-----END RSA " + "PRIVATE KEY-----"
+	r := NewRedactor("", "hunter2", "2fast", `it's "x"`)
+	for text, want := range map[string]string{
+		"nothing at v1.31.4 in kubeadm.config":       "nothing at v1.31.4 in kubeadm.config",
+		"sudo hunter2, hunter2":                      "sudo #, #",
+		"overlap hunter2fast!":                       "overlap #!",
+		"encoded aHVudGVyMg==":                       "encoded #",
+		`quoted "it's \"x\"" 'it'"'"'s "x"'`:         `quoted "#" '#'`,
+		"--token abcdef.0123456789abcdef --v=2":      "--token # --v=2",
+		"a:\n" + begin + "AAAA\n" + end + "\nb":      "a:\n#\nb",
+		"cut: " + begin + "AAAA\nBB":                 "cut: #",
+		"tail: AAAA\nBB==\n" + end + "\nb":           "tail: #\nb",
+		"client-key-data: LS0tLS1C\nname: x":         "client-key-data: #\nname: x",
+		"certificateKey: " + strings.Repeat("a", 64): "certificateKey: #",
+		"sha256:" + strings.Repeat("a", 64):          "sha256:" + strings.Repeat("a", 64),
+	} {
+		if got, want := r.Redact(text), strings.ReplaceAll(want, "#", Mask); got != want {
+			t.Errorf("Redact(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
