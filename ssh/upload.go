@@ -2,6 +2,7 @@ package ssh
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -65,7 +66,7 @@ func (s *shell) upload(ctx context.Context, file remote.File) error {
 	content := &source{ctx: ctx, reader: io.TeeReader(file.Content, digest)}
 	head, err := io.ReadAll(io.LimitReader(content, smallFile))
 	if err != nil {
-		return fmt.Errorf("upload %s: %w", file.Path, err)
+		return fmt.Errorf("upload %s: %w", file.Path, cmp.Or(content.err, err))
 	}
 	small := len(head) < smallFile
 

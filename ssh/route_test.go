@@ -1,0 +1,163 @@
+package ssh
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"installer/internal/inventory"
+	"installer/internal/remote"
+	"installer/ssh/sshtest"
+)
+
+// TestMain lets the test binary serve as a ProxyCommand.
+func TestMain(m *testing.M) {
+	if len(os.Args) != 3 || os.Args[1] != "relay" {
+		os.Exit(m.Run())
+	}
+	conn, err := net.Dial("tcp", "127.0.0.1:"+os.Args[2]) //nolint:noctx // the process ends with its input
+	if err != nil {
+		os.Exit(1)
+	}
+	go func() { _, _ = io.Copy(os.Stdout, conn) }()
+	_, _ = io.Copy(conn, os.Stdin)
+}
+
+func gatewayTo(server *sshtest.Server) Options {
+	return Options{Gateways: []inventory.Gateway{{Name: "door", Address: "127.0.0.1", Login: server.Node().Login}}}
+}
+
+func behindGateway(server *sshtest.Server) inventory.Node {
+	node := server.Node()
+	node.Gateway = "door"
+	return node
+}
+
+func hostBlock(alias string, server *sshtest.Server, more string) string {
+	return fmt.Sprintf("Host %s\n HostName 127.0.0.1\n Port %d\n IdentityFile %q\n %s\n", alias, server.Node().ConnectionPort, server.Keyfile, more)
+}
+
+func TestNodesShareOneGatewayConnection(t *testing.T) {
+	bastion, server := sshtest.Start(t, sshtest.Options{DropFirst: 2, MaxAuthTries: 2}), sshtest.Start(t, sshtest.Options{MaxAuthTries: 2})
+	d := newDialer(t, gatewayTo(bastion))
+	var group sync.WaitGroup
+	for range 30 {
+		group.Go(func() {
+			if _, err := d.Connect(t.Context(), behindGateway(server)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	group.Wait()
+	equal(t, bastion.Logins.Load(), 1)
+	equal(t, len(bastion.Commands()), 0)
+
+	conn := connect(t, d, behindGateway(server))
+	bastion.Drop()
+	eventually(t, func() bool {
+		_, err := conn.Run(t.Context(), remote.Command("true"))
+		return err == nil
+	})
+	equal(t, bastion.Logins.Load(), 2)
+}
+
+func TestErrorsSayWhichHopFailed(t *testing.T) {
+	bastion, server := sshtest.Start(t, sshtest.Options{}), sshtest.Start(t, sshtest.Options{})
+	node := behindGateway(server)
+
+	wrongKey := gatewayTo(bastion)
+	wrongKey.Gateways[0].Keyfile = server.Keyfile
+	d := newDialer(t, wrongKey)
+	_ = refused(t, d, node, "gateway door: login refused")
+	_ = refused(t, d, node, "gateway door: login refused")
+	equal(t, bastion.Connections.Load(), 1)
+
+	unknown := gatewayTo(bastion)
+	unknown.Gateways[0].HostKey = ""
+	is(t, refused(t, newDialer(t, unknown), node, "gateway door: unknown host key"), remote.ErrHostKey)
+
+	closed := sshtest.Start(t, sshtest.Options{NoForwarding: true})
+	_ = refused(t, newDialer(t, gatewayTo(closed)), node, "gateway door", "AllowTcpForwarding")
+
+	gone := listen(t, "tcp", "127.0.0.1:0", func(net.Conn) {})
+	must(t, gone.Close())
+	node.ConnectionPort = gone.Addr().(*net.TCPAddr).Port
+	is(t, refused(t, newDialer(t, gatewayTo(bastion)), node, "from gateway door", "refused"), remote.ErrUnreachable)
+}
+
+func TestProxyJumpChain(t *testing.T) {
+	outer, inner, server := sshtest.Start(t, sshtest.Options{}), sshtest.Start(t, sshtest.Options{}), sshtest.Start(t, sshtest.Options{})
+	d := newDialer(t, Options{AcceptNewHostKeys: true})
+	write(t, dotSSH("config"), hostBlock("outer", outer, "")+hostBlock("inner", inner, "")+hostBlock("cp*", server, "ProxyJump me@outer,inner"))
+	for _, alias := range []string{"cp1", "cp2"} {
+		equal(t, run(t, connect(t, d, inventory.Node{ConnectTo: alias}), remote.Command("echo", alias)), alias+"\n")
+	}
+	equal(t, [3]int32{outer.Logins.Load(), inner.Logins.Load(), server.Logins.Load()}, [3]int32{1, 1, 2})
+}
+
+func TestProxyCommand(t *testing.T) {
+	server := sshtest.Start(t, sshtest.Options{})
+	self, err := os.Executable()
+	must(t, err)
+	d := newDialer(t, Options{AcceptNewHostKeys: true})
+	write(t, dotSSH("config"), hostBlock("good", server, fmt.Sprintf("ProxyCommand %q relay %%p", self))+
+		hostBlock("bad", server, `ProxyCommand sh -c 'echo no route to %h for %r >&2'`))
+	equal(t, run(t, connect(t, d, inventory.Node{ConnectTo: "good"}), remote.Command("echo", "through")), "through\n")
+
+	bad := inventory.Node{ConnectTo: "bad", Login: inventory.Login{ConnectionTimeout: 1}}
+	is(t, refused(t, d, bad, "ProxyCommand: no route to 127.0.0.1 for root"), remote.ErrUnreachable)
+	bad.Username = "a'; echo b"
+	_ = refused(t, d, bad, "the shell would interpret it")
+}
+
+func TestConfigAsUsersWriteIt(t *testing.T) {
+	var warnings []string
+	d := newDialer(t, Options{Warn: func(message string) { warnings = append(warnings, message) }})
+	write(t, dotSSH("conf.d/work"), "Host included\n  Port=2201\nHost never\n")
+	write(t, dotSSH("config"), strings.ReplaceAll(`Include conf.d/* ~/missing
+Match exec "false"
+	User skipped
+Host	web*	!web9 # comment
+	hostname = %h.example
+	User deploy
+	IdentityFile "~/my keys/%r"
+	ProxyJump none
+Match host *.example,other user deploy
+	Port 2202
+Host aliased
+	HostKeyAlias stable
+	UserKnownHostsFile ~/one ~/two
+Host loop
+	ProxyJump loop
+Host web*
+	ProxyCommand false
+`, "\n", "\r\n"))
+	home := os.Getenv("HOME")
+	for _, c := range []struct {
+		node inventory.Node
+		want string
+	}{
+		{inventory.Node{ConnectTo: "plain"}, "root plain:22 [] "},
+		{inventory.Node{ConnectTo: "::1"}, "root [::1]:22 [] "},
+		{inventory.Node{ConnectTo: "included"}, "root included:2201 [] "},
+		{inventory.Node{ConnectTo: "web1"}, "deploy web1.example:2202 [" + home + "/my keys/deploy] "},
+		{inventory.Node{ConnectTo: "web1", Login: inventory.Login{Username: "own"}}, "own web1.example:22 [" + home + "/my keys/own] "},
+		{inventory.Node{ConnectTo: "web9", Login: inventory.Login{ConnectionPort: 7}}, "root web9:7 [] false"},
+	} {
+		h, err := d.route(c.node)
+		must(t, err)
+		equal(t, fmt.Sprintf("%s %s %s %s", h.user, h.address, h.identities, h.proxyCommand), c.want)
+	}
+	h, err := d.route(inventory.Node{ConnectTo: "aliased"})
+	must(t, err)
+	equal(t, h.keyAddress+" "+h.knownHosts[1], "stable:22 "+home+"/two")
+	_, err = d.route(inventory.Node{ConnectTo: "loop"})
+	fails(t, err, "loop")
+	equal(t, len(warnings), 1)
+	fails(t, errors.New(warnings[0]), "config:2: `Match exec` is not supported")
+}
