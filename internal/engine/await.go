@@ -51,7 +51,7 @@ func Await(ctx context.Context, what string, timeout time.Duration, condition fu
 		case <-time.After(pause):
 		case <-waiting.Done():
 			if ctx.Err() != nil {
-				return fmt.Errorf("stopped waiting for %s (%v): %w", what, reason, context.Cause(ctx))
+				return fmt.Errorf("stopped waiting for %s (%w): %w", what, reason, context.Cause(ctx))
 			}
 			return fmt.Errorf("timed out after %s waiting for %s: %w", timeout, what, reason)
 		}

@@ -106,11 +106,12 @@ func (d *draining) mustWaitForDNS(ctx context.Context, here []corev1.Pod) (bool,
 
 // roomForDNS reports whether another node can take a replica. Where one looks able to, the scheduler has the last word.
 func (d *draining) roomForDNS(ctx context.Context, starting []corev1.Pod) (bool, error) {
-	if slices.ContainsFunc(starting, func(pod corev1.Pod) bool { return !unschedulable(pod) }) || len(starting) == 0 {
+	switch {
+	case len(starting) == 0 || slices.ContainsFunc(starting, func(pod corev1.Pod) bool { return !unschedulable(pod) }):
 		d.dns.unplacedSince = time.Time{}
-	} else if d.dns.unplacedSince.IsZero() {
+	case d.dns.unplacedSince.IsZero():
 		d.dns.unplacedSince = time.Now()
-	} else if time.Since(d.dns.unplacedSince) > placementPatience {
+	case time.Since(d.dns.unplacedSince) > placementPatience:
 		return false, nil
 	}
 	nodes, err := d.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
