@@ -17,6 +17,8 @@ defaultMinor: 34
 kubeadmV1beta4: {from: 31}
 refusesCgroupV1: {from: 35}
 kubeletAlwaysLocal: {from: 35}
+# Values of encryptionAlgorithm and of kube-proxy's mode that not every known minor takes as it is.
+firstWith: {ECDSA-P384: 34, nftables: 31}
 
 # kubeadm's own feature gates. "enabled" is where kubeadm turns one on, "ours" where the installer does.
 gates:

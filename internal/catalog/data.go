@@ -39,6 +39,7 @@ type tables struct {
 		Names            []string
 	}
 	CloudProvider         map[string]*span
+	FirstWith             map[string]Minor
 	RemovedAPIs           map[Minor][]API
 	EtcdPrerequisites     map[string]string
 	Downloads             struct{ Containerd, Runc, CNI Download }

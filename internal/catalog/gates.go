@@ -55,3 +55,12 @@ func KubeletIsLocal(minor Minor, gates map[string]bool) bool {
 	}
 	return false
 }
+
+// GateSpan returns the first and last of the known minors that accept the gate, or zeros.
+func GateSpan(name string) (first, last Minor) {
+	known := slices.DeleteFunc(Minors(), func(minor Minor) bool { return !KnowsGate(minor, name) })
+	if len(known) == 0 {
+		return 0, 0
+	}
+	return known[0], known[len(known)-1]
+}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"installer/enrichment"
+	"installer/internal/diag"
+)
+
+// configFlag is -c FILE. Read it with c.String("config").
+func configFlag() cli.Flag {
+	return &cli.StringFlag{Name: "config", Aliases: []string{"c"}, Value: "cluster.yaml", Usage: "the inventory `FILE`", TakesFile: true}
+}
+
+// outputFlag is -o text|json. Read it with wantsJSON.
+func outputFlag() cli.Flag { return formatFlag("text", "json") }
+
+func formatFlag(formats ...string) cli.Flag {
+	choices := strings.Join(formats, " or ")
+	return &cli.StringFlag{
+		Name: "output", Aliases: []string{"o"}, Value: formats[0], Usage: "the `FORMAT` of the result: " + choices,
+		Action: func(_ *cli.Context, format string) error {
+			if !slices.Contains(formats, format) {
+				return diag.Refuse("-o takes %s, not %q", choices, format)
+			}
+			return nil
+		},
+	}
+}
+
+func wantsJSON(c *cli.Context) bool { return c.String("output") == "json" }
+
+// printJSON writes a command's result to standard output.
+func printJSON(c *cli.Context, result any) error {
+	encoder := json.NewEncoder(c.App.Writer)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
+}
+
+// loadInventory loads the file that -c names, and prints its warnings to standard error.
+func loadInventory(c *cli.Context) (*enrichment.Loaded, error) {
+	loaded, err := enrichment.Load(c.String("config"), enrichment.Options{})
+	if errors.Is(err, fs.ErrNotExist) && !c.IsSet("config") {
+		return nil, fmt.Errorf("%w; name one with -c FILE, or start one with `installer init`", err)
+	} else if err != nil {
+		return nil, err
+	}
+	for _, warning := range loaded.Warnings {
+		fmt.Fprintln(c.App.ErrWriter, warning)
+	}
+	return loaded, nil
+}

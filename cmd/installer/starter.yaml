@@ -1,0 +1,37 @@
+# yaml-language-server: $schema=./cluster.schema.json
+# The line above gives editors completion and help. `installer explain KEY` describes a key,
+# and `installer config` prints this file with every default filled in.
+
+# The cluster's DNS name. The nodes resolve it by themselves, so it needs no DNS record.
+cluster_name: k8s.example.com
+
+# How to log in. A node can override any of these.
+node_defaults:
+  username: root # or a user with sudo
+  # keyfile: ~/.ssh/id_ed25519 # without it, the SSH agent and ~/.ssh/config are used
+  # sudo_password: '{{ env.SUDO_PASSWORD }}'
+
+# internal_address is where the nodes reach each other. Add address if you reach a node elsewhere.
+# For a single host, keep one node with roles [control-plane, worker] and remove vrrp_ips.
+nodes:
+  - name: node-1
+    internal_address: 192.0.2.11
+    roles: [balancer, control-plane, worker]
+  - name: node-2
+    internal_address: 192.0.2.12
+    roles: [balancer, control-plane, worker]
+  - name: node-3
+    internal_address: 192.0.2.13
+    roles: [balancer, control-plane, worker]
+
+# An unused address on the nodes' network. It stays on a live balancer, and the API is reached through it.
+vrrp_ips:
+  - 192.0.2.250
+
+services:
+  kubeadm:
+    kubernetesVersion: @VERSION@
+    # Neither subnet may overlap the nodes' network.
+    # networking:
+    #   podSubnet: 10.128.0.0/14
+    #   serviceSubnet: 172.30.0.0/16

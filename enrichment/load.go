@@ -1,0 +1,155 @@
+// Package enrichment turns a cluster.yaml into an inventory with every default filled in. It uses no network.
+package enrichment
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"installer/internal/catalog"
+	"installer/internal/diag"
+	"installer/internal/doc"
+	"installer/internal/inventory"
+	"installer/schema"
+)
+
+// Options changes how a file is read.
+type Options struct {
+	// Env is what templates see as env. If it is nil, they see the process's environment.
+	Env map[string]string
+	// Version, if set, takes the place of the file's kubernetesVersion.
+	Version *catalog.Version
+	// Passing says that Version is one that an upgrade starts from or passes through. The gates, flags and fields that it
+	// does not know are then left out instead of refused.
+	Passing bool
+}
+
+// Loaded is a usable inventory.
+type Loaded struct {
+	// Path is the file's path as it was given.
+	Path     string
+	Cluster  *inventory.Cluster
+	Warnings []diag.Diagnostic
+
+	root *doc.Node
+}
+
+// Load reads, checks and enriches a file. The error is a refusal; for a file that could be read, it wraps a diag.List of
+// every problem.
+func Load(path string, options Options) (*Loaded, error) {
+	data, err := read(path)
+	if err != nil {
+		return nil, diag.Refuse("cannot read the inventory: %w", err)
+	}
+	return Parse(path, data, options)
+}
+
+// read stops just past the size limit, which the parser then reports.
+func read(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, doc.MaxBytes+1))
+}
+
+// Parse is Load for content that is already in memory. The path names it in diagnostics and anchors relative paths.
+func Parse(path string, data []byte, options Options) (*Loaded, error) {
+	e := newEnricher(path, data, options)
+	loaded := &Loaded{Path: path, root: e.root}
+	if e.root != nil {
+		e.enrich()
+		e.validate()
+		e.checkVersion()
+		loaded.Cluster = e.decode()
+		e.check(loaded.Cluster)
+	}
+	for i := range e.problems {
+		e.problems[i].File = path
+	}
+	if err := e.problems.Err(); err != nil {
+		return nil, err
+	}
+	loaded.Warnings = e.problems.Sorted()
+	return loaded, nil
+}
+
+// enricher holds one file on its way from text to inventory.
+type enricher struct {
+	reporter
+	templates
+	options      Options
+	root         *doc.Node
+	folder, home string
+	typed        map[string]bool
+	stages       []stage
+	progress     map[string]progress
+
+	// version is zero if the file's is unusable.
+	version   catalog.Version
+	bareMinor bool
+}
+
+func newEnricher(path string, data []byte, options Options) *enricher {
+	e := &enricher{options: options, typed: map[string]bool{}, stages: stages(), progress: map[string]progress{}}
+	e.root, e.problems = doc.Parse(data)
+	if e.root == nil {
+		return e
+	}
+	if !e.root.Is(doc.Map) {
+		e.refuse(e.root, "this is not an inventory: expected keys such as cluster_name and nodes; `installer init` writes an example")
+		e.root = nil
+		return e
+	}
+	if options.Env == nil {
+		e.options.Env = map[string]string{}
+		for _, variable := range os.Environ() {
+			name, value, _ := strings.Cut(variable, "=")
+			e.options.Env[name] = value
+		}
+	}
+	e.folder, _ = filepath.Abs(filepath.Dir(path))
+	e.home, _ = os.UserHomeDir()
+	e.templates = newTemplates()
+	schema.Root().Shape(e.root, func(n *doc.Node, rule schema.Rule) { e.pending[n] = rule })
+	e.root.Walk(func(n *doc.Node) {
+		if n.KeyAt.Line > 0 {
+			e.typed[n.Path()] = true
+		}
+	})
+	return e
+}
+
+func (e *enricher) enrich() {
+	for _, stage := range e.stages {
+		e.run(stage)
+	}
+	e.renderAll(e.root)
+	e.markSecrets()
+}
+
+// validate reports the schema's findings, leaving out those that only follow from another.
+func (e *enricher) validate() {
+	var derived []schema.Problem
+	for _, problem := range schema.Validate(e.root) {
+		switch {
+		case !problem.Node.Typed():
+			derived = append(derived, problem)
+		case problem.AtKey || !e.refused[problem.Node]:
+			e.report(problem)
+		}
+	}
+	for _, problem := range derived {
+		if e.problems.Err() == nil {
+			e.report(problem)
+		}
+	}
+}
+
+func (e *enricher) decode() *inventory.Cluster {
+	cluster := &inventory.Cluster{Version: e.version, BareMinor: e.bareMinor, Typed: e.typed, Secrets: e.secrets()}
+	e.root.Decode(cluster)
+	return cluster
+}

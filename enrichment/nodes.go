@@ -1,0 +1,121 @@
+package enrichment
+
+import (
+	"fmt"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"installer/internal/doc"
+	"installer/internal/inventory"
+)
+
+const workerLabel = "node-role.kubernetes.io/worker"
+
+func (e *enricher) nodes() []*doc.Node { return e.root.Get("nodes").List() }
+
+func (e *enricher) service(keys ...string) *doc.Node { return e.root.Get("services").Get(keys...) }
+
+func (e *enricher) hasRole(node *doc.Node, roles ...inventory.Role) bool {
+	return slices.ContainsFunc(e.texts(node.Get("roles")), func(role string) bool { return slices.Contains(roles, inventory.Role(role)) })
+}
+
+// address returns the IP address that a value holds, or the zero address.
+func (e *enricher) address(n *doc.Node) netip.Addr {
+	address, _ := netip.ParseAddr(e.text(n))
+	return address
+}
+
+// shareNodeDefaults gives each node the keys that it lacks, whole. The values stay shared, so a fault in one is reported once.
+func (e *enricher) shareNodeDefaults() {
+	settings := schemaRule("node_defaults").Keys()
+	for _, node := range e.nodes() {
+		balancerOnly := slices.Equal(node.Get("roles").Strings(), []string{string(inventory.Balancer)})
+		for _, key := range settings {
+			value := e.root.Get("node_defaults", key)
+			if value == nil || !node.Is(doc.Map) || node.Get(key) != nil || balancerOnly && (key == "labels" || key == "taints") {
+				continue
+			}
+			node.Set(key, value)
+		}
+	}
+}
+
+func (e *enricher) fillNodes() {
+	counts := map[inventory.Role]int{}
+	for _, node := range e.nodes() {
+		for _, role := range []inventory.Role{inventory.ControlPlane, inventory.Worker, inventory.Balancer} {
+			if node.Get("name") == nil && e.hasRole(node, role) {
+				counts[role]++
+				node.Fill("name", fmt.Sprintf("%s-%d", role, counts[role]), "default: the node's role and a number")
+			}
+		}
+		for _, key := range []string{"address", "internal_address"} {
+			if address := e.text(node.Get(key)); address != "" {
+				node.Fill("connect_to", address, "default: the node's "+key)
+			}
+		}
+		if e.hasRole(node, inventory.Worker) {
+			if shared := node.Get("labels"); shared.Is(doc.Map) && shared.Parent != node {
+				node.Set("labels", shared.Copy())
+			}
+			node.Fill("labels", map[string]any{workerLabel: "worker"}, "default on workers")
+		}
+	}
+}
+
+// resolveLocalPaths makes the paths of the operator's own files absolute.
+func (e *enricher) resolveLocalPaths() {
+	paths := []*doc.Node{e.service("loadbalancer", "haproxy", "config_file"), e.service("loadbalancer", "keepalived", "config_file")}
+	for _, host := range slices.Concat(e.nodes(), e.root.Get("gateway_nodes").List()) {
+		paths = append(paths, host.Get("keyfile"), host.Get("known_hosts"))
+	}
+	for _, n := range paths {
+		switch path := e.text(n); {
+		case path == "" || filepath.IsAbs(path):
+		case !strings.HasPrefix(path, "~"):
+			n.Text = filepath.Join(e.folder, path)
+		case strings.HasPrefix(path, "~/") && e.home != "":
+			n.Text = filepath.Join(e.home, path[2:])
+		default:
+			e.refuse(n, "cannot expand %q: only ~/ is understood, and it needs HOME to be set; write the full path", path)
+		}
+	}
+}
+
+// fillEtcHosts adds the names that every node must resolve. A name that the user has placed is not placed again.
+func (e *enricher) fillEtcHosts() {
+	hosts := e.service("etc_hosts")
+	placed, keys := map[string]bool{}, map[netip.Addr]string{}
+	for key, names := range hosts.Fields() {
+		if address, err := netip.ParseAddr(key); err == nil {
+			keys[address] = key
+		}
+		for _, name := range e.texts(names) {
+			placed[name] = true
+		}
+	}
+	add := func(address netip.Addr, reason string, names ...string) {
+		for _, name := range names {
+			if _, err := netip.ParseAddr(name); err == nil || placed[name] || !address.IsValid() {
+				continue
+			}
+			if keys[address] == "" {
+				keys[address] = address.String()
+			}
+			hosts.Fill(keys[address], []string{}, reason)
+			if list := hosts.Get(keys[address]); list.Is(doc.List) {
+				list.Append(doc.New(name, reason))
+			}
+			placed[name] = true
+		}
+	}
+	cluster := e.text(e.root.Get("cluster_name"))
+	add(e.address(e.root.Get("control_plain", "internal")), "generated from control_plain.internal", cluster, "control-plain")
+	for _, node := range e.nodes() {
+		name := e.text(node.Get("name"))
+		add(e.address(node.Get("internal_address")), "generated from the node's name", name+"."+cluster, name)
+		add(e.address(node.Get("address")), "generated from the node's name", name+"-external."+cluster, name+"-external")
+	}
+}

@@ -1,0 +1,58 @@
+package enrichment
+
+import (
+	"fmt"
+
+	"installer/internal/diag"
+	"installer/internal/doc"
+	"installer/schema"
+)
+
+// reporter collects a file's problems, one error for each value.
+type reporter struct {
+	problems diag.List
+	// refused holds the values that have an error, and flawed also everything that holds one of them.
+	refused, flawed map[*doc.Node]bool
+}
+
+func (r *reporter) report(problem schema.Problem) {
+	n := problem.Node
+	placed := n
+	for !placed.Typed() && placed.Parent != nil {
+		placed = placed.Parent
+	}
+	at := placed.At
+	if placed.KeyAt.Line > 0 && (problem.AtKey || !placed.IsScalar()) {
+		at = placed.KeyAt
+	}
+	r.problems = append(r.problems, diag.Diagnostic{Line: at.Line, Column: at.Column, Path: n.Path(), Message: problem.Message, Warning: problem.Warning})
+	if problem.Warning {
+		return
+	}
+	if r.refused == nil {
+		r.refused, r.flawed = map[*doc.Node]bool{}, map[*doc.Node]bool{}
+	}
+	for r.refused[n] = true; n != nil; n = n.Parent {
+		r.flawed[n] = true
+	}
+}
+
+// refuse reports an error at a value, unless the value is absent or already has one.
+func (r *reporter) refuse(n *doc.Node, format string, args ...any) {
+	if n != nil && !r.refused[n] {
+		r.report(schema.Problem{Node: n, Message: fmt.Sprintf(format, args...)})
+	}
+}
+
+// refuseKey is refuse for a fault in the key that the value stands under.
+func (r *reporter) refuseKey(n *doc.Node, format string, args ...any) {
+	if n != nil && !r.refused[n] {
+		r.report(schema.Problem{Node: n, AtKey: true, Message: fmt.Sprintf(format, args...)})
+	}
+}
+
+func (r *reporter) warn(n *doc.Node, format string, args ...any) {
+	if n != nil && !r.flawed[n] {
+		r.report(schema.Problem{Node: n, Message: fmt.Sprintf(format, args...), Warning: true})
+	}
+}

@@ -1,0 +1,86 @@
+package enrichment
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"installer/internal/doc"
+	"installer/internal/secret"
+)
+
+// secretName matches the keys of secrets where the schema leaves the keys to the user.
+var secretName = regexp.MustCompile(`(?i)(^auth|authorization|password|passwd|passphrase|secret|token)$`)
+
+// markSecrets adds to the secrets that the schema names: registry credentials, and what the user's own names give away.
+func (e *enricher) markSecrets() {
+	mark := func(n *doc.Node) { n.Secret = n.Secret || n.IsScalar() }
+	files := []*doc.Node{e.service("cri", "containerdConfig")}
+	for _, hosts := range e.service("cri", "containerdRegistriesConfig").Fields() {
+		files = append(files, hosts)
+	}
+	for _, file := range files {
+		for _, s := range tomlSettings(file) {
+			if len(s.name) > 0 && secretName.MatchString(s.name[len(s.name)-1]) {
+				s.value.Walk(mark)
+			}
+		}
+	}
+	e.service("kubeadm").Walk(func(n *doc.Node) {
+		if value := n.Get("value"); value != nil && secretName.MatchString(n.Get("name").String()) {
+			mark(value)
+		}
+	})
+
+	known := map[string]bool{}
+	for _, value := range e.secrets() {
+		known[value.Reveal()] = true
+	}
+	e.root.Walk(func(n *doc.Node) {
+		if n.Secret || n.Template != "" && n.URLPassword() != "" {
+			e.markSources(n)
+		}
+		if n.Template != "" && e.readsSecret(n) {
+			mark(n)
+		}
+		if n.Typed() && n.Text == secret.Mask && n.Secret {
+			e.warn(n, "this is the mask that `installer config` prints; put the real secret back")
+		}
+	})
+	e.root.Get("values").Walk(func(n *doc.Node) {
+		if known[n.Text] || secretName.MatchString(n.Key) {
+			n.Walk(mark)
+		}
+	})
+}
+
+// markSources hides the user's variables that a secret was rendered from.
+func (e *enricher) markSources(n *doc.Node) {
+	for _, source := range e.sources[n] {
+		source.Walk(func(part *doc.Node) {
+			if part.IsScalar() && !part.Secret && strings.HasPrefix(part.Path(), "values.") {
+				part.Secret, e.ingredients[part] = true, true
+				e.markSources(part)
+			}
+		})
+	}
+}
+
+// readsSecret reports whether a template names a secret outside values, such as node_defaults.password.
+func (e *enricher) readsSecret(n *doc.Node) bool {
+	return slices.ContainsFunc(e.sources[n], func(source *doc.Node) bool { return source.Secret && !e.ingredients[source] })
+}
+
+// secrets returns the texts to mask in all output.
+func (e *enricher) secrets() []secret.Value {
+	var values []secret.Value
+	e.root.Walk(func(n *doc.Node) {
+		if n.Secret && !e.ingredients[n] {
+			values = append(values, secret.Value(n.Text))
+		} else if strings.Contains(n.Text, "@") {
+			values = append(values, secret.Value(n.URLPassword()))
+		}
+	})
+	slices.Sort(values)
+	return slices.DeleteFunc(slices.Compact(values), func(value secret.Value) bool { return value == "" })
+}

@@ -1,0 +1,109 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	"installer/internal/doc"
+)
+
+const (
+	templatePattern = `\{[{%]`
+	booleanPattern  = `^([Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$`
+	numberPattern   = `^-?[0-9]+$`
+)
+
+// JSON returns the schema for editors as one self-contained file. An editor sees the file before the loader has read it,
+// so this form also allows templates, short forms, merge markers, empty sections and unquoted numbers in text.
+func JSON() ([]byte, error) {
+	root := Root().forEditors(true)
+	root.Set("type", doc.New("object", ""))
+	return root.JSON()
+}
+
+func (r Rule) forEditors(defaults bool) *doc.Node {
+	defaults = defaults && !r.has("x-partial")
+	out := &doc.Node{Kind: doc.Map}
+	for keyword, value := range r.node.Fields() {
+		switch {
+		case strings.HasPrefix(keyword, "x-"), keyword == "default" && (value.Is(doc.Map) || !defaults):
+		case keyword == "description" && defaults:
+			out.Set(keyword, doc.New(r.Description(), ""))
+		case keyword == "properties":
+			properties := &doc.Node{Kind: doc.Map}
+			for key, property := range value.Fields() {
+				properties.Set(key, Rule{property}.forEditors(defaults))
+			}
+			out.Set(keyword, properties)
+		case keyword == "items":
+			out.Set(keyword, withMarker(Rule{value}.forEditors(defaults)))
+		case keyword == "additionalProperties" && value.Is(doc.Map):
+			entry := Rule{value}.forEditors(defaults)
+			entry.Delete("required") // the entry may only adjust a default one
+			out.Set(keyword, entry)
+		default:
+			out.Set(keyword, doc.New(value, ""))
+		}
+	}
+	r.loosen(out)
+	return out
+}
+
+// loosen widens a rule to the ways in which its value can be typed.
+func (r Rule) loosen(out *doc.Node) {
+	set := func(keyword string, value any) { out.Set(keyword, doc.New(value, "")) }
+	textLike := func(pattern string) {
+		set("type", []string{r.text("type"), "string"})
+		set("pattern", pattern+"|"+templatePattern)
+		set("patternErrorMessage", "Expected "+kindName(r.Kind())+".")
+	}
+	switch kind := r.Kind(); {
+	case r.has("enum"):
+		out.Delete("enum", "type")
+		set("anyOf", []any{map[string]any{"enum": r.node.Get("enum")}, map[string]any{
+			"type": "string", "pattern": templatePattern, "patternErrorMessage": "Expected one of " + strings.Join(r.node.Get("enum").Strings(), ", ") + ".",
+		}})
+	case r.has("x-short"):
+		set("type", []string{"object", "string", "number"})
+	case kind == doc.Map, kind == doc.List:
+		set("type", []string{string(kind), "null"})
+	case kind == doc.Bool:
+		textLike(booleanPattern)
+	case kind == doc.Int:
+		textLike(numberPattern)
+	case r.has("x-empty"):
+		set("type", []string{"string", "number", "boolean", "null"})
+	case r.has("pattern"):
+		set("type", []string{"string", "number"})
+		set("pattern", r.text("pattern")+"|"+templatePattern)
+		set("patternErrorMessage", "Expected "+r.text("patternErrorMessage")+".")
+	default:
+		set("type", []string{"string", "number", "boolean"})
+	}
+}
+
+// withMarker lets a list's item also be '<<': merge.
+func withMarker(item *doc.Node) *doc.Node {
+	marker := doc.New(map[string]any{
+		"type": "object", "required": []string{"<<"}, "additionalProperties": false, "doNotSuggest": true,
+		"properties": map[string]any{"<<": map[string]any{"description": "With merge, the default items go here.", "enum": []string{"merge", "replace"}}},
+	}, "")
+	if choices := item.Get("anyOf"); choices != nil {
+		choices.Append(marker)
+		return item
+	}
+	if !slices.Contains(item.Get("type").Strings(), "object") {
+		return doc.New(map[string]any{"anyOf": []any{item, marker}}, "")
+	}
+	// A map stays one schema, so that editors complete its keys and name the one that is wrong.
+	if properties := item.Get("properties"); properties != nil {
+		key := marker.Get("properties", "<<")
+		key.Set("doNotSuggest", doc.New(true, ""))
+		properties.Set("<<", key)
+	}
+	if required := item.Get("required"); required != nil {
+		item.Delete("required")
+		item.Set("anyOf", doc.New([]any{map[string]any{"required": required}, map[string]any{"required": []string{"<<"}}}, ""))
+	}
+	return item
+}

@@ -1,0 +1,111 @@
+package schema
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"installer/internal/diag"
+	"installer/internal/doc"
+)
+
+func kindName(kind doc.Kind) string {
+	return map[doc.Kind]string{
+		doc.String: "text", doc.Bool: "true or false", doc.Int: "a whole number", doc.Float: "a number", doc.List: "a list", doc.Map: "a map of keys",
+	}[kind]
+}
+
+func found(n *doc.Node) string {
+	if n.IsScalar() {
+		return fmt.Sprintf("%.80q", n.Shown())
+	}
+	return kindName(n.Kind)
+}
+
+func (r Rule) wrongKind(n *doc.Node) string {
+	if n.Is(doc.Null) {
+		return "has no value; give it one or remove it"
+	}
+	message := "expected " + kindName(r.Kind()) + ", found "
+	switch {
+	// Text in place of a section may be a mistyped line with a password in it, so it is not quoted.
+	case r.Kind() == doc.Map && n.IsScalar():
+		return message + "one value; a key needs a colon and then a space, as in name: value"
+	case r.Kind() == doc.List && n.IsScalar():
+		return message + "one value; put the items in [brackets], or each on a line after a dash and a space"
+	case r.Kind() == doc.List:
+		return message + found(n) + "; each item starts with a dash"
+	case r.Kind() == doc.Map:
+		return message + found(n) + "; " + cmp.Or(r.text("x-list"), "remove the dashes")
+	case r.Kind() == doc.String && !n.IsScalar():
+		return message + found(n) + "; text that starts with a bracket or holds a colon and a space needs quotes"
+	}
+	return message + found(n)
+}
+
+func (r Rule) mismatch(n *doc.Node) string {
+	message := fmt.Sprintf("expected %s, found %s", r.text("patternErrorMessage"), found(n))
+	for _, repaired := range []string{strings.TrimSpace(n.Text), strings.ToLower(n.Text), strings.ToLower(strings.ReplaceAll(n.Text, "_", "-"))} {
+		if n.Shown() == n.Text && r.pattern().MatchString(repaired) {
+			return fmt.Sprintf("%s; did you mean %q?", message, repaired)
+		}
+	}
+	return message
+}
+
+func (r Rule) unknownValue(n *doc.Node) string {
+	allowed := r.node.Get("enum").Strings()
+	message := fmt.Sprintf("unknown %s %s", cmp.Or(r.text("title"), "value"), found(n))
+	if advice := r.node.Get("x-outdated", n.Text); advice != nil {
+		return fmt.Sprintf("the %s %s is outdated; %s", r.text("title"), found(n), advice)
+	}
+	if len(allowed) > 10 {
+		return message + cmp.Or(diag.Suggest(n.Text, allowed), "; `installer schema` lists them")
+	}
+	if len(allowed) == 1 {
+		return message + "; only " + allowed[0] + " is supported"
+	}
+	return message + cmp.Or(diag.Suggest(n.Text, allowed), "; choose from "+strings.Join(allowed, ", "))
+}
+
+func (r Rule) unknownKey(key string) string {
+	if r.unsupported(key) {
+		return fmt.Sprintf("%q is not supported yet; remove it", key)
+	}
+	if advice := r.node.Get("x-outdated", key); advice != nil {
+		return fmt.Sprintf("%q is outdated: %s", key, advice)
+	}
+	message := fmt.Sprintf("unknown key %.80q", key)
+	homes := Root().homes("", key)
+	if suggestion := diag.Suggest(key, slices.Concat(r.Keys(), r.node.Get("x-unsupported").Strings())); suggestion != "" && len(homes) == 0 {
+		return message + suggestion
+	}
+	switch {
+	case len(homes) > 0:
+		return fmt.Sprintf("%s here%s; check the indentation, as it belongs %s", message, strings.TrimSuffix(diag.Suggest(key, r.Keys()), "?"), strings.Join(homes[:min(len(homes), 3)], " or "))
+	case strings.Contains(key, ":"):
+		return message + "; a colon needs a space after it"
+	case r.has("x-unknown"):
+		return message + "; " + r.text("x-unknown")
+	}
+	return message + "; the keys here are " + strings.Join(r.Keys(), ", ")
+}
+
+// homes returns the places that take a key.
+func (r Rule) homes(at, key string) []string {
+	var homes []string
+	if r.node.Get("properties", key) != nil || r.unsupported(key) {
+		homes = append(homes, "under "+at)
+		if at == "" {
+			homes[0] = "at the top level"
+		}
+	}
+	for name, property := range r.node.Get("properties").Fields() {
+		homes = append(homes, Rule{property}.homes(doc.JoinPath(at, name), key)...)
+	}
+	if r.has("items") {
+		homes = append(homes, r.Item().homes(at+"[]", key)...)
+	}
+	return homes
+}

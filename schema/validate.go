@@ -1,0 +1,155 @@
+package schema
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"installer/internal/diag"
+	"installer/internal/doc"
+)
+
+// Problem is something wrong with a value, or with the key that it stands under.
+type Problem struct {
+	Node    *doc.Node
+	AtKey   bool
+	Message string
+	Warning bool
+}
+
+var compiled = sync.OnceValue(func() *jsonschema.Schema {
+	const address = "embedded:///" + FileName
+	text, err := rules().MarshalJSON()
+	compiler := jsonschema.NewCompiler()
+	if err = errors.Join(err, compiler.AddResource(address, bytes.NewReader(text))); err != nil {
+		panic("the embedded schema is malformed: " + err.Error())
+	}
+	return compiler.MustCompile(address)
+})
+
+// Validate judges a shaped inventory whose templates are rendered.
+func Validate(root *doc.Node) []Problem {
+	v := validation{root: root}
+	var failure *jsonschema.ValidationError
+	if errors.As(compiled().Validate(root.Value()), &failure) {
+		v.explain(failure)
+	}
+	v.inspect(root, Root())
+	return v.problems
+}
+
+type validation struct {
+	root     *doc.Node
+	problems []Problem
+}
+
+func (v *validation) report(n *doc.Node, format string, args ...any) {
+	v.problems = append(v.problems, Problem{Node: n, Message: fmt.Sprintf(format, args...)})
+}
+
+// find follows one of the validator's pointers to a value, its rule and the rule of what holds it.
+func (v *validation) find(pointer string) (n *doc.Node, rule, holder Rule) {
+	n, rule = v.root, Root()
+	for _, step := range strings.Split(pointer, "/")[1:] {
+		step, _ = url.PathUnescape(step)
+		holder = rule
+		if index, err := strconv.Atoi(step); err == nil && n.Is(doc.List) {
+			n, rule = n.Item(index), rule.Item()
+		} else {
+			step = strings.NewReplacer("~1", "/", "~0", "~").Replace(step)
+			n, rule = n.Get(step), rule.Key(step)
+		}
+	}
+	return n, rule, holder
+}
+
+// explain puts the validator's findings in a user's words.
+func (v *validation) explain(failure *jsonschema.ValidationError) {
+	for _, cause := range failure.Causes {
+		v.explain(cause)
+	}
+	if len(failure.Causes) > 0 {
+		return
+	}
+	n, rule, holder := v.find(failure.InstanceLocation)
+	switch keyword := path.Base(failure.KeywordLocation); {
+	case strings.HasSuffix(failure.KeywordLocation, "/propertyNames/pattern"):
+		v.problems = append(v.problems, Problem{Node: n, AtKey: true, Message: "expected " + holder.node.Get("propertyNames", "patternErrorMessage").String()})
+	case keyword == "type":
+		v.report(n, "%s", rule.wrongKind(n))
+	case keyword == "additionalProperties":
+		for key, value := range n.Fields() {
+			if rule.Key(key).node == nil {
+				v.problems = append(v.problems, Problem{Node: value, AtKey: true, Message: rule.unknownKey(key)})
+			}
+		}
+	case keyword == "required":
+		for _, key := range rule.node.Get("required").Strings() {
+			misspelt := func(other string) bool { return rule.Key(other).node == nil && diag.Closest(other, rule.Keys()) == key }
+			if n.Get(key) == nil && !slices.ContainsFunc(n.Keys(), misspelt) {
+				v.problems = append(v.problems, Problem{Node: n, AtKey: true, Message: fmt.Sprintf("the key %q is missing", key)})
+			}
+		}
+	case keyword == "enum":
+		v.report(n, "%s", rule.unknownValue(n))
+	case keyword == "pattern":
+		v.report(n, "%s", rule.mismatch(n))
+	case keyword == "minimum":
+		v.report(n, "must be at least %s, not %s", rule.text(keyword), n.Text)
+	case keyword == "maximum":
+		v.report(n, "must be at most %s, not %s", rule.text(keyword), n.Text)
+	case keyword == "minItems":
+		v.report(n, "needs at least one item")
+	case keyword == "uniqueItems":
+		v.report(n, "lists the same item twice")
+	default:
+		v.report(n, "%s", failure.Message)
+	}
+}
+
+// inspect finds what JSON Schema does not say: stray control characters, and the fields of passthrough sections.
+func (v *validation) inspect(n *doc.Node, rule Rule) {
+	if rule.Kind() == doc.String && !rule.has("x-text") && !rule.has("enum") {
+		if at := strings.IndexFunc(n.Text, isControl); at >= 0 && (!rule.has("pattern") || rule.pattern().MatchString(n.Text)) {
+			v.report(n, "%s", controlMessage(n.Text[at:]))
+		}
+	}
+	for _, item := range n.Items {
+		v.inspect(item, rule.Item())
+	}
+	for key, value := range n.Fields() {
+		inner := rule.Key(key)
+		switch {
+		case strings.ContainsFunc(key, isControl):
+			v.problems = append(v.problems, Problem{Node: value, AtKey: true, Message: "a key cannot hold a line end or a control character"})
+		case !rule.has("x-fields") || rule.node.Get("properties", key) != nil:
+		case inner.node == nil:
+			message := "not a field that this installer knows, so it is passed on unchecked" + diag.Suggest(key, rule.Keys())
+			v.problems = append(v.problems, Problem{Node: value, AtKey: true, Message: message, Warning: true})
+		case inner.Kind() != value.Kind && (inner.Kind() != doc.Float || value.Kind != doc.Int):
+			v.report(value, "%s", inner.wrongKind(value))
+		}
+		v.inspect(value, inner)
+	}
+}
+
+func isControl(r rune) bool { return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' }
+
+func controlMessage(from string) string {
+	if from[0] == '\n' || from[0] == '\r' {
+		return "must be one line; after | or >, add a dash to drop the final line end"
+	}
+	return fmt.Sprintf("holds the control character %U; remove it", []rune(from)[0])
+}
+
+func (r Rule) pattern() *regexp.Regexp { return regexp.MustCompile(r.text("pattern")) }
