@@ -38,7 +38,7 @@ type Facts struct {
 	CgroupV1      bool
 	Systemd       bool
 	StubResolver  bool     // /etc/resolv.conf points at systemd-resolved, which pods cannot reach
-	Programs      []string // which of apt-get, dnf, curl, ip, ss and containerd are there
+	Programs      []string // which of apt-get, dnf, curl, ip, ss, containerd and crictl are there
 	Addresses     []Address
 	Listeners     []Listener
 	// ClockAhead is how far the host's clock is ahead of ours, give or take ClockError.
@@ -73,7 +73,9 @@ type State struct {
 func (s State) Member() bool { return s.KubeletConf && s.Joining == "" }
 
 // Fresh reports whether the host holds nothing of any cluster.
-func (s State) Fresh() bool { return !s.KubeletConf && !s.AdminConf && !s.EtcdData && s.CA == "" && s.Joining == "" }
+func (s State) Fresh() bool {
+	return !s.KubeletConf && !s.AdminConf && !s.EtcdData && s.CA == "" && s.Joining == ""
+}
 
 // Has reports whether one of the programs that Facts looks for is there.
 func (f Facts) Has(program string) bool { return slices.Contains(f.Programs, program) }

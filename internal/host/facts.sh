@@ -16,7 +16,7 @@ sed -n 's/^MemTotal: *\([0-9]*\).*/memory-kb \1/p' /proc/meminfo
 df -Pk /var/lib | { read -r _ && read -r _ _ _ free _ && echo "free-kb $free"; }
 [ -f /sys/fs/cgroup/cgroup.controllers ] || echo cgroup-v1
 [ ! -d /run/systemd/system ] || echo systemd
-for program in apt-get dnf curl ip ss containerd; do
+for program in apt-get dnf curl ip ss containerd crictl; do
 	! command -v "$program" >/dev/null || echo "program $program"
 done
 ! command -v ip >/dev/null || ip -o address show | while read -r _ device _ address _; do echo "address $device $address"; done

@@ -45,3 +45,48 @@ func Once(change engine.Change, do func(context.Context) error) engine.Action {
 		},
 	}
 }
+
+// Quietly makes an action bookkeeping, which a plan neither shows nor counts as drift.
+func Quietly(action engine.Action) engine.Action {
+	return engine.Funcs{
+		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+			changes, err := action.Check(ctx)
+			for i := range changes {
+				changes[i].Quiet = true
+			}
+			return changes, err
+		},
+		OnApply: action.Apply,
+	}
+}
+
+// If is action where the condition holds, and otherwise an action with nothing to do.
+func If(condition bool, action engine.Action) engine.Action {
+	if !condition {
+		return engine.Sequence{}
+	}
+	return action
+}
+
+// When is an action with one change, which is due while a test says so.
+func When(due func(context.Context) (bool, error), change engine.Change, do func(context.Context) error) engine.Action {
+	return engine.Funcs{
+		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+			if differs, err := due(ctx); err != nil || !differs {
+				return nil, err
+			}
+			return []engine.Change{change}, nil
+		},
+		OnApply: func(ctx context.Context, _ []engine.Change) error { return do(ctx) },
+	}
+}
+
+// Guarded is action with its changes made inside guard.
+func Guarded(guard Guard, action engine.Action) engine.Action {
+	return engine.Funcs{
+		OnCheck: action.Check,
+		OnApply: func(ctx context.Context, changes []engine.Change) error {
+			return guard(ctx, func(ctx context.Context) error { return action.Apply(ctx, changes) })
+		},
+	}
+}

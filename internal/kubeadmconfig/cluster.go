@@ -1,0 +1,191 @@
+// Package kubeadmconfig renders kubeadm's configuration files and patches. It does no I/O.
+package kubeadmconfig
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"installer/internal/catalog"
+	"installer/internal/inventory"
+	"installer/internal/overlay"
+)
+
+const (
+	group   = "kubeadm.k8s.io/"
+	v1beta3 = "v1beta3"
+)
+
+// Component is a static Pod of the control plane.
+type Component struct {
+	Name string // of its manifest and container
+	Key  string // in kubeadm_patches
+	Path []string
+}
+
+// Components lists the static Pods, with where each has its settings in a ClusterConfiguration.
+func Components() []Component {
+	return []Component{
+		{"etcd", "etcd", []string{"etcd", "local"}},
+		{"kube-apiserver", "apiServer", []string{"apiServer"}},
+		{"kube-controller-manager", "controllerManager", []string{"controllerManager"}},
+		{"kube-scheduler", "scheduler", []string{"scheduler"}},
+	}
+}
+
+func (c Component) flagsPath() []string { return append(slices.Clone(c.Path), "extraArgs") }
+
+// Cluster is a ClusterConfiguration, held the same way for every API version: extraArgs are maps,
+// with a list as the value of a flag that is repeated.
+type Cluster struct {
+	API      string // v1beta3 or v1beta4
+	Document overlay.Document
+}
+
+// FromInventory returns the ClusterConfiguration that an inventory asks for.
+func FromInventory(inv *inventory.Cluster) Cluster {
+	c := Cluster{catalog.Of(inv.Version.Minor).KubeadmAPI, overlay.Copy(inv.Services.Kubeadm)}
+	delete(c.Document, "apiVersion")
+	delete(c.Document, "kind")
+	overlay.Set(c.Document, nil, "apiServer", "timeoutForControlPlane") // HealthTimeout carries it
+	c.Document["kubernetesVersion"] = inv.Version.String()
+	c.DisableSkippedAddons(inv)
+	return c
+}
+
+// ParseCluster reads a ClusterConfiguration as kubeadm stores it.
+func ParseCluster(text string) (Cluster, error) {
+	document, err := overlay.Parse(text)
+	if err != nil {
+		return Cluster{}, fmt.Errorf("reading the cluster's kubeadm configuration: %w", err)
+	}
+	c := Cluster{strings.TrimPrefix(overlay.Get[string](document, "apiVersion"), group), document}
+	delete(document, "apiVersion")
+	delete(document, "kind")
+	for _, component := range Components() {
+		if list := overlay.Get[[]any](document, component.flagsPath()...); list != nil {
+			overlay.Set(document, flagMap(list), component.flagsPath()...)
+		}
+	}
+	return c, nil
+}
+
+// Copy returns a configuration that shares nothing with this one.
+func (c Cluster) Copy() Cluster { return Cluster{c.API, overlay.Copy(c.Document)} }
+
+// Text renders the configuration in its API version.
+func (c Cluster) Text() string {
+	document := overlay.Copy(c.Document)
+	document["apiVersion"], document["kind"] = group+c.API, "ClusterConfiguration"
+	for _, component := range Components() {
+		if flags := c.Flags(component); len(flags) > 0 {
+			overlay.Set(document, flagsIn(c.API, flags), component.flagsPath()...)
+		}
+	}
+	return overlay.Text(document)
+}
+
+// Get returns a text field.
+func (c Cluster) Get(path ...string) string { return overlay.Get[string](c.Document, path...) }
+
+// Flags returns a component's extraArgs. Changing the map changes the configuration.
+func (c Cluster) Flags(component Component) overlay.Document {
+	return overlay.Get[overlay.Document](c.Document, component.flagsPath()...)
+}
+
+// Gates returns kubeadm's feature gates.
+func (c Cluster) Gates() map[string]bool {
+	gates := map[string]bool{}
+	for name, value := range overlay.Get[overlay.Document](c.Document, "featureGates") {
+		gates[name] = value == true
+	}
+	return gates
+}
+
+// SANs returns the extra names of the API server's certificate.
+func (c Cluster) SANs() []string {
+	var names []string
+	for _, name := range overlay.Get[[]any](c.Document, "apiServer", "certSANs") {
+		names = append(names, fmt.Sprint(name))
+	}
+	return names
+}
+
+// Endpoint returns controlPlaneEndpoint as host:port, or nothing for a cluster that has none.
+func (c Cluster) Endpoint() string {
+	endpoint := c.Get("controlPlaneEndpoint")
+	if _, _, err := net.SplitHostPort(endpoint); err == nil || endpoint == "" {
+		return endpoint
+	}
+	return net.JoinHostPort(strings.Trim(endpoint, "[]"), "6443")
+}
+
+// DisableSkippedAddons records skipped add-ons in the fields that later upgrades honour, where the API has them.
+func (c Cluster) DisableSkippedAddons(inv *inventory.Cluster) {
+	for field, addon := range map[string]string{"dns": "coredns", "proxy": "kube-proxy"} {
+		if c.API != v1beta3 && SkipsAddon(inv, addon) {
+			overlay.Set(c.Document, true, field, "disabled")
+		}
+	}
+}
+
+// SkipsAddon reports whether the user has switched off coredns or kube-proxy.
+func SkipsAddon(inv *inventory.Cluster, addon string) bool {
+	skipped := inv.Services.KubeadmFlags.SkipPhases
+	field := map[string]string{"coredns": "dns", "kube-proxy": "proxy"}[addon]
+	return slices.Contains(skipped, "addon") || slices.Contains(skipped, "addon/"+addon) ||
+		overlay.Get[bool](inv.Services.Kubeadm, field, "disabled")
+}
+
+// HealthTimeout is how long a control plane may take to become healthy.
+func HealthTimeout(inv *inventory.Cluster) time.Duration {
+	timeout, _ := time.ParseDuration(overlay.Get[string](inv.Services.Kubeadm, "apiServer", "timeoutForControlPlane"))
+	return cmp.Or(timeout, 4*time.Minute)
+}
+
+// FlagValues returns the values of one entry of Flags.
+func FlagValues(value any) []string {
+	repeated, ok := value.([]any)
+	if !ok {
+		return []string{fmt.Sprint(value)}
+	}
+	var values []string
+	for _, item := range repeated {
+		values = append(values, fmt.Sprint(item))
+	}
+	return values
+}
+
+func flagsIn(api string, flags overlay.Document) any {
+	if api == v1beta3 {
+		return flags
+	}
+	var list []any
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		for _, value := range FlagValues(flags[name]) {
+			list = append(list, overlay.Document{"name": name, "value": value})
+		}
+	}
+	return list
+}
+
+func flagMap(list []any) overlay.Document {
+	flags := overlay.Document{}
+	for _, item := range list {
+		flag, _ := item.(overlay.Document)
+		name, value := overlay.Get[string](flag, "name"), overlay.Get[string](flag, "value")
+		switch earlier := flags[name].(type) {
+		case nil:
+			flags[name] = value
+		case []any:
+			flags[name] = append(earlier, value)
+		default:
+			flags[name] = []any{earlier, value}
+		}
+	}
+	return flags
+}

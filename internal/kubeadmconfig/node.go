@@ -1,0 +1,146 @@
+package kubeadmconfig
+
+import (
+	"net/netip"
+	"strings"
+
+	"installer/internal/catalog"
+	"installer/internal/inventory"
+	"installer/internal/kube"
+	"installer/internal/overlay"
+	"installer/internal/secret"
+)
+
+const (
+	// APIPort is where every API server listens.
+	APIPort = 6443
+	// DiscoveryPath holds the cluster's address and CA while a node joins.
+	DiscoveryPath = "/etc/kubernetes/installer-discovery.conf"
+)
+
+// LocalAPI is the address of a control plane's own API server.
+func LocalAPI(node inventory.Node) string {
+	return netip.AddrPortFrom(node.InternalAddress, APIPort).String()
+}
+
+// Init renders the file for kubeadm init, and for its phases on any control plane.
+func Init(inv *inventory.Cluster, cluster Cluster, node inventory.Node) string {
+	return strings.Join([]string{
+		overlay.Text(overlay.Document{
+			"apiVersion":       group + cluster.API,
+			"kind":             "InitConfiguration",
+			"bootstrapTokens":  []any{overlay.Document{"description": kube.TokenDescription, "ttl": "20m"}},
+			"localAPIEndpoint": localEndpoint(node),
+			"nodeRegistration": registration(inv, cluster.API, node),
+		}),
+		cluster.Text(),
+		overlay.Text(Kubelet(inv)),
+		overlay.Text(KubeProxy(inv)),
+	}, "---\n")
+}
+
+// Phase renders the least that a phase of kubeadm init needs to write a control plane's manifests or certificates.
+func Phase(cluster Cluster, node inventory.Node) string {
+	return overlay.Text(overlay.Document{
+		"apiVersion":       group + cluster.API,
+		"kind":             "InitConfiguration",
+		"localAPIEndpoint": localEndpoint(node),
+		"nodeRegistration": overlay.Document{"name": node.Name, "criSocket": criSocket},
+	}) + "---\n" + cluster.Text()
+}
+
+// Join renders the file for kubeadm join. Discovery by file spares the wait for the token's signature.
+func Join(inv *inventory.Cluster, node inventory.Node, token secret.Value) string {
+	api := catalog.Of(inv.Version.Minor).KubeadmAPI
+	document := overlay.Document{
+		"apiVersion":       group + api,
+		"kind":             "JoinConfiguration",
+		"discovery":        overlay.Document{"file": overlay.Document{"kubeConfigPath": DiscoveryPath}, "tlsBootstrapToken": token.Reveal()},
+		"nodeRegistration": registration(inv, api, node),
+		"patches":          overlay.Document{"directory": PatchesDir},
+	}
+	if node.Is(inventory.ControlPlane) {
+		document["controlPlane"] = overlay.Document{"localAPIEndpoint": localEndpoint(node)}
+	}
+	return overlay.Text(document)
+}
+
+// Discovery renders the file at DiscoveryPath.
+func Discovery(endpoint string, ca []byte) string {
+	return overlay.Text(overlay.Document{
+		"apiVersion": "v1",
+		"kind":       "Config",
+		"clusters": []any{overlay.Document{
+			"name":    "",
+			"cluster": overlay.Document{"server": "https://" + endpoint, "certificate-authority-data": ca},
+		}},
+	})
+}
+
+// Kubelet returns the KubeletConfiguration that all nodes share.
+func Kubelet(inv *inventory.Cluster) overlay.Document {
+	return typed(inv.Services.Kubelet, "kubelet.config.k8s.io/v1beta1", "KubeletConfiguration")
+}
+
+// KubeProxy returns the KubeProxyConfiguration.
+func KubeProxy(inv *inventory.Cluster) overlay.Document {
+	return typed(inv.Services.KubeProxy, "kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration")
+}
+
+// KubeletFlags returns the flags that we give a node's kubelet. Pinning the address keeps it off a VIP or a second interface.
+func KubeletFlags(inv *inventory.Cluster, node inventory.Node) overlay.Document {
+	flags := overlay.Document{"node-ip": node.InternalAddress.String()}
+	if inv.CloudProvider != "" {
+		flags["cloud-provider"] = inv.CloudProvider
+	}
+	return flags
+}
+
+// IgnoredChecks returns the preflight checks of kubeadm to pass over on a node.
+func IgnoredChecks(inv *inventory.Cluster, node inventory.Node) []string {
+	checks := strings.FieldsFunc(inv.Services.KubeadmFlags.IgnorePreflightErrors, func(r rune) bool { return r == ',' || r == ' ' })
+	for _, check := range checks {
+		if strings.EqualFold(check, "all") {
+			return []string{"all"} // kubeadm refuses it beside any other
+		}
+	}
+	if node.Is(inventory.Balancer) {
+		checks = append(checks, "Port-6443") // haproxy holds that port on the VIP
+	}
+	return append(checks, "CoreDNSUnsupportedPlugins")
+}
+
+const criSocket = "unix:///run/containerd/containerd.sock"
+
+func registration(inv *inventory.Cluster, api string, node inventory.Node) overlay.Document {
+	document := overlay.Document{
+		"name":                  node.Name,
+		"criSocket":             criSocket,
+		"kubeletExtraArgs":      flagsIn(api, KubeletFlags(inv, node)),
+		"ignorePreflightErrors": IgnoredChecks(inv, node),
+	}
+	// Taints are there from the start, so that no pod lands on the node before they are.
+	taints := []any{}
+	if node.Is(inventory.ControlPlane) && !node.Is(inventory.Worker) {
+		taints = append(taints, overlay.Document{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"})
+	}
+	for _, taint := range node.Taints {
+		pair, effect, _ := strings.Cut(taint, ":")
+		key, value, _ := strings.Cut(pair, "=")
+		if !strings.HasSuffix(taint, "-") && pair != "node-role.kubernetes.io/control-plane" {
+			taints = append(taints, overlay.Document{"key": key, "value": value, "effect": effect})
+		}
+	}
+	document["taints"] = taints
+	return document
+}
+
+func localEndpoint(node inventory.Node) overlay.Document {
+	return overlay.Document{"advertiseAddress": node.InternalAddress.String(), "bindPort": APIPort}
+}
+
+func typed(fields overlay.Document, apiVersion, kind string) overlay.Document {
+	document := overlay.Copy(fields)
+	document["apiVersion"], document["kind"] = apiVersion, kind
+	return document
+}

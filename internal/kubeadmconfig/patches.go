@@ -1,0 +1,92 @@
+package kubeadmconfig
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"installer/internal/inventory"
+	"installer/internal/overlay"
+)
+
+// PatchesDir is given to every kubeadm command. Files there without "-installer" in their name are the operator's, and stay.
+const PatchesDir = "/etc/kubernetes/patches"
+
+// Patch is a file in PatchesDir.
+type Patch struct{ Name, Content string }
+
+// ComponentPatches returns what sets one control plane's static Pods apart from the cluster's configuration.
+func ComponentPatches(inv *inventory.Cluster, node inventory.Node) []Patch {
+	var patches []Patch
+	cluster := FromInventory(inv)
+	for _, component := range Components() {
+		flags := NodeFlags(inv, node, component)
+		var operations []any
+		for _, name := range slices.Sorted(maps.Keys(flags)) {
+			flag := fmt.Sprintf("--%s=%v", name, flags[name])
+			operations = append(operations, overlay.Document{"op": "add", "path": "/spec/containers/0/command/-", "value": flag})
+		}
+		if len(operations) > 0 {
+			patches = append(patches, Patch{component.Name + "-installer+json.yaml", overlay.Text(operations)})
+		}
+		if probes := movedProbes(component, overlay.Merge(cluster.Flags(component), nil, flags)); probes != nil {
+			patches = append(patches, Patch{component.Name + "-installer-probes+strategic.yaml", overlay.Text(probes)})
+		}
+	}
+	return patches
+}
+
+// NodeFlags returns the flags that a component has on this node alone.
+func NodeFlags(inv *inventory.Cluster, node inventory.Node, component Component) overlay.Document {
+	flags := overlay.Document{}
+	if component.Name == "kube-apiserver" && node.Is(inventory.Balancer) {
+		flags["bind-address"] = node.InternalAddress.String() // haproxy has the same port on the VIP
+	}
+	return patched(flags, inv.Services.KubeadmPatches[component.Key], node)
+}
+
+// KubeletPatch returns the kubelet fields of this node alone. Pods cannot use a stub resolver, so a host
+// with one gets the file behind it, whatever the first control plane had.
+func KubeletPatch(inv *inventory.Cluster, node inventory.Node, stubResolver bool) overlay.Document {
+	fields := overlay.Document{}
+	if _, chosen := inv.Services.Kubelet["resolvConf"]; !chosen {
+		fields["resolvConf"] = "/etc/resolv.conf"
+		if stubResolver {
+			fields["resolvConf"] = "/run/systemd/resolve/resolv.conf"
+		}
+	}
+	return patched(fields, inv.Services.KubeadmPatches["kubelet"], node)
+}
+
+func patched(fields overlay.Document, patches []inventory.Patch, node inventory.Node) overlay.Document {
+	for _, patch := range patches {
+		if patch.Picks(node) {
+			fields = overlay.Merge(fields, nil, patch.Patch)
+		}
+	}
+	return fields
+}
+
+// movedProbes follows a changed port or address. kubeadm would leave the probes behind, and the kubelet would keep restarting the Pod.
+func movedProbes(component Component, flags overlay.Document) overlay.Document {
+	defaultPort := map[string]int{"kube-controller-manager": 10257, "kube-scheduler": 10259}[component.Name]
+	port, err := strconv.Atoi(overlay.Get[string](flags, "secure-port"))
+	if err != nil {
+		port = defaultPort
+	}
+	address, err := netip.ParseAddr(overlay.Get[string](flags, "bind-address"))
+	if err != nil || address.IsUnspecified() {
+		address = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	if defaultPort == 0 || port == defaultPort && address.String() == "127.0.0.1" {
+		return nil
+	}
+	container := overlay.Document{"name": component.Name}
+	for _, probe := range []string{"startupProbe", "livenessProbe", "readinessProbe"} {
+		// The whole request is given because not every version has every probe; all serve /healthz.
+		container[probe] = overlay.Document{"httpGet": overlay.Document{"host": address.String(), "port": port, "path": "/healthz", "scheme": "HTTPS"}}
+	}
+	return overlay.Document{"spec": overlay.Document{"containers": []any{container}}}
+}

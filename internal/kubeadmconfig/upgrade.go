@@ -1,0 +1,85 @@
+package kubeadmconfig
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"installer/internal/catalog"
+	"installer/internal/inventory"
+	"installer/internal/overlay"
+)
+
+// PreparedFor returns the configuration that an upgrade to target's version needs, and each gate and flag that comes or goes.
+// The version and all else stay as they are, whatever the inventory says: that is for apply.
+func (c Cluster) PreparedFor(target *inventory.Cluster) (prepared Cluster, changes []string) {
+	minor := target.Version.Minor
+	prepared = c.Copy()
+	live, wanted := c.Gates(), FromInventory(target).Gates()
+	for _, name := range slices.Sorted(maps.Keys(live)) {
+		if !catalog.KnowsGate(minor, name) {
+			overlay.Set(prepared.Document, nil, "featureGates", name)
+			changes = append(changes, "- kubeadm gate "+name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		value, stored := live[name]
+		chosen := target.Typed["services.kubeadm.featureGates."+name]
+		if !stored || chosen && value != wanted[name] {
+			overlay.Set(prepared.Document, wanted[name], "featureGates", name)
+			changes = append(changes, fmt.Sprintf("+ kubeadm gate %s=%t", name, wanted[name]))
+		}
+	}
+	if len(prepared.Gates()) == 0 {
+		delete(prepared.Document, "featureGates")
+	}
+	// The in-tree cloud flags do nothing once the provider is external, so they can go without asking.
+	for _, component := range Components() {
+		flags := prepared.Flags(component)
+		for _, name := range []string{"cloud-config", "cloud-provider"} {
+			value, set := flags[name]
+			if _, gone := catalog.FlagRemoved(minor, component.Name, name, ""); set && gone {
+				delete(flags, name)
+				changes = append(changes, fmt.Sprintf("- %s --%s=%v", component.Name, name, value))
+			}
+		}
+	}
+	prepared.DisableSkippedAddons(target)
+	return prepared, changes
+}
+
+// At returns the configuration with another kubernetesVersion.
+func (c Cluster) At(version catalog.Version) Cluster {
+	moved := c.Copy()
+	moved.Document["kubernetesVersion"] = version.String()
+	return moved
+}
+
+// Removed names each flag, and each gate in a feature-gates flag, that a component refuses at a minor.
+func Removed(minor catalog.Minor, component string, flags overlay.Document) []string {
+	var found []string
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		for _, value := range FlagValues(flags[name]) {
+			if flag, gone := catalog.FlagRemoved(minor, component, name, value); gone {
+				found = append(found, fmt.Sprintf("%s --%s=%s is gone in %s", component, name, value, flag.GoneIn))
+			}
+			if name == "feature-gates" && component != "etcd" {
+				found = append(found, RemovedGates(minor, component, strings.Split(value, ","))...)
+			}
+		}
+	}
+	return found
+}
+
+// RemovedGates names those of Kubernetes' own gates, given as Name or Name=value, that are gone at a minor.
+func RemovedGates(minor catalog.Minor, component string, gates []string) []string {
+	var found []string
+	for _, gate := range gates {
+		name, _, _ := strings.Cut(strings.TrimSpace(gate), "=")
+		if goneIn, gone := catalog.RemovedComponentGate(minor, name); gone {
+			found = append(found, fmt.Sprintf("%s's feature gate %s is gone in %s", component, name, goneIn))
+		}
+	}
+	return found
+}
