@@ -1,0 +1,141 @@
+package controlplane
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/util/cert"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/remote"
+)
+
+const (
+	servingCertificate = "/etc/kubernetes/pki/apiserver.crt"
+	issuingDir         = remote.StateDir + "/issuing"
+)
+
+const issueScript = `
+rm -rf "$1"; install -d -m 700 "$1"
+trap 'rm -rf "$1"' EXIT
+cat >"$1/config.yaml"
+cp /etc/kubernetes/pki/ca.crt /etc/kubernetes/pki/ca.key "$1"
+kubeadm init phase certs apiserver --config "$1/config.yaml"
+sync "$1/apiserver.key" "$1/apiserver.crt"
+mv "$1/apiserver.key" "$1/apiserver.crt" /etc/kubernetes/pki`
+
+// Certificate keeps the names in the API server's certificate as the configuration has them.
+// The server loads a new certificate by itself, so nothing restarts.
+func Certificate(h *host.Host, cluster kubeadmconfig.Cluster) engine.Action {
+	stored := h.Probe(host.Cat(servingCertificate))
+	return engine.Funcs{
+		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+			current, err := readCertificate(ctx, stored)
+			if err != nil {
+				return nil, err
+			}
+			if summary := nameChanges(current, cluster, h); summary != "" {
+				return []engine.Change{{Kind: "certificate", Name: servingCertificate, Summary: summary}}, nil
+			}
+			return nil, nil
+		},
+		OnApply: func(ctx context.Context, _ []engine.Change) error {
+			staging := cluster.Copy()
+			staging.Document["certificatesDir"] = issuingDir
+			cmd := remote.Script("kubeadm init phase certs apiserver", issueScript, issuingDir)
+			cmd.Stdin = []byte(kubeadmconfig.Phase(staging, h.Node))
+			if err := h.Do(ctx, cmd); err != nil {
+				return err
+			}
+			return AwaitServed(ctx, h)
+		},
+	}
+}
+
+// AwaitServed waits until the API server presents the certificate that is on its disk.
+func AwaitServed(ctx context.Context, h *host.Host) error {
+	stored, err := readCertificate(ctx, h.Probe(host.Cat(servingCertificate)))
+	if err != nil {
+		return err
+	}
+	return engine.Await(ctx, "the API server to serve its new certificate", 2*time.Minute, func(ctx context.Context) error {
+		served, err := Served(ctx, h, kubeadmconfig.LocalAPI(h.Node))
+		if err == nil && !served.Equal(stored) {
+			return errors.New("it still serves the old one")
+		}
+		return err
+	})
+}
+
+// Served returns the certificate that a server presents to the host, whether or not it is valid.
+func Served(ctx context.Context, h *host.Host, address string) (*x509.Certificate, error) {
+	conn, err := h.Dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = conn.Close() }()
+	var served *x509.Certificate
+	err = tls.Client(conn, &tls.Config{
+		InsecureSkipVerify: true, // the certificate is only looked at; nothing is sent
+		VerifyConnection:   func(state tls.ConnectionState) error { served = state.PeerCertificates[0]; return nil },
+	}).HandshakeContext(ctx)
+	if served != nil { // etcd ends the handshake when it gets no client certificate
+		return served, nil
+	}
+	return nil, err
+}
+
+func readCertificate(ctx context.Context, probe *host.Probe) (*x509.Certificate, error) {
+	text, err := probe.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	chain, err := cert.ParseCertsPEM([]byte(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", servingCertificate, err)
+	}
+	return chain[0], nil
+}
+
+// nameChanges says which names the certificate lacks, and which it has beyond the wanted ones and kubeadm's own.
+func nameChanges(current *x509.Certificate, cluster kubeadmconfig.Cluster, h *host.Host) string {
+	have := slices.Clone(current.DNSNames)
+	for _, ip := range current.IPAddresses {
+		have = append(have, ip.String())
+	}
+	var wanted []string
+	for _, name := range cluster.SANs() {
+		if ip, err := netip.ParseAddr(name); err == nil {
+			name = ip.String()
+		}
+		wanted = append(wanted, name)
+	}
+	endpoint, _, _ := net.SplitHostPort(cluster.Endpoint())
+	services, _ := netip.ParsePrefix(strings.Split(cluster.Get("networking", "serviceSubnet"), ",")[0])
+	builtIn := []string{
+		h.Name, h.InternalAddress.String(), endpoint, services.Masked().Addr().Next().String(),
+		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + cluster.Get("networking", "dnsDomain"),
+	}
+	var changes []string
+	for _, name := range wanted {
+		if !slices.Contains(have, name) {
+			changes = append(changes, "add "+name)
+		}
+	}
+	for _, name := range have {
+		if !slices.Contains(wanted, name) && !slices.Contains(builtIn, name) {
+			changes = append(changes, "remove "+name)
+		}
+	}
+	return strings.Join(changes, ", ")
+}

@@ -1,0 +1,197 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+// Rollout says how a node's static Pods are replaced.
+type Rollout struct {
+	Source func(context.Context) (Source, error)
+	// Guard surrounds the restarts. It is told which components restart.
+	Guard func(components []string) resource.Guard
+	// Prepare, if set, runs before the first restart.
+	Prepare func(context.Context) error
+	Timeout time.Duration
+}
+
+type pods struct {
+	Rollout
+	host     *host.Host
+	previous *resource.Previous
+	wanted   map[string]Manifest
+	patches  *resource.Files
+}
+
+// Pods keeps a member's static Pods as kubeadm would write them. If the new ones do not become healthy, the old ones come back.
+func Pods(h *host.Host, rollout Rollout) engine.Action {
+	return &pods{Rollout: rollout, host: h, previous: Previous(h)}
+}
+
+// Previous holds a node's old manifests while a change to them is unfinished.
+func Previous(h *host.Host) *resource.Previous { return resource.NewPrevious(h, "control-plane") }
+
+// PatchFiles keeps a node's patches where kubeadm will look for them.
+func PatchFiles(h *host.Host, patches []kubeadmconfig.Patch) *resource.Files {
+	var files []resource.File
+	for _, patch := range patches {
+		files = append(files, resource.File{Path: kubeadmconfig.PatchesDir + "/" + patch.Name, Content: patch.Content, Mode: 0o600})
+	}
+	return resource.NewFiles(h, "patches", files...)
+}
+
+func (p *pods) Check(ctx context.Context) ([]engine.Change, error) {
+	if p.wanted == nil {
+		source, err := p.Source(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if p.wanted, err = Render(ctx, p.host, source); err != nil {
+			return nil, err
+		}
+		if !source.KeepPatches {
+			p.patches = PatchFiles(p.host, source.Patches)
+		}
+	}
+	live, err := Live(ctx, p.host)
+	if err != nil {
+		return nil, err
+	}
+	p.wanted[Etcd] = p.wanted[Etcd].notOlderThan(live[Etcd])
+	changes := differences(live, p.wanted)
+	pending, err := p.previous.Pending(ctx)
+	if pending {
+		changes = append(changes, engine.Change{Kind: "control plane", Name: p.host.Name, Summary: "finish an interrupted change", Restarts: Names()})
+	}
+	if err != nil || p.patches == nil {
+		return changes, err
+	}
+	patches, err := p.patches.Check(ctx)
+	return append(changes, patches...), err
+}
+
+func differences(live, wanted map[string]Manifest) []engine.Change {
+	var changes []engine.Change
+	for _, component := range Names() {
+		before, after := live[component].comparable(), wanted[component].comparable()
+		if before == after {
+			continue
+		}
+		change := engine.Change{Kind: "manifest", Name: manifestPath(component), Before: before, After: after, Restarts: []string{component}}
+		if component == Etcd {
+			change.Restarts = append(change.Restarts, APIServer) // stopping it is what sends its clients to another node
+		}
+		changes = append(changes, change)
+	}
+	return changes
+}
+
+func (p *pods) Apply(ctx context.Context, changes []engine.Change) error {
+	restarts := map[string]bool{}
+	for _, change := range changes {
+		for _, component := range change.Restarts {
+			restarts[component] = true
+		}
+	}
+	if components := slices.Sorted(maps.Keys(restarts)); len(components) > 0 {
+		err := p.Guard(components)(ctx, func(ctx context.Context) error { return p.replace(ctx, components) })
+		if err != nil {
+			return err
+		}
+	}
+	if p.patches == nil {
+		return nil
+	}
+	return engine.Converge(ctx, p.patches) // last, so that a patch that was rolled back never waits for the next upgrade
+}
+
+func (p *pods) replace(ctx context.Context, components []string) error {
+	var paths []string
+	for _, component := range components {
+		paths = append(paths, manifestPath(component))
+	}
+	if err := p.previous.Save(ctx, paths...); err != nil {
+		return err
+	}
+	if p.Prepare != nil {
+		if err := p.Prepare(ctx); err != nil {
+			return err
+		}
+	}
+	failure := restart(ctx, p.host, components, p.wanted, p.Timeout)
+	if failure == nil {
+		return p.previous.Forget(ctx)
+	}
+	if ctx.Err() != nil {
+		return failure
+	}
+	if err := Revert(ctx, p.host, p.Timeout); err != nil {
+		return fmt.Errorf("%w\nputting the old manifests back failed too: %w", failure, err)
+	}
+	return resource.Reverted{Cause: failure}
+}
+
+// Revert puts back the manifests from before an unfinished change, and waits until they are healthy.
+func Revert(ctx context.Context, h *host.Host, timeout time.Duration) error {
+	engine.Note(ctx, "putting back the old manifests")
+	previous := Previous(h)
+	output, err := h.Query(ctx, remote.Script("manifests", printManifests, previous.Path(ManifestDir)))
+	if err != nil {
+		return err
+	}
+	old := splitManifests(output)
+	saved := slices.DeleteFunc(Names(), func(component string) bool { return old[component] == "" })
+	if err := restart(ctx, h, saved, old, timeout); err != nil {
+		return err
+	}
+	return previous.Forget(ctx)
+}
+
+// Restart restarts components with the manifests that they have, and waits until they are healthy.
+func Restart(ctx context.Context, h *host.Host, components []string, timeout time.Duration) error {
+	return restart(ctx, h, components, nil, timeout)
+}
+
+// restart lets the API server finish its requests and send its clients away before its etcd goes.
+// A manifest is only ever replaced, never absent, so a kill at any point leaves a node that starts.
+func restart(ctx context.Context, h *host.Host, components []string, manifests map[string]Manifest, timeout time.Duration) error {
+	before, err := containers(ctx, h)
+	if err != nil {
+		return err
+	}
+	replaced := map[string]container{}
+	for _, group := range [][]string{{APIServer, ControllerManager, Scheduler}, {Etcd}} {
+		var ids []string
+		for _, component := range slices.DeleteFunc(group, func(name string) bool { return !slices.Contains(components, name) }) {
+			engine.Note(ctx, "restarting %s", component)
+			if manifests != nil {
+				if err := place(ctx, h, component, manifests[component]); err != nil {
+					return err
+				}
+			}
+			if replaced[component] = before[component]; before[component].running() {
+				ids = append(ids, before[component].ID)
+			}
+		}
+		if err := stop(ctx, h, ids...); err != nil {
+			return err
+		}
+	}
+	return newWatch(h, replaced).await(ctx, timeout)
+}
+
+// place writes through a hidden name: the kubelet would take any other file in the folder for a second Pod.
+func place(ctx context.Context, h *host.Host, component string, manifest Manifest) error {
+	cmd := remote.Script("place", `umask 077; new=${1%/*}/.new; cat >"$new"; sync "$new"; mv "$new" "$1"`, manifestPath(component))
+	cmd.Stdin = []byte(manifest)
+	return h.Do(ctx, cmd)
+}

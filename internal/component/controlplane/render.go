@@ -1,0 +1,48 @@
+package controlplane
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+
+	"installer/internal/host"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/remote"
+)
+
+//go:embed render.sh
+var renderScript string
+
+// Source is what a node's manifests are made from.
+type Source struct {
+	// Kubeadm is the path of the kubeadm that renders them.
+	Kubeadm string
+	Config  kubeadmconfig.Cluster
+	// Patches replace ours on the host, unless KeepPatches is set.
+	Patches     []kubeadmconfig.Patch
+	KeepPatches bool
+}
+
+// Render returns the manifests that kubeadm would write on the host. It changes nothing there.
+func Render(ctx context.Context, h *host.Host, source Source) (map[string]Manifest, error) {
+	args := []string{source.Kubeadm, kubeadmconfig.PatchesDir, "replace"}
+	if source.KeepPatches {
+		args[2] = "keep"
+	}
+	for _, patch := range source.Patches {
+		args = append(args, patch.Name, patch.Content)
+	}
+	cmd := remote.Script("render", renderScript, args...)
+	cmd.Name, cmd.Stdin = "kubeadm init phase control-plane --dry-run", []byte(kubeadmconfig.Phase(source.Config, h.Node))
+	output, err := h.Query(ctx, cmd)
+	if err != nil {
+		return nil, err
+	}
+	manifests := splitManifests(output)
+	for _, component := range Names() {
+		if manifests[component].Image() == "" {
+			return nil, fmt.Errorf("kubeadm rendered no manifest for %s", component)
+		}
+	}
+	return manifests, nil
+}

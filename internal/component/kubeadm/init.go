@@ -1,0 +1,65 @@
+package kubeadm
+
+import (
+	"context"
+	"slices"
+
+	"installer/internal/catalog"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/remote"
+)
+
+// kubeadm init runs in two halves with our own health wait between them. That wait covers all components
+// at every version, and ends as soon as one keeps crashing.
+
+// What an interrupted init wrote may predate a correction to the inventory. The CAs and etcd's data stay.
+const resumeScript = `
+cd /etc/kubernetes
+rm -f admin.conf super-admin.conf controller-manager.conf scheduler.conf kubelet.conf pki/apiserver.crt pki/apiserver.key
+find . -type f -empty -delete`
+
+// StartInit writes the first control plane's certificates and manifests, and starts its kubelet.
+func StartInit(ctx context.Context, h *host.Host, inv *inventory.Cluster) error {
+	if _, err := h.Query(ctx, remote.AwaitJob(job)); err != nil {
+		return err
+	}
+	if err := h.Write(ctx, configPath, 0o600, kubeadmconfig.Init(inv, kubeadmconfig.FromInventory(inv), h.Node)); err != nil {
+		return err
+	}
+	engine.Note(ctx, "kubeadm init")
+	begin := remote.Script("resume init", resumeScript)
+	if h.Facts.State.Joining == "" {
+		begin = remote.Command(append([]string{Program, "init", "--config", configPath}, skipping(inv, catalog.Init, without("preflight")...)...)...)
+		begin.Name = "kubeadm init phase preflight"
+	}
+	if err := h.Do(ctx, begin); err != nil {
+		return err
+	}
+	if err := h.Write(ctx, joiningPath, 0o644, "init\n"); err != nil {
+		return err
+	}
+	return initPhases(ctx, h, inv, "certs", "kubeconfig", "etcd", "control-plane", "kubelet-start")
+}
+
+// CompleteInit stores the cluster's configuration and installs the add-ons, once the API answers.
+func CompleteInit(ctx context.Context, h *host.Host, inv *inventory.Cluster) error {
+	engine.Note(ctx, "kubeadm init: configuration and add-ons")
+	return initPhases(ctx, h, inv, "upload-config", "mark-control-plane", "bootstrap-token", "kubelet-finalize", "addon")
+}
+
+func initPhases(ctx context.Context, h *host.Host, inv *inventory.Cluster, phases ...string) error {
+	args := []string{"init", "--config", configPath, "--patches", kubeadmconfig.PatchesDir, "--skip-token-print"}
+	return run(ctx, h, append(args, skipping(inv, catalog.Init, without(phases...)...)...)...)
+}
+
+// without returns init's phases other than these.
+func without(phases ...string) []string {
+	others := []string{
+		"preflight", "certs", "kubeconfig", "etcd", "control-plane", "kubelet-start", "wait-control-plane", "upload-config",
+		"upload-certs", "mark-control-plane", "bootstrap-token", "kubelet-finalize", "addon", "show-join-command",
+	}
+	return slices.DeleteFunc(others, func(phase string) bool { return slices.Contains(phases, phase) })
+}

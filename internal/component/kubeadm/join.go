@@ -1,0 +1,65 @@
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"installer/internal/catalog"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/remote"
+	"installer/internal/secret"
+)
+
+// Invitation is what a node needs in order to join.
+type Invitation struct {
+	Endpoint string
+	CA       []byte
+	Token    secret.Value
+}
+
+// Join runs kubeadm join. A control plane needs CopyAuthorities first, and its health is the caller's to wait for.
+func Join(ctx context.Context, h *host.Host, inv *inventory.Cluster, invitation Invitation) error {
+	if err := h.Write(ctx, kubeadmconfig.DiscoveryPath, 0o600, kubeadmconfig.Discovery(invitation.Endpoint, invitation.CA)); err != nil {
+		return err
+	}
+	engine.Note(ctx, "kubeadm join")
+	// The file with the token lives only as long as the command.
+	cmd := remote.Script("kubeadm join", `trap 'rm -f "$config"' EXIT; config=$1; shift; (umask 077; cat >"$config"); "$@"`,
+		append([]string{configPath, Program, "join", "--config", configPath}, skipping(inv, catalog.Join, "wait-control-plane")...)...)
+	cmd.Name, cmd.Job, cmd.Stdin = "kubeadm join", job, []byte(kubeadmconfig.Join(inv, h.Node, invitation.Token))
+	return h.Do(ctx, cmd)
+}
+
+// BeginJoin records that whatever the host holds of a cluster from now on is an unfinished join of ours.
+func BeginJoin(ctx context.Context, h *host.Host) error {
+	return h.Write(ctx, joiningPath, 0o644, "join\n")
+}
+
+// AwaitEarlier waits for a command that an interrupted run left behind, and reports whether it succeeded.
+func AwaitEarlier(ctx context.Context, h *host.Host) (bool, error) {
+	engine.Note(ctx, "waiting for the kubeadm of an earlier run")
+	result, err := h.Query(ctx, remote.AwaitJob(job))
+	return strings.TrimSpace(result) == "ok", err
+}
+
+// Abort ends the command in progress.
+func Abort(ctx context.Context, h *host.Host) error { return h.Do(ctx, remote.StopJob(job)) }
+
+// CopyAuthorities hands the CAs and the service-account key from one control plane to another over SSH,
+// so that they never lie in the cluster as kubeadm's uploaded certificates would.
+func CopyAuthorities(ctx context.Context, from, to *host.Host) error {
+	archive, err := from.Query(ctx, remote.Command("tar", "-C", "/etc/kubernetes/pki", "--dereference", "-cf", "-",
+		"ca.crt", "ca.key", "sa.key", "sa.pub", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd/ca.crt", "etcd/ca.key"))
+	if exit := (*remote.ExitError)(nil); errors.As(err, &exit) {
+		return errors.New("the cluster's CA keys are not all in /etc/kubernetes/pki on " + from.Name)
+	} else if err != nil {
+		return err
+	}
+	cmd := remote.Script("unpack authorities", `mkdir -p "$1"; tar -C "$1" -xpf -`, "/etc/kubernetes/pki")
+	cmd.Stdin = []byte(archive)
+	return to.Do(ctx, cmd)
+}

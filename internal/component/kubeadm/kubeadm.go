@@ -1,0 +1,80 @@
+// Package kubeadm runs kubeadm's commands on a host, in such a way that a rerun continues them.
+package kubeadm
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"installer/internal/catalog"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/remote"
+)
+
+// Program is where kubeadm is installed.
+const Program = "/usr/bin/kubeadm"
+
+const (
+	// job is shared by all commands, so that no two ever run at once on a host.
+	job = "kubeadm"
+	// joiningPath exists from the first change of init or join to the last.
+	joiningPath = remote.StateDir + "/joining"
+	configPath  = "/etc/kubernetes/installer-kubeadm.yaml"
+)
+
+func run(ctx context.Context, h *host.Host, args ...string) error {
+	cmd := remote.Command(append([]string{Program}, args...)...)
+	cmd.Job = job
+	return h.Do(ctx, cmd)
+}
+
+// skipping returns the flag that skips the user's phases and ours, as far as the command has them at this version.
+func skipping(inv *inventory.Cluster, command catalog.Command, ours ...string) []string {
+	wanted := slices.Concat(inv.Services.KubeadmFlags.SkipPhases, ours)
+	for _, addon := range []string{"coredns", "kube-proxy"} {
+		if kubeadmconfig.SkipsAddon(inv, addon) {
+			wanted = append(wanted, "addon/"+addon)
+		}
+	}
+	phases := catalog.Of(inv.Version.Minor).SkipPhases(command, wanted)
+	if len(phases) == 0 {
+		return nil
+	}
+	slices.Sort(phases)
+	return []string{"--skip-phases=" + strings.Join(slices.Compact(phases), ",")}
+}
+
+// Finish records that the host has become a member, and removes what only joining needed.
+func Finish(ctx context.Context, h *host.Host) error {
+	return h.Do(ctx, remote.Script("finish", `sync; rm -f "$@"; sync "${3%/*}"`, configPath, kubeadmconfig.DiscoveryPath, joiningPath))
+}
+
+// Images asks a kubeadm which images a node needs: tags move within a minor, so the catalog cannot know.
+func Images(ctx context.Context, h *host.Host, program string, inv *inventory.Cluster, cluster kubeadmconfig.Cluster) ([]string, error) {
+	cmd := remote.Command(program, "config", "images", "list", "--config", "/dev/stdin")
+	cmd.Stdin = []byte(cluster.Text())
+	output, err := h.Query(ctx, cmd)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(strings.Fields(output), func(image string) bool {
+		name, _, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
+		switch name {
+		case "pause":
+			return false
+		case "kube-proxy", "coredns":
+			return kubeadmconfig.SkipsAddon(inv, name)
+		default:
+			return !h.Is(inventory.ControlPlane)
+		}
+	}), nil
+}
+
+// InstallAddon has kubeadm write the objects of coredns or kube-proxy.
+func InstallAddon(ctx context.Context, h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster, addon string) error {
+	cmd := remote.Command(Program, "init", "phase", "addon", addon, "--config", "/dev/stdin")
+	cmd.Stdin = []byte(kubeadmconfig.Init(inv, cluster, h.Node))
+	return h.Do(ctx, cmd)
+}

@@ -1,0 +1,48 @@
+package kubeadm
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"installer/internal/catalog"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/remote"
+)
+
+// UpgradeApply runs kubeadm upgrade apply for target's version.
+func UpgradeApply(ctx context.Context, h *host.Host, target *inventory.Cluster) error {
+	args := []string{"upgrade", "apply", target.Version.String(), "--yes"}
+	if target.Version.PreRelease != "" {
+		args = append(args, "--allow-experimental-upgrades")
+	}
+	return upgrade(ctx, h, target, catalog.UpgradeApply, args)
+}
+
+// UpgradeNode runs kubeadm upgrade node.
+func UpgradeNode(ctx context.Context, h *host.Host, target *inventory.Cluster) error {
+	return upgrade(ctx, h, target, catalog.UpgradeNode, []string{"upgrade", "node"})
+}
+
+// By now the static Pods are the ones that kubeadm would write and the certificates are new,
+// so it is told to leave etcd and the certificates alone, and finds nothing to restart.
+func upgrade(ctx context.Context, h *host.Host, target *inventory.Cluster, command catalog.Command, args []string) error {
+	engine.Note(ctx, "kubeadm %s", command)
+	if err := h.Do(ctx, remote.Command("mkdir", "-p", kubeadmconfig.PatchesDir)); err != nil {
+		return err
+	}
+	return run(ctx, h, slices.Concat(args, skipping(target, command), []string{
+		"--etcd-upgrade=false", "--certificate-renewal=false", "--patches", kubeadmconfig.PatchesDir,
+		"--ignore-preflight-errors", strings.Join(kubeadmconfig.IgnoredChecks(target, h.Node), ","),
+	})...)
+}
+
+// RenewCertificates renews all that a control plane's CAs have signed, with the given kubeadm. It needs no API.
+func RenewCertificates(ctx context.Context, h *host.Host, program string, cluster kubeadmconfig.Cluster) error {
+	cmd := remote.Command(program, "certs", "renew", "all", "--config", "/dev/stdin")
+	cmd.Stdin = []byte(kubeadmconfig.Phase(cluster, h.Node))
+	return h.Do(ctx, cmd)
+}

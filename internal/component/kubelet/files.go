@@ -1,0 +1,113 @@
+package kubelet
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"installer/internal/host"
+	"installer/internal/overlay"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+var (
+	serverLine = regexp.MustCompile(`(?m)^( +server: )(\S+)$`)
+	flagsLine  = regexp.MustCompile(`(?m)^KUBELET_KUBEADM_ARGS="(.*)"$`)
+)
+
+// edit returns those of kubeadm's files that must change, each with no more changed than must be.
+func edit(live map[string]string, wanted overlay.Document, server func(current string) string) ([]resource.File, error) {
+	record, err := overlay.Parse(live[recordPath])
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", recordPath, err)
+	}
+	config, err := overlay.Parse(live[configPath])
+	if err != nil || len(config) == 0 {
+		return nil, fmt.Errorf("%s is missing or is not YAML; `kubeadm upgrade node phase kubelet-config` on the host writes it anew", configPath)
+	}
+	merged := func(live overlay.Document, part string) (overlay.Document, bool) {
+		result := overlay.Merge(live, overlay.Get[overlay.Document](record, part), overlay.Get[overlay.Document](wanted, part))
+		return result, overlay.Text(result) != overlay.Text(live)
+	}
+
+	var files []resource.File
+	if config, differs := merged(config, "config"); differs {
+		files = append(files, resource.File{Path: configPath, Content: overlay.Text(config)})
+	}
+	if flags, differs := merged(parseFlags(live[flagsPath]), "flags"); differs {
+		files = append(files, resource.File{Path: flagsPath, Content: formatFlags(flags)})
+	}
+	if current := serverOf(live[kubeconfigPath]); current != "" && server(current) != current {
+		content := serverLine.ReplaceAllString(live[kubeconfigPath], "${1}"+server(current))
+		files = append(files, resource.File{Path: kubeconfigPath, Content: content, Mode: 0o600, Secret: true})
+	}
+	return files, nil
+}
+
+func serverOf(kubeconfig string) string {
+	if match := serverLine.FindStringSubmatch(kubeconfig); match != nil {
+		return match[2]
+	}
+	return ""
+}
+
+func parseFlags(file string) overlay.Document {
+	match := flagsLine.FindStringSubmatch(file)
+	if match == nil {
+		return overlay.Document{}
+	}
+	return flagsOf(strings.Fields(match[1]))
+}
+
+func flagsOf(words []string) overlay.Document {
+	flags := overlay.Document{}
+	for _, word := range words {
+		if flag, isFlag := strings.CutPrefix(word, "--"); isFlag {
+			name, value, hasValue := strings.Cut(flag, "=")
+			if !hasValue {
+				value = "true"
+			}
+			flags[name] = value
+		}
+	}
+	return flags
+}
+
+func formatFlags(flags overlay.Document) string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		words = append(words, fmt.Sprintf("--%s=%v", name, flags[name]))
+	}
+	return `KUBELET_KUBEADM_ARGS="` + strings.Join(words, " ") + "\"\n"
+}
+
+// Running is how a member's kubelet runs now.
+type Running struct {
+	Program string
+	Flags   overlay.Document
+	Config  overlay.Document
+	Server  string // the API server in its kubeconfig
+}
+
+const inspectScript = `
+pid=$(systemctl show --property=MainPID --value kubelet.service)
+[ "$pid" = 0 ] || tr '\0' ' ' <"/proc/$pid/cmdline"
+printf '\0'; cat "$1"
+printf '\0'; grep ' server: ' "$2"`
+
+// Inspect reads how the kubelet runs.
+func Inspect(ctx context.Context, h *host.Host) (Running, error) {
+	output, err := h.Query(ctx, remote.Script("inspect kubelet", inspectScript, configPath, kubeconfigPath))
+	if err != nil {
+		return Running{}, err
+	}
+	commandLine, output, _ := strings.Cut(output, "\x00")
+	configText, kubeconfig, _ := strings.Cut(output, "\x00")
+	config, err := overlay.Parse(configText)
+	program, _, _ := strings.Cut(commandLine, " ")
+	return Running{program, flagsOf(strings.Fields(commandLine)), config, serverOf(kubeconfig)}, err
+}

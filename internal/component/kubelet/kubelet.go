@@ -1,0 +1,151 @@
+// Package kubelet looks after a node's kubelet: its unit, its configuration and its health.
+package kubelet
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+//go:embed kubelet.service
+var unit string
+
+const (
+	unitPath       = "/etc/systemd/system/kubelet.service"
+	configPath     = "/var/lib/kubelet/config.yaml"
+	flagsPath      = "/var/lib/kubelet/kubeadm-flags.env"
+	kubeconfigPath = "/etc/kubernetes/kubelet.conf"
+	patchPath      = kubeadmconfig.PatchesDir + "/kubeletconfiguration-installer+merge.yaml"
+	// recordPath holds the fields and flags that we set, so that one which leaves the inventory can be removed.
+	recordPath = remote.StateDir + "/kubelet.yaml"
+)
+
+// Prepare readies the kubelet of a node that has yet to join. kubeadm starts it.
+func Prepare(h *host.Host, inv *inventory.Cluster) engine.Action {
+	enabled := h.Probe(remote.Command("systemctl", "show", "--property=UnitFileState,NeedDaemonReload", "kubelet.service"))
+	return engine.Sequence{
+		resource.NewFiles(h, "kubelet", resource.File{Path: unitPath, Content: unit}),
+		records(h, inv),
+		engine.Funcs{
+			OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+				state, err := enabled.Read(ctx)
+				if err != nil || strings.Contains(state, "=enabled\n") && !strings.Contains(state, "Reload=yes") {
+					return nil, err
+				}
+				return []engine.Change{{Kind: "service", Name: "kubelet", Summary: "enable"}}, nil
+			},
+			OnApply: func(ctx context.Context, _ []engine.Change) error {
+				return h.Do(ctx, remote.Command("systemctl", "enable", "--quiet", "kubelet.service"))
+			},
+		},
+	}
+}
+
+// Service keeps a member's kubelet running with the inventory's settings. back waits until the cluster has heard from it again.
+func Service(h *host.Host, inv *inventory.Cluster, server func(current string) string, back func(context.Context) error) engine.Action {
+	probes := map[string]*host.Probe{}
+	for _, path := range []string{configPath, flagsPath, kubeconfigPath, recordPath} {
+		probes[path] = h.Probe(host.Cat(path))
+	}
+	service := resource.Later(func(ctx context.Context) (engine.Action, error) {
+		live := map[string]string{}
+		for path, probe := range probes {
+			var err error
+			if live[path], err = probe.Read(ctx); err != nil {
+				return nil, err
+			}
+		}
+		edited, err := edit(live, wanted(h, inv), server)
+		if err != nil {
+			return nil, err
+		}
+		return resource.NewService(h, resource.Service{
+			Unit: "kubelet", Files: []resource.File{{Path: unitPath, Content: unit}}, Edited: edited,
+			Healthy: func(ctx context.Context) error {
+				if err := AwaitHealthy(ctx, h); err != nil {
+					return err
+				}
+				return back(ctx)
+			},
+		}), nil
+	})
+	return engine.Sequence{service, records(h, inv)}
+}
+
+func wanted(h *host.Host, inv *inventory.Cluster) overlay.Document {
+	return overlay.Document{
+		"config": overlay.Merge(kubeadmconfig.Kubelet(inv), nil, kubeadmconfig.KubeletPatch(inv, h.Node, h.Facts.StubResolver)),
+		"flags":  kubeadmconfig.KubeletFlags(inv, h.Node),
+	}
+}
+
+// records are the patch, by which kubeadm keeps the node's own fields, and our note of what we set.
+func records(h *host.Host, inv *inventory.Cluster) engine.Action {
+	patch := overlay.Text(kubeadmconfig.KubeletPatch(inv, h.Node, h.Facts.StubResolver))
+	return engine.Sequence{
+		resource.NewFiles(h, "", resource.File{Path: patchPath, Content: patch, Mode: 0o600}),
+		resource.Quietly(resource.NewFiles(h, "", resource.File{Path: recordPath, Content: overlay.Text(wanted(h, inv)), Mode: 0o600})),
+	}
+}
+
+// The kubelet's own health port can be moved or closed, so this asks systemd, and whether it listens on its API port yet.
+const stateScript = `
+systemctl show --property=NRestarts --value kubelet.service
+pid=$(systemctl show --property=MainPID --value kubelet.service)
+[ "$pid" = 0 ] || ss -Hltnp | grep "pid=$pid," | grep -v ' 127\.0\.0\.1:' || true`
+
+// AwaitHealthy waits until the kubelet serves, and gives up early on one that keeps exiting.
+func AwaitHealthy(ctx context.Context, h *host.Host) error {
+	restarts := map[string]bool{}
+	return engine.Await(ctx, "the kubelet", 2*time.Minute, func(ctx context.Context) error {
+		output, err := h.Query(ctx, remote.Script("kubelet state", stateScript))
+		if err != nil {
+			return err
+		}
+		count, sockets, _ := strings.Cut(output, "\n")
+		restarts[count] = true
+		switch {
+		case len(restarts) > 4:
+			return engine.Final(errors.New("the kubelet keeps exiting"))
+		case sockets == "":
+			return errors.New("it does not listen yet")
+		default:
+			return nil
+		}
+	})
+}
+
+// Restart restarts the kubelet and waits until it serves.
+func Restart(ctx context.Context, h *host.Host) error {
+	err := h.Do(ctx, remote.Script("systemctl restart kubelet", "systemctl daemon-reload; systemctl restart kubelet.service"))
+	if err == nil {
+		err = AwaitHealthy(ctx, h)
+	}
+	if err != nil {
+		return fmt.Errorf("%w%s", err, resource.Journal(ctx, h, "kubelet"))
+	}
+	return nil
+}
+
+// Started returns when the running kubelet started, by the host's clock.
+func Started(ctx context.Context, h *host.Host) (time.Time, error) {
+	output, err := h.Query(ctx, remote.Script("kubelet start time",
+		`date +%s --date "$(TZ=UTC systemctl show --property=ExecMainStartTimestamp --value kubelet.service)"`))
+	if err != nil {
+		return time.Time{}, err
+	}
+	seconds, err := strconv.ParseInt(strings.TrimSpace(output), 10, 64)
+	return time.Unix(seconds, 0), err
+}

@@ -1,0 +1,82 @@
+package settings
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"installer/internal/engine"
+	"installer/internal/inventory"
+	"installer/internal/kube"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
+	"installer/internal/resource"
+)
+
+// previousAnnotation holds kube-proxy's old configuration until all its pods run with the new one.
+const previousAnnotation = "installer/previous-config"
+
+// KubeProxy keeps kube-proxy's configuration, and restarts its pods one node at a time when that changes.
+func KubeProxy(api API, inv *inventory.Cluster) engine.Action {
+	e := kubeProxyEntry()
+	return withStored(api, func(client *kube.Client, stored Stored) engine.Action {
+		if len(stored.KubeProxy) == 0 {
+			return engine.Sequence{}
+		}
+		asked := kubeadmconfig.KubeProxy(inv)
+		before, after := overlay.Text(stored.KubeProxy), overlay.Text(overlay.Merge(stored.KubeProxy, stored.applied[e.configMap], asked))
+		roll := resource.Later(func(ctx context.Context) (engine.Action, error) {
+			configMap, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, e.configMap, metav1.GetOptions{})
+			if err != nil {
+				return nil, err
+			}
+			change := e.change(before, after)
+			change.Restarts = []string{"kube-proxy"}
+			previous, unfinished := configMap.Annotations[previousAnnotation]
+			if !unfinished {
+				previous = before
+			}
+			timeout := 2*time.Minute + time.Duration(len(inv.Nodes))*15*time.Second
+			return resource.If(unfinished || before != after, resource.Once(change, func(ctx context.Context) error {
+				return replaceKubeProxy(ctx, client, previous, after, timeout)
+			})), nil
+		})
+		return engine.Sequence{roll, remember(client, stored, e, asked)}
+	})
+}
+
+func replaceKubeProxy(ctx context.Context, client *kube.Client, previous, wanted string, timeout time.Duration) error {
+	e := kubeProxyEntry()
+	roll := func(config string) error {
+		err := edit(ctx, client, e.configMap, func(configMap *corev1.ConfigMap) {
+			metav1.SetMetaDataAnnotation(&configMap.ObjectMeta, previousAnnotation, previous)
+			configMap.Data[e.key] = config
+		})
+		if err != nil {
+			return err
+		}
+		// kube-proxy has no readiness probe. Without minReadySeconds, one that exits at once would still spread to every node.
+		patch := fmt.Sprintf(`{"spec":{"minReadySeconds":5,"template":{"metadata":{"annotations":{"installer/restarted":%q}}}}}`, time.Now().Format(time.RFC3339Nano))
+		_, err = client.AppsV1().DaemonSets(metav1.NamespaceSystem).Patch(ctx, "kube-proxy", types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})
+		if err != nil {
+			return err
+		}
+		if err := client.AwaitDaemonSet(ctx, metav1.NamespaceSystem, "kube-proxy", timeout); err != nil {
+			return err
+		}
+		return edit(ctx, client, e.configMap, func(configMap *corev1.ConfigMap) { delete(configMap.Annotations, previousAnnotation) })
+	}
+	failure := roll(wanted)
+	if failure == nil || ctx.Err() != nil {
+		return failure
+	}
+	engine.Note(ctx, "putting back the old configuration of kube-proxy")
+	if err := roll(previous); err != nil {
+		return fmt.Errorf("%w\nputting the old configuration back failed too: %w", failure, err)
+	}
+	return resource.Reverted{Cause: failure}
+}

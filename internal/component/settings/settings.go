@@ -1,0 +1,160 @@
+// Package settings keeps the configuration that a cluster stores about itself: kubeadm's, the kubelets' and kube-proxy's.
+package settings
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+
+	"installer/internal/inventory"
+	"installer/internal/kube"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
+)
+
+// API returns the cluster's client once there is a cluster.
+type API func(context.Context) (*kube.Client, error)
+
+// entry is one key of a ConfigMap in kube-system.
+type entry struct{ configMap, key string }
+
+func clusterEntry() entry   { return entry{"kubeadm-config", "ClusterConfiguration"} }
+func kubeletEntry() entry   { return entry{"kubelet-config", "kubelet"} }
+func kubeProxyEntry() entry { return entry{"kube-proxy", "config.conf"} }
+
+// The record holds, by ConfigMap, what we last applied. It tells the keys that are ours to remove from those that are not.
+const (
+	recordName   = "installer"
+	recordFormat = "1"
+)
+
+// Stored is what a cluster holds.
+type Stored struct {
+	Cluster kubeadmconfig.Cluster
+	Kubelet overlay.Document
+	// KubeProxy is empty if the cluster has none.
+	KubeProxy overlay.Document
+	applied   map[string]overlay.Document
+}
+
+// Read fetches the settings.
+func Read(ctx context.Context, client *kube.Client) (Stored, error) {
+	data := map[string]map[string]string{}
+	for _, name := range []string{clusterEntry().configMap, kubeletEntry().configMap, kubeProxyEntry().configMap, recordName} {
+		configMap, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
+		if err == nil {
+			data[name] = configMap.Data
+		} else if !apierrors.IsNotFound(err) || name == clusterEntry().configMap {
+			return Stored{}, fmt.Errorf("reading kube-system/%s: %w", name, err)
+		}
+	}
+	if format, found := data[recordName]["format"]; found && format != recordFormat {
+		return Stored{}, fmt.Errorf("kube-system/%s has format %s, which a newer installer wrote; use that one", recordName, format)
+	}
+	var invalid error
+	parse := func(text string) overlay.Document {
+		document, err := overlay.Parse(text)
+		invalid = errors.Join(invalid, err)
+		return document
+	}
+	text := func(e entry) string { return data[e.configMap][e.key] }
+	stored := Stored{Kubelet: parse(text(kubeletEntry())), KubeProxy: parse(text(kubeProxyEntry())), applied: map[string]overlay.Document{}}
+	for _, e := range []entry{clusterEntry(), kubeletEntry(), kubeProxyEntry()} {
+		stored.applied[e.configMap] = parse(data[recordName][e.configMap])
+	}
+	var err error
+	stored.Cluster, err = kubeadmconfig.ParseCluster(text(clusterEntry()))
+	return stored, errors.Join(err, invalid)
+}
+
+// fixed lists what a cluster is born with, and why it stays.
+func fixed() map[string]string {
+	return map[string]string{
+		"networking.serviceSubnet": "every Service and the API server's certificate have addresses in it",
+		"networking.podSubnet":     "each node's share of it is set for good when the node joins",
+		"networking.dnsDomain":     "running pods and issued tokens carry it",
+		"controlPlaneEndpoint":     "every node's kubeconfig names it",
+		"certificatesDir":          "the cluster's certificates are there",
+		"etcd.local.dataDir":       "etcd would start with no data",
+		"encryptionAlgorithm":      "the cluster's CAs were made with it",
+		"clusterName":              "the cluster's kubeconfigs carry it",
+	}
+}
+
+// Wanted returns the cluster's kubeadm configuration with the inventory laid over it, and a sentence for each change that cannot be made in place.
+func (s Stored) Wanted(inv *inventory.Cluster) (wanted kubeadmconfig.Cluster, refusals []string) {
+	asked := kubeadmconfig.FromInventory(inv)
+	previous := s.applied[clusterEntry().configMap]
+	wanted = kubeadmconfig.Cluster{API: s.Cluster.API, Document: overlay.Merge(s.Cluster.Document, previous, asked.Document)}
+	for _, field := range slices.Sorted(maps.Keys(fixed())) {
+		path := strings.Split(field, ".")
+		have, want := s.Cluster.Get(path...), asked.Get(path...)
+		if inv.Typed["services.kubeadm."+field] && have != want && have+":6443" != want && have != want+":6443" {
+			refusals = append(refusals, fmt.Sprintf("services.kubeadm.%s cannot change from %q to %q on a running cluster: %s", field, have, want, fixed()[field]))
+		}
+		overlay.Set(wanted.Document, overlay.Get[any](s.Cluster.Document, path...), path...)
+	}
+	lists := [][]string{{"apiServer", "certSANs"}, {"apiServer", "extraVolumes"}, {"controllerManager", "extraVolumes"}, {"scheduler", "extraVolumes"}}
+	for _, path := range lists {
+		if foreign := foreignItems(path, s.Cluster.Document, previous, asked.Document); len(foreign) > 0 {
+			overlay.Set(wanted.Document, slices.Concat(overlay.Get[[]any](asked.Document, path...), foreign), path...)
+		}
+	}
+	return wanted, refusals
+}
+
+// foreignItems returns the items of a live list that we neither put there nor ask for. Volumes are told apart by name.
+func foreignItems(path []string, live, previous, asked overlay.Document) []any {
+	identity := func(item any) any {
+		if volume, ok := item.(overlay.Document); ok {
+			return volume["name"]
+		}
+		return item
+	}
+	ours := map[any]bool{}
+	for _, item := range slices.Concat(overlay.Get[[]any](previous, path...), overlay.Get[[]any](asked, path...)) {
+		ours[identity(item)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(overlay.Get[[]any](live, path...)), func(item any) bool { return ours[identity(item)] })
+}
+
+// Record notes that the inventory's settings are the applied ones.
+func Record(ctx context.Context, client *kube.Client, inv *inventory.Cluster) error {
+	return record(ctx, client, map[entry]overlay.Document{
+		clusterEntry(): kubeadmconfig.FromInventory(inv).Document, kubeletEntry(): kubeadmconfig.Kubelet(inv), kubeProxyEntry(): kubeadmconfig.KubeProxy(inv),
+	})
+}
+
+func record(ctx context.Context, client *kube.Client, applied map[entry]overlay.Document) error {
+	empty := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: recordName}, Data: map[string]string{"format": recordFormat}}
+	_, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Create(ctx, empty, metav1.CreateOptions{})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return edit(ctx, client, recordName, func(configMap *corev1.ConfigMap) {
+		for e, document := range applied {
+			configMap.Data[e.configMap] = overlay.Text(document)
+		}
+	})
+}
+
+func edit(ctx context.Context, client *kube.Client, name string, change func(*corev1.ConfigMap)) error {
+	configMaps := client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		configMap, err := configMaps.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		change(configMap)
+		_, err = configMaps.Update(ctx, configMap, metav1.UpdateOptions{})
+		return err
+	})
+}

@@ -1,0 +1,67 @@
+package settings
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"installer/internal/engine"
+	"installer/internal/inventory"
+	"installer/internal/kube"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
+	"installer/internal/resource"
+)
+
+// Store keeps the kubeadm and kubelet configurations that joining nodes and upgrades read.
+func Store(api API, inv *inventory.Cluster) engine.Action {
+	return withStored(api, func(client *kube.Client, stored Stored) engine.Action {
+		cluster, _ := stored.Wanted(inv)
+		kubelet := overlay.Merge(stored.Kubelet, stored.applied[kubeletEntry().configMap], kubeadmconfig.Kubelet(inv))
+		return engine.Sequence{
+			write(client, clusterEntry(), stored.Cluster.Text(), cluster.Text()),
+			write(client, kubeletEntry(), overlay.Text(stored.Kubelet), overlay.Text(kubelet)),
+			remember(client, stored, clusterEntry(), kubeadmconfig.FromInventory(inv).Document),
+			remember(client, stored, kubeletEntry(), kubeadmconfig.Kubelet(inv)),
+		}
+	})
+}
+
+// Prepare gives the stored kubeadm configuration the gates and flags that target's version needs, and nothing else.
+func Prepare(api API, target *inventory.Cluster) engine.Action {
+	return withStored(api, func(client *kube.Client, stored Stored) engine.Action {
+		prepared, _ := stored.Cluster.PreparedFor(target)
+		return write(client, clusterEntry(), stored.Cluster.Text(), prepared.Text())
+	})
+}
+
+func withStored(api API, build func(*kube.Client, Stored) engine.Action) engine.Action {
+	return resource.Later(func(ctx context.Context) (engine.Action, error) {
+		client, err := api(ctx)
+		if err != nil {
+			return nil, err
+		}
+		stored, err := Read(ctx, client)
+		if err != nil {
+			return nil, err
+		}
+		return build(client, stored), nil
+	})
+}
+
+func write(client *kube.Client, e entry, before, after string) engine.Action {
+	return resource.If(before != after, resource.Once(e.change(before, after), func(ctx context.Context) error {
+		return edit(ctx, client, e.configMap, func(configMap *corev1.ConfigMap) { configMap.Data[e.key] = after })
+	}))
+}
+
+func remember(client *kube.Client, stored Stored, e entry, applied overlay.Document) engine.Action {
+	stale := overlay.Text(stored.applied[e.configMap]) != overlay.Text(applied)
+	return resource.If(stale, resource.Once(engine.Change{Kind: "record", Name: e.configMap, Quiet: true}, func(ctx context.Context) error {
+		return record(ctx, client, map[entry]overlay.Document{e: applied})
+	}))
+}
+
+func (e entry) change(before, after string) engine.Change {
+	return engine.Change{Kind: "ConfigMap", Name: "kube-system/" + e.configMap, Before: before, After: after}
+}
