@@ -1,0 +1,197 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"installer/internal/component/controlplane"
+	"installer/internal/component/etcd"
+	"installer/internal/component/kubelet"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kube"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/resource"
+)
+
+// NodeTimeout bounds the wait for a node to report to the cluster.
+const NodeTimeout = 5 * time.Minute
+
+// Limits are the rolling windows of one procedure.
+type Limits struct{ Planes, Workers, Balancers *engine.Limit }
+
+// NewLimits returns one slot for control planes, one for balancers, and rollout.max_unavailable for workers,
+// less the workers that are already unavailable. There is always one.
+func (c *Cluster) NewLimits(unavailableWorkers int) Limits {
+	workers := 0
+	for _, node := range c.Inventory.Nodes {
+		if node.Is(inventory.Worker) && !node.Is(inventory.ControlPlane) {
+			workers++
+		}
+	}
+	window := intstr.Parse(c.Inventory.Rollout.MaxUnavailable)
+	size, _ := intstr.GetScaledValueFromIntOrPercent(&window, workers, false) // enrichment has checked its form
+	return Limits{
+		Planes:    &engine.Limit{Name: "control planes", Size: 1, Rolling: true},
+		Workers:   &engine.Limit{Name: "workers", Size: max(1, size-unavailableWorkers), Rolling: true},
+		Balancers: &engine.Limit{Name: "balancers", Size: 1, Rolling: true},
+	}
+}
+
+// For returns the window that a node's restarts take a slot in.
+func (l Limits) For(h *host.Host) *engine.Limit {
+	if h.Is(inventory.ControlPlane) {
+		return l.Planes
+	}
+	return l.Workers
+}
+
+// Shielded surrounds the restart of some of a control plane's components: the others must be able to carry on, it
+// leaves the balancers and hands over etcd's leadership, and it comes back only when it is healthy. A worker needs none of it.
+func (c *Cluster) Shielded(h *host.Host, components []string) resource.Guard {
+	return func(ctx context.Context, change func(context.Context) error) error {
+		withEtcd := slices.Contains(components, controlplane.Etcd)
+		if !h.Is(inventory.ControlPlane) || !withEtcd && !slices.Contains(components, controlplane.APIServer) {
+			return change(ctx)
+		}
+		err := engine.Await(ctx, "the other control planes to be able to carry on", 2*time.Minute, func(ctx context.Context) error {
+			return c.canSpare(ctx, h, withEtcd)
+		})
+		if err != nil {
+			return err
+		}
+		c.UseLast(h)
+		failure := c.Pool.TakeOut(ctx, h.Node)
+		if failure == nil && withEtcd {
+			failure = etcd.MoveLeaderOff(ctx, h, c.Planes())
+		}
+		if failure == nil {
+			failure = change(ctx)
+		}
+		if failure != nil && controlplane.Healthy(ctx, h) != nil {
+			return failure
+		}
+		return errors.Join(failure, c.putBack(ctx, h))
+	}
+}
+
+// canSpare passes a node that already serves nobody, and a cluster too small to have a spare.
+func (c *Cluster) canSpare(ctx context.Context, h *host.Host, withEtcd bool) error {
+	if Ready(ctx, h, kubeadmconfig.LocalAPI(h.Node)) != nil {
+		return nil
+	}
+	members, err := etcd.Survey(ctx, c.Planes())
+	if err != nil || len(members.Members) == 1 {
+		return err
+	}
+	if withEtcd && len(members.Members) > 2 && !members.SurvivesWithout(h.InternalAddress) {
+		return fmt.Errorf("etcd would lose its quorum: %s", strings.Join(members.Problems(), "; "))
+	}
+	for _, other := range c.Planes() {
+		if other != h && Ready(ctx, other, kubeadmconfig.LocalAPI(other.Node)) == nil {
+			return nil
+		}
+	}
+	return errors.New("no other API server is ready")
+}
+
+func (c *Cluster) putBack(ctx context.Context, h *host.Host) error {
+	if err := controlplane.AwaitHealthy(ctx, h, kubeadmconfig.HealthTimeout(c.Inventory)); err != nil {
+		return err
+	}
+	return c.Pool.PutBack(ctx, h.Node)
+}
+
+// InBalancers puts back a control plane that an interrupted run had taken out.
+func (c *Cluster) InBalancers(h *host.Host) engine.Action {
+	return resource.If(h.Is(inventory.ControlPlane), resource.When(
+		func(ctx context.Context) (bool, error) {
+			out, err := c.Pool.TakenOut(ctx)
+			return slices.Contains(out, h.Name), err
+		},
+		engine.Change{Kind: "backend", Name: h.Name, Summary: "put back into the balancers"},
+		func(ctx context.Context) error { return c.putBack(ctx, h) },
+	))
+}
+
+// CanDrain reports whether a node's pods have anywhere else to go.
+func (c *Cluster) CanDrain() bool {
+	return len(Members(c.Nodes())) > 1 || slices.ContainsFunc(c.Absent, func(a Absent) bool { return a.InKubernetes() })
+}
+
+// Drained surrounds a change with a drain. A node that the change leaves unhealthy stays cordoned.
+func (c *Cluster) Drained(h *host.Host) resource.Guard {
+	return func(ctx context.Context, change func(context.Context) error) error {
+		if !c.CanDrain() {
+			return change(ctx)
+		}
+		client, err := c.API(ctx)
+		if err != nil {
+			return err
+		}
+		if err := client.Cordon(ctx, h.Name); err != nil {
+			return err
+		}
+		engine.Note(ctx, "draining")
+		if err := client.Drain(ctx, h.Name, c.Inventory.Rollout.DrainTimeout); err != nil {
+			return errors.Join(err, client.Uncordon(ctx, h.Name))
+		}
+		failure := change(ctx)
+		if failure != nil && !errors.As(failure, &resource.Reverted{}) {
+			return failure
+		}
+		return errors.Join(failure, client.Uncordon(ctx, h.Name))
+	}
+}
+
+// Uncordoned lifts a cordon that an interrupted run had set, once the node is Ready.
+func (c *Cluster) Uncordoned(h *host.Host) engine.Action {
+	return resource.When(
+		func(ctx context.Context) (bool, error) {
+			node, err := c.Node(ctx, h.Name)
+			return err == nil && kube.CordonedByUs(node), err
+		},
+		engine.Change{Kind: "node", Name: h.Name, Summary: "uncordon"},
+		func(ctx context.Context) error {
+			client, err := c.API(ctx)
+			if err == nil {
+				_, err = client.AwaitNode(ctx, h.Name, "to be Ready", NodeTimeout, kube.Ready)
+			}
+			if err != nil {
+				return err
+			}
+			return client.Uncordon(ctx, h.Name)
+		},
+	)
+}
+
+// Node fetches a Node.
+func (c *Cluster) Node(ctx context.Context, name string) (*corev1.Node, error) {
+	client, err := c.API(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+}
+
+// AwaitHeartbeat waits until the cluster hears from the kubelet that runs now, and finds the node Ready.
+func (c *Cluster) AwaitHeartbeat(ctx context.Context, h *host.Host) error {
+	client, err := c.API(ctx)
+	if err != nil {
+		return err
+	}
+	started, err := kubelet.Started(ctx, h)
+	if err != nil {
+		return err
+	}
+	return client.AwaitNodeHeartbeat(ctx, h.Name, started, NodeTimeout)
+}

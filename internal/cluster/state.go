@@ -1,0 +1,114 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"installer/internal/catalog"
+	"installer/internal/component/settings"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+// StateFormat is the version of the records in remote.StateDir.
+const StateFormat = "1"
+
+// Claim records on a host which cluster it is for.
+func (c *Cluster) Claim(h *host.Host) engine.Action {
+	return resource.Quietly(resource.NewFiles(h, "",
+		resource.File{Path: remote.StateDir + "/format", Content: StateFormat + "\n"},
+		resource.File{Path: remote.StateDir + "/cluster", Content: c.Inventory.Name + "\n"},
+	))
+}
+
+// Live is what the API says of a running cluster.
+type Live struct {
+	settings.Stored
+	// Version is the one that kubeadm last installed or upgraded to.
+	Version catalog.Version
+	Nodes   map[string]*corev1.Node
+}
+
+// ReadLive asks the API.
+func (c *Cluster) ReadLive(ctx context.Context) (*Live, error) {
+	client, err := c.API(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := settings.Read(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	version, _, err := catalog.ParseVersion(stored.Cluster.Get("kubernetesVersion"))
+	if err != nil {
+		return nil, fmt.Errorf("the cluster's version: %w", err)
+	}
+	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	live := &Live{Stored: stored, Version: version, Nodes: map[string]*corev1.Node{}}
+	for i := range nodes.Items {
+		live.Nodes[nodes.Items[i].Name] = &nodes.Items[i]
+	}
+	return live, nil
+}
+
+// Describe returns a Node as an inventory would list it. The address is invalid if the Node has none yet.
+func Describe(node *corev1.Node) inventory.Node {
+	described := inventory.Node{Name: node.Name, Roles: []inventory.Role{inventory.Worker}}
+	if _, found := node.Labels["node-role.kubernetes.io/control-plane"]; found {
+		described.Roles = []inventory.Role{inventory.ControlPlane}
+	}
+	for _, address := range node.Status.Addresses {
+		if ip, err := netip.ParseAddr(address.Address); err == nil && address.Type == corev1.NodeInternalIP {
+			described.InternalAddress = ip
+			break
+		}
+	}
+	return described
+}
+
+// Resolve returns the newest patch of a minor, as downloads.kubernetes names it to a host, or else as the catalog does.
+func (c *Cluster) Resolve(ctx context.Context, minor catalog.Minor) catalog.Version {
+	name := fmt.Sprintf("stable-%s.txt", minor)
+	version, source := catalog.Of(minor).Newest, "the built-in catalog, since "+name+" could not be read"
+	if hosts := Filter(c.Nodes(), func(h *host.Host) bool { return h.Facts.Has("curl") }); len(hosts) > 0 {
+		// The URL goes on standard input because it may hold a password.
+		cmd := remote.Command("curl", "--fail", "--silent", "--location", "--max-time", "10", "--max-filesize", "100", "--config", "-")
+		cmd.Stdin = fmt.Appendf(nil, "url = %q\n", c.Inventory.Downloads.Kubernetes+"/"+name)
+		text, err := hosts[0].Query(ctx, cmd)
+		if stable, bare, invalid := catalog.ParseVersion(strings.TrimSpace(text)); err == nil && invalid == nil && !bare && stable.Minor == minor {
+			version, source = stable, name
+		}
+	}
+	engine.Notice(ctx, "%s is %s, according to %s", minor, version, source)
+	return version
+}
+
+// Use makes the inventory one for another version.
+func (c *Cluster) Use(version catalog.Version) error {
+	if version == c.Inventory.Version {
+		return nil
+	}
+	inv, err := c.At(version)
+	if err == nil {
+		c.Inventory = inv
+	}
+	return err
+}
+
+// KubeletVersion returns the version that a node's kubelet reports, if the catalog has its minor.
+func KubeletVersion(node *corev1.Node) (catalog.Version, bool) {
+	text, _, _ := strings.Cut(node.Status.NodeInfo.KubeletVersion, "+")
+	version, _, err := catalog.ParseVersion(text)
+	return version, err == nil
+}

@@ -1,0 +1,83 @@
+package preflight
+
+import (
+	"fmt"
+
+	"installer/internal/cluster"
+	"installer/internal/host"
+	"installer/internal/inventory"
+)
+
+// Logins reports every node that we could not log in to.
+func Logins(c *cluster.Cluster) Report {
+	var report Report
+	for _, absent := range c.Absent {
+		report.Problem(absent.Name, absent.Err.Error(), "")
+	}
+	return report
+}
+
+// Ownership finds hosts that hold a cluster which is not this one. With adopt, one that kubeadm made without us counts as this one.
+func Ownership(c *cluster.Cluster, adopt bool) Report {
+	var report Report
+	reference := referencePlane(c)
+	for _, h := range c.Hosts {
+		state := h.Facts.State
+		const clearIt = "check the address; if that cluster may go, run `kubeadm reset` on the host"
+		switch {
+		case state.Format != "" && state.Format != cluster.StateFormat:
+			report.Problem(h.Name, "a newer installer has worked on this host (state format "+state.Format+")", "use that installer")
+		case state.Fresh():
+		case state.Cluster != "" && state.Cluster != c.Inventory.Name:
+			report.Problem(h.Name, "belongs to the cluster "+state.Cluster, "check the address and cluster_name; a cluster's name cannot change")
+		case !h.InKubernetes():
+			report.Problem(h.Name, "is a Kubernetes node, but has only the balancer role", "give it its roles back, or run `installer remove-node "+h.Name+"`")
+		case state.Joining != "":
+		case !state.Member():
+			report.Problem(h.Name, "holds what is left of a cluster, in /etc/kubernetes or /var/lib/etcd", clearIt)
+		case reference != nil && state.CA != reference.Facts.State.CA:
+			report.Problem(h.Name, "belongs to another cluster than "+reference.Name+": their CAs differ", clearIt)
+		case state.Cluster == "" && !adopt && (reference == nil || reference.Facts.State.Cluster == ""):
+			report.Problem(h.Name, "belongs to a cluster that the installer did not make", "`installer plan` and `installer apply` adopt it; or "+clearIt)
+		case h.Is(inventory.ControlPlane) != state.AdminConf && state.EtcdData != h.Is(inventory.ControlPlane):
+			report.Problem(h.Name, "cannot gain or lose the control-plane role in place", "run `installer remove-node "+h.Name+"`, then `installer apply`")
+		}
+	}
+	return report
+}
+
+// referencePlane returns a control plane with the CA that most of them have.
+func referencePlane(c *cluster.Cluster) *host.Host {
+	var best *host.Host
+	votes := map[string]int{}
+	for _, h := range cluster.Members(c.With(inventory.ControlPlane)) {
+		votes[h.Facts.State.CA]++
+		if best == nil || votes[h.Facts.State.CA] > votes[best.Facts.State.CA] {
+			best = h
+		}
+	}
+	return best
+}
+
+// Identities compares the hosts with the cluster's Nodes: neither a name nor an address can change in place.
+func Identities(c *cluster.Cluster, live *cluster.Live) Report {
+	var report Report
+	nameAt := map[string]string{}
+	for name, node := range live.Nodes {
+		nameAt[cluster.Describe(node).InternalAddress.String()] = name
+	}
+	for _, h := range c.Nodes() {
+		node, registered := live.Nodes[h.Name]
+		other := nameAt[h.InternalAddress.String()]
+		rejoin := "or run `installer remove-node %s`, then `installer apply`"
+		switch {
+		case registered && other != h.Name && cluster.Describe(node).InternalAddress.IsValid():
+			report.Problem(h.Name, "the cluster knows this node at "+cluster.Describe(node).InternalAddress.String(), "correct internal_address, "+fmt.Sprintf(rejoin, h.Name))
+		case !registered && other != "":
+			report.Problem(h.Name, "the cluster knows this address as the node "+other, "correct the name, "+fmt.Sprintf(rejoin, other))
+		case !registered && h.Facts.State.Member():
+			report.Problem(h.Name, "has joined, but the cluster has no such node", "restart its kubelet, "+fmt.Sprintf(rejoin, h.Name))
+		}
+	}
+	return report
+}

@@ -1,0 +1,192 @@
+package preflight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"installer/internal/catalog"
+	"installer/internal/cluster"
+	"installer/internal/component/balancer"
+	"installer/internal/component/controlplane"
+	"installer/internal/component/etcd"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kube"
+	"installer/internal/overlay"
+)
+
+// maxKubeletLag is how many minors a kubelet may be behind the API servers.
+const maxKubeletLag = 3
+
+// UpgradeOf describes an upgrade that is about to begin or continue.
+type UpgradeOf struct {
+	Live      *cluster.Live
+	Manifests map[string]map[string]controlplane.Manifest // by control plane
+	Hops      []*inventory.Cluster
+	// Resumed says that an earlier run was interrupted, so the node that it was working on need not be healthy.
+	Resumed           bool
+	IgnoreRemovedAPIs bool
+}
+
+type upgradeCheck struct {
+	*cluster.Cluster
+	UpgradeOf
+	target *inventory.Cluster
+	planes []*host.Host
+
+	mutex  sync.Mutex
+	report Report
+	inWork map[string]bool // nodes that an interrupted run left half-way
+}
+
+// Upgrade finds all that stands in the way of any hop. It changes nothing.
+func Upgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report, error) {
+	u := &upgradeCheck{Cluster: c, UpgradeOf: of, target: of.Hops[len(of.Hops)-1], planes: cluster.Members(c.With(inventory.ControlPlane))}
+	var err error
+	if u.inWork, err = cluster.Gather(ctx, cluster.Members(c.Nodes()), u.leftHalfWay); err != nil {
+		return Report{}, err
+	}
+	u.report.Merge(Identities(c, of.Live))
+	u.report.Merge(Hosts(ctx, u.target, cluster.Members(c.Nodes())))
+	u.checkPresence()
+	u.checkSkew()
+	u.checkStoredSettings()
+	err = errors.Join(
+		u.checkEtcd(ctx),
+		u.checkBudgets(ctx),
+		cluster.Each(ctx, u.planes, func(h *host.Host) error { return u.checkPlane(ctx, h) }),
+		cluster.Each(ctx, cluster.Members(c.Nodes()), func(h *host.Host) error { return u.checkNode(ctx, h) }),
+		cluster.Each(ctx, c.With(inventory.Balancer), func(h *host.Host) error { return u.checkBalancer(ctx, h) }),
+	)
+	for _, findings := range [][]Finding{u.report.Problems, u.report.Warnings} {
+		slices.SortStableFunc(findings, func(a, b Finding) int { return strings.Compare(a.Host, b.Host) })
+	}
+	return u.report, err
+}
+
+func (u *upgradeCheck) problem(host, message, fix string) { u.find(true, host, message, fix) }
+func (u *upgradeCheck) warning(host, message, fix string) { u.find(false, host, message, fix) }
+
+func (u *upgradeCheck) find(blocking bool, host, message, fix string) {
+	u.mutex.Lock()
+	defer u.mutex.Unlock()
+	if blocking {
+		u.report.Problem(host, message, fix)
+	} else {
+		u.report.Warning(host, message, fix)
+	}
+}
+
+func (u *upgradeCheck) leftHalfWay(ctx context.Context, h *host.Host) (bool, error) {
+	if node := u.Live.Nodes[h.Name]; !u.Resumed || node != nil && kube.CordonedByUs(node) {
+		return u.Resumed, nil
+	}
+	return controlplane.Previous(h).Pending(ctx)
+}
+
+func (u *upgradeCheck) checkPresence() {
+	for _, absent := range u.Absent {
+		_, registered := u.Live.Nodes[absent.Name]
+		fix := ""
+		if registered {
+			fix = "bring it back, or run `installer remove-node " + absent.Name + "` and take it out of the inventory"
+		}
+		u.find(registered, absent.Name, absent.Err.Error(), fix)
+	}
+	for _, h := range u.Nodes() {
+		node, registered := u.Live.Nodes[h.Name]
+		switch {
+		case !h.Facts.State.Member():
+			u.find(registered, h.Name, "has not joined the cluster, so it cannot be upgraded", "`installer apply` joins it")
+		case registered && !kube.Ready(node) && !u.inWork[h.Name]:
+			u.problem(h.Name, "is not Ready", "`installer status` shows more")
+		}
+	}
+	if count := len(u.planes); count < 3 {
+		cause := map[int]string{1: "one control plane", 2: "two control planes, where etcd needs both"}[count]
+		u.warning("", "with "+cause+", a short API outage in each hop is unavoidable; running pods carry on", "three control planes upgrade with none")
+	}
+}
+
+func (u *upgradeCheck) checkSkew() {
+	first := u.Hops[0].Version
+	oldestServer := first
+	for _, name := range slices.Sorted(maps.Keys(u.Manifests)) {
+		version, _, err := catalog.ParseVersion(u.Manifests[name][controlplane.APIServer].Tag())
+		if err != nil || version.Minor < first.Minor-1 {
+			u.problem(name, "its API server is not within one minor of "+first.String(), "upgrade it with kubeadm first")
+		} else if version.Compare(oldestServer) < 0 {
+			oldestServer = version
+		}
+	}
+	listed := map[string]bool{}
+	for _, node := range u.Inventory.Nodes {
+		listed[node.Name] = true
+	}
+	for name, node := range u.Live.Nodes {
+		version, known := cluster.KubeletVersion(node)
+		reported := node.Status.NodeInfo.KubeletVersion
+		switch {
+		case !listed[name]:
+			stranded := !known || cluster.Describe(node).Is(inventory.ControlPlane) || version.Minor < u.target.Version.Minor-maxKubeletLag
+			u.find(stranded, name, "is not in the inventory, and would stay at "+reported, "list it, or run `installer remove-node "+name+"`")
+		case known && version.Minor > oldestServer.Minor:
+			u.find(version.Minor > first.Minor, name, fmt.Sprintf("its kubelet %s is newer than an API server, %s", reported, oldestServer), "")
+		case known && version.Minor < first.Minor-maxKubeletLag:
+			u.problem(name, fmt.Sprintf("its kubelet %s would be over %d minors behind %s", reported, maxKubeletLag, first), "run `installer upgrade --to "+u.Live.Version.String()+"` first")
+		}
+	}
+}
+
+func (u *upgradeCheck) checkEtcd(ctx context.Context) error {
+	if overlay.Get[any](u.Live.Cluster.Document, "etcd", "external") != nil {
+		u.problem("", "the cluster uses an external etcd, which the installer does not support", "")
+		return nil
+	}
+	members, err := etcd.Survey(ctx, u.planes)
+	if err != nil {
+		return err
+	}
+	resting := slices.ContainsFunc(u.planes, func(h *host.Host) bool { return u.inWork[h.Name] })
+	for _, problem := range members.Problems() {
+		u.find(!resting || !members.Quorum(), "", "etcd: "+problem, "`installer status` shows more")
+	}
+	// The exact tags come from each hop's kubeadm once it is staged, and are checked then.
+	if first := u.Hops[0].Version; u.Live.Cluster.Get("etcd", "local", "imageTag") == "" {
+		if _, err := EtcdAfter(OldestEtcd(members), catalog.Of(first.Minor).Etcd, first); err != nil {
+			u.problem("", err.Error(), "")
+		}
+	}
+	for _, member := range members.Members {
+		if member.Host != nil && member.Host.Facts.FreeBytes < 2*member.DBBytes {
+			u.problem(member.Host.Name, "has no room for a snapshot of etcd under /var/lib", "free some space")
+		}
+	}
+	return nil
+}
+
+func (u *upgradeCheck) checkBudgets(ctx context.Context) error {
+	client, err := u.API(ctx)
+	if err != nil || !u.CanDrain() {
+		return err
+	}
+	blocking, err := client.BlockingBudgets(ctx, cluster.Names(cluster.Members(u.Nodes())))
+	for _, sentence := range blocking {
+		u.problem("", sentence, "add a replica or loosen the budget")
+	}
+	return err
+}
+
+func (u *upgradeCheck) checkBalancer(ctx context.Context, h *host.Host) error {
+	planes := slices.DeleteFunc(slices.Clone(u.Inventory.Nodes), func(node inventory.Node) bool { return !node.Is(inventory.ControlPlane) })
+	edited, err := balancer.Edited(ctx, h, u.Inventory, planes)
+	if edited {
+		u.warning(h.Name, "haproxy.cfg is not the one that the inventory gives; the upgrade leaves it as it is", "`installer plan` shows the difference")
+	}
+	return err
+}

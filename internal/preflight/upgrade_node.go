@@ -1,0 +1,165 @@
+package preflight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"installer/internal/catalog"
+	"installer/internal/cluster"
+	"installer/internal/component/containerd"
+	"installer/internal/component/controlplane"
+	"installer/internal/component/kubeadm"
+	"installer/internal/component/kubelet"
+	"installer/internal/component/system"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
+	"installer/internal/resource"
+)
+
+// What one hop stages on a node, generously: its programs, and its images both packed and unpacked.
+const (
+	planeBytesPerHop  = 1 << 30
+	workerBytesPerHop = 512 << 20
+)
+
+const removeSetting = "take it out of the inventory, or wherever it is set, and run `installer apply`"
+
+func (u *upgradeCheck) checkStoredSettings() {
+	minor := u.target.Version.Minor
+	prepared, _ := u.Live.Cluster.PreparedFor(u.target)
+	var removed []string
+	for _, component := range kubeadmconfig.Components() {
+		removed = append(removed, kubeadmconfig.Removed(minor, component.Name, prepared.Flags(component))...)
+	}
+	removed = append(removed, kubeadmconfig.RemovedGates(minor, "kube-proxy", gateNames(u.Live.KubeProxy))...)
+	removed = append(removed, kubeadmconfig.RemovedGates(minor, "kubelet", gateNames(u.Live.Kubelet))...)
+	for _, sentence := range removed {
+		u.problem("", sentence, removeSetting)
+	}
+}
+
+func gateNames(config overlay.Document) []string {
+	return slices.Sorted(maps.Keys(overlay.Get[overlay.Document](config, "featureGates")))
+}
+
+func (u *upgradeCheck) checkPlane(ctx context.Context, h *host.Host) error {
+	if u.inWork[h.Name] {
+		return nil
+	}
+	if err := controlplane.Healthy(ctx, h); err != nil {
+		u.problem(h.Name, err.Error(), "`installer status` shows more")
+		return nil
+	}
+	return errors.Join(u.checkRemovedAPIs(ctx, h), u.checkOwnFlags(ctx, h))
+}
+
+func (u *upgradeCheck) checkRemovedAPIs(ctx context.Context, h *host.Host) error {
+	client, err := cluster.APIOf(ctx, h)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	requested, err := client.RequestedRemovedAPIs(ctx)
+	for _, hop := range u.Hops {
+		for _, api := range requested[hop.Version.Minor.String()] {
+			u.find(!u.IgnoreRemovedAPIs, h.Name, fmt.Sprintf("%s has been asked for since this API server started, and is gone in %s", api, hop.Version.Minor),
+				"move its clients to the newer version, then pass --ignore-removed-apis")
+		}
+	}
+	return err
+}
+
+// checkOwnFlags looks at the flags that a node has beyond the cluster's configuration: from patches, which an upgrade keeps,
+// or from edits by hand, which it would drop.
+func (u *upgradeCheck) checkOwnFlags(ctx context.Context, h *host.Host) error {
+	live := u.Manifests[h.Name]
+	if live[controlplane.APIServer].Tag() != u.Live.Version.String() || u.Resumed {
+		return nil
+	}
+	rendered, err := controlplane.Render(ctx, h, controlplane.Source{Kubeadm: kubeadm.Program, Config: u.Live.Cluster, KeepPatches: true})
+	if err != nil {
+		u.warning(h.Name, "its manifests could not be compared with the cluster's configuration: "+err.Error(), "")
+		return nil
+	}
+	for _, component := range kubeadmconfig.Components() {
+		flags, kept := live[component.Name].Flags(), rendered[component.Name].Flags()
+		for _, name := range slices.Sorted(maps.Keys(flags)) {
+			if flags[name] != kept[name] && !strings.HasPrefix(name, "initial-cluster") {
+				u.problem(h.Name, fmt.Sprintf("%s has --%s=%v, which is not in the cluster's configuration, so an upgrade would drop it", component.Name, name, flags[name]),
+					"put it in the inventory and run `installer apply`, or undo the edit")
+			}
+		}
+		maps.DeleteFunc(kept, func(name string, _ any) bool { return u.Live.Cluster.Flags(component)[name] != nil })
+		if component.Name != controlplane.Etcd { // kubeadm changes its own etcd flags as it goes
+			for _, sentence := range kubeadmconfig.Removed(u.target.Version.Minor, component.Name, kept) {
+				u.problem(h.Name, sentence, removeSetting)
+			}
+		}
+	}
+	return nil
+}
+
+func (u *upgradeCheck) checkNode(ctx context.Context, h *host.Host) error {
+	needed := int64(len(u.Hops)) * workerBytesPerHop
+	if h.Is(inventory.ControlPlane) {
+		needed = int64(len(u.Hops)) * planeBytesPerHop
+	}
+	if h.Facts.FreeBytes < needed {
+		u.find(!u.Resumed, h.Name, fmt.Sprintf("has %d MiB free under /var/lib, and staging needs %d", h.Facts.FreeBytes>>20, needed>>20), "free some space, or upgrade fewer minors at once")
+	}
+	return errors.Join(u.checkKubelet(ctx, h), u.checkRuntime(ctx, h), u.checkDownloads(ctx, h))
+}
+
+func (u *upgradeCheck) checkKubelet(ctx context.Context, h *host.Host) error {
+	running, err := kubelet.Inspect(ctx, h)
+	if err != nil {
+		return err
+	}
+	minor := u.target.Version.Minor
+	if running.Program != "" && running.Program != "/usr/bin/kubelet" && running.Program != "/bin/kubelet" {
+		u.problem(h.Name, "its kubelet is "+running.Program+", and the installer upgrades /usr/bin/kubelet", "`installer apply` moves it there")
+	}
+	delete(running.Flags, "pod-infra-container-image") // kubeadm wrote it, and removes it in time
+	own := slices.DeleteFunc(gateNames(running.Config), func(name string) bool { return slices.Contains(gateNames(u.Live.Kubelet), name) })
+	for _, sentence := range slices.Concat(kubeadmconfig.Removed(minor, "kubelet", running.Flags), kubeadmconfig.RemovedGates(minor, "kubelet", own)) {
+		u.problem(h.Name, sentence, removeSetting)
+	}
+	// Hosts has looked at the inventory, but an upgrade does not apply that: it keeps the stored configuration.
+	if h.Facts.CgroupV1 && catalog.Of(minor).RefusesCgroupV1 && running.Config["failCgroupV1"] != false && u.target.Services.Kubelet["failCgroupV1"] == false {
+		u.problem(h.Name, "has cgroup v1, and its kubelet does not have failCgroupV1: false yet", "run `installer apply` first")
+	}
+	return nil
+}
+
+func (u *upgradeCheck) checkRuntime(ctx context.Context, h *host.Host) error {
+	version, err := containerd.Version(ctx, h)
+	if advice, usable := containerd.Advice(version, u.target.Version.Minor); err == nil && advice != "" {
+		u.find(!usable, h.Name, advice, "")
+	}
+	return err
+}
+
+func (u *upgradeCheck) checkDownloads(ctx context.Context, h *host.Host) error {
+	var urls []string
+	for _, hop := range u.Hops {
+		for _, program := range []string{kubeadm.Program, "/usr/bin/kubelet", "/usr/bin/kubectl"} {
+			if download, wanted := system.Thirdparty(h, hop, program); wanted {
+				urls = append(urls, download.Source)
+				if download.SHA256+download.SHA1 == "" {
+					urls = append(urls, download.Source+".sha256")
+				}
+			}
+		}
+	}
+	failures, err := resource.Reachable(ctx, h, urls...)
+	for _, url := range slices.Sorted(maps.Keys(failures)) {
+		u.problem(h.Name, failures[url].Error(), "put it on the mirror, or name a version that is there")
+	}
+	return err
+}

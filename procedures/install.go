@@ -1,0 +1,90 @@
+package procedures
+
+import (
+	"context"
+	"sync/atomic"
+
+	"installer/internal/cluster"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+)
+
+// Install takes bare hosts to a working cluster, or finishes what is missing of one. It restarts nothing on a member.
+func Install(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*Procedure, error) {
+	return converge(ctx, &convergence{Cluster: c, installing: true, kubeconfig: kubeconfig})
+}
+
+// Apply makes a running cluster match the inventory. With no kubeconfig path, as for a plan, none is written.
+func Apply(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*Procedure, error) {
+	return converge(ctx, &convergence{Cluster: c, kubeconfig: kubeconfig})
+}
+
+// convergence is the one procedure behind install, plan and apply.
+type convergence struct {
+	*cluster.Cluster
+	engine.Graph
+	installing bool
+	kubeconfig string
+
+	// Set by survey.
+	live    *cluster.Live // nil if there is no cluster yet, or its API is down
+	config  kubeadmconfig.Cluster
+	founder *host.Host       // runs kubeadm init; nil if the cluster exists
+	strays  []inventory.Node // in the cluster and not in the inventory
+	limits  cluster.Limits
+
+	held        atomic.Bool // install has left a difference to apply
+	invitations invitations
+	peers       peers
+}
+
+func converge(ctx context.Context, p *convergence) (*Procedure, error) {
+	if err := p.survey(ctx); err != nil {
+		return nil, err
+	}
+
+	// Every host is prepared on its own; nothing waits for all of them.
+	prepared := map[*host.Host]*engine.Step{}
+	var balancers, members, joins, networks []*engine.Step
+	for _, h := range p.Hosts {
+		system, packages := p.prepareSystem(h)
+		balancers = append(balancers, p.balance(h, system, packages))
+		if h.InKubernetes() {
+			prepared[h] = p.prepareNode(h, system, packages)
+		}
+	}
+	endpoint := p.awaitVIPs(balancers)
+
+	// Then there is a cluster: a new one, or the old one with the inventory's settings, stored only once they have proved healthy.
+	inCluster := map[*host.Host]*engine.Step{}
+	if p.founder != nil {
+		inCluster[p.founder] = p.Add("init", p.founder.Name, p.initialise(p.founder), prepared[p.founder], endpoint)
+		members = append(members, inCluster[p.founder])
+	}
+	for _, h := range p.membersInRepairOrder(ctx) {
+		inCluster[h] = p.reconfigure(h, prepared[h], endpoint)
+		members = append(members, inCluster[h])
+	}
+	settings := p.storeSettings(members)
+
+	// The other nodes join, and each gets its network at once and its routes to later nodes at the end.
+	for _, h := range p.Nodes() {
+		if inCluster[h] == nil {
+			inCluster[h] = p.join(h, prepared[h], settings)
+			joins = append(joins, inCluster[h])
+		}
+	}
+	joined := p.Barrier("joined").Following(joins...)
+	p.Add("revoke join tokens", "", p.revokeTokens(), settings, joined)
+	for _, h := range p.Nodes() {
+		p.Add("labels and taints", h.Name, p.metadata(h), inCluster[h])
+		networks = append(networks, p.connect(h, inCluster[h], joined))
+	}
+
+	p.awaitService(networks, p.addons(settings))
+	p.writeKubeconfig(settings)
+	p.reportAbsent(ctx)
+	return &Procedure{Graph: &p.Graph}, nil
+}

@@ -1,0 +1,243 @@
+package procedures
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"installer/internal/cluster"
+	"installer/internal/component/controlplane"
+	"installer/internal/component/etcd"
+	"installer/internal/component/kubeadm"
+	"installer/internal/component/kubelet"
+	"installer/internal/component/settings"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kube"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/resource"
+)
+
+const tokenLife = 20 * time.Minute
+
+// initialise founds the cluster on its first control plane.
+func (p *convergence) initialise(h *host.Host) engine.Action {
+	inv := p.Inventory
+	change := engine.Change{Kind: "node", Name: h.Name, Summary: "create the cluster, at " + inv.Version.String()}
+	return resource.Once(change, func(ctx context.Context) error {
+		return inOrder(
+			func() error { return kubeadm.StartInit(ctx, h, inv) },
+			func() error { return kubelet.AwaitHealthy(ctx, h) },
+			func() error { return controlplane.AwaitHealthy(ctx, h, kubeadmconfig.HealthTimeout(inv)) },
+			func() error { return awaitEndpoint(ctx, h, p.config.Endpoint()) },
+			func() error { return kubeadm.CompleteInit(ctx, h, inv) },
+			func() error { p.UseLast(h); return nil },
+			func() error {
+				return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return settings.Record(ctx, c, inv) })
+			},
+			func() error { return kubeadm.Finish(ctx, h) },
+		)
+	})
+}
+
+// join adds a node. Control planes take turns, since etcd admits one learner at a time; workers do not.
+func (p *convergence) join(h *host.Host, needs ...*engine.Step) *engine.Step {
+	isPlane := h.Is(inventory.ControlPlane)
+	change := engine.Change{Kind: "node", Name: h.Name, Summary: "join as a worker"}
+	if isPlane {
+		change.Summary = "join as a control plane"
+	}
+	step := p.Add("join", h.Name, resource.Once(change, func(ctx context.Context) (err error) {
+		joined := false
+		if h.Facts.State.Joining == "join" {
+			if joined, err = p.earlierJoinStands(ctx, h); err != nil {
+				return err
+			}
+		}
+		return inOrder(
+			func() error { return unless(joined, func() error { return p.runJoin(ctx, h) }) },
+			func() error { return unless(!isPlane, func() error { return p.admitPlane(ctx, h) }) },
+			func() error {
+				return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return awaitRegistered(ctx, c, h) })
+			},
+			func() error { return kubeadm.Finish(ctx, h) },
+		)
+	}), needs...)
+	if isPlane {
+		step.Under(p.limits.Planes)
+	}
+	return step
+}
+
+// earlierJoinStands waits for the join of an interrupted run, and reports whether it left a node that works.
+func (p *convergence) earlierJoinStands(ctx context.Context, h *host.Host) (bool, error) {
+	succeeded, err := kubeadm.AwaitEarlier(ctx, h)
+	if err != nil || !succeeded || !h.Is(inventory.ControlPlane) {
+		return succeeded, err
+	}
+	return controlplane.AwaitHealthy(ctx, h, kubeadmconfig.HealthTimeout(p.Inventory)) == nil, ctx.Err()
+}
+
+func (p *convergence) runJoin(ctx context.Context, h *host.Host) error {
+	isPlane := h.Is(inventory.ControlPlane)
+	invitation, err := p.invite(ctx)
+	if err != nil {
+		return err
+	}
+	err = inOrder(
+		func() error { return awaitEndpoint(ctx, h, invitation.Endpoint) },
+		func() error { return p.forgetEarlierSelf(ctx, h) },
+		func() error { return kubeadm.BeginJoin(ctx, h) },
+		func() error {
+			return unless(!isPlane, func() error { return kubeadm.CopyAuthorities(ctx, p.Planes()[0], h) })
+		},
+	)
+	if err != nil {
+		return err
+	}
+	if !isPlane {
+		return withJournal(ctx, h, kubeadm.Join(ctx, h, p.Inventory, invitation))
+	}
+
+	// kubeadm would wait minutes for a component that has already shown that it cannot start.
+	joining, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	timeout := kubeadmconfig.HealthTimeout(p.Inventory)
+	go func() {
+		if crash := controlplane.AwaitCrashLoop(joining, h, 3*timeout); crash != nil {
+			end(crash)
+		}
+	}()
+	err = kubeadm.Join(joining, h, p.Inventory, invitation)
+	if err != nil && joining.Err() != nil && ctx.Err() == nil {
+		return errors.Join(context.Cause(joining), kubeadm.Abort(ctx, h))
+	}
+	return withJournal(ctx, h, err)
+}
+
+// forgetEarlierSelf clears what a failed join, or the host before it was reimaged, has left in the cluster.
+// The etcd member goes first: if that cannot be done safely, the host keeps its data.
+func (p *convergence) forgetEarlierSelf(ctx context.Context, h *host.Host) error {
+	partial := h.Facts.State.Joining != ""
+	planes := p.Planes()
+	if partial {
+		planes = append(planes, h)
+	}
+	return inOrder(
+		func() error {
+			return unless(!h.Is(inventory.ControlPlane), func() error { return etcd.RemoveMember(ctx, planes, h.InternalAddress) })
+		},
+		func() error { return unless(!partial, func() error { return kubeadm.Wipe(ctx, h) }) },
+		func() error {
+			return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return deleteNode(ctx, c, h.Name) })
+		},
+	)
+}
+
+func (p *convergence) admitPlane(ctx context.Context, h *host.Host) error {
+	if err := controlplane.AwaitHealthy(ctx, h, kubeadmconfig.HealthTimeout(p.Inventory)); err != nil {
+		return err
+	}
+	p.UseLast(h)
+	return nil
+}
+
+func awaitRegistered(ctx context.Context, client *kube.Client, h *host.Host) error {
+	_, err := client.AwaitNode(ctx, h.Name, "the node to register", cluster.NodeTimeout, func(*corev1.Node) bool { return true })
+	return err
+}
+
+func deleteNode(ctx context.Context, client *kube.Client, name string) error {
+	if err := client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+// awaitEndpoint tries the shared endpoint on its own, so that a balancer's fault is not mistaken for kubeadm's.
+func awaitEndpoint(ctx context.Context, h *host.Host, endpoint string) error {
+	err := engine.Await(ctx, "the API at "+endpoint, 90*time.Second, func(ctx context.Context) error { return cluster.Ready(ctx, h, endpoint) })
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w\nthe balancer there must forward to port 6443 of the control planes, also when a control plane calls itself through it", err)
+	}
+	return err
+}
+
+func withJournal(ctx context.Context, h *host.Host, err error) error {
+	if err != nil {
+		return fmt.Errorf("%w%s", err, resource.Journal(ctx, h, "kubelet"))
+	}
+	return nil
+}
+
+// invitations share one token among the joins of a run, and replace it well before it expires.
+type invitations struct {
+	mutex   sync.Mutex
+	current kubeadm.Invitation
+	made    time.Time
+}
+
+func (p *convergence) invite(ctx context.Context) (kubeadm.Invitation, error) {
+	p.invitations.mutex.Lock()
+	defer p.invitations.mutex.Unlock()
+	if time.Since(p.invitations.made) < tokenLife/2 {
+		return p.invitations.current, nil
+	}
+	client, err := p.API(ctx)
+	if err != nil {
+		return kubeadm.Invitation{}, err
+	}
+	plane := p.Planes()[0]
+	ca, err := plane.ReadFile(ctx, "/etc/kubernetes/pki/ca.crt")
+	if err != nil {
+		return kubeadm.Invitation{}, err
+	}
+	token, err := client.CreateJoinToken(ctx, tokenLife)
+	if err != nil {
+		return kubeadm.Invitation{}, err
+	}
+	p.invitations.made = time.Now()
+	p.invitations.current = kubeadm.Invitation{Endpoint: cmp.Or(p.config.Endpoint(), kubeadmconfig.LocalAPI(plane.Node)), CA: []byte(ca), Token: token}
+	return p.invitations.current, nil
+}
+
+func (p *convergence) revokeTokens() engine.Action {
+	return resource.When(
+		func(ctx context.Context) (due bool, err error) {
+			err = withAPI(ctx, p.Cluster, func(c *kube.Client) error {
+				tokens, err := c.JoinTokens(ctx)
+				due = len(tokens) > 0
+				return err
+			})
+			return due, err
+		},
+		engine.Change{Kind: "tokens", Name: "join", Summary: "revoke"},
+		func(ctx context.Context) error {
+			return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return c.RevokeJoinTokens(ctx) })
+		},
+	)
+}
+
+// metadata keeps a node's labels and taints. A control plane is open to workloads exactly if it is also a worker.
+func (p *convergence) metadata(h *host.Host) engine.Action {
+	const reserved = "node-role.kubernetes.io/control-plane"
+	taints := slices.Clone(h.Taints)
+	switch {
+	case !h.Is(inventory.ControlPlane) || slices.ContainsFunc(taints, func(taint string) bool { return strings.HasPrefix(taint, reserved) }):
+	case h.Is(inventory.Worker):
+		taints = append(taints, reserved+":NoSchedule-")
+	default:
+		taints = append(taints, reserved+":NoSchedule")
+	}
+	return engine.Sequence{kube.NodeMetadata(p.API, h.Name, h.Labels, taints), p.Uncordoned(h)}
+}

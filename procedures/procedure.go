@@ -1,0 +1,73 @@
+// Package procedures turns a cluster as it is into the graph of steps that a command runs. It changes nothing itself.
+// It serves the installer's own commands: its arguments are internal types, so no other module can call it.
+package procedures
+
+import (
+	"context"
+	"fmt"
+
+	"installer/internal/cluster"
+	"installer/internal/engine"
+	"installer/internal/kube"
+	"installer/internal/preflight"
+	"installer/internal/resource"
+)
+
+// Procedure is what a command will do.
+type Procedure struct {
+	Graph *engine.Graph
+	// Preview, if set, is shown in place of the graph's plan, as text or as JSON.
+	Preview fmt.Stringer
+	// Watch, if set, runs beside the graph until the function that it returns is called.
+	Watch func(context.Context) (stop func())
+	// Partial says that the graph only makes the cluster fit to be examined: the procedure is built again after it.
+	Partial bool
+}
+
+// settle prints a report's warnings and returns its problems.
+func settle(ctx context.Context, report preflight.Report) error {
+	for _, warning := range preflight.Group(report.Warnings) {
+		engine.Warn(ctx, "%s", warning)
+	}
+	return report.Err()
+}
+
+// inOrder calls functions until one fails.
+func inOrder(functions ...func() error) error {
+	for _, function := range functions {
+		if err := function(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func unless(condition bool, function func() error) error {
+	if condition {
+		return nil
+	}
+	return function()
+}
+
+func withAPI(ctx context.Context, c *cluster.Cluster, use func(*kube.Client) error) error {
+	client, err := c.API(ctx)
+	if err != nil {
+		return err
+	}
+	return use(client)
+}
+
+// wait is an action that changes nothing, and that a plan does not show.
+func wait(name string, do func(context.Context) error) engine.Action {
+	return resource.Once(engine.Change{Kind: "wait", Name: name, Quiet: true}, do)
+}
+
+func notice(text string) engine.Action {
+	return wait("notice", func(ctx context.Context) error {
+		engine.Notice(ctx, "%s", text)
+		return nil
+	})
+}
+
+// LocalDir is the folder beside the inventory that holds logs and snapshots.
+const LocalDir = ".installer"

@@ -1,0 +1,165 @@
+package procedures
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"installer/internal/catalog"
+	"installer/internal/cluster"
+	"installer/internal/component/controlplane"
+	"installer/internal/component/kubeadm"
+	"installer/internal/component/kubelet"
+	"installer/internal/component/settings"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kube"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/resource"
+)
+
+// membersInRepairOrder puts control planes that are down first, since a healthy one may not restart until they are back.
+func (p *convergence) membersInRepairOrder(ctx context.Context) []*host.Host {
+	planes := cluster.Members(p.With(inventory.ControlPlane))
+	up, _ := cluster.Gather(ctx, planes, func(ctx context.Context, h *host.Host) (bool, error) {
+		return cluster.Ready(ctx, h, kubeadmconfig.LocalAPI(h.Node)) == nil, nil
+	})
+	return slices.Concat(
+		cluster.Filter(planes, func(h *host.Host) bool { return !up[h.Name] }),
+		cluster.Filter(planes, func(h *host.Host) bool { return up[h.Name] }),
+		cluster.Members(p.Workers()),
+	)
+}
+
+// reconfigure brings a member to the inventory's settings, in one slot of its rolling window.
+func (p *convergence) reconfigure(h *host.Host, needs ...*engine.Step) *engine.Step {
+	back := func(ctx context.Context) error {
+		if p.live == nil {
+			return nil
+		}
+		return p.AwaitHeartbeat(ctx, h)
+	}
+	actions := engine.Sequence{p.heldBack(kubelet.Service(h, p.Inventory, p.kubeletServer(h), back))}
+	if h.Is(inventory.ControlPlane) {
+		source := controlplane.Source{Kubeadm: kubeadm.Program, Config: p.config, Patches: kubeadmconfig.ComponentPatches(p.Inventory, h.Node)}
+		actions = append(actions,
+			controlplane.Certificate(h, p.config),
+			p.heldBack(controlplane.Pods(h, controlplane.Rollout{
+				Source:  func(context.Context) (controlplane.Source, error) { return source, nil },
+				Guard:   func(components []string) resource.Guard { return p.Shielded(h, components) },
+				Timeout: kubeadmconfig.HealthTimeout(p.Inventory),
+			})),
+			p.InBalancers(h),
+		)
+	}
+	return p.Add("configure", h.Name, actions, needs...).Under(p.limits.For(h))
+}
+
+// kubeletServer follows ControlPlaneKubeletLocalMode as kubeadm does: a server that is neither of the two usual ones stays.
+func (p *convergence) kubeletServer(h *host.Host) func(current string) string {
+	local, shared := "https://"+kubeadmconfig.LocalAPI(h.Node), "https://"+p.config.Endpoint()
+	_, chosen := p.config.Gates()[catalog.KubeletLocalMode]
+	isLocal := catalog.KubeletIsLocal(p.Inventory.Version.Minor, p.config.Gates())
+	return func(current string) string {
+		switch {
+		case !h.Is(inventory.ControlPlane) || p.config.Endpoint() == "":
+		case isLocal && current == shared:
+			return local
+		case !isLocal && chosen && current == local:
+			return shared
+		}
+		return current
+	}
+}
+
+// heldBack keeps install, which asks nobody, from restarting anything on a running cluster. It points to apply instead.
+func (p *convergence) heldBack(action engine.Action) engine.Action {
+	if !p.installing || p.founder != nil {
+		return action
+	}
+	var warn sync.Once
+	return engine.Funcs{OnApply: action.Apply, OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+		changes, err := action.Check(ctx)
+		for _, change := range changes {
+			if len(change.Restarts) > 0 {
+				warn.Do(func() {
+					p.held.Store(true)
+					engine.Warn(ctx, "%s differs from the inventory and is left as it is; `installer apply` changes it, with a restart", strings.Join(change.Restarts, ", "))
+				})
+				return nil, nil
+			}
+		}
+		return changes, err
+	}}
+}
+
+// storeSettings updates what joining nodes and later upgrades read, unless the members were left with their old settings.
+func (p *convergence) storeSettings(members []*engine.Step) *engine.Step {
+	return p.Add("cluster settings", "", resource.Later(func(context.Context) (engine.Action, error) {
+		return resource.If(!p.held.Load(), settings.Store(p.API, p.Inventory)), nil
+	}), members...)
+}
+
+// addons keeps kube-proxy and CoreDNS, which kubeadm installs.
+func (p *convergence) addons(stored *engine.Step) *engine.Step {
+	dnsRepository := p.config.Get("dns", "imageRepository")
+	return p.Add("add-ons", "", engine.Sequence{
+		p.heldBack(p.addon("kube-proxy", p.config.Get("imageRepository"))),
+		p.heldBack(p.addon("coredns", dnsRepository)),
+		p.heldBack(settings.KubeProxy(p.API, p.Inventory)),
+	}, stored)
+}
+
+// addon installs an add-on that is missing, or whose image is from another repository than the inventory's.
+func (p *convergence) addon(name, repository string) engine.Action {
+	return resource.If(!kubeadmconfig.SkipsAddon(p.Inventory, name), resource.Later(func(ctx context.Context) (engine.Action, error) {
+		client, err := p.API(ctx)
+		if err != nil {
+			return nil, err
+		}
+		image, err := addonImage(ctx, client, name)
+		change := engine.Change{Kind: "add-on", Name: name, Summary: "install"}
+		if err == nil {
+			change.Summary, change.Restarts = "take the image from "+repository, []string{name}
+		} else if !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+		return resource.If(!strings.HasPrefix(image, repository+"/"), resource.Once(change, func(ctx context.Context) error {
+			if err := kubeadm.InstallAddon(ctx, p.Planes()[0], p.Inventory, p.config, name); err != nil || image == "" {
+				return err
+			}
+			return awaitAddons(ctx, client, 10*time.Minute)
+		})), nil
+	}))
+}
+
+func addonImage(ctx context.Context, client *kube.Client, name string) (string, error) {
+	if name == "coredns" {
+		deployment, err := client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return "", err
+		}
+		return deployment.Spec.Template.Spec.Containers[0].Image, nil
+	}
+	daemonSet, err := client.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return "", err
+	}
+	return daemonSet.Spec.Template.Spec.Containers[0].Image, nil
+}
+
+func awaitAddons(ctx context.Context, client *kube.Client, timeout time.Duration) error {
+	if err := client.AwaitDaemonSet(ctx, metav1.NamespaceSystem, "kube-proxy", timeout); err != nil {
+		return err
+	}
+	if reason, err := whyNoDNS(ctx, client); err != nil || reason != "" {
+		return err
+	}
+	return client.AwaitDeployment(ctx, metav1.NamespaceSystem, "coredns", timeout)
+}
