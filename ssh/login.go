@@ -16,7 +16,7 @@ import (
 )
 
 // errDropped is how sshd sheds load beyond MaxStartups.
-var errDropped = errors.New("the connection was closed before the handshake, as sshd does beyond MaxStartups")
+var errDropped = errors.New("the connection was closed before the handshake: sshd is busy (MaxStartups), or this is not an SSH port")
 
 // login connects to a hop and authenticates.
 func (d *Dialer) login(ctx context.Context, h *hop) (*link, error) {
@@ -103,7 +103,12 @@ func (d *Dialer) handshake(ctx context.Context, h *hop, trust *trustPolicy, auth
 	}
 	_ = wire.Close()
 	if proxy, ok := raw.(*proxyConn); ok && errors.Is(err, remote.ErrUnreachable) {
-		err = fmt.Errorf("%w (through ProxyCommand%s)", err, proxy.complaint())
+		complaint := proxy.complaint()
+		if strings.Contains(complaint, "Permission denied") || strings.Contains(complaint, "Host key verification failed") {
+			// Trying again would only get this machine banned by the bastion.
+			return nil, fmt.Errorf("ProxyCommand was refused%s", complaint)
+		}
+		err = fmt.Errorf("%w (through ProxyCommand%s)", err, complaint)
 	}
 	return nil, err
 }

@@ -185,7 +185,7 @@ func sudoError(who account, output []byte) error {
 	}
 	// sudo quotes the command that it refuses, which tells the user nothing.
 	if head, _, quoted := bytes.Cut(output, []byte(" to execute '")); quoted {
-		output = append(head, " to run sh as root"...)
+		output = fmt.Appendf(nil, "%s to run sh as root", head)
 	}
 	return fmt.Errorf("%s is not permitted to use sudo%s", who.user, lastWords(output))
 }

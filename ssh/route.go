@@ -119,7 +119,7 @@ func (r router) hop(alias string, login inventory.Login, via *hop, depth int) (*
 		if len(own) == 0 {
 			own = paths("~/.ssh/known_hosts", "~/.ssh/known_hosts2")
 		}
-		h.knownHosts = append(own, paths(cmp.Or(s.first("globalknownhostsfile"), "/etc/ssh/ssh_known_hosts"))...)
+		h.knownHosts = slices.Concat(own, paths(cmp.Or(s.first("globalknownhostsfile"), "/etc/ssh/ssh_known_hosts")))
 		if r.nodeKnownHosts != "" {
 			h.knownHosts = slices.Insert(h.knownHosts, 0, r.nodeKnownHosts)
 		}

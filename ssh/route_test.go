@@ -106,8 +106,12 @@ func TestProxyCommand(t *testing.T) {
 	must(t, err)
 	d := newDialer(t, Options{AcceptNewHostKeys: true})
 	write(t, dotSSH("config"), hostBlock("good", server, fmt.Sprintf("ProxyCommand %q relay %%p", self))+
+		hostBlock("denied", server, `ProxyCommand sh -c 'echo >>%d/attempts; echo Permission denied >&2'`)+
 		hostBlock("bad", server, `ProxyCommand sh -c 'echo no route to %h for %r >&2'`))
 	equal(t, run(t, connect(t, d, inventory.Node{ConnectTo: "good"}), remote.Command("echo", "through")), "through\n")
+
+	_ = refused(t, d, inventory.Node{ConnectTo: "denied"}, "ProxyCommand was refused: Permission denied")
+	equal(t, read(os.Getenv("HOME")+"/attempts"), "\n")
 
 	bad := inventory.Node{ConnectTo: "bad", Login: inventory.Login{ConnectionTimeout: 1}}
 	is(t, refused(t, d, bad, "ProxyCommand: no route to 127.0.0.1 for root"), remote.ErrUnreachable)

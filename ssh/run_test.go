@@ -21,12 +21,13 @@ import (
 // habits are hosts on which everything must work alike.
 func habits() map[string]sshtest.Options {
 	return map[string]sshtest.Options{
-		"plain":         {},
-		"no sftp":       {NoSFTP: true, Profile: "umask 077"},
-		"one session":   {MaxSessions: 1, Sudo: sshtest.Sudo{Password: sudoPassword}},
-		"chatty":        {Profile: `echo Welcome; printf 'no newline'; echo trouble >&2; export LC_ALL=zh_CN.UTF-8`},
-		"requiretty":    {MaxSessions: 1, Profile: "echo hello", Sudo: sshtest.Sudo{RequireTTY: true, Password: sudoPassword}},
-		"sudo-rs, sftp": {Profile: "umask 027", Sudo: sshtest.Sudo{Rust: true, Password: sudoPassword}},
+		"plain":                  {},
+		"no sftp":                {NoSFTP: true, Profile: "umask 077"},
+		"one session":            {MaxSessions: 1, Sudo: sshtest.Sudo{Password: sudoPassword}},
+		"chatty":                 {Profile: `echo Welcome; printf 'no newline'; echo trouble >&2; export LC_ALL=zh_CN.UTF-8`},
+		"requiretty":             {MaxSessions: 1, Profile: "echo hello", Sudo: sshtest.Sudo{RequireTTY: true, Password: sudoPassword}},
+		"bash as sh, requiretty": {Profile: `! bash=$(command -v bash) || ln -sf "$bash" bin/sh`, Sudo: sshtest.Sudo{RequireTTY: true}},
+		"sudo-rs, sftp":          {Profile: "umask 027", Sudo: sshtest.Sudo{Rust: true, Password: sudoPassword}},
 	}
 }
 

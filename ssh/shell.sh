@@ -79,6 +79,14 @@ work() {
 
 trap finish EXIT
 trap exit HUP TERM PIPE
+
+# From a terminal, bash reads beyond the end of a line. From a pipe, no shell does.
+if [ -t 0 ]; then
+	mkfifo "$session/requests" || exit
+	{ cat <&3 >"$session/requests" & } 3<&0
+	echo $! >"$session/requests.pid"
+	exec <"$session/requests"
+fi
 reply ready 0 "$1"
 
 while read -r verb id program_size input_size; do
