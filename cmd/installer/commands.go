@@ -1,6 +1,50 @@
 package main
 
-import "github.com/urfave/cli/v2"
+import (
+	"context"
+
+	"github.com/urfave/cli/v2"
+
+	"installer/internal/cluster"
+	"installer/procedures"
+)
+
+const exitDiffers exitCode = 3
 
 // clusterCommands returns the commands that connect to hosts.
-func clusterCommands() []*cli.Command { return nil }
+func clusterCommands() []*cli.Command {
+	return []*cli.Command{
+		installCommand(),
+		planCommand(),
+		applyCommand(),
+	}
+}
+
+func installCommand() *cli.Command {
+	return changeCommand("install", "take bare hosts to a working cluster, or finish one", false, []cli.Flag{kubeconfigFlag()},
+		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
+			return procedures.Install(ctx, hosts, kubeconfigPath(c))
+		})
+}
+
+func applyCommand() *cli.Command {
+	return changeCommand("apply", "make the cluster match the inventory", true, []cli.Flag{kubeconfigFlag()},
+		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
+			return procedures.Apply(ctx, hosts, kubeconfigPath(c))
+		})
+}
+
+func planCommand() *cli.Command {
+	flags := append(connectionFlags(), outputFlag(), &cli.BoolFlag{Name: "exit-code", Usage: "exit with 3 if anything differs"})
+	return &cli.Command{Name: "plan", Usage: "show what apply would change", Flags: flags, Action: func(c *cli.Context) error {
+		return withSession(c, func(ctx context.Context, s *session) error {
+			differs, err := s.dryRun(ctx, func(ctx context.Context, _ *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
+				return procedures.Apply(ctx, hosts, "")
+			})
+			if err == nil && differs && c.Bool("exit-code") {
+				return exitDiffers
+			}
+			return err
+		})
+	}}
+}

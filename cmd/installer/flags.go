@@ -47,7 +47,11 @@ func printJSON(c *cli.Context, result any) error {
 
 // loadInventory loads the file that -c names, and prints its warnings to standard error.
 func loadInventory(c *cli.Context) (*enrichment.Loaded, error) {
-	loaded, err := enrichment.Load(c.String("config"), enrichment.Options{})
+	return loadInventoryWith(c, enrichment.Options{})
+}
+
+func loadInventoryWith(c *cli.Context, options enrichment.Options) (*enrichment.Loaded, error) {
+	loaded, err := enrichment.Load(c.String("config"), options)
 	if errors.Is(err, fs.ErrNotExist) && !c.IsSet("config") {
 		return nil, fmt.Errorf("%w; name one with -c FILE, or start one with `installer init`", err)
 	} else if err != nil {

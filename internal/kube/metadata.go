@@ -37,7 +37,7 @@ type nodeMetadata struct {
 
 // NodeMetadata gives a node its labels and taints. Taints are in kubectl's syntax, where a trailing dash removes,
 // unless the same taint is also asked for. What the action set earlier and is no longer given is removed.
-// What was already right when first seen is somebody else's, and stays.
+// A label that was already right when first seen is somebody else's, and stays; a taint is not, since nodes register with ours.
 func NodeMetadata(client func(ctx context.Context) (*Client, error), name string, labels map[string]string, taints []string) engine.Action {
 	return nodeMetadata{client, name, labels, taints}
 }
@@ -145,8 +145,6 @@ func editTaints(node *corev1.Node, add, remove []corev1.Taint, ours []string) (c
 		case kept[i].Value != taint.Value:
 			change.Before, kept[i].Value = shown(kept[i].Value), taint.Value
 			changes = append(changes, change)
-		case !slices.Contains(ours, taintID(taint)):
-			continue
 		}
 		stillOurs = append(stillOurs, taintID(taint))
 	}

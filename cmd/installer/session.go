@@ -1,0 +1,182 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"installer/enrichment"
+	"installer/internal/catalog"
+	"installer/internal/cluster"
+	"installer/internal/diag"
+	"installer/internal/engine"
+	"installer/internal/inventory"
+	"installer/internal/report"
+	"installer/internal/secret"
+	"installer/procedures"
+	"installer/ssh"
+)
+
+// session is one run of a command that connects to the hosts.
+type session struct {
+	cli      *cli.Context
+	cluster  *cluster.Cluster
+	reporter *report.Reporter
+	// stop closes at the first interrupt. While changing is set, that lets the steps in flight finish.
+	stop     chan struct{}
+	changing atomic.Bool
+}
+
+func connectionFlags() []cli.Flag {
+	return []cli.Flag{
+		configFlag(),
+		&cli.BoolFlag{Name: "accept-new-host-keys", Usage: "record the SSH key of a host that is not known yet"},
+	}
+}
+
+// readCommand returns a command that looks at the cluster and takes no lock.
+func readCommand(name, usage string, flags []cli.Flag, run func(context.Context, *cli.Context, *cluster.Cluster) error) *cli.Command {
+	return &cli.Command{Name: name, Usage: usage, Flags: withOutputFlag(append(connectionFlags(), flags...)), Action: func(c *cli.Context) error {
+		return withSession(c, func(ctx context.Context, s *session) error { return run(ctx, c, s.cluster) })
+	}}
+}
+
+// withOutputFlag adds -o, unless the command has its own.
+func withOutputFlag(flags []cli.Flag) []cli.Flag {
+	for _, flag := range flags {
+		if flag.Names()[0] == "output" {
+			return flags
+		}
+	}
+	return append(flags, outputFlag())
+}
+
+// withSession loads the inventory, logs in to its hosts and calls use. The error that it returns has no secret in it.
+func withSession(c *cli.Context, use func(context.Context, *session) error) error {
+	source, err := loadSource(c)
+	if err != nil {
+		return err
+	}
+	s := &session{cli: c, stop: make(chan struct{})}
+	if s.reporter, err = openReporter(c, source); err != nil {
+		return err
+	}
+	defer func() { _ = s.reporter.Close() }()
+	ctx, cancel := context.WithCancel(engine.WithSink(c.Context, s.reporter))
+	defer cancel()
+	defer s.handleInterrupts(ctx, cancel)()
+
+	dialer := ssh.NewDialer(ssh.Options{
+		Gateways: source.Inventory.Gateways, AcceptNewHostKeys: c.Bool("accept-new-host-keys"),
+		Passphrase: s.passphrasePrompt(), Warn: func(text string) { engine.Warn(ctx, "%s", text) },
+	})
+	defer dialer.Close()
+	source.Connect = dialer.Connect
+	if s.cluster, err = cluster.Open(ctx, source); err == nil {
+		err = use(ctx, s)
+	}
+	return s.redacted(err)
+}
+
+// loadSource reads the inventory. An upgrade's is judged by the version that it goes to.
+func loadSource(c *cli.Context) (cluster.Source, error) {
+	var options enrichment.Options
+	if to := c.String("to"); to != "" {
+		target, _, err := catalog.ParseVersion(to)
+		if err != nil {
+			return cluster.Source{}, diag.Refuse("--to: %w", err)
+		}
+		options.Version = &target
+	}
+	loaded, err := loadInventoryWith(c, options)
+	if err != nil {
+		return cluster.Source{}, err
+	}
+	at := func(passing bool) func(catalog.Version) (*inventory.Cluster, error) {
+		return func(version catalog.Version) (*inventory.Cluster, error) {
+			again, err := enrichment.Load(loaded.Path, enrichment.Options{Version: &version, Passing: passing})
+			if err != nil {
+				return nil, err
+			}
+			return again.Cluster, nil
+		}
+	}
+	return cluster.Source{Inventory: loaded.Cluster, Path: loaded.Path, At: at(false), Passing: at(true)}, nil
+}
+
+func openReporter(c *cli.Context, source cluster.Source) (*report.Reporter, error) {
+	options := report.Options{
+		Stderr: os.Stderr, LogDir: filepath.Join(filepath.Dir(source.Path), procedures.LocalDir, "logs"),
+		Command: strings.TrimPrefix(c.Command.HelpName, "installer "), Secrets: source.Inventory.Secrets,
+	}
+	reporter, err := report.Open(options)
+	if err != nil { // an inventory in a read-only checkout is no reason to refuse
+		fmt.Fprintln(c.App.ErrWriter, "warning: this run keeps no log:", err)
+		options.LogDir = ""
+		return report.Open(options)
+	}
+	return reporter, nil
+}
+
+func (s *session) handleInterrupts(ctx context.Context, cancel func()) (release func()) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		for first := true; ; first = false {
+			select {
+			case <-ctx.Done():
+				return
+			case <-signals:
+			}
+			if !first || !s.changing.Load() {
+				cancel()
+				return
+			}
+			engine.Notice(ctx, "finishing the steps in flight; interrupt again to stop at once")
+			close(s.stop)
+		}
+	}()
+	return func() { signal.Stop(signals) }
+}
+
+func (s *session) passphrasePrompt() func(string) (secret.Value, error) {
+	if !interactive() {
+		return nil
+	}
+	return func(keyfile string) (passphrase secret.Value, err error) {
+		s.reporter.Pause(func() {
+			fmt.Fprintf(os.Stderr, "Passphrase for %s: ", keyfile)
+			var typed []byte
+			typed, err = term.ReadPassword(int(os.Stdin.Fd()))
+			fmt.Fprintln(os.Stderr)
+			passphrase = secret.Value(typed)
+		})
+		s.reporter.AddSecrets(passphrase)
+		return passphrase, err
+	}
+}
+
+func interactive() bool {
+	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
+}
+
+// redacted masks an error's text and keeps its class.
+func (s *session) redacted(err error) error {
+	if code := exitCode(0); err == nil || errors.As(err, &code) {
+		return err
+	}
+	text := s.reporter.Redact(err.Error())
+	if diag.IsRefusal(err) {
+		return diag.Refuse("%s", text)
+	}
+	return errors.New(text)
+}
