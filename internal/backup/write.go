@@ -1,0 +1,163 @@
+package backup
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"installer/internal/diag"
+)
+
+// CheckTarget refuses a path that Write would refuse: one that holds anything but an empty file or a backup of the same cluster.
+func CheckTarget(path, cluster string) error {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return diag.Refuse("%w", err)
+	case !info.Mode().IsRegular():
+		return diag.Refuse("%s is not a regular file; name the file to write", path)
+	case info.Size() == 0:
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return diag.Refuse("%w", err)
+	}
+	defer func() { _ = file.Close() }()
+	earlier, err := begin(file)
+	if err == nil && earlier.Cluster != cluster {
+		err = errors.New("it is a backup of the cluster " + earlier.Cluster)
+	}
+	if err != nil {
+		return diag.Refuse("%s exists and is not replaced: %w", path, err)
+	}
+	return nil
+}
+
+// Write makes a backup that only its owner can read, creating missing folders. snapshot streams the etcd snapshot.
+// The path gets the new file only once that has been read back and verified.
+func Write(path string, contents Contents, snapshot func(io.Writer) error) error {
+	if err := CheckTarget(path, contents.Cluster); err != nil {
+		return err
+	}
+	if linked, err := filepath.EvalSymlinks(path); err == nil {
+		path = linked
+	}
+	folder, pattern := filepath.Dir(path), "."+filepath.Base(path)+".*"
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+
+	// A tar entry's size comes before its content, so the snapshot waits in a file, which has no name to be left behind under.
+	spool, err := os.CreateTemp(folder, pattern)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = spool.Close() }()
+	if err := os.Remove(spool.Name()); err != nil {
+		return err
+	}
+	if err := snapshot(spool); err != nil {
+		return err
+	}
+
+	file, err := os.CreateTemp(folder, pattern)
+	if err != nil {
+		return err
+	}
+	written := &Archive{file: file}
+	defer written.Close()
+	defer func() { _ = os.Remove(file.Name()) }()
+	if err := errors.Join(pack(file, contents.Info, contents.parts(spool)), file.Sync()); err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	if err := written.verify(); err != nil {
+		return fmt.Errorf("reading back %s: %w", path, err)
+	}
+	if err := os.Rename(file.Name(), path); err != nil {
+		return err
+	}
+	return syncFolder(folder)
+}
+
+type part struct {
+	name    string
+	mode    fs.FileMode
+	content io.ReadSeeker
+}
+
+func (c Contents) parts(snapshot io.ReadSeeker) []part {
+	parts := []part{
+		{inventoryEntry, 0o600, strings.NewReader(c.Inventory)},
+		{clusterEntry, 0o600, strings.NewReader(c.ClusterConfiguration)},
+		{kubeletEntry, 0o600, strings.NewReader(c.KubeletConfiguration)},
+	}
+	for _, file := range c.Files {
+		parts = append(parts, part{filesFolder + file.Path, file.Mode, strings.NewReader(file.Content)})
+	}
+	return append(parts, part{snapshotEntry, 0o600, snapshot})
+}
+
+func (p part) copyTo(w io.Writer) (int64, error) {
+	if _, err := p.content.Seek(0, io.SeekStart); err != nil {
+		return 0, err
+	}
+	return io.Copy(w, p.content)
+}
+
+func pack(w io.Writer, info Info, parts []part) error {
+	m := manifest{Format: format, Info: info}
+	for _, p := range parts {
+		digest := sha256.New()
+		size, err := p.copyTo(digest)
+		if err != nil {
+			return err
+		}
+		m.Entries = append(m.Entries, entry{p.name, size, hex.EncodeToString(digest.Sum(nil))})
+	}
+	text, err := json.MarshalIndent(m, "", "  ")
+	if err != nil {
+		return err
+	}
+
+	buffered := bufio.NewWriter(w)
+	zipped, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
+	entries := tar.NewWriter(zipped)
+	add := func(p part, size int64) error {
+		err := entries.WriteHeader(&tar.Header{Name: p.name, Mode: int64(p.mode), Size: size, ModTime: info.Time})
+		if err == nil {
+			_, err = p.copyTo(entries)
+		}
+		return err
+	}
+	if err := add(part{manifestEntry, 0o600, bytes.NewReader(text)}, int64(len(text))); err != nil {
+		return err
+	}
+	for i, p := range parts {
+		if err := add(p, m.Entries[i].Size); err != nil {
+			return err
+		}
+	}
+	return errors.Join(entries.Close(), zipped.Close(), buffered.Flush())
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
