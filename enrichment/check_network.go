@@ -140,6 +140,9 @@ func (c checker) checkSubnets() {
 			c.refuse(serviceValue, "kubeadm takes a service subnet from /%d to /%d", service.Addr().BitLen()-20, service.Addr().BitLen()-4)
 		}
 	}
+	if len(pods) > 1 && c.cluster.Plugins.Routed.Install {
+		c.refuse(podValue, "the routed pod network carries one IP family; give one subnet, or set plugins.routed.install to false and bring a dual-stack network")
+	}
 	c.checkClearOfHosts(podValue, pods)
 	c.checkClearOfHosts(serviceValue, services)
 	for _, pod := range pods {

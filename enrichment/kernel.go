@@ -1,6 +1,7 @@
 package enrichment
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -73,7 +74,11 @@ func (e *enricher) fillSysctl() {
 			blank = append(blank, name)
 		}
 	}
+	settings.Delete(blank...)
 	for _, d := range e.sysctlDefaults() {
+		if slices.Contains(blank, d.name) {
+			settings.Fill(d.name, map[string]any{"install": false}, "its template renders as nothing")
+		}
 		settings.Fill(d.name, map[string]any{"value": d.value, "install": true}, d.reason)
 		// A lone value replaces the default entry, roles included, unless only the modules on Kubernetes nodes provide the setting.
 		fromModule := strings.HasPrefix(d.name, "net.bridge.") || d.name == conntrackMax
@@ -81,7 +86,6 @@ func (e *enricher) fillSysctl() {
 			fillGroups(setting, d.groups, d.reason)
 		}
 	}
-	settings.Delete(blank...)
 	for _, setting := range settings.Fields() {
 		fillGroups(setting, allRoles(), "default: every node")
 	}

@@ -36,20 +36,20 @@ func (e *enricher) markSecrets() {
 	for _, value := range e.secrets() {
 		known[value.Reveal()] = true
 	}
+	e.root.Get("values").Walk(func(n *doc.Node) {
+		if known[n.Text] || secretName.MatchString(n.Key) && !n.Is(doc.Bool) {
+			n.Walk(mark)
+		}
+	})
 	e.root.Walk(func(n *doc.Node) {
 		if n.Secret || n.Template != "" && n.URLPassword() != "" {
 			e.markSources(n)
 		}
-		if n.Template != "" && e.readsSecret(n) {
+		if n.URLPassword() == "" && e.readsSecret(n) {
 			mark(n)
 		}
 		if n.Typed() && n.Text == secret.Mask && n.Secret {
 			e.warn(n, "this is the mask that `installer config` prints; put the real secret back")
-		}
-	})
-	e.root.Get("values").Walk(func(n *doc.Node) {
-		if known[n.Text] || secretName.MatchString(n.Key) {
-			n.Walk(mark)
 		}
 	})
 }
@@ -66,7 +66,7 @@ func (e *enricher) markSources(n *doc.Node) {
 	}
 }
 
-// readsSecret reports whether a template names a secret outside values, such as node_defaults.password.
+// readsSecret reports whether a template names a secret, such as node_defaults.password.
 func (e *enricher) readsSecret(n *doc.Node) bool {
 	return slices.ContainsFunc(e.sources[n], func(source *doc.Node) bool { return source.Secret && !e.ingredients[source] })
 }

@@ -127,7 +127,7 @@ func (e *enricher) render(n *doc.Node) {
 	text, err := template.Render(scope)
 	if err != nil {
 		for _, name := range unset {
-			if strings.Contains(err.Error(), "'"+name.last+"'") || strings.Contains(err.Error(), `"`+name.last+`"`) {
+			if jinja.Misses(err, name.last) {
 				e.refuse(n, "%s", name.message)
 			}
 		}

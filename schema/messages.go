@@ -83,9 +83,7 @@ func (r Rule) unknownKey(key string) string {
 	}
 	switch {
 	case len(homes) > 0:
-		return fmt.Sprintf("%s here%s; check the indentation, as it belongs %s", message, strings.TrimSuffix(diag.Suggest(key, r.Keys()), "?"), strings.Join(homes[:min(len(homes), 3)], " or "))
-	case strings.Contains(key, ":"):
-		return message + "; a colon needs a space after it"
+		return fmt.Sprintf("%s here; check the indentation, as it belongs %s%s", message, strings.Join(homes[:min(len(homes), 3)], " or "), diag.Suggest(key, r.Keys()))
 	case r.has("x-unknown"):
 		return message + "; " + r.text("x-unknown")
 	}

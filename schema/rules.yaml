@@ -47,7 +47,11 @@ x-shared:
     keyfile: {<<: *text, description: 'The private key. A relative path starts at the inventory''s folder.', x-default: the SSH agent and ~/.ssh/config}
     password: {description: 'The SSH password, best given as a template that reads the environment.', type: string, writeOnly: true}
     known_hosts: {<<: *text, description: The file of trusted host keys., x-default: ~/.ssh/known_hosts}
-    host_key: {<<: *text, description: The host's pinned public key. It takes the place of known_hosts.}
+    host_key:
+      description: The host's pinned public key, or its fingerprint. It takes the place of known_hosts.
+      type: string
+      pattern: '^SHA256:[A-Za-z0-9+/]{43}=?$|(^| )(ssh|ecdsa|sk)-\S+ +[A-Za-z0-9+/=]+'
+      patternErrorMessage: a public key such as ssh-ed25519 AAAA..., or a fingerprint that starts with SHA256
     connection_port: {<<: *port, description: The SSH port., x-default: 'from ~/.ssh/config, else 22'}
     connection_timeout: {<<: *count, description: Seconds to wait for an SSH connection., default: 10}
   - &nodeSettings
@@ -563,5 +567,6 @@ properties:
         default: {}
         propertyNames: {pattern: '^([0-9.]+|[0-9a-fA-F.]*:[0-9a-fA-F:.]*)$', patternErrorMessage: an IP address}
         additionalProperties:
+          description: The names of this address.
           type: array
           items: {type: string, pattern: '^[A-Za-z0-9_][A-Za-z0-9_.-]*$', patternErrorMessage: one host name}

@@ -89,13 +89,19 @@ func (v *validation) explain(failure *jsonschema.ValidationError) {
 		v.report(n, "%s", rule.wrongKind(n))
 	case keyword == "additionalProperties":
 		for key, value := range n.Fields() {
-			if rule.Key(key).node == nil {
+			if name, _, glued := strings.Cut(key, ":"); glued {
+				// What follows the colon may be a password.
+				stand := &doc.Node{At: value.KeyAt, Parent: n, Key: name}
+				v.report(stand, "a colon needs a space after it")
+			} else if rule.Key(key).node == nil {
 				v.problems = append(v.problems, Problem{Node: value, AtKey: true, Message: rule.unknownKey(key)})
 			}
 		}
 	case keyword == "required":
 		for _, key := range rule.node.Get("required").Strings() {
-			misspelt := func(other string) bool { return rule.Key(other).node == nil && diag.Closest(other, rule.Keys()) == key }
+			misspelt := func(other string) bool {
+				return strings.HasPrefix(other, key+":") || rule.Key(other).node == nil && diag.Closest(other, rule.Keys()) == key
+			}
 			if n.Get(key) == nil && !slices.ContainsFunc(n.Keys(), misspelt) {
 				v.problems = append(v.problems, Problem{Node: n, AtKey: true, Message: fmt.Sprintf("the key %q is missing", key)})
 			}

@@ -103,6 +103,7 @@ cloudProvider:
   kube-controller-manager: {}
   kube-apiserver: {gone: 33}
 
+# Beta APIs, by the minor in which k8s.io/api marks them removed.
 removedAPIs:
   29:
     - {group: flowcontrol.apiserver.k8s.io, version: v1beta2, resource: flowschemas}
@@ -110,6 +111,15 @@ removedAPIs:
   32:
     - {group: flowcontrol.apiserver.k8s.io, version: v1beta3, resource: flowschemas}
     - {group: flowcontrol.apiserver.k8s.io, version: v1beta3, resource: prioritylevelconfigurations}
+  33:
+    - {group: authentication.k8s.io, version: v1beta1, resource: selfsubjectreviews}
+  34:
+    - {group: admissionregistration.k8s.io, version: v1beta1, resource: validatingadmissionpolicies}
+    - {group: admissionregistration.k8s.io, version: v1beta1, resource: validatingadmissionpolicybindings}
+  37:
+    - {group: networking.k8s.io, version: v1beta1, resource: ipaddresses}
+    - {group: networking.k8s.io, version: v1beta1, resource: servicecidrs}
+    - {group: storage.k8s.io, version: v1beta1, resource: volumeattributesclasses}
 
 # The oldest etcd that every member must run before the cluster moves to a series.
 etcdPrerequisites:
@@ -130,4 +140,34 @@ downloads:
     checksumURL: https://github.com/containernetworking/plugins/releases/download/v1.9.1/cni-plugins-linux-${arch}-v1.9.1.tgz.sha256
 
 # Kubernetes' own feature gates, by the first minor whose components refuse the name.
-removedComponentGates: {}
+# Found by comparing the feature lists in the modules k8s.io/kubernetes and k8s.io/apiserver, one release of each minor.
+removedComponentGates:
+  30: [APISelfSubjectReview, CSIMigrationAzureFile, ExpandedDNSConfig, ExperimentalHostUserNamespaceDefaulting,
+    IPTablesOwnershipCleanup, KubeletPodResources, KubeletPodResourcesGetAllocatable, LegacyServiceAccountTokenTracking,
+    MinimizeIPTablesRestore, ProxyTerminatingEndpoints, RemoveSelfLink, SecurityContextDeny]
+  31: [APIPriorityAndFairness, CSIMigrationRBD, CSINodeExpandSecret, ConsistentHTTPGetHandlers,
+    CustomResourceValidationExpressions, DefaultHostNetworkHostPortsInPodTemplates, InTreePluginAWSUnregister,
+    InTreePluginAzureDiskUnregister, InTreePluginAzureFileUnregister, InTreePluginGCEUnregister, InTreePluginOpenStackUnregister,
+    InTreePluginRBDUnregister, InTreePluginvSphereUnregister, JobReadyPods, ReadWriteOncePod, ServiceNodePortStaticSubrange,
+    SkipReadOnlyValidationGCE]
+  32: [CloudDualStackNodeIPs, DRAControlPlaneController, HPAContainerMetrics, KMSv2, KMSv2KDF, LegacyServiceAccountTokenCleanUp,
+    MinDomainsInPodTopologySpread, NewVolumeManagerReconstruction, NodeOutOfServiceVolumeDetach, PodHostIPs, ServerSideApply,
+    ServerSideFieldValidation, StableLoadBalancerNodeSet, ValidatingAdmissionPolicy, ZeroLimitedNominalConcurrencyShares]
+  33: [APIListChunking, AdmissionWebhookMatchConditions, AggregatedDiscoveryEndpoint, AppArmor, AppArmorFields, CPUManager,
+    DisableCloudProviders, DisableKubeletCloudCredentialProviders, EfficientWatchResumption, JobPodFailurePolicy,
+    KubeProxyDrainingTerminatingNodes, PDBUnhealthyPodEvictionPolicy, PersistentVolumeLastPhaseTransitionTime, RemainingItemCount,
+    VolumeCapacityPriority, WatchBookmark]
+  34: [DevicePluginCDIDevices, ElasticIndexedJob, LegacySidecarContainers, PodDisruptionConditions, StatefulSetStartOrdinal]
+  35: [AllowServiceLBStatusOnNonLB, ComponentSLIs, CronJobsScheduledAnnotation, LoadBalancerIPMode, PodIndexLabel,
+    ProbeHostPodSecurityStandards, SizeMemoryBackedVolumes, StatefulSetAutoDeletePVC, StrictCostEnforcementForVAP,
+    StrictCostEnforcementForWebhooks, UserNamespacesPodSecurityStandards]
+  36: [CSIMigrationPortworx, HonorPVReclaimPolicy, InPlacePodVerticalScalingAllocatedStatus, InTreePluginPortworxUnregister,
+    MemoryManager, ServiceTrafficDistribution, StructuredAuthorizationConfiguration, TopologyAwareHints,
+    WatchFromStorageWithoutResourceVersion]
+  37: [APIServerTracing, AnonymousAuthConfigurableEndpoints, AnyVolumeDataSource, AuthorizeNodeWithSelectors,
+    AuthorizeWithSelectors, BtreeWatchCache, ConsistentListFromCache, GangScheduling, JobBackoffLimitPerIndex,
+    JobPodReplacementPolicy, JobSuccessPolicy, LogarithmicScaleDown, OrderedNamespaceDeletion, PodLifecycleSleepAction,
+    PodLifecycleSleepActionAllowZero, PreventStaticPodAPIReferences, RelaxedDNSSearchValidation,
+    ResilientWatchCacheInitialization, RetryGenerateName, RuntimeClassInImageCriAPI, SchedulerQueueingHints, SidecarContainers,
+    StreamingCollectionEncodingToJSON, StreamingCollectionEncodingToProtobuf, StructuredAuthenticationConfiguration,
+    WorkloadAwarePreemption]

@@ -92,3 +92,15 @@ func TestVersionRules(t *testing.T) {
 		t.Errorf("1.32 removes %v", RemovedAPIs(32))
 	}
 }
+
+func TestRemovedComponentGate(t *testing.T) {
+	if _, removed := RemovedComponentGate(31, "KMSv2"); removed {
+		t.Error("1.31 still has KMSv2")
+	}
+	if gone, removed := RemovedComponentGate(34, "KMSv2"); !removed || gone != 32 {
+		t.Errorf("KMSv2 went in 1.32, got %s, %v", gone, removed)
+	}
+	if _, removed := RemovedComponentGate(37, "KubeletInUserNamespace"); removed {
+		t.Error("1.37 still has KubeletInUserNamespace")
+	}
+}

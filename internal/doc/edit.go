@@ -28,13 +28,6 @@ func SetScalar(data []byte, keys []string, word string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if text, err = (editor{text}).set(root, keys, word); err != nil {
-		return nil, err
-	}
-	edited, err := codec.NewEncoder().Bytes([]byte(text))
-	if err != nil {
-		return nil, err
-	}
 	want, _ := Parse(data)
 	parent := want
 	for _, key := range keys[:len(keys)-1] {
@@ -44,10 +37,19 @@ func SetScalar(data []byte, keys []string, word string) ([]byte, error) {
 		parent = parent.Get(key)
 	}
 	parent.Set(keys[len(keys)-1], New(word, ""))
-	if got, _ := Parse(edited); !reflect.DeepEqual(got.Value(), want.Value()) {
-		return nil, errors.New("it shares its place with other values, through an anchor or a merge key")
+
+	// A new top-level section reads best at the end, but a document's end mark can stand in the way.
+	for _, atEnd := range []bool{true, false} {
+		changed, err := editor{text, atEnd}.set(root, keys, word)
+		if err != nil {
+			return nil, err
+		}
+		edited, err := codec.NewEncoder().Bytes([]byte(changed))
+		if got, _ := Parse(edited); err == nil && reflect.DeepEqual(got.Value(), want.Value()) {
+			return edited, nil
+		}
 	}
-	return edited, nil
+	return nil, errors.New("it shares its place with other values, through an anchor or a merge key")
 }
 
 // codecOf returns the encoding that the byte order mark names, so that an edit is written back as it was read.
@@ -62,7 +64,10 @@ func codecOf(data []byte) encoding.Encoding {
 	return utf.UTF8
 }
 
-type editor struct{ text string }
+type editor struct {
+	text  string
+	atEnd bool
+}
 
 func (e editor) offset(n *yaml.Node) int {
 	start := 0
@@ -130,6 +135,12 @@ func (e editor) set(parent *yaml.Node, keys []string, word string) (string, erro
 	}
 	first := parent.Content[0]
 	lines, lineEnd := e.block(keys, word, first.Column-1)
+	if e.atEnd && first.Column == 1 {
+		if strings.HasSuffix(e.text, lineEnd) {
+			return e.text + lines + lineEnd, nil
+		}
+		return e.text + lineEnd + lines, nil
+	}
 	return e.insert(e.offset(first), lines+lineEnd+strings.Repeat(" ", first.Column-1)), nil
 }
 

@@ -149,6 +149,12 @@ func (t *Template) Render(scope Scope) (text string, err error) {
 	return out.text.String(), err
 }
 
+// Misses reports whether rendering failed for want of this name, key or index. The library says so only in words.
+func Misses(err error, name string) bool {
+	words := strings.NewReplacer("'", "", `"`, "").Replace(err.Error()) + ":"
+	return strings.Contains(words, "evaluate name "+name+":") || strings.Contains(words, " "+name+" not found")
+}
+
 // recoverInto turns the library's panics, such as on a division by zero, into errors.
 func recoverInto(err *error) {
 	if cause := recover(); cause != nil {
