@@ -27,6 +27,7 @@ type convergence struct {
 	engine.Graph
 	installing bool
 	kubeconfig string
+	restoring  *restoration // set if the cluster is founded from a backup
 
 	// Set by survey.
 	live    *cluster.Live // nil if there is no cluster yet, or its API is down
@@ -44,7 +45,10 @@ func converge(ctx context.Context, p *convergence) (*Procedure, error) {
 	if err := p.survey(ctx); err != nil {
 		return nil, err
 	}
+	return p.build(ctx), nil
+}
 
+func (p *convergence) build(ctx context.Context) *Procedure {
 	// Every host is prepared on its own; nothing waits for all of them.
 	prepared := map[*host.Host]*engine.Step{}
 	var balancers, members, joins, networks []*engine.Step
@@ -59,7 +63,10 @@ func converge(ctx context.Context, p *convergence) (*Procedure, error) {
 
 	// Then there is a cluster: a new one, or the old one with the inventory's settings, stored only once they have proved healthy.
 	inCluster := map[*host.Host]*engine.Step{}
-	if p.founder != nil {
+	if p.restoring != nil {
+		inCluster[p.founder] = p.restoring.found(prepared, endpoint)
+		members = append(members, inCluster[p.founder])
+	} else if p.founder != nil {
 		inCluster[p.founder] = p.Add("init", p.founder.Name, p.initialise(p.founder), prepared[p.founder], endpoint)
 		members = append(members, inCluster[p.founder])
 	}
@@ -86,5 +93,5 @@ func converge(ctx context.Context, p *convergence) (*Procedure, error) {
 	p.awaitService(networks, p.addons(settings))
 	p.writeKubeconfig(settings)
 	p.reportAbsent(ctx)
-	return &Procedure{Graph: &p.Graph}, nil
+	return &Procedure{Graph: &p.Graph}
 }

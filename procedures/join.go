@@ -128,6 +128,9 @@ func (p *convergence) runJoin(ctx context.Context, h *host.Host) error {
 // forgetEarlierSelf clears what a failed join, or the host before it was reimaged, has left in the cluster.
 // The etcd member goes first: if that cannot be done safely, the host keeps its data.
 func (p *convergence) forgetEarlierSelf(ctx context.Context, h *host.Host) error {
+	if p.restoring != nil {
+		return p.restoring.rejoin(ctx, h)
+	}
 	partial := h.Facts.State.Joining != ""
 	planes := p.Planes()
 	if partial {
@@ -149,7 +152,7 @@ func (p *convergence) admitPlane(ctx context.Context, h *host.Host) error {
 		return err
 	}
 	p.UseLast(h)
-	return nil
+	return p.Pool.PutBack(ctx, h.Node) // an interrupted run may have taken out the control plane that had this name
 }
 
 func awaitRegistered(ctx context.Context, client *kube.Client, h *host.Host) error {

@@ -108,6 +108,9 @@ func (p *convergence) storeSettings(members []*engine.Step) *engine.Step {
 
 // addons keeps kube-proxy and CoreDNS, which kubeadm installs.
 func (p *convergence) addons(stored *engine.Step) *engine.Step {
+	if p.restoring != nil { // they are in the restored data
+		return stored
+	}
 	dnsRepository := p.config.Get("dns", "imageRepository")
 	return p.Add("add-ons", "", engine.Sequence{
 		p.heldBack(p.addon("kube-proxy", p.config.Get("imageRepository"))),

@@ -26,6 +26,9 @@ const versionKey = "services.kubeadm.kubernetesVersion"
 
 // survey learns what exists, and finds every reason not to start.
 func (p *convergence) survey(ctx context.Context) error {
+	if err := refuseUnfinishedRestore(p.Cluster); err != nil {
+		return err
+	}
 	report := preflight.Ownership(p.Cluster, !p.installing)
 	var err error
 	switch {

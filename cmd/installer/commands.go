@@ -17,6 +17,8 @@ func clusterCommands() []*cli.Command {
 		installCommand(),
 		planCommand(),
 		applyCommand(),
+		backupCommand(),
+		restoreCommand(),
 	}
 }
 

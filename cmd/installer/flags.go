@@ -35,7 +35,7 @@ func formatFlag(formats ...string) cli.Flag {
 	}
 }
 
-func wantsJSON(c *cli.Context) bool { return c.String("output") == "json" }
+func wantsJSON(c *cli.Context) bool { return c.String("o") == "json" }
 
 // printJSON writes a command's result to standard output.
 func printJSON(c *cli.Context, result any) error {

@@ -62,3 +62,8 @@ func (c *Cluster) WriteJournal(ctx context.Context, journal *Journal) error {
 	}
 	return Each(ctx, c.Planes(), func(h *host.Host) error { return h.Write(ctx, journalPath, 0o644, string(text)+"\n") })
 }
+
+// ForgetJournal removes a host's copy, for a cluster that no longer is in the state that it describes.
+func ForgetJournal(ctx context.Context, h *host.Host) error {
+	return h.Do(ctx, remote.Command("rm", "-f", "--", journalPath))
+}

@@ -37,7 +37,7 @@ func Pull(h *host.Host, images func(context.Context) ([]string, error)) engine.A
 			}
 			var changes []engine.Change
 			for _, image := range wanted {
-				if full := fullName(image); !present[full] {
+				if full := FullName(image); !present[full] {
 					present[full] = true
 					changes = append(changes, engine.Change{Kind: "image", Name: image, Summary: "pull", Quiet: true})
 				}
@@ -99,8 +99,8 @@ func presentImages(ctx context.Context, h *host.Host) (map[string]bool, error) {
 	return present, nil
 }
 
-// fullName returns a reference as containerd lists it: with a registry, and with a digest or else a tag.
-func fullName(image string) string {
+// FullName returns a reference as containerd lists it: with a registry, and with a digest or else a tag.
+func FullName(image string) string {
 	repository, digest, pinned := strings.Cut(image, "@")
 	tag := "latest"
 	if _, written, found := strings.Cut(path.Base(repository), ":"); found {

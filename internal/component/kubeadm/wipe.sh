@@ -2,7 +2,7 @@
 # Stops a node's kubelet and pods and deletes what it holds of a cluster. Programs, images and patches stay.
 # It asks nothing of the cluster, which may be gone.
 systemctl stop kubelet.service 2>/dev/null || true
-rm -f /etc/kubernetes/manifests/*.yaml
+[ "${1-}" = keep-manifests ] || rm -f /etc/kubernetes/manifests/*.yaml
 if command -v crictl >/dev/null && [ -S /run/containerd/containerd.sock ]; then
 	# A sandbox whose network cannot be torn down still has its containers killed.
 	crictl --runtime-endpoint unix:///run/containerd/containerd.sock --timeout 30s rmp --all --force >/dev/null 2>&1 || true

@@ -1,0 +1,64 @@
+package kubeadm
+
+import (
+	"context"
+	_ "embed"
+	"strings"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/remote"
+)
+
+// Restoring is a host's State.Joining from the time that a restore stops it until it is back in the cluster.
+const Restoring = "restore"
+
+//go:embed set_aside.sh
+var setAsideScript string
+
+// BeginRestore records that only a restore may make the host a member again.
+func BeginRestore(ctx context.Context, h *host.Host) error {
+	return h.Write(ctx, joiningPath, 0o644, Restoring+"\n")
+}
+
+// SetAside stops a node, saves its etcd data, /etc/kubernetes and the other files in a folder, and then wipes it.
+// The operator's own static Pods stay. It reports whether there was anything to save.
+func SetAside(ctx context.Context, h *host.Host, folder, dataDir string, others ...string) (saved bool, err error) {
+	// Of an interrupted run's commands, kubeadm may be waiting for a cluster that is gone; the others must end by themselves.
+	const setAsideJob = "set-aside"
+	for _, cmd := range []remote.Cmd{remote.StopJob(job), remote.AwaitJob(setAsideJob), remote.AwaitJob("wipe")} {
+		if err := h.Do(ctx, cmd); err != nil {
+			return false, err
+		}
+	}
+	if err := BeginRestore(ctx, h); err != nil {
+		return false, err
+	}
+	cmd := remote.Script("set aside", setAsideScript, append([]string{folder, dataDir}, others...)...)
+	cmd.Name, cmd.Job = "set aside in "+folder, setAsideJob
+	output, err := h.Run(ctx, cmd)
+	if err != nil {
+		return false, err
+	}
+	cmd = remote.Script("wipe", wipeScript, "keep-manifests")
+	cmd.Job = "wipe"
+	return strings.TrimSpace(output) == "saved", h.Do(ctx, cmd)
+}
+
+// StartRestored is StartInit for a control plane that has been given the cluster's CAs and etcd's data.
+func StartRestored(ctx context.Context, h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster) error {
+	if err := h.Write(ctx, configPath, 0o600, kubeadmconfig.Init(inv, cluster, h.Node)); err != nil {
+		return err
+	}
+	engine.Note(ctx, "kubeadm init")
+	return initPhases(ctx, h, inv, "certs", "kubeconfig", "etcd", "control-plane", "kubelet-start")
+}
+
+// CompleteRestored is CompleteInit without what the restored data holds. The configuration is stored again
+// because a backup from the middle of an upgrade may hold that of the later version.
+func CompleteRestored(ctx context.Context, h *host.Host, inv *inventory.Cluster) error {
+	engine.Note(ctx, "kubeadm init: configuration")
+	return initPhases(ctx, h, inv, "upload-config", "mark-control-plane", "kubelet-finalize")
+}

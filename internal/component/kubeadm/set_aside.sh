@@ -1,0 +1,38 @@
+# shellcheck shell=sh
+# Stops a node's kubelet and pods, and saves what a restore replaces under the folder $1, each at its own path.
+# $2 is etcd's data folder, which is emptied; the rest are files outside /etc/kubernetes. Prints "saved" if there was anything.
+aside=$1 data=$2
+shift 2
+
+systemctl stop kubelet.service
+cri() { crictl --runtime-endpoint unix:///run/containerd/containerd.sock --timeout 30s "$@"; }
+# A sandbox whose network cannot be torn down still has its containers killed.
+cri rmp --all --force >/dev/null 2>&1 || true
+running=$(cri ps --quiet)
+if [ -n "$running" ]; then
+	echo "these containers could not be stopped: $running" >&2
+	exit 1
+fi
+
+install -d -m 700 "${aside%/*}" "$aside"
+if [ -e /etc/kubernetes/kubelet.conf ] || [ -e /etc/kubernetes/pki/ca.crt ]; then
+	set -- /etc/kubernetes "$@"
+fi
+for path; do
+	[ ! -e "$path" ] || cp -pRH --parents "$path" "$aside"
+done
+# These go first, so that a power cut cannot start an etcd with no data.
+for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+	rm -f "/etc/kubernetes/manifests/$component.yaml"
+done
+# The folder itself may be a mount point, so its entries move.
+for folder in "$data" /var/lib/etcd; do
+	for entry in "$folder"/* "$folder"/.[!.]* "$folder"/..?*; do
+		if [ -e "$entry" ] && [ "${entry##*/}" != lost+found ]; then
+			mkdir -p "$aside$folder"
+			mv "$entry" "$aside$folder/"
+		fi
+	done
+done
+sync
+rmdir "$aside" 2>/dev/null || echo saved
