@@ -26,15 +26,8 @@ import (
 
 // membersInRepairOrder puts control planes that are down first, since a healthy one may not restart until they are back.
 func (p *convergence) membersInRepairOrder(ctx context.Context) []*host.Host {
-	planes := cluster.Members(p.With(inventory.ControlPlane))
-	up, _ := cluster.Gather(ctx, planes, func(ctx context.Context, h *host.Host) (bool, error) {
-		return cluster.Ready(ctx, h, kubeadmconfig.LocalAPI(h.Node)) == nil, nil
-	})
-	return slices.Concat(
-		cluster.Filter(planes, func(h *host.Host) bool { return !up[h.Name] }),
-		cluster.Filter(planes, func(h *host.Host) bool { return up[h.Name] }),
-		cluster.Members(p.Workers()),
-	)
+	down, up := splitByReadiness(ctx, cluster.Members(p.With(inventory.ControlPlane)))
+	return slices.Concat(down, up, cluster.Members(p.Workers()))
 }
 
 // reconfigure brings a member to the inventory's settings, in one slot of its rolling window.

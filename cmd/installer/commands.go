@@ -19,6 +19,12 @@ func clusterCommands() []*cli.Command {
 		applyCommand(),
 		backupCommand(),
 		restoreCommand(),
+		checkCommand(),
+		statusCommand(),
+		removeNodeCommand(),
+		rebootCommand(),
+		certsCommand(),
+		resetCommand(),
 	}
 }
 

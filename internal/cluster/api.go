@@ -61,6 +61,9 @@ func (c *Cluster) Disuse(h *host.Host) {
 	c.access.planes = Filter(c.access.planes, func(other *host.Host) bool { return other != h })
 }
 
+// Reconnect makes the next call of API read the administrator's credentials again.
+func (c *Cluster) Reconnect() { c.access.reset(c.Planes()) }
+
 // API returns the cluster's client. It fails if no API server is ready the first time.
 func (c *Cluster) API(ctx context.Context) (*kube.Client, error) {
 	c.access.connecting.Lock()

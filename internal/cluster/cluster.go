@@ -97,6 +97,11 @@ func connect(ctx context.Context, source Source, node inventory.Node) (*host.Hos
 	return h, nil
 }
 
+// Visit logs in to a node that the inventory does not list. It does not become one of Hosts.
+func (c *Cluster) Visit(ctx context.Context, node inventory.Node) (*host.Host, error) {
+	return connect(ctx, c.Source, node)
+}
+
 // Refresh reads every host's facts again, for a procedure that plans anew after it has changed them.
 func (c *Cluster) Refresh(ctx context.Context) error {
 	if err := Each(ctx, c.Hosts, func(h *host.Host) error { return h.Gather(ctx) }); err != nil {

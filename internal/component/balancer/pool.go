@@ -60,13 +60,22 @@ func (p *Pool) TakeOut(ctx context.Context, plane inventory.Node) error {
 
 // PutBack undoes TakeOut, of this run or an interrupted one, and waits until haproxy finds the control plane up.
 func (p *Pool) PutBack(ctx context.Context, plane inventory.Node) error {
+	return p.undo(ctx, plane, true)
+}
+
+// Forget is PutBack for a control plane that has left the cluster. A backend that is still listed stays down by its health check.
+func (p *Pool) Forget(ctx context.Context, plane inventory.Node) error {
+	return p.undo(ctx, plane, false)
+}
+
+func (p *Pool) undo(ctx context.Context, plane inventory.Node, await bool) error {
 	return p.each(func(m *member) error {
 		ours, err := m.recorded(ctx, plane)
 		if err != nil || len(ours) == 0 {
 			return err
 		}
 		// A haproxy that has stopped has forgotten what we told it.
-		if err := m.putBack(ctx, plane, ours); err != nil && !errors.Is(err, ErrNoSocket) {
+		if err := m.putBack(ctx, plane, ours, await); err != nil && !errors.Is(err, ErrNoSocket) {
 			return err
 		}
 		return m.host.Do(ctx, remote.Command("rm", "-f", "--", recordOf(plane)))
@@ -159,7 +168,7 @@ func (m *member) takeOut(ctx context.Context, plane inventory.Node) error {
 	return nil
 }
 
-func (m *member) putBack(ctx context.Context, plane inventory.Node, ours []string) error {
+func (m *member) putBack(ctx context.Context, plane inventory.Node, ours []string, await bool) error {
 	r, backends, err := m.servers(ctx)
 	if err != nil {
 		return err
@@ -176,6 +185,9 @@ func (m *member) putBack(ctx context.Context, plane inventory.Node, ours []strin
 		if err := r.set(ctx, b, settings...); err != nil {
 			return err
 		}
+	}
+	if !await {
+		return nil
 	}
 	return r.awaitUp(ctx, plane)
 }

@@ -1,0 +1,78 @@
+package balancer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+)
+
+// Runs reports whether haproxy listened on the host when its facts were read.
+func Runs(h *host.Host) bool {
+	return slices.ContainsFunc(h.Facts.Listeners, func(l host.Listener) bool { return l.Process == "haproxy" })
+}
+
+// HandOver stops keepalived on a host that holds VIPs, and waits until others have them. If none takes one, keepalived
+// starts again. A VIP that no other balancer may hold is not waited for.
+func HandOver(ctx context.Context, h *host.Host, others []*host.Host, inv *inventory.Cluster) error {
+	held, err := Holders(ctx, []*host.Host{h}, inv)
+	if err != nil {
+		return err
+	}
+	var moving []netip.Addr
+	for _, vip := range inv.VIPs {
+		if len(held[vip.IP]) > 0 && slices.ContainsFunc(vip.Hosts, func(other inventory.VIPHost) bool { return other.Name != h.Name }) {
+			moving = append(moving, vip.IP)
+		}
+	}
+	if len(moving) == 0 {
+		return nil
+	}
+	if len(others) == 0 {
+		return fmt.Errorf("no other balancer answers, so none can take over %s", moving[0])
+	}
+	if err := h.Do(ctx, remote.Command("systemctl", "stop", "keepalived.service")); err != nil {
+		return err
+	}
+	err = engine.Await(ctx, "another balancer to take over", 15*time.Second, func(ctx context.Context) error {
+		holders, err := Holders(ctx, others, inv)
+		if i := slices.IndexFunc(moving, func(ip netip.Addr) bool { return len(holders[ip]) == 0 }); err == nil && i >= 0 {
+			return fmt.Errorf("none holds %s", moving[i])
+		}
+		return err
+	})
+	if err != nil {
+		return errors.Join(err, h.Do(context.WithoutCancel(ctx), remote.Command("systemctl", "start", "keepalived.service")))
+	}
+	return nil
+}
+
+// AwaitServing waits until a balancer that has just booted could take requests.
+func AwaitServing(ctx context.Context, h *host.Host, inv *inventory.Cluster) error {
+	units := []string{"haproxy.service"}
+	if len(vipsOf(h.Node, inv)) > 0 {
+		units = append(units, "keepalived.service")
+	}
+	return engine.Await(ctx, "the balancer", upTimeout, func(ctx context.Context) error {
+		for _, unit := range units {
+			if _, err := h.Query(ctx, remote.Command("systemctl", "is-active", unit)); err != nil {
+				return err
+			}
+		}
+		backends, err := Backends(ctx, h)
+		switch {
+		case errors.Is(err, ErrNoSocket):
+			return nil
+		case err == nil && !slices.ContainsFunc(backends, func(b Backend) bool { return b.Up }):
+			return errors.New("haproxy has no live backend")
+		}
+		return err
+	})
+}

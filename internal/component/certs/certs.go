@@ -1,0 +1,132 @@
+// Package certs reads a node's certificates, and gives a kubelet a new one when it can no longer ask for it.
+package certs
+
+import (
+	"context"
+	"crypto/x509"
+	_ "embed"
+	"encoding/base64"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/util/cert"
+
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+)
+
+//go:embed read.sh
+var readScript string
+
+const (
+	// KubeletClient is the name of the certificate that a kubelet shows to the API.
+	KubeletClient = "kubelet-client"
+	// Pending names the resource.Previous that exists while a control plane has new certificates and has not been restarted.
+	Pending = "certificates"
+
+	nodePrefix = "system:node:"
+)
+
+// Stored is a certificate on a host's disk.
+type Stored struct {
+	// Name is as kubeadm has it, such as apiserver, etcd-peer or admin.conf.
+	Name, Path string
+	// Certificate is nil if the file is missing or unreadable, and Err then says why.
+	Certificate *x509.Certificate
+	Err         error
+	// Keyless says that no private key lies beside it.
+	Keyless bool
+}
+
+// Read returns a node's kubelet certificate and, of a control plane, all the others.
+func Read(ctx context.Context, h *host.Host) ([]Stored, error) {
+	which := "kubelet"
+	if h.Is(inventory.ControlPlane) {
+		which = "all"
+	}
+	output, err := h.Query(ctx, remote.Script("certificates", readScript, which))
+	if err != nil {
+		return nil, err
+	}
+	var all []Stored
+	for line := range strings.Lines(output) {
+		line = strings.TrimSuffix(line, "\n")
+		first, last := strings.Index(line, " "), strings.LastIndex(line, " ")
+		if first == last {
+			continue
+		}
+		kind, file := line[:first], line[first+1:last]
+		stored := Stored{Name: nameOf(kind, file), Path: file, Keyless: kind == "keyless"}
+		stored.Certificate, stored.Err = decode(line[last+1:], strings.HasSuffix(kind, "kubeconfig"))
+		all = append(all, stored)
+	}
+	return all, nil
+}
+
+func nameOf(kind, file string) string {
+	name := strings.TrimSuffix(path.Base(file), ".crt")
+	switch {
+	case strings.HasPrefix(kind, "kubelet"):
+		return KubeletClient
+	case path.Base(path.Dir(file)) == "etcd":
+		return "etcd-" + name
+	}
+	return name
+}
+
+func decode(data string, isPEM bool) (*x509.Certificate, error) {
+	raw, err := base64.StdEncoding.DecodeString(data)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(raw) == 0:
+		return nil, errors.New("it is missing or holds no certificate")
+	case !isPEM:
+		return x509.ParseCertificate(raw)
+	}
+	chain, err := cert.ParseCertsPEM(raw)
+	if err != nil {
+		return nil, err
+	}
+	return chain[0], nil
+}
+
+// Find returns the certificate with a name.
+func Find(all []Stored, name string) (Stored, bool) {
+	if i := slices.IndexFunc(all, func(s Stored) bool { return s.Name == name }); i >= 0 {
+		return all[i], true
+	}
+	return Stored{}, false
+}
+
+// NodeName returns the name that a node's kubelet goes by, or nothing if it has no readable certificate.
+func NodeName(all []Stored) string {
+	if kubelet, _ := Find(all, KubeletClient); kubelet.Certificate != nil {
+		return strings.TrimPrefix(kubelet.Certificate.Subject.CommonName, nodePrefix)
+	}
+	return ""
+}
+
+// Authorities names the CAs of a kubeadm cluster.
+func Authorities() []string { return []string{"ca", "front-proxy-ca", "etcd-ca"} }
+
+// Renewable names the certificates that kubeadm renews.
+func Renewable() []string {
+	return []string{
+		"apiserver", "apiserver-etcd-client", "apiserver-kubelet-client", "front-proxy-client",
+		"etcd-server", "etcd-peer", "etcd-healthcheck-client",
+		"admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf",
+	}
+}
+
+// Overdue reports whether a certificate is unreadable, or past nine tenths of its life, by when a kubelet would have replaced its own.
+func (s Stored) Overdue(now time.Time) bool {
+	if s.Certificate == nil {
+		return true
+	}
+	return s.Certificate.NotAfter.Sub(now) < s.Certificate.NotAfter.Sub(s.Certificate.NotBefore)/10
+}

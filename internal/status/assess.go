@@ -1,0 +1,264 @@
+package status
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"installer/internal/catalog"
+	"installer/internal/cluster"
+	"installer/internal/component/balancer"
+	"installer/internal/component/certs"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kube"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/preflight"
+)
+
+const runApply = "run `installer apply`"
+
+// assessment fills a Status. Causes are judged before their effects, so that the first advice is the one to follow.
+type assessment struct {
+	*Status
+	cluster *cluster.Cluster
+	seen    observation
+}
+
+func assess(head document, c *cluster.Cluster, seen observation) *Status {
+	a := assessment{cluster: c, seen: seen, Status: &Status{
+		document: head, Report: emptyReport(),
+		Etcd: []EtcdMember{}, Balancers: []Balancer{}, VIPs: []VIP{}, Unfinished: []preflight.Finding{},
+		Installed: slices.ContainsFunc(c.Hosts, func(h *host.Host) bool { return !h.Facts.State.Fresh() }),
+	}}
+	for _, absent := range c.Absent {
+		fix := "check that it runs, and its address and login in the inventory"
+		if a.Installed {
+			fix = "bring it back; if it is lost, run `installer remove-node NAME`"
+		}
+		a.Problem(absent.Name, absent.Err.Error(), fix)
+	}
+	a.Merge(preflight.Ownership(c, true))
+	a.Merge(seen.failures)
+	a.listNodes()
+	if a.Installed {
+		for _, h := range c.Nodes() {
+			judgeCertificates(&a.Report, seen.hosts[h.Name].certificates, a.Time)
+		}
+		a.judgeRuns()
+		a.judgeEtcd()
+		a.judgeControlPlane()
+		a.judgeBalancers()
+		a.judgeNodes()
+	}
+	a.Well = a.Installed && len(a.Problems) == 0
+	return a.Status
+}
+
+func (a assessment) listNodes() {
+	listed := map[string]bool{}
+	for _, node := range a.cluster.Inventory.Nodes {
+		listed[node.Name] = true
+		a.Nodes = append(a.Nodes, a.describe(node, true))
+	}
+	if live := a.seen.live; live != nil {
+		for _, name := range slices.Sorted(maps.Keys(live.Nodes)) {
+			if !listed[name] {
+				a.Nodes = append(a.Nodes, a.describe(cluster.Describe(live.Nodes[name]), false))
+			}
+		}
+	}
+}
+
+func (a assessment) describe(node inventory.Node, listed bool) Node {
+	h, live := a.cluster.Host(node.Name), a.seen.live
+	row := Node{Name: node.Name, Listed: listed, Reachable: h != nil}
+	if node.InternalAddress.IsValid() {
+		row.Address = node.InternalAddress.String()
+	}
+	for _, role := range node.Roles {
+		row.Roles = append(row.Roles, string(role))
+	}
+	member := h != nil && h.Facts.State.Member()
+	switch {
+	case !node.InKubernetes():
+	case live != nil && live.Nodes[node.Name] != nil:
+		registered := live.Nodes[node.Name]
+		row.State, row.Kubelet, row.Cordoned = NotReady, registered.Status.NodeInfo.KubeletVersion, registered.Spec.Unschedulable
+		if h != nil && h.Facts.State.Fresh() { // reimaged
+			row.State = NotJoined
+		} else if kube.Ready(registered) {
+			row.State = Ready
+		}
+	case live == nil && (member || h == nil):
+		row.State = Unknown
+	case member:
+		row.State = Unregistered
+	default:
+		row.State = NotJoined
+	}
+	view, looked := a.seen.hosts[node.Name]
+	if looked && member && node.Is(inventory.ControlPlane) {
+		if row.ControlPlane = errorText(view.controlPlane); row.ControlPlane == "" {
+			row.ControlPlane = healthy
+		}
+	}
+	for _, certificate := range view.certificates {
+		if expires := certificate.Expires; !expires.IsZero() && (row.CertificatesExpire.IsZero() || expires.Before(row.CertificatesExpire)) {
+			row.CertificatesExpire = expires
+		}
+	}
+	return row
+}
+
+// judgeRuns finds what interrupted runs have left. The command that was begun also clears the cordons and backends that it left.
+func (a assessment) judgeRuns() {
+	var runs preflight.Report
+	resume := runApply
+	if hops := a.seen.journal.Hops; len(hops) > 0 {
+		resume = fmt.Sprintf("run `installer upgrade --to %s`", hops[len(hops)-1])
+		runs.Problem("", fmt.Sprintf("an upgrade to %s is unfinished", hops[len(hops)-1]), resume)
+	}
+	upgrading, finish := len(runs.Problems) > 0, resume
+	for _, h := range a.cluster.Hosts {
+		view := a.seen.hosts[h.Name]
+		if joining := h.Facts.State.Joining; joining != "" {
+			runs.Problem(h.Name, "kubeadm "+joining+" is unfinished", "run `installer install`")
+		}
+		for _, name := range view.previous {
+			if name == certs.Pending {
+				runs.Problem(h.Name, "has new certificates, and has not been restarted with them", "run `installer certs renew`")
+			} else {
+				runs.Problem(h.Name, "a change to "+name+" is unfinished", resume)
+			}
+		}
+		if view.rebooting {
+			runs.Problem(h.Name, "a rolling reboot is unfinished", "run `installer reboot` again, with the same names")
+			if !upgrading {
+				finish = "run `installer reboot` again, with the same names"
+			}
+		}
+	}
+	for _, name := range a.seen.takenOut {
+		runs.Problem(name, "is still taken out of the balancers", finish)
+	}
+	for _, node := range a.Nodes {
+		if node.Cordoned && kube.CordonedByUs(a.seen.live.Nodes[node.Name]) {
+			runs.Problem(node.Name, "is still cordoned by the installer", finish)
+		}
+	}
+	a.Unfinished = append(a.Unfinished, runs.Problems...)
+	a.Merge(runs)
+}
+
+func (a assessment) judgeEtcd() {
+	const noQuorum = "bring the control planes back; if most are lost, run `installer restore`"
+	members := a.seen.etcd
+	if a.seen.etcdErr != nil {
+		a.Problem("", a.seen.etcdErr.Error(), noQuorum)
+	}
+	if len(members.Members) == 0 {
+		return
+	}
+	fix := "read etcd's log on that host; if the host is lost, run `installer remove-node NAME`"
+	if !members.Quorum() {
+		fix = noQuorum
+	}
+	for _, problem := range members.Problems() {
+		a.Problem("", problem, fix)
+	}
+	for _, m := range members.Members {
+		a.Etcd = append(a.Etcd, EtcdMember{m.String(), m.Healthy, m.Leader, m.Learner, m.Version, m.DBBytes})
+	}
+}
+
+func (a assessment) judgeControlPlane() {
+	for _, node := range a.Nodes {
+		if node.ControlPlane != "" && node.ControlPlane != healthy {
+			a.Problem(node.Name, node.ControlPlane, "read its log with `crictl logs` on the host; `installer apply` repairs an edited manifest")
+		}
+	}
+	if a.seen.live == nil {
+		a.APIError = errorText(a.seen.apiErr)
+		a.Problem("", "the API is down: "+a.APIError, "")
+		return
+	}
+	running, inv := a.seen.live.Version, a.cluster.Inventory
+	a.Kubernetes = running.String()
+	asksOther := inv.Version != running && (!inv.BareMinor || inv.Version.Minor != running.Minor)
+	if asksOther && inv.Typed["services.kubeadm.kubernetesVersion"] && len(a.seen.journal.Hops) == 0 {
+		a.Warning("", fmt.Sprintf("the cluster runs %s and the inventory says %s", running, inv.Version), "run `installer upgrade`, or correct the inventory")
+	}
+}
+
+func (a assessment) judgeBalancers() {
+	for _, h := range a.cluster.With(inventory.Balancer) {
+		row := Balancer{Name: h.Name, Running: balancer.Runs(h), Backends: []Backend{}}
+		if !row.Running {
+			a.Problem(h.Name, "haproxy is not running", runApply)
+		}
+		backends := a.seen.hosts[h.Name].backends
+		for _, b := range backends {
+			if port := b.Address.Port(); port == kubeadmconfig.APIPort || port == 0 {
+				row.Backends = append(row.Backends, a.judgeBackend(h.Name, b))
+			}
+		}
+		for _, plane := range cluster.Members(a.cluster.With(inventory.ControlPlane)) {
+			if len(backends) > 0 && !slices.ContainsFunc(backends, func(b balancer.Backend) bool { return b.Serves(plane.Node) }) {
+				a.Problem(h.Name, "haproxy has no backend for "+plane.Name, runApply)
+			}
+		}
+		a.Balancers = append(a.Balancers, row)
+	}
+	for _, vip := range a.cluster.Inventory.VIPs {
+		holders, asked := a.seen.holders[vip.IP]
+		a.VIPs = append(a.VIPs, VIP{vip.IP.String(), append([]string{}, holders...)})
+		if len(holders) > 1 {
+			a.Problem("", fmt.Sprintf("%s is on %s at once", vip.IP, strings.Join(holders, " and ")), "let VRRP (IP protocol 112) pass between them")
+		} else if asked && len(holders) == 0 && len(vip.Hosts) > 0 {
+			a.Problem("", fmt.Sprintf("no balancer that answers holds %s", vip.IP), runApply+", which starts haproxy and keepalived")
+		}
+	}
+}
+
+func (a assessment) judgeBackend(balancerName string, b balancer.Backend) Backend {
+	row := Backend{Name: b.Server, Address: b.Address.String(), State: "up"}
+	switch {
+	case b.Maintenance:
+		row.State = "maintenance"
+		if !slices.Contains(a.seen.takenOut, b.Server) {
+			a.Warning(balancerName, "the backend "+b.Server+" is disabled in haproxy", "")
+		}
+	case !b.Up:
+		row.State = "down"
+		a.Problem(balancerName, "the backend "+b.Server+" fails its health check", "repair that API server, or open port 6443 to the balancer")
+	}
+	return row
+}
+
+func (a assessment) judgeNodes() {
+	live := a.seen.live
+	if live != nil {
+		a.Merge(preflight.Identities(a.cluster, live))
+	}
+	for _, node := range a.Nodes {
+		if err := a.seen.hosts[node.Name].endpoint; err != nil {
+			a.Problem(node.Name, "cannot reach the API at "+live.Cluster.Endpoint()+": "+err.Error(), "check the balancer at that address")
+		}
+		if !node.Listed {
+			a.Warning(node.Name, "is in the cluster but not in the inventory", "list it, or run `installer remove-node NAME`")
+		}
+		switch h := a.cluster.Host(node.Name); {
+		case node.State == NotReady:
+			a.Problem(node.Name, "is not Ready", "read `journalctl -u kubelet` on the host, and check its pod network")
+		case node.State == NotJoined && h != nil && h.Facts.State.Joining == "":
+			a.Problem(node.Name, "is in the inventory but not in the cluster", runApply+", or take it out of the inventory")
+		case node.Cordoned && !kube.CordonedByUs(live.Nodes[node.Name]):
+			a.Warning(node.Name, "is cordoned", "")
+		}
+		if running, _, err := catalog.ParseVersion(node.Kubelet); err == nil && running != live.Version && len(a.seen.journal.Hops) == 0 {
+			a.Warning(node.Name, fmt.Sprintf("runs kubelet %s in a cluster at %s", running, live.Version), "run `installer upgrade`")
+		}
+	}
+}

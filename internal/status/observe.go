@@ -1,0 +1,101 @@
+package status
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"strings"
+	"sync"
+	"time"
+
+	"installer/internal/cluster"
+	"installer/internal/component/balancer"
+	"installer/internal/component/controlplane"
+	"installer/internal/component/etcd"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/preflight"
+	"installer/internal/remote"
+)
+
+const apiTimeout = 20 * time.Second
+
+// observation is all that is read, so that judging it needs no connection.
+type observation struct {
+	hosts    map[string]hostView
+	live     *cluster.Live // nil if the API is down
+	apiErr   error
+	etcd     etcd.Cluster
+	etcdErr  error
+	holders  map[netip.Addr][]string
+	journal  cluster.Journal
+	takenOut []string
+	// failures are the readings that could not be taken.
+	failures preflight.Report
+}
+
+type hostView struct {
+	previous     []string // the services and components with an unfinished change
+	rebooting    bool
+	certificates []Certificate
+	controlPlane error
+	backends     []balancer.Backend
+	endpoint     error // of the way from a node to the cluster's shared endpoint
+}
+
+func observe(ctx context.Context, c *cluster.Cluster) observation {
+	var seen observation
+	var holdersErr, journalErr, poolErr error
+	var group sync.WaitGroup
+	group.Go(func() { seen.hosts = survey(ctx, c.Hosts, &seen.failures, look) })
+	group.Go(func() { seen.holders, holdersErr = balancer.Holders(ctx, c.With(inventory.Balancer), c.Inventory) })
+	group.Go(func() { seen.journal, journalErr = c.ReadJournal(ctx) })
+	group.Go(func() { seen.takenOut, poolErr = c.Pool.TakenOut(ctx) })
+	if planes := cluster.Members(c.With(inventory.ControlPlane)); len(planes) > 0 {
+		group.Go(func() { seen.etcd, seen.etcdErr = etcd.Survey(ctx, planes) })
+	}
+	group.Go(func() {
+		ctx, cancel := context.WithTimeout(ctx, apiTimeout)
+		defer cancel()
+		seen.live, seen.apiErr = c.ReadLive(ctx)
+	})
+	group.Wait()
+	if err := errors.Join(holdersErr, journalErr, poolErr); err != nil {
+		seen.failures.Problem("", err.Error(), "")
+	}
+	if seen.live != nil && seen.live.Cluster.Endpoint() != "" {
+		answers, _ := cluster.Gather(ctx, cluster.Members(c.Nodes()), func(ctx context.Context, h *host.Host) (error, error) {
+			return cluster.Ready(ctx, h, seen.live.Cluster.Endpoint()), nil
+		})
+		for name, view := range seen.hosts {
+			view.endpoint = answers[name]
+			seen.hosts[name] = view
+		}
+	}
+	return seen
+}
+
+func look(ctx context.Context, h *host.Host) (view hostView, err error) {
+	listing, err := h.Query(ctx, remote.Script("unfinished changes", `[ ! -d "$1" ] || exec ls "$1"`, remote.StateDir+"/previous"))
+	if err != nil {
+		return view, err
+	}
+	boot, err := cluster.BootToLeave(ctx, h)
+	if err != nil {
+		return view, err
+	}
+	view.previous, view.rebooting = strings.Fields(listing), boot != ""
+	if balancer.Runs(h) {
+		if view.backends, err = balancer.Backends(ctx, h); err != nil && !errors.Is(err, balancer.ErrNoSocket) {
+			return view, err
+		}
+	}
+	if !h.Facts.State.Member() {
+		return view, nil
+	}
+	if h.Is(inventory.ControlPlane) {
+		view.controlPlane = controlplane.Healthy(ctx, h)
+	}
+	view.certificates, err = CertificatesOf(ctx, h)
+	return view, err
+}

@@ -1,0 +1,165 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"installer/internal/preflight"
+)
+
+// mostWorkers is how many workers with nothing to report still get a row each.
+const mostWorkers = 12
+
+// WriteText prints the status as one screen.
+func (s *Status) WriteText(w io.Writer) error {
+	var page page
+	name := strings.TrimSpace(s.Cluster + " " + s.Kubernetes)
+	switch {
+	case !s.Installed:
+		page.line("%s is not installed on the hosts that answer; `installer install` does that.", name)
+	case s.Well:
+		page.line("%s is well.", name)
+	default:
+		page.line("%s is not well: %s.", name, countProblems(s.Report))
+	}
+	s.writeNodes(&page)
+
+	members := [][]string{{"ETCD", "STATE", "VERSION", "SIZE"}}
+	for _, m := range s.Etcd {
+		state := words(map[bool]string{true: healthy, false: "unhealthy"}[m.Healthy], when(m.Leader, "leader"), when(m.Learner, "learner"))
+		members = append(members, []string{m.Name, state, m.Version, when(m.DBBytes > 0, fmt.Sprintf("%.1f MiB", float64(m.DBBytes)/(1<<20)))})
+	}
+	page.table(members)
+
+	balancers := [][]string{{"BALANCER", "BACKENDS", "HOLDS"}}
+	for _, b := range s.Balancers {
+		var backends, held []string
+		for _, backend := range b.Backends {
+			backends = append(backends, backend.Name+" "+backend.State)
+		}
+		for _, vip := range s.VIPs {
+			held = append(held, when(slices.Contains(vip.Holders, b.Name), vip.Address))
+		}
+		balancers = append(balancers, []string{b.Name, cmp.Or(words(backends...), when(b.Running, "unknown: no runtime socket"), "not running"), words(held...)})
+	}
+	page.table(balancers)
+	page.findings(s.Report)
+	return page.flush(w)
+}
+
+func (s *Status) writeNodes(page *page) {
+	plain := func(n Node) bool {
+		return slices.Equal(n.Roles, []string{"worker"}) && n.State == Ready && n.Reachable && !n.Cordoned && n.Kubelet == s.Kubernetes
+	}
+	nodes := slices.DeleteFunc(slices.Clone(s.Nodes), plain)
+	folded := len(s.Nodes) - len(nodes)
+	if folded <= mostWorkers {
+		nodes, folded = s.Nodes, 0
+	}
+	rows := [][]string{{"NODE", "ROLES", "STATE", "KUBELET", "CONTROL PLANE", "CERTIFICATES"}}
+	for _, n := range nodes {
+		state := words(string(n.State), when(n.Cordoned, "cordoned"), when(!n.Listed, "unlisted"), when(n.Listed && !n.Reachable, "unreachable"))
+		plane := n.ControlPlane
+		if plane != "" && plane != healthy {
+			plane = "unhealthy"
+		}
+		certificates := when(!n.CertificatesExpire.IsZero(), expiry(n.CertificatesExpire, s.Time))
+		rows = append(rows, []string{n.Name, strings.Join(n.Roles, ","), state, n.Kubelet, plane, certificates})
+	}
+	if folded > 0 {
+		rows = append(rows, []string{fmt.Sprintf("(%d more)", folded), "worker", string(Ready), s.Kubernetes, "", ""})
+	}
+	page.table(rows)
+}
+
+// WriteText prints the verdict, then what to do.
+func (v *Verdict) WriteText(w io.Writer) error {
+	var page page
+	switch {
+	case v.Installed && v.Well:
+		page.line("%s is well.", v.Cluster)
+	case v.Installed:
+		page.line("%s is not well: %s.", v.Cluster, countProblems(v.Report))
+	case v.Well:
+		page.line("The hosts are ready for `installer install`.")
+	default:
+		page.line("The hosts are not ready: %s.", countProblems(v.Report))
+	}
+	page.findings(v.Report)
+	return page.flush(w)
+}
+
+// page is blocks of text with an empty line between them.
+type page struct{ blocks []string }
+
+func (p *page) line(format string, args ...any) {
+	p.blocks = append(p.blocks, fmt.Sprintf(format+"\n", args...))
+}
+
+// table leaves out one that has only its heading.
+func (p *page) table(rows [][]string) {
+	if len(rows) < 2 {
+		return
+	}
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = cmp.Or(row[i], "-")
+		}
+		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t")) // a Builder does not fail
+	}
+	_ = columns.Flush()
+	p.blocks = append(p.blocks, text.String())
+}
+
+func (p *page) findings(r preflight.Report) {
+	list := func(heading string, findings []preflight.Finding) {
+		for _, finding := range preflight.Group(findings) {
+			heading += strings.ReplaceAll("\n"+finding.String(), "\n", "\n  ")
+		}
+		if len(findings) > 0 {
+			p.line("%s", heading)
+		}
+	}
+	list("What to do:", r.Problems)
+	list("Warnings:", r.Warnings)
+}
+
+func (p *page) flush(w io.Writer) error {
+	_, err := io.WriteString(w, strings.Join(p.blocks, "\n"))
+	return err
+}
+
+func countProblems(r preflight.Report) string {
+	count := len(preflight.Group(r.Problems))
+	return fmt.Sprintf("%d problem%s", count, when(count != 1, "s"))
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func words(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}
+
+func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
+
+func expiry(expires, now time.Time) string {
+	switch {
+	case expires.IsZero():
+		return "unreadable"
+	case expires.Before(now):
+		return day(expires) + " (expired)"
+	}
+	return fmt.Sprintf("%s (%dd)", day(expires), int(expires.Sub(now).Hours()/24))
+}

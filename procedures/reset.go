@@ -1,0 +1,104 @@
+package procedures
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+
+	"installer/internal/cluster"
+	"installer/internal/component/balancer"
+	"installer/internal/component/kubeadm"
+	"installer/internal/component/routed"
+	"installer/internal/component/system"
+	"installer/internal/diag"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/kubeconfig"
+	"installer/internal/preflight"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+//go:embed reset_node.sh
+var resetNodeScript string
+
+// resettingPath names the node that a host was, from the start of its reset to the end: its CA is among the first things to go.
+const resettingPath = remote.StateDir + "/resetting"
+
+// The records that stay describe what stays on the host. The claim goes last: while it is there, a rerun knows of work to do.
+const releaseScript = `
+[ -d "$1" ] || exit 0
+find "$1" -mindepth 1 -maxdepth 1 ! -name downloads ! -name sysctl-originals ! -name owned ! -name format ! -name cluster ! -name resetting -exec rm -rf {} +
+rm -f "$1/resetting" "$1/cluster"`
+
+// Reset returns every host to a state that installs again. It asks nothing of the cluster, which may be broken or half made.
+func Reset(c *cluster.Cluster, kubeconfigPath string) (*Procedure, error) {
+	if err := refuse(preflight.Strangers(c)); err != nil {
+		return nil, err
+	}
+	graph := &engine.Graph{}
+	var resets []*engine.Step
+	for _, h := range c.Hosts {
+		resets = append(resets, graph.Add("reset", h.Name, resetHost(c, h)))
+	}
+	if name := c.Inventory.Name; kubeconfig.Lists(kubeconfigPath, name) {
+		graph.Add("kubeconfig", "", warning(kubeconfigPath+" still has the entry "+name+", whose cluster is gone; the next `installer install` replaces it"), resets...)
+	}
+	failAbsent(graph, c.Absent, "not reset")
+	return &Procedure{Graph: graph}, nil
+}
+
+// resetHost takes from a host all that makes it part of a cluster. Programs, packages, images and kernel settings stay.
+func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
+	state := h.Facts.State
+	wipes := !state.Fresh() || state.Cluster != "" && h.InKubernetes()
+	wipe := engine.Change{Kind: "node", Name: h.Name, Summary: "stop the kubelet and all pods; delete their local data and the node's certificates"}
+	if state.EtcdData {
+		wipe.Summary = "stop the kubelet and all pods; delete their local data, etcd's data and the cluster's keys"
+	}
+	return engine.Sequence{
+		resource.If(wipes, resource.Once(wipe, func(ctx context.Context) error {
+			return inOrder(
+				func() error { return engine.Converge(ctx, c.Claim(h)) }, // an adopted host has none yet
+				func() error { return h.Write(ctx, resettingPath, 0o644, h.Name+"\n") },
+				func() error { return kubeadm.Abort(ctx, h) },
+				func() error { return kubeadm.Wipe(ctx, h) },
+				func() error { return h.Do(ctx, remote.Script("reset node", resetNodeScript, kubeadmconfig.PatchesDir)) },
+			)
+		})),
+		routed.Remove(h),
+		balancer.Stop(h),
+		system.Hosts(h, &inventory.Cluster{}),
+		resource.If(wipes || state.Cluster != "", resource.Once(
+			engine.Change{Kind: "records", Name: remote.StateDir, Summary: "release the host from " + c.Inventory.Name},
+			func(ctx context.Context) error {
+				return h.Do(ctx, remote.Script("release", releaseScript, remote.StateDir))
+			},
+		)),
+	}
+}
+
+// refuse returns a report's problems as a refusal.
+func refuse(report preflight.Report) error {
+	if err := report.Err(); err != nil {
+		return diag.Refuse("%w", err)
+	}
+	return nil
+}
+
+func warning(text string) engine.Action {
+	return wait("warning", func(ctx context.Context) error {
+		engine.Warn(ctx, "%s", text)
+		return nil
+	})
+}
+
+// failAbsent makes a run fail for the nodes that do not answer, without holding up the others.
+func failAbsent(graph *engine.Graph, nodes []cluster.Absent, outcome string) {
+	for _, absent := range nodes {
+		change := engine.Change{Kind: "host", Name: absent.Name, Summary: outcome + ": " + absent.Err.Error()}
+		graph.Add("connect", absent.Name, resource.Once(change, func(context.Context) error { return fmt.Errorf("%s: %w", outcome, absent.Err) }))
+	}
+}
