@@ -42,8 +42,7 @@ type restoration struct {
 
 	// Set by survey.
 	kubelet      overlay.Document
-	unclaimed    []*host.Host // control planes on which nothing would stop an install from founding a cluster
-	staleVersion bool         // the inventory's file names another version than the backup's
+	staleVersion bool // the inventory's file names another version than the backup's
 }
 
 // Restore replaces a cluster's state with a backup's, at the backup's version, on the same hosts or on rebuilt ones.
@@ -59,11 +58,14 @@ func Restore(ctx context.Context, c *cluster.Cluster, archive *backup.Archive, k
 }
 
 func (r *restoration) procedure(ctx context.Context) *Procedure {
+	planes := r.With(inventory.ControlPlane)
+	r.restoring, r.founder, r.limits = r, planes[0], r.NewLimits(0)
 	preview := r.preview()
-	r.restoring = r
-	r.held.Store(true) // the settings stay the backup's; where the inventory differs is for plan and apply
-	for _, h := range r.unclaimed {
-		r.Add("begin", h.Name, wait("record", func(ctx context.Context) error { return kubeadm.BeginRestore(ctx, h) }))
+	r.held.Store(true)        // the settings stay the backup's; where the inventory differs is for plan and apply
+	if len(r.Planes()) == 0 { // nothing else would keep an install from founding an empty cluster after an interruption
+		for _, h := range planes {
+			r.Add("begin", h.Name, wait("record", func(ctx context.Context) error { return kubeadm.BeginRestore(ctx, h) }))
+		}
 	}
 	// The graph is built for the nodes as it leaves them once they are stopped.
 	for _, h := range r.Nodes() {

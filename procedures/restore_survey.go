@@ -34,30 +34,27 @@ func Restorable(archive *backup.Archive, inv *inventory.Cluster) error {
 	return nil
 }
 
-// survey moves the inventory to the backup's version, and finds every reason not to start. It asks nothing of the cluster.
+// survey finds every reason not to start. It asks nothing of the cluster, which may be gone.
 func (r *restoration) survey(ctx context.Context) error {
+	if err := r.adoptBackup(); err != nil {
+		return err
+	}
+	report := r.checkHosts()
+	report.Merge(preflight.Hosts(ctx, r.Inventory, r.Hosts))
+	return settle(ctx, report)
+}
+
+// adoptBackup moves the inventory to the backup's version.
+func (r *restoration) adoptBackup() error {
 	inv, version := r.Inventory, r.archive.Version
 	if err := Restorable(r.archive, inv); err != nil {
 		return err
 	}
 	r.staleVersion = inv.Version != version && inv.Typed[versionKey] && (!inv.BareMinor || inv.Version.Minor != version.Minor)
 	if err := r.Use(version); err != nil {
-		return diag.Refuse("the backup is of %s, and the inventory does not fit that version:\n%w", version, err)
+		return diag.Refuse("the backup is of %s, and the inventory does not fit that version:\n%s", version, err.Error())
 	}
-	if err := r.readSettings(); err != nil {
-		return err
-	}
-	report := r.checkHosts()
-	report.Merge(preflight.Hosts(ctx, r.Inventory, r.Hosts))
-	if err := settle(ctx, report); err != nil {
-		return err
-	}
-	planes := r.With(inventory.ControlPlane)
-	r.founder, r.limits = planes[0], r.NewLimits(0)
-	if len(r.Planes()) == 0 {
-		r.unclaimed = planes
-	}
-	return nil
+	return r.readSettings()
 }
 
 // readSettings takes the backup's configuration, in a form that its version's kubeadm accepts.

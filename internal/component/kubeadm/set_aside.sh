@@ -19,7 +19,10 @@ if [ -e /etc/kubernetes/kubelet.conf ] || [ -e /etc/kubernetes/pki/ca.crt ]; the
 	set -- /etc/kubernetes "$@"
 fi
 for path; do
-	[ ! -e "$path" ] || cp -pRH --parents "$path" "$aside"
+	if [ -e "$path" ]; then
+		mkdir -p "$aside${path%/*}"
+		cp -pRH "$path" "$aside$path"
+	fi
 done
 # These go first, so that a power cut cannot start an etcd with no data.
 for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do

@@ -1,0 +1,79 @@
+package kubeadm_test
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+
+	"installer/internal/component/kubeadm"
+	"installer/internal/host/hosttest"
+)
+
+const aside = "/var/lib/installer-set-aside/first"
+
+func stoppable(t *testing.T) *hosttest.Machine {
+	m := hosttest.New(t)
+	for _, name := range []string{"flock", "rmdir"} {
+		if program, err := exec.LookPath(name); err == nil && !m.Exists("/bin/"+name) {
+			if err := os.Symlink(program, m.Path("/bin/"+name)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	for _, program := range []string{"systemctl", "crictl", "findmnt"} {
+		m.Fake(program, "")
+	}
+	return m.Need("flock", "rmdir")
+}
+
+func TestSetAsideKeepsAllThatItTakesAway(t *testing.T) {
+	m := stoppable(t)
+	taken := []string{
+		"/data/etcd/member/snap/db", "/var/lib/etcd/member/snap/db", "/var/lib/etcd/.note",
+		"/etc/kubernetes/pki/ca.crt", "/etc/kubernetes/kubelet.conf", "/etc/kubernetes/manifests/etcd.yaml",
+	}
+	kept := []string{"/etc/kubernetes/manifests/kube-vip.yaml", "/srv/encryption keys.yaml"}
+	for _, path := range append(taken, kept...) {
+		m.Write(path, "old "+path)
+	}
+	m.Write("/var/lib/kubelet/cpu_manager_state", "of a later kubelet")
+
+	saved, err := kubeadm.SetAside(t.Context(), m.Host(), aside, m.Path("/data/etcd"), "/srv/encryption keys.yaml", "/srv/absent")
+	hosttest.WantEqual(t, err, nil)
+	hosttest.WantEqual(t, saved, true)
+	for _, path := range append(taken, kept...) {
+		hosttest.WantEqual(t, m.Read(aside+m.Path(path)), "old "+path)
+	}
+	for _, path := range append(taken, "/var/lib/kubelet/cpu_manager_state") {
+		hosttest.WantEqual(t, m.Exists(path), false)
+	}
+	for _, path := range append(kept, "/var/lib/etcd", "/data/etcd") {
+		hosttest.WantEqual(t, m.Exists(path), true)
+	}
+	hosttest.WantEqual(t, m.Mode(aside), 0o700)
+	hosttest.WantEqual(t, m.Read("/var/lib/installer/joining"), "restore\n")
+
+	saved, err = kubeadm.SetAside(t.Context(), m.Host(), aside+"-again", "/var/lib/etcd")
+	hosttest.WantEqual(t, err, nil)
+	hosttest.WantEqual(t, saved, false)
+	hosttest.WantEqual(t, m.Exists(aside+m.Path("/var/lib/etcd/member/snap/db")), true)
+}
+
+func TestSetAsideMovesNothingWhileAContainerRuns(t *testing.T) {
+	m := stoppable(t)
+	m.Fake("crictl", `case "$*" in *"ps --quiet") echo 0a1b2c ;; esac`)
+	m.Write("/var/lib/etcd/member/snap/db", "in use")
+	_, err := kubeadm.SetAside(t.Context(), m.Host(), aside, "/var/lib/etcd")
+	hosttest.WantError(t, err, "could not be stopped", "0a1b2c")
+	hosttest.WantEqual(t, m.Read("/var/lib/etcd/member/snap/db"), "in use")
+}
+
+func TestSetAsideSparesAVolumeThatStaysMounted(t *testing.T) {
+	m := stoppable(t)
+	m.Fake("findmnt", `printf '/%s\n' var/lib/kubelet/pods/a/volumes/data`) // spelt so that it is not moved under the root
+	m.Fake("umount", "echo target is busy >&2; exit 32")
+	m.Write("/var/lib/kubelet/pods/a/volumes/data/orders", "the user's")
+	_, err := kubeadm.SetAside(t.Context(), m.Host(), aside, "/var/lib/etcd")
+	hosttest.WantError(t, err, "target is busy")
+	hosttest.WantEqual(t, m.Read("/var/lib/kubelet/pods/a/volumes/data/orders"), "the user's")
+}
