@@ -44,12 +44,12 @@ func (c checker) checkPorts() {
 		}
 		for _, target := range movable {
 			value := c.flagOn(node, target, "secure-port")
-			port, err := strconv.Atoi(value.String())
-			if err != nil || port < 1 || port > 65535 {
+			switch port, err := strconv.Atoi(value.String()); {
+			case err != nil || port < 1 || port > 65535:
 				c.refuse(value, "expected a port from 1 to 65535, found %.80q", value.String())
-			} else if taken[port] != "" {
+			case taken[port] != "":
 				c.refuse(value, "port %d is already that of %s", port, taken[port])
-			} else {
+			default:
 				taken[port] = target.name
 			}
 		}

@@ -35,7 +35,7 @@ func slips() [][2]string {
 		{changed("control-plane", "master"), `4:52: nodes[1].roles[0]: the role "master" is outdated; write "control-plane"`},
 		{changed("[worker]", "worker"), "5:50: nodes[2].roles: expected a list"},
 		{changed("control-plane", "worker"), "2:1: nodes: no node has the role control-plane"},
-		{changed("w, internal_address", "w, internal_adress"), `5:15: nodes[2].internal_adress: unknown key "internal_adress"; did you mean "internal_address"?`},
+		{changed("w, internal_address", "w, internal_addrses"), `5:15: nodes[2].internal_addrses: unknown key "internal_addrses"; did you mean "internal_address"?`},
 		{changed("name: cp", "name: Cp_1"), `4:12: nodes[1].name: expected a DNS name of lower-case letters, digits, dashes and dots, found "Cp_1"; did you mean "cp-1"?`},
 		{changed("name: w", "name: cp"), "5:12: nodes[2].name: duplicate name cp, already used by nodes[1].name on line 4"},
 		{changed("10.0.0.3", "10.0.0.2"), "5:33: nodes[2].internal_address: duplicate address 10.0.0.2"},

@@ -1,6 +1,7 @@
 package enrichment
 
 import (
+	"strings"
 	"testing"
 
 	"installer/internal/doc"
@@ -15,15 +16,14 @@ func TestAnyValueInAnyPlace(t *testing.T) {
 	turn := 0
 	root.Walk(func(n *doc.Node) {
 		saved, values := *n, []any{nil, "x", []any{nil}, map[string]any{"x": []any{}}, "{{ nodes }}"}
-		if n.IsScalar() {
-			turn++
-			values = values[turn%len(values):][:1]
+		if turn++; n.IsScalar() || n.Key == "groups" || n.Parent != nil && n.Parent.Key == "sysctl" {
+			values = values[turn%len(values):][:1] // these repeat, so they take turns
 		}
 		for _, value := range values {
 			*n = *doc.New(value, "")
-			text, _ := root.YAML()
+			text, _ := root.MarshalJSON()
 			*n = saved
-			if list := problems(string(text)); len(list) > 0 && list[0].Line < 1 {
+			if list := problems(strings.ReplaceAll(string(text), "\n", " ")); len(list) > 0 && list[0].Line < 1 {
 				t.Errorf("%v at %s: %v", value, n.Path(), list)
 			}
 		}

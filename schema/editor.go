@@ -9,7 +9,7 @@ import (
 
 const (
 	templatePattern = `\{[{%]`
-	booleanPattern  = `^([Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$`
+	booleanPattern  = `^(true|True|TRUE|false|False|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$`
 	numberPattern   = `^-?[0-9]+$`
 )
 
@@ -82,28 +82,22 @@ func (r Rule) loosen(out *doc.Node) {
 	}
 }
 
-// withMarker lets a list's item also be '<<': merge.
+// withMarker lets a list's item also be '<<': merge. Some editors see that as an empty map, so the key is not required.
 func withMarker(item *doc.Node) *doc.Node {
-	marker := doc.New(map[string]any{
-		"type": "object", "required": []string{"<<"}, "additionalProperties": false, "doNotSuggest": true,
-		"properties": map[string]any{"<<": map[string]any{"description": "With merge, the default items go here.", "enum": []string{"merge", "replace"}}},
-	}, "")
-	if choices := item.Get("anyOf"); choices != nil {
-		choices.Append(marker)
+	if item.Get("anyOf") != nil { // no list of fixed words has default items to merge
 		return item
 	}
+	key := map[string]any{"description": "With merge, the default items go here.", "enum": []string{"merge", "replace"}, "doNotSuggest": true}
+	marker := map[string]any{"type": "object", "additionalProperties": false, "doNotSuggest": true, "properties": map[string]any{"<<": key}}
 	if !slices.Contains(item.Get("type").Strings(), "object") {
 		return doc.New(map[string]any{"anyOf": []any{item, marker}}, "")
 	}
 	// A map stays one schema, so that editors complete its keys and name the one that is wrong.
-	if properties := item.Get("properties"); properties != nil {
-		key := marker.Get("properties", "<<")
-		key.Set("doNotSuggest", doc.New(true, ""))
-		properties.Set("<<", key)
-	}
+	item.Get("properties").Fill("<<", key, "")
 	if required := item.Get("required"); required != nil {
 		item.Delete("required")
-		item.Set("anyOf", doc.New([]any{map[string]any{"required": required}, map[string]any{"required": []string{"<<"}}}, ""))
+		item.Set("if", doc.New(marker, ""))
+		item.Set("else", doc.New(map[string]any{"required": required}, ""))
 	}
 	return item
 }

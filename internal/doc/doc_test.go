@@ -57,6 +57,7 @@ func TestSlips(t *testing.T) {
 		{"a: 1\nb: \"two\nc: 3\n", "2:4", "not closed"},
 		{"a: 1\nb: \"two\nc: 3\nd: \"four\"\ne: 5\n", "2:4", "not closed"},
 		{"a: 1\nb: [x, y\nc: 3\n", "2:1", "bracket"},
+		{"a:\u00a01\nb: 2\n", "1:3", "U+00A0"},
 		{"a: 1\nb 2\nc: 3\n", "2:1", "needs a colon"},
 		{"a:\n  b 2\n  c: 3\n", "2:3", "needs a colon"},
 		{"a: 1\nb: x: y\n", "2:1", "needs quotes"},

@@ -28,6 +28,7 @@ var (
 	openQuote    = regexp.MustCompile(`(?:^\s*|[:-] +|[\[{,] *)(?:(")(?:[^"\\]|\\.)*|(')(?:[^']|'')*)$`)
 	bareTemplate = regexp.MustCompile(`[:-] +\{[{%]`)
 	secondColon  = regexp.MustCompile(`^[^#]*?: +[^\s"'\[{#][^#]*?:( |$)`)
+	falseSpace   = regexp.MustCompile(`^ *(?:-|[^:#]*:)([^\PZ ])`)
 	keyLine      = regexp.MustCompile(`:( |$)`)
 )
 
@@ -125,6 +126,10 @@ func explainLine(lines []string, at int, cause string) *diag.Diagnostic {
 			rest := strings.TrimLeft(lines[i], " ")
 			if first, _ := utf8.DecodeRuneInString(rest); isInvisible(first) {
 				return problemAt(i+1, len(lines[i])-len(rest)+1, "%s", invisibleIndent(first))
+			}
+			if gap := falseSpace.FindStringSubmatchIndex(lines[i]); gap != nil {
+				r, _ := utf8.DecodeRuneInString(lines[i][gap[2]:])
+				return problemAt(i+1, utf8.RuneCountInString(lines[i][:gap[2]])+1, "the invisible character %U stands where a plain space must", r)
 			}
 		}
 	}
