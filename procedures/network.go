@@ -29,7 +29,7 @@ func (p *convergence) connect(h *host.Host, inCluster, joined *engine.Step) *eng
 	}
 	subnet, _ := netip.ParsePrefix(p.config.Get("networking", "podSubnet")) // Network refuses one that is not valid
 	if !h.Facts.State.Member() {
-		own := engine.Sequence{p.awaitPodRange(h), routed.Network(h, subnet, p.peers.of(p.Cluster))}
+		own := engine.Sequence{p.awaitPodRange(h), routed.Network(h, subnet, p.peers.soFar(p.Cluster, h.Name))}
 		inCluster = p.Add("pod network", h.Name, own, inCluster)
 		p.peers.newcomers = append(p.peers.newcomers, h.Name)
 	}
@@ -59,13 +59,14 @@ func (p *peers) forget() {
 	p.listed = nil
 }
 
-func (p *peers) of(c *cluster.Cluster) func(context.Context) ([]routed.Peer, error) {
-	var first []routed.Peer // a step checks twice, and must see the same both times while others join
+// soFar keeps the first listing in which the node has its range: a step checks twice, and must see the same while others join.
+func (p *peers) soFar(c *cluster.Cluster, name string) func(context.Context) ([]routed.Peer, error) {
+	var listed []routed.Peer
 	return func(ctx context.Context) (_ []routed.Peer, err error) {
-		if first == nil {
-			first, err = p.list(ctx, c)
+		if !slices.ContainsFunc(listed, func(peer routed.Peer) bool { return peer.Name == name && peer.PodCIDR.IsValid() }) {
+			listed, err = p.list(ctx, c)
 		}
-		return first, err
+		return listed, err
 	}
 }
 

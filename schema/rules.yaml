@@ -498,7 +498,7 @@ properties:
                 <<: *section
                 description: Its defaults section.
                 properties:
-                  timeout_connect: {<<: *timeout, description: The wait for a backend to accept., default: 10s}
+                  timeout_connect: {<<: *timeout, description: The wait for a backend to accept., default: 2s}
                   timeout_client: {<<: *timeout, description: How long a client may be idle., default: 1m}
                   timeout_server: {<<: *timeout, description: How long a backend may be idle., default: 1m}
                   timeout_tunnel: {<<: *timeout, description: How long an established connection may be idle., default: 60m}

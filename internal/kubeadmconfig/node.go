@@ -32,6 +32,7 @@ func Init(inv *inventory.Cluster, cluster Cluster, node inventory.Node) string {
 			"bootstrapTokens":  []any{overlay.Document{"description": kube.TokenDescription, "ttl": "20m"}},
 			"localAPIEndpoint": localEndpoint(node),
 			"nodeRegistration": registration(inv, cluster.API, node),
+			"patches":          overlay.Document{"directory": PatchesDir},
 		}),
 		cluster.Text(),
 		overlay.Text(Kubelet(inv)),
@@ -40,12 +41,14 @@ func Init(inv *inventory.Cluster, cluster Cluster, node inventory.Node) string {
 }
 
 // Phase renders the least that a phase of kubeadm init needs to write a control plane's manifests or certificates.
+// Patches are taken from the folder "patches" in the working directory, so that they can be tried before they are in place.
 func Phase(cluster Cluster, node inventory.Node) string {
 	return overlay.Text(overlay.Document{
 		"apiVersion":       group + cluster.API,
 		"kind":             "InitConfiguration",
 		"localAPIEndpoint": localEndpoint(node),
 		"nodeRegistration": overlay.Document{"name": node.Name, "criSocket": criSocket},
+		"patches":          overlay.Document{"directory": "patches"},
 	}) + "---\n" + cluster.Text()
 }
 

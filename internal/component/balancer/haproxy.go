@@ -116,6 +116,7 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, planes []invento
 	c.line("\tuser haproxy")
 	c.line("\tgroup haproxy")
 	c.line("\tmaxconn %d", settings.Global.MaxConn)
+	c.line("\tno strict-limits") // a host whose limit on open files is just short of maxconn still gets a balancer
 	c.line("\tstats socket " + haproxySocket + " mode 600 level admin expose-fd listeners")
 	c.line("\tserver-state-file " + haproxyState)
 	c.line("\tmax-spread-checks 100ms")

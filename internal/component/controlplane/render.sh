@@ -14,8 +14,9 @@ while [ $# -gt 0 ]; do
 	shift 2
 done
 
+cd "$work" || exit
 phase() {
-	KUBEADM_INIT_DRYRUN_DIR=$work/out "$kubeadm" init phase "$@" --dry-run --config "$work/config.yaml" --patches "$work/patches" >/dev/null
+	KUBEADM_INIT_DRYRUN_DIR=$work/out "$kubeadm" init phase "$@" --dry-run --config "$work/config.yaml" >/dev/null
 }
 phase etcd local &
 phase control-plane all

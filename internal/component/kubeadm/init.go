@@ -51,8 +51,8 @@ func CompleteInit(ctx context.Context, h *host.Host, inv *inventory.Cluster) err
 }
 
 func initPhases(ctx context.Context, h *host.Host, inv *inventory.Cluster, phases ...string) error {
-	args := []string{"init", "--config", configPath, "--patches", kubeadmconfig.PatchesDir, "--skip-token-print"}
-	return run(ctx, h, append(args, skipping(inv, catalog.Init, without(phases...)...)...)...)
+	args := []string{"init", "--config", configPath, "--skip-token-print"}
+	return run(ctx, h, catalog.Init, append(args, skipping(inv, catalog.Init, without(phases...)...)...)...)
 }
 
 // without returns init's phases other than these.

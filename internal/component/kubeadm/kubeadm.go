@@ -24,9 +24,9 @@ const (
 	configPath  = "/etc/kubernetes/installer-kubeadm.yaml"
 )
 
-func run(ctx context.Context, h *host.Host, args ...string) error {
+func run(ctx context.Context, h *host.Host, command catalog.Command, args ...string) error {
 	cmd := remote.Command(append([]string{Program}, args...)...)
-	cmd.Job = job
+	cmd.Name, cmd.Job = "kubeadm "+string(command), job
 	return h.Do(ctx, cmd)
 }
 

@@ -34,7 +34,7 @@ func upgrade(ctx context.Context, h *host.Host, target *inventory.Cluster, comma
 	if err := h.Do(ctx, remote.Command("mkdir", "-p", kubeadmconfig.PatchesDir)); err != nil {
 		return err
 	}
-	return run(ctx, h, slices.Concat(args, skipping(target, command), []string{
+	return run(ctx, h, command, slices.Concat(args, skipping(target, command), []string{
 		"--etcd-upgrade=false", "--certificate-renewal=false", "--patches", kubeadmconfig.PatchesDir,
 		"--ignore-preflight-errors", strings.Join(kubeadmconfig.IgnoredChecks(target, h.Node), ","),
 	})...)
