@@ -15,6 +15,7 @@ const exitDiffers exitCode = 3
 func clusterCommands() []*cli.Command {
 	return []*cli.Command{
 		installCommand(),
+		upgradeCommand(),
 		planCommand(),
 		applyCommand(),
 		backupCommand(),
@@ -32,6 +33,20 @@ func installCommand() *cli.Command {
 	return changeCommand("install", "take bare hosts to a working cluster, or finish one", false, []cli.Flag{kubeconfigFlag()},
 		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
 			return procedures.Install(ctx, hosts, kubeconfigPath(c))
+		})
+}
+
+func upgradeCommand() *cli.Command {
+	flags := []cli.Flag{
+		&cli.StringFlag{Name: "to", Usage: "the `VERSION` to reach, such as v1.31 or v1.31.4", DefaultText: "the inventory's"},
+		&cli.BoolFlag{Name: "ignore-removed-apis", Usage: "go ahead although clients have asked for APIs that the upgrade removes"},
+		kubeconfigFlag(),
+	}
+	return changeCommand("upgrade", "move the cluster to a later version, across any number of minors", true, flags,
+		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
+			return procedures.Upgrade(ctx, hosts, procedures.UpgradeOptions{
+				To: c.String("to"), IgnoreRemovedAPIs: c.Bool("ignore-removed-apis"), Kubeconfig: kubeconfigPath(c),
+			})
 		})
 }
 

@@ -1,0 +1,111 @@
+package procedures
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"installer/internal/cluster"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/kubeconfig"
+)
+
+// watchAvailability reads from the API twice a second the way its clients do, through the shared endpoint,
+// and reports the result when it is stopped.
+func (u *upgrade) watchAvailability(ctx context.Context) (stop func()) {
+	nodes := u.nodes()
+	endpoint := cmp.Or(u.live.Cluster.Endpoint(), kubeadmconfig.LocalAPI(u.planes[0].Node))
+	client, err := endpointClient(ctx, u.planes[0], nodes[len(nodes)-1])
+	if err != nil {
+		engine.Warn(ctx, "the API's availability is not measured: %v", err)
+		return func() {}
+	}
+	watching, cancel := context.WithCancel(ctx)
+	var tally availability
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		for tick := time.Tick(500 * time.Millisecond); watching.Err() == nil; <-tick {
+			started := time.Now()
+			if err := readOnce(watching, client, endpoint); watching.Err() == nil {
+				tally.add(started, time.Now(), err == nil)
+			}
+		}
+	}()
+	return func() {
+		cancel()
+		<-ended
+		engine.Notice(ctx, "API availability at %s: %s", endpoint, tally)
+	}
+}
+
+func endpointClient(ctx context.Context, plane, from *host.Host) (*http.Client, error) {
+	adminConf, err := plane.ReadFile(ctx, cluster.AdminConf)
+	if err != nil {
+		return nil, err
+	}
+	credentials, err := kubeconfig.Extract([]byte(adminConf))
+	if err != nil {
+		return nil, err
+	}
+	identity, err := tls.X509KeyPair(credentials.Certificate, credentials.Key)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(credentials.CA)
+	return &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{
+		DisableKeepAlives: true, // each read passes the balancer anew
+		TLSClientConfig:   &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{identity}, ServerName: "kubernetes"},
+		DialContext:       func(ctx context.Context, _, address string) (net.Conn, error) { return from.Dial(ctx, address) },
+	}}, err
+}
+
+func readOnce(ctx context.Context, client *http.Client, endpoint string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+endpoint+"/api/v1/namespaces/default", nil)
+	if err != nil {
+		return err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("status %d", response.StatusCode)
+	}
+	_, err = io.Copy(io.Discard, response.Body)
+	return err
+}
+
+type availability struct {
+	reads, failed int
+	downSince     time.Time
+	longestGap    time.Duration
+}
+
+func (a *availability) add(started, ended time.Time, ok bool) {
+	a.reads++
+	if ok {
+		a.downSince = time.Time{}
+		return
+	}
+	a.failed++
+	if a.downSince.IsZero() {
+		a.downSince = started
+	}
+	a.longestGap = max(a.longestGap, ended.Sub(a.downSince))
+}
+
+func (a availability) String() string {
+	text := fmt.Sprintf("%d of %d reads succeeded", a.reads-a.failed, a.reads)
+	if a.failed > 0 {
+		text += fmt.Sprintf("; the longest gap was %s", a.longestGap.Round(100*time.Millisecond))
+	}
+	return text
+}

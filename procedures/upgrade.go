@@ -1,0 +1,156 @@
+package procedures
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"installer/enrichment"
+	"installer/internal/catalog"
+	"installer/internal/cluster"
+	"installer/internal/component/settings"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kube"
+	"installer/internal/resource"
+)
+
+// UpgradeOptions are the flags of the upgrade command.
+type UpgradeOptions struct {
+	// To is a version or a bare minor. If empty, an unfinished upgrade's target counts, or else the inventory's version.
+	To string
+	// IgnoreRemovedAPIs makes requests for APIs that the upgrade removes a warning.
+	IgnoreRemovedAPIs bool
+	// Kubeconfig is refreshed if it exists, since an upgrade renews the certificates.
+	Kubeconfig string
+}
+
+type upgrade struct {
+	*cluster.Cluster
+	engine.Graph
+	options UpgradeOptions
+
+	// Set by survey.
+	live            *cluster.Live
+	planes, workers []*host.Host
+	from            catalog.Version      // the oldest that anything runs
+	hops            []*inventory.Cluster // the inventory at each version on the way
+	following       []string             // other files whose source changes with the version
+	journal         cluster.Journal
+	limits          cluster.Limits
+}
+
+// Upgrade takes a cluster to a later version, one minor after another.
+func Upgrade(ctx context.Context, c *cluster.Cluster, options UpgradeOptions) (*Procedure, error) {
+	u := &upgrade{Cluster: c, options: options}
+	if recovery, err := u.survey(ctx); recovery != nil || err != nil {
+		return recovery, err
+	}
+	if len(u.hops) == 0 {
+		u.Add("cluster.yaml", "", u.writeVersion())
+		return &Procedure{Graph: &u.Graph, Preview: u.preview()}, nil
+	}
+
+	last := u.Add("begin", "", u.begin(), u.stageEverything())
+	for _, hop := range u.hops {
+		last = u.hop(hop, last)
+	}
+	for _, h := range u.nodes() {
+		u.Add("tidy up", h.Name, u.tidy(h), last)
+	}
+	if _, err := os.Stat(options.Kubeconfig); err == nil {
+		u.Add("kubeconfig", "", localKubeconfig(c, u.live.Cluster, options.Kubeconfig), last)
+	}
+	u.Add("cluster.yaml", "", u.writeVersion(), last)
+	return &Procedure{Graph: &u.Graph, Preview: u.preview(), Watch: u.watchAvailability}, nil
+}
+
+// hop moves the cluster by one minor. Every API server goes before any kubelet: a kubelet that reaches
+// an older API server through the balancer cannot start pods.
+func (u *upgrade) hop(hop *inventory.Cluster, after *engine.Step) *engine.Step {
+	named := func(step string) string { return step + " " + hop.Version.String() }
+	eachOf := func(hosts []*host.Host, step string, action func(*host.Host, *inventory.Cluster) engine.Action, needs *engine.Step) *engine.Step {
+		steps := []*engine.Step{needs}
+		for _, h := range hosts {
+			steps = append(steps, u.Add(named(step), h.Name, action(h, hop), needs).Under(u.limits.For(h)))
+		}
+		return u.Barrier(fmt.Sprint("barrier ", len(u.Steps)), steps...)
+	}
+
+	snapshot := u.Add(named("snapshot before"), "", u.snapshot(hop), after)
+	gates := u.Add(named("gates and flags for"), "", settings.Prepare(u.API, hop), snapshot)
+	staticPods := eachOf(u.planes, "control plane", u.staticPods, gates)
+	applied := u.Add(named("kubeadm upgrade apply"), "", u.upgradeApply(hop), staticPods)
+	planes := eachOf(u.planes, "kubelet", u.kubelet, applied)
+	workers := eachOf(u.workers, "kubelet", u.kubelet, planes)
+	return u.Add(named("add-ons"), "", u.endHop(hop), workers)
+}
+
+func (u *upgrade) nodes() []*host.Host { return slices.Concat(u.planes, u.workers) }
+
+// begin records the hops on the hosts, so that a rerun from any machine goes to the same versions.
+func (u *upgrade) begin() engine.Action {
+	return wait("journal", func(ctx context.Context) error {
+		u.journal.Hops = nil
+		for _, hop := range u.hops {
+			u.journal.Hops = append(u.journal.Hops, hop.Version)
+		}
+		return u.WriteJournal(ctx, &u.journal)
+	})
+}
+
+func (u *upgrade) snapshot(hop *inventory.Cluster) engine.Action {
+	return resource.Once(engine.Change{Kind: "snapshot", Name: "etcd", Summary: "save"}, func(ctx context.Context) error {
+		if u.journal.Snapshot == "" {
+			name := fmt.Sprintf("%s-before-%s-%s.tar.gz", hop.Name, hop.Version, time.Now().UTC().Format("20060102T150405Z"))
+			path, err := filepath.Abs(filepath.Join(filepath.Dir(u.Path), LocalDir, "snapshots", name))
+			err = inOrder(
+				func() error { return err },
+				func() error { return u.requireEtcdFor(ctx, hop) },
+				func() error { return os.MkdirAll(filepath.Dir(path), 0o700) },
+				func() error { return saveBackup(ctx, u.Cluster, path) },
+				func() error { u.journal.Snapshot = path; return u.WriteJournal(ctx, &u.journal) },
+			)
+			if err != nil {
+				return err
+			}
+		}
+		engine.Notice(ctx, "etcd snapshot: %s", u.journal.Snapshot)
+		return nil
+	})
+}
+
+// endHop waits for the add-ons that kubeadm has upgraded, and moves the journal on.
+func (u *upgrade) endHop(hop *inventory.Cluster) engine.Action {
+	return wait("add-ons", func(ctx context.Context) error {
+		timeout := 5*time.Minute + time.Duration(len(u.live.Nodes))*10*time.Second
+		return inOrder(
+			func() error {
+				return withAPI(ctx, u.Cluster, func(c *kube.Client) error { return awaitAddons(ctx, c, timeout) })
+			},
+			// kubeadm may have stored a newer API version, which has fields for skipped add-ons.
+			func() error { return engine.Converge(ctx, settings.Prepare(u.API, hop)) },
+			func() error {
+				u.journal = cluster.Journal{Serial: u.journal.Serial, Hops: u.journal.Hops[1:]}
+				return u.WriteJournal(ctx, &u.journal)
+			},
+		)
+	})
+}
+
+// writeVersion keeps the file true. A bare minor that the user upgraded by is true as it is.
+func (u *upgrade) writeVersion() engine.Action {
+	return resource.If(u.options.To != "" || len(u.journal.Hops) > 0, wait("version", func(ctx context.Context) error {
+		err := enrichment.SetVersion(u.Path, u.Inventory.Version)
+		if errors.Is(err, enrichment.ErrEditByHand) {
+			engine.Notice(ctx, "%v", err)
+			return nil
+		}
+		return err
+	}))
+}
