@@ -59,19 +59,20 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/report,internal/lock}/**"
+            - "!**/{tests,cmd,procedures,internal/preflight,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/report,internal/lock,internal/backup}/**"
           deny:
             - {pkg: installer/enrichment$, desc: "it is in a higher layer"}
             - {pkg: installer/ssh$, desc: "it is in a higher layer"}
             - {pkg: installer/internal/kube$, desc: "it is in a higher layer"}
             - {pkg: installer/internal/report$, desc: "it is in a higher layer"}
             - {pkg: installer/internal/lock$, desc: "it is in a higher layer"}
+            - {pkg: installer/internal/backup$, desc: "it is in a higher layer"}
         model:
           list-mode: lax
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/report,internal/lock,internal/engine,schema,internal/inventory,internal/catalog}/**"
+            - "!**/{tests,cmd,procedures,internal/preflight,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/report,internal/lock,internal/backup,internal/engine,schema,internal/inventory,internal/catalog}/**"
           deny:
             - {pkg: installer/internal/engine$, desc: "it is in a higher layer"}
             - {pkg: installer/schema$, desc: "it is in a higher layer"}
