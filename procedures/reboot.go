@@ -171,7 +171,7 @@ func (p *rebooting) restart(ctx context.Context, h *host.Host) error {
 	}
 	engine.Note(ctx, "rebooting")
 	// The shutdown may take the connection or the command with it, so only a plain refusal counts.
-	err := h.Do(ctx, remote.Script("systemctl reboot", "sync; systemctl reboot"))
+	err := h.Do(ctx, remote.Command("systemctl", "reboot"))
 	if exit, failed := errors.AsType[*remote.ExitError](err); failed && exit.Code < 128 {
 		return err
 	}

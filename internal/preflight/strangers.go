@@ -7,8 +7,10 @@ import "installer/internal/cluster"
 func Strangers(c *cluster.Cluster) Report {
 	var report Report
 	reference := referencePlane(c)
-	if members := cluster.Members(c.Hosts); reference == nil && len(members) > 0 {
-		reference = members[0]
+	for _, h := range cluster.Members(c.Hosts) { // an interrupted reset may have taken the control planes, or only their CA
+		if reference == nil || reference.Facts.State.CA == "" {
+			reference = h
+		}
 	}
 	for _, h := range c.Hosts {
 		switch state := h.Facts.State; {
@@ -16,7 +18,7 @@ func Strangers(c *cluster.Cluster) Report {
 			report.Problem(h.Name, "a newer installer has worked on this host (state format "+state.Format+")", "use that installer")
 		case state.Cluster != "" && state.Cluster != c.Inventory.Name:
 			report.Problem(h.Name, "belongs to the cluster "+state.Cluster, "check the address and cluster_name")
-		case state.CA != "" && state.Joining == "" && reference != nil && state.CA != reference.Facts.State.CA:
+		case state.CA != "" && state.Joining == "" && reference != nil && reference.Facts.State.CA != "" && state.CA != reference.Facts.State.CA:
 			report.Problem(h.Name, "belongs to another cluster than "+reference.Name+": their CAs differ",
 				"check the address; if that cluster may go, run `kubeadm reset` on the host")
 		}

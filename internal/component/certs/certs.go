@@ -29,6 +29,7 @@ const (
 	Pending = "certificates"
 
 	nodePrefix = "system:node:"
+	year       = 365 * 24 * time.Hour
 )
 
 // Stored is a certificate on a host's disk.
@@ -128,5 +129,7 @@ func (s Stored) Overdue(now time.Time) bool {
 	if s.Certificate == nil {
 		return true
 	}
-	return s.Certificate.NotAfter.Sub(now) < s.Certificate.NotAfter.Sub(s.Certificate.NotBefore)/10
+	// Some releases of kubeadm start a certificate's life with that of its CA, years before they issue it.
+	life := min(s.Certificate.NotAfter.Sub(s.Certificate.NotBefore), year)
+	return s.Certificate.NotAfter.Sub(now) < life/10
 }
