@@ -125,6 +125,10 @@ removedAPIs:
 etcdPrerequisites:
   "3.6": 3.5.20
 
+# What etcd's maintainers advise beyond that. 3.5.26 repairs stale membership records, which 3.6 would bring back as members.
+etcdAdvised:
+  "3.6": 3.5.26
+
 downloads:
   containerd:
     version: 2.3.8

@@ -42,6 +42,7 @@ type tables struct {
 	FirstWith             map[string]Minor
 	RemovedAPIs           map[Minor][]API
 	EtcdPrerequisites     map[string]string
+	EtcdAdvised           map[string]string
 	Downloads             struct{ Containerd, Runc, CNI Download }
 	RemovedComponentGates map[Minor][]string
 }

@@ -78,7 +78,14 @@ func (r Release) SkipPhases(command Command, wanted []string) []string {
 
 // EtcdPrerequisite returns the oldest etcd that every member must run before moving to targetEtcd, or "".
 func EtcdPrerequisite(targetEtcd string) (minimum string) {
-	for series, oldest := range data().EtcdPrerequisites {
+	return forSeries(data().EtcdPrerequisites, targetEtcd)
+}
+
+// EtcdAdvised returns the etcd that is safest to run before moving to targetEtcd, or "".
+func EtcdAdvised(targetEtcd string) string { return forSeries(data().EtcdAdvised, targetEtcd) }
+
+func forSeries(table map[string]string, targetEtcd string) string {
+	for series, oldest := range table {
 		if strings.HasPrefix(strings.TrimPrefix(targetEtcd, "v")+".", series+".") {
 			return oldest
 		}

@@ -32,6 +32,16 @@ func EtcdAfter(running, next string, hop catalog.Version) (string, error) {
 	return next, nil
 }
 
+// EtcdAdvice returns a warning if moving from one etcd to the next is allowed but not what etcd's maintainers advise.
+func EtcdAdvice(running, next string) string {
+	advised := catalog.EtcdAdvised(next)
+	if !olderEtcd(running, advised) {
+		return ""
+	}
+	return fmt.Sprintf("etcd moves from %s to %s; before %s, an old cluster can hold records of removed members, which then come back and stop etcd; "+
+		"to be safe, set services.kubeadm.etcd.local.imageTag to %s-0 or later, apply it, and remove the key again before the upgrade", running, next, advised, advised)
+}
+
 func olderEtcd(a, b string) bool {
 	first, errA := version.ParseGeneric(a)
 	second, errB := version.ParseGeneric(b)

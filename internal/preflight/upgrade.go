@@ -161,6 +161,12 @@ func (u *upgradeCheck) checkEtcd(ctx context.Context) error {
 		if _, err := EtcdAfter(OldestEtcd(members), catalog.Of(first.Minor).Etcd, first); err != nil {
 			u.problem("", err.Error(), "")
 		}
+		for _, hop := range u.Hops {
+			if advice := EtcdAdvice(OldestEtcd(members), catalog.Of(hop.Version.Minor).Etcd); advice != "" {
+				u.warning("", advice, "")
+				break
+			}
+		}
 	}
 	for _, member := range members.Members {
 		if member.Host != nil && member.Host.Facts.FreeBytes < 2*member.DBBytes {
