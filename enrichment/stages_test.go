@@ -140,7 +140,8 @@ func TestKernelFollowsKubelet(t *testing.T) {
 
 func TestTemplates(t *testing.T) {
 	for template, want := range map[string]string{
-		`{{ values.chained }}`: "k8s.example.com-1.30",
+		`{{ nodes[-1].name }} {{ nodes[-3].name }}`:                                               "w lb",
+		`{{ values.chained }}`:                                                                    "k8s.example.com-1.30",
 		`{{ control_plain.internal }} {{ nodes[1]["connect_to"] }}`:                               "10.0.0.1 10.0.0.2",
 		`{{ services.kubeadm.kubernetesVersion }}`:                                                "v1.30.14",
 		`{{ services.kubeadm.kubernetesVersion | minorversion }}`:                                 "v1.30",

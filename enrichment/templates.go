@@ -193,7 +193,9 @@ func (e *enricher) follow(reference []any) (*doc.Node, int) {
 		for n = e.root; depth < len(reference); depth++ {
 			next := n.Get(fmt.Sprint(reference[depth]))
 			if index, ok := reference[depth].(int); ok && n.Is(doc.List) {
-				next = n.Item(index)
+				if next = n.Item(index); index < 0 {
+					next = n.Item(len(n.Items) + index)
+				}
 			}
 			if next == nil {
 				break

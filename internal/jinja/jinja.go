@@ -4,6 +4,7 @@ package jinja
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -95,6 +96,11 @@ func references(words []*tokens.Token) [][]any {
 		}
 		chain := []any{words[i].Val}
 		for at := i + 1; ; {
+			if is(at, tokens.LeftBracket) && is(at+1, tokens.Subtraction) && is(at+2, tokens.Integer) && is(at+3, tokens.RightBracket) {
+				fromEnd, _ := strconv.Atoi(words[at+2].Val)
+				chain, at = append(chain, -fromEnd), at+4
+				continue
+			}
 			dotted := is(at, tokens.Dot) && (is(at+1, tokens.Name) || is(at+1, tokens.Integer)) && !is(at+2, tokens.LeftParenthesis)
 			bracketed := is(at, tokens.LeftBracket) && (is(at+1, tokens.String) || is(at+1, tokens.Integer)) && is(at+2, tokens.RightBracket)
 			if !dotted && !bracketed {
@@ -146,8 +152,14 @@ func (t *Template) Render(scope Scope) (text string, err error) {
 	}
 	out := output{engine: t.engine}
 	err = t.template.Execute(&out, context)
+	if err == nil && printedError.MatchString(out.text.String()) {
+		err = errors.New("a list in it holds a name that is not set")
+	}
 	return out.text.String(), err
 }
+
+// printedError is how the library prints an error that it has put in a list instead of returning it.
+var printedError = regexp.MustCompile(`<(errors|fmt)\.\w+ Value>`)
 
 // Misses reports whether rendering failed for want of this name, key or index. The library says so only in words.
 func Misses(err error, name string) bool {
