@@ -49,10 +49,13 @@ func (c Cluster) PreparedFor(target *inventory.Cluster) (prepared Cluster, chang
 	return prepared, changes
 }
 
-// At returns the configuration with another kubernetesVersion.
+// At returns the configuration with another kubernetesVersion, in the API of that version's kubeadm.
 func (c Cluster) At(version catalog.Version) Cluster {
 	moved := c.Copy()
 	moved.Document["kubernetesVersion"] = version.String()
+	if moved.API = catalog.Of(version.Minor).KubeadmAPI; moved.API != v1beta3 {
+		overlay.Set(moved.Document, nil, "apiServer", "timeoutForControlPlane")
+	}
 	return moved
 }
 

@@ -71,7 +71,7 @@ func Identities(c *cluster.Cluster, live *cluster.Live) Report {
 		other := nameAt[h.InternalAddress.String()]
 		rejoin := "or run `installer remove-node %s`, then `installer apply`"
 		switch {
-		case registered && other != h.Name && cluster.Describe(node).InternalAddress.IsValid():
+		case registered && cluster.Describe(node).InternalAddress.IsValid() && cluster.Describe(node).InternalAddress != h.InternalAddress:
 			report.Problem(h.Name, "the cluster knows this node at "+cluster.Describe(node).InternalAddress.String(), "correct internal_address, "+fmt.Sprintf(rejoin, h.Name))
 		case !registered && other != "":
 			report.Problem(h.Name, "the cluster knows this address as the node "+other, "correct the name, "+fmt.Sprintf(rejoin, other))

@@ -65,11 +65,14 @@ func parseFlags(file string) overlay.Document {
 
 func flagsOf(words []string) overlay.Document {
 	flags := overlay.Document{}
-	for _, word := range words {
+	for i, word := range words {
 		if flag, isFlag := strings.CutPrefix(word, "--"); isFlag {
 			name, value, hasValue := strings.Cut(flag, "=")
 			if !hasValue {
 				value = "true"
+				if i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
+					value = words[i+1]
+				}
 			}
 			flags[name] = value
 		}
