@@ -22,6 +22,9 @@ import (
 // survey works out the hops from what the nodes really run, and checks them all. If an interrupted run has left
 // the API down, it returns the procedure that must come first.
 func (u *upgrade) survey(ctx context.Context) (*Procedure, error) {
+	if err := refuseUnfinishedRestore(u.Cluster); err != nil {
+		return nil, err
+	}
 	if err := settle(ctx, preflight.Ownership(u.Cluster, true)); err != nil {
 		return nil, err
 	}

@@ -20,12 +20,15 @@ func (f Funcs) Apply(ctx context.Context, changes []Change) error { return f.OnA
 // Sequence is actions that are applied in order, each only if it differs.
 type Sequence []Action
 
-// Check returns the changes of all the actions.
+// Check returns the changes of all the actions. One that cannot be checked while an earlier one differs may only
+// be waiting for that one, so its error is left for its turn.
 func (s Sequence) Check(ctx context.Context) ([]Change, error) {
 	var all []Change
 	for _, action := range s {
 		changes, err := action.Check(ctx)
-		if err != nil {
+		if err != nil && len(Visible(all)) > 0 {
+			return all, nil
+		} else if err != nil {
 			return nil, err
 		}
 		all = append(all, changes...)
