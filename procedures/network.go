@@ -51,6 +51,7 @@ type peers struct {
 	mutex     sync.Mutex
 	listed    []routed.Peer
 	newcomers []string
+	allJoined sync.Once
 }
 
 func (p *peers) forget() {
@@ -73,6 +74,7 @@ func (p *peers) soFar(c *cluster.Cluster, name string) func(context.Context) ([]
 // final waits until every newcomer that has registered has its range.
 func (p *peers) final(c *cluster.Cluster) func(context.Context) ([]routed.Peer, error) {
 	return func(ctx context.Context) (listed []routed.Peer, err error) {
+		p.allJoined.Do(p.forget) // the last listing may be from before the last join
 		err = engine.Await(ctx, "every node's share of podSubnet", 2*time.Minute, func(ctx context.Context) error {
 			if listed, err = p.list(ctx, c); err != nil {
 				return engine.Final(err)

@@ -1,6 +1,7 @@
 package procedures
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -43,7 +44,7 @@ func (p *convergence) reconfigure(h *host.Host, needs ...*engine.Step) *engine.S
 		source := controlplane.Source{Kubeadm: kubeadm.Program, Config: p.config, Patches: kubeadmconfig.ComponentPatches(p.Inventory, h.Node)}
 		actions = append(actions,
 			controlplane.Certificate(h, p.config),
-			p.heldBack(controlplane.Pods(h, controlplane.Rollout{
+			p.heldBack(p.pods(h, controlplane.Rollout{
 				Source:  func(context.Context) (controlplane.Source, error) { return source, nil },
 				Guard:   func(components []string) resource.Guard { return p.Shielded(h, components) },
 				Timeout: kubeadmconfig.HealthTimeout(p.Inventory),
@@ -52,6 +53,17 @@ func (p *convergence) reconfigure(h *host.Host, needs ...*engine.Step) *engine.S
 		)
 	}
 	return p.Add("configure", h.Name, actions, needs...).Under(p.limits.For(h))
+}
+
+// pods leaves a rootless control plane's manifests alone: a dry run of kubeadm omits their users, so ours would run as root.
+func (p *convergence) pods(h *host.Host, rollout controlplane.Rollout) engine.Action {
+	if !p.config.Rootless() {
+		return controlplane.Pods(h, rollout)
+	}
+	return engine.Funcs{OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+		engine.Warn(ctx, "with the gate RootlessControlPlane, the static Pods are neither checked nor changed")
+		return nil, nil
+	}}
 }
 
 // kubeletServer follows ControlPlaneKubeletLocalMode as kubeadm does: a server that is neither of the two usual ones stays.
@@ -104,7 +116,7 @@ func (p *convergence) addons(stored *engine.Step) *engine.Step {
 	if p.restoring != nil { // they are in the restored data
 		return stored
 	}
-	dnsRepository := p.config.Get("dns", "imageRepository")
+	dnsRepository := cmp.Or(p.config.Get("dns", "imageRepository"), p.config.Get("imageRepository"))
 	return p.Add("add-ons", "", engine.Sequence{
 		p.heldBack(p.addon("kube-proxy", p.config.Get("imageRepository"))),
 		p.heldBack(p.addon("coredns", dnsRepository)),

@@ -86,6 +86,7 @@ func (p *convergence) surveyCluster(ctx context.Context, report *preflight.Repor
 	if err := useRunningVersion(p.Cluster, live.Version); err != nil {
 		return err
 	}
+	p.Inventory = live.Yield(p.Inventory)
 	config, refusals := live.Wanted(p.Inventory)
 	if len(refusals) > 0 {
 		return diag.Refuse("%s", strings.Join(refusals, "\n"))

@@ -51,12 +51,12 @@ func Upgrade(ctx context.Context, c *cluster.Cluster, options UpgradeOptions) (*
 	if recovery, err := u.survey(ctx); recovery != nil || err != nil {
 		return recovery, err
 	}
-	if len(u.hops) == 0 {
-		u.Add("cluster.yaml", "", u.writeVersion())
-		return &Procedure{Graph: &u.Graph, Preview: u.preview()}, nil
+	// With no hop left, the steps after the hops still run: an interrupted run may have got as far as those.
+	procedure := &Procedure{Graph: &u.Graph, Preview: u.preview()}
+	last := u.Add("begin", "", u.begin())
+	if len(u.hops) > 0 {
+		last.Needs, procedure.Watch = []*engine.Step{u.stageEverything()}, u.watchAvailability
 	}
-
-	last := u.Add("begin", "", u.begin(), u.stageEverything())
 	for _, hop := range u.hops {
 		last = u.hop(hop, last)
 	}
@@ -67,7 +67,7 @@ func Upgrade(ctx context.Context, c *cluster.Cluster, options UpgradeOptions) (*
 		u.Add("kubeconfig", "", localKubeconfig(c, u.live.Cluster, options.Kubeconfig), last)
 	}
 	u.Add("cluster.yaml", "", u.writeVersion(), last)
-	return &Procedure{Graph: &u.Graph, Preview: u.preview(), Watch: u.watchAvailability}, nil
+	return procedure, nil
 }
 
 // hop moves the cluster by one minor. Every API server goes before any kubelet: a kubelet that reaches
@@ -96,6 +96,9 @@ func (u *upgrade) nodes() []*host.Host { return slices.Concat(u.planes, u.worker
 // begin records the hops on the hosts, so that a rerun from any machine goes to the same versions.
 func (u *upgrade) begin() engine.Action {
 	return wait("journal", func(ctx context.Context) error {
+		if len(u.hops) == 0 || len(u.journal.Hops) == 0 || u.journal.Hops[0] != u.hops[0].Version {
+			u.journal = cluster.Journal{Serial: u.journal.Serial} // what it says is of a hop that is past
+		}
 		u.journal.Hops = nil
 		for _, hop := range u.hops {
 			u.journal.Hops = append(u.journal.Hops, hop.Version)

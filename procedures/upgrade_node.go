@@ -166,7 +166,7 @@ func (u *upgrade) upgradeApply(hop *inventory.Cluster) engine.Action {
 	return resource.When(due, engine.Change{Kind: "cluster", Name: hop.Name, Summary: "move to " + hop.Version.String()}, func(ctx context.Context) error {
 		return inOrder(
 			func() error { return promote(ctx, h, hop, kubeadm.Program) },
-			// kubeadm gives its test Job 15 seconds, less than a restarted controller-manager may need to take over.
+			// Drains and add-on rollouts need the restarted controller-manager and scheduler to have taken over.
 			func() error {
 				return withAPI(ctx, u.Cluster, func(c *kube.Client) error { return c.AwaitLeaders(ctx, 2*time.Minute) })
 			},
@@ -194,6 +194,7 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 				func() error { return kubeadm.UpgradeNode(ctx, h, hop) },
 				func() error { return engine.Converge(ctx, sandbox(h, hop)) },
 				func() error { return promote(ctx, h, hop, programs()...) },
+				func() error { return kubelet.DropRetiredFlag(ctx, h, hop.Version.Minor) },
 				func() error { return kubelet.Restart(ctx, h) },
 				func() error {
 					return withAPI(ctx, u.Cluster, func(client *kube.Client) error {

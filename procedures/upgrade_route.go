@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -43,7 +44,12 @@ func (u *upgrade) survey(ctx context.Context) (*Procedure, error) {
 	if err != nil {
 		return nil, err
 	}
-	running := runningVersions(u.live, manifests)
+	listed := *u.live // a node that the inventory lacks is not ours to upgrade
+	listed.Nodes = maps.Clone(listed.Nodes)
+	for _, stray := range strays(u.Inventory, u.live) {
+		delete(listed.Nodes, stray.Name)
+	}
+	running := runningVersions(&listed, manifests)
 	u.from = running.oldest
 	if err := u.chooseHops(ctx, running); err != nil || len(u.hops) == 0 {
 		return nil, err
@@ -127,6 +133,12 @@ func (u *upgrade) chooseHops(ctx context.Context, running versions) error {
 		if err != nil {
 			return err
 		}
+		for _, program := range programs() {
+			if file, listed := hop.Services.Thirdparties[program]; listed && version != target {
+				file.SHA256, file.SHA1 = "", "" // a digest is of one version; the others are verified by the mirror's
+				hop.Services.Thirdparties[program] = file
+			}
+		}
 		u.hops = append(u.hops, hop)
 	}
 	before, err := u.Passing(running.oldest)
@@ -141,7 +153,7 @@ func (u *upgrade) target(running versions) (target catalog.Version, bare bool, e
 	case u.options.To != "":
 		return catalog.ParseVersion(u.options.To)
 	case len(u.journal.Hops) > 0:
-		return u.journal.Hops[len(u.journal.Hops)-1], false, nil
+		return slices.MaxFunc(append([]catalog.Version{running.newest}, u.journal.Hops...), catalog.Version.Compare), false, nil
 	case !u.Inventory.Typed[versionKey]:
 		return target, false, diag.Refuse("the cluster runs %s; name the new version with --to, or in %s", running.newest, versionKey)
 	default:

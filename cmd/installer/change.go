@@ -88,7 +88,7 @@ func (s *session) change(ctx context.Context, asks bool, build builder) error {
 	defer release()
 	for first := true; ; first = false {
 		procedure, err := build(ctx, s.cli, s.cluster)
-		if err == nil && asks && first {
+		if err == nil && asks {
 			err = s.confirm(ctx, procedure)
 		}
 		if err == nil {

@@ -124,6 +124,7 @@ removedAPIs:
 # The oldest etcd that every member must run before the cluster moves to a series.
 etcdPrerequisites:
   "3.6": 3.5.20
+  "3.7": 3.6.0
 
 # What etcd's maintainers advise beyond that. 3.5.26 repairs stale membership records, which 3.6 would bring back as members.
 etcdAdvised:

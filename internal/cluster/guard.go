@@ -86,7 +86,7 @@ func (c *Cluster) Shielded(h *host.Host, components []string) resource.Guard {
 
 // canSpare passes a node that already serves nobody, and a cluster too small to have a spare.
 func (c *Cluster) canSpare(ctx context.Context, h *host.Host, withEtcd bool) error {
-	if Ready(ctx, h, kubeadmconfig.LocalAPI(h.Node)) != nil {
+	if Ready(ctx, h, kubeadmconfig.LocalAPI(h.Node)) != nil && (!withEtcd || etcd.Healthy(ctx, h) != nil) {
 		return nil
 	}
 	members, err := etcd.Survey(ctx, c.Planes())
@@ -97,8 +97,8 @@ func (c *Cluster) canSpare(ctx context.Context, h *host.Host, withEtcd bool) err
 		return fmt.Errorf("etcd would lose its quorum: %s", strings.Join(members.Problems(), "; "))
 	}
 	for _, other := range c.Planes() {
-		if other != h && Ready(ctx, other, kubeadmconfig.LocalAPI(other.Node)) == nil {
-			return nil
+		if ready := Ready(ctx, other, kubeadmconfig.LocalAPI(other.Node)) == nil; ready == (other != h) {
+			return nil // another one serves, or this one does not
 		}
 	}
 	return errors.New("no other API server is ready")

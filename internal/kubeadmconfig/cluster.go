@@ -106,6 +106,9 @@ func (c Cluster) Gates() map[string]bool {
 	return gates
 }
 
+// Rootless reports whether the static Pods run as users that only a real run of kubeadm creates.
+func (c Cluster) Rootless() bool { return c.Gates()["RootlessControlPlane"] }
+
 // SANs returns the extra names of the API server's certificate.
 func (c Cluster) SANs() []string {
 	var names []string

@@ -59,6 +59,7 @@ func Upgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report, err
 	err = errors.Join(
 		u.checkEtcd(ctx),
 		u.checkBudgets(ctx),
+		u.checkAddons(ctx),
 		cluster.Each(ctx, u.planes, func(h *host.Host) error { return u.checkPlane(ctx, h) }),
 		cluster.Each(ctx, cluster.Members(c.Nodes()), func(h *host.Host) error { return u.checkNode(ctx, h) }),
 		cluster.Each(ctx, c.With(inventory.Balancer), func(h *host.Host) error { return u.checkBalancer(ctx, h) }),

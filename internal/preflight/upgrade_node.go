@@ -5,8 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"installer/internal/catalog"
 	"installer/internal/cluster"
@@ -42,6 +46,31 @@ func (u *upgradeCheck) checkStoredSettings() {
 	for _, sentence := range removed {
 		u.problem("", sentence, removeSetting)
 	}
+	if prepared.Rootless() {
+		u.problem("", "the installer cannot upgrade a cluster with the gate RootlessControlPlane", removeSetting)
+	}
+}
+
+// checkAddons keeps kubeadm from installing an add-on that the cluster does without.
+func (u *upgradeCheck) checkAddons(ctx context.Context) error {
+	client, err := u.API(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
+	for _, addon := range []struct {
+		name   string
+		absent bool
+	}{{"kube-proxy", len(u.Live.KubeProxy) == 0}, {"coredns", apierrors.IsNotFound(err)}} {
+		if addon.absent && !kubeadmconfig.SkipsAddon(u.target, addon.name) {
+			u.problem("", "the cluster has no "+addon.name+", and kubeadm would install it",
+				"add addon/"+addon.name+" to services.kubeadm_flags.skipPhases, or run `installer apply` to install it")
+		}
+	}
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }
 
 func gateNames(config overlay.Document) []string {
@@ -95,6 +124,9 @@ func (u *upgradeCheck) checkOwnFlags(ctx context.Context, h *host.Host) error {
 					"put it in the inventory and run `installer apply`, or undo the edit")
 			}
 		}
+		if reflect.DeepEqual(flags, kept) && rendered[component.Name].Differs(live[component.Name]) {
+			u.warning(h.Name, "the manifest of "+component.Name+" is not what kubeadm renders, and an upgrade renders it anew", "`installer plan` shows the difference")
+		}
 		maps.DeleteFunc(kept, func(name string, _ any) bool { return u.Live.Cluster.Flags(component)[name] != nil })
 		if component.Name != controlplane.Etcd { // kubeadm changes its own etcd flags as it goes
 			for _, sentence := range kubeadmconfig.Removed(u.target.Version.Minor, component.Name, kept) {
@@ -125,14 +157,13 @@ func (u *upgradeCheck) checkKubelet(ctx context.Context, h *host.Host) error {
 	if running.Program != "" && running.Program != "/usr/bin/kubelet" && running.Program != "/bin/kubelet" {
 		u.problem(h.Name, "its kubelet is "+running.Program+", and the installer upgrades /usr/bin/kubelet", "`installer apply` moves it there")
 	}
-	delete(running.Flags, "pod-infra-container-image") // kubeadm wrote it, and removes it in time
 	own := slices.DeleteFunc(gateNames(running.Config), func(name string) bool { return slices.Contains(gateNames(u.Live.Kubelet), name) })
 	for _, sentence := range slices.Concat(kubeadmconfig.Removed(minor, "kubelet", running.Flags), kubeadmconfig.RemovedGates(minor, "kubelet", own)) {
 		u.problem(h.Name, sentence, removeSetting)
 	}
 	// Hosts has looked at the inventory, but an upgrade does not apply that: it keeps the stored configuration.
-	if h.Facts.CgroupV1 && catalog.Of(minor).RefusesCgroupV1 && running.Config["failCgroupV1"] != false && u.target.Services.Kubelet["failCgroupV1"] == false {
-		u.problem(h.Name, "has cgroup v1, and its kubelet does not have failCgroupV1: false yet", "run `installer apply` first")
+	if h.Facts.CgroupV1 && catalog.Of(minor).RefusesCgroupV1 && running.Config["failCgroupV1"] != false {
+		u.problem(h.Name, "has cgroup v1, and its kubelet does not run with failCgroupV1: false", "move the host to cgroup v2, or set that and run `installer apply`")
 	}
 	return nil
 }

@@ -140,3 +140,14 @@ func (m Manifest) notOlderThan(live Manifest) Manifest {
 	}
 	return Manifest(imageLine.ReplaceAllString(string(m), "$1:"+live.Tag()))
 }
+
+func (m Manifest) laterSeriesThan(other Manifest) bool {
+	this, errThis := version.ParseMajorMinor(m.Tag())
+	that, errThat := version.ParseMajorMinor(other.Tag())
+	return errThis == nil && errThat == nil && this.GreaterThan(that)
+}
+
+// Differs reports whether two manifests describe different Pods, apart from etcd's version and bootstrap flags.
+func (m Manifest) Differs(live Manifest) bool {
+	return m.notOlderThan(live).comparable() != live.comparable()
+}

@@ -150,10 +150,25 @@ func Revert(ctx context.Context, h *host.Host, timeout time.Duration) error {
 	}
 	old := splitManifests(output)
 	saved := slices.DeleteFunc(Names(), func(component string) bool { return old[component] == "" })
+	if keep, err := etcdHasMovedOn(ctx, h, old[Etcd]); err != nil {
+		return err
+	} else if keep {
+		saved = slices.DeleteFunc(saved, func(component string) bool { return component == Etcd })
+	}
 	if err := restart(ctx, h, saved, old, timeout); err != nil {
 		return err
 	}
 	return previous.Forget(ctx)
+}
+
+// etcdHasMovedOn reports whether an etcd of a later series runs. It may have raised the data's version, which the old one would refuse.
+func etcdHasMovedOn(ctx context.Context, h *host.Host, old Manifest) (bool, error) {
+	live, err := Live(ctx, h)
+	if err != nil || !live[Etcd].laterSeriesThan(old) {
+		return false, err
+	}
+	running, err := containers(ctx, h)
+	return running[Etcd].running(), err
 }
 
 // Restart restarts components with the manifests that they have, and waits until they are healthy.

@@ -34,9 +34,21 @@ func upgrade(ctx context.Context, h *host.Host, target *inventory.Cluster, comma
 	if err := h.Do(ctx, remote.Command("mkdir", "-p", kubeadmconfig.PatchesDir)); err != nil {
 		return err
 	}
-	return run(ctx, h, command, slices.Concat(args, skipping(target, command), []string{
+	var skipped []string
+	ignored := kubeadmconfig.IgnoredChecks(target, h.Node)
+	if command == catalog.UpgradeApply {
+		skipped = []string{"control-plane"} // this node is in the balancers now
+	}
+	if !slices.Contains(ignored, "all") {
+		// Its test Job cannot start where every node is tainted, and it is too late for that to stop anything.
+		ignored = append(ignored, "CreateJob")
+		if kubeadmconfig.SkipsAddon(target, "coredns") {
+			ignored = append(ignored, "CoreDNSMigration")
+		}
+	}
+	return run(ctx, h, command, slices.Concat(args, skipping(target, command, skipped...), []string{
 		"--etcd-upgrade=false", "--certificate-renewal=false", "--patches", kubeadmconfig.PatchesDir,
-		"--ignore-preflight-errors", strings.Join(kubeadmconfig.IgnoredChecks(target, h.Node), ","),
+		"--ignore-preflight-errors", strings.Join(ignored, ","),
 	})...)
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"installer/internal/catalog"
 	"installer/internal/host"
 	"installer/internal/overlay"
 	"installer/internal/remote"
@@ -91,26 +92,44 @@ func formatFlags(flags overlay.Document) string {
 // Running is how a member's kubelet runs now.
 type Running struct {
 	Program string
-	Flags   overlay.Document
-	Config  overlay.Document
-	Server  string // the API server in its kubeconfig
+	// Flags leaves out the one that kubeadm wrote of its own accord, which DropRetiredFlag sees to.
+	Flags  overlay.Document
+	Config overlay.Document
+	Server string // the API server in its kubeconfig
 }
 
 const inspectScript = `
 pid=$(systemctl show --property=MainPID --value kubelet.service)
 [ "$pid" = 0 ] || tr '\0' ' ' <"/proc/$pid/cmdline"
 printf '\0'; cat "$1"
-printf '\0'; grep ' server: ' "$2"`
+printf '\0'; grep ' server: ' "$2"
+printf '\0'; [ ! -f "$3" ] || cat "$3"`
+
+// sandboxFlag is what kubeadm writes into its flags file for as long as the kubelet has it.
+const sandboxFlag = "pod-infra-container-image"
+
+// DropRetiredFlag removes that flag once a minor's kubelet refuses it. kubeadm does so only in one phase of one version.
+func DropRetiredFlag(ctx context.Context, h *host.Host, minor catalog.Minor) error {
+	if _, gone := catalog.FlagRemoved(minor, "kubelet", sandboxFlag, ""); !gone {
+		return nil
+	}
+	return h.Do(ctx, remote.Command("sed", "-i", "-E", `s/ ?--`+sandboxFlag+`=[^ "]*//`, flagsPath))
+}
 
 // Inspect reads how the kubelet runs.
 func Inspect(ctx context.Context, h *host.Host) (Running, error) {
-	output, err := h.Query(ctx, remote.Script("inspect kubelet", inspectScript, configPath, kubeconfigPath))
+	output, err := h.Query(ctx, remote.Script("inspect kubelet", inspectScript, configPath, kubeconfigPath, flagsPath))
 	if err != nil {
 		return Running{}, err
 	}
 	commandLine, output, _ := strings.Cut(output, "\x00")
-	configText, kubeconfig, _ := strings.Cut(output, "\x00")
+	configText, output, _ := strings.Cut(output, "\x00")
+	kubeconfig, flagsFile, _ := strings.Cut(output, "\x00")
+	flags := flagsOf(strings.Fields(commandLine))
+	if strings.Count(commandLine, "--"+sandboxFlag) <= strings.Count(flagsFile, "--"+sandboxFlag) {
+		delete(flags, sandboxFlag)
+	}
 	config, err := overlay.Parse(configText)
 	program, _, _ := strings.Cut(commandLine, " ")
-	return Running{program, flagsOf(strings.Fields(commandLine)), config, serverOf(kubeconfig)}, err
+	return Running{program, flags, config, serverOf(kubeconfig)}, err
 }

@@ -16,10 +16,10 @@ import (
 const metricsScript = `
 pair=/etc/kubernetes/pki/apiserver-kubelet-client
 curl --fail --silent --show-error --insecure --globoff --noproxy '*' --max-time 3 --cert $pair.crt --key $pair.key "$1" |
-	grep -e '^kubelet_desired_pods{' -e '^kubelet_pod_worker_duration_seconds_count{operation_type="create"}'`
+	grep -e '^kubelet_desired_pods{' -e '^kubelet_pod_worker_duration_seconds_count{'`
 
-// AwaitFirstSync waits until a control plane's restarted kubelet has been through each of its pods once, which is when it
-// restarts the containers that its version sees as changed. Only its metrics tell; where they cannot be read, the wait runs out.
+// AwaitFirstSync waits until a control plane's restarted kubelet has done as many pod syncs as it has pods. By then it
+// has stopped the containers that its version sees as changed. Only its metrics tell; where they cannot be read, the wait runs out.
 func AwaitFirstSync(ctx context.Context, h *host.Host) {
 	url := "https://" + netip.AddrPortFrom(h.InternalAddress, 10250).String() + "/metrics"
 	_ = engine.Await(ctx, "the kubelet to take over its pods", time.Minute, func(ctx context.Context) error {

@@ -1,0 +1,54 @@
+package settings
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
+)
+
+// Yield returns the inventory without those of our defaults for which the cluster has a value of its own.
+// A default is no wish of the user's, so it must not replace an adopted cluster's admission plugins, maxPods or proxy mode.
+func (s Stored) Yield(inv *inventory.Cluster) *inventory.Cluster {
+	yielded := *inv
+	services := &yielded.Services
+	services.Kubeadm, services.Kubelet, services.KubeProxy = overlay.Copy(inv.Services.Kubeadm), overlay.Copy(inv.Services.Kubelet), overlay.Copy(inv.Services.KubeProxy)
+	yield := func(section string, asked, live overlay.Document, e entry, path ...string) {
+		have := overlay.Get[any](live, path...)
+		typed := inv.Typed["services."+section+"."+strings.Join(path, ".")]
+		if have != nil && have != "" && !typed && overlay.Get[any](s.applied[e.configMap], path...) == nil && !reflect.DeepEqual(have, overlay.Get[any](asked, path...)) {
+			overlay.Set(asked, nil, path...)
+		}
+	}
+
+	sections := [][]string{{"featureGates"}}
+	for _, component := range kubeadmconfig.Components() {
+		sections = append(sections, append(component.Path, "extraArgs"))
+	}
+	for _, path := range sections {
+		for _, key := range keys(overlay.Get[overlay.Document](services.Kubeadm, path...)) {
+			yield("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry(), append(path, key)...)
+		}
+	}
+	if !inv.Typed["registry"] {
+		yield("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry(), "imageRepository")
+		yield("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry(), "dns", "imageRepository")
+		if services.Kubeadm["imageRepository"] == nil && !inv.Typed["services.kubeadm.dns.imageRepository"] {
+			overlay.Set(services.Kubeadm, nil, "dns", "imageRepository")
+		}
+	}
+	for _, key := range keys(services.Kubelet) {
+		if key != "cgroupDriver" { // it has to agree with the containerd configuration that we write
+			yield("kubeadm_kubelet", services.Kubelet, s.Kubelet, kubeletEntry(), key)
+		}
+	}
+	yield("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry(), "mode")
+	yield("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry(), "conntrack", "min")
+	return &yielded
+}
+
+func keys(document overlay.Document) []string { return slices.Collect(maps.Keys(document)) }
