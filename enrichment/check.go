@@ -36,6 +36,12 @@ func (e *enricher) check(cluster *inventory.Cluster) {
 	c.checkRegistry()
 	c.checkContainerd()
 	c.checkValues()
+	c.checkPublicAddress()
+	c.checkSysctls()
+	c.checkModules()
+	c.checkThirdparties()
+	c.checkSkippedPhases()
+	c.checkKubeletAddress()
 }
 
 // unique refuses a value whose identity has been seen before.

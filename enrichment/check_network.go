@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -204,13 +205,15 @@ func (c checker) checkEndpoint() {
 		return
 	}
 	internal, endpoint := c.root.Get("control_plain", "internal"), c.service("kubeadm", "controlPlaneEndpoint")
-	controlPlanes, ours, balanced := 0, false, false
+	controlPlanes, balancers, ours, chosen := 0, 0, false, internal.Typed() || endpoint.Typed()
 	for _, node := range c.cluster.Nodes {
 		if node.Is(inventory.ControlPlane) {
 			controlPlanes++
 		}
 		ours = ours || node.InternalAddress == c.cluster.ControlPlain.Internal
-		balanced = balanced || node.Is(inventory.Balancer)
+		if node.Is(inventory.Balancer) {
+			balancers++
+		}
 	}
 	for _, vip := range c.cluster.VIPs {
 		ours = ours || vip.IP == c.cluster.ControlPlain.Internal && len(vip.Hosts) > 0
@@ -220,7 +223,25 @@ func (c checker) checkEndpoint() {
 	if err == nil && port != strconv.Itoa(apiPort) && host == c.cluster.Name && ours && own.Config+own.ConfigFile == "" {
 		c.refuse(endpoint, "%s serves the API on port %d, not %s; for a balancer of your own, set control_plain.internal", internal, apiPort, port)
 	}
-	if controlPlanes > 1 && !balanced && !internal.Typed() && !endpoint.Typed() {
+	marked := slices.ContainsFunc(c.cluster.Nodes, func(node inventory.Node) bool { return node.ControlEndpoint })
+	if balancers > 1 && len(c.cluster.VIPs) == 0 && !chosen && !marked {
+		c.warn(c.root.Get("nodes"), "with no vrrp_ips, every node reaches the API through the balancer at %s alone; add an address to vrrp_ips, or set control_plain.internal", internal)
+	}
+	if controlPlanes > 1 && balancers == 0 && !chosen {
 		c.warn(c.root.Get("nodes"), "with no balancer, every node reaches the API through %s alone; add a balancer, or set control_plain.internal to one of your own", internal)
+	}
+}
+
+// checkPublicAddress warns if the nodes share an endpoint while the kubeconfig would name one host.
+func (c checker) checkPublicAddress() {
+	plain := c.root.Get("control_plain")
+	if plain.Get("external").Typed() || c.root.Get("public_cluster_ip").Typed() || !c.soundNodes || c.flawed[plain] || c.flawed[c.root.Get("vrrp_ips")] {
+		return
+	}
+	for i, node := range c.cluster.Nodes {
+		if node.Address == c.cluster.PublicClusterIP && node.InternalAddress != c.cluster.ControlPlain.Internal && !node.ControlEndpoint {
+			c.warn(c.nodes()[i].Get("address"), "the kubeconfig will reach the API through this node alone, not through %s; set public_cluster_ip, or a VIP's floating_ip", c.cluster.ControlPlain.Internal)
+			return
+		}
 	}
 }

@@ -57,6 +57,10 @@ func (c checker) checkContainerd() {
 	if old := inlineRegistries(config); old != nil && (len(registries.Keys()) > 0 || findSetting(config, registryTable+".config_path") != nil) {
 		c.refuseKey(old, "containerd refuses registry mirrors and TLS settings here together with config_path; move them to containerdRegistriesConfig")
 	}
+	const socket = "/run/containerd/containerd.sock"
+	if address := findSetting(config, "grpc.address"); address.Typed() && address.Text != socket {
+		c.refuse(address, "the kubelet, kubeadm and crictl are given %s, so containerd cannot listen elsewhere; remove this setting", socket)
+	}
 	driver, systemd := c.service("kubeadm_kubelet", "cgroupDriver"), findSetting(config, runcTable+".options.SystemdCgroup")
 	if systemd.Typed() && driver != nil && !c.refused[driver] && c.flag(systemd) != (driver.Text == "systemd") {
 		c.refuse(systemd, "disagrees with the kubelet's cgroupDriver %s; remove it, and it follows the kubelet", driver)

@@ -49,6 +49,16 @@ func slips() [][2]string {
 		{changed("[control-plane]", "[control-plane, balancer]"), "4:44: nodes[1].roles: a balancer with another role listens only on a VIP"},
 		{changed("name: lb,", "name: lb, labels: {a: b},"), "3:16: nodes[0].labels: a node that is only a balancer"},
 		{changed("[balancer]", "[control-plane]"), "2:1: nodes: warning: with no balancer"},
+		{changed("[worker]", "[balancer]"), "2:1: nodes: warning: with no vrrp_ips"},
+		{base + "vrrp_ips: [10.0.0.9]", "3:53: nodes[0].address: warning: the kubeconfig will reach the API through this node alone"},
+		{base + "control_plain: {internal: 10.0.0.9}", "3:53: nodes[0].address: warning: the kubeconfig"},
+		{base + "services: {sysctl: {kernel.panic: 5}}", "6:35: services.sysctl.kernel.panic: with protectKernelDefaults, the kubelet starts only if this is 10"},
+		{base + "services: {modprobe: {debian: [nfs]}}", "6:23: services.modprobe.debian: warning: this list replaces the default one and drops br_netfilter and nf_conntrack"},
+		{base + "services: {cri: {containerdConfig: {grpc: {address: /run/c.sock}}}}", "6:53: services.cri.containerdConfig.grpc.address: the kubelet, kubeadm and crictl are given"},
+		{base + "services: {kubeadm_flags: {skipPhases: [etcd/local, preflight, addon]}}", "6:41: services.kubeadm_flags.skipPhases[0]: a node cannot be installed without"},
+		{base + "services: {thirdparties: {/usr/bin/kubelet: {groups: [worker]}}}", "6:27: services.thirdparties./usr/bin/kubelet: every control plane and worker needs this file, and its groups and nodes leave out cp"},
+		{base + "services: {thirdparties: {/opt/x: {unpack: /opt, source: 'http://a/x.zip?b'}}}", "6:44: services.thirdparties./opt/x.unpack: only tar"},
+		{base + "services: {kubeadm_kubelet: {address: 127.0.0.1}}", "6:39: services.kubeadm_kubelet.address: the API server could not reach"},
 		{base + "kubeadm: {}", `6:1: kubeadm: unknown key "kubeadm" here; check the indentation, as it belongs under services`},
 		{base + "services: {ntp: {chrony: {}}}", `6:12: services.ntp: "ntp" is not supported yet`},
 		{base + "plugins: {mine: {install: true}}", `6:11: plugins.mine: unknown key "mine"; custom plugins are not supported yet`},
@@ -116,6 +126,30 @@ func TestOneSlipGivesOneMessage(t *testing.T) {
 		if got := problems(slip[0]); len(got) != 1 || !strings.HasPrefix(got.Error(), "/work/cluster.yaml:"+slip[1]) {
 			t.Errorf("got  %v\nwant %s", got, slip[1])
 		}
+	}
+}
+
+func TestSoundNeighboursOfSlipsPass(t *testing.T) {
+	for _, text := range []string{
+		changed("198.51.100.1", "10.0.0.1") + "vrrp_ips: [10.0.0.9]",
+		base + "vrrp_ips: [{ip: 10.0.0.9, floating_ip: 198.51.100.9}]",
+		base + "services: {sysctl: {vm.panic_on_oom: 0, kernel.panic: {value: 5, groups: [balancer]}}}",
+		base + "services: {modprobe: {debian: [nfs, '<<': merge]}}",
+	} {
+		if got := problems(text); len(got) > 0 {
+			t.Errorf("%s\n%v", text, got)
+		}
+	}
+	expect(t, changed("198.51.100.1", "10.0.0.1")+"vrrp_ips: [10.0.0.9]", "public_cluster_ip", `"10.0.0.9"`)
+}
+
+func TestTokensInURLsAreNotPrinted(t *testing.T) {
+	loaded := load(t, base+"values: {key: sesame}\nservices: {thirdparties: {/opt/x: 'https://{{ values.key }}@a/x?sig=sesame', /opt/y: 'https://sesame:@a/y'}}")
+	if got := valuesAt(loaded, "services.thirdparties./opt/x.source"); got != `"https://********@a/x?********"` {
+		t.Errorf("explained as %s", got)
+	}
+	if text, _ := loaded.YAML(); strings.Contains(string(text), "sesame") {
+		t.Errorf("printed:\n%s", text)
 	}
 }
 

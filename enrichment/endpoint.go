@@ -54,13 +54,14 @@ func (e *enricher) fillVIPs() {
 // VIP, balancer or control plane that has one.
 func (e *enricher) fillControlPlain() {
 	var internal, external *doc.Node
+	onlyInside := false // external merely repeats its owner's internal address
 	offer := func(owner *doc.Node, inside, outside string) {
 		marked := e.flag(owner.Get("control_endpoint"))
 		if address := owner.Get(inside); address != nil && (marked || internal == nil) {
 			internal = address
 		}
 		if address := owner.Get(outside); address != nil && (marked || external == nil) {
-			external = address
+			external, onlyInside = address, !marked && e.text(address) == e.text(owner.Get(inside))
 		}
 	}
 	for _, vip := range e.vips() {
@@ -79,7 +80,7 @@ func (e *enricher) fillControlPlain() {
 	if internal != nil {
 		plain.Fill("internal", e.text(internal), "computed from "+internal.Path())
 	}
-	if external == nil {
+	if external == nil || onlyInside {
 		external = plain.Get("internal")
 	}
 	if external != nil {

@@ -12,6 +12,17 @@ import (
 // secretName matches the keys of secrets where the schema leaves the keys to the user.
 var secretName = regexp.MustCompile(`(?i)(^auth|authorization|password|passwd|passphrase|secret|token)$`)
 
+// A URL may hold a token as a user with no password, or in its query.
+var (
+	urlLoneUser = regexp.MustCompile(`(https?://)[^/?@:\s]+:?@`)
+	urlQuery    = regexp.MustCompile(`(https?://[^?\s]+\?)\S+`)
+)
+
+// shown returns a scalar's text with its secrets masked, and whatever in a URL may be one.
+func shown(n *doc.Node) string {
+	return urlQuery.ReplaceAllString(urlLoneUser.ReplaceAllString(n.Shown(), "${1}"+secret.Mask+"@"), "${1}"+secret.Mask)
+}
+
 // markSecrets adds to the secrets that the schema names: registry credentials, and what the user's own names give away.
 func (e *enricher) markSecrets() {
 	mark := func(n *doc.Node) { n.Secret = n.Secret || n.IsScalar() }
@@ -42,7 +53,7 @@ func (e *enricher) markSecrets() {
 		}
 	})
 	e.root.Walk(func(n *doc.Node) {
-		if n.Secret || n.Template != "" && n.URLPassword() != "" {
+		if n.Secret || n.Template != "" && shown(n) != n.Text {
 			e.markSources(n)
 		}
 		if n.URLPassword() == "" && e.readsSecret(n) {

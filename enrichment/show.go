@@ -19,7 +19,7 @@ func (l *Loaded) JSON() ([]byte, error) { return printable(l.root).JSON() }
 
 // printable copies a tree, masking its secrets and guarding text that would be rendered a second time.
 func printable(n *doc.Node) *doc.Node {
-	out := &doc.Node{Kind: n.Kind, Text: n.Shown()}
+	out := &doc.Node{Kind: n.Kind, Text: shown(n)}
 	if out.Text != n.Text {
 		out.Kind = doc.String
 	}
@@ -114,8 +114,8 @@ func (l *Loaded) origins(path string, n *doc.Node) []Origin {
 		return origins
 	}
 	origin := Origin{Path: path, Value: n.Value(), Reason: n.Reason, Template: n.Template}
-	if n.Shown() != n.Text {
-		origin.Value, origin.Template = n.Shown(), ""
+	if shown(n) != n.Text {
+		origin.Value, origin.Template = shown(n), ""
 	}
 	if n.Typed() {
 		origin.File, origin.Line, origin.Column = l.Path, n.At.Line, n.At.Column

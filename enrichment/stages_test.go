@@ -121,12 +121,12 @@ services:
 func TestSelectors(t *testing.T) {
 	expect(t, base+`services:
   thirdparties: {/usr/bin/kubectl: {node: w}, /usr/bin/kubelet: 'http://a/kubelet', /opt/x: 'http://a/x'}
-  sysctl: {vm.swappiness: 1, kernel.panic: {value: 5}, net.ipv4.ip_forward: 1, net.bridge.bridge-nf-call-iptables: 1}
+  sysctl: {vm.swappiness: 1, kernel.panic: {value: 10}, net.ipv4.ip_forward: 1, net.bridge.bridge-nf-call-iptables: 1}
   modprobe: {debian: [nfs, '<<': merge, {modulename: z, nodes: [w]}], rhel9: ['<<': replace, nfs]}
 `, "services.thirdparties./usr/bin/kubectl.nodes", `"w"`, "services.thirdparties./usr/bin/kubectl.groups", "unset",
 		"services.thirdparties./usr/bin/kubelet.mode", `"0755"`, "services.thirdparties./opt/x", `"http://a/x" "root" "control-plane" "worker" "0700"`,
 		"services.sysctl.vm.swappiness.groups", `"control-plane" "worker" "balancer"`, "services.sysctl.net.ipv4.ip_forward.groups", `"control-plane" "worker" "balancer"`,
-		"services.sysctl.kernel.panic", `"5" true "control-plane" "worker"`, "services.sysctl.net.bridge.bridge-nf-call-iptables.groups", `"control-plane" "worker"`,
+		"services.sysctl.kernel.panic", `"10" true "control-plane" "worker"`, "services.sysctl.net.bridge.bridge-nf-call-iptables.groups", `"control-plane" "worker"`,
 		"services.modprobe.debian[1].modulename", `"overlay"`, "services.modprobe.debian[4]", `"z" "w" true`, "services.modprobe.rhel9[1]", "unset")
 }
 

@@ -205,7 +205,7 @@ func (p *convergence) invite(ctx context.Context) (kubeadm.Invitation, error) {
 	if err != nil {
 		return kubeadm.Invitation{}, err
 	}
-	token, err := client.CreateJoinToken(ctx, tokenLife)
+	token, err := client.CreateJoinToken(ctx, tokenLife+plane.Facts.ClockAhead)
 	if err != nil {
 		return kubeadm.Invitation{}, err
 	}

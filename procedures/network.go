@@ -8,10 +8,12 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"installer/internal/cluster"
@@ -189,9 +191,27 @@ func whyNoDNS(ctx context.Context, client *kube.Client) (string, error) {
 	}) {
 		return "it starts when your cloud controller manager has removed the taint " + uninitialised + " from the nodes", nil
 	}
+	dns, err := client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
+	if err == nil && dns.Status.ReadyReplicas == 0 && allRepel(nodes.Items, dns.Spec.Template.Spec.Tolerations) {
+		return "every node has a taint that CoreDNS does not tolerate; remove one, or add a toleration to the coredns Deployment", nil
+	} else if err != nil && !apierrors.IsNotFound(err) {
+		return "", err
+	}
 	proxies, err := client.AppsV1().DaemonSets(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=kube-proxy"})
 	if err == nil && len(proxies.Items) == 0 {
 		return "kube-proxy is skipped, and CoreDNS needs what you install in its place", nil
 	}
 	return "", err
+}
+
+// allRepel reports whether each node has a lasting taint that keeps off a pod with these tolerations.
+func allRepel(nodes []corev1.Node, tolerations []corev1.Toleration) bool {
+	repels := func(taint corev1.Taint) bool {
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasPrefix(taint.Key, "node.kubernetes.io/") &&
+			!slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool {
+				return (t.Key == "" || t.Key == taint.Key) && (t.Effect == "" || t.Effect == taint.Effect) &&
+					(t.Operator == corev1.TolerationOpExists || t.Value == taint.Value)
+			})
+	}
+	return !slices.ContainsFunc(nodes, func(node corev1.Node) bool { return !slices.ContainsFunc(node.Spec.Taints, repels) })
 }

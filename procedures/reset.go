@@ -64,7 +64,7 @@ func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
 				func() error { return engine.Converge(ctx, c.Claim(h)) }, // an adopted host has none yet
 				func() error { return h.Write(ctx, resettingPath, 0o644, h.Name+"\n") },
 				func() error { return kubeadm.Abort(ctx, h) },
-				func() error { return kubeadm.Wipe(ctx, h) },
+				func() error { return kubeadm.Wipe(ctx, h, etcdFolder(c.Inventory, h)) },
 				func() error { return h.Do(ctx, remote.Script("reset node", resetNodeScript, kubeadmconfig.PatchesDir)) },
 			)
 		})),

@@ -264,7 +264,7 @@ properties:
     description: Where the cluster's API is reached. Set it for a balancer that the installer does not manage.
     properties:
       internal: {<<: *ip, description: The address that nodes use., x-default: 'the first VIP, else the first balancer, else the first control plane'}
-      external: {<<: *host, description: The address from outside., x-default: 'the first floating_ip, else the first address of a balancer or control plane, else internal'}
+      external: {<<: *host, description: The address from outside., x-default: 'the first floating_ip, else the first address of a balancer or control plane unless it repeats its internal_address, else internal'}
   public_cluster_ip: {<<: *host, description: The address in the kubeconfig that the installer writes., x-default: control_plain.external}
   registry:
     <<: *closed
@@ -452,7 +452,7 @@ properties:
         properties:
           ignorePreflightErrors: {description: 'Checks whose failures become warnings, separated by commas.', type: string}
           skipPhases:
-            description: Phases to skip, upgrades included. Each kubeadm command gets those that it has.
+            description: Phases to skip, upgrades included. Each kubeadm command gets those that it has. One that a node cannot be installed without, such as etcd or control-plane, is refused.
             type: array
             items: {type: string, title: phase} # the enum comes from the catalog
       cri:

@@ -66,6 +66,9 @@ func withSession(c *cli.Context, use func(context.Context, *session) error) erro
 	if err != nil {
 		return err
 	}
+	if err := checkLocalFiles(c, source.Inventory); err != nil {
+		return err
+	}
 	s := &session{cli: c, stop: make(chan struct{})}
 	if s.reporter, err = openReporter(c, source); err != nil {
 		return err

@@ -27,20 +27,24 @@ const (
 
 // Facts are what a host is, read in one round trip.
 type Facts struct {
-	OS, OSVersion string // ID and VERSION_ID of os-release
-	Family        Family
-	Arch          string // as Go names it, or as uname does if we have no build for it
-	Kernel        string
-	BootID        string
-	CPUs          int
-	MemoryBytes   int64
-	FreeBytes     int64 // under /var/lib
-	CgroupV1      bool
-	Systemd       bool
-	StubResolver  bool     // /etc/resolv.conf points at systemd-resolved, which pods cannot reach
-	Programs      []string // which of apt-get, dnf, curl, ip, ss, containerd and crictl are there
-	Addresses     []Address
-	Listeners     []Listener
+	OS, OSVersion  string // ID and VERSION_ID of os-release
+	Family         Family
+	Arch           string // as Go names it, or as uname does if we have no build for it
+	Kernel         string
+	BootID         string
+	CPUs           int
+	MemoryBytes    int64
+	FreeBytes      int64 // under /var/lib
+	CgroupV1       bool
+	Systemd        bool
+	StubResolver   bool     // /etc/resolv.conf points at systemd-resolved, which pods cannot reach
+	Programs       []string // which of apt-get, dnf, curl, ip, ss, containerd and crictl are there
+	SELinux        bool     // enforcing
+	Firewalls      []string // which of firewalld and ufw are active
+	CloudInitHosts bool     // cloud-init writes /etc/hosts anew at each boot
+	EtcdFolders    []string // those that hold etcd's data
+	Addresses      []Address
+	Listeners      []Listener
 	// ClockAhead is how far the host's clock is ahead of ours, give or take ClockError.
 	ClockAhead, ClockError time.Duration
 	State                  State
@@ -93,12 +97,18 @@ func (f Facts) Lookup(ip netip.Addr) (Address, bool) {
 // Gather reads the host's facts.
 func (h *Host) Gather(ctx context.Context) error {
 	asked := time.Now()
-	output, err := h.Query(ctx, remote.Script("facts", factsScript, remote.StateDir))
+	output, err := h.Query(ctx, remote.Script("facts", factsScript, remote.StateDir, h.etcdFolder))
 	if err != nil {
 		return err
 	}
 	h.Facts, err = parseFacts(output, asked, time.Since(asked))
 	return err
+}
+
+// GatherWithEtcdIn is Gather for a host whose etcd is given a folder other than kubeadm's usual one.
+func (h *Host) GatherWithEtcdIn(ctx context.Context, folder string) error {
+	h.etcdFolder = folder
+	return h.Gather(ctx)
 }
 
 func parseFacts(output string, asked time.Time, took time.Duration) (Facts, error) {
@@ -123,6 +133,7 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		Kernel: text("kernel"), BootID: text("boot-id"), CPUs: int(number("cpus")),
 		MemoryBytes: int64(number("memory-kb")) << 10, FreeBytes: int64(number("free-kb")) << 10,
 		CgroupV1: has("cgroup-v1"), Systemd: has("systemd"), StubResolver: has("stub-resolver"),
+		SELinux: has("selinux"), Firewalls: lines["firewall"], CloudInitHosts: has("cloud-init-hosts"), EtcdFolders: lines["etcd-data"],
 		Programs: lines["program"], Addresses: parseAddresses(lines["address"]), Listeners: parseListeners(lines["listener"]),
 		ClockAhead: time.UnixMilli(int64(number("time") * 1000)).Sub(asked.Add(took / 2)), ClockError: took / 2,
 		State: State{

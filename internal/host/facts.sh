@@ -1,6 +1,6 @@
 # shellcheck shell=sh
-# Prints one "key value" line for each fact. $1 is the installer's state folder.
-state=$1
+# Prints one "key value" line for each fact. $1 is the installer's state folder; $2, if not empty, is one that etcd is given for its data.
+state=$1 data=$2
 echo "time $(date +%s.%N)"
 (
 	set +u
@@ -24,6 +24,12 @@ done
 if [ -f /run/systemd/resolve/resolv.conf ] && grep -qs '^nameserver  *127\.0\.0\.53' /etc/resolv.conf; then
 	echo stub-resolver
 fi
+! grep -qsx 1 /sys/fs/selinux/enforce || echo selinux
+! systemctl is-active --quiet firewalld.service 2>/dev/null || echo firewall firewalld
+if command -v ufw >/dev/null && grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf; then
+	echo firewall ufw
+fi
+! grep -qs "^#.*configured 'manage_etc_hosts' as True" /etc/hosts || echo cloud-init-hosts
 
 for record in format cluster joining; do
 	[ ! -f "$state/$record" ] || echo "$record $(cat "$state/$record")"
@@ -31,4 +37,7 @@ done
 [ ! -f /etc/kubernetes/pki/ca.crt ] || echo "ca $(tr -d '[:space:]' </etc/kubernetes/pki/ca.crt | sha256sum)"
 [ ! -f /etc/kubernetes/kubelet.conf ] || echo kubelet-conf
 [ ! -f /etc/kubernetes/admin.conf ] || echo admin-conf
-[ ! -d /var/lib/etcd/member ] || echo etcd-data
+running=$(sed -n 's/^ *- --data-dir=//p' /etc/kubernetes/manifests/etcd.yaml 2>/dev/null | tail -n 1)
+for folder in /var/lib/etcd "$data" "$running"; do
+	[ -z "$folder" ] || [ ! -d "$folder/member" ] || printf 'etcd-data %s\n' "$folder"
+done

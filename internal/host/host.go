@@ -19,8 +19,9 @@ type Host struct {
 	// Facts are as Gather found them, before any step ran.
 	Facts Facts
 
-	conn   remote.Conn
-	probes batch
+	conn       remote.Conn
+	probes     batch
+	etcdFolder string
 }
 
 // New wraps a connection.

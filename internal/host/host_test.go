@@ -108,3 +108,31 @@ func TestFactsOfAMember(t *testing.T) {
 		t.Errorf("an unfinished join gives %+v", state)
 	}
 }
+
+func TestFactsOfWhatGetsInTheWay(t *testing.T) {
+	m := hosttest.New(t)
+	describe := func() string {
+		facts := gather(t, m)
+		return fmt.Sprint(facts.SELinux, facts.Firewalls, facts.CloudInitHosts)
+	}
+	m.Fake("ufw", "")
+	m.Write("/etc/ufw/ufw.conf", "ENABLED=no\n")
+	m.Write("/sys/fs/selinux/enforce", "0")
+	hosttest.WantEqual(t, describe(), "false [] false")
+	m.Fake("systemctl", "")
+	m.Write("/etc/ufw/ufw.conf", "ENABLED=yes\n")
+	m.Write("/sys/fs/selinux/enforce", "1")
+	m.Write("/etc/hosts", "# Your system has configured 'manage_etc_hosts' as True.\n")
+	hosttest.WantEqual(t, describe(), "true [firewalld ufw] true")
+}
+
+func TestFactsFindEtcdInAnotherFolder(t *testing.T) {
+	m := hosttest.New(t)
+	m.Write("/data/etcd/member/snap/db", "")
+	hosttest.WantEqual(t, gather(t, m).State.EtcdData, false)
+	h := m.Host()
+	hosttest.WantEqual(t, h.GatherWithEtcdIn(t.Context(), m.Path("/data/etcd")), nil)
+	hosttest.WantEqual(t, h.Facts.State.EtcdData, true)
+	m.Write("/etc/kubernetes/manifests/etcd.yaml", "    - --data-dir="+m.Path("/data/etcd")+"\n")
+	hosttest.WantText(t, fmt.Sprint(gather(t, m).EtcdFolders), "/data/etcd]")
+}

@@ -25,6 +25,7 @@ const (
 )
 
 // CreateJoinToken makes a bootstrap token with which nodes can join until ttl has passed.
+// The control plane judges that by its own clock, so the caller adds to ttl how far that clock is ahead of ours.
 func (c *Client) CreateJoinToken(ctx context.Context, ttl time.Duration) (secret.Value, error) {
 	random := strings.ToLower(rand.Text())
 	id, key := random[:6], random[6:22]

@@ -33,6 +33,7 @@ const (
 // and runs one command on each host that has yet to join.
 func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Report {
 	reports := make([]Report, len(hosts))
+	clusterExists := slices.ContainsFunc(hosts, func(h *host.Host) bool { return h.Facts.State.Member() })
 	var group errgroup.Group
 	group.SetLimit(hostsAtOnce)
 	for i, h := range hosts {
@@ -40,7 +41,12 @@ func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Repo
 			r := &reports[i]
 			checkSystem(r, h)
 			checkAddresses(r, inv, h)
-			checkPorts(r, inv, h)
+			checkPorts(r, inv, h, clusterExists)
+			checkHostsFile(r, h)
+			// A host that already serves a cluster has evidently been set up for it.
+			if state := h.Facts.State; !state.Member() && (!clusterExists || h.InKubernetes() || state.Cluster == "") {
+				checkConfinement(r, h)
+			}
 			if h.InKubernetes() {
 				checkCapacity(r, inv, h)
 				checkKernel(r, inv, h)
@@ -74,6 +80,25 @@ func checkSystem(r *Report, h *host.Host) {
 	}
 	if facts.Arch != "amd64" && facts.Arch != "arm64" {
 		r.Problem(h.Name, fmt.Sprintf("the architecture %q is not supported", facts.Arch), "use an amd64 or arm64 host")
+	}
+}
+
+func checkHostsFile(r *Report, h *host.Host) {
+	if h.Facts.CloudInitHosts {
+		r.add(h.InKubernetes() && !h.Facts.State.Member(), h.Name, "cloud-init rewrites /etc/hosts at boot, so the host would lose the cluster's name",
+			"set manage_etc_hosts to false in the host's user data or cloud-init configuration, then delete the comment about it from /etc/hosts")
+	}
+}
+
+// checkConfinement can only warn: the host's rules may already allow what the cluster needs.
+func checkConfinement(r *Report, h *host.Host) {
+	if h.Facts.SELinux && h.Is(inventory.Balancer) {
+		r.Warning(h.Name, "SELinux is enforcing, which may keep haproxy from port 6443 and keepalived from checking haproxy",
+			"run `setsebool -P haproxy_connect_any 1` and, with vrrp_ips, `semanage permissive -a keepalived_t`")
+	}
+	for _, firewall := range h.Facts.Firewalls {
+		r.Warning(h.Name, firewall+" is active, and the installer opens no ports",
+			"allow all traffic from the other hosts (VRRP too) and the pod subnet, forwarded traffic included, and port 6443 from clients; or turn "+firewall+" off")
 	}
 }
 

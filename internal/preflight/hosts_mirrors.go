@@ -76,11 +76,15 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 		return
 	}
 	var q questionnaire
-	if h.Facts.Has("curl") {
-		askThirdparties(&q, r, inv, h)
-		if h.InKubernetes() {
-			askRegistry(&q, r, inv, h)
+	askThirdparties(&q, r, inv, h)
+	if h.InKubernetes() {
+		askRegistry(&q, r, inv, h)
+	}
+	if !h.Facts.Has("curl") {
+		if len(q.questions) > 0 {
+			r.Warning(h.Name, "downloads and the image registry were not checked, because curl is not installed yet", "the run installs curl; to have them checked first, install it yourself")
 		}
+		q = questionnaire{}
 	}
 	if h.Facts.Family == host.Debian {
 		askPackages(&q, r, inv, h)

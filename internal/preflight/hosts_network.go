@@ -74,13 +74,15 @@ func portsOf(inv *inventory.Cluster, node inventory.Node) []port {
 	return ports
 }
 
-func checkPorts(r *Report, inv *inventory.Cluster, h *host.Host) {
+// checkPorts takes a program's name as a sign that it is ours only on a host that we have claimed, or in a cluster that exists.
+func checkPorts(r *Report, inv *inventory.Cluster, h *host.Host, clusterExists bool) {
+	mayBeOurs := clusterExists || h.Facts.State.Cluster != ""
 	needed := portsOf(inv, h.Node)
 	reported := map[string]bool{}
 	for _, listener := range h.Facts.Listeners {
 		number := strconv.Itoa(int(listener.Address.Port()))
 		i := slices.IndexFunc(needed, func(p port) bool { return p.number == number })
-		ours := slices.ContainsFunc(needed, func(p port) bool {
+		ours := mayBeOurs && slices.ContainsFunc(needed, func(p port) bool {
 			return p.number == number && listener.Process == p.program[:min(len(p.program), processNameLength)]
 		})
 		if i < 0 || ours || reported[number] {

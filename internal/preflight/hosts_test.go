@@ -79,6 +79,7 @@ func (s *site) expect(t *testing.T, want string) {
 
 func TestHostFacts(t *testing.T) {
 	cgroupV1 := func(s *site) { s.inv.Version.Minor, s.a.Facts.CgroupV1 = 35, true }
+	onlyBalancer := func(s *site) { s.a.Roles = []inventory.Role{inventory.Balancer} }
 	vipOnA := func(s *site) { s.inv.VIPs = []inventory.VIP{{IP: s.a.InternalAddress}} }
 	for i, test := range []struct {
 		want    string
@@ -98,11 +99,22 @@ func TestHostFacts(t *testing.T) {
 		{"", func(s *site) { place(s.a, "198.51.100.1/24"); s.inv.Plugins.Routed.Install = false }},
 		{"problem a: kube-apiserver needs port 6443, which haproxy holds", func(s *site) { listen(s.a, 6443, "haproxy"); listen(s.a, 6443, "haproxy") }},
 		{"", func(s *site) {
-			s.a.Roles = append(s.a.Roles, inventory.Balancer)
+			s.a.Roles, s.a.Facts.State.Cluster = append(s.a.Roles, inventory.Balancer), "ours"
 			listen(s.a, 6443, "haproxy")
 			listen(s.a, 6443, "kube-apiserver")
 			listen(s.a, 10257, "kube-controller")
 			listen(s.a, 80, "nginx")
+		}},
+		{"problem a: etcd needs port 2379, which etcd holds", func(s *site) { listen(s.a, 2379, "etcd") }},
+		{"problem a: haproxy needs port 6443, which haproxy holds", func(s *site) { onlyBalancer(s); listen(s.a, 6443, "haproxy") }},
+		{"", func(s *site) { onlyBalancer(s); listen(s.a, 6443, "haproxy"); s.b.Facts.State.KubeletConf = true }},
+		{"warning a: SELinux", func(s *site) { onlyBalancer(s); s.a.Facts.SELinux, s.b.Facts.SELinux = true, true }},
+		{"warning a: ufw is active", func(s *site) { s.a.Facts.Firewalls = []string{"ufw"} }},
+		{"", func(s *site) { s.a.Facts.Firewalls, s.a.Facts.State.KubeletConf = []string{"ufw"}, true }},
+		{"problem a: cloud-init", func(s *site) { s.a.Facts.CloudInitHosts = true }},
+		{"warning a: cloud-init", func(s *site) { s.a.Facts.CloudInitHosts, s.a.Facts.State.KubeletConf = true, true }},
+		{"warning a, b, c: downloads and the image registry were not checked", func(s *site) {
+			s.inv.Services.Kubeadm = map[string]any{"imageRepository": "127.0.0.1:1"}
 		}},
 		{"problem a: kube-scheduler needs port 9000", func(s *site) {
 			s.inv.Services.KubeadmPatches = map[string][]inventory.Patch{"scheduler": {{Selector: inventory.Selector{Nodes: []string{"a"}}, Patch: map[string]any{"secure-port": "9000"}}}}
@@ -187,6 +199,7 @@ func TestHostMirrors(t *testing.T) {
 	} {
 		s := newSite()
 		s.a.Facts.Programs = append(s.a.Facts.Programs, "curl")
+		s.b.Facts.State.KubeletConf, s.c.Facts.State.KubeletConf = true, true
 		s.inv.Services.Thirdparties = map[string]inventory.Thirdparty{test.destination: test.file}
 		if test.registry != "" {
 			name := strings.TrimPrefix(closed.URL, "http://")

@@ -27,14 +27,15 @@ func Ownership(c *cluster.Cluster, adopt bool) Report {
 		switch {
 		case state.Format != "" && state.Format != cluster.StateFormat:
 			report.Problem(h.Name, "a newer installer has worked on this host (state format "+state.Format+")", "use that installer")
-		case state.Fresh():
 		case state.Cluster != "" && state.Cluster != c.Inventory.Name:
-			report.Problem(h.Name, "belongs to the cluster "+state.Cluster, "check the address and cluster_name; a cluster's name cannot change")
+			report.Problem(h.Name, "belongs to the cluster "+state.Cluster, "check the address and cluster_name, which cannot change; "+
+				"`installer remove-node` or `installer reset` with that cluster's inventory releases the host")
+		case state.Fresh():
 		case !h.InKubernetes():
 			report.Problem(h.Name, "is a Kubernetes node, but has only the balancer role", "give it its roles back, or run `installer remove-node "+h.Name+"`")
 		case state.Joining != "":
 		case !state.Member():
-			report.Problem(h.Name, "holds what is left of a cluster, in /etc/kubernetes or /var/lib/etcd", clearIt)
+			report.Problem(h.Name, "holds what is left of a cluster, in /etc/kubernetes or etcd's data folder", clearIt)
 		case reference != nil && state.CA != reference.Facts.State.CA:
 			report.Problem(h.Name, "belongs to another cluster than "+reference.Name+": their CAs differ", clearIt)
 		case state.Cluster == "" && !adopt && (reference == nil || reference.Facts.State.Cluster == ""):

@@ -61,7 +61,9 @@ func TestOwnership(t *testing.T) {
 	}{
 		{"bare hosts", host.State{}, worker, host.State{}, false, ""},
 		{"a member", ours, worker, workerOf("ours", "A"), false, ""},
-		{"reset, and once another's", ours, worker, host.State{Format: "1", Cluster: "theirs"}, false, ""},
+		{"reset, and once another's", ours, worker, host.State{Format: "1"}, false, ""},
+		{"our balancer", ours, inventory.Balancer, host.State{Format: "1", Cluster: "ours"}, false, ""},
+		{"another's balancer", host.State{}, inventory.Balancer, host.State{Format: "1", Cluster: "theirs"}, false, "x: belongs to the cluster theirs"},
 		{"half joined", ours, plane, host.State{Cluster: "ours", Joining: "join", CA: "A"}, false, ""},
 		{"joined to ours by hand", ours, worker, workerOf("", "A"), false, ""},
 		{"admin.conf copied to a worker", ours, worker, host.State{CA: "A", KubeletConf: true, AdminConf: true}, false, ""},

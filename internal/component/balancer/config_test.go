@@ -193,3 +193,18 @@ func TestPackages(t *testing.T) {
 		t.Errorf("with no VIP and no curl: %s", got)
 	}
 }
+
+func TestAVIPMarkedNotBindIsNotBound(t *testing.T) {
+	inv := sample("192.0.2.")
+	inv.VIPs = append(inv.VIPs, inventory.VIP{IP: netip.MustParseAddr("192.0.2.251"), Hosts: inv.VIPs[0].Hosts, Params: inventory.VIPParams{MaintenanceType: "not bind"}})
+	const vip = "\tbind 192.0.2.250:6443 transparent\n"
+	for role, want := range map[inventory.Role]string{inventory.Balancer: "\tbind 192.0.2.11:6443\n" + vip, inventory.Worker: vip} {
+		node := inv.Nodes[0]
+		node.Roles = []inventory.Role{inventory.Balancer, role}
+		config, err := renderHAProxy(node, inv, planesOf(inv))
+		must(t, err)
+		if !strings.Contains(config, proxyName+"\n"+want+"\tbalance") {
+			t.Errorf("as %s:\n%s", role, config)
+		}
+	}
+}

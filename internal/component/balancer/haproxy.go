@@ -157,12 +157,19 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, planes []invento
 	return strings.Replace(config, "description revision", fmt.Sprintf("description revision-%x", digest[:6]), 1), err
 }
 
-// bind leaves the node's own address to its API server if it has another role.
-func bind(c *configText, node inventory.Node, vips []inventory.VIP) error {
+// bind leaves the node's own address to its API server if it has another role, and stays off a VIP that is marked "not bind".
+func bind(c *configText, node inventory.Node, held []inventory.VIP) error {
+	vips := slices.DeleteFunc(slices.Clone(held), func(vip inventory.VIP) bool { return vip.Params.MaintenanceType == "not bind" })
 	switch {
 	case node.InKubernetes() && len(vips) == 0:
 		return fmt.Errorf("%s is a balancer with another role, so it needs an address in vrrp_ips to listen on", node.Name)
-	case node.InKubernetes():
+	case node.InKubernetes() || len(vips) < len(held):
+		if !node.InKubernetes() {
+			c.line("\tbind " + endpoint(node.InternalAddress))
+			if outside, err := netip.ParseAddr(node.Address); err == nil && outside != node.InternalAddress {
+				c.line("\tbind " + endpoint(outside) + " transparent") // it may be a router's
+			}
+		}
 		for _, vip := range vips {
 			c.line("\tbind " + endpoint(vip.IP) + " transparent") // while another host holds it, too
 		}

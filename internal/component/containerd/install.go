@@ -70,6 +70,7 @@ type install struct {
 	// What Check found: the installed version, and whether the archive was unpacked only in part.
 	installed string
 	partial   bool
+	advised   bool
 }
 
 // Install puts containerd, runc and other packages on a host in one run of the package manager. containerd comes from
@@ -92,6 +93,10 @@ func (i *install) Check(ctx context.Context) ([]engine.Change, error) {
 		return nil, err
 	}
 	i.installed = versionNumber.FindString(output)
+	if advice, usable := Advice(i.installed, i.minor); usable && advice != "" && !i.advised {
+		i.advised = true
+		engine.Warn(ctx, "%s", advice)
+	}
 	if output, err = i.lacking.Read(ctx); err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/engine"
+	"installer/internal/event"
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
@@ -47,6 +48,18 @@ func TestInstallFromRepositories(t *testing.T) {
 	version, err := Version(t.Context(), m.Host())
 	hosttest.WantEqual(t, err, nil)
 	hosttest.WantEqual(t, version, "1.6.20")
+
+	warnings := ""
+	ctx := engine.WithSink(t.Context(), event.SinkFunc(func(e event.Event) {
+		if e.Kind == event.Warning {
+			warnings += e.Message
+		}
+	}))
+	action := installing(m.Host())
+	for range 2 {
+		hosttest.WantEqual(t, engine.Converge(ctx, action), nil)
+	}
+	hosttest.WantEqual(t, warnings, "containerd 1.6.20 works with Kubernetes 1.34, but 1.7.28 or later is recommended")
 
 	m.Remove("/bin/runc")
 	hosttest.WantEqual(t, hosttest.Describe(m.Plan(installing))[0], "package runc install")

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"installer/internal/diag"
+	"installer/internal/inventory"
+	"installer/internal/kubeconfig"
+)
+
+// standInCredentials let a merge be tried, without writing, before the cluster's are known.
+const standInCredentials = `
+current-context: x
+contexts: [{name: x, context: {cluster: x, user: x}}]
+clusters: [{name: x, cluster: {certificate-authority-data: eA==}}]
+users: [{name: x, user: {client-certificate-data: eA==, client-key-data: eA==}}]`
+
+// checkLocalFiles refuses the files on this machine that would stop a command half way. A command that does not use them is not held up.
+func checkLocalFiles(c *cli.Context, inv *inventory.Cluster) error {
+	var faults []error
+	balanced := slices.ContainsFunc(inv.Nodes, func(node inventory.Node) bool { return node.Is(inventory.Balancer) })
+	if balanced && slices.Contains([]string{"check", "install", "plan", "apply", "restore", "remove-node"}, c.Command.Name) {
+		faults = append(faults, checkConfigFile("haproxy", inv.Services.LoadBalancer.HAProxy.OwnConfig))
+		if len(inv.VIPs) > 0 {
+			faults = append(faults, checkConfigFile("keepalived", inv.Services.LoadBalancer.Keepalived.OwnConfig))
+		}
+	}
+	if path := c.String("kubeconfig"); path != "" && c.Command.Name != "reset" { // reset only looks into it
+		if _, err := kubeconfig.Holds(path, inv.Name, []byte(standInCredentials), "", ""); err != nil {
+			faults = append(faults, fmt.Errorf("--kubeconfig: %w", err))
+		}
+	}
+	if err := errors.Join(faults...); err != nil {
+		return diag.Refuse("%w", err)
+	}
+	return nil
+}
+
+func checkConfigFile(service string, own inventory.OwnConfig) error {
+	if own.Config != "" || own.ConfigFile == "" {
+		return nil
+	}
+	content, err := os.ReadFile(own.ConfigFile)
+	if err == nil && len(content) == 0 {
+		err = fmt.Errorf("%s is empty", own.ConfigFile)
+	}
+	if err != nil {
+		return fmt.Errorf("services.loadbalancer.%s.config_file: %w", service, err)
+	}
+	return nil
+}
