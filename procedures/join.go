@@ -58,6 +58,7 @@ func (p *convergence) join(h *host.Host, needs ...*engine.Step) *engine.Step {
 		change.Summary = "join as a control plane"
 	}
 	step := p.Add("join", h.Name, resource.Once(change, func(ctx context.Context) (err error) {
+		defer p.peers.forget()
 		joined := false
 		if h.Facts.State.Joining == "join" {
 			if joined, err = p.earlierJoinStands(ctx, h); err != nil {

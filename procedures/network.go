@@ -48,12 +48,11 @@ func (p *convergence) awaitPodRange(h *host.Host) engine.Action {
 	})
 }
 
-// peers shares one listing of the Nodes among all hosts, until a node gets its pod range.
+// peers shares one listing of the Nodes among all hosts, until a node joins or gets its pod range.
 type peers struct {
 	mutex     sync.Mutex
 	listed    []routed.Peer
 	newcomers []string
-	allJoined sync.Once
 }
 
 func (p *peers) forget() {
@@ -76,7 +75,6 @@ func (p *peers) soFar(c *cluster.Cluster, name string) func(context.Context) ([]
 // final waits until every newcomer that has registered has its range.
 func (p *peers) final(c *cluster.Cluster) func(context.Context) ([]routed.Peer, error) {
 	return func(ctx context.Context) (listed []routed.Peer, err error) {
-		p.allJoined.Do(p.forget) // the last listing may be from before the last join
 		err = engine.Await(ctx, "every node's share of podSubnet", 2*time.Minute, func(ctx context.Context) error {
 			if listed, err = p.list(ctx, c); err != nil {
 				return engine.Final(err)

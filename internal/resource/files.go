@@ -130,7 +130,7 @@ func (f File) compare(description string) (engine.Change, bool) {
 	default:
 		return change, false
 	}
-	if content != f.Content && !f.Secret {
+	if exists && content != f.Content && !f.Secret { // whole new files would bury the rest of a plan
 		change.Before, change.After = content, f.Content
 	}
 	return change, true
