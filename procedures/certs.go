@@ -188,6 +188,9 @@ func notRenewed(before, after []certs.Stored) []string {
 
 func (p *renewal) restart(h *host.Host) engine.Action {
 	components := controlplane.Names()
+	if !p.outage && slices.ContainsFunc(p.Absent, func(a cluster.Absent) bool { return a.Is(inventory.ControlPlane) }) {
+		components = components[1:] // etcd may have no member to spare, and reads its certificates anew for every connection
+	}
 	restart := func(ctx context.Context) error {
 		// A new kubelet has forgotten its back-off, which may be minutes for a component that has been crashing.
 		if p.outage || controlplane.Healthy(ctx, h) != nil {

@@ -51,12 +51,15 @@ func converge(ctx context.Context, p *convergence) (*Procedure, error) {
 func (p *convergence) build(ctx context.Context) *Procedure {
 	// Every host is prepared on its own; nothing waits for all of them.
 	prepared := map[*host.Host]*engine.Step{}
-	var balancers, members, joins, networks []*engine.Step
+	var balancers, newcomers, members, joins, networks []*engine.Step
 	for _, h := range p.Hosts {
 		system, packages := p.prepareSystem(h)
 		balancers = append(balancers, p.balance(h, system, packages))
 		if h.InKubernetes() {
 			prepared[h] = p.prepareNode(h, system, packages)
+		}
+		if !h.Facts.State.Member() {
+			newcomers = append(newcomers, prepared[h])
 		}
 	}
 	endpoint := p.awaitVIPs(balancers)
@@ -70,8 +73,9 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 		inCluster[p.founder] = p.Add("init", p.founder.Name, p.initialise(p.founder), prepared[p.founder], endpoint)
 		members = append(members, inCluster[p.founder])
 	}
+	calm := p.Barrier("newcomers prepared").Following(newcomers...) // restarts wait until the downloads are over
 	for _, h := range p.membersInRepairOrder(ctx) {
-		inCluster[h] = p.reconfigure(h, prepared[h], endpoint)
+		inCluster[h] = p.reconfigure(h, prepared[h], endpoint, calm)
 		members = append(members, inCluster[h])
 	}
 	settings := p.storeSettings(members)
@@ -87,6 +91,9 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 	p.Add("revoke join tokens", "", p.revokeTokens(), settings, joined)
 	for _, h := range p.Nodes() {
 		p.Add("labels and taints", h.Name, p.metadata(h), inCluster[h])
+		if h.Is(inventory.ControlPlane) {
+			p.Add("copy of the settings", h.Name, p.copyConfig(h), inCluster[h], settings)
+		}
 		networks = append(networks, p.connect(h, inCluster[h], joined))
 	}
 

@@ -139,13 +139,18 @@ func (p *convergence) forgetEarlierSelf(ctx context.Context, h *host.Host) error
 	}
 	return inOrder(
 		func() error {
-			return unless(!h.Is(inventory.ControlPlane), func() error { return etcd.RemoveMember(ctx, planes, h.InternalAddress) })
+			return unless(!h.Is(inventory.ControlPlane) && !p.wasPlane(h), func() error { return etcd.RemoveMember(ctx, planes, h.InternalAddress) })
 		},
 		func() error { return unless(!partial, func() error { return kubeadm.Wipe(ctx, h) }) },
 		func() error {
 			return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return deleteNode(ctx, c, h.Name) })
 		},
 	)
+}
+
+// wasPlane reports whether the cluster knows a reimaged host as a control plane, whatever its role is now.
+func (p *convergence) wasPlane(h *host.Host) bool {
+	return p.live != nil && p.live.Nodes[h.Name] != nil && cluster.Describe(p.live.Nodes[h.Name]).Is(inventory.ControlPlane)
 }
 
 func (p *convergence) admitPlane(ctx context.Context, h *host.Host) error {

@@ -13,7 +13,7 @@ import (
 )
 
 func (p *convergence) writeKubeconfig(settings *engine.Step) {
-	if p.kubeconfig != "" {
+	if !p.planning() {
 		p.Add("kubeconfig", "", localKubeconfig(p.Cluster, p.config, p.kubeconfig), settings)
 	}
 }

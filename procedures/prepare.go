@@ -49,10 +49,9 @@ func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.St
 	return settings, p.Add("packages", h.Name, containerd.Install(h, inv, names...), claim)
 }
 
-// balance adds a host's haproxy and keepalived, or takes them from one that has lost the role.
+// balance adds a host's haproxy and keepalived.
 func (p *convergence) balance(h *host.Host, needs ...*engine.Step) *engine.Step {
 	if !h.Is(inventory.Balancer) {
-		p.Add("balancer", h.Name, p.heldBack(balancer.Stop(h)))
 		return nil
 	}
 	services := engine.Sequence{balancer.HAProxy(h, p.Inventory, p.backends()), balancer.Keepalived(h, p.Inventory)}
@@ -70,7 +69,14 @@ func (p *convergence) backends() []inventory.Node {
 	})
 }
 
+// awaitVIPs retires hosts that have lost the balancer role, only once the present balancers run.
 func (p *convergence) awaitVIPs(balancers []*engine.Step) *engine.Step {
+	running := p.Barrier("balancers run", balancers...)
+	for _, h := range p.Hosts {
+		if !h.Is(inventory.Balancer) && (!p.installing || p.founder != nil) {
+			balancers = append(balancers, p.Add("balancer", h.Name, balancer.Stop(h), running))
+		}
+	}
 	return p.Add("virtual addresses", "", balancer.AwaitVIPs(p.With(inventory.Balancer), p.Inventory), balancers...)
 }
 

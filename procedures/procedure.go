@@ -20,6 +20,8 @@ type Procedure struct {
 	Preview fmt.Stringer
 	// Watch, if set, runs beside the graph until the function that it returns is called.
 	Watch func(context.Context) (stop func())
+	// StartsOver says that a rerun begins again, where others continue.
+	StartsOver bool
 	// Partial says that the graph only makes the cluster fit to be examined: the procedure is built again after it.
 	Partial bool
 }

@@ -22,6 +22,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/remote"
 	"installer/internal/resource"
 )
 
@@ -39,9 +40,9 @@ func (p *convergence) reconfigure(h *host.Host, needs ...*engine.Step) *engine.S
 		}
 		return p.AwaitHeartbeat(ctx, h)
 	}
-	actions := engine.Sequence{p.heldBack(kubelet.Service(h, p.Inventory, p.kubeletServer(h), back))}
+	actions := engine.Sequence{p.heldBack(kubelet.Service(h, p.Inventory, p.config, p.kubeletServer(h), back))}
 	if h.Is(inventory.ControlPlane) {
-		source := controlplane.Source{Kubeadm: kubeadm.Program, Config: p.config, Patches: kubeadmconfig.ComponentPatches(p.Inventory, h.Node)}
+		source := p.manifestSource(h)
 		actions = append(actions,
 			controlplane.Certificate(h, p.config),
 			p.heldBack(p.pods(h, controlplane.Rollout{
@@ -109,6 +110,16 @@ func (p *convergence) storeSettings(members []*engine.Step) *engine.Step {
 	return p.Add("cluster settings", "", resource.Later(func(context.Context) (engine.Action, error) {
 		return resource.If(!p.held.Load(), settings.Store(p.API, p.Inventory)), nil
 	}), members...)
+}
+
+// configCopyPath holds the cluster's kubeadm configuration on each control plane, for a repair with the API down.
+const configCopyPath = remote.StateDir + "/cluster-configuration.yaml"
+
+func (p *convergence) copyConfig(h *host.Host) engine.Action {
+	file := resource.Quietly(resource.NewFiles(h, "", resource.File{Path: configCopyPath, Content: p.config.Text(), Mode: 0o600}))
+	return resource.Later(func(context.Context) (engine.Action, error) {
+		return resource.If(!p.held.Load() || p.restoring != nil, file), nil
+	})
 }
 
 // addons keeps kube-proxy and CoreDNS, which kubeadm installs.

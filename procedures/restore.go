@@ -73,7 +73,7 @@ func (r *restoration) procedure(ctx context.Context) *Procedure {
 		r.Disuse(h)
 	}
 	procedure := r.build(ctx)
-	procedure.Preview = preview
+	procedure.Preview, procedure.StartsOver = preview, true
 	return procedure
 }
 
@@ -104,7 +104,7 @@ func (r *restoration) found(prepared map[*host.Host]*engine.Step, endpoint *engi
 
 func (r *restoration) stage(h *host.Host) engine.Action {
 	return resource.Once(engine.Change{Kind: "snapshot", Name: "etcd", Summary: "unpack"}, func(ctx context.Context) error {
-		source := controlplane.Source{Kubeadm: kubeadm.Program, Config: r.config, Patches: kubeadmconfig.ComponentPatches(r.Inventory, h.Node)}
+		source := r.manifestSource(h)
 		manifests, err := controlplane.Render(ctx, h, source)
 		if err != nil {
 			return err

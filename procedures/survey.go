@@ -15,6 +15,7 @@ import (
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
+	"installer/internal/component/settings"
 	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
@@ -56,11 +57,15 @@ func (p *convergence) survey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	contradicts := len(report.Problems) > 0 && len(p.Absent) == 0 // the file does not describe what is there
 	if p.installing || p.founder != nil {
 		report.Merge(preflight.Logins(p.Cluster))
 	}
 	report.Merge(preflight.Hosts(ctx, p.Inventory, p.Hosts))
-	return settle(ctx, report)
+	if err = settle(ctx, report); err != nil && contradicts {
+		return diag.Refuse("%w", err)
+	}
+	return err
 }
 
 // etcdFolder returns the folder that the inventory gives a host's etcd, or nothing.
@@ -109,15 +114,17 @@ func (p *convergence) surveyCluster(ctx context.Context, report *preflight.Repor
 	if err := useRunningVersion(p.Cluster, live.Version); err != nil {
 		return err
 	}
-	p.Inventory = live.Yield(p.Inventory)
-	config, refusals := live.Wanted(p.Inventory)
-	if len(refusals) > 0 {
-		return diag.Refuse("%s", strings.Join(refusals, "\n"))
+	if err := p.layOver(live.Stored); err != nil {
+		return err
 	}
-	p.live, p.config, p.strays = live, config, strays(p.Inventory, live)
+	p.live, p.strays = live, strays(p.Inventory, live)
 	p.limits = p.NewLimits(unavailableWorkers(live))
 	report.Merge(preflight.Identities(p.Cluster, live))
-	if config.Endpoint() == "" && len(cluster.Members(p.With(inventory.ControlPlane))) < len(p.With(inventory.ControlPlane)) {
+	p.checkNewBalancers(report)
+	if err := p.checkAdoption(ctx, report); err != nil {
+		return err
+	}
+	if p.config.Endpoint() == "" && len(cluster.Members(p.With(inventory.ControlPlane))) < len(p.With(inventory.ControlPlane)) {
 		report.Problem("", "the cluster was made without a controlPlaneEndpoint, so kubeadm cannot add a control plane to it", "")
 	}
 	return nil
@@ -167,23 +174,43 @@ func (p *convergence) refuseUnsafeMove(ctx context.Context) error {
 	return nil
 }
 
-// surveyWithoutAPI goes by the inventory alone, so that what stopped the API can be repaired.
+// surveyWithoutAPI goes by a control plane's copy of the cluster's configuration, so that what stopped the API can be repaired.
 func (p *convergence) surveyWithoutAPI(ctx context.Context, down error) error {
 	h := p.Planes()[0]
 	manifests, err := controlplane.Live(ctx, h)
-	if err != nil || h.Facts.State.Cluster == "" {
+	if err != nil {
 		return errors.Join(down, err)
 	}
-	engine.Warn(ctx, "%v; going by the inventory alone", down)
+	text, err := h.ReadFile(ctx, configCopyPath)
+	if err != nil || text == "" {
+		return errors.Join(down, err)
+	}
+	copied, err := kubeadmconfig.ParseCluster(text)
+	if err != nil {
+		return errors.Join(down, err)
+	}
+	engine.Warn(ctx, "%v; going by the configuration last applied to %s", down, h.Name)
 	for _, component := range controlplane.Names()[1:] {
 		if running, _, err := catalog.ParseVersion(manifests[component].Tag()); err == nil {
+			if err := useRunningVersion(p.Cluster, running); err != nil {
+				return err
+			}
+			copied, _ = copied.PreparedFor(p.Inventory) // it may be from before an upgrade
 			p.limits = p.NewLimits(0)
-			err := useRunningVersion(p.Cluster, running)
-			p.config = kubeadmconfig.FromInventory(p.Inventory)
-			return err
+			return p.layOver(settings.Stored{Cluster: copied.At(running)})
 		}
 	}
 	return fmt.Errorf("%w, and no manifest on %s tells the cluster's version", down, h.Name)
+}
+
+// layOver settles the configuration to reach: the cluster's own, with the inventory over it.
+func (p *convergence) layOver(stored settings.Stored) error {
+	p.Inventory = stored.Yield(p.Inventory)
+	var refusals []string
+	if p.config, refusals = stored.Wanted(p.Inventory); len(refusals) > 0 {
+		return diag.Refuse("%s", strings.Join(refusals, "\n"))
+	}
+	return nil
 }
 
 func awaitAPI(ctx context.Context, c *cluster.Cluster, timeout time.Duration) error {
@@ -246,7 +273,7 @@ func (p *convergence) reportAbsent(ctx context.Context) {
 	for _, stray := range p.strays {
 		advice := fmt.Sprintf("is in the cluster but not in the inventory, and is left alone; `installer remove-node %s` removes it", stray.Name)
 		engine.Warn(ctx, "%s %s", stray.Name, advice)
-		if p.kubeconfig == "" { // only a plan counts it as a difference
+		if p.planning() { // only a plan counts it as a difference
 			p.Add("unlisted node", stray.Name, resource.Once(engine.Change{Kind: "node", Name: stray.Name, Summary: advice}, nil))
 		}
 	}

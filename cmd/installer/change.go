@@ -184,7 +184,7 @@ func (s *session) execute(ctx context.Context, procedure *procedures.Procedure) 
 	}
 	if failure != nil {
 		// The text alone is kept: a refusal from one step does not mean that nothing was touched.
-		return fmt.Errorf("%s\n%s", failure.Error(), s.nextStep())
+		return fmt.Errorf("%s\n%s", failure.Error(), s.nextStep(procedure))
 	}
 	return err
 }
@@ -206,8 +206,11 @@ func (s *session) summarise(result *engine.Result, succeeded bool) error {
 	return errors.Join(failures...)
 }
 
-func (s *session) nextStep() string {
+func (s *session) nextStep(procedure *procedures.Procedure) string {
 	advice := "Mend the cause, if there is one, and run the same command again: it continues where this run stopped."
+	if procedure.StartsOver {
+		advice = "Mend the cause, if there is one, and run the same command again. It starts over, and sets aside what the cluster has stored since."
+	}
 	if log := s.reporter.LogPath(); log != "" {
 		advice += "\nLog: " + log
 	}

@@ -180,15 +180,19 @@ func flagMap(list []any) overlay.Document {
 	flags := overlay.Document{}
 	for _, item := range list {
 		flag, _ := item.(overlay.Document)
-		name, value := overlay.Get[string](flag, "name"), overlay.Get[string](flag, "value")
-		switch earlier := flags[name].(type) {
-		case nil:
-			flags[name] = value
-		case []any:
-			flags[name] = append(earlier, value)
-		default:
-			flags[name] = []any{earlier, value}
-		}
+		AddFlag(flags, overlay.Get[string](flag, "name"), overlay.Get[string](flag, "value"))
 	}
 	return flags
+}
+
+// AddFlag adds one occurrence of a flag. A repeated one becomes a list.
+func AddFlag(flags overlay.Document, name, value string) {
+	switch earlier := flags[name].(type) {
+	case nil:
+		flags[name] = value
+	case []any:
+		flags[name] = append(earlier, value)
+	default:
+		flags[name] = []any{earlier, value}
+	}
 }

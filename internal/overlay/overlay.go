@@ -75,6 +75,25 @@ func Merge(live, previous, wanted Document) Document {
 	return merge(Copy(live), Copy(previous), Copy(wanted))
 }
 
+// MergeOver is Merge where a key that we no longer want returns to its value in defaults, if it has one there.
+func MergeOver(defaults, live, previous, wanted Document) Document {
+	return Merge(live, previous, Merge(within(defaults, previous), nil, wanted))
+}
+
+// within returns the part of a document whose keys another one has.
+func within(document, other Document) Document {
+	part := Document{}
+	for key, value := range document {
+		child, isMap := value.(Document)
+		if isMap {
+			part[key] = within(child, Get[Document](other, key))
+		} else if _, found := other[key]; found {
+			part[key] = value
+		}
+	}
+	return part
+}
+
 func merge(live, previous, wanted Document) Document {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(previous)), maps.Keys(wanted))
 	slices.Sort(keys)

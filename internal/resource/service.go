@@ -91,7 +91,12 @@ func (s *service) Apply(ctx context.Context, changes []engine.Change) error {
 	}
 	switch {
 	case wants("start"):
-		return s.change(ctx, paths, "restart", false)
+		// It may be down because of a change that was interrupted before it could be undone.
+		interrupted, err := s.previous.Pending(ctx)
+		if err != nil {
+			return err
+		}
+		return s.change(ctx, paths, "restart", interrupted)
 	case wants("reload"):
 		return s.guarded(ctx, paths, "reload")
 	case wants("restart"):
@@ -111,7 +116,7 @@ func (s *service) guarded(ctx context.Context, paths []string, verb string) erro
 	return s.Guard(ctx, change)
 }
 
-func (s *service) change(ctx context.Context, paths []string, verb string, wasRunning bool) error {
+func (s *service) change(ctx context.Context, paths []string, verb string, revertible bool) error {
 	if err := s.previous.Save(ctx, paths...); err != nil {
 		return err
 	}
@@ -122,7 +127,7 @@ func (s *service) change(ctx context.Context, paths []string, verb string, wasRu
 	if failure == nil {
 		return s.previous.Forget(ctx)
 	}
-	if !wasRunning || ctx.Err() != nil {
+	if !revertible || ctx.Err() != nil {
 		return failure
 	}
 	engine.Note(ctx, "putting back the old configuration of %s", s.Unit)

@@ -39,6 +39,9 @@ func NewRedactor(values ...Value) *Redactor {
 		{[]string{"key-data"}, regexp.MustCompile(`client-key-data"?:\s*"?([A-Za-z0-9+/=]+)`)},
 		{[]string{"certificate-key", "certificateKey", "certificate key"},
 			regexp.MustCompile(`certificate(?:-key|Key| key)["=:\s]+([0-9a-f]{64})`)},
+		// In an operator's own haproxy.cfg, which a plan may show.
+		{[]string{"stats auth"}, regexp.MustCompile(`stats auth[ \t]+[^:\s]*:(\S+)`)},
+		{[]string{"password"}, regexp.MustCompile(`(?m)^[-+]?[ \t]*user[ \t]+\S+[ \t]+(?:insecure-)?password[ \t]+(\S+)`)},
 		// A bootstrap token.
 		{[]string{"."}, regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b`)},
 	}}

@@ -10,6 +10,7 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/component/balancer"
 	"installer/internal/component/certs"
+	"installer/internal/component/kubeadm"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
@@ -123,7 +124,9 @@ func (a assessment) judgeRuns() {
 	upgrading, finish := len(runs.Problems) > 0, resume
 	for _, h := range a.cluster.Hosts {
 		view := a.seen.hosts[h.Name]
-		if joining := h.Facts.State.Joining; joining != "" {
+		if joining := h.Facts.State.Joining; joining == kubeadm.Restoring {
+			runs.Problem(h.Name, "a restore is unfinished", "run `installer restore` again")
+		} else if joining != "" {
 			runs.Problem(h.Name, "kubeadm "+joining+" is unfinished", "run `installer install`")
 		}
 		for _, name := range view.previous {

@@ -10,6 +10,7 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/host"
+	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 	"installer/internal/remote"
 	"installer/internal/resource"
@@ -21,7 +22,7 @@ var (
 )
 
 // edit returns those of kubeadm's files that must change, each with no more changed than must be.
-func edit(live map[string]string, wanted overlay.Document, server func(current string) string) ([]resource.File, error) {
+func edit(live map[string]string, defaults, wanted overlay.Document, server func(current string) string) ([]resource.File, error) {
 	record, err := overlay.Parse(live[recordPath])
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", recordPath, err)
@@ -31,22 +32,29 @@ func edit(live map[string]string, wanted overlay.Document, server func(current s
 		return nil, fmt.Errorf("%s is missing or is not YAML; `kubeadm upgrade node phase kubelet-config` on the host writes it anew", configPath)
 	}
 	merged := func(live overlay.Document, part string) (overlay.Document, bool) {
-		result := overlay.Merge(live, overlay.Get[overlay.Document](record, part), overlay.Get[overlay.Document](wanted, part))
+		result := overlay.MergeOver(overlay.Get[overlay.Document](defaults, part), live, overlay.Get[overlay.Document](record, part), overlay.Get[overlay.Document](wanted, part))
 		return result, overlay.Text(result) != overlay.Text(live)
 	}
 
 	var files []resource.File
 	if config, differs := merged(config, "config"); differs {
-		files = append(files, resource.File{Path: configPath, Content: overlay.Text(config)})
+		files = append(files, kubeadmFile(configPath, overlay.Text(config)))
 	}
 	if flags, differs := merged(parseFlags(live[flagsPath]), "flags"); differs {
-		files = append(files, resource.File{Path: flagsPath, Content: formatFlags(flags)})
+		files = append(files, kubeadmFile(flagsPath, formatFlags(flags)))
 	}
 	if current := serverOf(live[kubeconfigPath]); current != "" && server(current) != current {
 		content := serverLine.ReplaceAllString(live[kubeconfigPath], "${1}"+server(current))
-		files = append(files, resource.File{Path: kubeconfigPath, Content: content, Mode: 0o600, Secret: true})
+		files = append(files, kubeadmFile(kubeconfigPath, content))
 	}
 	return files, nil
+}
+
+func kubeadmFile(path, content string) resource.File {
+	if path == kubeconfigPath {
+		return resource.File{Path: path, Content: content, Mode: 0o600, Secret: true}
+	}
+	return resource.File{Path: path, Content: content}
 }
 
 func serverOf(kubeconfig string) string {
@@ -75,7 +83,7 @@ func flagsOf(words []string) overlay.Document {
 					value = words[i+1]
 				}
 			}
-			flags[name] = value
+			kubeadmconfig.AddFlag(flags, name, value)
 		}
 	}
 	return flags
@@ -84,7 +92,9 @@ func flagsOf(words []string) overlay.Document {
 func formatFlags(flags overlay.Document) string {
 	var words []string
 	for _, name := range slices.Sorted(maps.Keys(flags)) {
-		words = append(words, fmt.Sprintf("--%s=%v", name, flags[name]))
+		for _, value := range kubeadmconfig.FlagValues(flags[name]) {
+			words = append(words, "--"+name+"="+value)
+		}
 	}
 	return `KUBELET_KUBEADM_ARGS="` + strings.Join(words, " ") + "\"\n"
 }

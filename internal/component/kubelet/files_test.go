@@ -47,7 +47,7 @@ func TestEdit(t *testing.T) {
 			wanted, err := overlay.Parse(test.wanted)
 			hosttest.WantEqual(t, err, nil)
 			edited := func() map[string]string {
-				files, err := edit(live, wanted, func(current string) string { return cmp.Or(test.server, current) })
+				files, err := edit(live, nil, wanted, func(current string) string { return cmp.Or(test.server, current) })
 				hosttest.WantEqual(t, err, nil)
 				contents := map[string]string{}
 				for _, file := range files {
@@ -65,7 +65,7 @@ func TestEdit(t *testing.T) {
 
 func TestEditNeverInventsAConfiguration(t *testing.T) {
 	for _, config := range []string{"", "{broken"} {
-		_, err := edit(map[string]string{configPath: config}, overlay.Document{"config": overlay.Document{"maxPods": 1}}, nil)
+		_, err := edit(map[string]string{configPath: config}, overlay.Document{"config": overlay.Document{"maxPods": 1}}, nil, nil)
 		hosttest.WantError(t, err, "/var/lib/kubelet/config.yaml is missing or is not YAML", "kubeadm upgrade node phase kubelet-config")
 	}
 }

@@ -6,6 +6,8 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -54,22 +56,33 @@ func Prepare(h *host.Host, inv *inventory.Cluster) engine.Action {
 }
 
 // Service keeps a member's kubelet running with the inventory's settings. back waits until the cluster has heard from it again.
-func Service(h *host.Host, inv *inventory.Cluster, server func(current string) string, back func(context.Context) error) engine.Action {
-	probes := map[string]*host.Probe{}
+func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster, server func(current string) string, back func(context.Context) error) engine.Action {
+	probes, saved := map[string]*host.Probe{}, map[string]*host.Probe{}
+	previous := resource.NewPrevious(h, "kubelet")
 	for _, path := range []string{configPath, flagsPath, kubeconfigPath, recordPath} {
 		probes[path] = h.Probe(host.Cat(path))
+		saved[path] = h.Probe(host.Cat(previous.Path(path)))
 	}
 	service := resource.Later(func(ctx context.Context) (engine.Action, error) {
-		live := map[string]string{}
-		for path, probe := range probes {
-			var err error
-			if live[path], err = probe.Read(ctx); err != nil {
-				return nil, err
-			}
-		}
-		edited, err := edit(live, wanted(h, inv), server)
+		live, err := readAll(ctx, probes)
 		if err != nil {
 			return nil, err
+		}
+		// After an interrupted change we start from the files before it: its keys are in no record yet, and would pass for somebody else's.
+		before, err := readAll(ctx, saved)
+		if err != nil {
+			return nil, err
+		}
+		maps.DeleteFunc(before, func(_, content string) bool { return content == "" })
+		maps.Copy(live, before)
+		edited, err := edit(live, overlay.Document{"config": cluster.KubeletDefaults()}, wanted(h, inv), server)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range slices.Sorted(maps.Keys(before)) {
+			if !slices.ContainsFunc(edited, func(file resource.File) bool { return file.Path == path }) {
+				edited = append(edited, kubeadmFile(path, before[path]))
+			}
 		}
 		return resource.NewService(h, resource.Service{
 			Unit: "kubelet", Files: []resource.File{{Path: unitPath, Content: unit}}, Edited: edited,
@@ -82,6 +95,16 @@ func Service(h *host.Host, inv *inventory.Cluster, server func(current string) s
 		}), nil
 	})
 	return engine.Sequence{service, records(h, inv)}
+}
+
+func readAll(ctx context.Context, probes map[string]*host.Probe) (contents map[string]string, err error) {
+	contents = map[string]string{}
+	for path, probe := range probes {
+		if contents[path], err = probe.Read(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return contents, nil
 }
 
 func wanted(h *host.Host, inv *inventory.Cluster) overlay.Document {

@@ -3,6 +3,7 @@ package settings
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,7 +29,8 @@ func KubeProxy(api API, inv *inventory.Cluster) engine.Action {
 			return engine.Sequence{}
 		}
 		asked := kubeadmconfig.KubeProxy(inv)
-		before, after := overlay.Text(stored.KubeProxy), overlay.Text(overlay.Merge(stored.KubeProxy, stored.applied[e.configMap], asked))
+		merged := overlay.MergeOver(stored.Cluster.KubeProxyDefaults(), stored.KubeProxy, stored.applied[e.configMap], asked)
+		before, after := overlay.Text(stored.KubeProxy), overlay.Text(merged)
 		roll := resource.Later(func(ctx context.Context) (engine.Action, error) {
 			configMap, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, e.configMap, metav1.GetOptions{})
 			if err != nil {
@@ -59,13 +61,7 @@ func replaceKubeProxy(ctx context.Context, client *kube.Client, previous, wanted
 		if err != nil {
 			return err
 		}
-		// kube-proxy has no readiness probe. Without minReadySeconds, one that exits at once would still spread to every node.
-		patch := fmt.Sprintf(`{"spec":{"minReadySeconds":5,"template":{"metadata":{"annotations":{"installer/restarted":%q}}}}}`, time.Now().Format(time.RFC3339Nano))
-		_, err = client.AppsV1().DaemonSets(metav1.NamespaceSystem).Patch(ctx, "kube-proxy", types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})
-		if err != nil {
-			return err
-		}
-		if err := client.AwaitDaemonSet(ctx, metav1.NamespaceSystem, "kube-proxy", timeout); err != nil {
+		if err := restartKubeProxy(ctx, client, timeout); err != nil {
 			return err
 		}
 		return edit(ctx, client, e.configMap, func(configMap *corev1.ConfigMap) { delete(configMap.Annotations, previousAnnotation) })
@@ -79,4 +75,27 @@ func replaceKubeProxy(ctx context.Context, client *kube.Client, previous, wanted
 		return fmt.Errorf("%w\nputting the old configuration back failed too: %w", failure, err)
 	}
 	return resource.Reverted{Cause: failure}
+}
+
+func restartKubeProxy(ctx context.Context, client *kube.Client, timeout time.Duration) error {
+	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	down := len(slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return kube.Ready(&node) }))
+	patch := func(spec string) error {
+		_, err := client.AppsV1().DaemonSets(metav1.NamespaceSystem).Patch(ctx, "kube-proxy", types.StrategicMergePatchType, []byte(`{"spec":{`+spec+`}}`), metav1.PatchOptions{})
+		return err
+	}
+	// Nodes that are down would use up the one slot. And as kube-proxy has no readiness probe, only minReadySeconds
+	// keeps one that exits at once from spreading to every node.
+	const slots = `"updateStrategy":{"rollingUpdate":{"maxUnavailable":%d}}`
+	restart := slots + `,"minReadySeconds":5,"template":{"metadata":{"annotations":{"installer/restarted":%q}}}`
+	if err := patch(fmt.Sprintf(restart, 1+down, time.Now().Format(time.RFC3339Nano))); err != nil {
+		return err
+	}
+	if err := client.AwaitDaemonSet(ctx, metav1.NamespaceSystem, "kube-proxy", timeout); err != nil {
+		return err
+	}
+	return patch(fmt.Sprintf(slots, 1))
 }

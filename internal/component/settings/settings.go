@@ -75,6 +75,9 @@ func Read(ctx context.Context, client *kube.Client) (Stored, error) {
 	return stored, errors.Join(err, invalid)
 }
 
+// Applied reports whether an install or apply has ever completed on the cluster's settings.
+func (s Stored) Applied() bool { return len(s.applied[clusterEntry().configMap]) > 0 }
+
 // fixed lists what a cluster is born with, and why it stays.
 func fixed() map[string]string {
 	return map[string]string{

@@ -17,7 +17,8 @@ import (
 func Store(api API, inv *inventory.Cluster) engine.Action {
 	return withStored(api, func(client *kube.Client, stored Stored) engine.Action {
 		cluster, _ := stored.Wanted(inv)
-		kubelet := overlay.Merge(stored.Kubelet, stored.applied[kubeletEntry().configMap], kubeadmconfig.Kubelet(inv))
+		previous := stored.applied[kubeletEntry().configMap]
+		kubelet := overlay.MergeOver(cluster.KubeletDefaults(), stored.Kubelet, previous, kubeadmconfig.Kubelet(inv))
 		return engine.Sequence{
 			write(client, clusterEntry(), stored.Cluster.Text(), cluster.Text()),
 			write(client, kubeletEntry(), overlay.Text(stored.Kubelet), overlay.Text(kubelet)),

@@ -1,0 +1,76 @@
+package procedures
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"installer/internal/cluster"
+	"installer/internal/component/controlplane"
+	"installer/internal/component/kubeadm"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/preflight"
+)
+
+// checkAdoption finds flags that exist only in the manifests of a cluster that we have never applied to. On our own
+// cluster such a flag is drift. Here it is how the cluster is run: losing encryption-provider-config makes its Secrets unreadable.
+func (p *convergence) checkAdoption(ctx context.Context, report *preflight.Report) error {
+	if p.live.Applied() {
+		return nil
+	}
+	lost, err := cluster.Gather(ctx, p.Planes(), func(ctx context.Context, h *host.Host) ([]string, error) {
+		live, err := controlplane.Live(ctx, h)
+		if err != nil {
+			return nil, err
+		}
+		wanted, err := controlplane.Render(ctx, h, p.manifestSource(h))
+		return lostFlags(live, wanted), err
+	})
+	for _, h := range p.Planes() {
+		add := report.Problem
+		if p.planning() {
+			add = report.Warning
+		}
+		if flags := lost[h.Name]; len(flags) > 0 {
+			add(h.Name, "apply would drop what only the manifests have: "+strings.Join(flags, ", "),
+				"put these flags and their volumes under services.kubeadm, or take them out of the manifests")
+		}
+	}
+	return err
+}
+
+func lostFlags(live, wanted map[string]controlplane.Manifest) []string {
+	var lost []string
+	for _, component := range controlplane.Names() {
+		kept := wanted[component].Flags()
+		for _, name := range slices.Sorted(maps.Keys(live[component].Flags())) {
+			if _, stays := kept[name]; !stays && name != "initial-cluster-state" {
+				lost = append(lost, fmt.Sprintf("%s --%s", component, name))
+			}
+		}
+	}
+	return lost
+}
+
+// checkNewBalancers refuses the balancer role for a running control plane, whose API server holds the port on every address.
+func (p *convergence) checkNewBalancers(report *preflight.Report) {
+	for _, h := range p.Planes() {
+		if h.Is(inventory.Balancer) && slices.ContainsFunc(h.Facts.Listeners, func(l host.Listener) bool {
+			return l.Process == controlplane.APIServer && l.Address.Port() == kubeadmconfig.APIPort && l.Address.Addr().IsUnspecified()
+		}) {
+			report.Problem(h.Name, "cannot become a balancer while its API server listens on all addresses",
+				"first apply a kubeadm_patches.apiServer entry for it with bind-address: "+h.InternalAddress.String())
+		}
+	}
+}
+
+func (p *convergence) manifestSource(h *host.Host) controlplane.Source {
+	return controlplane.Source{Kubeadm: kubeadm.Program, Config: p.config, Patches: kubeadmconfig.ComponentPatches(p.Inventory, h.Node)}
+}
+
+// planning reports whether the graph is for the plan command, which alone has no kubeconfig to write.
+func (p *convergence) planning() bool { return p.kubeconfig == "" }
