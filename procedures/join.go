@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/etcd"
@@ -53,6 +54,7 @@ func (p *convergence) initialise(h *host.Host) engine.Action {
 // join adds a node. Control planes take turns, since etcd admits one learner at a time; workers do not.
 func (p *convergence) join(h *host.Host, needs ...*engine.Step) *engine.Step {
 	isPlane := h.Is(inventory.ControlPlane)
+	isLocal := catalog.KubeletIsLocal(p.Inventory.Version.Minor, p.config.Gates())
 	change := engine.Change{Kind: "node", Name: h.Name, Summary: "join as a worker"}
 	if isPlane {
 		change.Summary = "join as a control plane"
@@ -68,6 +70,8 @@ func (p *convergence) join(h *host.Host, needs ...*engine.Step) *engine.Step {
 		return inOrder(
 			func() error { return unless(joined, func() error { return p.runJoin(ctx, h) }) },
 			func() error { return unless(!isPlane, func() error { return p.admitPlane(ctx, h) }) },
+			// A kubelet that uses its own API server has been backing off while that started, for up to a minute by now.
+			func() error { return unless(!isPlane || !isLocal, func() error { return kubelet.Restart(ctx, h) }) },
 			func() error {
 				return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return awaitRegistered(ctx, c, h) })
 			},

@@ -65,7 +65,7 @@ func TestEdit(t *testing.T) {
 
 func TestEditNeverInventsAConfiguration(t *testing.T) {
 	for _, config := range []string{"", "{broken"} {
-		_, err := edit(map[string]string{configPath: config}, overlay.Document{"config": overlay.Document{"maxPods": 1}}, nil, nil)
+		_, err := edit(map[string]string{configPath: config}, nil, overlay.Document{"config": overlay.Document{"maxPods": 1}}, nil)
 		hosttest.WantError(t, err, "/var/lib/kubelet/config.yaml is missing or is not YAML", "kubeadm upgrade node phase kubelet-config")
 	}
 }
