@@ -25,7 +25,7 @@ func TestOperations(t *testing.T) {
 		s.must(s.nodesReady(s.version()))
 		s.wantNoText("the process list of w2", s.on("w2", "ps -eo comm="), "kube")
 	})
-	s.step("grow", grow)
+	s.step("grow", func(s *scenario) { grow(s, "cp3", "2h", "api.example.com") })
 	s.step("bad_flag", rollBackBadFlag)
 	s.step("remove_dead_control_plane", func(s *scenario) {
 		s.lab("stop", "cp1")
@@ -35,10 +35,10 @@ func TestOperations(t *testing.T) {
 		s.wantHealthy(s.version())
 	})
 	s.step("replace_control_plane", func(s *scenario) {
+		s.installer("remove-node", "--yes", "w2")
+		s.dropNode("w2")
 		s.lab("wipe", "cp1")
-		s.addNode("cp1", controlPlane)
-		s.installer("apply", "--yes")
-		s.wantWell()
+		grow(s, "cp1", "3h", "other.example.com")
 	})
 	s.step("expire_certificates", expireCertificates)
 	s.step("renew_certificates", func(s *scenario) {
@@ -106,19 +106,19 @@ func addWorker(s *scenario) {
 	s.wantPodNetwork("w2", "w1")
 }
 
-func grow(s *scenario) {
-	const name = "api.example.com"
-	s.lab("up", "cp3", "w2")
-	s.addNode("cp3", controlPlane)
+// grow adds a control plane, a worker, an API server flag and a SAN in one apply.
+func grow(s *scenario, plane, eventTTL, name string) {
+	s.lab("up", plane, "w2")
+	s.addNode(plane, controlPlane)
 	s.addNode("w2", worker)
-	s.set("services.kubeadm.apiServer.extraArgs.event-ttl", "2h")
+	s.set("services.kubeadm.apiServer.extraArgs.event-ttl", eventTTL)
 	s.set("services.kubeadm.apiServer.certSANs", "["+name+"]")
 	s.wantServer(s.address("lb"))
 	reads := s.probeAPI()
 	s.installer("apply", "--yes")
 	reads.wantNoFailures()
 	for _, n := range s.nodes(controlPlane) {
-		s.wantText("the API server of "+n.name, s.on(n.name, "pgrep -ax kube-apiserver"), "--event-ttl=2h")
+		s.wantText("the API server of "+n.name, s.on(n.name, "pgrep -ax kube-apiserver"), "--event-ttl="+eventTTL)
 		s.kubectl("get", "--raw=/readyz", "--server=https://"+n.address+":6443", "--tls-server-name="+name)
 	}
 	s.wantWell()
