@@ -11,8 +11,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"installer/internal/catalog"
 	"installer/internal/cluster"
@@ -147,7 +145,7 @@ func (p *convergence) forgetEarlierSelf(ctx context.Context, h *host.Host) error
 		},
 		func() error { return unless(!partial, func() error { return kubeadm.Wipe(ctx, h) }) },
 		func() error {
-			return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return deleteNode(ctx, c, h.Name) })
+			return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return c.DeleteNode(ctx, h.Name) })
 		},
 	)
 }
@@ -168,13 +166,6 @@ func (p *convergence) admitPlane(ctx context.Context, h *host.Host) error {
 func awaitRegistered(ctx context.Context, client *kube.Client, h *host.Host) error {
 	_, err := client.AwaitNode(ctx, h.Name, "the node to register", cluster.NodeTimeout, func(*corev1.Node) bool { return true })
 	return err
-}
-
-func deleteNode(ctx context.Context, client *kube.Client, name string) error {
-	if err := client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
-		return err
-	}
-	return nil
 }
 
 // awaitEndpoint tries the shared endpoint on its own, so that a balancer's fault is not mistaken for kubeadm's.

@@ -173,7 +173,7 @@ func (p *removal) forget(l *leaver) engine.Action {
 	actions := engine.Sequence{
 		resource.If(l.isPlane(), wait("backend record", func(ctx context.Context) error { return p.pool().Forget(ctx, l.Node) })),
 		resource.If(l.object != nil, resource.Once(engine.Change{Kind: "node", Name: l.Name, Summary: "delete"}, func(ctx context.Context) error {
-			return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return deleteNode(ctx, c, l.Name) })
+			return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return c.DeleteNode(ctx, l.Name) })
 		})),
 	}
 	if l.listed {

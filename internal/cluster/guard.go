@@ -108,7 +108,13 @@ func (c *Cluster) putBack(ctx context.Context, h *host.Host) error {
 	if err := controlplane.AwaitHealthy(ctx, h, kubeadmconfig.HealthTimeout(c.Inventory)); err != nil {
 		return err
 	}
-	return c.Pool.PutBack(ctx, h.Node)
+	if err := c.Pool.PutBack(ctx, h.Node); err != nil {
+		return err
+	}
+	if client, err := c.API(ctx); err == nil {
+		client.TouchStaticPods(ctx, h.Name, controlplane.Names())
+	}
+	return nil
 }
 
 // InBalancers puts back a control plane that an interrupted run had taken out.
