@@ -1,14 +1,8 @@
 package procedures
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
-	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -26,8 +20,6 @@ import (
 	"installer/internal/kubeadmconfig"
 	"installer/internal/resource"
 )
-
-const tokenLife = 20 * time.Minute
 
 // initialise founds the cluster on its first control plane.
 func (p *convergence) initialise(h *host.Host) engine.Action {
@@ -166,82 +158,4 @@ func (p *convergence) admitPlane(ctx context.Context, h *host.Host) error {
 func awaitRegistered(ctx context.Context, client *kube.Client, h *host.Host) error {
 	_, err := client.AwaitNode(ctx, h.Name, "the node to register", cluster.NodeTimeout, func(*corev1.Node) bool { return true })
 	return err
-}
-
-// awaitEndpoint tries the shared endpoint on its own, so that a balancer's fault is not mistaken for kubeadm's.
-func awaitEndpoint(ctx context.Context, h *host.Host, endpoint string) error {
-	err := engine.Await(ctx, "the API at "+endpoint, 90*time.Second, func(ctx context.Context) error { return cluster.Ready(ctx, h, endpoint) })
-	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%w\nthe balancer there must forward to port 6443 of the control planes, also when a control plane calls itself through it", err)
-	}
-	return err
-}
-
-func withJournal(ctx context.Context, h *host.Host, err error) error {
-	if err != nil {
-		return fmt.Errorf("%w%s", err, resource.Journal(ctx, h, "kubelet"))
-	}
-	return nil
-}
-
-// invitations share one token among the joins of a run, and replace it well before it expires.
-type invitations struct {
-	mutex   sync.Mutex
-	current kubeadm.Invitation
-	made    time.Time
-}
-
-func (p *convergence) invite(ctx context.Context) (kubeadm.Invitation, error) {
-	p.invitations.mutex.Lock()
-	defer p.invitations.mutex.Unlock()
-	if time.Since(p.invitations.made) < tokenLife/2 {
-		return p.invitations.current, nil
-	}
-	client, err := p.API(ctx)
-	if err != nil {
-		return kubeadm.Invitation{}, err
-	}
-	plane := p.Planes()[0]
-	ca, err := plane.ReadFile(ctx, "/etc/kubernetes/pki/ca.crt")
-	if err != nil {
-		return kubeadm.Invitation{}, err
-	}
-	token, err := client.CreateJoinToken(ctx, tokenLife+plane.Facts.ClockAhead)
-	if err != nil {
-		return kubeadm.Invitation{}, err
-	}
-	p.invitations.made = time.Now()
-	p.invitations.current = kubeadm.Invitation{Endpoint: cmp.Or(p.config.Endpoint(), kubeadmconfig.LocalAPI(plane.Node)), CA: []byte(ca), Token: token}
-	return p.invitations.current, nil
-}
-
-func (p *convergence) revokeTokens() engine.Action {
-	return resource.When(
-		func(ctx context.Context) (due bool, err error) {
-			err = withAPI(ctx, p.Cluster, func(c *kube.Client) error {
-				tokens, err := c.JoinTokens(ctx)
-				due = len(tokens) > 0
-				return err
-			})
-			return due, err
-		},
-		engine.Change{Kind: "tokens", Name: "join", Summary: "revoke"},
-		func(ctx context.Context) error {
-			return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return c.RevokeJoinTokens(ctx) })
-		},
-	)
-}
-
-// metadata keeps a node's labels and taints. A control plane is open to workloads exactly if it is also a worker.
-func (p *convergence) metadata(h *host.Host) engine.Action {
-	const reserved = "node-role.kubernetes.io/control-plane"
-	taints := slices.Clone(h.Taints)
-	switch {
-	case !h.Is(inventory.ControlPlane) || slices.ContainsFunc(taints, func(taint string) bool { return strings.HasPrefix(taint, reserved) }):
-	case h.Is(inventory.Worker):
-		taints = append(taints, reserved+":NoSchedule-")
-	default:
-		taints = append(taints, reserved+":NoSchedule")
-	}
-	return engine.Sequence{kube.NodeMetadata(p.API, h.Name, h.Labels, taints), p.Uncordoned(h)}
 }

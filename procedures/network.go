@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 	"strings"
@@ -13,7 +11,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"installer/internal/cluster"
@@ -21,7 +18,6 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/kube"
-	"installer/internal/kubeadmconfig"
 )
 
 // connect gives a node its pod network, and returns the step that ends it.
@@ -117,89 +113,6 @@ func (p *peers) list(ctx context.Context, c *cluster.Cluster) ([]routed.Peer, er
 		}
 	}
 	return p.listed, nil
-}
-
-// awaitService ends the procedure: the nodes are Ready and cluster DNS answers.
-func (p *convergence) awaitService(networks []*engine.Step, addons *engine.Step) {
-	if !p.Inventory.Plugins.Routed.Install {
-		if p.founder != nil {
-			p.Add("notice", "", notice("no pod network was chosen: the nodes become Ready once you install one"), networks...)
-		}
-		return
-	}
-	var ready []*engine.Step
-	for i, h := range p.Nodes() {
-		ready = append(ready, p.Add("ready", h.Name, wait("Ready", func(ctx context.Context) error {
-			return withAPI(ctx, p.Cluster, func(client *kube.Client) error {
-				_, err := client.AwaitNode(ctx, h.Name, "the node to be Ready", cluster.NodeTimeout, kube.Ready)
-				return withJournal(ctx, h, err)
-			})
-		}), networks[i]))
-	}
-	if !kubeadmconfig.SkipsAddon(p.Inventory, "coredns") {
-		p.Add("cluster DNS", "", wait("DNS", func(ctx context.Context) error {
-			askers := cluster.Filter(p.Nodes(), func(h *host.Host) bool { return !h.Facts.State.Member() })
-			return awaitDNS(ctx, p.Cluster, p.config, append(askers, p.Planes()[0]))
-		}), append(ready, addons)...)
-	}
-}
-
-// awaitDNS asks cluster DNS from hosts, through its Service where kube-proxy provides for that.
-func awaitDNS(ctx context.Context, c *cluster.Cluster, config kubeadmconfig.Cluster, askers []*host.Host) error {
-	client, err := c.API(ctx)
-	if err != nil {
-		return err
-	}
-	if reason, err := whyNoDNS(ctx, client); err != nil {
-		return err
-	} else if reason != "" {
-		engine.Notice(ctx, "cluster DNS is not up yet: %s", reason)
-		return nil
-	}
-	service, err := client.CoreV1().Services(metav1.NamespaceSystem).Get(ctx, "kube-dns", metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	name := "kubernetes.default.svc." + config.Get("networking", "dnsDomain") + "."
-	return cluster.Each(ctx, askers, func(h *host.Host) error {
-		resolver := net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return h.Dial(ctx, net.JoinHostPort(service.Spec.ClusterIP, "53"))
-		}}
-		return engine.Await(ctx, "cluster DNS at "+service.Spec.ClusterIP, cluster.NodeTimeout, func(ctx context.Context) error {
-			ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-			defer cancel()
-			_, err := resolver.LookupHost(ctx, name)
-			if lookup := (*net.DNSError)(nil); errors.As(err, &lookup) { // its text names this machine's resolver, which is not the one asked
-				return fmt.Errorf("looking up %s: %s", name, lookup.Err)
-			}
-			return err
-		})
-	})
-}
-
-// whyNoDNS explains why CoreDNS cannot start until the user has installed something, or returns nothing if it can.
-func whyNoDNS(ctx context.Context, client *kube.Client) (string, error) {
-	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return "", err
-	}
-	const uninitialised = "node.cloudprovider.kubernetes.io/uninitialized"
-	if !slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool {
-		return !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == uninitialised })
-	}) {
-		return "it starts when your cloud controller manager has removed the taint " + uninitialised + " from the nodes", nil
-	}
-	dns, err := client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
-	if err == nil && dns.Status.ReadyReplicas == 0 && allRepel(nodes.Items, dns.Spec.Template.Spec.Tolerations) {
-		return "every node has a taint that CoreDNS does not tolerate; remove one, or add a toleration to the coredns Deployment", nil
-	} else if err != nil && !apierrors.IsNotFound(err) {
-		return "", err
-	}
-	proxies, err := client.AppsV1().DaemonSets(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=kube-proxy"})
-	if err == nil && len(proxies.Items) == 0 {
-		return "kube-proxy is skipped, and CoreDNS needs what you install in its place", nil
-	}
-	return "", err
 }
 
 // allRepel reports whether each node has a lasting taint that keeps off a pod with these tolerations.

@@ -7,7 +7,9 @@ import (
 	"fmt"
 
 	"installer/internal/cluster"
+	"installer/internal/diag"
 	"installer/internal/engine"
+	"installer/internal/host"
 	"installer/internal/kube"
 	"installer/internal/preflight"
 	"installer/internal/resource"
@@ -73,3 +75,25 @@ func notice(text string) engine.Action {
 
 // LocalDir is the folder beside the inventory that holds logs and snapshots.
 const LocalDir = ".installer"
+
+func withJournal(ctx context.Context, h *host.Host, err error) error {
+	if err != nil {
+		return fmt.Errorf("%w%s", err, resource.Journal(ctx, h, "kubelet"))
+	}
+	return nil
+}
+
+// refuse returns a report's problems as a refusal.
+func refuse(report preflight.Report) error {
+	if err := report.Err(); err != nil {
+		return diag.Refuse("%w", err)
+	}
+	return nil
+}
+
+func warning(text string) engine.Action {
+	return wait("warning", func(ctx context.Context) error {
+		engine.Warn(ctx, "%s", text)
+		return nil
+	})
+}

@@ -10,7 +10,6 @@ import (
 	"installer/internal/component/kubeadm"
 	"installer/internal/component/routed"
 	"installer/internal/component/system"
-	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -78,21 +77,6 @@ func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
 			},
 		)),
 	}
-}
-
-// refuse returns a report's problems as a refusal.
-func refuse(report preflight.Report) error {
-	if err := report.Err(); err != nil {
-		return diag.Refuse("%w", err)
-	}
-	return nil
-}
-
-func warning(text string) engine.Action {
-	return wait("warning", func(ctx context.Context) error {
-		engine.Warn(ctx, "%s", text)
-		return nil
-	})
 }
 
 // failAbsent makes a run fail for the nodes that do not answer, without holding up the others.

@@ -1,13 +1,10 @@
 package procedures
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"net"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +21,6 @@ import (
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 	"installer/internal/preflight"
-	"installer/internal/remote"
 	"installer/internal/resource"
 )
 
@@ -126,50 +122,6 @@ func (p *convergence) surveyCluster(ctx context.Context, report *preflight.Repor
 	}
 	if p.config.Endpoint() == "" && len(cluster.Members(p.With(inventory.ControlPlane))) < len(p.With(inventory.ControlPlane)) {
 		report.Problem("", "the cluster was made without a controlPlaneEndpoint, so kubeadm cannot add a control plane to it", "")
-	}
-	return nil
-}
-
-// refuseUnsafeMove keeps /etc/hosts from sending every node to an address where this cluster's API does not answer.
-func (p *convergence) refuseUnsafeMove(ctx context.Context) error {
-	name, port, err := net.SplitHostPort(p.config.Endpoint())
-	if err != nil {
-		name, port = p.config.Endpoint(), "6443"
-	}
-	var wanted netip.Addr
-	for address, names := range p.Inventory.Services.EtcHosts {
-		if slices.Contains(names, name) {
-			wanted, _ = netip.ParseAddr(address) // enrichment has checked it
-		}
-	}
-	if !wanted.IsValid() {
-		return nil
-	}
-	// One control plane that agrees is enough: the others have drifted, or a move was interrupted.
-	var current netip.Addr
-	for _, h := range p.Planes() {
-		output, err := h.Query(ctx, remote.Script("resolve", `getent ahosts "$1" || true`, name))
-		if err != nil {
-			return fmt.Errorf("%s: %w", h.Name, err)
-		}
-		for _, word := range strings.Fields(output) {
-			address, _ := netip.ParseAddr(word) // other words give no address
-			if address == wanted {
-				return nil
-			}
-			current = cmp.Or(current, address)
-		}
-	}
-	if !current.IsValid() {
-		return nil
-	}
-	move := fmt.Sprintf("the nodes reach the API, %s, at %s, and the inventory moves it to %s", name, current, wanted)
-	if p.installing {
-		return diag.Refuse("%s; check control_plain.internal and vrrp_ips, and if the move is meant, use `installer apply`", move)
-	}
-	if err := cluster.Ready(ctx, p.Planes()[0], net.JoinHostPort(wanted.String(), port)); err != nil {
-		return diag.Refuse("%s, where it does not answer: %w\ncheck control_plain.internal and vrrp_ips. To move it, first apply with control_plain.internal "+
-			"set to %s and the new VIP or balancer beside the old one; then set it to %s and apply again", move, err, current, wanted)
 	}
 	return nil
 }

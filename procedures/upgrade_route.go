@@ -3,10 +3,8 @@ package procedures
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"installer/internal/catalog"
@@ -182,61 +180,4 @@ func route(running versions, unfinished []catalog.Version, target catalog.Versio
 		hops = append(hops, target)
 	}
 	return hops, nil
-}
-
-// upgradePreview is what an upgrade shows before it asks.
-type upgradePreview struct {
-	Format        int             `json:"format"`
-	From          catalog.Version `json:"from"`
-	To            catalog.Version `json:"to"`
-	Hops          []hopPreview    `json:"hops"`
-	ControlPlanes []string        `json:"control_planes"`
-	Workers       []string        `json:"workers"`
-	WorkersAtOnce int             `json:"workers_at_once"`
-}
-
-type hopPreview struct {
-	Version catalog.Version `json:"version"`
-	Changes []string        `json:"changes"`
-}
-
-func (u *upgrade) preview() upgradePreview {
-	preview := upgradePreview{
-		Format: 1, From: u.from, To: u.Inventory.Version, Hops: previewHops(u.live.Cluster, u.hops),
-		ControlPlanes: cluster.Names(u.planes), Workers: cluster.Names(u.workers),
-	}
-	if len(u.hops) > 0 {
-		preview.WorkersAtOnce = u.limits.Workers.Size
-	}
-	return preview
-}
-
-func previewHops(config kubeadmconfig.Cluster, hops []*inventory.Cluster) []hopPreview {
-	previews := []hopPreview{}
-	for _, hop := range hops {
-		var changes []string
-		config, changes = config.PreparedFor(hop)
-		previews = append(previews, hopPreview{hop.Version, append([]string{}, changes...)})
-	}
-	return previews
-}
-
-func (p upgradePreview) String() string {
-	if len(p.Hops) == 0 {
-		return fmt.Sprintf("The cluster already runs %s.\n", p.To)
-	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "Upgrade from %s to %s:\n", p.From, p.To)
-	for i, hop := range p.Hops {
-		fmt.Fprintf(&text, "  hop %d: %s\n", i+1, hop.Version)
-		for _, change := range hop.Changes {
-			fmt.Fprintf(&text, "    %s\n", change)
-		}
-	}
-	planes := strings.Join(p.ControlPlanes, ", ")
-	fmt.Fprintf(&text, "In each hop, after an etcd snapshot:\n  1. static Pods, one node at a time: %s\n  2. kubelets, drained, one at a time: %s\n", planes, planes)
-	if len(p.Workers) > 0 {
-		fmt.Fprintf(&text, "  3. workers, drained, %d at a time: %s\n", p.WorkersAtOnce, strings.Join(p.Workers, ", "))
-	}
-	return text.String()
 }
