@@ -26,16 +26,17 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/cluster}/**"
+            - "!**/{tests,cmd,procedures,internal/preflight,internal/status,internal/cluster}/**"
           deny:
             - {pkg: installer/internal/preflight$, desc: "it is in a higher layer"}
+            - {pkg: installer/internal/status$, desc: "it is in a higher layer"}
             - {pkg: installer/internal/cluster$, desc: "it is in a higher layer"}
         components:
           list-mode: lax
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/cluster}/**"
+            - "!**/{tests,cmd,procedures,internal/preflight,internal/status,internal/cluster}/**"
           deny:
             - {pkg: installer/internal/component/, desc: "components do not import each other, and lower layers do not import them"}
         resources:
@@ -43,7 +44,7 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/cluster,internal/component,internal/resource}/**"
+            - "!**/{tests,cmd,procedures,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource}/**"
           deny:
             - {pkg: installer/internal/resource$, desc: "it is in a higher layer"}
         host:
@@ -51,7 +52,7 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/cluster,internal/component,internal/resource,internal/host}/**"
+            - "!**/{tests,cmd,procedures,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource,internal/host}/**"
           deny:
             - {pkg: installer/internal/host$, desc: "it is in a higher layer"}
         services:
@@ -59,11 +60,12 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/report,internal/lock,internal/backup}/**"
+            - "!**/{tests,cmd,procedures,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/kubeadmconfig,internal/report,internal/lock,internal/backup}/**"
           deny:
             - {pkg: installer/enrichment$, desc: "it is in a higher layer"}
             - {pkg: installer/ssh$, desc: "it is in a higher layer"}
             - {pkg: installer/internal/kube$, desc: "it is in a higher layer"}
+            - {pkg: installer/internal/kubeadmconfig$, desc: "it is in a higher layer"}
             - {pkg: installer/internal/report$, desc: "it is in a higher layer"}
             - {pkg: installer/internal/lock$, desc: "it is in a higher layer"}
             - {pkg: installer/internal/backup$, desc: "it is in a higher layer"}
@@ -72,7 +74,7 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/report,internal/lock,internal/backup,internal/engine,schema,internal/inventory,internal/catalog}/**"
+            - "!**/{tests,cmd,procedures,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/kubeadmconfig,internal/report,internal/lock,internal/backup,internal/engine,schema,internal/inventory,internal/catalog}/**"
           deny:
             - {pkg: installer/internal/engine$, desc: "it is in a higher layer"}
             - {pkg: installer/schema$, desc: "it is in a higher layer"}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -113,16 +112,4 @@ func (p *peers) list(ctx context.Context, c *cluster.Cluster) ([]routed.Peer, er
 		}
 	}
 	return p.listed, nil
-}
-
-// allRepel reports whether each node has a lasting taint that keeps off a pod with these tolerations.
-func allRepel(nodes []corev1.Node, tolerations []corev1.Toleration) bool {
-	repels := func(taint corev1.Taint) bool {
-		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasPrefix(taint.Key, "node.kubernetes.io/") &&
-			!slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool {
-				return (t.Key == "" || t.Key == taint.Key) && (t.Effect == "" || t.Effect == taint.Effect) &&
-					(t.Operator == corev1.TolerationOpExists || t.Value == taint.Value)
-			})
-	}
-	return !slices.ContainsFunc(nodes, func(node corev1.Node) bool { return !slices.ContainsFunc(node.Spec.Taints, repels) })
 }
