@@ -17,14 +17,14 @@ func (c *cluster) metadata(labels map[string]string, taints ...string) engine.Ac
 func TestNodeMetadataRemovesOnlyWhatItSet(t *testing.T) {
 	node := newNode("w1", true)
 	node.Labels = map[string]string{"theirs": "1"}
-	node.Spec.Taints = []corev1.Taint{{Key: "theirs", Effect: "NoSchedule"}, {Key: "role", Effect: "NoSchedule"}, {Key: "role", Effect: "NoExecute"}}
+	node.Spec.Taints = []corev1.Taint{{Key: "theirs", Effect: "NoSchedule"}, {Key: "role", Effect: "NoSchedule"}, {Key: "role", Effect: "NoExecute"}, {Key: "registered", Effect: "NoSchedule"}}
 	c := newCluster(node)
 	for _, round := range []struct {
 		action engine.Action
 		want   string
 	}{
-		{c.metadata(map[string]string{"theirs": "1", "zone": "a", "flag": ""}, "theirs:NoSchedule", "gpu=a:NoSchedule", "role:NoExecute-"),
-			"map[flag: theirs:1 zone:a] theirs:NoSchedule role:NoSchedule gpu=a:NoSchedule"},
+		{c.metadata(map[string]string{"theirs": "1", "zone": "a", "flag": ""}, "registered:NoSchedule", "gpu=a:NoSchedule", "role:NoExecute-"),
+			"map[flag: theirs:1 zone:a] theirs:NoSchedule role:NoSchedule registered:NoSchedule gpu=a:NoSchedule"},
 		{c.metadata(map[string]string{"zone": "b"}, "gpu=b:NoSchedule", "role-"), "map[theirs:1 zone:b] theirs:NoSchedule gpu=b:NoSchedule"},
 		{c.metadata(nil), "map[theirs:1] theirs:NoSchedule"},
 	} {

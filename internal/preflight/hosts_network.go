@@ -114,7 +114,7 @@ func checkSegment(r *Report, inv *inventory.Cluster, hosts []*host.Host) {
 	}
 	for _, h := range hosts {
 		subnet, known := subnets[h]
-		if known && !(subnet.Contains(usual.InternalAddress) && subnets[usual].Contains(h.InternalAddress)) {
+		if known && (!subnet.Contains(usual.InternalAddress) || !subnets[usual].Contains(h.InternalAddress)) {
 			r.Problem(h.Name, fmt.Sprintf("plugins.routed needs all nodes on one network segment, but this is on %s and %s is on %s", subnet, usual.Name, subnets[usual]),
 				"give the nodes internal addresses in one subnet, or use another pod network")
 		}
