@@ -198,3 +198,12 @@ func prerequisites(step *engine.Step, found map[*engine.Step]bool) map[*engine.S
 	}
 	return found
 }
+
+func TestATypedDigestIsOfTheTargetAlone(t *testing.T) {
+	digest := strings.Repeat("a", 64)
+	var digests []string
+	for _, hop := range planned(t, "v1.34.3", "", "services: {thirdparties: {/usr/bin/kubeadm: {sha256: "+digest+"}}}", "v1.36.2", "").hops {
+		digests = append(digests, hop.Services.Thirdparties["/usr/bin/kubeadm"].SHA256)
+	}
+	hosttest.WantEqual(t, strings.Join(digests, ","), ","+digest)
+}

@@ -120,3 +120,18 @@ func TestEtcdAfter(t *testing.T) {
 	_, err := EtcdAfter(OldestEtcd(members), "3.6.5-0", hop)
 	hosttest.WantError(t, err, "v1.34.3 brings etcd 3.6.5-0", "3.5.20 or later", "would have 3.5.9", "late patch of 1.33")
 }
+
+func TestEtcdCannotSkipASeries(t *testing.T) {
+	hop := catalog.Version{Minor: 37, Patch: 2}
+	_, err := EtcdAfter("3.5.26", "3.7.0-0", hop)
+	hosttest.WantError(t, err, "v1.37.2 brings etcd 3.7.0-0", "3.6.0 or later", "would have 3.5.26", "late patch of 1.36")
+	got, err := EtcdAfter("3.6.0", "3.7.0-0", hop)
+	hosttest.WantEqual(t, fmt.Sprint(got, " ", err), "3.7.0-0 <nil>")
+}
+
+func TestEtcdAdvice(t *testing.T) {
+	hosttest.WantText(t, EtcdAdvice("3.5.24", "3.6.5-0"), "from 3.5.24 to 3.6.5-0", "imageTag to 3.5.26-0 or later")
+	for _, safe := range [][2]string{{"3.5.26", "3.6.5-0"}, {"3.6.4", "3.6.5-0"}, {"3.5.16", "3.5.24-0"}, {"3.6.8", "3.7.0-0"}, {"", "3.6.5-0"}} {
+		hosttest.WantEqual(t, EtcdAdvice(safe[0], safe[1]), "")
+	}
+}

@@ -116,3 +116,27 @@ func TestServiceOwesARestartAfterAnInterruption(t *testing.T) {
 	hosttest.WantError(t, m.Try(ctx, service(interrupted, "v2")), "canceled")
 	m.Converge(service(resource.Service{}, "v2"), "service demo restart")
 }
+
+func TestServiceThatAnInterruptedChangeLeftDownIsPutBack(t *testing.T) {
+	m := runningService(t)
+	must(t, resource.NewPrevious(m.Host(), "demo").Save(t.Context(), "/etc/demo.conf"))
+	m.Write("/etc/demo.conf", "broken")
+	m.Remove("/run/units/demo.service")
+
+	err := m.Try(t.Context(), service(resource.Service{}, "broken"))
+	hosttest.WantError(t, err, "demo.service failed", "put back")
+	hosttest.WantEqual(t, errors.As(err, new(resource.Reverted)), true)
+	m.Converge(service(resource.Service{}, "v1"))
+}
+
+func TestServiceThatWasDownAnywayIsNotPutBack(t *testing.T) {
+	m := runningService(t)
+	m.Remove("/run/units/demo.service")
+	hosttest.WantError(t, m.Try(t.Context(), service(resource.Service{}, "broken")), "demo.service failed", "!put back")
+	hosttest.WantEqual(t, m.Read("/etc/demo.conf"), "broken")
+}
+
+func TestANewFilesTextStaysOutOfPlans(t *testing.T) {
+	change := hosttest.New(t).Plan(files(resource.File{Path: "/etc/a", Content: "one\n"}))[0]
+	hosttest.WantEqual(t, change.Summary+"|"+change.Before+"|"+change.After, "create||")
+}

@@ -27,3 +27,19 @@ func TestRedact(t *testing.T) {
 		}
 	}
 }
+
+func TestRedactHAProxyPasswords(t *testing.T) {
+	r := NewRedactor()
+	for text, want := range map[string]string{
+		"    stats auth admin:s3:cret\n    stats uri /":            "    stats auth admin:#\n    stats uri /",
+		"-\tstats auth\t:secret":                                   "-\tstats auth\t:#",
+		"userlist ops\n  user ann password $5$salt$hash groups a":  "userlist ops\n  user ann password # groups a",
+		"-  user ann insecure-password old\n+user bo password new": "-  user ann insecure-password #\n+user bo password #",
+		"global\n  user haproxy\n  password is not a keyword":      "global\n  user haproxy\n  password is not a keyword",
+		"the user ann password prompt timed out":                   "the user ann password prompt timed out",
+	} {
+		if got, want := r.Redact(text), strings.ReplaceAll(want, "#", Mask); got != want {
+			t.Errorf("Redact(%q) = %q, want %q", text, got, want)
+		}
+	}
+}

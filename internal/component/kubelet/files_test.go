@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"strings"
 	"testing"
 
 	"installer/internal/host/hosttest"
@@ -31,6 +32,16 @@ func TestEdit(t *testing.T) {
 			name: "an adopted node loses nothing", wanted: "flags: {node-ip: 192.0.2.11}",
 			live: map[string]string{recordPath: "", flagsPath: `KUBELET_KUBEADM_ARGS="--rotate-certificates --max-pods 50 --v=2"`},
 			want: map[string]string{flagsPath: "KUBELET_KUBEADM_ARGS=\"--max-pods=50 --node-ip=192.0.2.11 --rotate-certificates=true --v=2\"\n"},
+		},
+		{
+			name: "a repeated flag keeps its values in order", wanted: "flags: {node-ip: 192.0.2.11}",
+			live: map[string]string{recordPath: "", flagsPath: flagsFile("--node-labels=c=d --v=2 --node-labels a=b --node-labels=e=f")},
+			want: map[string]string{flagsPath: flagsFile("--node-ip=192.0.2.11 --node-labels=c=d --node-labels=a=b --node-labels=e=f --v=2")},
+		},
+		{
+			name: "a repeated flag of ours becomes one", wanted: ours,
+			live: map[string]string{flagsPath: flagsFile("--node-ip=192.0.2.11 --node-ip=192.0.2.99")},
+			want: map[string]string{flagsPath: flagsFile("--node-ip=192.0.2.11")},
 		},
 		{
 			name: "only the server moves", wanted: ours, server: "https://[2001:db8::11]:6443",
@@ -76,4 +87,16 @@ func TestFirstSync(t *testing.T) {
 	hosttest.WantError(t, firstSync(""), "0 of 0")
 	hosttest.WantError(t, firstSync(desired+synced+"5\n"), "5 of 6")
 	hosttest.WantEqual(t, firstSync(desired+synced+"6\n"), nil)
+}
+
+func TestAwaitFirstSyncCountsEveryKindOfSync(t *testing.T) {
+	m := hosttest.New(t)
+	m.Fake("curl", `
+echo 'kubelet_desired_pods{static="true"} 4'
+echo 'kubelet_pod_worker_duration_seconds_sum{operation_type="create"} 90'
+echo 'kubelet_pod_worker_duration_seconds_count{operation_type="create"} 1'
+[ ! -e "$ROOT/asked" ] || echo 'kubelet_pod_worker_duration_seconds_count{operation_type="update"} 3'
+touch "$ROOT/asked"`)
+	AwaitFirstSync(t.Context(), m.Host())
+	hosttest.WantEqual(t, strings.Count(m.Calls("curl"), "https://192.0.2.11:10250/metrics"), 2)
 }

@@ -1,0 +1,119 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/host/hosttest"
+	"installer/internal/resource"
+)
+
+const savedManifests = "/var/lib/installer/previous/control-plane"
+
+// manifestsAt gives every component a tag, and the broken one a flag that makes it crash.
+func manifestsAt(kubernetes, etcd, broken string) map[string]Manifest {
+	manifests := map[string]Manifest{}
+	for _, component := range Names() {
+		image, flags := component+":"+kubernetes, []string{}
+		if component == Etcd {
+			image = "etcd:" + etcd
+		}
+		if component == broken {
+			flags = append(flags, "--broken")
+		}
+		manifests[component] = manifest(component, image, flags...)
+	}
+	return manifests
+}
+
+// rollable is a control plane whose kubeadm renders next. A stopped container is followed by a new one at once.
+func rollable(t *testing.T, live, next map[string]Manifest) *hosttest.Machine {
+	m := hosttest.New(t)
+	for _, component := range Names() {
+		m.Write(manifestPath(component), string(live[component]))
+		m.Write("/srv/rendered/"+component+".yaml", string(next[component]))
+	}
+	m.Write("/run/stopped", "")
+	m.Fake("kubeadm", `[ "$3" = etcd ] || cp /srv/rendered/* "$KUBEADM_INIT_DRYRUN_DIR"`)
+	m.Fake("curl", "printf '200 '")
+	m.Fake("crictl", `for id; do :; done
+case "$*" in
+*" stop "*) echo "${id%.*}" >>/run/stopped ;;
+*" logs "*) echo "Error: unknown flag" ;;
+*)
+	list=
+	for name in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+		id=$name.$(grep -c "$name" /run/stopped) state=RUNNING
+		if grep -q broken "/etc/kubernetes/manifests/$name.yaml"; then id=$name.dead$$ state=EXITED; fi
+		list=$list,$(printf '{"id":"%s","state":"CONTAINER_%s","createdAt":"1","metadata":{"name":"%s"}}' "$id" $state "$name")
+	done
+	printf '{"containers":[%s]}' "${list#,}"
+esac`)
+	return m
+}
+
+func rollout(m *hosttest.Machine) hosttest.Build {
+	return func(h *host.Host) engine.Action {
+		return Pods(h, Rollout{
+			Source: func(context.Context) (Source, error) { return Source{Kubeadm: "kubeadm", KeepPatches: true}, nil },
+			Guard: func([]string) resource.Guard {
+				return func(ctx context.Context, change func(context.Context) error) error { return change(ctx) }
+			},
+			// A test machine saves files under their real paths, which begin with its root.
+			Prepare: func(context.Context) error {
+				saved := m.Path(savedManifests + "/files")
+				return os.Symlink(saved+m.Path("/etc"), saved+"/etc")
+			},
+			Timeout: time.Minute,
+		})
+	}
+}
+
+func wantManifests(t *testing.T, m *hosttest.Machine, want map[string]Manifest) {
+	t.Helper()
+	for _, component := range Names() {
+		hosttest.WantEqual(t, Manifest(m.Read(manifestPath(component))), want[component])
+	}
+	hosttest.WantEqual(t, m.Exists(savedManifests), false)
+}
+
+func TestANewEtcdRestartsTheAPIServerFirstAndNothingElse(t *testing.T) {
+	next := manifestsAt("v1.34.3", "3.6.5-0", "")
+	m := rollable(t, manifestsAt("v1.34.3", "3.6.4-0", ""), next)
+	m.Converge(rollout(m), "manifest "+manifestPath(Etcd))
+	hosttest.WantEqual(t, m.Read("/run/stopped"), "kube-apiserver\netcd\n")
+	wantManifests(t, m, next)
+}
+
+func TestPodsThatCrashArePutBack(t *testing.T) {
+	old := manifestsAt("v1.33.4", "3.5.21-0", "")
+	for _, test := range []struct {
+		name, etcd, broken string
+		etcdStays          bool
+	}{
+		{"with an etcd of the same series", "3.5.24-0", Scheduler, false},
+		{"but not an etcd of a later series that runs", "3.6.5-0", Scheduler, true},
+		{"with an etcd of a later series that does not", "3.6.5-0", Etcd, false},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			next := manifestsAt("v1.34.3", test.etcd, test.broken)
+			m := rollable(t, old, next)
+			err := m.Try(t.Context(), rollout(m))
+			hosttest.WantError(t, err, test.broken+" has exited", "Error: unknown flag", "the old configuration was put back")
+			hosttest.WantEqual(t, errors.As(err, new(resource.Reverted)), true)
+			want := maps.Clone(old)
+			if test.etcdStays {
+				want[Etcd] = next[Etcd]
+				hosttest.WantEqual(t, strings.Count(m.Read("/run/stopped"), Etcd), 1)
+			}
+			wantManifests(t, m, want)
+		})
+	}
+}
