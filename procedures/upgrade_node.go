@@ -78,10 +78,10 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 			return inOrder(
 				func() error { return promote(ctx, h, hop, kubeadm.Program) },
 				func() error { return kubeadm.UpgradeNode(ctx, h, hop) },
-				func() error { return engine.Converge(ctx, sandbox(h, hop)) },
+				func() error { return engine.Converge(ctx, sandbox(h, u.live.Yield(hop))) },
 				func() error { return promote(ctx, h, hop, programs()...) },
 				func() error { return kubelet.DropRetiredFlag(ctx, h, hop.Version.Minor) },
-				func() error { return kubelet.Restart(ctx, h) },
+				func() error { return restartKubelet(ctx, h, hop) },
 				func() error {
 					return withAPI(ctx, u.Cluster, func(client *kube.Client) error {
 						_, err := client.AwaitNode(ctx, h.Name, "the new kubelet to be Ready", cluster.NodeTimeout, func(node *corev1.Node) bool { return current(node) && kube.Ready(node) })
@@ -89,19 +89,24 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 					})
 				},
 				func() error {
-					return unless(!h.Is(inventory.ControlPlane), func() error { return u.settlePlane(ctx, h, hop) })
+					return unless(!h.Is(inventory.ControlPlane), func() error { return u.checkKubeletServer(ctx, h, hop) })
 				},
 			)
 		},
 	)
-	// A new kubelet may restart every container, the static Pods' too.
 	shielded := resource.Guarded(u.Shielded(h, controlplane.Names()), replace)
 	return engine.Sequence{resource.Guarded(u.Drained(h), shielded), u.InBalancers(h), u.Uncordoned(h)}
 }
 
-// settlePlane lets the new kubelet do whatever it will to the static Pods, and checks which API server it talks to.
-func (u *upgrade) settlePlane(ctx context.Context, h *host.Host, hop *inventory.Cluster) error {
-	kubelet.AwaitFirstSync(ctx, h)
+func restartKubelet(ctx context.Context, h *host.Host, hop *inventory.Cluster) error {
+	if h.Is(inventory.ControlPlane) {
+		return controlplane.RestartUnderNewKubelet(ctx, h, kubeadmconfig.HealthTimeout(hop))
+	}
+	return kubelet.Restart(ctx, h)
+}
+
+// checkKubeletServer looks at which API server a control plane's kubelet talks to.
+func (u *upgrade) checkKubeletServer(ctx context.Context, h *host.Host, hop *inventory.Cluster) error {
 	running, err := kubelet.Inspect(ctx, h)
 	if err != nil {
 		return err

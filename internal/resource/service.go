@@ -127,8 +127,12 @@ func (s *service) change(ctx context.Context, paths []string, verb string, rever
 	if failure == nil {
 		return s.previous.Forget(ctx)
 	}
-	if !revertible || ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return failure
+	}
+	if !revertible {
+		// Stopped, it is started anew by the next run, which must not take the saved files for a configuration that worked.
+		return errors.Join(failure, s.host.Do(ctx, remote.Command("systemctl", "stop", s.Unit+".service")), s.previous.Forget(ctx))
 	}
 	engine.Note(ctx, "putting back the old configuration of %s", s.Unit)
 	err := s.previous.Restore(ctx)

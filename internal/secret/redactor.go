@@ -31,6 +31,7 @@ func NewRedactor(values ...Value) *Redactor {
 	const (
 		pemBegin = `-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----`
 		pemEnd   = `-----END [A-Z0-9 ]*PRIVATE KEY-----`
+		word     = `("[^"\n]*"|'[^'\n]*'|\S+)`
 	)
 	r := &Redactor{shapes: []shape{
 		// Output that was cut short may hold only the start of a key, or only its end.
@@ -40,8 +41,8 @@ func NewRedactor(values ...Value) *Redactor {
 		{[]string{"certificate-key", "certificateKey", "certificate key"},
 			regexp.MustCompile(`certificate(?:-key|Key| key)["=:\s]+([0-9a-f]{64})`)},
 		// In an operator's own haproxy.cfg, which a plan may show.
-		{[]string{"stats auth"}, regexp.MustCompile(`stats auth[ \t]+[^:\s]*:(\S+)`)},
-		{[]string{"password"}, regexp.MustCompile(`(?m)^[-+]?[ \t]*user[ \t]+\S+[ \t]+(?:insecure-)?password[ \t]+(\S+)`)},
+		{[]string{"auth"}, regexp.MustCompile(`stats[ \t]+auth[ \t]+[^:\s]*:` + word)},
+		{[]string{"password"}, regexp.MustCompile(`(?m)^[-+]?[ \t]*user[ \t]+\S+(?:[ \t]+groups[ \t]+\S+)?[ \t]+(?:insecure-)?password[ \t]+` + word)},
 		// A bootstrap token.
 		{[]string{"."}, regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b`)},
 	}}

@@ -44,6 +44,7 @@ func TestHighAvailability(t *testing.T) {
 }
 
 // TestOneHost installs with the released binary, from a folder that holds only cluster.yaml.
+// After a reset, the host is installed again and upgraded across five minors.
 func TestOneHost(t *testing.T) {
 	skipIfShort(t)
 	s := newScenario(t, "1.29.4", "all1")
@@ -52,12 +53,11 @@ func TestOneHost(t *testing.T) {
 		s.install()
 		s.wantHealthy("1.29.4")
 	})
-	s.step("reset_and_install", func(s *scenario) {
+	s.step("reset", func(s *scenario) {
 		s.installer("reset", "--yes")
 		s.wantNoText("the process list", s.on("all1", "ps -eo comm="), "kube")
-		s.install()
-		s.wantHealthy("1.29.4")
 	})
+	fiveMinorsSteps(s, "all1")
 }
 
 // TestThreeHosts also moves the scheduler's port, to cover the wait after a join and probes that name their port.
@@ -78,40 +78,33 @@ func TestThreeHosts(t *testing.T) {
 	})
 }
 
-// TestUnmanagedBalancer installs behind a haproxy that the inventory knows only by its address.
-func TestUnmanagedBalancer(t *testing.T) {
-	skipIfShort(t)
-	s := newScenario(t, "1.31.4", "cp1", "cp2", "w1")
-	s.step("balancer", func(s *scenario) {
-		s.lab("up", "theirs")
-		config := "defaults\n mode tcp\n timeout connect 5s\n timeout client 1h\n timeout server 1h\n" +
-			"listen api\n bind :6443\n option httpchk GET /readyz\n"
-		for _, n := range s.nodes(controlPlane) {
-			config += fmt.Sprintf(" server %s %s:6443 check check-ssl verify none inter 1s\n", n.name, n.address)
-		}
-		s.on("theirs", "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends haproxy")
-		_, err := s.tryLab(config, "on", "theirs", "cat >"+haproxyConfig+" && systemctl restart haproxy")
-		s.must(err)
-		s.set("control_plain.internal", s.address("theirs"))
-		s.set("control_plain.external", s.address("theirs"))
-	})
-	s.step("install", func(s *scenario) {
-		s.install()
-		s.wantServer(s.address("theirs"))
-		s.wantNoText("the process list", strings.Join(s.processes(s.hosts()...), "\n"), "haproxy")
-		s.wantHealthy("1.31.4")
-	})
+// startOwnBalancer sets up a haproxy that the inventory knows only by its address.
+func startOwnBalancer(s *scenario) {
+	s.lab("up", "theirs")
+	config := "defaults\n mode tcp\n timeout connect 5s\n timeout client 1h\n timeout server 1h\n" +
+		"listen api\n bind :6443\n option httpchk GET /readyz\n"
+	for _, n := range s.nodes(controlPlane) {
+		config += fmt.Sprintf(" server %s %s:6443 check check-ssl verify none inter 1s\n", n.name, n.address)
+	}
+	s.on("theirs", "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends haproxy")
+	_, err := s.tryLab(config, "on", "theirs", "cat >"+haproxyConfig+" && systemctl restart haproxy")
+	s.must(err)
+	s.set("control_plain.internal", s.address("theirs"))
+	s.set("control_plain.external", s.address("theirs"))
 }
 
-// TestControlPlaneWait uses one host with no balancer. Its first install is by a binary built from a fresh clone.
+// TestControlPlaneWait uses one host behind a balancer that the installer does not manage. Its first install is by a binary built from a fresh clone.
 func TestControlPlaneWait(t *testing.T) {
 	skipIfShort(t)
 	s := newScenario(t, "1.31.4", "cp1")
 	s.addNode("cp1", controlPlane+", "+worker)
+	s.step("own_balancer", startOwnBalancer)
 	s.step("install_from_clone", func(s *scenario) {
 		s.binary = s.buildFromClone()
 		s.moveScheduler()
 		s.install()
+		s.wantServer(s.address("theirs"))
+		s.wantNoText("the process list", strings.Join(s.processes(s.hosts()...), "\n"), "haproxy")
 		s.wantHealthy("1.31.4")
 	})
 	s.step("scheduler_port", func(s *scenario) {

@@ -50,11 +50,20 @@ func TestUpgradeLocalMode(t *testing.T) {
 	})
 }
 
-// TestUpgradeGateOff shows that the order of the upgrade alone avoids the same fault. Backups use the cluster after that.
-func TestUpgradeGateOff(t *testing.T) {
+// TestAdoption upgrades a cluster that plain kubeadm made, behind a haproxy with no runtime socket. The gate is off, to show
+// that the order of the upgrade alone avoids the same fault. Apply and backups use the cluster after that.
+func TestAdoption(t *testing.T) {
 	skipIfShort(t)
+	const readCA = "cat /etc/kubernetes/pki/ca.crt"
 	s := newScenario(t, "1.30.3", "lb", "cp1", "cp2", "w1")
-	s.step("install", (*scenario).install)
+	s.step("by_hand", func(s *scenario) {
+		s.start("by-hand install", filepath.Join(s.root, "tests/lab/by-hand"), append([]string{"install", "1.30.3"}, s.hosts()...)...).wait(0)
+		s.write("kubeconfig", s.on("cp1", "cat /etc/kubernetes/admin.conf"))
+		s.makeKeepsakes()
+	})
+	s.step("plan", func(s *scenario) {
+		s.wantUntouched(func() { s.installer("plan") })
+	})
 	s.step("impossible_budget", func(s *scenario) {
 		stubborn := s.manifest("stubborn")
 		s.create(stubborn)
@@ -68,16 +77,24 @@ func TestUpgradeGateOff(t *testing.T) {
 		s.remove(stubborn)
 	})
 	s.step("upgrade", func(s *scenario) {
-		s.dropFirstBackend()
-		// 1.30 does not know the gate, so the file moves to the new version with it.
-		s.set("services.kubeadm.kubernetesVersion", "v1.31.4")
+		ca, edited := s.on("cp1", readCA), s.dropFirstBackend()
 		s.set("services.kubeadm.featureGates."+localModeGate, "false")
 		s.installer("upgrade", "--to", "v1.31", "--yes")
 		s.must(s.nodesReady("1.31.4"))
+		s.wantSame("the CA", s.on("cp1", readCA), ca)
+		s.wantSame(haproxyConfig, s.on("lb", "cat "+haproxyConfig), edited)
 	})
-	s.step("no_local_mode", func(s *scenario) {
+	s.step("intact", func(s *scenario) {
 		s.wantLocalMode(false)
 		s.wantHealthy("1.31.4")
+		s.wantKeepsakes()
+		s.wantText("kubeadm-config", s.kubeadmConfig(),
+			"controlPlaneEndpoint: "+s.address("lb")+":6443", "podSubnet: 10.128.0.0/14", "serviceSubnet: 172.30.0.0/16")
+	})
+	s.step("apply", func(s *scenario) {
+		s.installer("apply", "--yes")
+		s.wantKeepsakes()
+		s.installer("plan", "--exit-code")
 	})
 	backupSteps(s)
 }
@@ -134,15 +151,14 @@ func upgradeUnderLoad(t *testing.T, drive func(s *scenario, upgrade []string)) {
 	})
 }
 
-func TestUpgradeFiveMinors(t *testing.T) {
-	skipIfShort(t)
+// fiveMinorsSteps install 1.29.4 with an external cloud provider on bare hosts, and take it to 1.34.3 in one command.
+func fiveMinorsSteps(s *scenario, plane string) {
 	const flag = "--cloud-provider=external"
 	const taint = "node.cloudprovider.kubernetes.io/uninitialized"
-	s := newScenario(t, "1.29.4", "cp1", "w1")
 	s.step("install", func(s *scenario) {
 		s.set("cloud_provider", "external")
 		s.wantText("the notice", strings.ToLower(s.installer("install").output()), "cloud controller")
-		s.wantText("the taints", s.kubectl("get", "node/w1", "-o", "jsonpath={.spec.taints}"), taint)
+		s.wantText("the taints", s.kubectl("get", "node/"+plane, "-o", "jsonpath={.spec.taints}"), taint)
 	})
 	s.step("clear_taint", func(s *scenario) {
 		for _, host := range s.hosts() {
@@ -156,7 +172,7 @@ func TestUpgradeFiveMinors(t *testing.T) {
 	s.step("upgrade", func(s *scenario) {
 		upgrade := s.startInstaller("upgrade", "--to", "v1.34.3", "--yes")
 		// A line for each state of the API server's manifest: its flag, if any, and its image.
-		seen := upgrade.watch("cp1", `until [[ $state == *v1.34.3* ]]; do
+		seen := upgrade.watch(plane, `until [[ $state == *v1.34.3* ]]; do
 			sleep 1
 			state=$(grep -soE -- '--cloud-provider=.*|kube-apiserver:v.*' `+apiServerManifest+` | xargs)
 			echo "$state"
@@ -174,38 +190,10 @@ func TestUpgradeFiveMinors(t *testing.T) {
 	s.step("intact", func(s *scenario) {
 		s.wantHealthy("1.34.3")
 		s.wantKeepsakes()
-		s.wantNoText("the API server", s.on("cp1", "pgrep -ax kube-apiserver"), "--cloud-provider")
-		s.wantText("the controller manager", s.on("cp1", "pgrep -a kube-controller"), flag)
+		s.wantNoText("the API server", s.on(plane, "pgrep -ax kube-apiserver"), "--cloud-provider")
+		s.wantText("the controller manager", s.on(plane, "pgrep -a kube-controller"), flag)
 		for _, host := range s.hosts() {
 			s.wantText("the kubelet of "+host, s.on(host, "pgrep -ax kubelet"), flag)
 		}
-	})
-}
-
-// TestAdoption upgrades a cluster that plain kubeadm made, behind a haproxy with no runtime socket.
-func TestAdoption(t *testing.T) {
-	skipIfShort(t)
-	const readCA = "cat /etc/kubernetes/pki/ca.crt"
-	s := newScenario(t, "1.30.3", "lb", "cp1", "cp2", "w1")
-	s.step("by_hand", func(s *scenario) {
-		s.start("by-hand install", filepath.Join(s.root, "tests/lab/by-hand"), append([]string{"install", "1.30.3"}, s.hosts()...)...).wait(0)
-		s.write("kubeconfig", s.on("cp1", "cat /etc/kubernetes/admin.conf"))
-		s.set("services.kubeadm.controlPlaneEndpoint", s.address("lb")+":6443")
-		s.makeKeepsakes()
-	})
-	s.step("plan", func(s *scenario) {
-		s.wantUntouched(func() { s.installer("plan") })
-	})
-	s.step("upgrade", func(s *scenario) {
-		ca, balancer := s.on("cp1", readCA), s.on("lb", "cat "+haproxyConfig)
-		s.installer("upgrade", "--to", "v1.31", "--yes")
-		s.wantSame("the CA", s.on("cp1", readCA), ca)
-		s.wantSame(haproxyConfig, s.on("lb", "cat "+haproxyConfig), balancer)
-	})
-	s.step("intact", func(s *scenario) {
-		s.wantHealthy("1.31.4")
-		s.wantKeepsakes()
-		s.wantText("kubeadm-config", s.kubeadmConfig(),
-			"controlPlaneEndpoint: "+s.address("lb")+":6443", "podSubnet: 10.128.0.0/14", "serviceSubnet: 172.30.0.0/16")
 	})
 }

@@ -123,7 +123,7 @@ func DropRetiredFlag(ctx context.Context, h *host.Host, minor catalog.Minor) err
 	if _, gone := catalog.FlagRemoved(minor, "kubelet", sandboxFlag, ""); !gone {
 		return nil
 	}
-	return h.Do(ctx, remote.Command("sed", "-i", "-E", `s/ ?--`+sandboxFlag+`=[^ "]*//`, flagsPath))
+	return h.Do(ctx, remote.Command("sed", "-i", "-E", `s/ ?--`+sandboxFlag+`[= ][^ "]*//g`, flagsPath))
 }
 
 // Inspect reads how the kubelet runs.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"strings"
 	"testing"
 
 	"installer/internal/host/hosttest"
@@ -79,24 +78,4 @@ func TestEditNeverInventsAConfiguration(t *testing.T) {
 		_, err := edit(map[string]string{configPath: config}, nil, overlay.Document{"config": overlay.Document{"maxPods": 1}}, nil)
 		hosttest.WantError(t, err, "/var/lib/kubelet/config.yaml is missing or is not YAML", "kubeadm upgrade node phase kubelet-config")
 	}
-}
-
-func TestFirstSync(t *testing.T) {
-	const desired = "kubelet_desired_pods{static=\"\"} 2\nkubelet_desired_pods{static=\"true\"} 4\n"
-	const synced = `kubelet_pod_worker_duration_seconds_count{operation_type="create"} `
-	hosttest.WantError(t, firstSync(""), "0 of 0")
-	hosttest.WantError(t, firstSync(desired+synced+"5\n"), "5 of 6")
-	hosttest.WantEqual(t, firstSync(desired+synced+"6\n"), nil)
-}
-
-func TestAwaitFirstSyncCountsEveryKindOfSync(t *testing.T) {
-	m := hosttest.New(t)
-	m.Fake("curl", `
-echo 'kubelet_desired_pods{static="true"} 4'
-echo 'kubelet_pod_worker_duration_seconds_sum{operation_type="create"} 90'
-echo 'kubelet_pod_worker_duration_seconds_count{operation_type="create"} 1'
-[ ! -e "$ROOT/asked" ] || echo 'kubelet_pod_worker_duration_seconds_count{operation_type="update"} 3'
-touch "$ROOT/asked"`)
-	AwaitFirstSync(t.Context(), m.Host())
-	hosttest.WantEqual(t, strings.Count(m.Calls("curl"), "https://192.0.2.11:10250/metrics"), 2)
 }

@@ -19,7 +19,7 @@ func (s Stored) Yield(inv *inventory.Cluster) *inventory.Cluster {
 	services.Kubeadm, services.Kubelet, services.KubeProxy = overlay.Copy(inv.Services.Kubeadm), overlay.Copy(inv.Services.Kubelet), overlay.Copy(inv.Services.KubeProxy)
 	yield := func(section string, asked, live overlay.Document, e entry, path ...string) {
 		have := overlay.Get[any](live, path...)
-		typed := inv.Typed["services."+section+"."+strings.Join(path, ".")]
+		typed := inv.Typed["services."+section+"."+strings.Join(path, ".")] || path[len(path)-1] == "cloud-provider" && inv.CloudProvider != ""
 		if have != nil && have != "" && !typed && overlay.Get[any](s.applied[e.configMap], path...) == nil && !reflect.DeepEqual(have, overlay.Get[any](asked, path...)) {
 			overlay.Set(asked, nil, path...)
 		}
@@ -41,6 +41,9 @@ func (s Stored) Yield(inv *inventory.Cluster) *inventory.Cluster {
 			overlay.Set(services.Kubeadm, nil, "dns", "imageRepository")
 		}
 	}
+	if services.Kubeadm["imageRepository"] == nil {
+		services.CRI.Config = withSandboxFrom(s.Cluster.Get("imageRepository"), inv)
+	}
 	for _, key := range keys(services.Kubelet) {
 		if key != "cgroupDriver" { // it has to agree with the containerd configuration that we write
 			yield("kubeadm_kubelet", services.Kubelet, s.Kubelet, kubeletEntry(), key)
@@ -52,3 +55,18 @@ func (s Stored) Yield(inv *inventory.Cluster) *inventory.Cluster {
 }
 
 func keys(document overlay.Document) []string { return slices.Collect(maps.Keys(document)) }
+
+// withSandboxFrom returns containerd's configuration with the default sandbox image in another repository.
+func withSandboxFrom(repository string, inv *inventory.Cluster) map[string]any {
+	config := maps.Clone(inv.Services.CRI.Config)
+	for table, settings := range config {
+		fields, _ := settings.(map[string]any)
+		image, _ := fields["sandbox_image"].(string)
+		if name := strings.LastIndex(image, "/"); name >= 0 && !inv.Typed["services.cri.containerdConfig."+table+".sandbox_image"] {
+			fields = maps.Clone(fields)
+			fields["sandbox_image"] = repository + image[name:]
+			config[table] = fields
+		}
+	}
+	return config
+}

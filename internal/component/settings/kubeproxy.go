@@ -97,5 +97,5 @@ func restartKubeProxy(ctx context.Context, client *kube.Client, timeout time.Dur
 	if err := client.AwaitDaemonSet(ctx, metav1.NamespaceSystem, "kube-proxy", timeout); err != nil {
 		return err
 	}
-	return patch(fmt.Sprintf(slots, 1))
+	return patch(fmt.Sprintf(slots, 1)) // as kubeadm leaves it after every upgrade
 }
