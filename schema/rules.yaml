@@ -374,7 +374,6 @@ properties:
                 properties:
                   enable-admission-plugins: {description: Admission plugins besides the standard ones., type: string, default: NodeRestriction}
                   profiling: *profiling
-                  shutdown-watch-termination-grace-period: {description: 'Ends watches at shutdown, so that a restart does not wait for them.', type: string, default: 2s}
                   tls-cipher-suites:
                     description: The cipher suites that it offers below TLS 1.3.
                     type: string

@@ -13,6 +13,11 @@ const crictl = "crictl --runtime-endpoint unix:///run/containerd/containerd.sock
 
 const listContainers = crictl + " ps --all --output json --label io.kubernetes.pod.namespace=kube-system"
 
+// An API server that is told to stop sends its clients away at once, and then waits a minute for watches that never end.
+// Eight seconds are for its requests in flight. Its own flag for ending watches is no help: closing them delays the GOAWAY,
+// and requests that arrive meanwhile get 503.
+const stopContainer = crictl + " --timeout 60s stop --timeout 8"
+
 type container struct {
 	ID        string `json:"id"`
 	State     string `json:"state"`
@@ -50,7 +55,7 @@ func containers(ctx context.Context, h *host.Host) (map[string]container, error)
 
 // stop ends containers gracefully and waits for them. The kubelet may have been quicker, which is no failure.
 func stop(ctx context.Context, h *host.Host, ids ...string) error {
-	return h.Do(ctx, remote.Script("crictl stop", `for id; do `+crictl+` --timeout 60s stop --timeout 30 "$id" >/dev/null 2>&1 & done; wait`, ids...))
+	return h.Do(ctx, remote.Script("crictl stop", `for id; do `+stopContainer+` "$id" >/dev/null 2>&1 & done; wait`, ids...))
 }
 
 func lastLog(ctx context.Context, h *host.Host, id string) string {

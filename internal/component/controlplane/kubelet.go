@@ -15,7 +15,7 @@ systemctl daemon-reload
 trap 'systemctl start kubelet.service' EXIT
 systemctl stop kubelet.service
 for id; do
-	` + crictl + ` --timeout 60s stop --timeout 30 "$id" >/dev/null 2>&1 || true
+	` + stopContainer + ` "$id" >/dev/null 2>&1 || true
 done`
 
 // RestartUnderNewKubelet starts the kubelet that is now on disk, with the static Pods stopped gracefully first.
