@@ -123,7 +123,7 @@ func slips() [][2]string {
 
 func TestOneSlipGivesOneMessage(t *testing.T) {
 	for _, slip := range slips() {
-		if got := problems(slip[0]); len(got) != 1 || !strings.HasPrefix(got.Error(), "/work/cluster.yaml:"+slip[1]) {
+		if got := problems(slip[0]); len(got) != 1 || !strings.HasPrefix(got.Error(), "/site/cluster.yaml:"+slip[1]) {
 			t.Errorf("got  %v\nwant %s", got, slip[1])
 		}
 	}

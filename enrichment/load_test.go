@@ -26,7 +26,7 @@ nodes:
 `
 
 func parse(text string) (*Loaded, error) {
-	return Parse("/work/cluster.yaml", []byte(text), Options{Env: map[string]string{"PASS": "hunter2", "N": "50", "BRACES": "a{{b}}"}})
+	return Parse("/site/cluster.yaml", []byte(text), Options{Env: map[string]string{"PASS": "hunter2", "N": "50", "BRACES": "a{{b}}"}})
 }
 
 func load(t testing.TB, text string) *Loaded {
@@ -95,7 +95,7 @@ services:
 		{cluster.Version.String(), "v1.30.14"},
 		{cluster.BareMinor, true},
 		{cluster.Nodes[1].Keyfile, "/home/op/key"},
-		{cluster.Nodes[1].KnownHosts, "/work/hosts"},
+		{cluster.Nodes[1].KnownHosts, "/site/hosts"},
 		{cluster.Nodes[1].Password, secret.Value("hunter2")},
 		{cluster.Nodes[1].Username, ""},
 		{cluster.Nodes[1].ConnectionPort, 0},
