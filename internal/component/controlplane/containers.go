@@ -14,8 +14,7 @@ const crictl = "crictl --runtime-endpoint unix:///run/containerd/containerd.sock
 const listContainers = crictl + " ps --all --output json --label io.kubernetes.pod.namespace=kube-system"
 
 // An API server that is told to stop sends its clients away at once, and then waits a minute for watches that never end.
-// Eight seconds are for its requests in flight. Its own flag for ending watches is no help: closing them delays the GOAWAY,
-// and requests that arrive meanwhile get 503.
+// Eight seconds are for its requests in flight.
 const stopContainer = crictl + " --timeout 60s stop --timeout 8"
 
 type container struct {

@@ -25,6 +25,9 @@ func RestartUnderNewKubelet(ctx context.Context, h *host.Host, timeout time.Dura
 	if err != nil {
 		return err
 	}
+	if err := dismissClients(ctx, h, before[APIServer]); err != nil {
+		return err
+	}
 	var ids []string
 	for _, component := range []string{ControllerManager, Scheduler, APIServer, Etcd} {
 		if before[component].running() {

@@ -183,6 +183,11 @@ func restart(ctx context.Context, h *host.Host, components []string, manifests m
 	if err != nil {
 		return err
 	}
+	if slices.Contains(components, APIServer) {
+		if err := dismissClients(ctx, h, before[APIServer]); err != nil {
+			return err
+		}
+	}
 	replaced := map[string]container{}
 	for _, group := range [][]string{{APIServer, ControllerManager, Scheduler}, {Etcd}} {
 		var ids []string
