@@ -41,11 +41,13 @@ func rollable(t *testing.T, live, next map[string]Manifest) *hosttest.Machine {
 		m.Write("/srv/rendered/"+component+".yaml", string(next[component]))
 	}
 	m.Write("/run/stopped", "")
+	m.Write("/run/signalled", "")
+	m.Fake("ss", `[ -s /run/signalled ] || echo kube-apiserver`)
 	m.Fake("kubeadm", `[ "$3" = etcd ] || cp /srv/rendered/* "$KUBEADM_INIT_DRYRUN_DIR"`)
 	m.Fake("curl", "printf '200 '")
 	m.Fake("crictl", `for id; do :; done
 case "$*" in
-*" stop "*) echo "${id%.*}" >>/run/stopped ;;
+*" stop "*) grep -qx "$id" /run/signalled || echo "${id%.*}" >>/run/stopped; echo "$id" >>/run/signalled ;;
 *" logs "*) echo "Error: unknown flag" ;;
 *)
 	list=
@@ -90,6 +92,17 @@ func TestANewEtcdRestartsTheAPIServerFirstAndNothingElse(t *testing.T) {
 	m.Converge(rollout(m), "manifest "+manifestPath(Etcd))
 	hosttest.WantEqual(t, m.Read("/run/stopped"), "kube-apiserver\netcd\n")
 	wantManifests(t, m, next)
+}
+
+func TestRequestsAreHeldBackOnlyWhileTheAPIServerStops(t *testing.T) {
+	m := rollable(t, nil, nil)
+	m.Fake("iptables", `verb=$3; for last; do :; done
+case $verb in
+-I) touch "/run/rule-$last"; echo "+$last" >>/run/stopped ;;
+-D) rm "/run/rule-$last" && echo "-$last" >>/run/stopped ;;
+esac`)
+	hosttest.WantEqual(t, dismissClients(t.Context(), m.Host(), container{ID: "kube-apiserver.0", State: "CONTAINER_RUNNING"}), nil)
+	hosttest.WantEqual(t, m.Read("/run/stopped"), "+tcp-reset\n+DROP\nkube-apiserver\n-DROP\n-tcp-reset\n")
 }
 
 func TestPodsThatCrashArePutBack(t *testing.T) {
