@@ -42,6 +42,11 @@ func (e *enricher) check(cluster *inventory.Cluster) {
 	c.checkThirdparties()
 	c.checkSkippedPhases()
 	c.checkKubeletAddress()
+	c.checkHosts()
+	c.checkEgress()
+	c.checkExtras()
+	c.checkPolicy()
+	c.checkPlugins()
 }
 
 // unique refuses a value whose identity has been seen before.

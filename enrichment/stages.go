@@ -18,6 +18,10 @@ type stage struct {
 }
 
 func stages() []stage {
+	return slices.Concat(coreStages(), hostStages(), egressStages(), extraStages(), policyStages(), pluginStages())
+}
+
+func coreStages() []stage {
 	return []stage{
 		{"node defaults", nil, []string{"nodes"}, (*enricher).shareNodeDefaults},
 		{"fixed defaults", []string{"node defaults"}, []string{""}, func(e *enricher) { schema.Root().FillDefaults(e.root) }},

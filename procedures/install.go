@@ -55,8 +55,9 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 	for _, h := range p.Hosts {
 		system, packages := p.prepareSystem(h)
 		balancers = append(balancers, p.balance(h, system, packages))
+		files, policies := p.placeFiles(h, packages), p.placePolicies(h, packages)
 		if h.InKubernetes() {
-			prepared[h] = p.prepareNode(h, system, packages)
+			prepared[h] = p.Barrier("prepared "+h.Name, p.prepareNode(h, system, packages), files, policies)
 		}
 		if !h.Facts.State.Member() {
 			newcomers = append(newcomers, prepared[h])
@@ -98,6 +99,7 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 	}
 
 	p.awaitService(networks, p.addons(settings))
+	p.grantAccess(settings)
 	p.writeKubeconfig(settings)
 	p.reportAbsent(ctx)
 	return &Procedure{Graph: &p.Graph}

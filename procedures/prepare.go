@@ -26,7 +26,7 @@ func programs() []string { return []string{kubeadm.Program, "/usr/bin/kubelet", 
 // prepareSystem adds what every host gets, whatever its roles.
 func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.Step) {
 	inv := p.Inventory
-	claim := p.Add("claim", h.Name, p.Claim(h))
+	claim := p.reachOut(h, p.Add("claim", h.Name, p.Claim(h)))
 	allowsSwap := kubeadmconfig.KubeletPatch(inv, h.Node, false)["failSwapOn"] == false || inv.Services.Kubelet["failSwapOn"] == false
 	actions := engine.Sequence{system.Modules(h, inv), system.Sysctl(h, inv), system.Hosts(h, inv)}
 	if h.InKubernetes() && !allowsSwap {

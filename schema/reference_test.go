@@ -33,7 +33,7 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 
 const referenceHead = `# Reference of cluster.yaml
 
-Every key, generated from schema/rules.yaml by ` + "`go test ./schema -update`" + `. [The inventory](inventory.md) explains how the file is read.
+Every key, generated from schema/rules by ` + "`go test ./schema -update`" + `. [The inventory](inventory.md) explains how the file is read.
 In a key, [] stands for each item of a list and * for each name in a map.
 `
 

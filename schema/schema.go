@@ -2,8 +2,9 @@
 package schema
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -15,8 +16,10 @@ import (
 // FileName is the name of the schema's file beside an inventory.
 const FileName = "cluster.schema.json"
 
-//go:embed rules.yaml
-var source []byte
+//go:embed rules/*.yaml
+var sources embed.FS
+
+const firstSource = "rules/cluster.yaml"
 
 // Rule is the part of the schema that describes one value. The zero Rule allows anything.
 type Rule struct{ node *doc.Node }
@@ -25,11 +28,12 @@ type Rule struct{ node *doc.Node }
 func Root() Rule { return Rule{rules()} }
 
 var rules = sync.OnceValue(func() *doc.Node {
-	root, problems := doc.Parse(source)
+	root, problems := doc.Parse(source())
 	if len(problems) > 0 {
 		panic("the embedded schema is malformed: " + problems.Error())
 	}
 	root.Delete("x-shared")
+	graft(root)
 	addCatalog(Rule{root}.Key("services"))
 	root.Walk(func(n *doc.Node) {
 		if n.Get("x-v1beta4") != nil {
@@ -39,6 +43,34 @@ var rules = sync.OnceValue(func() *doc.Node {
 	})
 	return root
 })
+
+// source joins the files, the one that holds the anchors first.
+func source() []byte {
+	text, _ := sources.ReadFile(firstSource) // embedded files cannot fail
+	names, _ := fs.Glob(sources, "rules/*.yaml")
+	for _, name := range names {
+		if name != firstSource {
+			more, _ := sources.ReadFile(name)
+			text = append(text, more...)
+		}
+	}
+	return text
+}
+
+// graft moves each rule whose key is a path, such as /services/cri, to that place.
+func graft(root *doc.Node) {
+	for _, path := range root.Keys() {
+		if !strings.HasPrefix(path, "/") {
+			continue
+		}
+		keys, rule, parent := strings.Split(path[1:], "/"), root.Get(path), root
+		root.Delete(path)
+		for _, key := range keys[:len(keys)-1] {
+			parent = parent.Get("properties", key)
+		}
+		parent.Get("properties").Set(keys[len(keys)-1], rule)
+	}
+}
 
 // addCatalog adds what depends on the known versions: the default version, the gates and the phases.
 func addCatalog(services Rule) {

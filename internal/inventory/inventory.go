@@ -2,7 +2,6 @@
 package inventory
 
 import (
-	"io/fs"
 	"net/netip"
 	"slices"
 	"time"
@@ -22,8 +21,12 @@ type Cluster struct {
 	Downloads       Downloads    `json:"downloads"`
 	CloudProvider   string       `json:"cloud_provider"`
 	Rollout         Rollout      `json:"rollout"`
-	Plugins         Plugins      `json:"plugins"`
 	Services        Services     `json:"services"`
+	Addons
+	Access
+	Egress
+	Extras
+	Tuning
 
 	// Version is services.kubeadm.kubernetesVersion; a bare minor has the catalog's newest patch.
 	Version catalog.Version `json:"-"`
@@ -143,118 +146,16 @@ type Rollout struct {
 	DrainTimeout   time.Duration `json:"drain_timeout"`
 }
 
-// Plugins holds the add-ons.
-type Plugins struct {
-	Routed Routed `json:"routed"`
-}
-
-// Routed is the built-in pod network.
-type Routed struct {
-	Install bool `json:"install"`
-}
-
 // Services holds the settings of everything that runs on the hosts.
 type Services struct {
 	// Kubeadm is a ClusterConfiguration in v1beta3's shape: extraArgs are maps of strings.
-	Kubeadm        map[string]any        `json:"kubeadm"`
-	Kubelet        map[string]any        `json:"kubeadm_kubelet"`
-	KubeProxy      map[string]any        `json:"kubeadm_kube-proxy"`
-	KubeadmPatches map[string][]Patch    `json:"kubeadm_patches"` // by apiServer, etcd, controllerManager, scheduler or kubelet
-	KubeadmFlags   KubeadmFlags          `json:"kubeadm_flags"`
-	CRI            CRI                   `json:"cri"`
-	LoadBalancer   LoadBalancer          `json:"loadbalancer"`
-	Thirdparties   map[string]Thirdparty `json:"thirdparties"` // by destination
-	Sysctl         map[string]Sysctl     `json:"sysctl"`
-	Modprobe       map[string][]Module   `json:"modprobe"` // by OS family
-	EtcHosts       map[string][]string   `json:"etc_hosts"`
-}
-
-// Patch sets a component's flags (strings), or kubelet fields, on some nodes.
-type Patch struct {
-	Selector
-	Patch map[string]any `json:"patch"`
-}
-
-// KubeadmFlags holds options of the kubeadm commands.
-type KubeadmFlags struct {
-	IgnorePreflightErrors string   `json:"ignorePreflightErrors"` // comma-separated
-	SkipPhases            []string `json:"skipPhases"`
-}
-
-// CRI configures containerd. Keys of the maps are dotted TOML table names.
-type CRI struct {
-	ContainerRuntime string                    `json:"containerRuntime"`
-	Config           map[string]any            `json:"containerdConfig"`
-	Registries       map[string]map[string]any `json:"containerdRegistriesConfig"`
-}
-
-// LoadBalancer configures haproxy and keepalived.
-type LoadBalancer struct {
-	HAProxy    HAProxy    `json:"haproxy"`
-	Keepalived Keepalived `json:"keepalived"`
-}
-
-// OwnConfig lets the user supply or keep a service's whole configuration file.
-type OwnConfig struct {
-	Config             string `json:"config"`
-	ConfigFile         string `json:"config_file"`
-	KeepConfigsUpdated bool   `json:"keep_configs_updated"`
-}
-
-// HAProxy holds haproxy's settings.
-type HAProxy struct {
-	OwnConfig
-	Global   HAProxyGlobal   `json:"global"`
-	Defaults HAProxyDefaults `json:"defaults"`
-}
-
-// HAProxyGlobal is haproxy's global section.
-type HAProxyGlobal struct {
-	MaxConn int `json:"maxconn"`
-}
-
-// HAProxyDefaults is haproxy's defaults section.
-type HAProxyDefaults struct {
-	TimeoutConnect   string `json:"timeout_connect"`
-	TimeoutClient    string `json:"timeout_client"`
-	TimeoutServer    string `json:"timeout_server"`
-	TimeoutTunnel    string `json:"timeout_tunnel"`
-	TimeoutClientFin string `json:"timeout_client_fin"`
-	MaxConn          int    `json:"maxconn"`
-}
-
-// Keepalived holds keepalived's settings.
-type Keepalived struct {
-	OwnConfig
-	Global KeepalivedGlobal `json:"global"`
-}
-
-// KeepalivedGlobal is keepalived's global_defs section.
-type KeepalivedGlobal struct {
-	GARPMasterRefresh int `json:"vrrp_garp_master_refresh"`
-}
-
-// Thirdparty is a file that hosts download. In Source, ${arch} stands for the host's amd64 or arm64.
-type Thirdparty struct {
-	Selector
-	Source string      `json:"source"`
-	SHA256 string      `json:"sha256"`
-	SHA1   string      `json:"sha1"`
-	Owner  string      `json:"owner"`
-	Mode   fs.FileMode `json:"mode"`
-	Unpack string      `json:"unpack"` // folder that an archive is unpacked into
-}
-
-// Sysctl is one kernel setting.
-type Sysctl struct {
-	Selector
-	Value   string `json:"value"`
-	Install bool   `json:"install"`
-}
-
-// Module is one kernel module.
-type Module struct {
-	Selector
-	Name    string `json:"modulename"`
-	Install bool   `json:"install"`
+	Kubeadm        map[string]any     `json:"kubeadm"`
+	Kubelet        map[string]any     `json:"kubeadm_kubelet"`
+	KubeProxy      map[string]any     `json:"kubeadm_kube-proxy"`
+	KubeadmPatches map[string][]Patch `json:"kubeadm_patches"` // by apiServer, etcd, controllerManager, scheduler or kubelet
+	KubeadmFlags   KubeadmFlags       `json:"kubeadm_flags"`
+	CRI            CRI                `json:"cri"`
+	LoadBalancer   LoadBalancer       `json:"loadbalancer"`
+	SystemServices
+	ClusterServices
 }

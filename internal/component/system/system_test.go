@@ -12,9 +12,9 @@ import (
 	"installer/internal/inventory"
 )
 
-func with(constructor func(*host.Host, *inventory.Cluster) engine.Action, services inventory.Services) hosttest.Build {
+func with(constructor func(*host.Host, *inventory.Cluster) engine.Action, services inventory.SystemServices) hosttest.Build {
 	return func(h *host.Host) engine.Action {
-		return constructor(h, &inventory.Cluster{Name: "k8s.example.com", Services: services})
+		return constructor(h, &inventory.Cluster{Name: "k8s.example.com", Services: inventory.Services{SystemServices: services}})
 	}
 }
 
@@ -58,7 +58,7 @@ func TestModulesAreLoadedOnlyIfTheirEffectIsAbsent(t *testing.T) {
 		for _, name := range names {
 			list = append(list, inventory.Module{Name: name, Install: true})
 		}
-		return with(Modules, inventory.Services{Modprobe: map[string][]inventory.Module{"debian": list}})
+		return with(Modules, inventory.SystemServices{Modprobe: map[string][]inventory.Module{"debian": list}})
 	}
 	const path = "/etc/modules-load.d/installer.conf"
 	m.Converge(modules("br_netfilter", "overlay", "dm-crypt", "ip_vs"), "module ip_vs load", "file "+path+" create")
@@ -86,7 +86,7 @@ func sysctls(pairs ...string) hosttest.Build {
 	for i := 0; i < len(pairs); i += 2 {
 		all[pairs[i]] = inventory.Sysctl{Value: pairs[i+1], Install: true}
 	}
-	return with(Sysctl, inventory.Services{Sysctl: all})
+	return with(Sysctl, inventory.SystemServices{Sysctl: all})
 }
 
 func TestSysctl(t *testing.T) {
@@ -125,7 +125,7 @@ func TestHosts(t *testing.T) {
 	m := hosttest.New(t)
 	m.Write("/etc/hosts", "127.0.0.1 localhost\n192.0.2.9 K8s.example.com old # note\n192.0.2.250 k8s.example.com")
 	names := map[string][]string{"192.0.2.250": {"k8s.example.com"}, "192.0.2.11": {"w1", "w1.k8s.example.com"}}
-	hosts := with(Hosts, inventory.Services{EtcHosts: names})
+	hosts := with(Hosts, inventory.SystemServices{EtcHosts: names})
 	m.Converge(hosts, "file /etc/hosts update")
 
 	m.Write("/etc/hosts", m.Read("/etc/hosts")+"192.0.2.7 later\n")

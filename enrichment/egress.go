@@ -1,0 +1,5 @@
+package enrichment
+
+func egressStages() []stage { return nil }
+
+func (c checker) checkEgress() {}

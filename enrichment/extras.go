@@ -1,0 +1,5 @@
+package enrichment
+
+func extraStages() []stage { return nil }
+
+func (c checker) checkExtras() {}

@@ -1,0 +1,5 @@
+package enrichment
+
+func hostStages() []stage { return nil }
+
+func (c checker) checkHosts() {}

@@ -1,0 +1,5 @@
+package enrichment
+
+func pluginStages() []stage { return nil }
+
+func (c checker) checkPlugins() {}

@@ -1,0 +1,5 @@
+package enrichment
+
+func policyStages() []stage { return nil }
+
+func (c checker) checkPolicy() {}

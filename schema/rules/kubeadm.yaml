@@ -1,0 +1,148 @@
+/services/kubeadm:
+  <<: *section
+  description: kubeadm's ClusterConfiguration. Flags are maps at every version.
+  properties:
+    apiVersion: {description: 'The installer replaces it with the one that the version needs: v1beta3 up to 1.30, then v1beta4.', type: string, enum: [kubeadm.k8s.io/v1beta3, kubeadm.k8s.io/v1beta4]}
+    kind: {description: The kind of this section., type: string, enum: [ClusterConfiguration], default: ClusterConfiguration}
+    kubernetesVersion: {description: 'The Kubernetes release, such as v1.31.4. A bare minor such as 1.31 gets its newest known patch.', type: string}
+    controlPlaneEndpoint: {description: The API's shared host and port., type: string, pattern: '^([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?$', patternErrorMessage: 'a host and port, such as k8s.example.com:6443 or [fd00::1]:6443', x-default: 'cluster_name and port 6443'}
+    imageRepository: {<<: *repository, description: Where the control plane's images come from., x-default: 'the registry section''s, else registry.k8s.io'}
+    clusterName: {<<: *text, description: The cluster's name in kubeadm's kubeconfig files.}
+    certificatesDir: {description: The folder of the certificates. It cannot be moved., type: string, enum: [/etc/kubernetes/pki]}
+    encryptionAlgorithm: {description: The type of the certificates' keys. ECDSA-P384 needs 1.34., x-v1beta4: true, type: string, enum: [RSA-2048, RSA-3072, RSA-4096, ECDSA-P256, ECDSA-P384]}
+    certificateValidityPeriod: {<<: *duration, description: The life of a certificate; kubeadm gives 8760h., x-v1beta4: true}
+    caCertificateValidityPeriod: {<<: *duration, description: The life of a CA; kubeadm gives 87600h., x-v1beta4: true}
+    featureGates:
+      <<: *closed
+      description: kubeadm's own feature gates.
+      x-unknown: only kubeadm's own gates go here; those of Kubernetes go in a component's feature-gates flag, or in kubeadm_kubelet.featureGates
+      properties: {} # from the catalog
+    networking:
+      <<: *section
+      description: The cluster's own networks.
+      properties:
+        podSubnet: {<<: *text, description: The pods' addresses., x-default: '10.128.0.0/14, or fd02::/48 with IPv6 nodes'}
+        serviceSubnet: {<<: *text, description: The Services' addresses., x-default: '172.30.0.0/16, or fd03::/112 with IPv6 nodes'}
+        dnsDomain: {<<: *name, description: The domain of the Services' names., default: cluster.local}
+    dns:
+      <<: *section
+      description: CoreDNS.
+      properties:
+        imageRepository: {<<: *repository, description: Where its image comes from., x-default: imageRepository and /coredns}
+        imageTag: {<<: *text, description: 'Its image''s tag, in place of kubeadm''s choice.'}
+        disabled: {<<: *flag, description: Leaves CoreDNS out., x-v1beta4: true}
+    proxy:
+      <<: *closed
+      description: kube-proxy.
+      x-v1beta4: true
+      properties:
+        disabled: {<<: *flag, description: Leaves kube-proxy out.}
+    etcd:
+      <<: *closed
+      description: etcd.
+      x-unsupported: [external]
+      properties:
+        local:
+          <<: *closed
+          description: The members on the control planes.
+          properties:
+            imageRepository: {<<: *repository, description: Where its image comes from.}
+            imageTag: {<<: *text, description: 'Its image''s tag, in place of kubeadm''s choice.'}
+            dataDir: {<<: *path, description: The folder of its data; kubeadm uses /var/lib/etcd.}
+            extraArgs: {<<: *flags, description: 'Its flags, by name without the dashes.'}
+            extraEnvs: *extraEnvs
+            serverCertSANs: {<<: *sans, description: More names for its serving certificate.}
+            peerCertSANs: {<<: *sans, description: More names for its peer certificate.}
+    apiServer:
+      <<: *section
+      description: The API server.
+      properties:
+        certSANs: {<<: *sans, description: 'More names for its certificate. Those of the balancers, control planes and VIPs are always added.'}
+        timeoutForControlPlane: {<<: *duration, description: How long kubeadm waits for it.}
+        extraArgs:
+          <<: *flags
+          description: Its flags, by name without the dashes.
+          default: {}
+          properties:
+            enable-admission-plugins: {description: Admission plugins besides the standard ones., type: string, default: NodeRestriction}
+            profiling: *profiling
+            tls-cipher-suites:
+              description: The cipher suites that it offers below TLS 1.3.
+              type: string
+              default: TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384,TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256,TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256
+        extraVolumes: *extraVolumes
+        extraEnvs: *extraEnvs
+    controllerManager:
+      <<: *section
+      description: The controller manager.
+      properties:
+        extraArgs:
+          <<: *flags
+          description: Its flags, by name without the dashes.
+          default: {}
+          properties:
+            profiling: *profiling
+            terminated-pod-gc-threshold: {description: How many finished pods are kept., type: string, default: "1000"}
+        extraVolumes: *extraVolumes
+        extraEnvs: *extraEnvs
+    scheduler:
+      <<: *section
+      description: The scheduler.
+      properties:
+        extraArgs:
+          <<: *flags
+          description: Its flags, by name without the dashes.
+          default: {}
+          properties:
+            profiling: *profiling
+        extraVolumes: *extraVolumes
+        extraEnvs: *extraEnvs
+/services/kubeadm_kubelet: {<<: *kubelet, description: The KubeletConfiguration. Its other fields are passed on too., default: {}}
+/services/kubeadm_kube-proxy:
+  description: The KubeProxyConfiguration. Its other fields are passed on too.
+  type: object
+  default: {}
+  properties:
+    apiVersion: {description: The format of this section., type: string, enum: [kubeproxy.config.k8s.io/v1alpha1], default: kubeproxy.config.k8s.io/v1alpha1}
+    kind: {description: The kind of this section., type: string, enum: [KubeProxyConfiguration], default: KubeProxyConfiguration}
+    mode: {description: 'How Services are implemented. nftables needs its feature gate below 1.31, and ipvs is deprecated from 1.35.', type: string, title: mode, enum: [iptables, nftables, ipvs], default: iptables}
+    featureGates: {<<: *componentGates, description: Kubernetes feature gates of kube-proxy.}
+    conntrack:
+      description: Connection tracking.
+      type: object
+      properties:
+        min: {description: The least size of the table., type: integer, minimum: 0, x-default: 'the net.netfilter.nf_conntrack_max sysctl, if that is installed'}
+        maxPerCore: {description: Entries for each core; 0 leaves the kernel's limit alone., type: integer, minimum: 0}
+      x-fields: {string: [tcpEstablishedTimeout, tcpCloseWaitTimeout, udpTimeout, udpStreamTimeout], boolean: [tcpBeLiberal]}
+  x-fields:
+    boolean: [bindAddressHardFail, enableProfiling, windowsRunAsService]
+    string: [hostnameOverride, bindAddress, healthzBindAddress, metricsBindAddress, showHiddenMetricsForVersion, clusterCIDR, configSyncPeriod, portRange, detectLocalMode]
+    integer: [oomScoreAdj]
+    array: [nodePortAddresses]
+    object: [clientConnection, logging, iptables, ipvs, nftables, winkernel, detectLocal]
+/services/kubeadm_patches:
+  <<: *closed
+  description: Settings for some nodes only. An item with neither groups nor nodes applies to all, and later items win.
+  properties:
+    apiServer: {<<: *flagPatches, description: Flags of the API server.}
+    controllerManager: {<<: *flagPatches, description: Flags of the controller manager.}
+    scheduler: {<<: *flagPatches, description: Flags of the scheduler.}
+    etcd: {<<: *flagPatches, description: Flags of etcd.}
+    kubelet:
+      description: Fields of the KubeletConfiguration.
+      type: array
+      items:
+        <<: *closed
+        required: [patch]
+        properties:
+          <<: *selector
+          patch: {<<: *kubelet, description: 'Fields to set, as in kubeadm_kubelet.', x-partial: true}
+/services/kubeadm_flags:
+  <<: *closed
+  description: Options of the kubeadm commands.
+  properties:
+    ignorePreflightErrors: {description: 'Checks whose failures become warnings, separated by commas.', type: string}
+    skipPhases:
+      description: Phases to skip, upgrades included. Each kubeadm command gets those that it has. One that a node cannot be installed without, such as etcd or control-plane, is refused.
+      type: array
+      items: {type: string, title: phase} # the enum comes from the catalog
