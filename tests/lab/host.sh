@@ -13,7 +13,7 @@ create_host() {
 	mkdir -p "$dir"
 	echo "$NET.$number" >"$dir/address"
 	ssh-keygen -q -t ed25519 -N '' -C '' -f "$dir/ssh_host_ed25519_key"
-	echo "$NET.$number $(<"$dir/ssh_host_ed25519_key.pub")" >>"$RUN/known_hosts"
+	echo "$NET.$number,$NET6:$number $(<"$dir/ssh_host_ed25519_key.pub")" >>"$RUN/known_hosts"
 	format_disk "$1"
 }
 
@@ -100,11 +100,12 @@ power_off() {
 
 # Runs one boot of the host, and starts the next if the host asked for a reboot.
 supervise() {
-	local dir=$RUN/hosts/$1 group status=0
+	local dir=$RUN/hosts/$1 group status=0 rootfs=$CACHE/rootfs
+	[[ $1 != *-13 ]] || rootfs+=-13
 	(
 		while read -r group; do echo $BASHPID >"$group/cgroup.procs" || exit; done <"$dir/cgroups"
 		exec env --default-signal=HUP nsenter --net="/run/netns/$NAME-$1" \
-			unshare --fork --pid --mount --uts --ipc --cgroup "$HERE/boot" "$1" "$dir" "$CACHE/rootfs"
+			unshare --fork --pid --mount --uts --ipc --cgroup "$HERE/boot" "$1" "$dir" "$rootfs"
 	) || status=$?
 	echo "lab: $1 ended with status $status"
 	# reboot(2) ends a PID namespace's process 1 with SIGHUP, and unshare passes that on.

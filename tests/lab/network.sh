@@ -13,16 +13,42 @@ start_network() {
 	in_lab ip link set lo up
 	in_lab ip link add br0 type bridge
 	in_lab ip addr add "$GATEWAY/24" dev br0
-	in_lab ip link set br0 up
-	in_lab sysctl -qw net.bridge.bridge-nf-call-iptables=0
+	in_lab ip addr add "$NET6:1/64" dev br0 nodad
+	in_lab ip link set br0 address 02:00:00:00:00:01 up # else it takes that of a host's port, which comes and goes
+	in_lab sysctl -qw net.bridge.bridge-nf-call-ip{,6}tables=0
 	cat >"$RUN/registry.yml" <<-END
 		version: 0.1
 		log: {level: error, accesslog: {disabled: true}}
 		storage: {filesystem: {rootdirectory: $CACHE/registry}}
 		http: {addr: "$GATEWAY:5000"}
 	END
-	in_lab setsid -f docker-registry serve "$RUN/registry.yml" </dev/null >"$RUN/registry.log" 2>&1
-	in_lab setsid -f python3 -m http.server -b "$GATEWAY" -d "$CACHE/files" 8080 </dev/null >"$RUN/files.log" 2>&1
+	mirror_on registry
+	mirror_on files
+}
+
+mirror_pid() {
+	local -A ports=([registry]=5000 [files]=8080)
+	in_lab ss -Hltnp "sport = :${ports[$1]}" | grep -oP 'pid=\K[0-9]+'
+}
+
+mirror_on() {
+	mirror_pid "$1" >/dev/null && return
+	case $1 in
+	registry) in_lab setsid -f docker-registry serve "$RUN/registry.yml" ;;
+	files) in_lab setsid -f python3 -m http.server -b "$GATEWAY" -d "$CACHE/files" 8080 ;;
+	esac </dev/null >>"$RUN/$1.log" 2>&1
+	for _ in {1..600}; do
+		mirror_pid "$1" >/dev/null && return
+		sleep 0.1
+	done
+	die "the $1 mirror did not start: $(tail -5 "$RUN/$1.log")"
+}
+
+mirror_off() {
+	local pid
+	pid=$(mirror_pid "$1") || return 0
+	kill "$pid"
+	while mirror_pid "$1" >/dev/null; do sleep 0.05; done
 }
 
 stop_network() {
@@ -31,22 +57,29 @@ stop_network() {
 	ip netns del "$NAME"
 }
 
+# port HOST: the name of the bridge's end of the host's cable.
+port() {
+	local address
+	address=$(address "$1")
+	echo "h${address##*.}"
+}
+
 # plug HOST: gives the host a new network namespace on the bridge.
 plug() {
 	local netns=$NAME-$1 address
 	address=$(address "$1")
 	ip netns add "$netns"
-	in_lab ip link add "h${address##*.}" type veth peer name eth0 netns "$netns"
-	in_lab ip link set "h${address##*.}" master br0 up
+	in_lab ip link add "$(port "$1")" type veth peer name eth0 netns "$netns"
+	in_lab ip link set "$(port "$1")" master br0 up
 	ip -n "$netns" link set lo up
 	ip -n "$netns" link set eth0 address "$(printf '02:00:00:00:00:%02x' "${address##*.}")" up
 	ip -n "$netns" addr add "$address/24" dev eth0
 	ip -n "$netns" route add default via "$GATEWAY" # the gateway has no route out
+	ip -n "$netns" addr add "$NET6:${address##*.}/64" dev eth0 nodad
+	ip -n "$netns" route add default via "$NET6:1"
 }
 
 unplug() {
-	local address
-	address=$(address "$1")
-	in_lab ip link del "h${address##*.}" 2>/dev/null || true
+	in_lab ip link del "$(port "$1")" 2>/dev/null || true
 	ip netns del "$NAME-$1"
 }
