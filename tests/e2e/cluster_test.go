@@ -194,6 +194,17 @@ func (s *scenario) wantLocalMode(on bool) {
 	}
 }
 
+// byHand has plain kubeadm work on the inventory's hosts.
+func (s *scenario) byHand(action, version string) {
+	s.Helper()
+	s.start("by-hand "+action, filepath.Join(s.root, "tests/lab/by-hand"), append([]string{action, version}, s.hosts()...)...).wait(0)
+}
+
+// borrowKubeconfig gives the scenario access to a cluster that the installer did not make.
+func (s *scenario) borrowKubeconfig() {
+	s.write("kubeconfig", s.on("cp1", "cat /etc/kubernetes/admin.conf"))
+}
+
 // install runs `install`, which must return with every node Ready.
 func (s *scenario) install() {
 	s.Helper()

@@ -5,6 +5,7 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -149,7 +150,9 @@ func (r *run) wait(codes ...int) *run {
 // kill ends the command with no chance to clean up. The lab script has replaced itself with it by now.
 func (r *run) kill() {
 	r.s.Helper()
-	r.s.must(r.cmd.Process.Kill())
+	if err := r.cmd.Process.Kill(); !errors.Is(err, os.ErrProcessDone) {
+		r.s.must(err)
+	}
 	<-r.ended
 }
 

@@ -21,7 +21,7 @@ type node struct{ name, address, roles string }
 
 // nodes lists the inventory's nodes that have any of the roles, or all of them.
 func (s *scenario) nodes(roles ...string) []node {
-	line := regexp.MustCompile(`(?m)^  - \{name: (\S+), internal_address: (\S+), roles: \[(.*)\]\}$`)
+	line := regexp.MustCompile(`(?m)^  - \{name: (\S+), internal_address: (\S+), roles: \[([^]]*)\].*\}$`)
 	var nodes []node
 	for _, m := range line.FindAllStringSubmatch(s.read(inventoryFile), -1) {
 		if len(roles) == 0 || slices.ContainsFunc(roles, func(role string) bool { return strings.Contains(m[3], role) }) {
@@ -66,6 +66,12 @@ func (s *scenario) addNode(name, roles string) {
 		_, end := block(lines, 0, len(lines), "nodes:")
 		return slices.Insert(lines, end, fmt.Sprintf("  - {name: %s, internal_address: %s, roles: [%s]}", name, s.address(name), roles))
 	})
+}
+
+// setOnNode adds keys, in flow style, to a node.
+func (s *scenario) setOnNode(name, keys string) {
+	line := regexp.MustCompile(`(?m)^(  - \{name: ` + name + `, [^]]*\]).*$`)
+	s.write(inventoryFile, line.ReplaceAllString(s.read(inventoryFile), "${1}, "+keys+"}"))
 }
 
 func (s *scenario) dropNode(name string) {

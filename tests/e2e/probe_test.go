@@ -120,6 +120,19 @@ func (p *probe) answered(since time.Time) (at time.Time) {
 	return at
 }
 
+// failures stops the probe, and counts.
+func (p *probe) failures() (failed, total int) {
+	p.stop()
+	for _, one := range p.samples {
+		if !one.Start.Before(p.counting) {
+			if total++; one.Error != "" {
+				failed++
+			}
+		}
+	}
+	return failed, total
+}
+
 // wantNoFailures stops the probe and judges it.
 func (p *probe) wantNoFailures() {
 	p.s.Helper()

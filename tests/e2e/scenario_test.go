@@ -62,12 +62,18 @@ func newScenario(t *testing.T, version string, hosts ...string) *scenario {
 		s.must(os.RemoveAll(dir))
 		s.must(os.MkdirAll(dir, 0o700))
 	}
-	s.lab("down")
 	t.Cleanup(s.finish)
-	s.lab(append([]string{"up"}, hosts...)...)
+	s.freshHosts(version, hosts...)
 	s.must(os.WriteFile(owner, []byte(t.Name()), 0o600))
-	s.write(inventoryFile, s.lab(append([]string{"inventory", version}, hosts...)...))
 	return s
+}
+
+// freshHosts replaces the lab and the inventory.
+func (s *scenario) freshHosts(version string, hosts ...string) {
+	s.Helper()
+	s.lab("down")
+	s.lab(append([]string{"up"}, hosts...)...)
+	s.write(inventoryFile, s.lab(append([]string{"inventory", version}, hosts...)...))
 }
 
 func skipIfShort(t *testing.T) {

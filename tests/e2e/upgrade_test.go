@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -54,11 +53,11 @@ func TestUpgradeLocalMode(t *testing.T) {
 // that the order of the upgrade alone avoids the same fault. Apply and backups use the cluster after that.
 func TestAdoption(t *testing.T) {
 	skipIfShort(t)
-	const readCA = "cat /etc/kubernetes/pki/ca.crt"
+	const readCA = "cat " + authorityFile
 	s := newScenario(t, "1.30.3", "lb", "cp1", "cp2", "w1")
 	s.step("by_hand", func(s *scenario) {
-		s.start("by-hand install", filepath.Join(s.root, "tests/lab/by-hand"), append([]string{"install", "1.30.3"}, s.hosts()...)...).wait(0)
-		s.write("kubeconfig", s.on("cp1", "cat /etc/kubernetes/admin.conf"))
+		s.byHand("install", "1.30.3")
+		s.borrowKubeconfig()
 		s.makeKeepsakes()
 	})
 	s.step("plan", func(s *scenario) {

@@ -1,0 +1,158 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"text/tabwriter"
+	"time"
+)
+
+// TestBench times the installer and plain kubeadm in turns, on fresh hosts. It reports, and judges no time.
+// ROUNDS says how often, and UPGRADES how many of the rounds go on to the upgrade, which is most of one.
+func TestBench(t *testing.T) {
+	if os.Getenv("ROUNDS") == "" {
+		t.Skip("run make bench")
+	}
+	s := newScenario(t, "1.30.3", "lb")
+	rounds := s.setting("ROUNDS", 0)
+	upgrades := s.setting("UPGRADES", rounds)
+	s.Setenv("LOCAL_MODE", "1")
+	b := &bench{ours: timings{}, baseline: timings{}}
+	defer b.report(s)
+	for round := range rounds {
+		sides := []func(*scenario, bool){b.timeOurs, b.timeBaseline}
+		for i := range sides { // who goes first alternates
+			s.freshHosts("1.30.3", "lb", "cp1", "cp2", "cp3", "w1", "w2", "w3")
+			sides[(i+round)%2](s, round >= rounds-upgrades)
+		}
+	}
+}
+
+type bench struct{ ours, baseline timings }
+
+// timings are by piece of work, one for each round.
+type timings map[string][]timing
+
+type timing struct{ wall, busy float64 } // seconds; busy is the processors' time, summed
+
+const (
+	installWork = "install"
+	upgradeWork = "upgrade"
+	addWork     = "add a worker"
+	planWork    = "plan, nothing to do"
+	againWork   = "install, nothing to do"
+)
+
+func (b *bench) timeOurs(s *scenario, upgrade bool) {
+	traced := func(args ...string) func() {
+		return func() { s.installer(append(args, "--trace", filepath.Join(s.logs, args[0]+".trace.json"))...) }
+	}
+	b.ours.take(s, installWork, traced("install"))
+	s.must(s.nodesReady("1.30.3"))
+	s.wantHealthy("1.30.3")
+	b.ours.take(s, planWork, func() { s.installer("plan", "--exit-code") })
+	b.ours.take(s, againWork, func() { s.installer("install") })
+	if upgrade {
+		reads := s.probeAPI()
+		b.ours.take(s, upgradeWork, traced("upgrade", "--to", "v1.31.4", "--yes"))
+		reads.wantNoFailures()
+	}
+	s.lab("up", "w4")
+	s.addNode("w4", worker)
+	b.ours.take(s, addWork, traced("apply", "--yes"))
+	s.must(s.nodesReady(s.version()))
+}
+
+func (b *bench) timeBaseline(s *scenario, upgrade bool) {
+	b.baseline.take(s, installWork, func() { s.byHand("install", "1.30.3") })
+	s.borrowKubeconfig()
+	s.wantHealthy("1.30.3")
+	if upgrade {
+		reads := s.probeAPI()
+		b.baseline.take(s, upgradeWork, func() { s.byHand("upgrade", "1.31.4") })
+		failed, total := reads.failures()
+		s.figure("by hand, %d of %d API reads failed", failed, total)
+		s.set("services.kubeadm.kubernetesVersion", "v1.31.4")
+	}
+	s.lab("up", "w4")
+	s.addNode("w4", worker)
+	b.baseline.take(s, addWork, func() { s.byHand("add", s.version()) })
+	s.must(s.nodesReady(s.version()))
+}
+
+func (t timings) take(s *scenario, name string, work func()) {
+	started, busy := time.Now(), s.busySeconds()
+	work()
+	t[name] = append(t[name], timing{time.Since(started).Seconds(), s.busySeconds() - busy})
+}
+
+// busySeconds is how long the machine's processors have worked since it started.
+func (s *scenario) busySeconds() (seconds float64) {
+	stat, err := os.ReadFile("/proc/stat")
+	s.must(err)
+	fields := strings.Fields(string(stat))
+	for _, column := range []int{1, 2, 3, 6, 7} { // user, nice, system, and both kinds of interrupt
+		hundredths, err := strconv.ParseFloat(fields[column], 64)
+		s.must(err)
+		seconds += hundredths / 100
+	}
+	return seconds
+}
+
+// report prints medians with their ranges. A ratio is taken within a round. The floor is the time that our work would take with no core idle.
+func (b *bench) report(s *scenario) {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "work\trounds\tours, s\tfloor, s\tby hand, s\tratio")
+	for _, name := range []string{installWork, upgradeWork, addWork, planWork, againWork} {
+		var ours, floors, baseline, ratios []float64
+		for round, our := range b.ours[name] {
+			ours, floors = append(ours, our.wall), append(floors, our.busy/float64(runtime.NumCPU()))
+			if round < len(b.baseline[name]) {
+				theirs := b.baseline[name][round].wall
+				baseline, ratios = append(baseline, theirs), append(ratios, our.wall/theirs)
+			}
+		}
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\n", name, len(ours), spread(ours, 1), spread(floors, 1), spread(baseline, 1), spread(ratios, 2))
+	}
+	s.must(table.Flush())
+	s.say("on %d cores; traces are in %s\n%s", runtime.NumCPU(), s.logs, text.String())
+}
+
+func spread(values []float64, decimals int) string {
+	n := len(values)
+	if n == 0 {
+		return "-"
+	}
+	slices.Sort(values)
+	return fmt.Sprintf("%.*f (%.*f to %.*f)", decimals, (values[(n-1)/2]+values[n/2])/2, decimals, values[0], decimals, values[n-1])
+}
+
+// TestFiftyHosts checks fifty hosts through one bastion, whose sshd has its default limits.
+func TestFiftyHosts(t *testing.T) {
+	skipIfShort(t)
+	hosts := []string{"lb", "cp1", "cp2", "cp3"}
+	for len(hosts) < 50 {
+		hosts = append(hosts, fmt.Sprint("w", len(hosts)-3))
+	}
+	s := newScenario(t, "1.31.4", hosts...)
+	s.step("check", func(s *scenario) {
+		s.lab("up", "door")
+		s.set("gateway_nodes", fmt.Sprintf("[{name: door, address: %s, username: admin, keyfile: %s/id_ed25519}]", s.address("door"), strings.TrimSpace(s.lab("dir"))))
+		s.set("node_defaults.gateway", "door")
+		s.installer("check")
+		const logins = "journalctl -u ssh -o cat | grep 'Accepted publickey for admin'"
+		s.wantSame("the number of logins on the bastion", s.on("door", logins+" | wc -l"), "1\n")
+		for _, host := range hosts {
+			s.wantText("the logins on "+host, s.on(host, logins), "from "+s.address("door"))
+		}
+	})
+}
