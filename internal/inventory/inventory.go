@@ -70,16 +70,17 @@ type Gateway struct {
 // Node is one host.
 type Node struct {
 	Login
-	Name            string            `json:"name"`
-	Address         string            `json:"address"`
-	InternalAddress netip.Addr        `json:"internal_address"`
-	ConnectTo       string            `json:"connect_to"` // always set
-	Gateway         string            `json:"gateway"`
-	Roles           []Role            `json:"roles"`
-	ControlEndpoint bool              `json:"control_endpoint"`
-	Labels          map[string]string `json:"labels"`
-	Taints          []string          `json:"taints"` // kubectl's syntax; a trailing dash removes
-	Boot            Boot              `json:"boot"`
+	Name             string            `json:"name"`
+	Address          string            `json:"address"`
+	InternalAddress  netip.Addr        `json:"internal_address"`
+	SecondaryAddress netip.Addr        `json:"secondary_address"` // of the other IP family; on a host.Host, also one that was found there
+	ConnectTo        string            `json:"connect_to"`        // always set
+	Gateway          string            `json:"gateway"`
+	Roles            []Role            `json:"roles"`
+	ControlEndpoint  bool              `json:"control_endpoint"`
+	Labels           map[string]string `json:"labels"`
+	Taints           []string          `json:"taints"` // kubectl's syntax; a trailing dash removes
+	Boot             Boot              `json:"boot"`
 }
 
 // Boot bounds the wait for a restarted host.

@@ -22,6 +22,8 @@ type Service struct {
 	Files []File
 	// Edited are files that belong to another program and that we only amend. They are never removed.
 	Edited []File
+	// OnlyEdits leaves alone the Files that another declaration of the unit has placed.
+	OnlyEdits bool
 	// Validate, if set, must pass before any file changes.
 	Validate func(context.Context) error
 	// Healthy, if set, waits until the service works. If it fails after a change, the old files are put back.
@@ -44,9 +46,13 @@ type service struct {
 
 // NewService declares a service on a host.
 func NewService(h *host.Host, spec Service) engine.Action {
+	set := spec.Unit
+	if spec.OnlyEdits {
+		set = ""
+	}
 	return &service{
 		Service: spec, host: h,
-		files: NewFiles(h, spec.Unit, spec.Files...), edited: NewFiles(h, "", spec.Edited...), previous: NewPrevious(h, spec.Unit),
+		files: NewFiles(h, set, spec.Files...), edited: NewFiles(h, "", spec.Edited...), previous: NewPrevious(h, spec.Unit),
 		state: h.Probe(remote.Command("systemctl", "show", "--property=ActiveState,UnitFileState", spec.Unit+".service")),
 	}
 }

@@ -207,6 +207,7 @@ properties:
       properties:
         name: {<<: *name, description: 'The node''s name, in Kubernetes too.', x-default: 'its role and a number, such as worker-1'}
         internal_address: {<<: *ip, description: The address at which the other nodes reach it.}
+        secondary_address: {<<: *ip, description: 'In a dual-stack cluster, its address of the other IP family.', x-default: the only such address on the interface of internal_address}
         address: {<<: *host, description: The address at which it is reached from outside.}
         connect_to: {<<: *host, description: Where SSH connects., x-default: 'address, else internal_address'}
         roles: {description: The node's jobs., type: array, minItems: 1, uniqueItems: true, items: *role}
