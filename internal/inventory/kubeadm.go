@@ -1,7 +1,69 @@
 package inventory
 
+import (
+	"fmt"
+	"io/fs"
+	"slices"
+)
+
 // Extras holds the top-level keys with the user's own files and commands.
-type Extras struct{}
+type Extras struct {
+	Files []File `json:"files"`
+	Hooks Hooks  `json:"hooks"`
+}
+
+// FilesOf returns the files that go to a node.
+func (e Extras) FilesOf(node Node) []File {
+	return slices.DeleteFunc(slices.Clone(e.Files), func(file File) bool { return !file.Picks(node) })
+}
+
+// File is a file of the user's. Its content is that of Source, if that is set.
+type File struct {
+	Selector
+	Path        string      `json:"path"`
+	Content     string      `json:"content"`
+	Source      string      `json:"source"` // an absolute path on this machine
+	Owner       string      `json:"owner"`
+	Permissions fs.FileMode `json:"permissions"`
+}
+
+// Private reports whether the permissions keep the content from other users.
+func (f File) Private() bool { return f.Permissions&0o004 == 0 }
+
+// Hooks are shell commands around a node's kubeadm init, join or upgrade.
+type Hooks struct {
+	Pre  []string `json:"pre_kubeadm"`
+	Post []string `json:"post_kubeadm"`
+}
+
+// ExternalEtcd is an etcd that the user runs. The files are on the control planes, and any may be unset.
+type ExternalEtcd struct {
+	Endpoints                 []string
+	CAFile, CertFile, KeyFile string
+}
+
+// ExternalEtcd returns nil if etcd runs on the control planes.
+func (c *Cluster) ExternalEtcd() *ExternalEtcd {
+	etcd, _ := c.Services.Kubeadm["etcd"].(map[string]any)
+	fields, found := etcd["external"].(map[string]any)
+	if !found {
+		return nil
+	}
+	external := &ExternalEtcd{}
+	external.CAFile, _ = fields["caFile"].(string)
+	external.CertFile, _ = fields["certFile"].(string)
+	external.KeyFile, _ = fields["keyFile"].(string)
+	endpoints, _ := fields["endpoints"].([]any)
+	for _, endpoint := range endpoints {
+		external.Endpoints = append(external.Endpoints, fmt.Sprint(endpoint))
+	}
+	return external
+}
+
+// Paths returns those of the files that are set.
+func (e ExternalEtcd) Paths() []string {
+	return slices.DeleteFunc([]string{e.CAFile, e.CertFile, e.KeyFile}, func(path string) bool { return path == "" })
+}
 
 // Patch sets a component's flags (strings), or kubelet fields, on some nodes.
 type Patch struct {

@@ -109,6 +109,9 @@ func (c Cluster) Gates() map[string]bool {
 // Rootless reports whether the static Pods run as users that only a real run of kubeadm creates.
 func (c Cluster) Rootless() bool { return c.Gates()["RootlessControlPlane"] }
 
+// ExternalEtcd reports whether the control planes run no etcd of their own.
+func (c Cluster) ExternalEtcd() bool { return overlay.Get[any](c.Document, "etcd", "external") != nil }
+
 // SANs returns the extra names of the API server's certificate.
 func (c Cluster) SANs() []string {
 	var names []string

@@ -39,9 +39,22 @@
         disabled: {<<: *flag, description: Leaves kube-proxy out.}
     etcd:
       <<: *closed
-      description: etcd.
-      x-unsupported: [external]
+      description: etcd. Give either local or external; a cluster cannot move from one to the other.
       properties:
+        external:
+          <<: *closed
+          description: An etcd that you run, in place of members on the control planes. The installer never changes it.
+          required: [endpoints]
+          properties:
+            endpoints:
+              description: Its client URLs.
+              type: array
+              minItems: 1
+              uniqueItems: true
+              items: {type: string, pattern: '^https?://([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9a-fA-F:.]+\]):[0-9]{1,5}$', patternErrorMessage: 'a URL with a port and no path, such as https://etcd1.example.com:2379'}
+            caFile: {<<: *path, description: 'Its CA certificate on each control plane, placed by files or already there.'}
+            certFile: {<<: *path, description: The API server's client certificate on each control plane.}
+            keyFile: {<<: *path, description: The key of certFile on each control plane.}
         local:
           <<: *closed
           description: The members on the control planes.
@@ -146,3 +159,22 @@
       description: Phases to skip, upgrades included. Each kubeadm command gets those that it has. One that a node cannot be installed without, such as etcd or control-plane, is refused.
       type: array
       items: {type: string, title: phase} # the enum comes from the catalog
+/files:
+  description: Files of your own, placed before kubeadm runs. An item with neither groups nor nodes goes to all nodes. One that leaves the list leaves the hosts.
+  type: array
+  items:
+    <<: *closed
+    required: [path]
+    properties:
+      path: {description: Where it goes on the host. Missing folders are created., type: string, pattern: '^(/[^/]+)+$', patternErrorMessage: a file's absolute path}
+      content: {description: 'Its text. It is masked in all output unless permissions lets everyone read it.', type: string, x-text: true}
+      source: {<<: *text, description: 'A file on this machine to copy as it is, in place of content. A relative path starts at the inventory''s folder.'}
+      owner: {description: 'Its owner, as user or user:group.', type: string, pattern: '^[A-Za-z0-9_][A-Za-z0-9_.-]*(:[A-Za-z0-9_][A-Za-z0-9_.-]*)?$', patternErrorMessage: 'user or user:group', default: 'root:root'}
+      permissions: {description: 'Its permissions, always read as octal.', type: string, pattern: '^(0o?)?[0-7]{3}$', patternErrorMessage: 'three octal digits, such as 0644', default: '0644'}
+      <<: *selector
+/hooks:
+  <<: *closed
+  description: Commands that each control plane and worker runs as root with sh -e, around its kubeadm init, join or upgrade.
+  properties:
+    pre_kubeadm: {description: 'Commands to run first, in order. They run again with each new attempt.', type: array, items: {<<: *text, x-text: true}}
+    post_kubeadm: {description: 'Commands to run afterwards, in order. They stay owed until all have succeeded.', type: array, items: {<<: *text, x-text: true}}
