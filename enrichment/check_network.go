@@ -44,16 +44,17 @@ func (c checker) checkAddresses() {
 	}
 	addresses := c.unique("address")
 	var first netip.Addr
-	for _, n := range inside {
+	for i, n := range inside {
 		address, usable := c.usableAddress(n)
 		if !usable {
 			continue
 		}
-		if first = cmp.Or(first, address); first.Is4() != address.Is4() {
+		if first = cmp.Or(first, address); first.Is4() != address.Is4() && i < len(c.nodes()) {
 			c.refuse(n, "%s and the first node's %s are of different IP families", address, first)
 		}
 		addresses.add(address, n)
 	}
+	c.checkSecondaryAddresses(addresses)
 	if n := c.root.Get("control_plain", "internal"); n.Typed() {
 		c.usableAddress(n)
 	}
@@ -75,7 +76,8 @@ func (c checker) checkVIPs() {
 	for i, vip := range c.cluster.VIPs {
 		n := c.vips()[i]
 		if !c.flawed[n.Get("ip")] {
-			routers.add(vip.RouterID, n.Get("router_id"))
+			c.checkVIPFamily(n.Get("ip"), vip)
+			routers.add([2]any{vip.RouterID, vip.IP.Is4()}, n.Get("router_id"))
 			ids.add(vip.ID, n.Get("id"))
 		}
 		if len(vip.Password) > 8 {
@@ -141,20 +143,18 @@ func (c checker) checkSubnets() {
 			c.refuse(serviceValue, "kubeadm takes a service subnet from /%d to /%d", service.Addr().BitLen()-20, service.Addr().BitLen()-4)
 		}
 	}
-	if len(pods) > 1 && c.cluster.Plugins.Routed.Install {
-		c.refuse(podValue, "the routed pod network carries one IP family; give one subnet, or set plugins.routed.install to false and bring a dual-stack network")
-	}
 	c.checkClearOfHosts(podValue, pods)
 	c.checkClearOfHosts(serviceValue, services)
 	for _, pod := range pods {
 		c.checkPodRoom(podValue, pod)
 	}
+	c.checkFamilies()
 }
 
 func (c checker) checkClearOfHosts(value *doc.Node, subnets []netip.Prefix) {
 	var addresses []*doc.Node
 	for _, node := range c.nodes() {
-		addresses = append(addresses, node.Get("internal_address"))
+		addresses = append(addresses, node.Get("internal_address"), node.Get("secondary_address"))
 	}
 	for _, vip := range c.vips() {
 		addresses = append(addresses, vip.Get("ip"))
@@ -162,7 +162,7 @@ func (c checker) checkClearOfHosts(value *doc.Node, subnets []netip.Prefix) {
 	for i, n := range append(addresses, c.root.Get("control_plain", "internal")) {
 		address := c.address(n)
 		if i == 0 && address.IsValid() && len(subnets) > 0 && subnets[0].Addr().Is4() != address.Is4() {
-			c.refuse(value, "%s is not of the nodes' IP family", subnets[0])
+			c.refuse(value, "%s is not of the nodes' IP family; of two subnets, the one of the internal addresses' family goes first", subnets[0])
 		}
 		for _, subnet := range subnets {
 			switch {

@@ -64,8 +64,10 @@ func (e *enricher) fillControlPlain() {
 			external, onlyInside = address, !marked && e.text(address) == e.text(owner.Get(inside))
 		}
 	}
+	first := e.address(e.root.Get("nodes").Item(0).Get("internal_address"))
 	for _, vip := range e.vips() {
-		if len(vip.Get("hosts").List()) > 0 && e.text(vip.Get("params", "maintenance-type")) != "not bind" {
+		suits := e.address(vip.Get("ip")).Is6() == first.Is6() || e.flag(vip.Get("control_endpoint"))
+		if suits && len(vip.Get("hosts").List()) > 0 && e.text(vip.Get("params", "maintenance-type")) != "not bind" {
 			offer(vip, "ip", "floating_ip")
 		}
 	}
@@ -109,7 +111,7 @@ func (e *enricher) fillCertSANs() {
 	var sources []*doc.Node
 	for _, node := range e.nodes() {
 		if e.hasRole(node, inventory.Balancer, inventory.ControlPlane) {
-			sources = append(sources, node.Get("name"), node.Get("internal_address"), node.Get("address"))
+			sources = append(sources, node.Get("name"), node.Get("internal_address"), node.Get("secondary_address"), node.Get("address"))
 		}
 	}
 	for _, vip := range e.vips() {

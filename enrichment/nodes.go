@@ -71,6 +71,11 @@ func (e *enricher) resolveLocalPaths() {
 	for _, host := range slices.Concat(e.nodes(), e.root.Get("gateway_nodes").List()) {
 		paths = append(paths, host.Get("keyfile"), host.Get("known_hosts"))
 	}
+	for _, authority := range e.items(e.root.Get("trusted_cas")) {
+		if !isPEM(e.text(authority)) {
+			paths = append(paths, authority)
+		}
+	}
 	for _, n := range paths {
 		switch path := e.text(n); {
 		case path == "" || filepath.IsAbs(path):

@@ -30,6 +30,9 @@ func (e *enricher) mirror() mirror {
 	if host == "" {
 		return mirror{e.text(registry.Get("mirror_registry")), e.texts(registry.Get("endpoints")), strings.TrimRight(e.text(registry.Get("thirdparties")), "/")}
 	}
+	if e.address(registry.Get("address")).Is6() {
+		host = "[" + host + "]"
+	}
 	m, scheme := mirror{name: host}, "http://"
 	if e.flag(registry.Get("ssl")) {
 		scheme = "https://"

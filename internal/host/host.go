@@ -22,6 +22,7 @@ type Host struct {
 	conn       remote.Conn
 	probes     batch
 	etcdFolder string
+	proxy      map[string]string // nil if the inventory has none
 }
 
 // New wraps a connection.
@@ -33,7 +34,7 @@ func (h *Host) Conn() remote.Conn { return h.conn }
 // Query runs a command that changes nothing.
 func (h *Host) Query(ctx context.Context, cmd remote.Cmd) (string, error) {
 	started := time.Now()
-	output, err := h.conn.Run(ctx, cmd)
+	output, err := h.conn.Run(ctx, h.direct(cmd))
 	engine.Trace(ctx, cmd.String(), time.Since(started), err)
 	return string(output), err
 }

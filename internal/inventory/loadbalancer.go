@@ -4,6 +4,27 @@ package inventory
 type LoadBalancer struct {
 	HAProxy    HAProxy    `json:"haproxy"`
 	Keepalived Keepalived `json:"keepalived"`
+	// Ingress says that the balancers forward ports 80 and 443 to the workers.
+	Ingress       bool        `json:"ingress"`
+	ProxyProtocol bool        `json:"proxy_protocol"`
+	TargetBackend string      `json:"target_backend"` // nginx or envoy
+	TargetPorts   TargetPorts `json:"target_ports"`
+}
+
+// TargetPorts are the workers' ports on which nginx and Envoy listen.
+type TargetPorts struct {
+	HTTP       int `json:"http"`
+	HTTPS      int `json:"https"`
+	EnvoyHTTP  int `json:"envoy_http"`
+	EnvoyHTTPS int `json:"envoy_https"`
+}
+
+// Targets returns the workers' ports to which the balancers forward 80 and 443.
+func (b LoadBalancer) Targets() (http, https int) {
+	if b.TargetBackend == "envoy" {
+		return b.TargetPorts.EnvoyHTTP, b.TargetPorts.EnvoyHTTPS
+	}
+	return b.TargetPorts.HTTP, b.TargetPorts.HTTPS
 }
 
 // OwnConfig lets the user supply or keep a service's whole configuration file.
@@ -16,8 +37,10 @@ type OwnConfig struct {
 // HAProxy holds haproxy's settings.
 type HAProxy struct {
 	OwnConfig
-	Global   HAProxyGlobal   `json:"global"`
-	Defaults HAProxyDefaults `json:"defaults"`
+	Global            HAProxyGlobal   `json:"global"`
+	Defaults          HAProxyDefaults `json:"defaults"`
+	MaintenanceMode   bool            `json:"maintenance_mode"`
+	MaintenanceConfig string          `json:"mntc_config_location"`
 }
 
 // HAProxyGlobal is haproxy's global section.

@@ -1,13 +1,32 @@
 /services/loadbalancer:
   <<: *section
   description: The balancers.
-  x-unsupported: [target_backend, target_ports]
   properties:
+    ingress:
+      <<: *flag
+      description: Has haproxy forward ports 80 and 443 to the workers.
+      x-default: true if an ingress plugin is installed or target_backend or target_ports is set
+    proxy_protocol: {<<: *flag, description: 'Tells the ingress controller each client''s address, by the PROXY protocol.', default: true}
+    target_backend:
+      description: The ingress controller whose target_ports the balancers use. An empty text means the default.
+      x-default: envoy if only it is installed or only its ports are set, else nginx
+      type: string
+      title: backend
+      enum: [nginx, envoy, ""]
+    target_ports:
+      <<: *section
+      description: The workers' ports on which the ingress controllers listen.
+      properties:
+        http: {<<: *port, description: nginx's port for HTTP., x-default: '20080 with a balancer, else 80'}
+        https: {<<: *port, description: nginx's port for HTTPS., x-default: '20443 with a balancer, else 443'}
+        envoy_http: {<<: *port, description: Envoy's port for HTTP., x-default: '21080 with a balancer, else 80'}
+        envoy_https: {<<: *port, description: Envoy's port for HTTPS., x-default: '21443 with a balancer, else 443'}
     haproxy:
       <<: *section
       description: haproxy.
-      x-unsupported: [maintenance_mode, mntc_config_location]
       properties:
+        maintenance_mode: {<<: *flag, description: 'Writes a second configuration, which alone stays off the VIPs marked "not bind".', default: false}
+        mntc_config_location: {<<: *path, description: Where that second configuration goes., default: /etc/haproxy/haproxy_mntc.cfg}
         global:
           <<: *section
           description: Its global section.

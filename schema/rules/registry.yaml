@@ -1,6 +1,6 @@
 /registry:
   <<: *closed
-  description: A private registry for every image. Give either endpoints or address.
+  description: A private registry for every image. Give either endpoints or address; credentials may also stand alone.
   properties:
     endpoints: {description: URLs at which containerd reaches the registry., type: array, minItems: 1, items: *url}
     mirror_registry: {<<: *repository, description: 'With endpoints: the registry''s name in image references.', x-default: registry.cluster.local}
@@ -9,6 +9,35 @@
     docker_port: {<<: *port, description: 'With address: the registry''s port.'}
     ssl: {<<: *flag, description: 'With address: uses HTTPS.', x-default: "false"}
     webserver: {<<: *flag, description: 'With address: the host also serves the binaries, laid out as for thirdparties.', x-default: "false"}
+    credentials:
+      description: Logins for image pulls.
+      type: array
+      items:
+        <<: *closed
+        required: [username, password]
+        properties:
+          hosts:
+            description: The servers that take this login, each as host or host:port.
+            x-default: those of endpoints or address
+            type: array
+            minItems: 1
+            items: {type: string, pattern: '^[A-Za-z0-9_\[][A-Za-z0-9_.:\[\]-]*$', patternErrorMessage: 'a registry''s host and port, with no http:// and no path'}
+          username: {<<: *text, description: The user.}
+          password: {description: 'The password or token, best given as a template that reads the environment.', type: string, writeOnly: true}
+/proxy:
+  <<: *closed
+  description: An HTTP proxy for the hosts' package managers, downloads and image pulls.
+  properties:
+    http: {<<: *url, description: 'The proxy for http:// addresses, such as http://user:password@proxy.example.com:3128.'}
+    https: {<<: *url, description: 'The proxy for https:// addresses.', x-default: the same as http}
+    no_proxy:
+      description: Hosts, domains and subnets that are reached directly, besides the cluster's own. An item may hold several, with commas.
+      type: array
+      items: {type: string, pattern: '^[A-Za-z0-9_.:/*, \[\]-]+$', patternErrorMessage: 'a host, a domain such as .example.com, or a subnet'}
+/trusted_cas:
+  description: Private certificate authorities for the hosts, containerd and the installer to trust. An item is PEM text, or the path of a local PEM file.
+  type: array
+  items: {<<: *text, x-text: true}
 /services/cri:
   <<: *section
   description: The container runtime.
