@@ -17,6 +17,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/kube"
+	"installer/internal/kubeadmconfig"
 )
 
 // connect gives a node its pod network, and returns the step that ends it.
@@ -112,4 +113,10 @@ func (p *peers) list(ctx context.Context, c *cluster.Cluster) ([]routed.Peer, er
 		}
 	}
 	return p.listed, nil
+}
+
+// routes keeps a node's pod network, in each IP family that the cluster's configuration has.
+func routes(h *host.Host, config kubeadmconfig.Cluster, peers func(context.Context) ([]routed.Peer, error)) engine.Action {
+	subnet, _ := netip.ParsePrefix(config.Get("networking", "podSubnet"))
+	return routed.Network(h, subnet, peers)
 }
