@@ -34,19 +34,34 @@ func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.St
 	}
 	settings = p.Add("system", h.Name, actions, claim)
 
-	names := system.Packages(h, inv)
-	if h.Is(inventory.Balancer) {
-		names = append(names, balancer.Packages(h, inv)...)
-	}
+	names := helperPackages(h, inv)
 	if !h.InKubernetes() {
 		packages = p.Add("packages", h.Name, resource.NewPackages(h, names...), claim)
 		p.Add("files", h.Name, system.Thirdparties(h, inv), packages)
 		return settings, packages
 	}
-	if inv.Plugins.Routed.Install {
+	return settings, p.Add("packages", h.Name, containerd.Install(h, inv, names...), claim)
+}
+
+// HostPackages lists every package that a host needs, as its package manager spells them. It reads only the host's facts.
+func HostPackages(h *host.Host, inv *inventory.Cluster) []string {
+	names := helperPackages(h, inv)
+	if h.InKubernetes() {
+		names = append(names, inv.Services.Packages.Association(h.Facts.Release(), "containerd").Packages...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// helperPackages are a host's packages without the container runtime, which has several possible sources.
+func helperPackages(h *host.Host, inv *inventory.Cluster) []string {
+	names := system.Packages(h, inv)
+	if h.Is(inventory.Balancer) {
+		names = append(names, balancer.Packages(h, inv)...)
+	}
+	if h.InKubernetes() && inv.Plugins.Routed.Install {
 		names = append(names, routed.Packages(h)...)
 	}
-	return settings, p.Add("packages", h.Name, containerd.Install(h, inv, names...), claim)
+	return names
 }
 
 // balance adds a host's haproxy and keepalived.

@@ -84,6 +84,19 @@ func (s State) Fresh() bool {
 // Has reports whether one of the programs that Facts looks for is there.
 func (f Facts) Has(program string) bool { return slices.Contains(f.Programs, program) }
 
+// Release returns the host's key in the inventory's sections by system. An unknown release takes the nearest one's.
+func (f Facts) Release() string {
+	text, _, _ := strings.Cut(f.OSVersion, ".")
+	major, _ := strconv.Atoi(text)
+	switch {
+	case f.Family == RHEL:
+		return fmt.Sprintf("rhel%d", min(max(major, 8), 10))
+	case f.OS == "ubuntu" && major >= 26:
+		return "ubuntu26.04"
+	}
+	return "debian"
+}
+
 // Lookup returns the interface and subnet that hold an address.
 func (f Facts) Lookup(ip netip.Addr) (Address, bool) {
 	for _, address := range f.Addresses {

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"installer/internal/engine"
@@ -23,7 +22,7 @@ const managedHeader = "# Written by installer from cluster.yaml. Edits are overw
 // Modules loads the node's kernel modules, now and at boot. One that leaves the inventory stays loaded until a reboot.
 func Modules(h *host.Host, inv *inventory.Cluster) engine.Action {
 	var names []string
-	for _, module := range inv.Services.Modprobe[moduleFamily(h.Facts)] {
+	for _, module := range inv.Services.Modprobe[h.Facts.Release()] {
 		name := strings.ReplaceAll(module.Name, "-", "_") // as the kernel spells it
 		if module.Install && module.Picks(h.Node) && !slices.Contains(names, name) {
 			names = append(names, name)
@@ -48,7 +47,7 @@ func Modules(h *host.Host, inv *inventory.Cluster) engine.Action {
 				args = append(args, change.Name)
 			}
 			if err := h.Do(ctx, remote.Command(args...)); err != nil {
-				return fmt.Errorf("%w\ninstall the kernel's modules, or set install: false under services.modprobe.%s", err, moduleFamily(h.Facts))
+				return fmt.Errorf("%w\ninstall the kernel's modules, or set install: false under services.modprobe.%s", err, h.Facts.Release())
 			}
 			return nil
 		},
@@ -56,17 +55,4 @@ func Modules(h *host.Host, inv *inventory.Cluster) engine.Action {
 	return engine.Sequence{load, resource.NewFiles(h, "modules", resource.File{
 		Path: "/etc/modules-load.d/installer.conf", Content: managedHeader + strings.Join(names, "\n") + "\n",
 	})}
-}
-
-// moduleFamily returns the host's key under services.modprobe. An unknown release takes the nearest one's.
-func moduleFamily(facts host.Facts) string {
-	text, _, _ := strings.Cut(facts.OSVersion, ".")
-	major, _ := strconv.Atoi(text)
-	switch {
-	case facts.Family == host.RHEL:
-		return fmt.Sprintf("rhel%d", min(max(major, 8), 10))
-	case facts.OS == "ubuntu" && major >= 26:
-		return "ubuntu26.04"
-	}
-	return "debian"
 }

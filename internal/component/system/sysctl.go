@@ -48,10 +48,8 @@ type sysctl struct {
 // the value that it had before we first set it.
 func Sysctl(h *host.Host, inv *inventory.Cluster) engine.Action {
 	s := &sysctl{host: h, wanted: settings{}, originals: h.Probe(host.Cat(sysctlOriginals))}
-	for key, setting := range inv.Services.Sysctl {
-		if setting.Install && setting.Picks(h.Node) {
-			s.wanted[key] = oneLine(setting.Value)
-		}
+	for key, value := range inv.SysctlOf(h.Node) {
+		s.wanted[key] = oneLine(value)
 	}
 	s.live = h.Probe(s.wanted.reader())
 	var files []resource.File

@@ -76,7 +76,7 @@ func TestModuleFamily(t *testing.T) {
 		"rhel10":      {{Family: host.RHEL, OSVersion: "10.0"}, {Family: host.RHEL, OSVersion: "42"}},
 	} {
 		for _, facts := range all {
-			hosttest.WantEqual(t, moduleFamily(facts), want)
+			hosttest.WantEqual(t, facts.Release(), want)
 		}
 	}
 }
