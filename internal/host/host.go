@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"installer/internal/bundle"
 	"installer/internal/engine"
 	"installer/internal/inventory"
 	"installer/internal/remote"
@@ -18,6 +19,8 @@ type Host struct {
 	inventory.Node
 	// Facts are as Gather found them, before any step ran.
 	Facts Facts
+	// Bundle, if set, stands in for every mirror, registry and package repository.
+	Bundle *bundle.Archive
 
 	conn       remote.Conn
 	probes     batch
