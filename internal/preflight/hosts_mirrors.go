@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"installer/internal/component/balancer"
+	"installer/internal/component/containerd"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/remote"
@@ -53,7 +54,7 @@ func (q *questionnaire) run(ctx context.Context, h *host.Host) error {
 	}
 	cmd := remote.Script("mirrors", mirrorsScript)
 	cmd.Stdin = []byte(strings.Join(q.questions, ""))
-	output, err := h.Query(ctx, cmd)
+	output, err := h.Query(ctx, h.Outbound(cmd))
 	if err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func (q *questionnaire) run(ctx context.Context, h *host.Host) error {
 
 func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *host.Host) {
 	// A dedicated balancer never joins, and is settled once it has been prepared.
-	if state := h.Facts.State; state.Member() || !h.InKubernetes() && state.Format != "" {
+	if state := h.Facts.State; h.Bundle != nil || state.Member() || !h.InKubernetes() && state.Format != "" {
 		return
 	}
 	var q questionnaire
@@ -114,7 +115,7 @@ func askThirdparties(q *questionnaire, r *Report, inv *inventory.Cluster, h *hos
 			fatal := !pinned || present() == ""
 			const fix = "check the version, and the mirror in downloads.kubernetes or services.thirdparties"
 			switch status, reason := content(); {
-			case strings.HasPrefix(reason, "curl: (77)"): // the server answers, and the host has yet to get its CA certificates
+			case lacksAuthorities(reason), strings.HasPrefix(reason, "curl: (60)") && len(inv.TrustedCAs) > 0: // the run installs them
 			case status == 0:
 				r.add(fatal, h.Name, fmt.Sprintf("cannot reach %s://%s: %s", address.Scheme, address.Host, withoutTiming(reason)), "open the way to it, or name a mirror in downloads.kubernetes or services.thirdparties")
 			case status/100 != 2:
@@ -130,18 +131,15 @@ func askThirdparties(q *questionnaire, r *Report, inv *inventory.Cluster, h *hos
 
 func askRegistry(q *questionnaire, r *Report, inv *inventory.Cluster, h *host.Host) {
 	repository, _ := inv.Services.Kubeadm["imageRepository"].(string)
-	registry, _, _ := strings.Cut(repository, "/")
-	if registry == "" {
+	if repository == "" {
 		return
 	}
+	registry, _, _ := strings.Cut(containerd.FullName(repository+"/pause"), "/")
 	var tried []string
 	var answers []func() (int, string)
-	for _, endpoint := range registryEndpoints(inv.Services.CRI, registry) {
-		if !strings.Contains(endpoint, "://") {
-			endpoint = "https://" + endpoint
-		}
-		if address, ok := webAddress(endpoint); ok {
-			address.Path = "/v2/"
+	for _, endpoint := range containerd.Endpoints(inv.Services.CRI, registry) {
+		// Where there is a mirror, it is the one that has to work.
+		if address := endpoint.URL.JoinPath("/"); !endpoint.Fallback {
 			tried, answers = append(tried, shown(address)), append(answers, q.fetch("registry", address))
 		}
 	}
@@ -156,31 +154,6 @@ func askRegistry(q *questionnaire, r *Report, inv *inventory.Cluster, h *host.Ho
 		}
 		r.Problem(h.Name, fmt.Sprintf("cannot reach the image registry %s (%s)", registry, strings.Join(reasons, "; ")), "open the way to it, or name a mirror in registry.endpoints")
 	})
-}
-
-// registryEndpoints returns the mirrors that containerd is given for a registry, or else the registry itself.
-func registryEndpoints(cri inventory.CRI, registry string) []string {
-	hostsFile := cri.Registries[registry]
-	endpoints := slices.Collect(maps.Keys(table(hostsFile, "host")))
-	for key := range hostsFile {
-		if endpoint, ok := strings.CutPrefix(key, "host."); ok {
-			endpoints = append(endpoints, strings.Trim(endpoint, `"'`))
-		}
-	}
-	if server, ok := hostsFile["server"].(string); ok {
-		endpoints = append(endpoints, server)
-	}
-	mirrors, _ := table(cri.Config, fmt.Sprintf(`plugins."io.containerd.grpc.v1.cri".registry.mirrors.%q`, registry))["endpoint"].([]any)
-	for _, mirror := range mirrors {
-		endpoints = append(endpoints, fmt.Sprint(mirror))
-	}
-	switch {
-	case len(endpoints) > 0:
-		return slices.Compact(slices.Sorted(slices.Values(endpoints)))
-	case registry == "docker.io" || !strings.ContainsAny(registry, ".:") && registry != "localhost":
-		return []string{"registry-1.docker.io"}
-	}
-	return []string{registry}
 }
 
 // askPackages can only warn: the lists may be stale, and the run refreshes them.
@@ -201,6 +174,35 @@ func askPackages(q *questionnaire, r *Report, inv *inventory.Cluster, h *host.Ho
 		})
 	}
 }
+
+// unreachable asks a host for every URL at once, and returns why for each one that fails.
+func unreachable(ctx context.Context, h *host.Host, urls ...string) (map[string]error, error) {
+	failures := map[string]error{}
+	if h.Bundle != nil {
+		return failures, nil
+	}
+	var q questionnaire
+	for _, text := range urls {
+		address, ok := webAddress(strings.ReplaceAll(text, "${arch}", h.Facts.Arch))
+		if !ok {
+			continue
+		}
+		answer := q.fetch("file", address)
+		q.then(func() {
+			switch status, reason := answer(); {
+			case status/100 == 2, lacksAuthorities(reason):
+			case status == 0:
+				failures[text] = fmt.Errorf("cannot reach %s: %s", shown(address), withoutTiming(reason))
+			default:
+				failures[text] = fmt.Errorf("%s answers HTTP %d", shown(address), status)
+			}
+		})
+	}
+	return failures, q.run(ctx, h)
+}
+
+// lacksAuthorities reports whether a server answered a host that has yet to get its CA certificates.
+func lacksAuthorities(reason string) bool { return strings.HasPrefix(reason, "curl: (77)") }
 
 func webAddress(text string) (*url.URL, bool) {
 	address, err := url.Parse(text)

@@ -22,7 +22,7 @@ var (
 	downloadPlaceScript string
 )
 
-// Download is a file that a host fetches for itself. In both URLs, ${arch} stands for the host's amd64 or arm64.
+// Download is a file that a host fetches for itself, or is sent from a bundle. In both URLs, ${arch} stands for the host's amd64 or arm64.
 type Download struct {
 	Path   string
 	Source string
@@ -30,10 +30,12 @@ type Download struct {
 	SHA256, SHA1 string
 	Owner        string      // user or user:group; root if empty
 	Mode         fs.FileMode // 0755 if zero
-	// Unpack is a folder that the file, a tar archive, is unpacked into.
+	// Unpack is a folder that the file, a tar or zip archive, is unpacked into.
 	Unpack string
 	// ChecksumURL holds a bare SHA-256 or lines as sha256sum prints them. It is Source with ".sha256" if empty.
 	ChecksumURL string
+	// Stall is the seconds for which a transfer may stall; 60 if zero.
+	Stall int
 }
 
 type download struct {
@@ -59,7 +61,7 @@ func Promote(h *host.Host, staged, final Download) engine.Action {
 func newDownload(h *host.Host, spec Download) *download {
 	spec.Owner, spec.Mode = cmp.Or(spec.Owner, "root"), cmp.Or(spec.Mode, 0o755)
 	return &download{
-		Download: spec, host: h, source: newLink(h, spec.Source),
+		Download: spec, host: h, source: newLink(h.Facts.Arch, spec.Source),
 		state: h.Probe(remote.Script("download-state", downloadStateScript, spec.Path, stampPath(spec.Path))),
 	}
 }
@@ -112,15 +114,10 @@ func (d *download) Check(ctx context.Context) ([]engine.Change, error) {
 			return change("verify against %s (%v)", d.source, err)
 		}
 	}
-	if !state.untouched || state.digest != wanted {
-		algorithm, sum, _ := strings.Cut(wanted, ":")
-		found, err := d.host.Query(ctx, remote.Script("checksum", `"${1}sum" <"$2"`, algorithm, d.Path))
-		if err != nil {
-			return nil, err
-		}
-		if !strings.HasPrefix(found, sum+" ") {
-			return change("replace with %s", d.source)
-		}
+	if found, err := d.presentDigest(ctx, state, wanted); err != nil {
+		return nil, err
+	} else if found != wanted {
+		return change("replace with %s", d.source)
 	}
 	switch access := d.compareAccess(state.access); {
 	case state.damaged != "":
@@ -137,6 +134,17 @@ func (d *download) Check(ctx context.Context) ([]engine.Change, error) {
 	return nil, nil
 }
 
+// presentDigest returns the file's digest in the algorithm of another. The stamp spares an untouched file the hashing.
+func (d *download) presentDigest(ctx context.Context, state downloadState, like string) (string, error) {
+	algorithm, _, _ := strings.Cut(like, ":")
+	if state.untouched && strings.HasPrefix(state.digest, algorithm+":") {
+		return state.digest, nil
+	}
+	output, err := d.host.Query(ctx, remote.Script("checksum", `"${1}sum" <"$2"`, algorithm, d.Path))
+	sum, _, _ := strings.Cut(output, " ")
+	return algorithm + ":" + sum, err
+}
+
 // compareAccess says how mode or owner differ, or nothing.
 func (d *download) compareAccess(access string) string {
 	change, _ := File{Mode: d.Mode, Owner: d.Owner}.compare(access + "\n")
@@ -149,21 +157,39 @@ func (d *download) Apply(ctx context.Context, changes []engine.Change) error {
 		return err
 	}
 	algorithm, sum, _ := strings.Cut(digest, ":")
-	var staged string
-	if d.staged != nil {
-		staged = d.staged.Path
+	place := func(origin ...string) remote.Cmd {
+		cmd := remote.Script("download", downloadPlaceScript, append([]string{d.Path, stampPath(d.Path), d.source.identity(),
+			algorithm, sum, d.Owner, fmt.Sprintf("%o", uint32(d.Mode)), d.Unpack}, origin...)...)
+		cmd.Name = "download " + d.Path
+		return cmd
 	}
-	cmd := remote.Script("download", downloadPlaceScript, d.Path, stampPath(d.Path), d.source.identity(),
-		algorithm, sum, d.Owner, fmt.Sprintf("%o", uint32(d.Mode)), d.Unpack, staged)
-	cmd.Name = "download " + d.Path
-	if d.staged == nil {
-		cmd.Env, cmd.Job = d.source.curlEnv(), "download-"+fingerprint(strings.Join(cmd.Args, " "))
+	switch {
+	case !needsContent(changes):
+		err = d.host.Do(ctx, place("present"))
+	case d.staged != nil:
+		err = d.host.Do(ctx, place("staged", d.staged.Path, stampPath(d.staged.Path)))
+	case d.host.Bundle != nil:
+		if err = d.send(ctx, digest); err == nil {
+			err = d.host.Do(ctx, place("sent"))
+		}
+	default:
+		cmd := place("network")
+		cmd.Env, cmd.Job = map[string]string{"CURL_CONFIG": d.source.curlConfig(d.Stall)}, "download-"+fingerprint(strings.Join(cmd.Args, " "))
 		engine.Note(ctx, "fetching %s", d.source)
+		err = d.host.Do(ctx, d.host.Outbound(cmd))
 	}
-	if err := d.host.Do(ctx, cmd); err != nil {
-		return fmt.Errorf("placing %s at %s: %w", cmp.Or(staged, d.source.String()), d.Path, explain(err))
+	if err != nil {
+		return fmt.Errorf("placing %s at %s: %w", d.source, d.Path, explain(err))
 	}
 	return nil
+}
+
+// needsContent reports whether the changes that Check found take more than the file that is there.
+func needsContent(changes []engine.Change) bool {
+	return slices.ContainsFunc(changes, func(c engine.Change) bool {
+		verb, _, _ := strings.Cut(c.Summary, " ")
+		return verb == "fetch" || verb == "replace" || verb == "verify"
+	})
 }
 
 // digestFor prefers the stamp's digest, so that mending a mode or an unpacked file needs no network.
@@ -179,7 +205,7 @@ func (d *download) digestFor(ctx context.Context, changes []engine.Change) (stri
 }
 
 // givenDigest returns "algorithm:hex", or nothing.
-func (d *download) givenDigest() string {
+func (d Download) givenDigest() string {
 	switch {
 	case d.SHA256 != "":
 		return "sha256:" + strings.ToLower(d.SHA256)
@@ -187,6 +213,13 @@ func (d *download) givenDigest() string {
 		return "sha1:" + strings.ToLower(d.SHA1)
 	}
 	return ""
+}
+
+func (d Download) checksumList(arch string) link {
+	if d.ChecksumURL != "" {
+		return newLink(arch, d.ChecksumURL)
+	}
+	return newLink(arch, d.Source).withSuffix(".sha256")
 }
 
 func (d *download) digest(ctx context.Context) (string, error) {
@@ -200,13 +233,14 @@ func (d *download) digest(ctx context.Context) (string, error) {
 		}
 		return state.digest, err
 	}
-	list := d.source.withSuffix(".sha256")
-	if d.ChecksumURL != "" {
-		list = newLink(d.host, d.ChecksumURL)
+	if d.host.Bundle != nil {
+		file, err := d.bundled()
+		return "sha256:" + file.SHA256, err
 	}
+	list := d.checksumList(d.host.Facts.Arch)
 	sum, err := fetchChecksum(ctx, d.host, list, d.source.fileName())
 	if err != nil {
-		return "", fmt.Errorf("no sha256 is given for %s, and reading it from %s failed: %w", d.source, list, err)
+		return "", noChecksum(d.source, list, err)
 	}
 	return "sha256:" + sum, nil
 }

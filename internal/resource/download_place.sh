@@ -1,40 +1,51 @@
 # shellcheck shell=sh
-# Puts a verified file at $path, unpacks it and stamps it. It comes from $staged or, without one, from the URL in $CURL_CONFIG.
+# Puts a verified file at $path, unpacks it and stamps it. Its origin is "present" if it is there already, "sent" if it is
+# at $new, "staged" followed by a file and its stamp, or "network" for the URL in $CURL_CONFIG.
 # A stamp's lines are the source, the digest, the size and time, the unpack folder, and then each unpacked file.
-path=$1 stamp=$2 source=$3 algorithm=$4 digest=$5 owner=$6 mode=$7 unpack=$8 staged=$9
+path=$1 stamp=$2 source=$3 algorithm=$4 digest=$5 owner=$6 mode=$7 unpack=$8 origin=$9
+shift 9
 new=${path%/*}/.${path##*/}.part
 tree=$unpack/.${stamp##*/}.part
 trap 'rm -f "$new" "$stamp.files" "$stamp.new"; [ -z "$unpack" ] || rm -rf "$tree"' EXIT
 
-sum() { "${algorithm}sum" <"$1" | cut -d ' ' -f 1; }
+verify() {
+	found=$("${algorithm}sum" <"$new" | cut -d ' ' -f 1)
+	[ "$found" != "$digest" ] || return 0
+	echo "wrong checksum: its $algorithm is $found, and should be $digest" >&2
+	exit 1
+}
+vouch() { printf '%s\n' "$algorithm:$digest" "$(stat -L -c '%s %.9Y' "$1")"; }
 label() { ! command -v restorecon >/dev/null || restorecon "$1" || true; }
 own() { chown -- "$owner" "$1" && chmod "$mode" "$1"; }
 
 mkdir -p "${path%/*}/" "${stamp%/*}"
-rm -f "$new"
-if [ -f "$path" ] && [ "$(sum "$path")" = "$digest" ]; then
-	file=$path
-else
-	file=$new
-	if [ -z "$staged" ]; then
-		(umask 077 && : >"$new")
-		printf '%s\n' "$CURL_CONFIG" | curl --config - --output "$new"
-	elif [ "$(stat -c '%a %U' "$staged")" != "$mode $owner" ] || ! ln "$staged" "$new" 2>/dev/null; then
-		cp "$staged" "$new"
-	fi
-	found=$(sum "$new")
-	if [ "$found" != "$digest" ]; then
-		echo "wrong checksum: its $algorithm is $found, and should be $digest" >&2
-		exit 1
-	fi
-fi
+file=$new
+case $origin in
+present) file=$path ;;
+sent) ;; # the upload has verified it
+staged)
+	rm -f "$new"
+	{ [ "$(stat -c '%a %U' "$1")" = "$mode $owner" ] && ln "$1" "$new" 2>/dev/null; } || cp "$1" "$new"
+	[ "$(sed -n 2,3p "$2")" = "$(vouch "$1")" ] || verify
+	;;
+network)
+	rm -f "$new"
+	(umask 077 && : >"$new")
+	printf '%s\n' "$CURL_CONFIG" | curl --config - --output "$new"
+	verify
+	;;
+esac
 own "$file"
 
 : >"$stamp.files"
 if [ -n "$unpack" ]; then
 	rm -rf "$tree"
 	mkdir -p "$tree"
-	tar --extract --no-same-owner --touch --file "$file" --directory "$tree"
+	if [ "$(head -c 4 "$file" | tr -d '\000')" = "$(printf 'PK\003\004')" ]; then
+		unzip -q -o -DD "$file" -d "$tree"
+	else
+		tar --extract --no-same-owner --touch --file "$file" --directory "$tree"
+	fi
 	chown -R -h -- "$owner" "$tree"
 	find "$tree" -type f -exec sync {} +
 fi
@@ -61,7 +72,7 @@ if [ -e "$stamp" ]; then
 fi
 
 {
-	printf '%s\n' "$source" "$algorithm:$digest" "$(stat -L -c '%s %.9Y' "$path")" "$unpack"
+	printf '%s\n' "$source" "$(vouch "$path")" "$unpack"
 	cat "$stamp.files"
 } >"$stamp.new"
 sync "$stamp.new"

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"installer/internal/bundle"
 	"installer/internal/host"
 	"installer/internal/remote"
 )
@@ -18,14 +20,13 @@ var (
 	//go:embed download_reachable.sh
 	reachableScript string
 
-	userinfo     = regexp.MustCompile(`^([^/]*//)[^/]*@`)
 	checksumLine = regexp.MustCompile(`(?m)^([0-9a-fA-F]{64})(?:[ \t]+\*?(\S.*?))?[ \t\r]*$`)
 )
 
 // ErrNoCurl means that a host cannot try a URL yet.
 var ErrNoCurl = errors.New("curl is not installed")
 
-// A transfer that stays under 1 kB/s for a minute has stalled.
+// A transfer that stays under 1 kB/s has stalled.
 const curlOptions = `fail
 location
 globoff
@@ -33,30 +34,26 @@ silent
 show-error
 connect-timeout = 20
 speed-limit = 1024
-speed-time = 60
 retry = 2
 `
 
 // link is a URL whose user, password and query may be secret. It prints without them.
 type link struct{ address, query string }
 
-func newLink(h *host.Host, url string) link {
-	address, query, found := strings.Cut(strings.ReplaceAll(url, "${arch}", h.Facts.Arch), "?")
+func newLink(arch, url string) link {
+	address, query, found := strings.Cut(strings.ReplaceAll(url, "${arch}", arch), "?")
 	if found {
 		query = "?" + query
 	}
 	return link{address, query}
 }
 
-func (l link) String() string { return userinfo.ReplaceAllString(l.address, "$1") }
+func (l link) String() string { return bundle.Name(l.address) }
 
 // identity changes with whatever may change the content, and gives away no secret.
-func (l link) identity() string {
-	if l.query == "" {
-		return l.String()
-	}
-	return l.String() + " " + fingerprint(l.query)
-}
+func (l link) identity() string { return bundle.Name(l.url()) }
+
+func (l link) url() string { return l.address + l.query }
 
 func (l link) fileName() string { return path.Base(l.address) }
 
@@ -64,11 +61,11 @@ func (l link) withSuffix(suffix string) link { return link{l.address + suffix, l
 
 // curlLine is the URL as a line of a curl configuration, which unlike an argument shows in no process list.
 func (l link) curlLine() string {
-	return `url = "` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`).Replace(l.address+l.query) + `"`
+	return `url = "` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`).Replace(l.url()) + `"`
 }
 
-func (l link) curlEnv() map[string]string {
-	return map[string]string{"CURL_CONFIG": curlOptions + l.curlLine()}
+func (l link) curlConfig(stallSeconds int) string {
+	return fmt.Sprintf("%sspeed-time = %d\n%s\n", curlOptions, cmp.Or(stallSeconds, 60), l.curlLine())
 }
 
 // sourceError is a failure to get a file, on a host that itself answers.
@@ -76,7 +73,9 @@ type sourceError string
 
 func (e sourceError) Error() string { return string(e) }
 
-func isAboutSource(err error) bool { return errors.As(err, new(sourceError)) }
+func isAboutSource(err error) bool {
+	return errors.As(err, new(sourceError)) || errors.Is(err, bundle.ErrLacks)
+}
 
 // explain reduces a failed script to its cause.
 func explain(err error) error {
@@ -92,14 +91,22 @@ func explain(err error) error {
 }
 
 func fetchChecksum(ctx context.Context, h *host.Host, list link, name string) (string, error) {
-	output, err := h.Query(ctx, remote.Cmd{
+	output, err := h.Query(ctx, h.Outbound(remote.Cmd{
 		Args: []string{"curl", "--config", "-", "--max-filesize", "1048576"}, Name: "curl " + list.String(),
-		Stdin: []byte(curlOptions + list.curlLine() + "\n"),
-	})
+		Stdin: []byte(list.curlConfig(0)),
+	}))
 	if err != nil {
 		return "", explain(err)
 	}
-	entries := checksumLine.FindAllStringSubmatch(output, -1)
+	return findChecksum(output, name)
+}
+
+func noChecksum(source, list link, cause error) error {
+	return fmt.Errorf("no sha256 is given for %s, and reading it from %s failed: %w", source, list, cause)
+}
+
+func findChecksum(list, name string) (string, error) {
+	entries := checksumLine.FindAllStringSubmatch(list, -1)
 	for _, entry := range entries {
 		if len(entries) == 1 || path.Base(entry[2]) == name {
 			return strings.ToLower(entry[1]), nil
@@ -112,12 +119,12 @@ func fetchChecksum(ctx context.Context, h *host.Host, list link, name string) (s
 // On a host without curl, the error is ErrNoCurl.
 func Reachable(ctx context.Context, h *host.Host, urls ...string) (map[string]error, error) {
 	failures := map[string]error{}
-	if len(urls) == 0 {
+	if len(urls) == 0 || h.Bundle != nil {
 		return failures, nil
 	}
 	cmd := remote.Script("reachable", reachableScript)
 	for _, url := range urls {
-		cmd.Stdin = append(cmd.Stdin, newLink(h, url).curlLine()+"\n"...)
+		cmd.Stdin = append(cmd.Stdin, newLink(h.Facts.Arch, url).curlLine()+"\n"...)
 	}
 	output, err := h.Query(ctx, cmd)
 	if err != nil {
@@ -129,7 +136,7 @@ func Reachable(ctx context.Context, h *host.Host, urls ...string) (map[string]er
 	for line := range strings.Lines(output) {
 		number, cause, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(urls) {
-			failures[urls[i]] = fmt.Errorf("%s: %s", newLink(h, urls[i]), cause)
+			failures[urls[i]] = fmt.Errorf("%s: %s", newLink(h.Facts.Arch, urls[i]), cause)
 		}
 	}
 	return failures, nil

@@ -22,7 +22,7 @@ const (
 	listImages    = `if command -v crictl >/dev/null; then crictl images --output json; else echo '{}'; fi`
 )
 
-// Pull fetches those of the images that the host lacks, several at once, and reports every failure.
+// Pull fetches, or sends from the bundle, those of the images that the host lacks, several at once, and reports every failure.
 // A missing image is not drift, since the kubelet deletes unused ones.
 func Pull(h *host.Host, images func(context.Context) ([]string, error)) engine.Action {
 	return engine.Funcs{
@@ -32,6 +32,9 @@ func Pull(h *host.Host, images func(context.Context) ([]string, error)) engine.A
 				return nil, err
 			}
 			present, err := presentImages(ctx, h)
+			if err == nil && h.Bundle != nil {
+				err = forgetUnpinned(ctx, h, present)
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -60,9 +63,15 @@ func Pull(h *host.Host, images func(context.Context) ([]string, error)) engine.A
 }
 
 func pull(ctx context.Context, h *host.Host, image string) error {
+	if h.Bundle != nil {
+		if err := importImage(ctx, h, FullName(image)); err != nil {
+			return fmt.Errorf("importing %s: %w", image, err)
+		}
+		return nil
+	}
 	engine.Note(ctx, "pulling %s", image)
 	cmd := remote.Command("crictl", "pull", "--", image)
-	cmd.Job = fmt.Sprintf("pull-%.8x", sha256.Sum256([]byte(image)))
+	cmd.Job = jobName("pull", image)
 	err := h.Do(ctx, cmd)
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok && strings.TrimSpace(exit.Output) != "" {
 		// crictl says it twice, the second time as a log line whose message ends in the cause.
@@ -77,6 +86,10 @@ func pull(ctx context.Context, h *host.Host, image string) error {
 		return fmt.Errorf("pulling %s: %w", image, err)
 	}
 	return nil
+}
+
+func jobName(verb, image string) string {
+	return fmt.Sprintf("%s-%.8x", verb, sha256.Sum256([]byte(image)))
 }
 
 func presentImages(ctx context.Context, h *host.Host) (map[string]bool, error) {

@@ -1,0 +1,97 @@
+package containerd
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"installer/internal/bundle"
+	"installer/internal/inventory"
+)
+
+// Endpoints returns where containerd looks for a registry's images, in its order.
+func Endpoints(cri inventory.CRI, registry string) []bundle.Endpoint {
+	config, err := expand(cri.Config)
+	if err != nil { // Service reports it
+		config = table{}
+	}
+	_, plugin := criPlugins(config)
+	inline := descend(config, "plugins", plugin, "registry")
+	dotted, listed := cri.Registries[registry]
+	if !listed {
+		dotted = cri.Registries["_default"]
+	}
+	file, _ := expand(dotted)
+
+	var endpoints []bundle.Endpoint
+	add := func(address string, settings table) {
+		if endpoint, ok := newEndpoint(address, settings, descend(inline, "configs")); ok {
+			endpoints = append(endpoints, endpoint)
+		}
+	}
+	mirrors, _ := file["host"].(table)
+	for _, address := range slices.Sorted(maps.Keys(mirrors)) {
+		add(address, descend(mirrors, address))
+	}
+	old := descend(inline, "mirrors", registry)["endpoint"]
+	if old == nil {
+		old = descend(inline, "mirrors", "*")["endpoint"]
+	}
+	for _, address := range texts(old) {
+		add(address, nil)
+	}
+
+	mirrored, server := len(endpoints), lookup(file, "server")
+	if registry == "docker.io" {
+		registry = "registry-1.docker.io"
+	}
+	add(cmp.Or(server, registry), file)
+	if len(endpoints) > mirrored {
+		endpoints[mirrored].Fallback = mirrored > 0 && server == ""
+	}
+	return endpoints
+}
+
+// newEndpoint reads one server's table of a hosts.toml, and what config.toml has for that server.
+func newEndpoint(address string, settings, configs table) (bundle.Endpoint, bool) {
+	if !strings.Contains(address, "://") {
+		address = "https://" + address
+	}
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return bundle.Endpoint{}, false
+	}
+	if parsed.Path = strings.TrimSuffix(parsed.Path, "/"); settings["override_path"] != true && !strings.HasSuffix(parsed.Path, "/v2") {
+		parsed.Path += "/v2"
+	}
+	login, tls := descend(configs, parsed.Host, "auth"), descend(configs, parsed.Host, "tls")
+	endpoint := bundle.Endpoint{
+		URL: parsed, Header: http.Header{}, CAFiles: append(texts(settings["ca"]), texts(tls["ca_file"])...),
+		SkipVerify: settings["skip_verify"] == true || tls["insecure_skip_verify"] == true,
+		Username:   lookup(login, "username"), Password: lookup(login, "password"), Auth: lookup(login, "auth"), IdentityToken: lookup(login, "identitytoken"),
+	}
+	headers, _ := settings["header"].(table)
+	for name, values := range headers {
+		endpoint.Header[http.CanonicalHeaderKey(name)] = texts(values)
+	}
+	return endpoint, true
+}
+
+// texts reads a setting that is one text or a list.
+func texts(value any) []string {
+	switch value := value.(type) {
+	case nil:
+		return nil
+	case []any:
+		var items []string
+		for _, item := range value {
+			items = append(items, fmt.Sprint(item))
+		}
+		return items
+	}
+	return []string{fmt.Sprint(value)}
+}
