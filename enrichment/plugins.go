@@ -1,5 +1,223 @@
 package enrichment
 
-func pluginStages() []stage { return nil }
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 
-func (c checker) checkPlugins() {}
+	"installer/internal/catalog"
+	"installer/internal/doc"
+	"installer/internal/inventory"
+	"installer/schema"
+)
+
+// lastPriority puts the user's plugins after the built-in ones.
+const lastPriority = 100
+
+func pluginStages() []stage {
+	return []stage{
+		{"plugins", []string{"version", "images", "nodes"}, []string{"plugins", "plugin_defaults"}, (*enricher).fillPlugins},
+		{"plugin steps", []string{"plugins"}, nil, (*enricher).fillPluginSteps},
+	}
+}
+
+func (e *enricher) plugin(keys ...string) *doc.Node { return e.root.Get("plugins").Get(keys...) }
+
+func (e *enricher) fillPlugins() {
+	defaults := e.root.Get("plugin_defaults", "installation")
+	if name := e.mirror().name; name != "" {
+		defaults.Fill("registry", name, "computed from registry")
+	}
+	other := slices.ContainsFunc([]string{"routed", "cilium", "flannel"}, func(name string) bool { return e.flag(e.plugin(name, "install")) })
+	e.plugin("calico").Fill("install", !other, "default: Calico is the pod network unless another is chosen")
+
+	for name, plugin := range e.plugin().Fields() {
+		entry, builtin := catalog.BuiltinPlugin(name)
+		if name == "routed" {
+			continue
+		} else if builtin {
+			e.fillBuiltin(name, plugin, entry)
+		}
+		installation := plugin.Get("installation")
+		installation.Fill("rewrite_images", builtin || installation.Get("registry") != nil, "default")
+		installation.Fill("priority", lastPriority, "default")
+		for _, key := range defaults.Keys() {
+			installation.Fill(key, e.pluginDefault(key), "from plugin_defaults")
+		}
+		installation.Fill("wait", true, "default")
+		installation.Fill("timeout", "10m", "default")
+	}
+	e.fillTypha()
+	e.fillIngressPlugins()
+}
+
+// pluginDefault renders a default first, since its copy would not be rendered.
+func (e *enricher) pluginDefault(key string) *doc.Node {
+	value := e.root.Get("plugin_defaults", "installation", key)
+	e.render(value)
+	return value
+}
+
+func (e *enricher) fillBuiltin(name string, plugin *doc.Node, entry catalog.Plugin) {
+	plugin.Fill("version", entry.Version(e.version.Minor), fmt.Sprintf("version rule: pinned for Kubernetes %s", e.version.Minor))
+	version := e.text(plugin.Get("version"))
+	if alias := entry.Aliases[version]; alias != "" {
+		plugin.Get("version").Text, version = alias, alias
+	}
+	e.fillOrigin(plugin, entry.PluginManifest, version)
+	if server := plugin.Get("apiserver"); name == "calico" && e.flag(server.Get("enabled")) {
+		e.fillOrigin(server, entry.APIServer, version)
+	}
+	if entry.Chart != "" {
+		plugin.Fill("namespace", cmp.Or(entry.Namespace, name), "default")
+		plugin.Fill("releaseName", name, "default")
+	}
+	installation := plugin.Get("installation")
+	installation.Fill("priority", entry.Priority, "default")
+	installation.Fill("procedures", []any{map[string]any{"builtin": name}}, "default")
+	if entry.Network && name != "cilium" && e.withoutKubeProxy() {
+		installation.Fill("wait", false, "computed: without kube-proxy, its pods cannot reach the API until you install a replacement")
+	}
+}
+
+func (e *enricher) withoutKubeProxy() bool {
+	skipped := e.texts(e.service("kubeadm_flags", "skipPhases"))
+	return slices.Contains(skipped, "addon") || slices.Contains(skipped, "addon/kube-proxy") || e.flag(e.service("kubeadm", "proxy", "disabled"))
+}
+
+// fillOrigin holds a mirror to the pinned digest. A local file is the user's own, and may differ.
+func (e *enricher) fillOrigin(holder *doc.Node, manifest catalog.PluginManifest, version string) {
+	holder.Fill("source", manifest.URL(version), "default: the maker's site")
+	if digest := manifest.Digests[version]; digest != "" && inventory.IsRemote(e.text(holder.Get("source"))) {
+		holder.Fill("sha256", digest, "default: the pinned digest of "+version)
+	}
+}
+
+func (e *enricher) fillTypha() {
+	count := 0
+	for _, node := range e.nodes() {
+		if slices.ContainsFunc(e.texts(node.Get("roles")), func(role string) bool { return role != string(inventory.Balancer) }) {
+			count++
+		}
+	}
+	const reason = "computed from the number of nodes"
+	typha := e.plugin("calico", "typha")
+	typha.Fill("enabled", count >= 4, reason)
+	typha.Fill("replicas", min(count, 2)+count/50, reason)
+}
+
+func (e *enricher) fillIngressPlugins() {
+	e.plugin("nginx-ingress-controller").Fill("ports", []any{
+		map[string]any{"name": "http", "containerPort": 80, "hostPort": 0, "protocol": "TCP"},
+		map[string]any{"name": "https", "containerPort": 443, "hostPort": 0, "protocol": "TCP"},
+		map[string]any{"name": "prometheus", "containerPort": 10254, "protocol": "TCP"},
+		map[string]any{"name": "webhook", "containerPort": 8443, "protocol": "TCP"},
+	}, "default")
+
+	dashboard := e.plugin("kubernetes-dashboard")
+	if dashboard == nil {
+		return
+	}
+	dashboard.Fill("hostname", "dashboard."+e.text(e.root.Get("cluster_name")), "computed from cluster_name")
+	hostname := e.text(dashboard.Get("hostname"))
+	backend := map[string]any{"service": map[string]any{"name": "kubernetes-dashboard", "port": map[string]any{"number": 443}}}
+	paths := []any{map[string]any{"path": "/", "pathType": "Prefix", "backend": backend}}
+	dashboard.Fill("ingress", map[string]any{
+		"metadata": map[string]any{
+			"name": "kubernetes-dashboard", "namespace": "kubernetes-dashboard",
+			"annotations": map[string]any{"nginx.ingress.kubernetes.io/backend-protocol": "HTTPS"},
+		},
+		"spec": map[string]any{
+			"ingressClassName": "nginx",
+			"tls":              []any{map[string]any{"hosts": []string{hostname}}},
+			"rules":            []any{map[string]any{"host": hostname, "http": map[string]any{"paths": paths}}},
+		},
+	}, "default")
+}
+
+// fillPluginSteps gives each step its long form and its defaults, anchors local paths and marks secrets.
+func (e *enricher) fillPluginSteps() {
+	rule := schemaRule("plugins", "*", "installation", "procedures")
+	paths := []*doc.Node{e.plugin("calico", "apiserver", "source")}
+	for _, path := range e.plugin("nginx-ingress-controller", "controller", "ssl", "default-certificate", "paths").Fields() {
+		paths = append(paths, path)
+	}
+	for name, plugin := range e.plugin().Fields() {
+		if _, builtin := catalog.BuiltinPlugin(name); builtin {
+			paths = append(paths, plugin.Get("source"))
+		}
+		steps := plugin.Get("installation", "procedures")
+		if !steps.Typed() {
+			continue
+		}
+		e.reshape(steps, rule) // a built-in plugin's are not described in the schema, which would repeat them for each
+		for _, step := range steps.List() {
+			expandStep(step)
+		}
+		e.reshape(steps, rule)
+		rule.FillDefaults(steps)
+		for _, step := range steps.List() {
+			paths = append(paths, step.Get("manifest", "source"), step.Get("template", "source"), step.Get("config", "source"), step.Get("helm", "values_file"))
+			if step.Get("helm", "repository") == nil {
+				paths = append(paths, step.Get("helm", "chart_path"))
+			}
+		}
+	}
+	for _, n := range paths {
+		if path := e.text(n); strings.HasPrefix(path, "~/") && e.home != "" {
+			n.Text = filepath.Join(e.home, path[2:])
+		} else if path != "" && !inventory.IsRemote(path) && !filepath.IsAbs(path) {
+			n.Text = filepath.Join(e.folder, path)
+		}
+	}
+	for _, texts := range []*doc.Node{e.plugin("calico", "env"), e.plugin("kubernetes-dashboard", "ingress", "metadata", "annotations")} {
+		for _, value := range texts.Fields() {
+			if value.IsScalar() {
+				value.Kind = doc.String
+			}
+		}
+	}
+	e.plugin().Walk(markPluginSecret)
+}
+
+func (e *enricher) reshape(n *doc.Node, rule schema.Rule) {
+	rule.Shape(n, func(n *doc.Node, rule schema.Rule) {
+		if n.Template == "" {
+			e.pending[n] = rule
+		}
+	})
+}
+
+// expandStep turns a lone command into a list, and a lone list of expected names into a map.
+func expandStep(step *doc.Node) {
+	if command := step.Get("shell", "command"); command.IsScalar() {
+		step.Get("shell").Set("command", &doc.Node{Kind: doc.List, At: command.At, KeyAt: command.KeyAt, Items: []*doc.Node{command}})
+	}
+	for kind, names := range step.Get("expect").Fields() {
+		if names.Is(doc.List) {
+			long := &doc.Node{Kind: doc.Map, At: names.At, KeyAt: names.KeyAt}
+			long.Set("list", names)
+			step.Get("expect").Set(kind, long)
+		}
+	}
+}
+
+var secretObject = regexp.MustCompile(`\bkind"?: *["']?Secret\b`)
+
+// markPluginSecret goes by names, since the keys of a chart's values are the chart's to choose.
+func markPluginSecret(n *doc.Node) {
+	if !n.Is(doc.String) || !n.Typed() {
+		return
+	}
+	key := n.Key
+	if key == "value" {
+		key = n.Parent.Get("name").String()
+	}
+	lower := strings.ToLower(key)
+	namesObject := strings.HasPrefix(lower, "existing") || strings.HasSuffix(lower, "pullsecret") || strings.HasSuffix(lower, "tlssecret")
+	n.Secret = n.Secret || secretName.MatchString(key) && !namesObject || key == "cloud.conf" ||
+		strings.Contains(n.Text, "PRIVATE KEY-----") || secretObject.MatchString(n.Text)
+}

@@ -1,0 +1,69 @@
+package catalog
+
+import (
+	_ "embed"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/yaml"
+)
+
+//go:embed plugins.yaml
+var pluginsSource []byte
+
+// Plugin is a built-in add-on.
+type Plugin struct {
+	Priority int
+	// Network marks a pod network.
+	Network bool
+	// Versions gives the default version from each Kubernetes minor on, oldest first.
+	Versions []struct {
+		From    Minor
+		Version string
+	}
+	// Aliases turns a version as KubeMarine numbers it into the maker's.
+	Aliases map[string]string
+	// Source is a manifest's URL, a chart repository or an OCI reference.
+	PluginManifest
+	// Chart is empty for a plugin that is a manifest.
+	Chart, Namespace string
+	// APIServer is Calico's second manifest.
+	APIServer PluginManifest
+	// Proxies gives the image of Envoy for each version of Envoy Gateway.
+	Proxies map[string]string
+}
+
+// PluginManifest is a file on its maker's site. In Source, ${version} stands for the version.
+type PluginManifest struct {
+	Source string
+	// Digests holds the SHA-256 of each version that is pinned.
+	Digests map[string]string
+}
+
+// URL returns the place of a version.
+func (m PluginManifest) URL(version string) string {
+	return strings.ReplaceAll(m.Source, "${version}", version)
+}
+
+// Version returns the default version for a Kubernetes minor.
+func (p Plugin) Version(minor Minor) (version string) {
+	for _, row := range p.Versions {
+		if row.From <= minor {
+			version = row.Version
+		}
+	}
+	return version
+}
+
+// BuiltinPlugin returns the add-on with a name, if there is one.
+func BuiltinPlugin(name string) (Plugin, bool) {
+	plugin, found := plugins()[name]
+	return plugin, found
+}
+
+var plugins = sync.OnceValue(func() (all map[string]Plugin) {
+	if err := yaml.UnmarshalStrict(pluginsSource, &all); err != nil {
+		panic("the embedded catalog is malformed: " + err.Error())
+	}
+	return all
+})
