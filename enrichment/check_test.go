@@ -61,7 +61,7 @@ func slips() [][2]string {
 		{base + "services: {kubeadm_kubelet: {address: 127.0.0.1}}", "6:39: services.kubeadm_kubelet.address: the API server could not reach"},
 		{base + "kubeadm: {}", `6:1: kubeadm: unknown key "kubeadm" here; check the indentation, as it belongs under services`},
 		{base + "services: {ntp: {chrony: {}}}", `6:12: services.ntp: "ntp" is not supported yet`},
-		{base + "plugins: {mine: {install: true}}", `6:11: plugins.mine: unknown key "mine"; custom plugins are not supported yet`},
+		{base + "plugins: {mine: {install: true}}", "6:11: plugins.mine: this is not a built-in plugin"},
 		{base + "node_defaults: {connection_port: 70000}", "6:34: node_defaults.connection_port: must be at most 65535"},
 		{base + "node_defaults: {username: }", "6:27: node_defaults.username: has no value"},
 		{base + "node_defaults: {gateway: jump}", `6:26: node_defaults.gateway: gateway_nodes has no gateway named "jump"`},
