@@ -1,0 +1,146 @@
+package sim
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	etcdFolder = "/var/lib/etcd"
+	// etcdData holds the ID of the host's member.
+	etcdData = etcdFolder + "/member/id"
+)
+
+// etcd is the members of the one cluster that a World may have. Its data is the World's objects.
+type etcd struct {
+	members []*member
+	leader  *member
+}
+
+type member struct {
+	id      string
+	host    *host
+	learner bool
+}
+
+func etcdCommands() map[string]command {
+	gateway := func(answer func(*call) any) func(*call) error {
+		return func(c *call) error {
+			if !c.serves(etcdPod) || c.member() == nil {
+				return exit(7, "curl: (7) Failed to connect to 127.0.0.1 port 2379")
+			}
+			return c.printJSON(answer(c))
+		}
+	}
+	return map[string]command{
+		"etcd /health":                 reads(gateway(func(c *call) any { return map[string]string{"health": strconv.FormatBool(c.etcdHealthy())} })),
+		"etcd /v3/maintenance/status":  reads(gateway(etcdStatus)),
+		"etcd /v3/cluster/member/list": reads(gateway(listMembers)),
+		"snapshot":                     reads(snapshot),
+
+		"etcd /v3/maintenance/transfer-leadership": changes(gateway(func(c *call) any {
+			c.etcd.leader = c.etcd.named(c.flag("--data"))
+			return struct{}{}
+		})),
+		"etcd /v3/cluster/member/remove": changes(gateway(func(c *call) any {
+			leaving := c.etcd.named(c.flag("--data"))
+			if !c.etcd.quorum() || leaving == nil {
+				return map[string]string{"message": "etcdserver: request timed out"}
+			}
+			c.etcd.members = slices.DeleteFunc(c.etcd.members, func(m *member) bool { return m == leaving })
+			return struct{}{}
+		})),
+	}
+}
+
+// named returns the member whose ID a request holds.
+func (e *etcd) named(body string) *member {
+	return e.find(func(m *member) bool { return strings.Contains(body, `"`+m.id+`"`) })
+}
+
+func (e *etcd) find(match func(*member) bool) *member {
+	if i := slices.IndexFunc(e.members, match); i >= 0 {
+		return e.members[i]
+	}
+	return nil
+}
+
+// member returns the member whose data the host has, unless that has been removed.
+func (h *host) member() *member {
+	return h.etcd.find(func(m *member) bool { return m.id == h.read(etcdData) })
+}
+
+func (m *member) runs() bool { return m.host.serves(etcdPod) && m.host.read(etcdData) == m.id }
+
+func (m *member) votes() bool { return !m.learner && m.runs() }
+
+func (e *etcd) count(match func(*member) bool) int {
+	return len(slices.DeleteFunc(slices.Clone(e.members), func(m *member) bool { return !match(m) }))
+}
+
+func (e *etcd) voters() int { return e.count(func(m *member) bool { return !m.learner }) }
+
+func (e *etcd) quorum() bool { return e.count((*member).votes) > e.voters()/2 }
+
+func (h *host) etcdHealthy() bool { return h.member() != nil && h.member().votes() && h.etcd.quorum() }
+
+// startEtcd gives a member with no data its own: a new cluster's, or the one that it has been added to.
+func (h *host) startEtcd(manifest string) {
+	added := h.etcd.find(func(m *member) bool { return m.host == h && m.learner })
+	switch {
+	case h.has(etcdData):
+	case strings.Contains(manifest, "--initial-cluster-state=existing"):
+		if added != nil {
+			h.write(etcdData, added.id)
+		}
+	case len(h.etcd.members) > 0:
+		_ = h.fault("%s founded a second cluster", h.name)
+	default:
+		h.write(etcdData, h.addMember(false).id)
+	}
+}
+
+func (h *host) addMember(learner bool) *member {
+	m := &member{strconv.Itoa(h.next()), h, learner}
+	h.etcd.members = append(h.etcd.members, m)
+	return m
+}
+
+func etcdStatus(c *call) any {
+	e := &c.etcd
+	if !slices.Contains(e.members, e.leader) || !e.leader.votes() {
+		e.leader = e.find((*member).votes)
+	}
+	_, tag, _ := strings.Cut(imageLine.FindStringSubmatch(c.containers[etcdPod].manifest)[1], "/etcd:")
+	status := map[string]any{
+		"header": map[string]string{"member_id": c.member().id}, "version": strings.TrimSuffix(tag, "-0"), "dbSize": "4096", "isLearner": c.member().learner,
+	}
+	if e.quorum() {
+		status["leader"] = e.leader.id
+	} else {
+		status["errors"] = []string{"etcdserver: no leader"}
+	}
+	return status
+}
+
+func listMembers(c *call) any {
+	var members []any
+	for _, m := range c.etcd.members {
+		name := map[bool]string{true: m.host.name}[!m.learner || m.runs()]
+		members = append(members, map[string]any{"ID": m.id, "name": name, "isLearner": m.learner, "peerURLs": []string{fmt.Sprintf("https://%s:2380", m.host.address)}})
+	}
+	return map[string]any{"members": members}
+}
+
+// snapshot has the form of one, and no data.
+func snapshot(c *call) error {
+	if !c.etcdHealthy() {
+		return exit(1, "no etcd container is running")
+	}
+	pages := make([]byte, 4096)
+	sum := sha256.Sum256(pages)
+	return c.print("%s%s", pages, sum[:])
+}

@@ -1,0 +1,64 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"installer/internal/overlay"
+)
+
+// kubeadmInit runs its phases in three groups, and takes the first of each for all of it.
+func kubeadmInit(c *call) error {
+	config, err := readConfig(c.read(c.flag("--config")))
+	if err != nil {
+		return err
+	}
+	switch skipped := strings.Split(c.flag("--skip-phases"), ","); {
+	case !slices.Contains(skipped, "preflight"):
+		return c.preflight()
+	case !slices.Contains(skipped, "certs"):
+		return startFirstPlane(c, config)
+	}
+	return completeInit(c, config)
+}
+
+func startFirstPlane(c *call, config config) error {
+	if !c.has(caCertificate) {
+		if slices.ContainsFunc(c.hosts, func(h *host) bool { return h.has(caCertificate) }) {
+			_ = c.fault("%s made a second CA", c.name)
+		}
+		if err := c.issueAuthorities(); err != nil {
+			return err
+		}
+	}
+	if err := c.spend(c.times.Init); err != nil {
+		return err
+	}
+	c.writeEtcd(config.cluster)
+	if err := c.writePlane(config.cluster); err != nil {
+		return err
+	}
+	c.kubeletStart(config)
+	return nil
+}
+
+func completeInit(c *call, config config) error {
+	err := c.throughEndpoint(config.cluster, func() {
+		c.objects.put("namespaces", &corev1.Namespace{ObjectMeta: named("", "default")})
+		c.setConfigMap("kubeadm-config", "ClusterConfiguration", config.cluster.Text())
+		c.setConfigMap("kubelet-config", "kubelet", overlay.Text(overlay.Merge(config.cluster.KubeletDefaults(), nil, must(overlay.Parse(config.kubelet)))))
+		c.markPlane(config)
+		for _, token := range overlay.Get[[]any](config.node, "bootstrapTokens") {
+			c.addToken(overlay.Get[string](token.(overlay.Document), "description"))
+		}
+	})
+	if err == nil {
+		err = c.spend(c.times.Init)
+	}
+	if err != nil {
+		return err
+	}
+	return c.throughEndpoint(config.cluster, func() { c.installAddons(config) })
+}

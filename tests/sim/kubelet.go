@@ -1,0 +1,79 @@
+package sim
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+)
+
+const (
+	kubeletConf   = "/etc/kubernetes/kubelet.conf"
+	kubeletConfig = "/var/lib/kubelet/config.yaml"
+	kubeletFlags  = "/var/lib/kubelet/kubeadm-flags.env"
+)
+
+func kubeletCommands() map[string]command {
+	return map[string]command{
+		"kubelet state": reads(func(c *call) error {
+			c.out.WriteString("0\n")
+			return c.printIf(c.kubeletServes(), "LISTEN *:10250")
+		}),
+		"kubelet start time": reads(func(c *call) error {
+			if c.units["kubelet"] == nil {
+				return exit(1, "date: invalid date")
+			}
+			return c.print("%d\n", c.units["kubelet"].started.Unix())
+		}),
+		"inspect kubelet": reads(func(c *call) error {
+			return c.print("/usr/bin/kubelet \x00%s\x00%s\x00%s", c.read(c.args[0]), c.read(c.args[1]), c.read(c.args[2]))
+		}),
+		"restart kubelet": changes(func(c *call) error {
+			c.stopContainers(c.args)
+			c.start("kubelet")
+			return nil
+		}),
+	}
+}
+
+// startKubelet leaves one that has no configuration to keep exiting.
+func (h *host) startKubelet(u *unit) {
+	u.version, u.config = h.versionOf("/usr/bin/kubelet"), h.read(kubeletConfig)
+	if u.config == "" || u.version == "" {
+		return
+	}
+	h.after(h.times.Kubelet, func() {
+		u.ready = true
+		close(u.up)
+		h.reconcile()
+	})
+}
+
+func (h *host) kubeletServes() bool { return h.units["kubelet"] != nil && h.units["kubelet"].ready }
+
+// reconcile is the kubelet at work: it runs the static Pods, and reports to the cluster if that can be reached.
+func (h *host) reconcile() {
+	if !h.kubeletServes() {
+		return
+	}
+	h.runStaticPods()
+	if h.has(kubeletConf) && h.anyPlane() != nil {
+		h.reportNode()
+	}
+}
+
+// checkNewKubelet is called as a node reports another version.
+func (h *host) checkNewKubelet(node *corev1.Node, next string) {
+	if _, busy := h.objects.get("pods", "default/web-"+h.name); busy || !node.Spec.Unschedulable {
+		_ = h.fault("%s got a new kubelet without a drain", h.name)
+	}
+	for _, plane := range h.hosts {
+		if c := plane.containers[apiServerPod]; c != nil && version.MustParse(versionNumber.FindString(c.manifest)).LessThan(version.MustParse(next)) {
+			_ = h.fault("the kubelet of %s is newer than the API server of %s", h.name, plane.name)
+		}
+	}
+}
+
+func (h *host) networkReady() bool {
+	return strings.Contains(h.read("/etc/cni/net.d/10-routed.conflist"), "subnet")
+}

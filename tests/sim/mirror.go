@@ -1,0 +1,80 @@
+package sim
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+)
+
+// The mirror has a file at every URL, and its content is that URL. So a program tells its version.
+
+var (
+	curlURL       = regexp.MustCompile(`(?m)^url = "(.*)"$`)
+	versionNumber = regexp.MustCompile(`v1\.\d+\.\d+`)
+)
+
+func mirrorCommands() map[string]command {
+	return map[string]command{
+		"mirrors":        reads(answerMirrors),
+		"reachable":      reads(succeed),
+		"curl --config":  reads(func(c *call) error { return c.print("%s\n", digest(strings.TrimSuffix(urlIn(c.stdin), ".sha256"))) }),
+		"checksum":       reads(func(c *call) error { return c.print("%s  -\n", digest(c.read(c.args[1]))) }),
+		"download-state": reads(downloadState),
+		"versions":       reads(func(c *call) error { return c.print("%s\n%s\n", c.versionOf(c.args[0]), c.versionOf(c.args[1])) }),
+		"download":       changes(download),
+	}
+}
+
+func urlIn(config string) string { return curlURL.FindStringSubmatch(config)[1] }
+
+func (h *host) versionOf(program string) string { return versionNumber.FindString(h.read(program)) }
+
+func answerMirrors(c *call) error {
+	for i, question := range strings.Split(c.stdin, "\n") {
+		switch kind, value, _ := strings.Cut(question, " "); kind {
+		case "file", "registry":
+			_ = c.print("%d 200\n", i)
+		case "exists":
+			_ = c.printIf(c.exists(value), fmt.Sprint(i, " yes"))
+		}
+	}
+	return nil
+}
+
+func (f file) sizeAndTime() string { return fmt.Sprint(len(f.content), " ", f.written) }
+
+func downloadState(c *call) error {
+	f, found := c.files[c.args[0]]
+	if !found {
+		return nil
+	}
+	return c.print("%s\n%s\n%s", f.sizeAndTime(), f.access(), c.read(c.args[1]))
+}
+
+func download(c *call) error {
+	target, stamp, source, sum, owner, mode, unpack, staged := c.args[0], c.args[1], c.args[2], c.args[4], c.args[5], c.args[6], c.args[7], c.args[8]
+	content := c.read(target)
+	switch {
+	case digest(content) == sum:
+	case staged != "":
+		content = c.read(staged)
+	default:
+		if err := c.spend(c.times.Download); err != nil {
+			return err
+		}
+		content = urlIn(c.env["CURL_CONFIG"])
+	}
+	if digest(content) != sum {
+		return exit(1, "wrong checksum: its sha256 is %s, and should be %s", digest(content), sum)
+	}
+	_ = c.put(target, content, mode, owner)
+	if err := c.spend(0); err != nil {
+		return err
+	}
+	if unpack != "" { // an archive holds the program that it is named after
+		c.write(path.Join(unpack, strings.TrimSuffix(path.Base(target), ".tar.gz")), content)
+	}
+	c.write(stamp, fmt.Sprintf("%s\nsha256:%s\n%s\n%s\n", source, sum, c.files[target].sizeAndTime(), unpack))
+	return nil
+}

@@ -1,0 +1,139 @@
+package sim_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"installer/enrichment"
+	"installer/internal/catalog"
+	"installer/internal/cluster"
+	"installer/internal/engine"
+	"installer/internal/inventory"
+	"installer/internal/lock"
+	"installer/internal/remote"
+	"installer/procedures"
+	"installer/tests/sim"
+)
+
+const oldVersion, newVersion = "v1.30.3", "v1.31.4"
+
+func TestMain(m *testing.M) {
+	// The resolver makes its channels on first use, and they must not belong to one test's bubble.
+	resolver := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed }}
+	_, _ = resolver.LookupHost(context.Background(), "sim.invalid.")
+	m.Run()
+}
+
+// operator runs procedures on a World as the installer's commands do.
+type operator struct {
+	*sim.World
+	folder  string
+	connect func(process context.Context) func(context.Context, inventory.Node) (remote.Conn, error)
+}
+
+type procedure func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error)
+
+func upgrade(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
+	return procedures.Upgrade(ctx, c, procedures.UpgradeOptions{To: newVersion, Kubeconfig: kubeconfig})
+}
+
+func newOperator(t *testing.T, names ...string) *operator {
+	world := sim.New(names...)
+	t.Cleanup(world.Close)
+	return &operator{world, t.TempDir(), world.Connector}
+}
+
+func (o *operator) path() string { return filepath.Join(o.folder, "cluster.yaml") }
+
+func (o *operator) write(t *testing.T, text string) {
+	t.Helper()
+	o.must(t, os.WriteFile(o.path(), []byte(text), 0o600))
+}
+
+func (o *operator) must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v\nfaults: %q", err, o.Faults())
+	}
+}
+
+func (o *operator) open(ctx context.Context) (*cluster.Cluster, error) {
+	load := func(options enrichment.Options) (*inventory.Cluster, error) {
+		loaded, err := enrichment.Load(o.path(), options)
+		if err != nil {
+			return nil, err
+		}
+		return loaded.Cluster, nil
+	}
+	inv, err := load(enrichment.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return cluster.Open(ctx, cluster.Source{
+		Inventory: inv, Path: o.path(), Connect: o.connect(ctx),
+		At: func(v catalog.Version) (*inventory.Cluster, error) { return load(enrichment.Options{Version: &v}) },
+		Passing: func(v catalog.Version) (*inventory.Cluster, error) {
+			return load(enrichment.Options{Version: &v, Passing: true})
+		},
+	})
+}
+
+// run is one process, which dies when ctx ends.
+func (o *operator) run(ctx context.Context, build procedure) error {
+	ctx, exit := context.WithCancel(ctx)
+	defer exit()
+	c, err := o.open(ctx)
+	if err != nil {
+		return err
+	}
+	conns := map[string]remote.Conn{}
+	for _, h := range append(c.With(inventory.ControlPlane), c.With(inventory.Balancer)...) {
+		conns[h.Name] = h.Conn()
+	}
+	ctx, release, err := lock.Acquire(ctx, conns, "a test", nil)
+	if err != nil {
+		return err
+	}
+	defer release()
+	for {
+		p, err := build(ctx, c, filepath.Join(o.folder, "kubeconfig"))
+		if err == nil {
+			_, err = engine.Run(ctx, p.Graph, engine.Options{})
+		}
+		if err != nil || !p.Partial {
+			return err
+		}
+		if err := c.Refresh(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// plan returns what differs from the inventory as an error.
+func (o *operator) plan(ctx context.Context) error {
+	ctx, exit := context.WithCancel(ctx)
+	defer exit()
+	c, err := o.open(ctx)
+	if err != nil {
+		return err
+	}
+	p, err := procedures.Apply(ctx, c, "")
+	if err != nil {
+		return err
+	}
+	result, err := engine.Plan(ctx, p.Graph, engine.Options{})
+	if err != nil {
+		return err
+	}
+	for _, step := range result.Steps {
+		if changes := engine.Visible(step.Changes); len(changes) > 0 {
+			err = errors.Join(err, fmt.Errorf("left to do in %s on %s: %+v", step.Name, step.Host, changes))
+		}
+	}
+	return err
+}
