@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"installer/internal/bundle"
 	"installer/internal/catalog"
 	"installer/internal/component/balancer"
 	"installer/internal/engine"
@@ -30,6 +31,8 @@ type Source struct {
 	At func(catalog.Version) (*inventory.Cluster, error)
 	// Passing is At for a version that an upgrade only passes through: what that version cannot take is left out, not refused.
 	Passing func(catalog.Version) (*inventory.Cluster, error)
+	// Bundle, if set, stands in for every mirror, registry and package repository.
+	Bundle *bundle.Archive
 	// Connect logs in to a node.
 	Connect func(context.Context, inventory.Node) (remote.Conn, error)
 }
@@ -94,6 +97,7 @@ func connect(ctx context.Context, source Source, node inventory.Node) (*host.Hos
 		_ = conn.Close()
 		return nil, err
 	}
+	h.Settle(source.Inventory)
 	return h, nil
 }
 

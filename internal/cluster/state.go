@@ -79,6 +79,11 @@ func Describe(node *corev1.Node) inventory.Node {
 
 // Resolve returns the newest patch of a minor, as downloads.kubernetes names it to a host, or else as the catalog does.
 func (c *Cluster) Resolve(ctx context.Context, minor catalog.Minor) catalog.Version {
+	if c.Bundle != nil {
+		version := c.Bundle.Resolve(minor)
+		engine.Notice(ctx, "%s is taken to be %s, with no mirror asked", minor, version)
+		return version
+	}
 	name := fmt.Sprintf("stable-%s.txt", minor)
 	version, source := catalog.Of(minor).Newest, "the built-in catalog, since "+name+" could not be read"
 	if hosts := Filter(c.Nodes(), func(h *host.Host) bool { return h.Facts.Has("curl") }); len(hosts) > 0 {
