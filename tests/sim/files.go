@@ -42,7 +42,7 @@ func (h *host) read(name string) string { return h.files[name].content }
 func (h *host) write(name, content string) { _ = h.put(name, content, "644", "") }
 
 func (h *host) put(name, content, mode, owner string) error {
-	h.files[name] = file{content, strings.TrimLeft(mode, "0"), cmp.Or(owner, "root"), h.next()}
+	h.files[name] = file{content, strings.TrimLeft(mode, "0"), cmp.Or(strings.TrimPrefix(owner, "0:0"), "root"), h.next()}
 	return nil
 }
 
