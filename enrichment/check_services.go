@@ -11,7 +11,7 @@ import (
 
 func (c checker) checkRegistry() {
 	registry := c.root.Get("registry")
-	if len(registry.Keys()) == 0 || c.flawed[registry] {
+	if len(registry.Keys()) == 0 || c.flawed[registry] || slices.Equal(registry.Keys(), []string{"credentials"}) {
 		return
 	}
 	form, foreign := "endpoints", []string{"address", "docker_port", "ssl", "webserver"}

@@ -96,7 +96,6 @@ func slips() [][2]string {
 		{kubeadm("1.32", "scheduler: {extraArgs: {feature-gates: 'A=true,KMSv2=true'}}"), "9:44: services.kubeadm.scheduler.extraArgs.feature-gates: Kubernetes removed KMSv2 in 1.32"},
 		{kubeadm("1.32", "scheduler: {extraArgs: [{name: v, value: 2}]}"), "9:17: services.kubeadm.scheduler.extraArgs: expected a map of keys, found a list; write flags as a map"},
 		{kubeadm("1.32", "scheduler: {extraArgs: {--v: 2}}"), "9:29: services.kubeadm.scheduler.extraArgs.--v: expected a flag's name without the leading dashes"},
-		{kubeadm("1.32", "etcd: {external: {endpoints: []}}"), `9:12: services.kubeadm.etcd.external: "external" is not supported yet`},
 		{kubeadm("1.32", "controlPlaneEndpoint: k8s.example.com:8443"), "9:27: services.kubeadm.controlPlaneEndpoint: 10.0.0.1 serves the API on port 6443"},
 		{kubeadm("1.32", "networking: {serviceSubnet: 10.129.0.0/16}"), "9:33: services.kubeadm.networking.serviceSubnet: 10.129.0.0/16 overlaps podSubnet 10.128.0.0/14"},
 		{kubeadm("1.32", "networking: {podSubnet: 10.0.0.0/16}"), "9:29: services.kubeadm.networking.podSubnet: 10.0.0.0/16 overlaps the hosts' network"},

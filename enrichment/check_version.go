@@ -45,6 +45,9 @@ func (e *enricher) checkVersion() {
 	if mode := proxy.Get("mode"); minor < catalog.FirstWith(mode.String()) && !e.flag(proxy.Get("featureGates", "NFTablesProxyMode")) {
 		e.unknownHere(proxy, "mode", "without its feature gate NFTablesProxyMode, kube-proxy has %s from %s", mode, catalog.FirstWith(mode.Text))
 	}
+	if gate := proxy.Get("featureGates", "NFTablesProxyMode"); proxy.Get("mode").String() == "nftables" && gate.Value() == false {
+		e.refuse(gate, "kube-proxy does not start in mode nftables with this gate off")
+	}
 	e.checkPinnedSources()
 }
 

@@ -1,6 +1,7 @@
 package enrichment
 
 import (
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,6 +43,7 @@ func (e *enricher) markSecrets() {
 			mark(value)
 		}
 	})
+	e.markPrivateFiles()
 
 	known := map[string]bool{}
 	for _, value := range e.secrets() {
@@ -89,7 +91,8 @@ func (e *enricher) secrets() []secret.Value {
 		if n.Secret && !e.ingredients[n] {
 			values = append(values, secret.Value(n.Text))
 		} else if strings.Contains(n.Text, "@") {
-			values = append(values, secret.Value(n.URLPassword()))
+			decoded, _ := url.PathUnescape(n.URLPassword())
+			values = append(values, secret.Value(n.URLPassword()), secret.Value(decoded))
 		}
 	})
 	slices.Sort(values)

@@ -20,6 +20,7 @@ import (
 	"installer/internal/component/etcd"
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 	"installer/internal/remote"
 	"installer/internal/resource"
@@ -44,10 +45,11 @@ func saveBackup(ctx context.Context, c *cluster.Cluster, file string) error {
 	if len(c.Planes()) == 0 {
 		return errors.Join(cluster.ErrNoCluster, c.RequireAll())
 	}
-	h, err := healthyMember(ctx, c)
+	member, err := healthyMember(ctx, c)
 	if err != nil {
 		return err
 	}
+	h := member.Host
 	live, err := c.ReadLive(ctx)
 	if err != nil {
 		return err
@@ -72,6 +74,10 @@ func saveBackup(ctx context.Context, c *cluster.Cluster, file string) error {
 		ClusterConfiguration: live.Cluster.Text(), KubeletConfiguration: overlay.Text(live.Kubelet),
 		Inventory: string(inventoryText), Files: files,
 	}
+	if external := c.Inventory.ExternalEtcd(); external != nil {
+		engine.Note(ctx, "taking an etcd snapshot from %s", member)
+		return backup.Write(file, contents, func(w io.Writer) error { return etcd.SnapshotExternal(ctx, member, *external, w) })
+	}
 	if missing := missingAuthorities(contents); len(missing) > 0 {
 		engine.Warn(ctx, "%s lacks %s, so `installer restore` will refuse this backup; its etcd snapshot can be restored by hand", h.Name, strings.Join(missing, ", "))
 	}
@@ -79,17 +85,20 @@ func saveBackup(ctx context.Context, c *cluster.Cluster, file string) error {
 	return backup.Write(file, contents, func(w io.Writer) error { return etcd.Snapshot(ctx, h, w) })
 }
 
-func healthyMember(ctx context.Context, c *cluster.Cluster) (*host.Host, error) {
-	members, err := etcd.Survey(ctx, c.Planes())
+func healthyMember(ctx context.Context, c *cluster.Cluster) (etcd.Surveyed, error) {
+	members, err := c.SurveyEtcd(ctx, c.Planes())
 	if err != nil {
-		return nil, err
+		return etcd.Surveyed{}, err
 	}
 	for _, member := range members.Members {
-		if member.Healthy {
-			return member.Host, nil
+		if member.Healthy && member.Version != "" {
+			return member, nil
 		}
 	}
-	return nil, fmt.Errorf("no etcd member is fit to be backed up: %s", strings.Join(members.Problems(), "; "))
+	if members.Quorum() {
+		return etcd.Surveyed{}, fmt.Errorf("%w; take its snapshot with `etcdctl snapshot save`", etcd.ErrNoGateway)
+	}
+	return etcd.Surveyed{}, fmt.Errorf("no etcd member is fit to be backed up: %s", strings.Join(members.Problems(), "; "))
 }
 
 // lowestVersion goes by the API servers' images, and by the stored version if no tag is a version.
@@ -152,7 +161,7 @@ func issuedPerNode(file string) bool {
 // missingAuthorities names what a backup lacks to issue certificates and tokens as its cluster did.
 func missingAuthorities(contents backup.Contents) []string {
 	var missing []string
-	for _, name := range []string{"ca.crt", "ca.key", "sa.key", "sa.pub", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd/ca.crt", "etcd/ca.key"} {
+	for _, name := range (kubeadmconfig.Cluster{}).Authorities() {
 		if file := pkiDir + "/" + name; contents.File(file) == "" {
 			missing = append(missing, file)
 		}

@@ -88,12 +88,12 @@ func (p *renewal) survey(ctx context.Context) (err error) {
 	if len(p.Planes()) == 0 {
 		return errors.Join(cluster.ErrNoCluster, p.RequireAll())
 	}
-	if p.stored, err = cluster.Gather(ctx, cluster.Members(p.Nodes()), certs.Read); err != nil {
+	if p.stored, err = cluster.Gather(ctx, cluster.Members(p.Nodes()), p.read); err != nil {
 		return err
 	}
 	var report preflight.Report
 	for _, h := range p.Planes() {
-		checkAuthorities(&report, h.Name, p.stored[h.Name], time.Now())
+		checkAuthorities(&report, h.Name, slices.DeleteFunc(certs.Authorities(), p.external), p.stored[h.Name], time.Now())
 	}
 	if err := refuse(report); err != nil {
 		return err
@@ -120,6 +120,14 @@ func (p *renewal) survey(ctx context.Context) (err error) {
 	return nil
 }
 
+// read returns the certificates that are the cluster's own.
+func (p *renewal) read(ctx context.Context, h *host.Host) ([]certs.Stored, error) {
+	stored, err := certs.Read(ctx, h)
+	return slices.DeleteFunc(stored, func(s certs.Stored) bool { return p.external(s.Name) }), err
+}
+
+func (p *renewal) external(name string) bool { return status.OfExternalEtcd(p.Inventory, name) }
+
 // configureWithoutAPI takes key type and validity from the inventory. The names in a certificate carry over from the old one.
 func (p *renewal) configureWithoutAPI(ctx context.Context) error {
 	output, err := p.planes[0].Query(ctx, remote.Command(kubeadm.Program, "version", "--output", "short"))
@@ -135,8 +143,8 @@ func (p *renewal) configureWithoutAPI(ctx context.Context) error {
 }
 
 // checkAuthorities finds a CA that cannot sign anything of use.
-func checkAuthorities(report *preflight.Report, name string, stored []certs.Stored, now time.Time) {
-	for _, authority := range certs.Authorities() {
+func checkAuthorities(report *preflight.Report, name string, authorities []string, stored []certs.Stored, now time.Time) {
+	for _, authority := range authorities {
 		switch ca, found := certs.Find(stored, authority); {
 		case !found || ca.Certificate == nil:
 			report.Problem(name, "the authority "+authority+" is missing from /etc/kubernetes/pki, or unreadable", "copy it from another control plane or a backup")
@@ -188,8 +196,8 @@ func notRenewed(before, after []certs.Stored) []string {
 
 func (p *renewal) restart(h *host.Host) engine.Action {
 	components := controlplane.Names()
-	if !p.outage && slices.ContainsFunc(p.Absent, func(a cluster.Absent) bool { return a.Is(inventory.ControlPlane) }) {
-		components = components[1:] // etcd may have no member to spare, and reads its certificates anew for every connection
+	if p.config.ExternalEtcd() || !p.outage && slices.ContainsFunc(p.Absent, func(a cluster.Absent) bool { return a.Is(inventory.ControlPlane) }) {
+		components = components[1:] // a local etcd may have no member to spare, and reads its certificates anew for every connection
 	}
 	restart := func(ctx context.Context) error {
 		// A new kubelet has forgotten its back-off, which may be minutes for a component that has been crashing.
@@ -260,7 +268,7 @@ func splitByReadiness(ctx context.Context, planes []*host.Host) (down, up []*hos
 	return cluster.Filter(planes, func(h *host.Host) bool { return !ready[h.Name] }), cluster.Filter(planes, func(h *host.Host) bool { return ready[h.Name] })
 }
 
-// warnOfPause tells of a cluster whose etcd has no member to spare.
+// warnOfPause tells of a cluster that cannot do without any of its control planes.
 func warnOfPause(ctx context.Context, c *cluster.Cluster) {
 	count := len(c.Planes())
 	for _, absent := range c.Absent {
@@ -268,7 +276,7 @@ func warnOfPause(ctx context.Context, c *cluster.Cluster) {
 			count++
 		}
 	}
-	if count < 3 {
-		engine.Warn(ctx, "with fewer than three control planes, the API pauses while one restarts")
+	if c.PausesForRestart(count) {
+		engine.Warn(ctx, "the cluster has no control plane to spare, so the API pauses while one restarts")
 	}
 }

@@ -15,10 +15,10 @@ func TestRenewalNeedsAuthoritiesThatCanSign(t *testing.T) {
 	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	valid := &x509.Certificate{NotAfter: now.AddDate(1, 0, 0)}
 	var report preflight.Report
-	checkAuthorities(&report, "cp1", []certs.Stored{{Name: "ca", Certificate: valid}, {Name: "front-proxy-ca", Certificate: valid}, {Name: "etcd-ca", Certificate: valid}}, now)
+	checkAuthorities(&report, "cp1", certs.Authorities(), []certs.Stored{{Name: "ca", Certificate: valid}, {Name: "front-proxy-ca", Certificate: valid}, {Name: "etcd-ca", Certificate: valid}}, now)
 	hosttest.WantEqual(t, report.Err(), nil)
 
-	checkAuthorities(&report, "cp1", []certs.Stored{
+	checkAuthorities(&report, "cp1", certs.Authorities(), []certs.Stored{
 		{Name: "ca", Path: "ca.crt", Certificate: valid, Keyless: true},
 		{Name: "etcd-ca", Path: "etcd/ca.crt", Certificate: &x509.Certificate{NotAfter: now.AddDate(0, 0, -1)}},
 	}, now)

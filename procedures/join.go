@@ -25,7 +25,7 @@ import (
 func (p *convergence) initialise(h *host.Host) engine.Action {
 	inv := p.Inventory
 	change := engine.Change{Kind: "node", Name: h.Name, Summary: "create the cluster, at " + inv.Version.String()}
-	return resource.Once(change, func(ctx context.Context) error {
+	return kubeadm.WithHooks(h, inv, kubeadm.OnInit, resource.Once(change, func(ctx context.Context) error {
 		return inOrder(
 			func() error { return kubeadm.StartInit(ctx, h, inv) },
 			func() error { return kubelet.AwaitHealthy(ctx, h) },
@@ -38,7 +38,7 @@ func (p *convergence) initialise(h *host.Host) engine.Action {
 			},
 			func() error { return kubeadm.Finish(ctx, h) },
 		)
-	})
+	}))
 }
 
 // join adds a node. Control planes take turns, since etcd admits one learner at a time; workers do not.
@@ -49,7 +49,7 @@ func (p *convergence) join(h *host.Host, needs ...*engine.Step) *engine.Step {
 	if isPlane {
 		change.Summary = "join as a control plane"
 	}
-	step := p.Add("join", h.Name, resource.Once(change, func(ctx context.Context) (err error) {
+	joins := resource.Once(change, func(ctx context.Context) (err error) {
 		defer p.peers.forget()
 		joined := false
 		if h.Facts.State.Joining == "join" {
@@ -67,7 +67,8 @@ func (p *convergence) join(h *host.Host, needs ...*engine.Step) *engine.Step {
 			},
 			func() error { return kubeadm.Finish(ctx, h) },
 		)
-	}), needs...)
+	})
+	step := p.Add("join", h.Name, kubeadm.WithHooks(h, p.Inventory, kubeadm.OnJoin, joins), needs...)
 	if isPlane {
 		step.Under(p.limits.Planes)
 	}
@@ -94,7 +95,7 @@ func (p *convergence) runJoin(ctx context.Context, h *host.Host) error {
 		func() error { return p.forgetEarlierSelf(ctx, h) },
 		func() error { return kubeadm.BeginJoin(ctx, h) },
 		func() error {
-			return unless(!isPlane, func() error { return kubeadm.CopyAuthorities(ctx, p.Planes()[0], h) })
+			return unless(!isPlane, func() error { return kubeadm.CopyAuthorities(ctx, p.Planes()[0], h, p.config) })
 		},
 	)
 	if err != nil {
@@ -127,15 +128,16 @@ func (p *convergence) forgetEarlierSelf(ctx context.Context, h *host.Host) error
 		return p.restoring.rejoin(ctx, h)
 	}
 	partial := h.Facts.State.Joining != ""
+	mayHaveMember := (h.Is(inventory.ControlPlane) || p.wasPlane(h)) && !p.config.ExternalEtcd()
 	planes := p.Planes()
 	if partial {
 		planes = append(planes, h)
 	}
 	return inOrder(
 		func() error {
-			return unless(!h.Is(inventory.ControlPlane) && !p.wasPlane(h), func() error { return etcd.RemoveMember(ctx, planes, h.InternalAddress) })
+			return unless(!mayHaveMember, func() error { return etcd.RemoveMember(ctx, planes, h.InternalAddress) })
 		},
-		func() error { return unless(!partial, func() error { return kubeadm.Wipe(ctx, h) }) },
+		func() error { return unless(!partial, func() error { return kubeadm.Clear(ctx, h, p.Inventory) }) },
 		func() error {
 			return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return c.DeleteNode(ctx, h.Name) })
 		},

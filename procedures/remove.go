@@ -90,7 +90,7 @@ func (p *removal) staying(hosts []*host.Host) []*host.Host {
 // depart ends a node's work and wipes its host. The etcd member goes first: if that cannot be done safely, the host keeps its data.
 func (p *removal) depart(l *leaver) engine.Action {
 	actions := engine.Sequence{
-		resource.If(l.member != nil, resource.Once(engine.Change{Kind: "backend", Name: l.Name, Summary: "take out of the balancers"},
+		resource.If(p.isBackend(l), resource.Once(engine.Change{Kind: "backend", Name: l.Name, Summary: "take out of the balancers"},
 			func(ctx context.Context) error { return p.pool().TakeOut(ctx, l.Node) })),
 		resource.If(l.object != nil, resource.Once(engine.Change{Kind: "node", Name: l.Name, Summary: "evict its pods", Drains: true},
 			func(ctx context.Context) error {
@@ -108,14 +108,20 @@ func (p *removal) depart(l *leaver) engine.Action {
 	return actions
 }
 
+// isBackend reports whether a leaver's API server may still get requests.
+func (p *removal) isBackend(l *leaver) bool {
+	return l.member != nil || p.Inventory.ExternalEtcd() != nil && l.object != nil && l.isPlane()
+}
+
 // pool is the haproxies that stay.
 func (p *removal) pool() *balancer.Pool {
 	return balancer.NewPool(p.staying(p.With(inventory.Balancer)))
 }
 
-// remaining is the inventory as far as keepalived reads it, without the leavers.
+// remaining is the inventory as far as the balancers read it, without the leavers.
 func (p *removal) remaining() *inventory.Cluster {
 	inv := *p.Inventory
+	inv.Nodes = slices.DeleteFunc(slices.Clone(inv.Nodes), func(node inventory.Node) bool { return p.leaves(node.Name) })
 	inv.VIPs = slices.Clone(inv.VIPs)
 	for i, vip := range inv.VIPs {
 		inv.VIPs[i].Hosts = slices.DeleteFunc(slices.Clone(vip.Hosts), func(h inventory.VIPHost) bool { return p.leaves(h.Name) })
@@ -152,7 +158,7 @@ func (p *removal) rebalance(h *host.Host) engine.Action {
 	}
 	mayBePeer := func(l *leaver) bool { return l.Is(inventory.Balancer) || !l.listed }
 	return resource.If(balancer.Runs(h), engine.Sequence{
-		resource.If(slices.ContainsFunc(p.leavers, (*leaver).isPlane), balancer.HAProxy(h, p.Inventory, planes)),
+		resource.If(p.Inventory.Services.LoadBalancer.Ingress || slices.ContainsFunc(p.leavers, (*leaver).isPlane), balancer.HAProxy(h, p.remaining(), planes)),
 		resource.If(slices.ContainsFunc(p.leavers, mayBePeer), balancer.Keepalived(h, p.remaining())),
 	})
 }
@@ -162,8 +168,7 @@ func (p *removal) reroute(h *host.Host) engine.Action {
 	if !hadPods || !p.Inventory.Plugins.Routed.Install || h.Facts.State.Cluster == "" || p.live.Nodes[h.Name] == nil {
 		return engine.Sequence{}
 	}
-	subnet, _ := netip.ParsePrefix(p.live.Cluster.Get("networking", "podSubnet")) // Network refuses one that is not valid
-	return routed.Network(h, subnet, func(ctx context.Context) ([]routed.Peer, error) {
+	return routes(h, p.live.Cluster, func(ctx context.Context) ([]routed.Peer, error) {
 		listed, err := p.peers.list(ctx, p.Cluster)
 		return slices.DeleteFunc(slices.Clone(listed), func(peer routed.Peer) bool { return p.leaves(peer.Name) }), err
 	})
@@ -197,7 +202,7 @@ func (p *removal) warn(ctx context.Context) {
 	haproxy := p.Inventory.Services.LoadBalancer.HAProxy
 	ours := len(p.With(inventory.Balancer)) > 0 && haproxy.KeepConfigsUpdated && haproxy.Config == "" && haproxy.ConfigFile == ""
 	for _, l := range p.leavers {
-		if l.member != nil && !ours {
+		if p.isBackend(l) && !ours {
 			engine.Warn(ctx, "if a balancer configuration of your own lists %s (%s), take it out there", l.Name, l.InternalAddress)
 		}
 	}

@@ -68,18 +68,18 @@ func (p *removal) survey(ctx context.Context) error {
 		return diag.Refuse("that would remove the last control plane that answers; `installer reset` gives the cluster up")
 	}
 
-	members, err := etcd.Survey(ctx, p.etcdHosts)
+	members, err := p.localMembers(ctx)
 	if err != nil {
 		return err
-	}
-	if !members.Quorum() {
-		return diag.Refuse("etcd has no healthy quorum, so nothing can be removed; bring its members back, or run `installer restore`")
 	}
 	if err := awaitAPI(ctx, p.Cluster, 30*time.Second); err != nil {
 		return err
 	}
 	if p.live, err = p.ReadLive(ctx); err != nil {
 		return err
+	}
+	if p.Inventory.ExternalEtcd() != nil && !p.live.Cluster.ExternalEtcd() { // the leaver's member would stay behind
+		return refuse(preflight.Identities(p.Cluster, p.live))
 	}
 	if p.leavers, err = findLeavers(p.names, p.Inventory, p.live, members); err != nil {
 		return err
@@ -100,6 +100,18 @@ func (p *removal) survey(ctx context.Context) error {
 		return err
 	}
 	return refuseEndpointLoss(p.leavers, p.Inventory, endpoint)
+}
+
+// localMembers returns the etcd members that may leave with a node. An external etcd has none.
+func (p *removal) localMembers(ctx context.Context) (etcd.Cluster, error) {
+	if p.Inventory.ExternalEtcd() != nil {
+		return etcd.Cluster{}, nil
+	}
+	members, err := etcd.Survey(ctx, p.etcdHosts)
+	if err == nil && !members.Quorum() {
+		err = diag.Refuse("etcd has no healthy quorum, so nothing can be removed; bring its members back, or run `installer restore`")
+	}
+	return members, err
 }
 
 func at(address netip.Addr) func(*host.Host) bool {

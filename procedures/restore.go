@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"strings"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"installer/enrichment"
 	"installer/internal/backup"
 	"installer/internal/cluster"
 	"installer/internal/component/containerd"
@@ -95,9 +93,9 @@ func (r *restoration) found(prepared map[*host.Host]*engine.Step, endpoint *engi
 			workers = append(workers, prepared[h])
 		}
 	}
-	restored := r.Add("restore", r.founder.Name, r.start(r.founder), planes...).Following(workers...)
+	restored := r.Add("restore", r.founder.Name, kubeadm.WithHooks(r.founder, r.Inventory, kubeadm.OnInit, r.start(r.founder)), planes...).Following(workers...)
 	if r.staleVersion {
-		r.Add("cluster.yaml", "", r.writeVersion(), restored)
+		r.Add("cluster.yaml", "", writeVersion(r.Path, r.archive.Version), restored)
 	}
 	return restored
 }
@@ -197,18 +195,6 @@ func (r *restoration) rejoin(ctx context.Context, h *host.Host) error {
 			return nil
 		}
 		return err
-	})
-}
-
-func (r *restoration) writeVersion() engine.Action {
-	version := r.archive.Version
-	return resource.Once(engine.Change{Kind: "file", Name: r.Path, Summary: "set the version to " + version.String()}, func(ctx context.Context) error {
-		if err := enrichment.SetVersion(r.Path, version); errors.Is(err, enrichment.ErrEditByHand) {
-			engine.Warn(ctx, "%v", err)
-		} else if err != nil {
-			engine.Warn(ctx, "set %s to %s in %s, which could not be written: %v", versionKey, version, r.Path, err)
-		}
-		return nil
 	})
 }
 

@@ -1,6 +1,7 @@
 package procedures
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -27,6 +28,10 @@ import (
 func Restorable(archive *backup.Archive, inv *inventory.Cluster) error {
 	if archive.Cluster != inv.Name {
 		return diag.Refuse("%s is a backup of the cluster %s, and the inventory's cluster_name is %s", archive.Path, archive.Cluster, inv.Name)
+	}
+	if stored, _ := kubeadmconfig.ParseCluster(archive.ClusterConfiguration); stored.ExternalEtcd() || inv.ExternalEtcd() != nil {
+		return diag.Refuse("restore does not write to an external etcd (services.kubeadm.etcd.external); take the snapshot out with `tar -xzf %s etcd.db`, "+
+			"stop the API servers, restore it on each member with `etcdutl snapshot restore`, then start them again", archive.Path)
 	}
 	if missing := missingAuthorities(archive.Contents); len(missing) > 0 {
 		return diag.Refuse("%s cannot be restored: it lacks %s, so no certificates can be issued", archive.Path, strings.Join(missing, ", "))
@@ -96,11 +101,8 @@ func (r *restoration) checkHosts() (report preflight.Report) {
 	for _, h := range r.Hosts {
 		const clearIt = "check the address; if that cluster may go, run `kubeadm reset` on the host"
 		switch state := h.Facts.State; {
-		case state.Format != "" && state.Format != cluster.StateFormat:
-			report.Problem(h.Name, "a newer installer has worked on this host (state format "+state.Format+")", "use that installer")
-		case state.Fresh():
-		case state.Cluster != "" && state.Cluster != r.Inventory.Name:
-			report.Problem(h.Name, "belongs to the cluster "+state.Cluster, clearIt)
+		case state.Fresh() && cmp.Or(state.Format, cluster.StateFormat) == cluster.StateFormat: // another cluster's claim on an empty host is no obstacle
+		case report.Foreign(h, r.Inventory.Name):
 		case state.Cluster == "" && state.CA != ca && state.Joining != kubeadm.Restoring:
 			report.Problem(h.Name, "holds a cluster that the installer did not make, and whose CA is not the backup's", clearIt)
 		case !h.InKubernetes():
@@ -136,6 +138,7 @@ type restorePreview struct {
 	Stopped  []string `json:"stopped"`
 	Fresh    []string `json:"fresh"`
 	First    string   `json:"first"`
+	Hooks    hookList `json:"hooks,omitempty"`
 	SetAside string   `json:"setAside"`
 	// Rewrites is the inventory's file, if its version changes.
 	Rewrites string `json:"rewrites,omitempty"`
@@ -143,7 +146,7 @@ type restorePreview struct {
 
 func (r *restoration) preview() restorePreview {
 	preview := restorePreview{
-		Backup: r.archive.Path, Info: r.archive.Info, First: r.founder.Name, SetAside: r.folder,
+		Backup: r.archive.Path, Info: r.archive.Info, First: r.founder.Name, SetAside: r.folder, Hooks: listHooks(r.Inventory),
 		Stopped: cluster.Names(cluster.Filter(r.Nodes(), func(h *host.Host) bool { return !h.Facts.State.Fresh() })),
 		Fresh:   cluster.Names(cluster.Filter(r.Nodes(), func(h *host.Host) bool { return h.Facts.State.Fresh() })),
 	}
@@ -164,6 +167,7 @@ func (p restorePreview) String() string {
 		fmt.Fprintf(&text, "  set up %s anew\n", strings.Join(p.Fresh, ", "))
 	}
 	fmt.Fprintf(&text, "  start %s from the snapshot, then join every other node to it\n", p.First)
+	text.WriteString(p.Hooks.String())
 	if p.Rewrites != "" {
 		fmt.Fprintf(&text, "  write %s into %s\n", p.Version, p.Rewrites)
 	}

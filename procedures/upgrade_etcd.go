@@ -27,6 +27,9 @@ func (u *upgrade) etcdOf(ctx context.Context, hop *inventory.Cluster) (string, e
 
 // requireEtcdPath follows etcd's version through all the hops before the first begins.
 func (u *upgrade) requireEtcdPath(ctx context.Context) error {
+	if u.live.Cluster.ExternalEtcd() {
+		return nil
+	}
 	members, err := etcd.Survey(ctx, u.planes)
 	if err != nil {
 		return err
@@ -46,6 +49,9 @@ func (u *upgrade) requireEtcdPath(ctx context.Context) error {
 
 // requireEtcdFor asks the members themselves, just before a hop.
 func (u *upgrade) requireEtcdFor(ctx context.Context, hop *inventory.Cluster) error {
+	if u.live.Cluster.ExternalEtcd() {
+		return nil
+	}
 	next, err := u.etcdOf(ctx, hop)
 	if err != nil {
 		return err

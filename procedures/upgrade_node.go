@@ -26,7 +26,7 @@ import (
 func (u *upgrade) staticPods(h *host.Host, hop *inventory.Cluster) engine.Action {
 	source := controlplane.Source{Kubeadm: stagedPath(hop, kubeadm.Program), KeepPatches: true}
 	return engine.Sequence{
-		controlplane.Pods(h, controlplane.Rollout{
+		kubeadm.WithPreHooks(h, hop, kubeadm.OnUpgrade, controlplane.Pods(h, controlplane.Rollout{
 			Source: func(ctx context.Context) (controlplane.Source, error) {
 				err := withAPI(ctx, u.Cluster, func(client *kube.Client) error {
 					stored, err := settings.Read(ctx, client)
@@ -40,7 +40,7 @@ func (u *upgrade) staticPods(h *host.Host, hop *inventory.Cluster) engine.Action
 			},
 			Guard:   func(components []string) resource.Guard { return u.Shielded(h, components) },
 			Timeout: kubeadmconfig.HealthTimeout(hop),
-		}),
+		})),
 		u.InBalancers(h),
 	}
 }
@@ -95,7 +95,11 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 		},
 	)
 	shielded := resource.Guarded(u.Shielded(h, controlplane.Names()), replace)
-	return engine.Sequence{resource.Guarded(u.Drained(h), shielded), u.InBalancers(h), u.Uncordoned(h)}
+	if !h.Is(inventory.ControlPlane) { // a control plane's upgrade has begun with its static Pods
+		shielded = kubeadm.WithPreHooks(h, hop, kubeadm.OnUpgrade, shielded)
+	}
+	hooked := kubeadm.WithPostHooks(h, hop, kubeadm.OnUpgrade, shielded)
+	return engine.Sequence{resource.Guarded(u.Drained(h), hooked), u.InBalancers(h), u.Uncordoned(h)}
 }
 
 func restartKubelet(ctx context.Context, h *host.Host, hop *inventory.Cluster) error {

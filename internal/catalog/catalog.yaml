@@ -103,24 +103,6 @@ cloudProvider:
   kube-controller-manager: {}
   kube-apiserver: {gone: 33}
 
-# Beta APIs, by the minor in which k8s.io/api marks them removed.
-removedAPIs:
-  29:
-    - {group: flowcontrol.apiserver.k8s.io, version: v1beta2, resource: flowschemas}
-    - {group: flowcontrol.apiserver.k8s.io, version: v1beta2, resource: prioritylevelconfigurations}
-  32:
-    - {group: flowcontrol.apiserver.k8s.io, version: v1beta3, resource: flowschemas}
-    - {group: flowcontrol.apiserver.k8s.io, version: v1beta3, resource: prioritylevelconfigurations}
-  33:
-    - {group: authentication.k8s.io, version: v1beta1, resource: selfsubjectreviews}
-  34:
-    - {group: admissionregistration.k8s.io, version: v1beta1, resource: validatingadmissionpolicies}
-    - {group: admissionregistration.k8s.io, version: v1beta1, resource: validatingadmissionpolicybindings}
-  37:
-    - {group: networking.k8s.io, version: v1beta1, resource: ipaddresses}
-    - {group: networking.k8s.io, version: v1beta1, resource: servicecidrs}
-    - {group: storage.k8s.io, version: v1beta1, resource: volumeattributesclasses}
-
 # The oldest etcd that every member must run before the cluster moves to a series.
 etcdPrerequisites:
   "3.6": 3.5.20

@@ -88,9 +88,6 @@ func TestVersionRules(t *testing.T) {
 	if EtcdPrerequisite(Of(34).Etcd) != "3.5.20" || EtcdPrerequisite(Of(33).Etcd) != "" {
 		t.Error("only etcd 3.6 has a prerequisite")
 	}
-	if !slices.Contains(RemovedAPIs(32), API{"flowcontrol.apiserver.k8s.io", "v1beta3", "flowschemas"}) {
-		t.Errorf("1.32 removes %v", RemovedAPIs(32))
-	}
 }
 
 func TestRemovedComponentGate(t *testing.T) {

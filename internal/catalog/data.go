@@ -40,7 +40,6 @@ type tables struct {
 	}
 	CloudProvider         map[string]*span
 	FirstWith             map[string]Minor
-	RemovedAPIs           map[Minor][]API
 	EtcdPrerequisites     map[string]string
 	EtcdAdvised           map[string]string
 	Downloads             struct{ Containerd, Runc, CNI Download }

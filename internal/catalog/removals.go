@@ -54,12 +54,6 @@ func RemovedComponentGate(minor Minor, name string) (goneIn Minor, removed bool)
 	return 0, false
 }
 
-// API is one version of a resource.
-type API struct{ Group, Version, Resource string }
-
-// RemovedAPIs returns the APIs that exactly this minor stops serving.
-func RemovedAPIs(minor Minor) []API { return slices.Clone(data().RemovedAPIs[minor]) }
-
 // TakesCloudProvider reports whether a component has the cloud-provider flag at a minor.
 func TakesCloudProvider(minor Minor, component string) bool {
 	return data().CloudProvider[component].holds(minor)

@@ -59,7 +59,7 @@ func (l Limits) For(h *host.Host) *engine.Limit {
 // leaves the balancers and hands over etcd's leadership, and it comes back only when it is healthy. A worker needs none of it.
 func (c *Cluster) Shielded(h *host.Host, components []string) resource.Guard {
 	return func(ctx context.Context, change func(context.Context) error) error {
-		withEtcd := slices.Contains(components, controlplane.Etcd)
+		withEtcd := slices.Contains(components, controlplane.Etcd) && c.Inventory.ExternalEtcd() == nil
 		if !h.Is(inventory.ControlPlane) || !withEtcd && !slices.Contains(components, controlplane.APIServer) {
 			return change(ctx)
 		}
@@ -89,12 +89,16 @@ func (c *Cluster) canSpare(ctx context.Context, h *host.Host, withEtcd bool) err
 	if Ready(ctx, h, kubeadmconfig.LocalAPI(h.Node)) != nil && (!withEtcd || etcd.Healthy(ctx, h) != nil) {
 		return nil
 	}
-	members, err := etcd.Survey(ctx, c.Planes())
-	if err != nil || len(members.Members) == 1 {
-		return err
-	}
-	if withEtcd && len(members.Members) > 2 && !members.SurvivesWithout(h.InternalAddress) {
-		return fmt.Errorf("etcd would lose its quorum: %s", strings.Join(members.Problems(), "; "))
+	if c.Inventory.ExternalEtcd() == nil {
+		members, err := etcd.Survey(ctx, c.Planes())
+		if err != nil || len(members.Members) == 1 {
+			return err
+		}
+		if withEtcd && len(members.Members) > 2 && !members.SurvivesWithout(h.InternalAddress) {
+			return fmt.Errorf("etcd would lose its quorum: %s", strings.Join(members.Problems(), "; "))
+		}
+	} else if len(c.Planes()) == 1 && !slices.ContainsFunc(c.Absent, func(a Absent) bool { return a.Is(inventory.ControlPlane) }) {
+		return nil
 	}
 	for _, other := range c.Planes() {
 		if ready := Ready(ctx, other, kubeadmconfig.LocalAPI(other.Node)) == nil; ready == (other != h) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 )
 
 // Extras holds the top-level keys with the user's own files and commands.
@@ -12,9 +13,15 @@ type Extras struct {
 	Hooks Hooks  `json:"hooks"`
 }
 
-// FilesOf returns the files that go to a node.
-func (e Extras) FilesOf(node Node) []File {
-	return slices.DeleteFunc(slices.Clone(e.Files), func(file File) bool { return !file.Picks(node) })
+// PathsOf returns the paths of the files that go to a node.
+func (e Extras) PathsOf(node Node) []string {
+	var paths []string
+	for _, file := range e.Files {
+		if file.Picks(node) {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
 }
 
 // File is a file of the user's. Its content is that of Source, if that is set.
@@ -29,6 +36,12 @@ type File struct {
 
 // Private reports whether the permissions keep the content from other users.
 func (f File) Private() bool { return f.Permissions&0o004 == 0 }
+
+// IsWindowsScript reports whether content, or its start, is a script whose lines end in CRLF.
+func (f File) IsWindowsScript(content string) bool {
+	line, _, _ := strings.Cut(content, "\n")
+	return strings.HasSuffix(line, "\r") && (strings.HasPrefix(strings.TrimPrefix(line, "\ufeff"), "#!") || strings.HasSuffix(f.Path, ".sh"))
+}
 
 // Hooks are shell commands around a node's kubeadm init, join or upgrade.
 type Hooks struct {

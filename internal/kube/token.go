@@ -3,7 +3,6 @@ package kube
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -12,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"installer/internal/engine"
 	"installer/internal/secret"
 )
 
@@ -48,18 +46,6 @@ func (c *Client) CreateJoinToken(ctx context.Context, ttl time.Duration) (secret
 		return "", fmt.Errorf("creating a join token: %w", err)
 	}
 	return secret.Value(id + "." + key), nil
-}
-
-// AwaitJoinToken waits until cluster-info is signed for the token. A kubeadm join that starts sooner sleeps five seconds.
-func (c *Client) AwaitJoinToken(ctx context.Context, token secret.Value, timeout time.Duration) error {
-	id, _, _ := strings.Cut(token.Reveal(), ".")
-	return engine.Await(ctx, "the join token to become usable", timeout, func(ctx context.Context) error {
-		info, err := c.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(ctx, "cluster-info", metav1.GetOptions{})
-		if err == nil && info.Data["jws-kubeconfig-"+id] == "" {
-			return errors.New("the controller-manager has not signed cluster-info for it")
-		}
-		return err
-	})
 }
 
 // JoinTokens returns the IDs, which are not secret, of the tokens that any run has left.

@@ -22,13 +22,6 @@ func TestJoinTokens(t *testing.T) {
 			t.Errorf("token %s is stored as %q", token.Reveal(), stored)
 		}
 
-		wantError(t, c.AwaitJoinToken(ctx, token, time.Second), "cluster-info")
-		c.add(&corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespacePublic, Name: "cluster-info"},
-			Data:       map[string]string{"jws-kubeconfig-" + id: "signed"},
-		})
-		wantError(t, c.AwaitJoinToken(ctx, token, time.Second), "")
-
 		wantList(t, must(c.JoinTokens(ctx)), id)
 		wantError(t, c.RevokeJoinTokens(ctx), "")
 		if left := must(c.CoreV1().Secrets(system).List(ctx, metav1.ListOptions{})).Items; len(left) != 1 || left[0].Name != "bootstrap-token-theirs" {

@@ -112,6 +112,15 @@ func (c Cluster) Rootless() bool { return c.Gates()["RootlessControlPlane"] }
 // ExternalEtcd reports whether the control planes run no etcd of their own.
 func (c Cluster) ExternalEtcd() bool { return overlay.Get[any](c.Document, "etcd", "external") != nil }
 
+// Authorities names the files in the certificates' folder that all control planes share.
+func (c Cluster) Authorities() []string {
+	names := []string{"ca.crt", "ca.key", "sa.key", "sa.pub", "front-proxy-ca.crt", "front-proxy-ca.key"}
+	if c.ExternalEtcd() {
+		return names
+	}
+	return append(names, "etcd/ca.crt", "etcd/ca.key")
+}
+
 // SANs returns the extra names of the API server's certificate.
 func (c Cluster) SANs() []string {
 	var names []string

@@ -93,6 +93,9 @@ func KubeProxy(inv *inventory.Cluster) overlay.Document {
 // KubeletFlags returns the flags that we give a node's kubelet. Pinning the address keeps it off a VIP or a second interface.
 func KubeletFlags(inv *inventory.Cluster, node inventory.Node) overlay.Document {
 	flags := overlay.Document{"node-ip": node.InternalAddress.String()}
+	if inv.DualStack() && node.SecondaryAddress.IsValid() {
+		flags["node-ip"] = node.InternalAddress.String() + "," + node.SecondaryAddress.String()
+	}
 	if inv.CloudProvider != "" {
 		flags["cloud-provider"] = inv.CloudProvider
 	}

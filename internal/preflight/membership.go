@@ -25,12 +25,7 @@ func Ownership(c *cluster.Cluster, adopt bool) Report {
 		state := h.Facts.State
 		const clearIt = "check the address; if that cluster may go, run `kubeadm reset` on the host"
 		switch {
-		case state.Format != "" && state.Format != cluster.StateFormat:
-			report.Problem(h.Name, "a newer installer has worked on this host (state format "+state.Format+")", "use that installer")
-		case state.Cluster != "" && state.Cluster != c.Inventory.Name:
-			report.Problem(h.Name, "belongs to the cluster "+state.Cluster, "check the address and cluster_name, which cannot change; "+
-				"`installer remove-node` or `installer reset` with that cluster's inventory releases the host")
-		case state.Fresh():
+		case report.Foreign(h, c.Inventory.Name), state.Fresh():
 		case !h.InKubernetes():
 			report.Problem(h.Name, "is a Kubernetes node, but has only the balancer role", "give it its roles back, or run `installer remove-node "+h.Name+"`")
 		case state.Joining != "":
@@ -40,11 +35,25 @@ func Ownership(c *cluster.Cluster, adopt bool) Report {
 			report.Problem(h.Name, "belongs to another cluster than "+reference.Name+": their CAs differ", clearIt)
 		case state.Cluster == "" && !adopt && (reference == nil || reference.Facts.State.Cluster == ""):
 			report.Problem(h.Name, "belongs to a cluster that the installer did not make", "`installer plan` and `installer apply` adopt it; or "+clearIt)
-		case h.Is(inventory.ControlPlane) != state.AdminConf && state.EtcdData != h.Is(inventory.ControlPlane):
+		case h.Is(inventory.ControlPlane) != state.AdminConf && (state.EtcdData != h.Is(inventory.ControlPlane) || c.Inventory.ExternalEtcd() != nil):
 			report.Problem(h.Name, "cannot gain or lose the control-plane role in place", "run `installer remove-node "+h.Name+"`, then `installer apply`")
 		}
 	}
 	return report
+}
+
+// Foreign reports a host whose records are a newer installer's or another cluster's, and returns whether it is one.
+func (r *Report) Foreign(h *host.Host, clusterName string) bool {
+	switch state := h.Facts.State; {
+	case state.Format != "" && state.Format != cluster.StateFormat:
+		r.Problem(h.Name, "a newer installer has worked on this host (state format "+state.Format+")", "use that installer")
+	case state.Cluster != "" && state.Cluster != clusterName:
+		r.Problem(h.Name, "belongs to the cluster "+state.Cluster, "check the address and cluster_name, which cannot change; "+
+			"`installer remove-node` or `installer reset` with that cluster's inventory releases the host")
+	default:
+		return false
+	}
+	return true
 }
 
 // referencePlane returns a control plane with the CA that most of them have.
@@ -60,9 +69,15 @@ func referencePlane(c *cluster.Cluster) *host.Host {
 	return best
 }
 
-// Identities compares the hosts with the cluster's Nodes: neither a name nor an address can change in place.
+// Identities compares the inventory with the cluster: a node's name and address cannot change in place, nor who runs etcd.
 func Identities(c *cluster.Cluster, live *cluster.Live) Report {
 	var report Report
+	switch listed := c.Inventory.ExternalEtcd() != nil; {
+	case live.Cluster.ExternalEtcd() && !listed:
+		report.Problem("", "the cluster uses an external etcd, and the inventory has none", "copy etcd.external from the ConfigMap kube-system/kubeadm-config to services.kubeadm")
+	case !live.Cluster.ExternalEtcd() && listed:
+		report.Problem("", "the cluster's etcd runs on its control planes, and cannot move to an external one", "remove services.kubeadm.etcd.external")
+	}
 	nameAt := map[string]string{}
 	for name, node := range live.Nodes {
 		nameAt[cluster.Describe(node).InternalAddress.String()] = name

@@ -14,10 +14,7 @@ func Strangers(c *cluster.Cluster) Report {
 	}
 	for _, h := range c.Hosts {
 		switch state := h.Facts.State; {
-		case state.Format != "" && state.Format != cluster.StateFormat:
-			report.Problem(h.Name, "a newer installer has worked on this host (state format "+state.Format+")", "use that installer")
-		case state.Cluster != "" && state.Cluster != c.Inventory.Name:
-			report.Problem(h.Name, "belongs to the cluster "+state.Cluster, "check the address and cluster_name")
+		case report.Foreign(h, c.Inventory.Name):
 		case state.CA != "" && state.Joining == "" && reference != nil && reference.Facts.State.CA != "" && state.CA != reference.Facts.State.CA:
 			report.Problem(h.Name, "belongs to another cluster than "+reference.Name+": their CAs differ",
 				"check the address; if that cluster may go, run `kubeadm reset` on the host")

@@ -17,7 +17,6 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
-	"installer/internal/overlay"
 )
 
 // maxKubeletLag is how many minors a kubelet may be behind the API servers.
@@ -108,7 +107,7 @@ func (u *upgradeCheck) checkPresence() {
 			u.problem(h.Name, "is not Ready", "`installer status` shows more")
 		}
 	}
-	if count := len(u.planes); count < 3 {
+	if count := len(u.planes); u.PausesForRestart(count) {
 		cause := map[int]string{1: "one control plane", 2: "two control planes, where etcd needs both"}[count]
 		u.warning("", "with "+cause+", a short API outage in each hop is unavoidable; running pods carry on", "three control planes upgrade with none")
 	}
@@ -145,9 +144,8 @@ func (u *upgradeCheck) checkSkew() {
 }
 
 func (u *upgradeCheck) checkEtcd(ctx context.Context) error {
-	if overlay.Get[any](u.Live.Cluster.Document, "etcd", "external") != nil {
-		u.problem("", "the cluster uses an external etcd, which the installer does not support", "")
-		return nil
+	if u.Live.Cluster.ExternalEtcd() {
+		return u.checkExternalEtcd(ctx)
 	}
 	members, err := etcd.Survey(ctx, u.planes)
 	if err != nil {
@@ -175,6 +173,22 @@ func (u *upgradeCheck) checkEtcd(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// checkExternalEtcd asks only that it serves: no member restarts, and its version is the user's choice.
+func (u *upgradeCheck) checkExternalEtcd(ctx context.Context) error {
+	external := u.Inventory.ExternalEtcd()
+	if external == nil { // Identities has said so
+		return nil
+	}
+	members, err := etcd.SurveyExternal(ctx, u.planes[0], *external)
+	for _, problem := range members.Problems() {
+		u.find(!members.Quorum(), "", problem, "`installer status` shows more")
+	}
+	if members.Quorum() && OldestEtcd(members) == "" {
+		u.warning("", etcd.ErrNoGateway.Error()+", so the upgrade takes no snapshot", "take one first, with `etcdctl snapshot save`")
+	}
+	return err
 }
 
 func (u *upgradeCheck) checkBudgets(ctx context.Context) error {

@@ -57,20 +57,31 @@ func (u *upgradeCheck) checkAddons(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
+	_, dnsErr := client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
+	_, proxyErr := client.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
+	// A kubeadm with no phase to skip goes by the add-on's ConfigMap alone.
+	canSkip := len(catalog.Of(u.Hops[0].Version.Minor).SkipPhases(catalog.UpgradeApply, []string{"addon"})) > 0
 	for _, addon := range []struct {
-		name   string
-		absent bool
-	}{{"kube-proxy", len(u.Live.KubeProxy) == 0}, {"coredns", apierrors.IsNotFound(err)}} {
-		if addon.absent && !kubeadmconfig.SkipsAddon(u.target, addon.name) {
+		name string
+		err  error
+	}{{"kube-proxy", proxyErr}, {"coredns", dnsErr}} {
+		switch {
+		case addon.err == nil:
+		case !apierrors.IsNotFound(addon.err):
+			return addon.err
+		case !kubeadmconfig.SkipsAddon(u.target, addon.name):
 			u.problem("", "the cluster has no "+addon.name+", and kubeadm would install it",
 				"add addon/"+addon.name+" to services.kubeadm_flags.skipPhases, or run `installer apply` to install it")
+		case !canSkip:
+			if _, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, addon.name, metav1.GetOptions{}); err == nil {
+				u.problem("", fmt.Sprintf("%s is skipped, but kubeadm %s would install it, since its ConfigMap is there", addon.name, u.Hops[0].Version.Minor),
+					"run `kubectl -n kube-system delete configmap "+addon.name+"`")
+			} else if !apierrors.IsNotFound(err) {
+				return err
+			}
 		}
 	}
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return nil
 }
 
 func gateNames(config overlay.Document) []string {

@@ -45,6 +45,7 @@ func assess(head document, c *cluster.Cluster, seen observation) *Status {
 	a.listNodes()
 	if a.Installed {
 		for _, h := range c.Nodes() {
+			disownExternal(c.Inventory, seen.hosts[h.Name].certificates)
 			judgeCertificates(&a.Report, seen.hosts[h.Name].certificates, a.Time)
 		}
 		a.judgeRuns()
@@ -165,7 +166,9 @@ func (a assessment) judgeEtcd() {
 		return
 	}
 	fix := "read etcd's log on that host; if the host is lost, run `installer remove-node NAME`"
-	if !members.Quorum() {
+	if a.cluster.Inventory.ExternalEtcd() != nil {
+		fix = "check that member, the way to it from the control planes, and the files in services.kubeadm.etcd.external"
+	} else if !members.Quorum() {
 		fix = noQuorum
 	}
 	for _, problem := range members.Problems() {

@@ -7,12 +7,14 @@ import (
 	"io"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"installer/internal/cluster"
 	"installer/internal/component/certs"
 	"installer/internal/component/controlplane"
 	"installer/internal/host"
+	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/preflight"
 )
@@ -57,6 +59,7 @@ func ReadCertificates(ctx context.Context, c *cluster.Cluster) *Certificates {
 	for _, h := range c.Nodes() {
 		list.Certificates = append(list.Certificates, found[h.Name]...)
 	}
+	disownExternal(c.Inventory, list.Certificates)
 	judgeCertificates(&list.Report, list.Certificates, list.Time)
 	return list
 }
@@ -84,6 +87,20 @@ func CertificatesOf(ctx context.Context, h *host.Host) ([]Certificate, error) {
 		list = append(list, entry)
 	}
 	return list, err
+}
+
+// OfExternalEtcd reports whether a certificate that has one of kubeadm's names was issued by whoever runs the external etcd.
+func OfExternalEtcd(inv *inventory.Cluster, name string) bool {
+	return inv.ExternalEtcd() != nil && (strings.HasPrefix(name, "etcd-") || name == "apiserver-etcd-client")
+}
+
+// disownExternal renames those, so that nobody is told to renew them with the installer.
+func disownExternal(inv *inventory.Cluster, list []Certificate) {
+	for i, c := range list {
+		if OfExternalEtcd(inv, c.Name) {
+			list[i].Name, list[i].Authority = "external "+c.Name, false
+		}
+	}
 }
 
 func servedAt(ctx context.Context, h *host.Host, address string, stored *x509.Certificate) *Served {

@@ -52,7 +52,7 @@ func observe(ctx context.Context, c *cluster.Cluster) observation {
 	group.Go(func() { seen.journal, journalErr = c.ReadJournal(ctx) })
 	group.Go(func() { seen.takenOut, poolErr = c.Pool.TakenOut(ctx) })
 	if planes := cluster.Members(c.With(inventory.ControlPlane)); len(planes) > 0 {
-		group.Go(func() { seen.etcd, seen.etcdErr = etcd.Survey(ctx, planes) })
+		group.Go(func() { seen.etcd, seen.etcdErr = c.SurveyEtcd(ctx, planes) })
 	}
 	group.Go(func() {
 		ctx, cancel := context.WithTimeout(ctx, apiTimeout)

@@ -21,8 +21,9 @@ const (
 	certFile = "/etc/kubernetes/pki/etcd/healthcheck-client.crt"
 	keyFile  = "/etc/kubernetes/pki/etcd/healthcheck-client.key"
 
-	readSeconds  = "5"
-	writeSeconds = "15"
+	readSeconds     = "5"
+	writeSeconds    = "15"
+	snapshotSeconds = "3600"
 )
 
 var errNoAnswer = errors.New("etcd does not answer")
@@ -61,8 +62,18 @@ func (m Member) String() string {
 	return cmp.Or(m.Name, strings.Join(m.PeerURLs, ","), fmt.Sprintf("%x", m.ID))
 }
 
+// gateway is a member's HTTP interface as a host reaches it.
+type gateway struct {
+	host               *host.Host
+	url, ca, cert, key string
+}
+
+func local(h *host.Host) gateway { return gateway{h, clientURL(h), caFile, certFile, keyFile} }
+
 // Status asks the host's member about itself.
-func Status(ctx context.Context, h *host.Host) (MemberStatus, error) {
+func Status(ctx context.Context, h *host.Host) (MemberStatus, error) { return local(h).status(ctx) }
+
+func (g gateway) status(ctx context.Context) (MemberStatus, error) {
 	var answer struct {
 		Header struct {
 			MemberID uint64 `json:"member_id,string"`
@@ -73,19 +84,21 @@ func Status(ctx context.Context, h *host.Host) (MemberStatus, error) {
 		Learner bool     `json:"isLearner"`
 		Errors  []string `json:"errors"`
 	}
-	if err := read(ctx, h, "/v3/maintenance/status", "{}", &answer); err != nil {
+	if err := g.read(ctx, "/v3/maintenance/status", "{}", &answer); err != nil {
 		return MemberStatus{}, err
 	}
 	return MemberStatus{answer.Header.MemberID, answer.Leader, answer.Version, answer.DBBytes, answer.Learner, answer.Errors}, nil
 }
 
 // Healthy returns nil if the host's member serves a linearizable read and no alarm is raised.
-func Healthy(ctx context.Context, h *host.Host) error {
+func Healthy(ctx context.Context, h *host.Host) error { return local(h).healthy(ctx) }
+
+func (g gateway) healthy(ctx context.Context) error {
 	var answer struct {
 		Health string `json:"health"`
 		Reason string `json:"reason"`
 	}
-	if err := read(ctx, h, "/health", "", &answer); err != nil {
+	if err := g.read(ctx, "/health", "", &answer); err != nil {
 		return err
 	}
 	if answer.Health != "true" {
@@ -99,7 +112,7 @@ func Members(ctx context.Context, h *host.Host) ([]Member, error) {
 	var answer struct {
 		Members []Member `json:"members"`
 	}
-	if err := read(ctx, h, "/v3/cluster/member/list", "{}", &answer); err != nil {
+	if err := local(h).read(ctx, "/v3/cluster/member/list", "{}", &answer); err != nil {
 		return nil, err
 	}
 	if len(answer.Members) == 0 {
@@ -117,21 +130,27 @@ func clientURL(h *host.Host) string {
 }
 
 // request is a POST to etcd's JSON gateway, or a GET if it has no body.
-func request(h *host.Host, path, body, seconds string) remote.Cmd {
-	args := []string{"curl", "-q", "-sS", "-g", "--noproxy", "*", "-m", seconds, "--cacert", caFile, "--cert", certFile, "--key", keyFile}
+func (g gateway) request(path, body, seconds string) remote.Cmd {
+	args := []string{"curl", "-q", "-sS", "-g", "--noproxy", "*", "-m", seconds}
+	if g.ca != "" {
+		args = append(args, "--cacert", g.ca)
+	}
+	if g.cert != "" {
+		args = append(args, "--cert", g.cert, "--key", g.key)
+	}
 	if body != "" {
 		args = append(args, "--data", body)
 	}
-	return remote.Cmd{Args: append(args, clientURL(h)+path), Name: "etcd " + path}
+	return remote.Cmd{Args: append(args, g.url+path), Name: "etcd " + path}
 }
 
-func read(ctx context.Context, h *host.Host, path, body string, answer any) error {
-	output, err := h.Query(ctx, request(h, path, body, readSeconds))
+func (g gateway) read(ctx context.Context, path, body string, answer any) error {
+	output, err := g.host.Query(ctx, g.request(path, body, readSeconds))
 	return decode(output, err, answer)
 }
 
 func write(ctx context.Context, h *host.Host, path, body string) error {
-	output, err := h.Run(ctx, request(h, path, body, writeSeconds))
+	output, err := h.Run(ctx, local(h).request(path, body, writeSeconds))
 	return decode(output, err, &struct{}{})
 }
 

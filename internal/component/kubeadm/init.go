@@ -19,7 +19,7 @@ import (
 const resumeScript = `
 cd /etc/kubernetes
 rm -f admin.conf super-admin.conf controller-manager.conf scheduler.conf kubelet.conf pki/apiserver.crt pki/apiserver.key
-find . -type f -empty -delete`
+find . -type f -empty \( -name '*.conf' -o -name '*.crt' -o -name '*.key' -o -name '*.pub' -o -path './manifests/*' \) -delete`
 
 // StartInit writes the first control plane's certificates and manifests, and starts its kubelet.
 func StartInit(ctx context.Context, h *host.Host, inv *inventory.Cluster) error {

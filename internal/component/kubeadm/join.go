@@ -46,14 +46,15 @@ func AwaitEarlier(ctx context.Context, h *host.Host) (bool, error) {
 	return strings.TrimSpace(result) == "ok", err
 }
 
-// Abort ends the command in progress.
-func Abort(ctx context.Context, h *host.Host) error { return h.Do(ctx, remote.StopJob(job)) }
+// Abort ends the command or the hooks in progress.
+func Abort(ctx context.Context, h *host.Host) error {
+	return errors.Join(h.Do(ctx, remote.StopJob(job)), h.Do(ctx, remote.StopJob(hooksJob)))
+}
 
 // CopyAuthorities hands the CAs and the service-account key from one control plane to another over SSH,
 // so that they never lie in the cluster as kubeadm's uploaded certificates would.
-func CopyAuthorities(ctx context.Context, from, to *host.Host) error {
-	archive, err := from.Query(ctx, remote.Command("tar", "-C", "/etc/kubernetes/pki", "--dereference", "-cf", "-",
-		"ca.crt", "ca.key", "sa.key", "sa.pub", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd/ca.crt", "etcd/ca.key"))
+func CopyAuthorities(ctx context.Context, from, to *host.Host, cluster kubeadmconfig.Cluster) error {
+	archive, err := from.Query(ctx, remote.Command(append([]string{"tar", "-C", "/etc/kubernetes/pki", "--dereference", "-cf", "-"}, cluster.Authorities()...)...))
 	if exit := (*remote.ExitError)(nil); errors.As(err, &exit) {
 		return errors.New("the cluster's CA keys are not all in /etc/kubernetes/pki on " + from.Name)
 	} else if err != nil {

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"strings"
 
+	"installer/internal/catalog"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -28,7 +29,7 @@ func BeginRestore(ctx context.Context, h *host.Host) error {
 func SetAside(ctx context.Context, h *host.Host, folder, dataDir string, others ...string) (saved bool, err error) {
 	// Of an interrupted run's commands, kubeadm may be waiting for a cluster that is gone; the others must end by themselves.
 	const setAsideJob = "set-aside"
-	for _, cmd := range []remote.Cmd{remote.StopJob(job), remote.AwaitJob(setAsideJob), remote.AwaitJob("wipe")} {
+	for _, cmd := range []remote.Cmd{remote.StopJob(job), remote.StopJob(hooksJob), remote.AwaitJob(setAsideJob), remote.AwaitJob("wipe")} {
 		if err := h.Do(ctx, cmd); err != nil {
 			return false, err
 		}
@@ -60,5 +61,9 @@ func StartRestored(ctx context.Context, h *host.Host, inv *inventory.Cluster, cl
 // because a backup from the middle of an upgrade may hold that of the later version.
 func CompleteRestored(ctx context.Context, h *host.Host, inv *inventory.Cluster) error {
 	engine.Note(ctx, "kubeadm init: configuration")
-	return initPhases(ctx, h, inv, "upload-config", "mark-control-plane", "kubelet-finalize")
+	// As a phase of its own: an init that skips the add-ons would store them as disabled, and upgrades would then pass them over.
+	if err := run(ctx, h, catalog.Init, "init", "phase", "upload-config", "all", "--config", configPath); err != nil {
+		return err
+	}
+	return initPhases(ctx, h, inv, "mark-control-plane", "kubelet-finalize")
 }
