@@ -23,11 +23,16 @@ func (p *convergence) addons(stored *engine.Step) *engine.Step {
 		return stored
 	}
 	dnsRepository := cmp.Or(p.config.Get("dns", "imageRepository"), p.config.Get("imageRepository"))
-	return p.Add("add-ons", "", engine.Sequence{
+	addons := p.Add("add-ons", "", engine.Sequence{
 		p.heldBack(p.addon("kube-proxy", p.config.Get("imageRepository"))),
 		p.heldBack(p.addon("coredns", dnsRepository)),
 		p.heldBack(settings.KubeProxy(p.API, p.Inventory)),
 	}, stored)
+	if p.Inventory.Services.CoreDNS.Corefile == "" && p.noted(settings.CoreDNSNote) == "" {
+		return addons
+	}
+	// Its pods may need the workers and their labels.
+	return p.addLast("CoreDNS", p.heldBack(settings.CoreDNS(p.API, p.Inventory)), addons)
 }
 
 // addon installs an add-on that is missing, or whose image is from another repository than the inventory's.

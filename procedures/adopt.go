@@ -13,12 +13,14 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/policy"
 	"installer/internal/preflight"
 )
 
 // checkAdoption finds flags that exist only in the manifests of a cluster that we have never applied to. On our own
 // cluster such a flag is drift. Here it is how the cluster is run: losing encryption-provider-config makes its Secrets unreadable.
 func (p *convergence) checkAdoption(ctx context.Context, report *preflight.Report) error {
+	p.checkPolicyFlags(report)
 	if p.live.Applied() {
 		return nil
 	}
@@ -28,7 +30,7 @@ func (p *convergence) checkAdoption(ctx context.Context, report *preflight.Repor
 			return nil, err
 		}
 		wanted, err := controlplane.Render(ctx, h, p.manifestSource(h))
-		return lostFlags(live, wanted), err
+		return append(lostFlags(live, wanted), replacedFiles(p.Inventory, live[controlplane.APIServer], wanted[controlplane.APIServer])...), err
 	})
 	for _, h := range p.Planes() {
 		add := report.Problem
@@ -54,6 +56,31 @@ func lostFlags(live, wanted map[string]controlplane.Manifest) []string {
 		}
 	}
 	return lost
+}
+
+// replacedFiles finds the API server's flags that name a file of the cluster's own, and that a default of ours would point elsewhere.
+func replacedFiles(inv *inventory.Cluster, live, wanted controlplane.Manifest) []string {
+	var replaced []string
+	for _, name := range []string{policy.AuditFlag, policy.AuditLogFlag, policy.AdmissionFlag, policy.EncryptionFlag} {
+		before, after := live.Flags()[name], wanted.Flags()[name]
+		if before != nil && after != nil && before != after && !inv.Typed["services.kubeadm.apiServer.extraArgs."+name] {
+			replaced = append(replaced, fmt.Sprintf("%s --%s=%s", controlplane.APIServer, name, before))
+		}
+	}
+	return replaced
+}
+
+// checkPolicyFlags refuses a key that would have no effect, since the cluster has a file of its own for the same thing.
+func (p *convergence) checkPolicyFlags(report *preflight.Report) {
+	check := func(asked bool, key, flag, ours string) {
+		theirs := policy.Flag(p.live.Cluster.Document, flag)
+		// Another admission file can be replaced. Another encryption file holds the only key to the Secrets.
+		if asked && theirs != "" && theirs != ours && (flag == policy.EncryptionFlag || policy.Flag(p.config.Document, flag) != ours) {
+			report.Problem("", fmt.Sprintf("%s cannot apply: the API server already runs with --%s=%s", key, flag, theirs), "remove the key, and keep that file yourself")
+		}
+	}
+	check(p.Inventory.RBAC.PodSecurity.Enabled(), "rbac.pss", policy.AdmissionFlag, policy.AdmissionPath)
+	check(p.Inventory.Services.EncryptionAtRest, "services.encryption_at_rest", policy.EncryptionFlag, policy.EncryptionPath)
 }
 
 // checkNewBalancers refuses the balancer role for a running control plane, whose API server holds the port on every address.

@@ -36,14 +36,10 @@ func (p *convergence) reconfigure(h *host.Host, needs ...*engine.Step) *engine.S
 	}
 	actions := engine.Sequence{p.heldBack(kubelet.Service(h, p.Inventory, p.config, p.kubeletServer(h), back))}
 	if h.Is(inventory.ControlPlane) {
-		source := p.manifestSource(h)
 		actions = append(actions,
 			controlplane.Certificate(h, p.config),
-			p.heldBack(p.pods(h, controlplane.Rollout{
-				Source:  func(context.Context) (controlplane.Source, error) { return source, nil },
-				Guard:   func(components []string) resource.Guard { return p.Shielded(h, components) },
-				Timeout: kubeadmconfig.HealthTimeout(p.Inventory),
-			})),
+			p.heldBack(p.pods(h, p.serverFiles(h))),
+			p.removeUnusedPolicies(h),
 			p.InBalancers(h),
 		)
 	}
@@ -51,9 +47,14 @@ func (p *convergence) reconfigure(h *host.Host, needs ...*engine.Step) *engine.S
 }
 
 // pods leaves a rootless control plane's manifests alone: a dry run of kubeadm omits their users, so ours would run as root.
-func (p *convergence) pods(h *host.Host, rollout controlplane.Rollout) engine.Action {
+func (p *convergence) pods(h *host.Host, files func(context.Context) ([]resource.File, error)) engine.Action {
 	if !p.config.Rootless() {
-		return controlplane.Pods(h, rollout)
+		return controlplane.Pods(h, controlplane.Rollout{
+			Source:  func(context.Context) (controlplane.Source, error) { return p.manifestSource(h), nil },
+			Files:   files,
+			Guard:   func(components []string) resource.Guard { return p.Shielded(h, components) },
+			Timeout: kubeadmconfig.HealthTimeout(p.Inventory),
+		})
 	}
 	return engine.Funcs{OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 		engine.Warn(ctx, "with the gate RootlessControlPlane, the static Pods are neither checked nor changed")

@@ -17,6 +17,8 @@ import (
 // Rollout says how a node's static Pods are replaced.
 type Rollout struct {
 	Source func(context.Context) (Source, error)
+	// Files, if set, returns files that the API server reads as it starts. They change, and come back, with its manifest.
+	Files func(context.Context) ([]resource.File, error)
 	// Guard surrounds the restarts. It is told which components restart.
 	Guard func(components []string) resource.Guard
 	// Prepare, if set, runs before the first restart.
@@ -30,6 +32,7 @@ type pods struct {
 	previous *resource.Previous
 	wanted   map[string]Manifest
 	patches  *resource.Files
+	files    *resource.Files
 }
 
 // Pods keeps a member's static Pods as kubeadm would write them. If the new ones do not become healthy, the old ones come back.
@@ -55,19 +58,33 @@ func (p *pods) Check(ctx context.Context) ([]engine.Change, error) {
 		if err != nil {
 			return nil, err
 		}
+		var files []resource.File
+		if p.Files != nil {
+			if files, err = p.Files(ctx); err != nil {
+				return nil, err
+			}
+		}
 		if p.wanted, err = Render(ctx, p.host, source); err != nil {
 			return nil, err
 		}
+		p.files = resource.NewFiles(p.host, "", files...)
 		if !source.KeepPatches {
 			p.patches = PatchFiles(p.host, source.Patches)
 		}
+	}
+	changes, err := p.files.Check(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range changes {
+		changes[i].Restarts = []string{APIServer}
 	}
 	live, err := Live(ctx, p.host)
 	if err != nil {
 		return nil, err
 	}
 	p.wanted[Etcd] = p.wanted[Etcd].notOlderThan(live[Etcd])
-	changes := differences(live, p.wanted)
+	changes = append(changes, differences(live, p.wanted)...)
 	pending, err := p.previous.Pending(ctx)
 	if pending {
 		changes = append(changes, engine.Change{Kind: "control plane", Name: p.host.Name, Summary: "finish an interrupted change", Restarts: Names()})
@@ -97,13 +114,17 @@ func differences(live, wanted map[string]Manifest) []engine.Change {
 
 func (p *pods) Apply(ctx context.Context, changes []engine.Change) error {
 	restarts := map[string]bool{}
+	var files []engine.Change
 	for _, change := range changes {
+		if change.Kind == "file" && len(change.Restarts) > 0 {
+			files = append(files, change)
+		}
 		for _, component := range change.Restarts {
 			restarts[component] = true
 		}
 	}
 	if components := slices.Sorted(maps.Keys(restarts)); len(components) > 0 {
-		err := p.Guard(components)(ctx, func(ctx context.Context) error { return p.replace(ctx, components) })
+		err := p.Guard(components)(ctx, func(ctx context.Context) error { return p.replace(ctx, components, files) })
 		if err != nil {
 			return err
 		}
@@ -114,8 +135,11 @@ func (p *pods) Apply(ctx context.Context, changes []engine.Change) error {
 	return engine.Converge(ctx, p.patches) // last, so that a patch that was rolled back never waits for the next upgrade
 }
 
-func (p *pods) replace(ctx context.Context, components []string) error {
+func (p *pods) replace(ctx context.Context, components []string, files []engine.Change) error {
 	var paths []string
+	for _, file := range files {
+		paths = append(paths, file.Name)
+	}
 	for _, component := range components {
 		paths = append(paths, manifestPath(component))
 	}
@@ -126,6 +150,9 @@ func (p *pods) replace(ctx context.Context, components []string) error {
 		if err := p.Prepare(ctx); err != nil {
 			return err
 		}
+	}
+	if err := p.files.Apply(ctx, files); err != nil {
+		return err
 	}
 	failure := restart(ctx, p.host, components, p.wanted, p.Timeout)
 	if failure == nil {
@@ -140,7 +167,17 @@ func (p *pods) replace(ctx context.Context, components []string) error {
 	return resource.Reverted{Cause: failure}
 }
 
-// Revert puts back the manifests from before an unfinished change, and waits until they are healthy.
+// restoreFilesScript puts back all that is saved under $1 but the manifests in $2. A file that was not there before stays:
+// the old manifest does not name it, and it may hold a key.
+const restoreFilesScript = `
+[ -d "$1" ] || exit 0
+cd "$1"
+find . -type f ! -path ".$2/*" | while IFS= read -r saved; do
+	target=${saved#.}
+	cp -p "$saved" "$target.restored" && sync "$target.restored" && mv "$target.restored" "$target" || exit
+done`
+
+// Revert puts back the manifests and the API server's files from before an unfinished change, and waits until they are healthy.
 func Revert(ctx context.Context, h *host.Host, timeout time.Duration) error {
 	engine.Note(ctx, "putting back the old manifests")
 	previous := Previous(h)
@@ -154,6 +191,9 @@ func Revert(ctx context.Context, h *host.Host, timeout time.Duration) error {
 		return err
 	} else if keep {
 		saved = slices.DeleteFunc(saved, func(component string) bool { return component == Etcd })
+	}
+	if err := h.Do(ctx, remote.Script("restore", restoreFilesScript, previous.Path(""), ManifestDir)); err != nil {
+		return err
 	}
 	if err := restart(ctx, h, saved, old, timeout); err != nil {
 		return err

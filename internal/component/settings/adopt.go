@@ -9,6 +9,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
+	"installer/internal/policy"
 )
 
 // Yield returns the inventory without those of our defaults for which the cluster has a value of its own.
@@ -34,6 +35,11 @@ func (s Stored) Yield(inv *inventory.Cluster) *inventory.Cluster {
 			yield("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry(), append(path, key)...)
 		}
 	}
+	s.yieldAudit(inv, services)
+	if policy.Flag(s.Cluster.Document, policy.EncryptionFlag) == policy.EncryptionPath && policy.Flag(services.Kubeadm, policy.EncryptionFlag) == "" {
+		// Switched off, encryption keeps its key for reading.
+		overlay.Set(services.Kubeadm, policy.EncryptionPath, "apiServer", "extraArgs", policy.EncryptionFlag)
+	}
 	if !inv.Typed["registry"] {
 		yield("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry(), "imageRepository")
 		yield("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry(), "dns", "imageRepository")
@@ -52,6 +58,36 @@ func (s Stored) Yield(inv *inventory.Cluster) *inventory.Cluster {
 	yield("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry(), "mode")
 	yield("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry(), "conntrack", "min")
 	return &yielded
+}
+
+// yieldAudit leaves a cluster that audits in its own way with its flags, its volumes and its policy, even where they are like ours.
+func (s Stored) yieldAudit(inv *inventory.Cluster, services *inventory.Services) {
+	live, applied := s.Cluster.Document, s.applied[clusterEntry().configMap]
+	defaults := slices.DeleteFunc(keys(policy.AuditFlags()), func(flag string) bool { return inv.Typed["services.kubeadm.apiServer.extraArgs."+flag] })
+	if s.Cluster.Rootless() || slices.ContainsFunc(defaults, func(flag string) bool { return policy.Flag(live, flag) != "" && policy.Flag(applied, flag) == "" }) {
+		typedPolicy := inv.Typed["services.audit.cluster_policy"]
+		for _, flag := range defaults {
+			needed := flag == policy.AuditFlag && typedPolicy && (policy.Flag(live, flag) == "" || policy.Flag(applied, flag) != "")
+			if !needed {
+				overlay.Set(services.Kubeadm, nil, "apiServer", "extraArgs", flag)
+			}
+		}
+		if !typedPolicy {
+			services.Audit.ClusterPolicy = nil
+		}
+	}
+
+	path := []string{"apiServer", "extraVolumes"}
+	theirs, volumes := foreignItems(path, live, applied, nil), policy.Volumes(services.Kubeadm)
+	for _, flag := range []string{policy.AuditFlag, policy.AuditLogFlag} {
+		ours := policy.AuditVolume(flag, policy.Flag(inv.Services.Kubeadm, flag))
+		if file := policy.Flag(services.Kubeadm, flag); file == "" || policy.Locate(theirs, file) != "" {
+			volumes = slices.DeleteFunc(volumes, func(volume any) bool { return reflect.DeepEqual(volume, ours) })
+		}
+	}
+	if overlay.Set(services.Kubeadm, nil, path...); len(volumes) > 0 {
+		overlay.Set(services.Kubeadm, volumes, path...)
+	}
 }
 
 func keys(document overlay.Document) []string { return slices.Collect(maps.Keys(document)) }

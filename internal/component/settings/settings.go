@@ -43,6 +43,7 @@ type Stored struct {
 	// KubeProxy is empty if the cluster has none.
 	KubeProxy overlay.Document
 	applied   map[string]overlay.Document
+	record    map[string]string
 }
 
 // Read fetches the settings.
@@ -66,7 +67,7 @@ func Read(ctx context.Context, client *kube.Client) (Stored, error) {
 		return document
 	}
 	text := func(e entry) string { return data[e.configMap][e.key] }
-	stored := Stored{Kubelet: parse(text(kubeletEntry())), KubeProxy: parse(text(kubeProxyEntry())), applied: map[string]overlay.Document{}}
+	stored := Stored{Kubelet: parse(text(kubeletEntry())), KubeProxy: parse(text(kubeProxyEntry())), applied: map[string]overlay.Document{}, record: data[recordName]}
 	for _, e := range []entry{clusterEntry(), kubeletEntry(), kubeProxyEntry()} {
 		stored.applied[e.configMap] = parse(data[recordName][e.configMap])
 	}
@@ -137,16 +138,32 @@ func Record(ctx context.Context, client *kube.Client, inv *inventory.Cluster) er
 }
 
 func record(ctx context.Context, client *kube.Client, applied map[entry]overlay.Document) error {
+	return editRecord(ctx, client, func(data map[string]string) {
+		for e, document := range applied {
+			data[e.configMap] = overlay.Text(document)
+		}
+	})
+}
+
+// Note returns what SetNote stored under a name, or nothing.
+func (s Stored) Note(name string) string { return s.record[name] }
+
+// SetNote keeps a text in the record, where a backup has it together with the data that it speaks of. Empty text removes it.
+func SetNote(ctx context.Context, client *kube.Client, name, text string) error {
+	return editRecord(ctx, client, func(data map[string]string) {
+		if data[name] = text; text == "" {
+			delete(data, name)
+		}
+	})
+}
+
+func editRecord(ctx context.Context, client *kube.Client, change func(map[string]string)) error {
 	empty := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: recordName}, Data: map[string]string{"format": recordFormat}}
 	_, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Create(ctx, empty, metav1.CreateOptions{})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return err
 	}
-	return edit(ctx, client, recordName, func(configMap *corev1.ConfigMap) {
-		for e, document := range applied {
-			configMap.Data[e.configMap] = overlay.Text(document)
-		}
-	})
+	return edit(ctx, client, recordName, func(configMap *corev1.ConfigMap) { change(configMap.Data) })
 }
 
 func edit(ctx context.Context, client *kube.Client, name string, change func(*corev1.ConfigMap)) error {

@@ -1,0 +1,182 @@
+package enrichment
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"installer/internal/doc"
+	"installer/internal/inventory"
+	"installer/internal/overlay"
+)
+
+//go:embed coredns.yaml
+var defaultServerBlock []byte
+
+func (e *enricher) fillCoreDNS() {
+	section := e.service("coredns")
+	if !section.Is(doc.Map) {
+		return
+	}
+	networking := e.service("kubeadm", "networking")
+	name, domain := e.text(e.root.Get("cluster_name")), e.text(networking.Get("dnsDomain"))
+	address := e.address(e.root.Get("control_plain", "internal"))
+	onlyV4 := !address.Is6() && !strings.Contains(e.text(networking.Get("podSubnet"))+e.text(networking.Get("serviceSubnet")), ":")
+	record, hosts := "A", "127.0.0.1 localhost localhost.localdomain\n"
+	if address.Is6() {
+		record = "AAAA"
+	}
+	if !onlyV4 {
+		hosts += "::1 localhost localhost.localdomain\n"
+	}
+	values := strings.NewReplacer(
+		"DOMAIN", domain, "CLUSTER", name, "PATTERN", regexp.QuoteMeta(name), "RECORD", record, "ADDRESS", address.String(),
+		"ONLYV4", strconv.FormatBool(onlyV4),
+		"WILDCARD", strconv.FormatBool(!strings.HasSuffix("."+domain, "."+name)), // it would answer for every Service
+	)
+	block, _ := doc.Parse(defaultServerBlock)
+	block.Walk(func(n *doc.Node) { n.Text = values.Replace(n.Text) })
+	section.Fill("configmap", map[string]any{"Corefile": map[string]any{".:53": block}, "Hosts": hosts}, "default")
+
+	if slices.ContainsFunc(e.nodes(), func(node *doc.Node) bool {
+		return slices.Contains(e.texts(node.Get("roles")), string(inventory.Worker))
+	}) {
+		patch := overlay.Document{}
+		overlay.Set(patch, "worker", "spec", "template", "spec", "nodeSelector", "node-role.kubernetes.io/worker")
+		section.Fill("deployment", patch, "default")
+	}
+}
+
+// checkCoreDNS also keeps the Corefile's text, which only the tree can give: the order of its keys counts.
+func (c checker) checkCoreDNS() {
+	section := c.service("coredns")
+	if !section.Is(doc.Map) {
+		return
+	}
+	skipped := c.cluster.Services.KubeadmFlags.SkipPhases
+	if slices.Contains(skipped, "addon") || slices.Contains(skipped, "addon/coredns") || c.flag(c.service("kubeadm", "dns", "disabled")) {
+		c.refuse(section, "CoreDNS is left out of this cluster, so this section would have no effect")
+	}
+	file := corefile{reporter: &c.reporter}
+	for zones, plugins := range section.Get("configmap", "Corefile").Fields() {
+		file.block("", zones, plugins)
+	}
+	c.cluster.Services.CoreDNS.Corefile = file.text.String()
+
+	if patch := section.Get("deployment"); patch.Is(doc.Map) {
+		text, _ := patch.MarshalJSON() // a tree always has a JSON form
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		if !bytes.Contains(text, []byte(`"$`)) { // a patch's directives are no fields of a Deployment
+			decoder.DisallowUnknownFields()
+		}
+		if err := decoder.Decode(&appsv1.Deployment{}); err != nil {
+			c.refuse(patch, "this does not fit a Deployment: %s", strings.TrimPrefix(err.Error(), "json: "))
+		}
+	}
+}
+
+// corefile writes the nested map as CoreDNS's own syntax.
+type corefile struct {
+	*reporter
+	text strings.Builder
+}
+
+func (f *corefile) block(indent, head string, body *doc.Node) {
+	f.text.WriteString(indent + head + " {\n")
+	for key, value := range body.Fields() {
+		f.directive(indent+"    ", key, value)
+	}
+	f.text.WriteString(indent + "}\n")
+}
+
+func (f *corefile) directive(indent, name string, value *doc.Node) {
+	line := name
+	switch on, isSwitch := doc.ParseBool(value.Text); {
+	case value.Is(doc.Map):
+		f.sections(indent, name, value)
+		return
+	case isSwitch && !on:
+		return
+	case isSwitch, value.Is(doc.Null):
+	case value.IsScalar() && strings.ContainsAny(value.Text, " \t\"#"):
+		line += ` "` + strings.ReplaceAll(f.words(value)[0], `"`, `\"`) + `"`
+	default:
+		line = spaced(name, f.words(value)...)
+	}
+	f.text.WriteString(indent + line + "\n")
+}
+
+// sections writes a plugin once for each of its sections, by priority. Among equals, the default one comes first.
+func (f *corefile) sections(indent, plugin string, sections *doc.Node) {
+	arguments := map[string][]string{"hosts": {"file"}, "kubernetes": {"zone"}, "template": {"class", "type", "zone"}}[plugin]
+	priority := func(name string) int {
+		if number, err := strconv.Atoi(sections.Get(name, "priority").String()); err == nil {
+			return number
+		}
+		f.refuse(sections.Get(name, "priority"), "expected a whole number")
+		return math.MaxInt
+	}
+	rank := map[string]int{"default": -1}
+	names := slices.Clone(sections.Keys())
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(priority(a), priority(b)), rank[a]-rank[b]) })
+	for _, name := range names {
+		section := sections.Get(name)
+		if !f.enabled(section, append([]string{"priority", "enabled", "data"}, arguments...)) {
+			continue
+		}
+		head, zones := plugin, []string{""}
+		for _, key := range arguments {
+			if words := f.words(section.Get(key)); plugin == "template" && key == "zone" && len(words) > 0 {
+				zones = words
+			} else {
+				head = spaced(head, words...)
+			}
+		}
+		for _, zone := range zones {
+			f.block(indent, spaced(head, zone), section.Get("data"))
+		}
+	}
+}
+
+// enabled checks a section's shape, and reports whether it is to be written.
+func (f *corefile) enabled(section *doc.Node, keys []string) bool {
+	if !section.Is(doc.Map) {
+		f.refuse(section, "expected a named section with the plugin's options under data, as in default: {data: {%s: ...}}", section.Key)
+	}
+	for key, value := range section.Fields() {
+		if !slices.Contains(keys, key) {
+			f.refuseKey(value, "a section of this plugin has only %s; its options go under data", strings.Join(keys, ", "))
+		}
+	}
+	if data := section.Get("data"); !data.Is(doc.Map) && !data.Is(doc.Null) {
+		f.refuse(data, "expected a map of the plugin's options")
+	}
+	enabled := section.Get("enabled")
+	on, isSwitch := doc.ParseBool(enabled.String())
+	if !isSwitch && enabled.String() != "0" && enabled.String() != "1" {
+		f.refuse(enabled, "expected true or false")
+	}
+	return enabled == nil || on || enabled.Text == "1"
+}
+
+// words returns a scalar or a list's items, none of which may end the line.
+func (f *corefile) words(value *doc.Node) []string {
+	for _, word := range append([]*doc.Node{value}, value.List()...) {
+		if word.Is(doc.Map) || word != value && !word.IsScalar() || strings.ContainsAny(word.String(), "\r\n") {
+			f.refuse(word, "expected text on one line")
+		}
+	}
+	return value.Strings()
+}
+
+func spaced(first string, rest ...string) string {
+	return strings.TrimRight(first+" "+strings.Join(rest, " "), " ")
+}
