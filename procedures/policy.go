@@ -142,6 +142,9 @@ func (p *convergence) noted(name string) string {
 }
 
 // keepCoreDNS puts back what was last applied of services.coredns: each kubeadm upgrade on a control plane writes the Deployment anew.
-func (u *upgrade) keepCoreDNS() engine.Action {
-	return resource.If(u.live.Note(settings.CoreDNSNote) != "", settings.CoreDNS(u.API, nil))
+func (u *upgrade) keepCoreDNS(name string, after *engine.Step) *engine.Step {
+	if u.live.Note(settings.CoreDNSNote) == "" {
+		return after
+	}
+	return u.Add(name, "", settings.CoreDNS(u.API, nil), after)
 }

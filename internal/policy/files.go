@@ -49,7 +49,7 @@ func AuditVolume(flag, value string) overlay.Document {
 	case flag == AuditFlag:
 		return overlay.Document{"name": "audit", "hostPath": value, "mountPath": value, "readOnly": true, "pathType": "File"}
 	case folder != "/" && folder != "/dev":
-		return overlay.Document{"name": "audit-log", "hostPath": folder, "mountPath": folder, "readOnly": false, "pathType": "DirectoryOrCreate"}
+		return overlay.Document{"name": "audit-log", "hostPath": folder, "mountPath": folder, "pathType": "DirectoryOrCreate"}
 	}
 	return nil
 }

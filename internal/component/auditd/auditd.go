@@ -14,42 +14,41 @@ import (
 	"installer/internal/resource"
 )
 
-const rulesPath = "/etc/audit/rules.d/installer.rules"
+// augenrules joins the files in rules.d. auditctl ($1) loads them, since on RHEL systemctl may neither restart nor reload auditd.
+const loadScript = `
+command -v augenrules >/dev/null || exit 0
+augenrules >/dev/null
+"$1" -R /etc/audit/audit.rules >/dev/null`
 
-// On RHEL, systemctl may neither restart nor reload auditd, and augenrules needs neither.
-const loadScript = `command -v augenrules >/dev/null || exit 0; augenrules --load >/dev/null`
-
-// Rules installs and starts auditd if the inventory has rules for it. When the last rule leaves, auditd stays with the host's own.
+// Rules starts auditd if the inventory has rules for it. When the last rule leaves, auditd stays with the host's own.
 func Rules(h *host.Host, inv *inventory.Cluster) engine.Action {
-	lines := inv.Services.Audit.Rules
+	lines, audit := inv.Services.Audit.Rules, inv.Services.Packages.Association(h.Facts.Release(), "audit")
 	if len(lines) == 0 {
-		return loaded(h)
+		return loaded(h, audit.Executable)
 	}
-	name := map[host.Family]string{host.Debian: "auditd", host.RHEL: "audit"}[h.Facts.Family]
-	state := h.Probe(remote.Command("systemctl", "show", "--property=ActiveState,UnitFileState", "auditd.service"))
+	state := h.Probe(remote.Command("systemctl", "show", "--property=ActiveState,UnitFileState", "--", audit.Service))
 	return engine.Sequence{
-		resource.NewPackages(h, name),
 		resource.When(
 			func(ctx context.Context) (bool, error) {
 				output, err := state.Read(ctx)
 				return !strings.Contains(output, "ActiveState=active\n") || !strings.Contains(output, "UnitFileState=enabled\n"), err
 			},
-			engine.Change{Kind: "service", Name: "auditd", Summary: "start"},
+			engine.Change{Kind: "service", Name: audit.Service, Summary: "start"},
 			func(ctx context.Context) error {
-				if err := h.Do(ctx, remote.Command("systemctl", "enable", "--now", "--quiet", "auditd.service")); err != nil {
-					return fmt.Errorf("%w%s", err, resource.Journal(ctx, h, "auditd"))
+				if err := h.Do(ctx, remote.Command("systemctl", "enable", "--now", "--quiet", "--", audit.Service)); err != nil {
+					return fmt.Errorf("%w%s", err, resource.Journal(ctx, h, audit.Service))
 				}
 				return nil
 			},
 		),
-		loaded(h, resource.File{Path: rulesPath, Content: strings.Join(lines, "\n") + "\n", Mode: 0o600}),
+		loaded(h, audit.Executable, resource.File{Path: audit.Config, Content: strings.Join(lines, "\n") + "\n", Mode: 0o600}),
 	}
 }
 
 // loaded keeps the files and gives the kernel their rules. If it refuses one, the old rules come back.
-func loaded(h *host.Host, wanted ...resource.File) engine.Action {
+func loaded(h *host.Host, auditctl string, wanted ...resource.File) engine.Action {
 	files, previous := resource.NewFiles(h, "auditd", wanted...), resource.NewPrevious(h, "auditd")
-	load := func(ctx context.Context) error { return h.Do(ctx, remote.Script("augenrules --load", loadScript)) }
+	load := func(ctx context.Context) error { return h.Do(ctx, remote.Script("load audit rules", loadScript, auditctl)) }
 	return engine.Funcs{
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 			changes, err := files.Check(ctx)
@@ -63,7 +62,13 @@ func loaded(h *host.Host, wanted ...resource.File) engine.Action {
 			return changes, err
 		},
 		OnApply: func(ctx context.Context, changes []engine.Change) error {
-			if err := previous.Save(ctx, rulesPath); err != nil {
+			var paths []string // the record of the files too, so that it comes back with them
+			for _, change := range changes {
+				if change.Kind == "file" || change.Kind == "record" {
+					paths = append(paths, change.Name)
+				}
+			}
+			if err := previous.Save(ctx, paths...); err != nil {
 				return err
 			}
 			if err := files.Apply(ctx, changes); err != nil {

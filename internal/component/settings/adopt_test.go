@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes/fake"
 
 	"installer/enrichment"
@@ -13,6 +14,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/overlay"
+	"installer/internal/policy"
 )
 
 // tuned is a cluster that kubeadm made with values of its own where we have defaults.
@@ -96,5 +98,30 @@ func TestAKeyThatLeavesTheFileReturnsToItsDefault(t *testing.T) {
   kubeadm_kube-proxy: {clusterCIDR: 10.0.0.0/8}`)), "PodNodeSelector 50 [10.0.0.53] 10.0.0.0/8")
 	for range 2 {
 		hosttest.WantEqual(t, values(applied(t, client, "")), "NodeRestriction 110 [10.96.0.10] 10.244.0.0/16")
+	}
+}
+
+func TestAnAdoptedClusterKeepsItsOwnAuditing(t *testing.T) {
+	client := tuned()
+	must(t, edit(t.Context(), client, "kubeadm-config", func(configMap *corev1.ConfigMap) {
+		configMap.Data["ClusterConfiguration"] = `
+apiVersion: kubeadm.k8s.io/v1beta4
+apiServer:
+  extraArgs: [{name: audit-policy-file, value: /etc/kubernetes/audit-policy.yaml}, {name: audit-log-path, value: "-"}]
+  extraVolumes: [{name: theirs, hostPath: /srv/policy.yaml, mountPath: /etc/kubernetes/audit-policy.yaml}]`
+	}))
+	const typed = "services: {audit: {cluster_policy: {rules: [{level: Request}]}}}"
+	for _, keys := range []string{"", "", typed, typed} {
+		stored := applied(t, client, keys)
+		hosttest.WantText(t, stored.Cluster.Text(), "name: theirs", "value: '-'", "!maxage", "!name: audit\n", "!name: audit-log\n")
+		file := policy.Files(stored.Yield(inventoryOf(t, keys)), stored.Cluster.Document)[0]
+		hosttest.WantEqual(t, fmt.Sprint(file.Path, " ", file.Fallback), fmt.Sprint("/srv/policy.yaml ", keys == ""))
+	}
+}
+
+func TestEncryptionThatIsSwitchedOffKeepsItsFlag(t *testing.T) {
+	client := tuned()
+	for _, keys := range []string{"services: {encryption_at_rest: true}", "", ""} {
+		hosttest.WantEqual(t, policy.Flag(applied(t, client, keys).Cluster.Document, policy.EncryptionFlag), policy.EncryptionPath)
 	}
 }
