@@ -81,12 +81,12 @@ func TestAdoptionKeepsWhatIsTheirsAndOnlyOursIsRemoved(t *testing.T) {
 	}
 	client := adopted()
 	stored := converge(t, client, Store, inventoryWith(t, "v1.32.3",
-		"apiServer: {certSANs: [ours.example.com], extraArgs: {audit-log-maxage: 3}, extraVolumes: [{name: ours, hostPath: /b, mountPath: /b}]}"))
-	hosttest.WantText(t, stored.Cluster.Text(), slices.Concat(theirs, []string{"ours.example.com", "audit-log-maxage", "name: ours"})...)
+		"apiServer: {certSANs: [ours.example.com], extraArgs: {event-ttl: 3}, extraVolumes: [{name: ours, hostPath: /b, mountPath: /b}]}"))
+	hosttest.WantText(t, stored.Cluster.Text(), slices.Concat(theirs, []string{"ours.example.com", "event-ttl", "name: ours"})...)
 	hosttest.WantEqual(t, fmt.Sprint(stored.Kubelet["clusterDNS"], stored.Kubelet["maxPods"]), "[10.96.0.10] 110")
 
 	stored = converge(t, client, Store, inventoryWith(t, "v1.32.3", ""))
-	hosttest.WantText(t, stored.Cluster.Text(), slices.Concat(theirs, []string{"!ours", "!audit-log-maxage"})...)
+	hosttest.WantText(t, stored.Cluster.Text(), slices.Concat(theirs, []string{"!ours", "!event-ttl"})...)
 }
 
 func TestRefusals(t *testing.T) {
@@ -112,9 +112,9 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestPrepareChangesOnlyWhatTheUpgradeNeeds(t *testing.T) {
-	stored := converge(t, adopted(), Prepare, inventoryWith(t, "v1.33.4", "apiServer: {extraArgs: {audit-log-maxage: 3}}"))
+	stored := converge(t, adopted(), Prepare, inventoryWith(t, "v1.33.4", "apiServer: {extraArgs: {event-ttl: 3}}"))
 	hosttest.WantText(t, stored.Cluster.Text(), "ControlPlaneKubeletLocalMode: true", "kubernetesVersion: v1.32.3", "service-account-issuer",
-		"!cloud-provider", "!audit-log-maxage", "!k8s.example.com")
+		"!cloud-provider", "!event-ttl", "!k8s.example.com")
 }
 
 func TestReadRefusesANewerRecord(t *testing.T) {
