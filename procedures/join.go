@@ -97,6 +97,7 @@ func (p *convergence) runJoin(ctx context.Context, h *host.Host) error {
 		func() error {
 			return unless(!isPlane, func() error { return kubeadm.CopyAuthorities(ctx, p.Planes()[0], h, p.config) })
 		},
+		func() error { return unless(!isPlane, func() error { return p.handOverPolicies(ctx, h) }) },
 	)
 	if err != nil {
 		return err

@@ -39,6 +39,8 @@ type watch struct {
 	born     map[string]time.Time // when a container was first seen; zero once it is not to be counted again
 	crashes  map[string]int
 	faults   map[string]string // by component, from the last look
+
+	externalEtcd bool
 }
 
 func newWatch(h *host.Host, replaced map[string]container) *watch {
@@ -121,6 +123,9 @@ func (w *watch) findURLs(ctx context.Context) error {
 		}
 		urls = append(urls, manifests[component].healthURL(component, w.host.InternalAddress))
 	}
+	// A joining node has its API server's manifest before etcd's, so the missing manifest alone says nothing.
+	servers := manifests[APIServer].Flags()["etcd-servers"]
+	w.externalEtcd = manifests[Etcd] == "" && servers != nil && servers != "https://127.0.0.1:2379" && servers != "https://[::1]:2379"
 	w.urls = urls
 	return nil
 }
@@ -133,6 +138,7 @@ func (w *watch) judge(newest map[string]container, codes []string, now time.Time
 			w.born[c.ID] = now
 		}
 		switch {
+		case component == Etcd && w.externalEtcd:
 		case !exists || c.ID == w.replaced[component].ID:
 			w.faults[component] = "has not been started"
 		case c.exited():

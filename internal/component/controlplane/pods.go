@@ -233,7 +233,7 @@ func restart(ctx context.Context, h *host.Host, components []string, manifests m
 		var ids []string
 		for _, component := range slices.DeleteFunc(group, func(name string) bool { return !slices.Contains(components, name) }) {
 			engine.Note(ctx, "restarting %s", component)
-			if manifests != nil {
+			if manifests[component] != "" {
 				if err := place(ctx, h, component, manifests[component]); err != nil {
 					return err
 				}

@@ -40,7 +40,7 @@ func Render(ctx context.Context, h *host.Host, source Source) (map[string]Manife
 	}
 	manifests := splitManifests(output)
 	for _, component := range Names() {
-		if manifests[component].Image() == "" {
+		if manifests[component].Image() == "" && (component != Etcd || !source.Config.ExternalEtcd()) {
 			return nil, fmt.Errorf("kubeadm rendered no manifest for %s", component)
 		}
 	}
