@@ -145,10 +145,10 @@ func (c checker) checkSubnets() {
 	}
 	c.checkClearOfHosts(podValue, pods)
 	c.checkClearOfHosts(serviceValue, services)
+	c.checkFamilies()
 	for _, pod := range pods {
 		c.checkPodRoom(podValue, pod)
 	}
-	c.checkFamilies()
 }
 
 func (c checker) checkClearOfHosts(value *doc.Node, subnets []netip.Prefix) {
@@ -184,6 +184,9 @@ func (c checker) checkPodRoom(value *doc.Node, subnet netip.Prefix) {
 		family, slice = "ipv6", 64
 	}
 	flags := c.service("kubeadm", "controllerManager", "extraArgs")
+	if c.flawed[flags] {
+		return
+	}
 	if size, err := strconv.Atoi(cmp.Or(flags.Get("node-cidr-mask-size-"+family), flags.Get("node-cidr-mask-size")).String()); err == nil {
 		slice = size
 	}

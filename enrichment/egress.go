@@ -42,17 +42,21 @@ func (e *enricher) fillProxy() {
 func (c checker) checkProxy() {
 	proxy := c.root.Get("proxy")
 	for _, n := range []*doc.Node{proxy.Get("http"), proxy.Get("https")} {
-		if !n.Typed() {
+		if !n.Typed() || n.Text == "" {
 			continue
 		}
 		address, err := url.Parse(n.Text)
-		if err != nil || address.Hostname() == "" || strings.Trim(address.Path, "/")+address.RawQuery+address.Fragment != "" {
-			c.refuse(n, "expected a URL such as http://user:password@host:3128, with no path; in a password, signs such as / ? # %% need the filter url_quote")
+		if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" || strings.Count(n.Text, "@") > 1 ||
+			strings.Trim(address.Path, "/")+address.RawQuery+address.Fragment != "" {
+			c.refuse(n, "expected a URL such as http://user:password@host:3128, with no path; in a password, signs such as @ / ? # %% need the filter url_quote")
 		} else if strings.Count(address.Host, ":") > 1 && !strings.HasPrefix(address.Host, "[") {
 			c.refuse(n, "put an IPv6 address in brackets, as in http://[2001:db8::1]:3128")
 		} else if address.Port() == "" {
 			c.refuse(n, "give the proxy's port, as programs disagree on the default")
 		}
+	}
+	if c.cluster.Proxy.HTTPS == "" && c.cluster.Proxy.HTTP != "" {
+		c.refuse(proxy.Get("https"), "is empty; remove it, and it follows http")
 	}
 	if c.cluster.Proxy.HTTPS == "" && !c.flawed[proxy] {
 		c.warn(proxy.Get("no_proxy"), "is not used, because neither http nor https is set")

@@ -3,9 +3,7 @@ package enrichment
 import (
 	"fmt"
 	"net/netip"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"installer/internal/doc"
 	"installer/internal/inventory"
@@ -77,15 +75,7 @@ func (e *enricher) resolveLocalPaths() {
 		}
 	}
 	for _, n := range paths {
-		switch path := e.text(n); {
-		case path == "" || filepath.IsAbs(path):
-		case !strings.HasPrefix(path, "~"):
-			n.Text = filepath.Join(e.folder, path)
-		case strings.HasPrefix(path, "~/") && e.home != "":
-			n.Text = filepath.Join(e.home, path[2:])
-		default:
-			e.refuse(n, "cannot expand %q: only ~/ is understood, and it needs HOME to be set; write the full path", path)
-		}
+		e.resolveLocalPath(n)
 	}
 }
 

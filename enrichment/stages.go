@@ -29,7 +29,7 @@ func coreStages() []stage {
 		{"gates", []string{"version"}, []string{"services.kubeadm.featureGates"}, (*enricher).fillGates},
 		{"cloud provider", []string{"version"}, []string{"services.kubeadm.apiServer.extraArgs", "services.kubeadm.controllerManager.extraArgs"}, (*enricher).fillCloudProvider},
 		{"nodes", []string{"fixed defaults"}, []string{"nodes"}, (*enricher).fillNodes},
-		{"local paths", []string{"fixed defaults"}, []string{"nodes", "gateway_nodes", "services.loadbalancer"}, (*enricher).resolveLocalPaths},
+		{"local paths", []string{"fixed defaults"}, []string{"nodes", "gateway_nodes", "services.loadbalancer", "trusted_cas"}, (*enricher).resolveLocalPaths},
 		{"vips", []string{"nodes"}, []string{"vrrp_ips"}, (*enricher).fillVIPs},
 		{"control plain", []string{"vips"}, []string{"control_plain"}, (*enricher).fillControlPlain},
 		{"public address", []string{"control plain"}, []string{"public_cluster_ip"}, (*enricher).fillPublicAddress},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"installer/internal/component/routed"
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
 )
@@ -25,13 +27,12 @@ func (p *convergence) connect(h *host.Host, inCluster, joined *engine.Step) *eng
 	if !p.Inventory.Plugins.Routed.Install {
 		return inCluster
 	}
-	subnet, _ := netip.ParsePrefix(p.config.Get("networking", "podSubnet")) // Network refuses one that is not valid
 	if !h.Facts.State.Member() {
-		own := engine.Sequence{p.awaitPodRange(h), routed.Network(h, subnet, p.peers.soFar(p.Cluster, h.Name))}
+		own := engine.Sequence{p.awaitPodRange(h), routes(h, p.config, p.peers.soFar(p.Cluster, h.Name))}
 		inCluster = p.Add("pod network", h.Name, own, inCluster)
 		p.peers.newcomers = append(p.peers.newcomers, h.Name)
 	}
-	return p.Add("routes", h.Name, routed.Network(h, subnet, p.peers.final(p.Cluster)), inCluster, joined)
+	return p.Add("routes", h.Name, routes(h, p.config, p.peers.final(p.Cluster)), inCluster, joined)
 }
 
 func (p *convergence) awaitPodRange(h *host.Host) engine.Action {
@@ -61,7 +62,7 @@ func (p *peers) forget() {
 func (p *peers) soFar(c *cluster.Cluster, name string) func(context.Context) ([]routed.Peer, error) {
 	var listed []routed.Peer
 	return func(ctx context.Context) (_ []routed.Peer, err error) {
-		if !slices.ContainsFunc(listed, func(peer routed.Peer) bool { return peer.Name == name && peer.PodCIDR.IsValid() }) {
+		if !slices.ContainsFunc(listed, func(peer routed.Peer) bool { return peer.Name == name && len(peer.PodCIDRs) > 0 }) {
 			listed, err = p.list(ctx, c)
 		}
 		return listed, err
@@ -76,7 +77,7 @@ func (p *peers) final(c *cluster.Cluster) func(context.Context) ([]routed.Peer, 
 				return engine.Final(err)
 			}
 			for _, peer := range listed {
-				if !peer.PodCIDR.IsValid() && slices.Contains(p.newcomers, peer.Name) {
+				if len(peer.PodCIDRs) == 0 && slices.Contains(p.newcomers, peer.Name) {
 					p.forget()
 					return errors.New(peer.Name + " has none")
 				}
@@ -101,22 +102,36 @@ func (p *peers) list(ctx context.Context, c *cluster.Cluster) ([]routed.Peer, er
 	if err != nil {
 		return nil, err
 	}
-	addresses := map[string]netip.Addr{} // a Node has none until its cloud controller has seen it
+	known := map[string]inventory.Node{} // a Node has no address until its cloud controller has seen it
 	for _, node := range c.Inventory.Nodes {
-		addresses[node.Name] = node.InternalAddress
+		known[node.Name] = node
+	}
+	for _, h := range c.Hosts {
+		known[h.Name] = h.Node
 	}
 	for _, node := range nodes.Items {
-		peer := routed.Peer{Name: node.Name, Address: cmp.Or(addresses[node.Name], cluster.Describe(&node).InternalAddress)}
-		peer.PodCIDR, _ = netip.ParsePrefix(node.Spec.PodCIDR)
-		if peer.Address.IsValid() {
+		if peer := peerOf(&node, known[node.Name]); peer.InternalAddress.IsValid() {
 			p.listed = append(p.listed, peer)
 		}
 	}
 	return p.listed, nil
 }
 
+// peerOf takes from the Node's status the addresses that we do not know.
+func peerOf(node *corev1.Node, known inventory.Node) routed.Peer {
+	peer := routed.Peer{Node: known, PodCIDRs: inventory.Subnets(cmp.Or(strings.Join(node.Spec.PodCIDRs, ","), node.Spec.PodCIDR))}
+	peer.Name = node.Name
+	for _, reported := range node.Status.Addresses {
+		if address, err := netip.ParseAddr(reported.Address); err == nil && reported.Type == corev1.NodeInternalIP {
+			if peer.InternalAddress = cmp.Or(peer.InternalAddress, address); !peer.AddressLike(address).IsValid() {
+				peer.SecondaryAddress = address
+			}
+		}
+	}
+	return peer
+}
+
 // routes keeps a node's pod network, in each IP family that the cluster's configuration has.
 func routes(h *host.Host, config kubeadmconfig.Cluster, peers func(context.Context) ([]routed.Peer, error)) engine.Action {
-	subnet, _ := netip.ParsePrefix(config.Get("networking", "podSubnet"))
-	return routed.Network(h, subnet, peers)
+	return routed.Network(h, inventory.Subnets(config.Get("networking", "podSubnet")), peers)
 }

@@ -25,11 +25,17 @@ type Host struct {
 	conn       remote.Conn
 	probes     batch
 	etcdFolder string
+	packages   inventory.Packages
 	proxy      map[string]string // nil if the inventory has none
 }
 
 // New wraps a connection.
 func New(node inventory.Node, conn remote.Conn) *Host { return &Host{Node: node, conn: conn} }
+
+// Program returns the unit, executable and configuration file of haproxy, keepalived or containerd on this host.
+func (h *Host) Program(name string) inventory.Association {
+	return h.packages.Association(h.Facts.Release(), name)
+}
 
 // Conn returns the connection itself, for streams and for the lock.
 func (h *Host) Conn() remote.Conn { return h.conn }

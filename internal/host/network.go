@@ -10,9 +10,10 @@ import (
 	"installer/internal/remote"
 )
 
-// Settle gives a host whose facts are read what follows from the rest of the inventory: its proxy and, in a dual-stack
-// cluster, its secondary address if it has just one to choose from.
+// Settle gives a host whose facts are read what follows from the rest of the inventory: its programs' names, its proxy
+// and, in a dual-stack cluster, its secondary address if it has just one to choose from.
 func (h *Host) Settle(inv *inventory.Cluster) {
+	h.packages = inv.Services.Packages
 	if inv.Proxy.HTTPS != "" {
 		h.proxy = ProxyVariables(inv.Proxy, inv.NoProxyWithNodes())
 	}

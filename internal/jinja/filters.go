@@ -24,13 +24,20 @@ func filters() map[string]exec.FilterFunction {
 		"majorversion": onVersion(func(parts []string) any { return parts[1] }),
 		"minorversion": onVersion(func(parts []string) any { return parts[1] + "." + parts[3] }),
 		"versionkey": onVersion(func(parts []string) any {
-			var key []any
+			var key versionKey
 			for _, part := range parts[2:] {
 				if number, err := strconv.Atoi(part); err == nil {
 					key = append(key, number)
 				}
 			}
 			return key
+		}),
+		orderedFilter: filter(func(in *exec.Value) (any, error) {
+			var key versionKey
+			for i := range in.Len() {
+				key = append(key, in.Index(i).Integer())
+			}
+			return key, nil
 		}),
 		"b64encode": onText(func(text string) (any, error) { return base64.StdEncoding.EncodeToString([]byte(text)), nil }),
 		"b64decode": onText(func(text string) (any, error) {
@@ -45,6 +52,18 @@ func filters() map[string]exec.FilterFunction {
 			return string(text), err
 		}),
 	}
+}
+
+// versionKey is a version's numbers. The library orders lists by Int, and takes those without it for equal.
+type versionKey []int
+
+func (k versionKey) Int() (rank int) {
+	for i := range 3 {
+		if rank *= 100_000; i < len(k) {
+			rank += k[i] + 1 // a missing number is less than 0
+		}
+	}
+	return rank
 }
 
 func filter(convert func(*exec.Value) (any, error)) exec.FilterFunction {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -79,12 +80,33 @@ func (e *Engine) Parse(text string) (t *Template, err error) {
 		}
 	}
 	const name = "/value"
-	parsed, err := exec.NewTemplate(name, e.config, loaders.MustNewMemoryLoader(map[string]string{name: text}), e.environment)
+	parsed, err := exec.NewTemplate(name, e.config, loaders.MustNewMemoryLoader(map[string]string{name: withOrderedTuples(text, words)}), e.environment)
 	if err != nil {
 		return nil, errors.Unwrap(err) // the wrapper only repeats the text
 	}
 	e.parsed[text] = &Template{References: references(words), engine: e, template: parsed}
 	return e.parsed[text], nil
+}
+
+// orderedFilter makes a versionKey of a tuple.
+const orderedFilter = "as_version_key"
+
+// withOrderedTuples passes each tuple in a comparison such as >= (1, 29) through orderedFilter.
+func withOrderedTuples(text string, words []*tokens.Token) string {
+	order := []tokens.Type{tokens.LowerThan, tokens.LowerThanOrEqual, tokens.GreaterThan, tokens.GreaterThanOrEqual}
+	for end, word := range slices.Backward(words) {
+		if word.Type != tokens.RightParenthesis {
+			continue
+		}
+		start := end - 1
+		for start > 0 && (words[start].Type == tokens.Integer || words[start].Type == tokens.Comma) {
+			start--
+		}
+		if start > 0 && end-start > 2 && words[start].Type == tokens.LeftParenthesis && slices.Contains(order, words[start-1].Type) {
+			text = text[:word.Pos+1] + "|" + orderedFilter + text[word.Pos+1:]
+		}
+	}
+	return text
 }
 
 func references(words []*tokens.Token) [][]any {

@@ -35,6 +35,7 @@ func checkAddresses(r *Report, inv *inventory.Cluster, h *host.Host) {
 		r.Problem(h.Name, fmt.Sprintf("internal_address %s is on none of the host's interfaces", h.InternalAddress),
 			"set it to an address that the host has: "+cmp.Or(strings.Join(present, ", "), "it has none"))
 	}
+	checkSecondaryAddress(r, inv, h)
 	for _, vip := range inv.VIPs {
 		address, held := h.Facts.Lookup(vip.IP)
 		if held && !slices.ContainsFunc(vip.Hosts, func(v inventory.VIPHost) bool { return v.Name == h.Name }) {
@@ -43,6 +44,19 @@ func checkAddresses(r *Report, inv *inventory.Cluster, h *host.Host) {
 				fmt.Sprintf("the VIP %s is on %s, and the host is not one of its balancers", vip.IP, address.Interface),
 				"choose a free address in vrrp_ips, or take it off the host")
 		}
+	}
+}
+
+func checkSecondaryAddress(r *Report, inv *inventory.Cluster, h *host.Host) {
+	_, found := h.Facts.Lookup(h.SecondaryAddress)
+	switch candidates := h.SecondaryCandidates(inv); {
+	case h.SecondaryAddress.IsValid() && !found:
+		r.Problem(h.Name, fmt.Sprintf("secondary_address %s is on none of the host's interfaces", h.SecondaryAddress), "set it to an address that the host has")
+	case h.SecondaryAddress.IsValid() || !h.InKubernetes() || !inv.DualStack():
+	case len(candidates) > 1:
+		r.Problem(h.Name, fmt.Sprintf("podSubnet has two IP families, and the host has several addresses of the second: %v", candidates), "choose one that does not change as the node's secondary_address")
+	default:
+		r.Problem(h.Name, "podSubnet has two IP families, and the interface of internal_address has no address of the second", "give the interface one, or name one on another interface as the node's secondary_address")
 	}
 }
 
@@ -57,6 +71,9 @@ func portsOf(inv *inventory.Cluster, node inventory.Node) []port {
 	var ports []port
 	if node.Is(inventory.Balancer) {
 		ports = append(ports, port{"6443", "haproxy"})
+		if services.LoadBalancer.Ingress {
+			ports = append(ports, port{"80", "haproxy"}, port{"443", "haproxy"})
+		}
 	}
 	if node.InKubernetes() {
 		ports = append(ports, port{cmp.Or(setting(services.Kubelet, services.KubeadmPatches["kubelet"], node, "port"), "10250"), "kubelet"})
@@ -101,11 +118,19 @@ func checkSegment(r *Report, inv *inventory.Cluster, hosts []*host.Host) {
 	if !inv.Plugins.Routed.Install {
 		return
 	}
+	checkOnLink(r, hosts, func(h *host.Host) netip.Addr { return h.InternalAddress })
+	if inv.DualStack() {
+		checkOnLink(r, hosts, func(h *host.Host) netip.Addr { return h.SecondaryAddress })
+	}
+}
+
+func checkOnLink(r *Report, hosts []*host.Host, addressOf func(*host.Host) netip.Addr) {
 	subnets := map[*host.Host]netip.Prefix{}
 	counts := map[netip.Prefix]int{}
 	var usual *host.Host
 	for _, h := range hosts {
-		if address, found := h.Facts.Lookup(h.InternalAddress); found && h.InKubernetes() {
+		// DHCPv6 gives an address with no prefix, and leaves the link's to the router's advertisements.
+		if address, found := h.Facts.Lookup(addressOf(h)); found && h.InKubernetes() && address.Prefix.Bits() != 128 {
 			subnets[h] = address.Prefix.Masked()
 			if counts[subnets[h]]++; usual == nil || counts[subnets[h]] > counts[subnets[usual]] {
 				usual = h
@@ -114,7 +139,7 @@ func checkSegment(r *Report, inv *inventory.Cluster, hosts []*host.Host) {
 	}
 	for _, h := range hosts {
 		subnet, known := subnets[h]
-		if known && (!subnet.Contains(usual.InternalAddress) || !subnets[usual].Contains(h.InternalAddress)) {
+		if known && (!subnet.Contains(addressOf(usual)) || !subnets[usual].Contains(addressOf(h))) {
 			r.Problem(h.Name, fmt.Sprintf("plugins.routed needs all nodes on one network segment, but this is on %s and %s is on %s", subnet, usual.Name, subnets[usual]),
 				"give the nodes internal addresses in one subnet, or use another pod network")
 		}

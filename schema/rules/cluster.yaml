@@ -169,7 +169,7 @@ x-shared:
       object: [staticPodURLHeader, authentication, authorization, memorySwap, logging, tracing, crashLoopBackOff, userNamespaces]
   - &ownConfig
     config: {description: 'The whole configuration file, in place of the generated one.', type: string, x-text: true}
-    config_file: {<<: *text, description: 'A local file to use as it is, in place of the generated one. config wins over it.'}
+    config_file: {<<: *text, description: 'A local Jinja template, rendered for each balancer in place of the generated file. config wins over it.'}
     keep_configs_updated: {<<: *flag, description: 'With false, a configuration that is already on the host is left alone.', default: true}
   - &modules
     type: array
@@ -260,7 +260,7 @@ properties:
           <<: *closed
           description: Rarely used settings.
           properties:
-            maintenance-type: {description: 'With "not bind", haproxy does not listen on the address and the cluster does not use it.', type: string, enum: [not bind]}
+            maintenance-type: {description: 'With "not bind", the cluster does not use the address, and haproxy stays off it: always, or with maintenance_mode only in maintenance.', type: string, enum: [not bind]}
   control_plain:
     <<: *section
     description: Where the cluster's API is reached. Set it for a balancer that the installer does not manage.

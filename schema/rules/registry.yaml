@@ -28,8 +28,8 @@
   <<: *closed
   description: An HTTP proxy for the hosts' package managers, downloads and image pulls.
   properties:
-    http: {<<: *url, description: 'The proxy for http:// addresses, such as http://user:password@proxy.example.com:3128.'}
-    https: {<<: *url, description: 'The proxy for https:// addresses.', x-default: the same as http}
+    http: {type: string, description: 'The proxy for http:// addresses, such as http://user:password@proxy.example.com:3128.'}
+    https: {type: string, description: 'The proxy for https:// addresses.', x-default: the same as http}
     no_proxy:
       description: Hosts, domains and subnets that are reached directly, besides the cluster's own. An item may hold several, with commas.
       type: array

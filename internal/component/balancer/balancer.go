@@ -4,7 +4,6 @@ package balancer
 import (
 	"context"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,29 +32,17 @@ func Packages(h *host.Host, inv *inventory.Cluster) []string {
 	return packages
 }
 
+func unitOf(h *host.Host, program string) string { return h.Program(program).Service + ".service" }
+
+func dropInOf(h *host.Host, program string) string {
+	return "/etc/systemd/system/" + unitOf(h, program) + ".d/installer.conf"
+}
+
 // vipsOf returns the VIPs that a node may hold.
 func vipsOf(node inventory.Node, inv *inventory.Cluster) []inventory.VIP {
 	return slices.DeleteFunc(slices.Clone(inv.VIPs), func(vip inventory.VIP) bool {
 		return !slices.ContainsFunc(vip.Hosts, func(h inventory.VIPHost) bool { return h.Name == node.Name })
 	})
-}
-
-// suppliedConfig returns the whole configuration file if the user gave one, and nothing otherwise.
-func suppliedConfig(own inventory.OwnConfig) (string, error) {
-	text := own.Config
-	if text == "" && own.ConfigFile != "" {
-		content, err := os.ReadFile(own.ConfigFile)
-		if err != nil {
-			return "", fmt.Errorf("reading config_file: %w", err)
-		}
-		if text = string(content); text == "" {
-			return "", fmt.Errorf("config_file %s is empty", own.ConfigFile)
-		}
-	}
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n" // haproxy takes a last line without one for a truncated file
-	}
-	return text, nil
 }
 
 // configured is a service whose main file, spec.Edited[0], follows the inventory. Without keepUpdated,

@@ -12,9 +12,13 @@ import (
 	"pgregory.net/rapid"
 
 	"installer/internal/host"
+	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
+	"installer/internal/jinja"
 	"installer/internal/secret"
 )
+
+const haproxyConfig, keepalivedConfig = "/etc/haproxy/haproxy.cfg", "/etc/keepalived/keepalived.conf"
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
@@ -42,7 +46,19 @@ func sample(prefix string) *inventory.Cluster {
 	return inv
 }
 
-func planesOf(inv *inventory.Cluster) []inventory.Node { return inv.Nodes[2:] }
+func planesOf(inv *inventory.Cluster) []inventory.Node { return inv.Nodes[2:5] }
+
+// withIngress adds two workers, and the listeners that lead to them.
+func withIngress(prefix string) *inventory.Cluster {
+	inv := sample(prefix)
+	for i, name := range []string{"w2", "w1"} {
+		inv.Nodes = append(inv.Nodes, inventory.Node{Name: name, InternalAddress: netip.MustParseAddr(fmt.Sprint(prefix, 22-i)), Roles: []inventory.Role{inventory.Worker}})
+	}
+	settings := &inv.Services.LoadBalancer
+	settings.Ingress, settings.ProxyProtocol, settings.TargetBackend = true, true, "nginx"
+	settings.TargetPorts = inventory.TargetPorts{HTTP: 20080, HTTPS: 20443, EnvoyHTTP: 21080, EnvoyHTTPS: 21443}
+	return inv
+}
 
 func hostOf(node inventory.Node, conn *fakeConn) *host.Host {
 	h := host.New(node, conn)
@@ -83,6 +99,9 @@ func TestRenderedFiles(t *testing.T) {
 		node.Roles = []inventory.Role{inventory.Balancer, inventory.ControlPlane}
 		config, err = renderHAProxy(node, inv, planesOf(inv))
 		golden(t, "haproxy-shared-"+family+".cfg", config, err)
+		inv = withIngress(prefix)
+		config, err = renderHAProxy(node, inv, planesOf(inv))
+		golden(t, "haproxy-ingress-"+family+".cfg", config, err)
 	}
 }
 
@@ -136,10 +155,11 @@ func TestNoValueBreaksOutOfItsWord(t *testing.T) {
 		}
 		return fmt.Sprint(counts)
 	}
-	usual, err := render(sample("192.0.2."))
+	usual, err := render(withIngress("192.0.2."))
 	must(t, err)
 	for field, set := range map[string]func(*inventory.Cluster, string){
 		"name":      func(inv *inventory.Cluster, v string) { inv.Nodes[2].Name = v },
+		"worker":    func(inv *inventory.Cluster, v string) { inv.Nodes[5].Name = v },
 		"timeout":   func(inv *inventory.Cluster, v string) { inv.Services.LoadBalancer.HAProxy.Defaults.TimeoutClient = v },
 		"id":        func(inv *inventory.Cluster, v string) { inv.VIPs[0].ID = v },
 		"interface": func(inv *inventory.Cluster, v string) { inv.VIPs[0].Hosts[0].Interface = v },
@@ -147,7 +167,7 @@ func TestNoValueBreaksOutOfItsWord(t *testing.T) {
 	} {
 		rapid.Check(t, func(t *rapid.T) {
 			value := rapid.StringOfN(rapid.RuneFrom([]rune("abcdef012.-_ \t\r\n#!\"'\\${}~@é")), 0, 4, -1).Draw(t, field)
-			inv := sample("192.0.2.")
+			inv := withIngress("192.0.2.")
 			set(inv, value)
 			text, err := render(inv)
 			if err != nil && field == "password" {
@@ -164,7 +184,7 @@ func TestSuppliedConfig(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "own.cfg")
 	must(t, os.WriteFile(file, []byte("from a file"), 0o600))
 	for own, want := range map[inventory.OwnConfig]string{{}: "", {Config: "literal\n"}: "literal\n", {ConfigFile: file}: "from a file\n"} {
-		if got, err := suppliedConfig(own); got != want || err != nil {
+		if got, err := suppliedConfig(own, func() (jinja.Scope, error) { return nil, nil }); got != want || err != nil {
 			t.Errorf("%+v gave %q, %v", own, got, err)
 		}
 	}
@@ -207,4 +227,62 @@ func TestAVIPMarkedNotBindIsNotBound(t *testing.T) {
 			t.Errorf("as %s:\n%s", role, config)
 		}
 	}
+}
+
+func TestIngressFollowsItsSettings(t *testing.T) {
+	inv := withIngress("192.0.2.")
+	inv.Services.LoadBalancer.TargetBackend, inv.Services.LoadBalancer.ProxyProtocol = "envoy", false
+	config, err := renderHAProxy(inv.Nodes[0], inv, planesOf(inv))
+	must(t, err)
+	hosttest.WantText(t, config, "\tbind :80\n", "\tbind :443\n", "w1 192.0.2.21:21080 check\n", "w2 192.0.2.22:21443 check\n", "!send-proxy")
+}
+
+func TestOnlyTheMaintenanceConfigurationClosesAVIP(t *testing.T) {
+	inv := withIngress("192.0.2.")
+	inv.VIPs = append(inv.VIPs, inventory.VIP{IP: netip.MustParseAddr("192.0.2.251"), Hosts: inv.VIPs[0].Hosts, Params: inventory.VIPParams{MaintenanceType: "not bind"}})
+	inv.Services.LoadBalancer.HAProxy.MaintenanceMode = true
+	second, err := maintenanceHAProxy(inv.Nodes[0], inv, planesOf(inv))
+	must(t, err)
+	hosttest.WantText(t, second, "bind 192.0.2.11:443\n", "bind 192.0.2.250:443 transparent", "!192.0.2.251", "!bind :")
+	usual, err := wantedHAProxy(inv.Nodes[0], inv, planesOf(inv))
+	must(t, err)
+	hosttest.WantText(t, usual, "bind :443\n", "bind :6443\n")
+}
+
+func TestAVIPOfTheSecondFamilyUsesTheSecondaryAddresses(t *testing.T) {
+	inv := sample("192.0.2.")
+	inv.VIPs[0].IP = netip.MustParseAddr("2001:db8::250")
+	inv.Nodes[0].SecondaryAddress, inv.Nodes[1].SecondaryAddress = netip.MustParseAddr("2001:db8::11"), netip.MustParseAddr("2001:db8::12")
+	h := hostOf(inv.Nodes[0], nil)
+	h.Facts.Addresses = append(h.Facts.Addresses, host.Address{Interface: "ens4", Prefix: netip.MustParsePrefix("2001:db8::11/64")})
+	config, err := renderKeepalived(h, inv)
+	must(t, err)
+	hosttest.WantText(t, config, "interface ens4", "version 3", "unicast_src_ip 2001:db8::11", "\t2001:db8::12\n", "!192.0.2")
+	config, err = renderHAProxy(h.Node, inv, planesOf(inv))
+	must(t, err)
+	hosttest.WantText(t, config, "bind :::6443 v4v6")
+}
+
+func TestConfigFileIsATemplate(t *testing.T) {
+	inv := withIngress("192.0.2.")
+	own := inventory.OwnConfig{ConfigFile: filepath.Join(t.TempDir(), "own.j2")}
+	haproxy := func() (jinja.Scope, error) { return haproxyScope(inv.Nodes[0], inv, planesOf(inv)[1:]) }
+	keepalived := func() (jinja.Scope, error) { return keepalivedScope(hostOf(inv.Nodes[0], nil), inv) }
+	for _, test := range []struct {
+		scope      func() (jinja.Scope, error)
+		text, want string
+	}{
+		{haproxy, "{{ bindings | join(' ') }} {{ target_ports.https }} {{ config_options['defaults']['maxconn'] }}", "0.0.0.0 :: 20443 9000\n"},
+		{haproxy, "{% for n in nodes -%}\n{% if 'control-plane' in n['roles'] %}{{ n.name }}={{ n.internal_address }};{% endif %}\n{%- endfor %}", "cp2=192.0.2.14;cp3=192.0.2.15;\n"},
+		{keepalived, "{% for v in vrrp_ips %}{{ v.interface }} {{ v.priority }} {{ v.password }} {{ v.source }} {{ v.peers[0] }}{% endfor %}", "ens3 254 sesame12 192.0.2.11 192.0.2.12\n"},
+		{keepalived, "{{ globals | length }}{% if globals['vrrp_garp_master_refresh'] is defined %} set{% endif %}", "0\n"},
+	} {
+		must(t, os.WriteFile(own.ConfigFile, []byte(test.text), 0o600))
+		got, err := suppliedConfig(own, test.scope)
+		must(t, err)
+		hosttest.WantEqual(t, got, test.want)
+	}
+	must(t, os.WriteFile(own.ConfigFile, []byte("{{ bindngs }}"), 0o600))
+	_, err := suppliedConfig(own, haproxy)
+	hosttest.WantError(t, err, "own.j2", "bindngs")
 }

@@ -38,7 +38,7 @@ func HandOver(ctx context.Context, h *host.Host, others []*host.Host, inv *inven
 	if len(others) == 0 {
 		return fmt.Errorf("no other balancer answers, so none can take over %s", moving[0])
 	}
-	if err := h.Do(ctx, remote.Command("systemctl", "stop", "keepalived.service")); err != nil {
+	if err := h.Do(ctx, remote.Command("systemctl", "stop", unitOf(h, "keepalived"))); err != nil {
 		return err
 	}
 	err = engine.Await(ctx, "another balancer to take over", 15*time.Second, func(ctx context.Context) error {
@@ -49,16 +49,16 @@ func HandOver(ctx context.Context, h *host.Host, others []*host.Host, inv *inven
 		return err
 	})
 	if err != nil {
-		return errors.Join(err, h.Do(context.WithoutCancel(ctx), remote.Command("systemctl", "start", "keepalived.service")))
+		return errors.Join(err, h.Do(context.WithoutCancel(ctx), remote.Command("systemctl", "start", unitOf(h, "keepalived"))))
 	}
 	return nil
 }
 
 // AwaitServing waits until a balancer that has just booted could take requests.
 func AwaitServing(ctx context.Context, h *host.Host, inv *inventory.Cluster) error {
-	units := []string{"haproxy.service"}
+	units := []string{unitOf(h, "haproxy")}
 	if len(vipsOf(h.Node, inv)) > 0 {
-		units = append(units, "keepalived.service")
+		units = append(units, unitOf(h, "keepalived"))
 	}
 	return engine.Await(ctx, "the balancer", upTimeout, func(ctx context.Context) error {
 		for _, unit := range units {
@@ -70,7 +70,7 @@ func AwaitServing(ctx context.Context, h *host.Host, inv *inventory.Cluster) err
 		switch {
 		case errors.Is(err, ErrNoSocket):
 			return nil
-		case err == nil && !slices.ContainsFunc(backends, func(b Backend) bool { return b.Up }):
+		case err == nil && !slices.ContainsFunc(backends, func(b Backend) bool { return b.Up && b.ofAPI() }):
 			return errors.New("haproxy has no live backend")
 		}
 		return err

@@ -22,7 +22,7 @@ if grep -qF "server-state-file $state" "$config"; then
 	{
 		echo 1
 		while read -r keyword name endpoint _; do
-			if [ "$keyword" = server ]; then server_state "$name" "$endpoint" & fi
+			if [ "$keyword" = server ] && [ "${endpoint##*:}" = 6443 ]; then server_state "$name" "$endpoint" & fi
 		done <"$config"
 		wait
 	} | cat >"$state.new"

@@ -16,49 +16,61 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/jinja"
 	"installer/internal/resource"
 )
 
 const (
-	haproxyConfig = "/etc/haproxy/haproxy.cfg"
-	haproxyHook   = "/etc/haproxy/installer-hook.sh"
+	haproxyHook = "/etc/haproxy/installer-hook.sh"
 	// These two names have labels in the stock SELinux policy.
 	haproxySocket = "/run/haproxy.sock"
 	haproxyState  = "/run/haproxy.state"
 	proxyName     = "kubernetes-api"
+)
 
-	hookCommand   = "/bin/sh -eu " + haproxyHook + " " + haproxyConfig + " " + haproxySocket + " " + haproxyState
-	haproxyDropIn = header + `[Unit]
+func haproxyDropIn(haproxy inventory.Association) string {
+	hook := "/bin/sh -eu " + haproxyHook + " " + haproxy.Config + " " + haproxySocket + " " + haproxyState
+	return header + `[Unit]
 StartLimitIntervalSec=0
 
 [Service]
 Restart=always
 RestartSec=1
-ExecStartPre=-` + hookCommand + `
+ExecStartPre=-` + hook + `
 ExecReload=
-ExecReload=/usr/sbin/haproxy -c -q -f ` + haproxyConfig + `
-ExecReload=` + hookCommand + ` $MAINPID
+ExecReload=` + haproxy.Executable + ` -c -q -f ` + haproxy.Config + `
+ExecReload=` + hook + ` $MAINPID
 `
-)
+}
 
 //go:embed haproxy-hook.sh
 var hookScript string
 
-// HAProxy keeps haproxy running with planes as its backends. A change is validated, then reloaded.
+// HAProxy keeps haproxy running with planes as the API's backends, and the inventory's workers as those of the ingress.
+// A change is validated, then reloaded.
 func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node) engine.Action {
 	config, err := wantedHAProxy(h.Node, inv, planes)
 	if err != nil {
 		return failed(err)
 	}
+	haproxy := h.Program("haproxy")
+	files := []resource.File{
+		{Path: haproxyHook, Content: hookScript},
+		{Path: dropInOf(h, "haproxy"), Content: haproxyDropIn(haproxy)},
+	}
+	loadable := []string{haproxy.Config}
+	if settings := inv.Services.LoadBalancer.HAProxy; settings.MaintenanceMode {
+		second, err := maintenanceHAProxy(h.Node, inv, planes)
+		if err != nil {
+			return failed(fmt.Errorf("haproxy's maintenance configuration: %w", err))
+		}
+		files, loadable = append(files, resource.File{Path: settings.MaintenanceConfig, Content: second}), append(loadable, settings.MaintenanceConfig)
+	}
 	return configured(h, resource.Service{
-		Unit: "haproxy", Reload: true,
-		Files: []resource.File{
-			{Path: haproxyHook, Content: hookScript},
-			{Path: "/etc/systemd/system/haproxy.service.d/installer.conf", Content: haproxyDropIn},
-		},
-		Edited:   []resource.File{{Path: haproxyConfig, Content: config}},
-		Validate: validator(h, config, "haproxy", "-c", "-f"),
-		Healthy:  func(ctx context.Context) error { return awaitLoaded(ctx, h) },
+		Unit: haproxy.Service, Reload: true, Files: files,
+		Edited:   []resource.File{{Path: haproxy.Config, Content: config}},
+		Validate: validator(h, config, haproxy.Executable, "-c", "-f"),
+		Healthy:  func(ctx context.Context) error { return awaitLoaded(ctx, h, loadable...) },
 	}, inv.Services.LoadBalancer.HAProxy.KeepConfigsUpdated, func(present string) bool {
 		return strings.Contains(present, strconv.Itoa(apiPort)) // the package's sample does not
 	})
@@ -70,26 +82,30 @@ func Edited(ctx context.Context, h *host.Host, inv *inventory.Cluster, planes []
 	if err != nil {
 		return false, err
 	}
-	present, err := h.ReadFile(ctx, haproxyConfig)
+	present, err := h.ReadFile(ctx, h.Program("haproxy").Config)
 	return err == nil && present != wanted, err
 }
 
 var revisionLine = regexp.MustCompile(`(?m)^\tdescription (revision-\w+)$`)
 
-// awaitLoaded waits until haproxy answers with the revision of the file on disk, which after a failure is the
-// old one again. A user's own file has none, and there the hook's sight of a new worker is all the proof.
-func awaitLoaded(ctx context.Context, h *host.Host) error {
-	config, err := h.ReadFile(ctx, haproxyConfig)
-	if err != nil {
-		return err
-	}
-	revision := revisionLine.FindStringSubmatch(config)
-	if revision == nil {
-		return nil
+// awaitLoaded waits until haproxy answers with the revision of one of the files on disk, which after a failure are the
+// old ones again. A user's own file has none, and there the hook's sight of a new worker is all the proof.
+func awaitLoaded(ctx context.Context, h *host.Host, paths ...string) error {
+	var revisions []string
+	for _, path := range paths {
+		config, err := h.ReadFile(ctx, path)
+		if err != nil {
+			return err
+		}
+		if revision := revisionLine.FindStringSubmatch(config); revision != nil {
+			revisions = append(revisions, revision[1])
+		} else if path == paths[0] {
+			return nil
+		}
 	}
 	return engine.Await(ctx, "haproxy to load its configuration", 20*time.Second, func(ctx context.Context) error {
 		info, err := runtime{h, haproxySocket}.ask(ctx, "show info")
-		if err == nil && !strings.Contains(info, revision[1]) {
+		if err == nil && !slices.ContainsFunc(revisions, func(revision string) bool { return strings.Contains(info, revision) }) {
 			return errors.New("it still runs the old one")
 		}
 		return err
@@ -97,7 +113,7 @@ func awaitLoaded(ctx context.Context, h *host.Host) error {
 }
 
 func wantedHAProxy(node inventory.Node, inv *inventory.Cluster, planes []inventory.Node) (string, error) {
-	config, err := suppliedConfig(inv.Services.LoadBalancer.HAProxy.OwnConfig)
+	config, err := suppliedConfig(inv.Services.LoadBalancer.HAProxy.OwnConfig, func() (jinja.Scope, error) { return haproxyScope(node, inv, planes) })
 	if err == nil && config == "" {
 		config, err = renderHAProxy(node, inv, planes)
 	}
@@ -107,7 +123,19 @@ func wantedHAProxy(node inventory.Node, inv *inventory.Cluster, planes []invento
 	return config, nil
 }
 
+// maintenanceHAProxy is the file that an operator starts haproxy with to close the VIPs marked "not bind".
+// Those are what the generated file closes when there is no such mode.
+func maintenanceHAProxy(node inventory.Node, inv *inventory.Cluster, planes []inventory.Node) (string, error) {
+	closed := *inv
+	closed.Services.LoadBalancer.HAProxy.MaintenanceMode, closed.Services.LoadBalancer.HAProxy.ConfigFile = false, ""
+	return wantedHAProxy(node, &closed, planes)
+}
+
 func renderHAProxy(node inventory.Node, inv *inventory.Cluster, planes []inventory.Node) (string, error) {
+	addresses, err := bindings(node, inv)
+	if err != nil {
+		return "", err
+	}
 	settings := inv.Services.LoadBalancer.HAProxy
 	var c configText
 	c.line("global")
@@ -133,9 +161,7 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, planes []invento
 	c.line("\ttimeout check 3s")
 
 	c.line("\nlisten " + proxyName)
-	if err := bind(&c, node, vipsOf(node, inv)); err != nil {
-		return "", err
-	}
+	bind(&c, node, inv, addresses, apiPort)
 	c.line("\tbalance roundrobin")
 	c.line("\tretries %d", max(3, len(planes)))
 	c.line("\toption redispatch 1")
@@ -148,8 +174,17 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, planes []invento
 		c.line("\thttp-check expect rstatus ^(200|401)$")
 	}
 	c.line("\tdefault-server inter 1s fastinter 250ms downinter 300ms rise 1 fall 2 tcp-ut 10s")
-	for _, plane := range slices.SortedFunc(slices.Values(planes), func(a, b inventory.Node) int { return strings.Compare(a.Name, b.Name) }) {
-		c.line("\tserver %s "+endpoint(plane.InternalAddress)+" check check-ssl verify none", plane.Name)
+	for _, plane := range byName(planes) {
+		c.line("\tserver %s "+endpoint(plane.InternalAddress, apiPort)+" check check-ssl verify none", plane.Name)
+	}
+	if inv.Services.LoadBalancer.Ingress {
+		http, https := inv.Services.LoadBalancer.Targets()
+		c.line("\nlisten ingress-http")
+		bind(&c, node, inv, addresses, 80)
+		forwardToWorkers(&c, inv, http)
+		c.line("\nlisten ingress-https")
+		bind(&c, node, inv, addresses, 443)
+		forwardToWorkers(&c, inv, https)
 	}
 
 	config, err := c.result()
@@ -157,31 +192,71 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, planes []invento
 	return strings.Replace(config, "description revision", fmt.Sprintf("description revision-%x", digest[:6]), 1), err
 }
 
-// bind leaves the node's own address to its API server if it has another role, and stays off a VIP that is marked "not bind".
-func bind(c *configText, node inventory.Node, held []inventory.VIP) error {
-	vips := slices.DeleteFunc(slices.Clone(held), func(vip inventory.VIP) bool { return vip.Params.MaintenanceType == "not bind" })
-	switch {
-	case node.InKubernetes() && len(vips) == 0:
-		return fmt.Errorf("%s is a balancer with another role, so it needs an address in vrrp_ips to listen on", node.Name)
-	case node.InKubernetes() || len(vips) < len(held):
-		if !node.InKubernetes() {
-			c.line("\tbind " + endpoint(node.InternalAddress))
-			if outside, err := netip.ParseAddr(node.Address); err == nil && outside != node.InternalAddress {
-				c.line("\tbind " + endpoint(outside) + " transparent") // it may be a router's
-			}
-		}
-		for _, vip := range vips {
-			c.line("\tbind " + endpoint(vip.IP) + " transparent") // while another host holds it, too
-		}
-	case node.InternalAddress.Is6() || slices.ContainsFunc(vips, func(vip inventory.VIP) bool { return vip.IP.Is6() }):
-		c.line("\tbind :::%d v4v6", apiPort)
-	default:
-		c.line("\tbind :%d", apiPort)
+func forwardToWorkers(c *configText, inv *inventory.Cluster, port int) {
+	c.line("\tbalance source")
+	c.line("\thash-type consistent") // a worker that joins or leaves moves only its own share of the clients
+	c.line("\toption redispatch 1")
+	c.line("\tdefault-server inter 2s fall 2 rise 3")
+	options := " check"
+	if inv.Services.LoadBalancer.ProxyProtocol {
+		options += " send-proxy"
 	}
-	return nil
+	for _, node := range byName(inv.Nodes) {
+		if node.Is(inventory.Worker) {
+			c.line("\tserver %s "+endpoint(node.InternalAddress, port)+options, node.Name)
+		}
+	}
 }
 
-func endpoint(ip netip.Addr) string { return netip.AddrPortFrom(ip.WithZone(""), apiPort).String() }
+func byName(nodes []inventory.Node) []inventory.Node {
+	return slices.SortedFunc(slices.Values(nodes), func(a, b inventory.Node) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// bindings returns where haproxy listens, or nothing for everywhere. It leaves the node's own address to its API server if
+// it has another role, and stays off a VIP that is marked "not bind" unless a maintenance configuration is there to do so.
+func bindings(node inventory.Node, inv *inventory.Cluster) ([]netip.Addr, error) {
+	held := vipsOf(node, inv)
+	var vips []netip.Addr
+	for _, vip := range held {
+		if vip.Params.MaintenanceType != "not bind" || inv.Services.LoadBalancer.HAProxy.MaintenanceMode {
+			vips = append(vips, vip.IP)
+		}
+	}
+	switch {
+	case node.InKubernetes() && len(vips) == 0:
+		return nil, fmt.Errorf("%s is a balancer with another role, so it needs an address in vrrp_ips to listen on", node.Name)
+	case node.InKubernetes():
+		return vips, nil
+	case len(vips) == len(held):
+		return nil, nil
+	}
+	own := node.Addresses()
+	if outside, err := netip.ParseAddr(node.Address); err == nil && !slices.Contains(own, outside) {
+		own = append(own, outside)
+	}
+	return append(own, vips...), nil
+}
+
+func bind(c *configText, node inventory.Node, inv *inventory.Cluster, addresses []netip.Addr, port int) {
+	for _, address := range addresses {
+		if address == node.InternalAddress {
+			c.line("\tbind " + endpoint(address, port))
+		} else {
+			c.line("\tbind " + endpoint(address, port) + " transparent") // also while it is another host's, or a router's
+		}
+	}
+	switch {
+	case len(addresses) > 0:
+	case inv.DualStack() || slices.ContainsFunc(node.Addresses(), netip.Addr.Is6):
+		c.line("\tbind :::%d v4v6", port)
+	default:
+		c.line("\tbind :%d", port)
+	}
+}
+
+func endpoint(ip netip.Addr, port int) string {
+	return netip.AddrPortFrom(ip.WithZone(""), uint16(port)).String()
+}
 
 // restrictsAnonymous reports whether the inventory may keep a ready API server from showing /readyz to haproxy.
 func restrictsAnonymous(inv *inventory.Cluster) bool {

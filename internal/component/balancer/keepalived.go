@@ -16,23 +16,29 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/jinja"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
 
 const (
-	keepalivedConfig = "/etc/keepalived/keepalived.conf"
-	trackScriptPath  = "/etc/keepalived/haproxy-serves.sh"
+	trackScriptPath = "/etc/keepalived/haproxy-serves.sh"
+	longestLabel    = 15
+)
 
-	// trackScript does not ask for live backends: the VIP must be up before the first API server is.
-	trackScript = header + `if grep -qF 'stats socket ` + haproxySocket + ` ' ` + haproxyConfig + `; then
+// trackScript does not ask for live backends: the VIP must be up before the first API server is.
+func trackScript(haproxy inventory.Association) string {
+	return header + `if grep -qF 'stats socket ` + haproxySocket + ` ' ` + haproxy.Config + `; then
 	echo 'show info' | curl -q -s --noproxy '*' -m 3 --unix-socket ` + haproxySocket + ` telnet://localhost | grep -q '^Pid:'
 else
-	systemctl is-active --quiet haproxy.service
+	systemctl is-active --quiet ` + haproxy.Service + `.service
 fi
 `
-	keepalivedDropIn = header + `[Unit]
-After=haproxy.service
+}
+
+func keepalivedDropIn(haproxy inventory.Association) string {
+	return header + `[Unit]
+After=` + haproxy.Service + `.service
 StartLimitIntervalSec=0
 
 [Service]
@@ -41,32 +47,32 @@ RestartSec=1
 ExecReload=
 ExecReload=/bin/sh -c 'kill -HUP "$$0"' $MAINPID
 `
-	longestLabel = 15
-)
+}
 
 // Keepalived has the host take part in the election of its VIPs. If it has none, what we had set up is removed.
 func Keepalived(h *host.Host, inv *inventory.Cluster) engine.Action {
 	if len(vipsOf(h.Node, inv)) == 0 {
-		return retire(h, "keepalived", keepalivedConfig, false)
+		return retire(h, "keepalived", false)
 	}
 	own := inv.Services.LoadBalancer.Keepalived.OwnConfig
-	config, err := suppliedConfig(own)
+	config, err := suppliedConfig(own, func() (jinja.Scope, error) { return keepalivedScope(h, inv) })
 	if err == nil && config == "" {
 		config, err = renderKeepalived(h, inv)
 	}
 	if err != nil {
 		return failed(fmt.Errorf("keepalived configuration: %w", err))
 	}
+	keepalived, haproxy := h.Program("keepalived"), h.Program("haproxy")
 	return configured(h, resource.Service{
-		Unit: "keepalived", Reload: true,
+		Unit: keepalived.Service, Reload: true,
 		Files: []resource.File{
-			{Path: trackScriptPath, Content: trackScript},
-			{Path: "/etc/systemd/system/keepalived.service.d/installer.conf", Content: keepalivedDropIn},
+			{Path: trackScriptPath, Content: trackScript(haproxy)},
+			{Path: dropInOf(h, "keepalived"), Content: keepalivedDropIn(haproxy)},
 		},
-		Edited:   []resource.File{{Path: keepalivedConfig, Content: config, Mode: 0o600, Secret: true}},
-		Validate: validator(h, config, "keepalived", "--config-test", "--use-file"),
+		Edited:   []resource.File{{Path: keepalived.Config, Content: config, Mode: 0o600, Secret: true}},
+		Validate: validator(h, config, keepalived.Executable, "--config-test", "--use-file"),
 		Healthy: func(ctx context.Context) error {
-			_, err := h.Query(ctx, remote.Command("systemctl", "is-active", "keepalived.service"))
+			_, err := h.Query(ctx, remote.Command("systemctl", "is-active", unitOf(h, "keepalived")))
 			return err
 		},
 	}, own.KeepConfigsUpdated, func(present string) bool {
@@ -89,64 +95,74 @@ func renderKeepalived(h *host.Host, inv *inventory.Cluster) (string, error) {
 	c.line("\tinterval 1\n\ttimeout 4\n\tfall 2\n\trise 1")
 	c.line("}")
 	for _, vip := range vipsOf(h.Node, inv) {
-		if err := renderInstance(&c, h, inv, vip); err != nil {
+		part, err := instanceOf(h, inv, vip)
+		if err != nil {
 			return "", err
 		}
+		renderInstance(&c, vip, part)
 	}
 	return c.result()
 }
 
-func renderInstance(c *configText, h *host.Host, inv *inventory.Cluster, vip inventory.VIP) error {
-	var self inventory.VIPHost
-	var peers []netip.Addr
+// instance is one balancer's part in the election of one VIP. Its addresses are of the VIP's IP family.
+type instance struct {
+	device   string
+	priority int
+	source   netip.Addr
+	peers    []netip.Addr
+}
+
+func instanceOf(h *host.Host, inv *inventory.Cluster, vip inventory.VIP) (instance, error) {
+	part := instance{source: h.AddressLike(vip.IP)}
+	if !part.source.IsValid() {
+		return part, fmt.Errorf("VIP %s and the internal address of %s are of different IP families", vip.IP, h.Name)
+	}
 	for _, candidate := range vip.Hosts {
 		if candidate.Name == h.Name {
-			self = candidate
+			part.device, part.priority = cmp.Or(candidate.Interface, vip.Interface, "auto"), candidate.Priority
 		} else if i := slices.IndexFunc(inv.Nodes, func(n inventory.Node) bool { return n.Name == candidate.Name }); i >= 0 {
-			peers = append(peers, inv.Nodes[i].InternalAddress)
+			part.peers = append(part.peers, inv.Nodes[i].AddressLike(vip.IP))
 		}
 	}
-	if vip.IP.Is4() != h.InternalAddress.Is4() {
-		return fmt.Errorf("VIP %s and the internal address of %s are of different IP families", vip.IP, h.Name)
-	}
-	device := cmp.Or(self.Interface, vip.Interface, "auto")
-	if device == "auto" {
-		address, found := h.Facts.Lookup(h.InternalAddress)
+	if part.device == "auto" {
+		address, found := h.Facts.Lookup(part.source)
 		if !found {
-			return fmt.Errorf("no interface of %s has its internal address %s", h.Name, h.InternalAddress)
+			return part, fmt.Errorf("no interface of %s has its internal address %s", h.Name, part.source)
 		}
-		device = address.Interface
+		part.device = address.Interface
 	}
+	return part, nil
+}
 
+func renderInstance(c *configText, vip inventory.VIP, part instance) {
 	c.line("\nvrrp_instance balancer_%s {", vip.ID)
 	c.line("\tstate BACKUP\n\tnopreempt")
-	c.line("\tinterface %s", device)
+	c.line("\tinterface %s", part.device)
 	c.line("\tvirtual_router_id %d", vip.RouterID)
-	c.line("\tpriority %d", self.Priority)
+	c.line("\tpriority %d", part.priority)
 	if vip.IP.Is4() {
 		c.line("\tadvert_int 1")
 		c.line("\tauthentication {\n\t\tauth_type PASS\n\t\tauth_pass %s\n\t}", vrrpPassword(vip))
 	} else { // IPv6 needs VRRP 3, which has no passwords
 		c.line("\tversion 3\n\tadvert_int 1")
 	}
-	if len(peers) > 0 {
-		c.line("\tunicast_src_ip %s", h.InternalAddress)
+	if len(part.peers) > 0 {
+		c.line("\tunicast_src_ip %s", part.source)
 		c.line("\tunicast_peer {")
-		for _, peer := range peers {
+		for _, peer := range part.peers {
 			c.line("\t\t%s", peer)
 		}
 		c.line("\t}")
 	}
 	c.line("\tvirtual_ipaddress {")
 	if label := "vip_" + vip.ID; vip.IP.Is4() && len(label) <= longestLabel {
-		c.line("\t\t%s dev %s label %s", vip.IP, device, label)
+		c.line("\t\t%s dev %s label %s", vip.IP, part.device, label)
 	} else {
-		c.line("\t\t%s dev %s", vip.IP, device)
+		c.line("\t\t%s dev %s", vip.IP, part.device)
 	}
 	c.line("\t}")
 	c.line("\ttrack_script {\n\t\thaproxy_serves\n\t}")
 	c.line("}")
-	return nil
 }
 
 // vrrpPassword returns the eight bytes that VRRP carries. A password that keepalived's syntax cannot hold

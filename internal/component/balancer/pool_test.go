@@ -135,7 +135,7 @@ func TestBackends(t *testing.T) {
 
 func TestARefusedConfigurationChangesNothing(t *testing.T) {
 	b, inv := newBench(t), sample("192.0.2.")
-	b.refuse = "check haproxy -c"
+	b.refuse = "check /usr/sbin/haproxy -c"
 	if err := engine.Converge(b.ctx, HAProxy(b.host, inv, b.planes)); err == nil || !strings.Contains(err.Error(), "nothing was changed") {
 		t.Errorf("got %v", err)
 	}

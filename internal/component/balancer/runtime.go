@@ -31,8 +31,10 @@ type Backend struct {
 
 // Serves reports whether the backend is the node's API server.
 func (b Backend) Serves(plane inventory.Node) bool {
-	return b.Address.Addr() == plane.InternalAddress && (b.Address.Port() == apiPort || b.Address.Port() == 0)
+	return b.Address.Addr() == plane.InternalAddress && b.ofAPI()
 }
+
+func (b Backend) ofAPI() bool { return b.Address.Port() == apiPort || b.Address.Port() == 0 }
 
 func (b Backend) id() string { return b.Proxy + "/" + b.Server }
 
@@ -52,7 +54,7 @@ type runtime struct {
 }
 
 func findRuntime(ctx context.Context, h *host.Host) (runtime, error) {
-	config, err := h.ReadFile(ctx, haproxyConfig)
+	config, err := h.ReadFile(ctx, h.Program("haproxy").Config)
 	if err != nil {
 		return runtime{}, err
 	}

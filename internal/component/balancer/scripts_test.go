@@ -22,11 +22,11 @@ func runScript(t *testing.T, script, program, replacement string, args ...string
 
 func TestHookStartsUnreadyServersDown(t *testing.T) {
 	for prefix, down := range map[string]string{"192.0.2.": "cp2 192.0.2.14 0 ", "2001:db8::": "cp2 2001:db8::14 0 "} {
-		inv, folder := sample(prefix), t.TempDir()
+		inv, folder := withIngress(prefix), t.TempDir()
 		file, state := filepath.Join(folder, "haproxy.cfg"), filepath.Join(folder, "state")
 		config, _ := renderHAProxy(inv.Nodes[0], inv, planesOf(inv))
 		must(t, os.WriteFile(file, []byte(strings.Replace(config, haproxyState, state, 1)), 0o600))
-		runScript(t, hookScript, "curl", `case $* in *13*) echo 200 ;; *14*) echo 500 ;; *) echo 401 ;; esac`, file, "unused", state)
+		runScript(t, hookScript, "curl", `case $* in *13*) echo 200 ;; *14* | *:20[04]*) echo 500 ;; *) echo 401 ;; esac`, file, "unused", state)
 		written, err := os.ReadFile(state)
 		must(t, err)
 		if lines := strings.Split(strings.TrimSpace(string(written)), "\n"); len(lines) != 2 || lines[0] != "1" || !strings.Contains(lines[1], down) {

@@ -19,13 +19,14 @@ var retireScript string
 func Stop(h *host.Host) engine.Action {
 	adopted := h.Is(inventory.Balancer)
 	return engine.Sequence{
-		retire(h, "keepalived", keepalivedConfig, adopted),
-		retire(h, "haproxy", haproxyConfig, adopted, haproxySocket, haproxyState, takenOutFolder),
+		retire(h, "keepalived", adopted),
+		retire(h, "haproxy", adopted, haproxySocket, haproxyState, takenOutFolder),
 	}
 }
 
 // retire undoes a resource.Service. With adopted, it also stops a unit that we did not set up.
-func retire(h *host.Host, unit, config string, adopted bool, leftovers ...string) engine.Action {
+func retire(h *host.Host, program string, adopted bool, leftovers ...string) engine.Action {
+	unit, config := h.Program(program).Service, h.Program(program).Config
 	record, previous := remote.StateDir+"/owned/"+unit, remote.StateDir+"/previous/"+unit
 	found := h.Probe(remote.Script("find", `
 [ ! -e "$2" ] && [ ! -e "$3" ] || echo ours

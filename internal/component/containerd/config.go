@@ -35,7 +35,7 @@ type rendered struct {
 	socket string
 }
 
-func render(cri inventory.CRI) (rendered, error) {
+func render(cri inventory.CRI, logins ...inventory.Credential) (rendered, error) {
 	config, err := expand(cri.Config)
 	if err != nil {
 		return rendered{}, fmt.Errorf("services.cri.containerdConfig: %w", err)
@@ -50,6 +50,7 @@ func render(cri inventory.CRI) (rendered, error) {
 	if registry["config_path"] == nil && !hasOldMirrors(registry) {
 		registry["config_path"] = "/etc/containerd/certs.d"
 	}
+	addLogins(registry, logins)
 	result := rendered{socket: cmp.Or(lookup(config, "grpc", "address"), defaultSocket)}
 	if result.config, err = tomlFile(configPath, config); err != nil {
 		return rendered{}, err
@@ -69,6 +70,19 @@ func render(cri inventory.CRI) (rendered, error) {
 		result.live = append(result.live, file)
 	}
 	return result, nil
+}
+
+// addLogins uses the one place where containerd 1.7 and 2 both take a password: hosts.toml has none.
+// They look a login up by the server that asks for it, not by the name in the image.
+func addLogins(registry table, logins []inventory.Credential) {
+	for _, login := range logins {
+		for _, server := range login.Hosts {
+			if server == "docker.io" {
+				server = "registry-1.docker.io"
+			}
+			descend(registry, "configs", server)["auth"] = table{"username": login.Username, "password": login.Password.Reveal()}
+		}
+	}
 }
 
 func hostsFile(folders []string, registry string, settings table) (resource.File, error) {

@@ -42,8 +42,9 @@ func SandboxImage(inv *inventory.Cluster) string {
 // Sandbox changes the sandbox image, and not another byte, in whatever config.toml the host has.
 // It does nothing if the file names no image.
 func Sandbox(h *host.Host, image string, guard resource.Guard) engine.Action {
-	description := h.Probe(remote.Script("describe", describeConfig, configPath))
-	previous := resource.NewPrevious(h, name)
+	program := h.Program(name)
+	description := h.Probe(remote.Script("describe", describeConfig, program.Config))
+	previous := resource.NewPrevious(h, program.Service)
 	return resource.Later(func(ctx context.Context) (engine.Action, error) {
 		output, err := description.Read(ctx)
 		if err != nil || output == "" || image == "" {
@@ -52,11 +53,11 @@ func Sandbox(h *host.Host, image string, guard resource.Guard) engine.Action {
 		access, before, _ := strings.Cut(output, "\n")
 		var config table
 		if err := toml.Unmarshal([]byte(before), &config); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", configPath, err)
+			return nil, fmt.Errorf("reading %s: %w", program.Config, err)
 		}
 		after, err := withSandbox(before, image)
 		if err != nil {
-			return nil, fmt.Errorf("editing %s: %w", configPath, err)
+			return nil, fmt.Errorf("editing %s: %w", program.Config, err)
 		}
 		if owed, err := previous.Pending(ctx); err != nil || after == before && !owed {
 			return engine.Sequence{}, err
@@ -64,10 +65,12 @@ func Sandbox(h *host.Host, image string, guard resource.Guard) engine.Action {
 		var mode fs.FileMode
 		var owner string
 		if _, err := fmt.Sscanf(access, "%o %s", &mode, &owner); err != nil {
-			return nil, fmt.Errorf("reading the mode of %s: %w", configPath, err)
+			return nil, fmt.Errorf("reading the mode of %s: %w", program.Config, err)
 		}
-		file := resource.File{Path: configPath, Content: after, Mode: mode, Owner: owner, Secret: credentials.MatchString(after)}
-		return running(h, file, cmp.Or(lookup(config, "grpc", "address"), defaultSocket), guard), nil
+		file := resource.File{Path: program.Config, Content: after, Mode: mode, Owner: owner, Secret: credentials.MatchString(after)}
+		spec := running(h, file, cmp.Or(lookup(config, "grpc", "address"), defaultSocket), guard)
+		spec.OnlyEdits = true
+		return resource.NewService(h, spec), nil
 	})
 }
 

@@ -16,28 +16,32 @@ import (
 
 const startTimeout = 2 * time.Minute
 
-// Service configures and runs containerd. Only a change of config.toml restarts it, inside guard if there is one.
+// Service configures and runs containerd. Only a change of config.toml, the proxy or the trusted CAs restarts it,
+// inside guard if there is one.
 func Service(h *host.Host, inv *inventory.Cluster, guard resource.Guard) engine.Action {
-	files, err := render(inv.Services.CRI)
+	files, err := render(inv.Services.CRI, inv.Registry.Credentials...)
 	if err != nil {
 		return resource.Later(func(context.Context) (engine.Action, error) { return nil, err })
 	}
+	files.config.Path = h.Program(name).Config
+	spec := running(h, files.config, files.socket, guard)
+	spec.Files = environmentFiles(spec.Unit, inv)
 	return discreet{engine.Sequence{
-		resource.NewFiles(h, "containerd-registries", files.live...),
-		running(h, files.config, files.socket, guard),
+		resource.NewFiles(h, "containerd-registries", append(files.live, nodeListFiles(inv)...)...),
+		resource.NewService(h, spec),
 	}}
 }
 
 // running lists the file as edited, not owned, so that Service and Sandbox never remove what the other wrote.
-func running(h *host.Host, config resource.File, socket string, guard resource.Guard) engine.Action {
-	return resource.NewService(h, resource.Service{
-		Unit: name, Edited: []resource.File{config}, Guard: guard, Drains: guard != nil,
+func running(h *host.Host, config resource.File, socket string, guard resource.Guard) resource.Service {
+	return resource.Service{
+		Unit: h.Program(name).Service, Edited: []resource.File{config}, Guard: guard, Drains: guard != nil,
 		Healthy: func(ctx context.Context) error {
 			return engine.Await(ctx, "containerd's CRI plugin", startTimeout, func(ctx context.Context) error {
 				return criAnswers(ctx, h, socket)
 			})
 		},
-	})
+	}
 }
 
 // criAnswers looks at the plugin, since containerd runs on when the plugin refuses its settings.
@@ -60,7 +64,7 @@ func criAnswers(ctx context.Context, h *host.Host, socket string) error {
 		cause, _, _ = strings.Cut(cause, "\n")
 		return engine.Final(fmt.Errorf("containerd's CRI plugin failed to load: %s", strings.TrimSpace(cause)))
 	}
-	return engine.Final(errors.New("containerd runs without its CRI plugin; see disabled_plugins in " + configPath))
+	return engine.Final(errors.New("containerd runs without its CRI plugin; see disabled_plugins in " + h.Program(name).Config))
 }
 
 // discreet hides the diff of a file that held credentials before the change.

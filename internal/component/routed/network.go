@@ -3,15 +3,18 @@ package routed
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/inventory"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
@@ -29,35 +32,40 @@ device=$(ip -o address show to "$1" | awk '{ print $2; exit }')
 	printPresent = `for path; do [ ! -e "$path" ] || printf '%s\n' "$path"; done`
 )
 
-// Peer is a node of the cluster, with the range that Kubernetes gave its pods.
+// offLink is how ip refuses a gateway that is not a neighbour.
+var offLink = regexp.MustCompile(`invalid gateway|Network is unreachable|No route to host`)
+
+// Peer is a node of the cluster, with the ranges that Kubernetes gave its pods: one for each IP family.
 type Peer struct {
-	Name    string
-	Address netip.Addr
-	PodCIDR netip.Prefix
+	inventory.Node
+	PodCIDRs []netip.Prefix
 }
 
 type network struct {
-	host                                 *host.Host
-	pods                                 netip.Prefix
-	peers                                func(context.Context) ([]Peer, error)
-	boot                                 *resource.Files
-	live, mtu, enabled, routes, conflist *host.Probe
+	host                           *host.Host
+	subnets                        []netip.Prefix
+	peers                          func(context.Context) ([]Peer, error)
+	boot                           *resource.Files
+	live                           []*host.Probe // one for each subnet
+	mtu, enabled, routes, conflist *host.Probe
 	// What Check found: the text that each file should have, and why the node cannot be set up yet.
 	wantRoutes, wantConflist string
 	blocked                  error
 }
 
 // Network gives a node its CNI configuration, its routes and its packet rules, now and at boot. peers includes the
-// node itself; one with no PodCIDR yet is left out. No change restarts anything.
-func Network(h *host.Host, podSubnet netip.Prefix, peers func(context.Context) ([]Peer, error)) engine.Action {
-	pods := podSubnet.Masked()
-	return &network{
-		host: h, pods: pods, peers: peers, boot: resource.NewFiles(h, "", bootFiles(pods)...),
-		live:    h.Probe(remote.Script("routed", networkScript, "show", family(pods))),
+// node itself; one with no PodCIDRs yet is left out. No change restarts anything.
+func Network(h *host.Host, subnets []netip.Prefix, peers func(context.Context) ([]Peer, error)) engine.Action {
+	n := &network{
+		host: h, subnets: subnets, peers: peers, boot: resource.NewFiles(h, "", bootFiles(subnets)...),
 		mtu:     h.Probe(remote.Script("mtu", printMTU, h.InternalAddress.String())),
 		enabled: h.Probe(remote.Script("present", printPresent, enabledPath)),
 		routes:  h.Probe(host.Cat(routesPath)), conflist: h.Probe(host.Cat(conflistPath)),
 	}
+	for _, pods := range subnets {
+		n.live = append(n.live, h.Probe(remote.Script("routed", networkScript, "show", family(pods))))
+	}
+	return n
 }
 
 func (n *network) Check(ctx context.Context) ([]engine.Change, error) {
@@ -70,25 +78,28 @@ func (n *network) Check(ctx context.Context) ([]engine.Change, error) {
 		return nil, err
 	}
 	found := map[*host.Probe]string{}
-	for _, probe := range []*host.Probe{n.live, n.mtu, n.enabled, n.routes, n.conflist} {
+	for _, probe := range append([]*host.Probe{n.mtu, n.enabled, n.routes, n.conflist}, n.live...) {
 		if found[probe], err = probe.Read(ctx); err != nil {
 			return nil, err
 		}
 	}
 
-	var own netip.Prefix
+	var own []netip.Prefix
 	gateways := map[string]string{}
 	for _, peer := range peers {
-		switch {
-		case peer.Name == n.host.Name:
-			own = peer.PodCIDR
-		case peer.PodCIDR.IsValid() && peer.Address.IsValid():
-			gateways[peer.PodCIDR.Masked().String()] = peer.Address.String()
+		for _, pods := range peer.PodCIDRs {
+			if peer.Name == n.host.Name {
+				own = append(own, pods)
+			} else if gateway := peer.AddressLike(pods.Addr()); gateway.IsValid() {
+				gateways[pods.String()] = gateway.String()
+			}
 		}
 	}
 	mtu, _ := strconv.Atoi(strings.TrimSpace(found[n.mtu]))
 	switch n.blocked = nil; {
-	case !own.IsValid():
+	case len(n.subnets) == 0:
+		n.blocked = errors.New("the cluster has no podSubnet, which plugins.routed needs")
+	case len(own) == 0:
 		n.blocked = fmt.Errorf("node %s has no pod range yet", n.host.Name)
 	case mtu == 0:
 		n.blocked = fmt.Errorf("no interface of %s has the address %s", n.host.Name, n.host.InternalAddress)
@@ -97,8 +108,12 @@ func (n *network) Check(ctx context.Context) ([]engine.Change, error) {
 		return append(changes, engine.Change{Kind: "file", Name: conflistPath, Summary: "write once the node has joined"}), nil
 	}
 
-	n.wantRoutes, n.wantConflist = routesFile(gateways), fmt.Sprintf(conflist, mtu, own)
-	drift := n.liveChanges(found[n.live], gateways)
+	n.wantRoutes, n.wantConflist = routesFile(gateways), conflistFile(mtu, own)
+	var live string
+	for _, probe := range n.live {
+		live += found[probe]
+	}
+	drift := n.liveChanges(live, gateways)
 	if found[n.routes] != n.wantRoutes {
 		// The changes to the live routes, if there are any, already say it.
 		changes = append(changes, engine.Change{Kind: "file", Name: routesPath, Summary: "update", Quiet: len(drift) > 0})
@@ -133,8 +148,10 @@ func (n *network) liveChanges(live string, gateways map[string]string) []engine.
 	for _, pods := range slices.Sorted(maps.Keys(routes)) {
 		changes = append(changes, engine.Change{Kind: "route", Name: pods, Summary: "remove"})
 	}
-	for _, rule := range rules(n.pods) {
-		wantRules += rule.table + " " + rule.text + "\n"
+	for _, pods := range n.subnets {
+		for _, rule := range rules(pods) {
+			wantRules += rule.table + " " + rule.text + "\n"
+		}
 	}
 	if liveRules != wantRules {
 		changes = append(changes, engine.Change{Kind: "firewall", Name: chain, Summary: "update", Before: liveRules, After: wantRules})
@@ -153,11 +170,13 @@ func (n *network) Apply(ctx context.Context, changes []engine.Change) error {
 	if err := n.host.Write(ctx, routesPath, 0o644, n.wantRoutes); err != nil {
 		return err
 	}
-	if err := n.host.Do(ctx, remote.Script("routed", networkScript, "apply", family(n.pods))); err != nil {
-		if strings.Contains(err.Error(), "invalid gateway") || strings.Contains(err.Error(), "Network is unreachable") {
-			return fmt.Errorf("%w\nplugins.routed needs every node's internal address on one link, with no router between them", err)
+	for _, pods := range n.subnets {
+		if err := n.host.Do(ctx, remote.Script("routed", networkScript, "apply", family(pods))); err != nil {
+			if offLink.MatchString(err.Error()) {
+				return fmt.Errorf("%w\nplugins.routed needs every node's IPv%s address on one link, with no router between them", err, family(pods))
+			}
+			return err
 		}
-		return err
 	}
 	if slices.ContainsFunc(changes, func(c engine.Change) bool { return c.Kind == "service" }) {
 		if err := n.host.Do(ctx, remote.Command("systemctl", "enable", "--quiet", "--no-reload", unitName)); err != nil {

@@ -32,15 +32,16 @@ show)
 	show_rules filter FORWARD
 	;;
 apply)
-	"$iptables-restore" -w --noflush <"$folder/rules"
+	"$iptables-restore" -w --noflush <"$folder/rules$family"
 	# At the end of the chain, so that kube-proxy and the host's own rules come first.
 	jumps nat POSTROUTING || "$iptables" -w -t nat -A POSTROUTING -j "$chain"
 	jumps filter FORWARD || "$iptables" -w -t filter -A FORWARD -j "$chain"
 	# A route that is right is never touched, and one that cannot be added does not hold up the others.
-	routes | awk -v protocol="$protocol" -v file="$folder/routes" '
+	routes | awk -v protocol="$protocol" -v family="$family" -v file="$folder/routes" '
 		{ live[$1] = $2 }
 		END {
 			while ((getline <file) > 0) {
+				if (($1 ~ /:/) != (family == 6)) continue
 				if (live[$1] != $2) print "route replace", $1, "via", $2, "proto", protocol
 				delete live[$1]
 			}

@@ -32,8 +32,7 @@ Before=kubelet.service
 [Service]
 Type=oneshot
 RemainAfterExit=yes
-ExecStart=/bin/sh -eu %s apply %s
-
+%s
 [Install]
 WantedBy=multi-user.target
 `
@@ -55,7 +54,7 @@ const conflist = `{
       "isDefaultGateway": true,
       "forceAddress": true,
       "hairpinMode": true,
-      "ipam": {"type": "host-local", "ranges": [[{"subnet": "%s"}]]}
+      "ipam": {"type": "host-local", "ranges": [%s]}
     },
     {"type": "portmap", "capabilities": {"portMappings": true}}
   ]
@@ -81,7 +80,17 @@ func family(pods netip.Prefix) string {
 }
 
 // bootFiles are what restores the network at boot, but for the list of routes.
-func bootFiles(pods netip.Prefix) []resource.File {
+func bootFiles(subnets []netip.Prefix) []resource.File {
+	files := []resource.File{{Path: scriptPath, Content: networkScript}}
+	var commands strings.Builder
+	for _, pods := range subnets {
+		files = append(files, resource.File{Path: folder + "/rules" + family(pods), Content: rulesFile(pods)})
+		fmt.Fprintf(&commands, "ExecStart=/bin/sh -eu %s apply %s\n", scriptPath, family(pods))
+	}
+	return append(files, resource.File{Path: unitPath, Content: fmt.Sprintf(unit, commands.String())}, resource.File{Path: networkdPath, Content: networkd})
+}
+
+func rulesFile(pods netip.Prefix) string {
 	var restore strings.Builder
 	for _, table := range []string{"nat", "filter"} {
 		fmt.Fprintf(&restore, "*%s\n:%s - [0:0]\n", table, chain)
@@ -92,12 +101,15 @@ func bootFiles(pods netip.Prefix) []resource.File {
 		}
 		restore.WriteString("COMMIT\n")
 	}
-	return []resource.File{
-		{Path: scriptPath, Content: networkScript},
-		{Path: folder + "/rules", Content: restore.String()},
-		{Path: unitPath, Content: fmt.Sprintf(unit, scriptPath, family(pods))},
-		{Path: networkdPath, Content: networkd},
+	return restore.String()
+}
+
+func conflistFile(mtu int, own []netip.Prefix) string {
+	var ranges []string
+	for _, pods := range own {
+		ranges = append(ranges, fmt.Sprintf(`[{"subnet": "%s"}]`, pods))
 	}
+	return fmt.Sprintf(conflist, mtu, strings.Join(ranges, ", "))
 }
 
 func routesFile(gateways map[string]string) string {

@@ -13,6 +13,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
+	"installer/internal/inventory"
 )
 
 // node keeps its routes and packet rules under /run/net, which a reboot empties.
@@ -21,51 +22,81 @@ func node(t *testing.T) *hosttest.Machine {
 	m.Write("/sys/class/net/eth0/mtu", "1450\n")
 	m.FakeSystemctl()
 	m.Fake("ip", `
-mkdir -p /run/net; touch /run/net/routes
+net=/run/net; [ "$1" != -6 ] || net=/run/net6
+mkdir -p $net; touch $net/routes
 case "$*" in
 "-o address show to 192.0.2.11") echo '2: eth0 inet 192.0.2.11/24' ;;
-"-4 route show proto 201") sort /run/net/routes ;;
-"-4 route flush proto 201") : >/run/net/routes ;;
-"-4 -force -batch -")
+-?" route show proto 201") sort $net/routes ;;
+-?" route flush proto 201") : >$net/routes ;;
+-?" -force -batch -")
 	tee -a /var/batches | while read -r _ verb to _ via _; do
 		case $via in 198.*) echo 'Error: Nexthop has invalid gateway.' >&2; exit 1 ;; esac
-		sed -i "\|^$to |d" /run/net/routes
-		[ "$verb" = del ] || echo "$to via $via dev eth0" >>/run/net/routes
+		sed -i "\|^$to |d" $net/routes
+		[ "$verb" = del ] || echo "$to via $via dev eth0" >>$net/routes
 	done ;;
 esac`)
-	m.Fake("iptables", `
+	for program, folder := range map[string]string{"iptables": "/run/net", "ip6tables": "/run/net6"} {
+		m.Fake(program, "net="+folder+`
 case $4 in
--C) [ -e "/run/net/jump-$3" ] ;;
--A) echo >>"/run/net/jump-$3" ;;
--D) rm "/run/net/jump-$3" ;;
--S) cat "/run/net/$3" ;;
--X) rm "/run/net/$3" ;;
+-C) [ -e "$net/jump-$3" ] ;;
+-A) echo >>"$net/jump-$3" ;;
+-D) rm "$net/jump-$3" ;;
+-S) cat "$net/$3" ;;
+-X) rm "$net/$3" ;;
 esac`)
-	m.Fake("iptables-restore", `
-mkdir -p /run/net
+		m.Fake(program+"-restore", "net="+folder+`
+mkdir -p $net
 while read -r line; do
-	case $line in \**) table=/run/net/${line#?} ;; :*) : >"$table" ;; -A*) echo "$line" >>"$table" ;; esac
+	case $line in \**) table=$net/${line#?} ;; :*) : >"$table" ;; -A*) echo "$line" >>"$table" ;; esac
 done`)
+	}
 	return m
 }
 
 func peer(number int) Peer {
 	return Peer{
-		Name: fmt.Sprint("w", number), Address: netip.MustParseAddr(fmt.Sprint("192.0.2.", 10+number)),
-		PodCIDR: netip.MustParsePrefix(fmt.Sprintf("10.128.%d.0/24", number)),
+		Node:     inventory.Node{Name: fmt.Sprint("w", number), InternalAddress: netip.MustParseAddr(fmt.Sprint("192.0.2.", 10+number))},
+		PodCIDRs: inventory.Subnets(fmt.Sprintf("10.128.%d.0/24", number)),
 	}
 }
 
-func among(peers ...Peer) hosttest.Build {
+func among(peers ...Peer) hosttest.Build { return within("10.128.0.0/14", peers...) }
+
+func within(subnets string, peers ...Peer) hosttest.Build {
 	return func(h *host.Host) engine.Action {
-		return Network(h, netip.MustParsePrefix("10.128.0.0/14"), func(context.Context) ([]Peer, error) { return peers, nil })
+		return Network(h, inventory.Subnets(subnets), func(context.Context) ([]Peer, error) { return peers, nil })
 	}
+}
+
+func TestEachFamilyGetsItsOwnRoutesAndRules(t *testing.T) {
+	m := node(t)
+	both := func(numbers ...int) hosttest.Build {
+		var peers []Peer
+		for _, number := range numbers {
+			p := peer(number)
+			p.SecondaryAddress = netip.MustParseAddr(fmt.Sprint("2001:db8::", 10+number))
+			p.PodCIDRs = append(p.PodCIDRs, netip.MustParsePrefix(fmt.Sprintf("fd02:0:0:%d::/64", number)))
+			peers = append(peers, p)
+		}
+		return within("10.128.0.0/14,fd02::/48", peers...)
+	}
+	hosttest.WantEqual(t, m.Try(t.Context(), both(1, 2, 3)), nil)
+	m.Converge(both(1, 2), "route 10.128.3.0/24 remove", "route fd02:0:0:3::/64 remove")
+	hosttest.WantEqual(t, m.Read("/run/net/routes"), "10.128.2.0/24 via 192.0.2.12 dev eth0\n")
+	hosttest.WantEqual(t, m.Read("/run/net6/routes"), "fd02:0:0:2::/64 via 2001:db8::12 dev eth0\n")
+	hosttest.WantText(t, m.Read("/run/net6/nat"), "-s fd02::/48 ! -d fd02::/48 -j MASQUERADE", "!10.128")
+	hosttest.WantEqual(t, json.Valid([]byte(m.Read(conflistPath))), true)
+	hosttest.WantText(t, m.Read(conflistPath), `"ranges": [[{"subnet": "10.128.1.0/24"}], [{"subnet": "fd02:0:0:1::/64"}]]`)
+	hosttest.WantText(t, m.Read(unitPath), "apply 4\nExecStart=", "apply 6\n\n[Install]")
+
+	m.Converge(Remove, "network routed remove")
+	hosttest.WantEqual(t, m.Shell("find /run -type f -size +0"), "")
 }
 
 func connected(t *testing.T) *hosttest.Machine {
 	m := node(t)
-	m.Converge(among(peer(1), peer(2), peer(3), Peer{Name: "joining"}),
-		"file "+scriptPath+" create", "file "+folder+"/rules create", "file "+unitPath+" create", "file "+networkdPath+" create",
+	m.Converge(among(peer(1), peer(2), peer(3), Peer{Node: inventory.Node{Name: "joining"}}),
+		"file "+scriptPath+" create", "file "+folder+"/rules4 create", "file "+unitPath+" create", "file "+networkdPath+" create",
 		"route 10.128.2.0/24 via 192.0.2.12", "route 10.128.3.0/24 via 192.0.2.13", "firewall INSTALLER-ROUTED update",
 		"service installer-routed enable", "file "+conflistPath+" write")
 	m.Calls("systemctl")
@@ -107,7 +138,7 @@ func TestNodeThatCannotBeConnectedStaysNotReady(t *testing.T) {
 	hosttest.WantText(t, fmt.Sprint(m.Plan(among(peer(2)))), "once the node has joined")
 	hosttest.WantError(t, m.Try(t.Context(), among(peer(2))), "w1 has no pod range")
 	far := peer(2)
-	far.Address = netip.MustParseAddr("198.51.100.1")
+	far.InternalAddress = netip.MustParseAddr("198.51.100.1")
 	hosttest.WantError(t, m.Try(t.Context(), among(peer(1), far)), "on one link")
 	hosttest.WantEqual(t, m.Exists(conflistPath), false)
 }
