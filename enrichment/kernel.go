@@ -43,12 +43,14 @@ func (e *enricher) sysctlDefaults() []sysctlDefault {
 		{conntrackMax, "1000000", kubernetes, "default"},
 		{"net.ipv4.ip_nonlocal_bind", "1", balancers, "default"},
 	}
+	const withIPv6 = "default with IPv6"
+	if e.usesIPv6() || slices.ContainsFunc(e.vips(), func(vip *doc.Node) bool { return e.address(vip.Get("ip")).Is6() }) {
+		defaults = append(defaults, sysctlDefault{"net.ipv6.ip_nonlocal_bind", "1", balancers, withIPv6})
+	}
 	if e.usesIPv6() {
-		const reason = "default with IPv6"
 		defaults = append(defaults,
-			sysctlDefault{"net.bridge.bridge-nf-call-ip6tables", "1", kubernetes, reason},
-			sysctlDefault{"net.ipv6.conf.all.forwarding", "1", kubernetes, reason},
-			sysctlDefault{"net.ipv6.ip_nonlocal_bind", "1", balancers, reason})
+			sysctlDefault{"net.bridge.bridge-nf-call-ip6tables", "1", kubernetes, withIPv6},
+			sysctlDefault{"net.ipv6.conf.all.forwarding", "1", kubernetes, withIPv6})
 	}
 	kubelet := e.service("kubeadm_kubelet")
 	if pods, pids := e.number(kubelet.Get("maxPods")), e.number(kubelet.Get("podPidsLimit")); pods > 0 && pids > 0 {

@@ -17,51 +17,99 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
-	"installer/internal/resource"
 )
 
 // programs are the files that follow the Kubernetes version.
 func programs() []string { return []string{kubeadm.Program, "/usr/bin/kubelet", "/usr/bin/kubectl"} }
 
-// prepareSystem adds what every host gets, whatever its roles.
+// prepareSystem adds what every host gets, whatever its roles. The second step ends all that the host's services need.
 func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.Step) {
 	inv := p.Inventory
+	h.Facts.StubResolver = system.StubResolver(h, inv) // the kubelet's settings follow the file as it will be
 	claim := p.reachOut(h, p.Add("claim", h.Name, p.Claim(h)))
+	var swap engine.Action
 	allowsSwap := kubeadmconfig.KubeletPatch(inv, h.Node, false)["failSwapOn"] == false || inv.Services.Kubelet["failSwapOn"] == false
-	actions := engine.Sequence{system.Modules(h, inv), system.Sysctl(h, inv), system.Hosts(h, inv)}
 	if h.InKubernetes() && !allowsSwap {
-		actions = append(actions, system.Swap(h))
+		swap = system.Swap(h)
 	}
-	settings = p.Add("system", h.Name, actions, claim)
+	settings = p.Add("system", h.Name, system.Series(system.Modules(h, inv), system.Sysctl(h, inv), system.Hosts(h, inv), system.Resolver(h, inv), swap), claim)
 
-	names := helperPackages(h, inv)
-	if !h.InKubernetes() {
-		packages = p.Add("packages", h.Name, resource.NewPackages(h, names...), claim)
-		p.Add("files", h.Name, system.Thirdparties(h, inv), packages)
-		return settings, packages
+	packages = p.installPackages(h, claim)
+	if inv.Services.Resolver.Set() || inv.Typed["services.etc_hosts"] { // a repository's name may need them
+		packages.Needs = append(packages.Needs, settings)
 	}
-	return settings, p.Add("packages", h.Name, containerd.Install(h, inv, names...), claim)
+	if services := system.Services(h, inv, p.Hosts); services != nil {
+		packages = p.Add("time and security", h.Name, services, packages)
+	}
+	if !h.InKubernetes() {
+		p.Add("files", h.Name, system.Thirdparties(h, inv), packages)
+	}
+	return settings, packages
+}
+
+func (p *convergence) installPackages(h *host.Host, claim *engine.Step) *engine.Step {
+	inv, settings := p.Inventory, p.Inventory.Services.Packages
+	serves := h.Facts.State.Member() || !h.InKubernetes() && p.founder == nil
+	chosen := len(settings.Install.Include)+len(settings.Upgrade.Include)+len(settings.Remove.Include)+len(settings.Associations) > 0
+
+	packages := system.NewPackages(h, inv, p.models(h), namedPackages(h, inv)...)
+	packages.Dormant = !serves && !chosen && system.TimeService(h, inv) == ""
+	var install engine.Action = packages
+	if h.InKubernetes() {
+		install = containerd.Install(h, inv, packages)
+	}
+	software := system.Software(h, inv, packages, install)
+	switch {
+	case !serves || !chosen:
+		return p.Add("packages", h.Name, software, claim)
+	case h.Is(inventory.Balancer): // a package that changes may restart its service
+		return p.Add("packages", h.Name, p.heldBack(software), claim).Under(p.limits.Balancers)
+	}
+	return p.Add("packages", h.Name, p.heldBack(software), claim).Under(p.limits.For(h))
+}
+
+// models returns a node and a balancer of the running cluster, on the host's own system, whose package versions a new host takes.
+func (p *convergence) models(h *host.Host) []*host.Host {
+	if p.founder != nil || h.Facts.State.Member() {
+		return nil
+	}
+	var models []*host.Host
+	for _, serves := range []func(*host.Host) bool{
+		func(other *host.Host) bool { return other.Facts.State.Member() },
+		func(other *host.Host) bool { return other.Is(inventory.Balancer) && other.Facts.State.Cluster != "" },
+	} {
+		if i := slices.IndexFunc(p.Hosts, func(other *host.Host) bool {
+			a, b := h.Facts, other.Facts
+			return other != h && a.OS == b.OS && a.OSVersion == b.OSVersion && a.Arch == b.Arch && serves(other)
+		}); i >= 0 {
+			models = append(models, p.Hosts[i])
+		}
+	}
+	return slices.Compact(models)
 }
 
 // HostPackages lists every package that a host needs, as its package manager spells them. It reads only the host's facts.
 func HostPackages(h *host.Host, inv *inventory.Cluster) []string {
-	names := helperPackages(h, inv)
+	names := namedPackages(h, inv)
 	if h.InKubernetes() {
 		names = append(names, inv.Services.Packages.Association(h.Facts.Release(), "containerd").Packages...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// helperPackages are a host's packages without the container runtime, which has several possible sources.
-func helperPackages(h *host.Host, inv *inventory.Cluster) []string {
-	names := system.Packages(h, inv)
+// namedPackages are a host's packages without containerd, which has several possible sources unless the inventory names one.
+func namedPackages(h *host.Host, inv *inventory.Cluster) []string {
+	var more []string
 	if h.Is(inventory.Balancer) {
-		names = append(names, balancer.Packages(h, inv)...)
+		more = balancer.Packages(h, inv)
 	}
 	if h.InKubernetes() && inv.Plugins.Routed.Install {
-		names = append(names, routed.Packages(h)...)
+		more = append(more, routed.Packages(h)...)
 	}
-	return names
+	if h.InKubernetes() && inv.Services.Packages.Association(h.Facts.Release(), "containerd").Chosen {
+		more = append(more, "containerd")
+	}
+	return system.Packages(h, inv, more...)
 }
 
 // balance adds a host's haproxy and keepalived.
@@ -99,7 +147,7 @@ func (p *convergence) awaitVIPs(balancers []*engine.Step) *engine.Step {
 func (p *convergence) prepareNode(h *host.Host, settings, packages *engine.Step) *engine.Step {
 	inv := p.Inventory
 	files := p.Add("files", h.Name, engine.Sequence{system.Thirdparties(h, inv, programs()...), system.Thirdparties(h, inv)}, settings)
-	if !h.Facts.Has("curl") || usesTLS(inv) { // curl and its CAs may come with the packages
+	if !h.Facts.Has("curl") || usesTLS(inv) || unzips(inv) { // curl, its CAs and unzip may come with the packages
 		files.Needs = append(files.Needs, packages)
 	}
 	var plugins *engine.Step
@@ -131,6 +179,10 @@ func pull(h *host.Host, program string, inv *inventory.Cluster, config kubeadmco
 		}
 		return images, err
 	})
+}
+
+func unzips(inv *inventory.Cluster) bool {
+	return strings.Contains(strings.ToLower(overlay.Text(inv.Services.Thirdparties)), ".zip")
 }
 
 func usesTLS(inv *inventory.Cluster) bool {

@@ -70,6 +70,7 @@ func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
 		routed.Remove(h),
 		balancer.Stop(h),
 		system.Hosts(h, &inventory.Cluster{}),
+		system.Undo(h),
 		resource.If(wipes || state.Cluster != "", resource.Once(
 			engine.Change{Kind: "records", Name: remote.StateDir, Summary: "release the host from " + c.Inventory.Name},
 			func(ctx context.Context) error {

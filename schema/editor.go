@@ -66,7 +66,10 @@ func (r Rule) loosen(out *doc.Node) {
 	case r.has("x-short"):
 		set("type", []string{"object", "string", "number"})
 	case kind == doc.Map, kind == doc.List:
-		set("type", []string{string(kind), "null"})
+		set("type", append(r.node.Get("type").Strings(), "null"))
+		if r.has("pattern") {
+			set("pattern", r.text("pattern")+"|"+templatePattern)
+		}
 	case kind == doc.Bool:
 		textLike(booleanPattern)
 	case kind == doc.Int:

@@ -2,6 +2,7 @@
 package schema
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -131,8 +132,10 @@ func (r Rule) Keys() []string {
 	return keys
 }
 
-// Kind returns the value's type, or "" for any.
-func (r Rule) Kind() doc.Kind { return doc.Kind(r.text("type")) }
+// Kind returns the value's type, or "" for any. Of several types, it is the first.
+func (r Rule) Kind() doc.Kind {
+	return doc.Kind(cmp.Or(r.node.Get("type").Item(0).String(), r.text("type")))
+}
 
 // NeedsV1beta4 reports whether only kubeadm's v1beta4 has the field.
 func (r Rule) NeedsV1beta4() bool { return r.has("x-v1beta4") }

@@ -71,7 +71,7 @@ func TestSchemaAndTypesAgree(t *testing.T) {
 					t.Errorf("%s is in the schema but not in Go", doc.JoinPath(path, key))
 				}
 			}
-			if !rule.closed() {
+			if !rule.closed() && path != "plugins" { // its other keys are the user's plugins
 				t.Errorf("%s is a struct, but the schema takes any key", path)
 			}
 		}

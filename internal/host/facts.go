@@ -38,8 +38,13 @@ type Facts struct {
 	CgroupV1       bool
 	Systemd        bool
 	StubResolver   bool     // /etc/resolv.conf points at systemd-resolved, which pods cannot reach
-	Programs       []string // which of apt-get, dnf, curl, ip, ss, containerd and crictl are there
+	StubSetAside   bool     // so does the one that ours replaced
+	Programs       []string // which of those that facts.sh names are there
 	SELinux        bool     // enforcing
+	SELinuxLoaded  bool     // enforcing or permissive
+	SELinuxConfig  bool     // installed
+	AppArmor       bool
+	Features       []string // the optional parts of host preparation that we have set up here
 	Firewalls      []string // which of firewalld and ufw are active
 	CloudInitHosts bool     // cloud-init writes /etc/hosts anew at each boot
 	EtcdFolders    []string // those that hold etcd's data
@@ -146,6 +151,8 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		Kernel: text("kernel"), BootID: text("boot-id"), CPUs: int(number("cpus")),
 		MemoryBytes: int64(number("memory-kb")) << 10, FreeBytes: int64(number("free-kb")) << 10,
 		CgroupV1: has("cgroup-v1"), Systemd: has("systemd"), StubResolver: has("stub-resolver"),
+		StubSetAside: has("stub-set-aside"), Features: lines["feature"], AppArmor: has("apparmor"),
+		SELinuxLoaded: has("selinux-loaded"), SELinuxConfig: has("selinux-config"),
 		SELinux: has("selinux"), Firewalls: lines["firewall"], CloudInitHosts: has("cloud-init-hosts"), EtcdFolders: lines["etcd-data"],
 		Programs: lines["program"], Addresses: parseAddresses(lines["address"]), Listeners: parseListeners(lines["listener"]),
 		ClockAhead: time.UnixMilli(int64(number("time") * 1000)).Sub(asked.Add(took / 2)), ClockError: took / 2,

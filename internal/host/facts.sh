@@ -16,21 +16,31 @@ sed -n 's/^MemTotal: *\([0-9]*\).*/memory-kb \1/p' /proc/meminfo
 df -Pk /var/lib | { read -r _ && read -r _ _ _ free _ && echo "free-kb $free"; }
 [ -f /sys/fs/cgroup/cgroup.controllers ] || echo cgroup-v1
 [ ! -d /run/systemd/system ] || echo systemd
-for program in apt-get dnf curl ip ss containerd crictl; do
+for program in apt-get dnf curl ip ss containerd crictl NetworkManager dhclient; do
 	! command -v "$program" >/dev/null || echo "program $program"
 done
 ! command -v ip >/dev/null || ip -o address show | while read -r _ device _ address _; do echo "address $device $address"; done
 ! command -v ss >/dev/null || ss -Hltnp | while read -r _ _ _ address _ process; do echo "listener $address $process"; done
-if [ -f /run/systemd/resolve/resolv.conf ] && grep -qs '^nameserver  *127\.0\.0\.53' /etc/resolv.conf; then
-	echo stub-resolver
+if [ -f /run/systemd/resolve/resolv.conf ]; then
+	stub='^nameserver[[:space:]]*127\.0\.0\.5[34]'
+	! grep -qs "$stub" /etc/resolv.conf || echo stub-resolver
+	[ ! -e /etc/resolv.conf.installer-original ] || ! grep -q "$stub" /etc/resolv.conf.installer-original || echo stub-set-aside
 fi
-! grep -qsx 1 /sys/fs/selinux/enforce || echo selinux
+if [ -e /sys/fs/selinux/enforce ]; then
+	echo selinux-loaded
+	! grep -qsx 1 /sys/fs/selinux/enforce || echo selinux
+fi
+[ ! -f /etc/selinux/config ] || echo selinux-config
+[ ! -d /sys/kernel/security/apparmor ] || ! command -v apparmor_parser >/dev/null || echo apparmor
 ! systemctl is-active --quiet firewalld.service 2>/dev/null || echo firewall firewalld
 if command -v ufw >/dev/null && grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf; then
 	echo firewall ufw
 fi
 ! grep -qs "^#.*configured 'manage_etc_hosts' as True" /etc/hosts || echo cloud-init-hosts
 
+for feature in "$state"/features/*; do
+	[ ! -e "$feature" ] || echo "feature ${feature##*/}"
+done
 for record in format cluster joining; do
 	[ ! -f "$state/$record" ] || echo "$record $(cat "$state/$record")"
 done

@@ -133,8 +133,11 @@ type NTP struct {
 }
 
 // UsesTimesyncd reports whether timesyncd is given servers.
-func (n NTP) UsesTimesyncd() bool {
-	return len(texts(n.Timesyncd.Time["NTP"]))+len(texts(n.Timesyncd.Time["FallbackNTP"])) > 0
+func (n NTP) UsesTimesyncd() bool { return len(n.TimesyncdServers()) > 0 }
+
+// TimesyncdServers returns timesyncd's servers, and then its fallbacks.
+func (n NTP) TimesyncdServers() []string {
+	return append(texts(n.Timesyncd.Time["NTP"]), texts(n.Timesyncd.Time["FallbackNTP"])...)
 }
 
 // Chrony holds chrony's settings.
@@ -149,6 +152,9 @@ type Resolver struct {
 	Search      string   `json:"search"`
 	Nameservers []string `json:"nameservers"`
 }
+
+// Set reports whether the inventory asks for anything.
+func (r Resolver) Set() bool { return r.Search != "" || len(r.Nameservers) > 0 }
 
 // KernelSecurity holds the settings of the security modules. What is empty stays as the host has it.
 type KernelSecurity struct {

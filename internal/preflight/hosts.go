@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"installer/internal/catalog"
+	"installer/internal/component/system"
 	"installer/internal/host"
 	"installer/internal/inventory"
 )
@@ -43,15 +44,12 @@ func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Repo
 			checkAddresses(r, inv, h)
 			checkPorts(r, inv, h, clusterExists)
 			checkHostsFile(r, h)
-			// A host that already serves a cluster has evidently been set up for it.
-			if state := h.Facts.State; !state.Member() && (!clusterExists || h.InKubernetes() || state.Cluster == "") {
-				checkConfinement(r, h)
-			}
 			if h.InKubernetes() {
 				checkCapacity(r, inv, h)
 				checkKernel(r, inv, h)
 			}
-			checkMirrors(ctx, r, inv, h)
+			// A name that does not resolve yet may do so with the inventory's servers.
+			r.run(inv.Services.Resolver.Set() && !slices.Contains(h.Facts.Features, "resolver"), func(r *Report) { checkMirrors(ctx, r, inv, h) })
 			return nil
 		})
 	}
@@ -62,7 +60,12 @@ func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Repo
 		report.Merge(r)
 	}
 	checkSegment(&report, inv, hosts)
-	checkClocks(&report, hosts)
+	checkSystemKeys(&report, inv, hosts)
+	setsClocks := slices.ContainsFunc(hosts, func(h *host.Host) bool {
+		service := system.TimeService(h, inv)
+		return service != "" && !slices.Contains(h.Facts.Features, service)
+	})
+	report.run(setsClocks, func(r *Report) { checkClocks(r, hosts) })
 	return report
 }
 
@@ -90,22 +93,34 @@ func checkHostsFile(r *Report, h *host.Host) {
 	}
 }
 
-// checkConfinement can only warn: the host's rules may already allow what the cluster needs.
-func checkConfinement(r *Report, h *host.Host) {
-	if h.Facts.SELinux && h.Is(inventory.Balancer) {
-		r.Warning(h.Name, "SELinux is enforcing, which may keep haproxy from port 6443 and keepalived from checking haproxy",
-			"run `setsebool -P haproxy_connect_any 1` and, with vrrp_ips, `semanage permissive -a keepalived_t`")
+// checkSystemKeys finds the keys that some of the hosts, or all, cannot follow.
+func checkSystemKeys(r *Report, inv *inventory.Cluster, hosts []*host.Host) {
+	some := func(test func(host.Facts) bool) bool {
+		return len(hosts) == 0 || slices.ContainsFunc(hosts, func(h *host.Host) bool { return test(h.Facts) })
 	}
-	for _, firewall := range h.Facts.Firewalls {
-		r.Warning(h.Name, firewall+" is active, and the installer opens no ports",
-			"allow all traffic from the other hosts (VRRP too) and the pod subnet, forwarded traffic included, and port 6443 from clients; or turn "+firewall+" off")
+	_, family, err := system.Repositories(inv)
+	if err != nil {
+		r.Problem("", err.Error(), "")
+	}
+	for _, h := range hosts {
+		if family != "" && h.Facts.Family != family {
+			r.add(!some(func(f host.Facts) bool { return f.Family == family }), h.Name,
+				fmt.Sprintf("services.packages.package_manager.repositories is written for the %s family, so it is not used on %s", family, h.Facts.OS),
+				"apt takes a list of lines, and dnf a map of repositories")
+		}
+	}
+	if inv.Typed["services.kernel_security.selinux"] && !some(func(f host.Facts) bool { return f.SELinuxConfig }) {
+		r.Warning("", "services.kernel_security.selinux has no effect, because no host has SELinux", "")
+	}
+	if inv.Typed["services.kernel_security.apparmor"] && !some(func(f host.Facts) bool { return f.AppArmor }) {
+		r.Warning("", "services.kernel_security.apparmor has no effect, because no host has AppArmor", "")
 	}
 }
 
-func knownRelease(system, release string) bool {
+func knownRelease(id, release string) bool {
 	var major int
 	_, _ = fmt.Sscanf(release, "%d", &major) // a rolling release has no number, and is unknown
-	switch system {
+	switch id {
 	case "debian":
 		return major == 12 || major == 13
 	case "ubuntu":

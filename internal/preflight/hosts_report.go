@@ -94,3 +94,12 @@ func (r *Report) add(fatal bool, host, message, fix string) {
 		r.Warning(host, message, fix)
 	}
 }
+
+// run adds a check's findings. If the run itself may cure them, its problems are only warnings.
+func (r *Report) run(curable bool, check func(*Report)) {
+	var found Report
+	if check(&found); curable {
+		found = Report{Warnings: append(found.Warnings, found.Problems...)}
+	}
+	r.Merge(found)
+}

@@ -108,9 +108,9 @@ func TestHostFacts(t *testing.T) {
 		{"problem a: etcd needs port 2379, which etcd holds", func(s *site) { listen(s.a, 2379, "etcd") }},
 		{"problem a: haproxy needs port 6443, which haproxy holds", func(s *site) { onlyBalancer(s); listen(s.a, 6443, "haproxy") }},
 		{"", func(s *site) { onlyBalancer(s); listen(s.a, 6443, "haproxy"); s.b.Facts.State.KubeletConf = true }},
-		{"warning a: SELinux", func(s *site) { onlyBalancer(s); s.a.Facts.SELinux, s.b.Facts.SELinux = true, true }},
-		{"warning a: ufw is active", func(s *site) { s.a.Facts.Firewalls = []string{"ufw"} }},
-		{"", func(s *site) { s.a.Facts.Firewalls, s.a.Facts.State.KubeletConf = []string{"ufw"}, true }},
+		{"warning a: services.packages.package_manager.repositories is written for the rhel family", func(s *site) {
+			s.inv.Services.Packages.Manager.Repositories, s.b.Facts.Family = map[string]any{"own": nil}, host.RHEL
+		}},
 		{"problem a: cloud-init", func(s *site) { s.a.Facts.CloudInitHosts = true }},
 		{"warning a: cloud-init", func(s *site) { s.a.Facts.CloudInitHosts, s.a.Facts.State.KubeletConf = true, true }},
 		{"warning a, b, c: downloads and the image registry were not checked", func(s *site) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"syscall"
 	"time"
 
 	"installer/internal/event"
@@ -30,6 +31,7 @@ func createLog(dir, command string) (*runLog, error) {
 	if err != nil {
 		return nil, fmt.Errorf("creating the log: %w", err)
 	}
+	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_SH) // keeps Prune away, where the file system has locks
 	log := &runLog{file: file, encoder: json.NewEncoder(file)}
 	log.encoder.SetEscapeHTML(false)
 	header := struct {

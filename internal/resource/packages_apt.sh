@@ -1,9 +1,13 @@
 # shellcheck shell=sh
-# $1 is "offered", "install" or "refresh-and-install"; the rest are packages. Exit code 75 means that a lock is held.
+# $1 is refresh, offered, upgradable, install, refresh-and-install, upgrade or remove; the rest are packages.
+# $SPARED holds patterns of packages to leave alone. Exit code 75 means that a lock is held.
 verb=$1
 shift
 # needrestart would restart every service that uses an updated library, containerd and haproxy among them.
 export DEBIAN_FRONTEND=noninteractive APT_LISTCHANGES_FRONTEND=none UCF_FORCE_CONFFOLD=1 NEEDRESTART_SUSPEND=1
+fetched=/run/installer-apt-lists
+scratch='' stale=''
+trap '[ -z "$scratch" ] || rm -rf "$scratch"' EXIT
 
 attempt() {
 	output=$("$@" 2>&1 </dev/null) && return
@@ -18,28 +22,93 @@ fail() {
 	exit 1
 }
 
-apt_install() {
-	attempt apt-get install -qq --yes --no-install-recommends --no-remove -o Dpkg::Use-Pty=0 -o Acquire::Retries=2 \
-		-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@" || fail "$output" "$stale"
+get() {
+	action=$1
+	shift
+	attempt apt-get "$action" -qq --yes --no-install-recommends ${scratch:+-o "Dir::Etc::preferences=$scratch/preferences"} \
+		-o Dpkg::Use-Pty=0 -o Acquire::Retries=2 -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@"
 }
 
 # One broken repository matters only if we cannot do without it.
-stale=
-if [ "$verb" != install ]; then
-	attempt apt-get update -qq -o Acquire::Languages=none -o APT::Update::Error-Mode=any || stale=$output
+update() {
+	attempt apt-get update -qq -o Acquire::Languages=none -o APT::Update::Error-Mode=any "$@" || stale=$output
+}
+
+refresh() {
+	update
+	[ -n "$stale" ] || true 2>/dev/null >"$fetched" || true
+}
+
+just_refreshed() { [ -e "$fetched" ] && [ -n "$(find "$fetched" -mmin -10)" ] && [ -z "$(find /etc/apt -newer "$fetched")" ]; }
+
+removals() { printf '%s\n' "$output" | awk '$1 == "Remv" || $1 == "Purg" { sub(/:.*/, "", $2); print $2 }'; }
+
+# Nothing is removed to make room, but for one time service that gives way to another.
+add() {
+	case $* in *=*) set -- --allow-downgrades "$@" ;; esac
+	get install --no-remove "$@" && return
+	case $output in *'remove is disabled'*) ;; *) return 1 ;; esac
+	get install --simulate "$@" || return 1
+	others=$(removals | grep -vx -e systemd-timesyncd -e chrony -e ntp -e ntpsec -e openntpd | tr '\n' ' ')
+	[ -z "$others" ] || fail "this would remove ${others% }; if that is right, say so under services.packages.remove"
+	get install "$@"
+}
+
+if [ "$verb" = upgradable ] || { [ "$verb" != remove ] && [ -n "${SPARED-}" ]; }; then
+	scratch=$(mktemp -d)
+	{
+		[ ! -e /etc/apt/preferences ] || cat /etc/apt/preferences
+		[ -z "${SPARED-}" ] || printf '\nPackage: %s\nPin: version *\nPin-Priority: -1\n' "$SPARED"
+	} >"$scratch/preferences"
 fi
 
-if [ "$verb" = offered ]; then
+case $verb in
+refresh)
+	refresh
+	printf '%s' "$stale"
+	exit
+	;;
+offered)
+	just_refreshed || refresh
 	policy=$(apt-cache -o APT::Cmd::Pattern-Only=true policy "$@")
 	offers=$(printf '%s\n' "$policy" | awk '/^[^ ]/ { name = $1; sub(/:.*/, "", name) } $1 == "Candidate:" && $2 != "(none)" { print name, $2 }')
 	[ -n "$offers" ] || [ -z "$stale" ] || fail "$stale"
 	printf '%s\n' "$offers"
 	exit
-fi
+	;;
+upgradable)
+	# A plan asks this too, so it works on a copy of the lists.
+	chmod 755 "$scratch"
+	cp -a /var/lib/apt/lists "$scratch/"
+	set -- -o "Dir::State::lists=$scratch/lists" -o "Dir::Cache=$scratch"
+	update "$@"
+	[ -z "$stale" ] || fail "$stale"
+	get upgrade --simulate --with-new-pkgs "$@" || fail "$output"
+	printf '%s\n' "$output" | awk '$1 == "Inst" && $3 ~ /^\[/ { print $2, substr($4, 2) }'
+	exit
+	;;
+esac
 
+trusted=
+if [ "$verb" = refresh-and-install ] && just_refreshed; then
+	trusted=yes
+elif [ "$verb" = refresh-and-install ] || [ "$verb" = upgrade ]; then
+	refresh
+fi
 if [ -n "$(ls -A /var/lib/dpkg/updates 2>/dev/null)$(dpkg --audit 2>/dev/null)" ]; then
 	# What dpkg cannot finish for want of a dependency, apt does next.
 	attempt dpkg --force-confdef --force-confold --configure --pending || true
-	apt_install --fix-broken
+	add --fix-broken || fail "$output" "$stale"
 fi
-apt_install -- "$@"
+
+case $verb in
+remove)
+	get purge --simulate -- "$@" || fail "$output"
+	for name in $(removals); do
+		case " $SPARED " in *" $name "*) fail "this would also remove $name, which has to stay" ;; esac
+	done
+	get purge -- "$@"
+	;;
+upgrade) add --only-upgrade -- "$@" ;;
+*) add -- "$@" || { [ -n "$trusted" ] && refresh && add -- "$@"; } ;;
+esac || fail "$output" "$stale"

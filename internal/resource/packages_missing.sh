@@ -5,7 +5,7 @@ shift
 if [ "$family" = rhel ]; then
 	rpm --version >/dev/null
 	for name; do
-		rpm --query --quiet --whatprovides -- "$name" || printf '%s\n' "$name"
+		rpm --query --quiet --whatprovides -- "$name" || rpm --query --quiet -- "$name" || printf '%s\n' "$name"
 	done
 	exit
 fi

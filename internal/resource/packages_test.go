@@ -40,7 +40,7 @@ func TestAptInstallsOnlyWhatIsMissing(t *testing.T) {
 
 	m.Converge(packages("iptables", "curl", "g++", "iptables"), "package g++ install", "package iptables install")
 	calls := m.Calls("apt-get")
-	hosttest.WantText(t, calls, "update", "--no-install-recommends", "--no-remove", "--force-confold -- g++ iptables\n", "!--fix-broken")
+	hosttest.WantText(t, calls, "update", "--no-install-recommends", "--force-confold", "--no-remove -- g++ iptables\n", "!--fix-broken")
 	hosttest.WantEqual(t, strings.Count(calls, "\n"), 2)
 }
 
@@ -77,12 +77,12 @@ func TestDnf(t *testing.T) {
 	m := hosttest.New(t)
 	m.Facts.Family = host.RHEL
 	m.Write("/var/rpm/curl", "")
-	m.Fake("rpm", `[ "$1" = --version ] || [ -e "/var/rpm/$5" ]`)
+	m.Fake("rpm", `[ "$1" = --version ] || [ -f "/var/rpm/${5-$4}" ]`)
 	m.Fake("dnf", `
 [ -e /var/tried ] || { : >/var/tried; echo 'metadata already locked by 42'; exit 200; }
-if [ "$4" = repoquery ]; then printf 'offer containerd 1.7.27\n\n'; else : >"/var/rpm/$6"; fi`)
+if [ "$4" = repoquery ]; then printf 'offer containerd 1.7.27\n\n'; else : >"/var/rpm/$5"; fi`)
 	m.Converge(packages("curl", "tar"), "package tar install")
-	hosttest.WantText(t, m.Calls("dnf"), "install --setopt=install_weak_deps=False tar\n")
+	hosttest.WantText(t, m.Calls("dnf"), "install tar --setopt=install_weak_deps=False\n")
 	offered, err := resource.NewPackages(m.Host()).Offered(t.Context(), "containerd", "containerd.io")
 	must(t, err)
 	hosttest.WantEqual(t, len(offered), 1)
@@ -91,7 +91,7 @@ if [ "$4" = repoquery ]; then printf 'offer containerd 1.7.27\n\n'; else : >"/va
 
 func TestPackagesRefuseBadInput(t *testing.T) {
 	m := debian(t, "")
-	for _, name := range []string{"", "--purge", "curl-", "a b", "lib*"} {
+	for _, name := range []string{"", "--purge", "curl-", "a b", "lib[a]"} {
 		hosttest.WantError(t, m.Try(t.Context(), packages(name)), "is not a package name")
 	}
 	m.Facts.Family, m.Facts.OS = "", "alpine"

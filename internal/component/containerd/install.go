@@ -33,7 +33,7 @@ const (
 	// archivePath outlives a reset of the installer's records, like the programs that come out of it.
 	archivePath = "/usr/local/lib/installer/containerd.tar.gz"
 
-	printVersion = `! command -v containerd >/dev/null || containerd --version`
+	printVersion = `! command -v "${1-containerd}" >/dev/null || "${1-containerd}" --version`
 	printLacking = `
 for program in ctr containerd-shim-runc-v2 runc; do command -v "$program" >/dev/null || echo "$program"; done
 [ ! -e "$1" ] || [ -e "$2" ] || echo unit`
@@ -66,6 +66,8 @@ type install struct {
 	host             *host.Host
 	minor            catalog.Minor
 	packages         *resource.Packages
+	association      inventory.Association
+	removed          []string // patterns of packages that the inventory removes
 	version, lacking *host.Probe
 	// What Check found: the installed version, and whether the archive was unpacked only in part.
 	installed string
@@ -73,12 +75,14 @@ type install struct {
 	advised   bool
 }
 
-// Install puts containerd, runc and other packages on a host in one run of the package manager. containerd comes from
+// Install puts containerd, runc and the other packages on a host in one run of the package manager. containerd comes from
 // the upstream archive if the repositories have none that the kubelet can use. A usable one that is there is kept.
-func Install(h *host.Host, inv *inventory.Cluster, alsoPackages ...string) engine.Action {
+// If the inventory names containerd's packages, they are among the others, and there is no further source.
+func Install(h *host.Host, inv *inventory.Cluster, others *resource.Packages) engine.Action {
+	association := inv.Services.Packages.Association(h.Facts.Release(), name)
 	return &install{
-		host: h, minor: inv.Version.Minor, packages: resource.NewPackages(h, alsoPackages...),
-		version: h.Probe(remote.Script("containerd-version", printVersion)),
+		host: h, minor: inv.Version.Minor, packages: others, association: association, removed: inv.Services.Packages.Remove.Include,
+		version: h.Probe(remote.Script("containerd-version", printVersion, association.Executable)),
 		lacking: h.Probe(remote.Script("containerd-parts", printLacking, archivePath, unitPath)),
 	}
 }
@@ -105,12 +109,16 @@ func (i *install) Check(ctx context.Context) ([]engine.Change, error) {
 
 	change := engine.Change{Kind: "runtime", Name: name, Summary: "install"}
 	switch {
+	case i.association.Chosen && len(changes) > 0:
+		return changes, nil
+	case i.association.Chosen && !i.usable(i.installed):
+		return nil, fmt.Errorf("services.packages.associations.containerd: with %s installed, %s", strings.Join(i.association.Packages, ", "), i.fault())
 	case i.installed == "":
 	case !i.usable(i.installed):
 		change.Summary, change.Restarts = "replace "+i.installed+", which is too old", []string{name}
 	case slices.Equal(lacking, []string{"runc"}):
 		return append(changes, packageChanges("runc")...), nil
-	case len(lacking) > 0:
+	case len(lacking) > 0 && !i.association.Chosen:
 		change.Summary = "install the missing " + strings.Join(lacking, ", ")
 	default:
 		return changes, nil
@@ -127,9 +135,9 @@ func (i *install) Apply(ctx context.Context, changes []engine.Change) error {
 		switch {
 		case err != nil:
 			return err
-		case i.usable(offered["containerd"]):
+		case i.usable(offered["containerd"]) && !i.removes("containerd", "runc"):
 			return i.packages.Apply(ctx, slices.Concat(changes, packageChanges("containerd", "runc")))
-		case i.usable(offered["containerd.io"]): // Docker's build, which holds runc
+		case i.usable(offered["containerd.io"]) && !i.removes("containerd.io"): // Docker's build, which holds runc
 			return i.packages.Apply(ctx, slices.Concat(changes, packageChanges("containerd.io")))
 		}
 	}
@@ -166,6 +174,18 @@ func (i *install) fromUpstream(ctx context.Context) error {
 func (i *install) usable(containerd string) bool {
 	_, usable := Advice(containerd, i.minor)
 	return usable
+}
+
+func (i *install) fault() string {
+	if i.installed == "" {
+		return "the host has no " + i.association.Executable
+	}
+	advice, _ := Advice(i.installed, i.minor)
+	return advice
+}
+
+func (i *install) removes(names ...string) bool {
+	return slices.ContainsFunc(i.removed, func(pattern string) bool { return resource.Matches(pattern, names...) })
 }
 
 func packageChanges(names ...string) []engine.Change {

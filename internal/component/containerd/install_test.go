@@ -13,10 +13,11 @@ import (
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
+	"installer/internal/resource"
 )
 
 func installing(h *host.Host) engine.Action {
-	return Install(h, &inventory.Cluster{Version: catalog.Version{Minor: 34}}, "iptables")
+	return Install(h, &inventory.Cluster{Version: catalog.Version{Minor: 34}}, resource.NewPackages(h, "iptables"))
 }
 
 // offering is a bare host whose repositories have the given containerd.

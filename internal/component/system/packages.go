@@ -1,4 +1,4 @@
-// Package system prepares a host's operating system: swap, kernel modules and settings, names, packages and files.
+// Package system prepares a host's operating system: swap, kernel modules and settings, names, packages, time, firewalls and files.
 package system
 
 import (
@@ -13,18 +13,42 @@ import (
 	"installer/internal/resource"
 )
 
-// Packages returns what the node's roles need from the host's repositories, containerd and the balancers aside.
+// Packages returns what the node needs from the host's repositories, containerd aside: what its roles take, what other
+// components add in more, and the inventory's own list. A program's name, such as haproxy, stands for its association.
 // socat and ethtool are not among them: no kubeadm that we support does more than warn of their absence.
-func Packages(h *host.Host, inv *inventory.Cluster) []string {
-	named := func(debian, rhel string) string {
-		if h.Facts.Family == host.RHEL {
-			return rhel
+func Packages(h *host.Host, inv *inventory.Cluster, more ...string) []string {
+	settings := inv.Services.Packages
+	names := slices.Concat(more, neededPackages(h, inv))
+	for _, program := range []string{"curl", "openssl", "unzip", "kmod", "semanage"} {
+		if settings.Mandatory[program] && (program != "semanage" || h.Facts.Family == host.RHEL) {
+			names = append(names, program)
 		}
-		return debian
 	}
-	names := []string{named("iproute2", "iproute")}
+	var specs []string
+	for _, name := range names {
+		if wanted, said := settings.Mandatory[name]; wanted || !said {
+			specs = append(specs, settings.Association(h.Facts.Release(), name).Packages...)
+		}
+	}
+	for _, spec := range settings.Install.Include {
+		name, _, _ := strings.Cut(spec, "=")
+		if !slices.ContainsFunc(settings.Install.Exclude, func(pattern string) bool { return resource.Matches(pattern, name) }) {
+			specs = append(specs, spec)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(specs)))
+}
+
+func neededPackages(h *host.Host, inv *inventory.Cluster) []string {
+	names := []string{"iproute2"}
+	if h.Facts.Family == host.RHEL {
+		names = []string{"iproute"}
+	}
+	if service := TimeService(h, inv); service != "" {
+		names = append(names, service)
+	}
 	if h.InKubernetes() {
-		names = append(names, "curl", "iptables", named("conntrack", "conntrack-tools"))
+		names = append(names, "curl", "iptables", "conntrack")
 		switch inv.Services.KubeProxy["mode"] {
 		case "nftables":
 			names = append(names, "nftables")
@@ -35,20 +59,51 @@ func Packages(h *host.Host, inv *inventory.Cluster) []string {
 			names = append(names, "ca-certificates")
 		}
 	}
-	for _, file := range inv.Services.Thirdparties {
+	for destination, file := range inv.Services.Thirdparties {
 		if !file.Picks(h.Node) {
 			continue
 		}
 		names = append(names, "curl")
-		if strings.HasPrefix(strings.ToLower(file.Source), "https:") {
+		source, _, _ := strings.Cut(strings.ToLower(file.Source), "?")
+		if strings.HasPrefix(source, "https:") {
 			names = append(names, "ca-certificates")
 		}
-		if file.Unpack != "" {
+		switch {
+		case file.Unpack == "":
+		case strings.HasSuffix(source, ".zip") || strings.HasSuffix(strings.ToLower(destination), ".zip"):
+			names = append(names, "unzip")
+		default:
 			names = append(names, "tar")
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return names
+}
+
+// NewPackages declares a host's packages with the inventory's settings. It takes the versions of the associated ones from the models.
+func NewPackages(h *host.Host, inv *inventory.Cluster, models []*host.Host, specs ...string) *resource.Packages {
+	settings, packages := inv.Services.Packages, resource.NewPackages(h, specs...)
+	packages.LockTimeout, packages.Exclude, packages.Models = inv.Globals.PackageLockLimit(), settings.Install.Exclude, models
+	for _, program := range []string{"containerd", "haproxy", "keepalived", "audit", "conntrack", "iptables", "openssl", "curl", "unzip", "semanage", "kmod"} {
+		if a := settings.Association(h.Facts.Release(), program); a.CacheVersions {
+			packages.Copied = append(packages.Copied, a.Packages...)
+			if program == "containerd" && !a.Chosen {
+				packages.Copied = append(packages.Copied, "containerd.io")
+			}
+		}
+	}
+	return packages
+}
+
+// Software surrounds install, which installs the packages, with the repositories and removals before it and the upgrades after it.
+func Software(h *host.Host, inv *inventory.Cluster, packages *resource.Packages, install engine.Action) engine.Action {
+	var removal, upgrade engine.Action
+	if choice := inv.Services.Packages.Remove; len(choice.Include) > 0 {
+		removal = packages.Removal(choice.Include, choice.Exclude)
+	}
+	if choice := inv.Services.Packages.Upgrade; len(choice.Include) > 0 {
+		upgrade = packages.Upgrade(choice.Include, choice.Exclude)
+	}
+	return Series(repositories(h, inv, packages), removal, install, upgrade)
 }
 
 // pullsOverTLS is false only if the cluster's images come from a plain HTTP mirror and no other mirror has TLS.
