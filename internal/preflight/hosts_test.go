@@ -109,7 +109,7 @@ func TestHostFacts(t *testing.T) {
 		{"problem a: haproxy needs port 6443, which haproxy holds", func(s *site) { onlyBalancer(s); listen(s.a, 6443, "haproxy") }},
 		{"", func(s *site) { onlyBalancer(s); listen(s.a, 6443, "haproxy"); s.b.Facts.State.KubeletConf = true }},
 		{"warning a: services.packages.package_manager.repositories is written for the rhel family", func(s *site) {
-			s.inv.Services.Packages.Manager.Repositories, s.b.Facts.Family = map[string]any{"own": nil}, host.RHEL
+			s.inv.Services.Packages.Manager.Repositories, s.a.Facts.Family = map[string]any{"own": nil}, host.Debian
 		}},
 		{"problem a: cloud-init", func(s *site) { s.a.Facts.CloudInitHosts = true }},
 		{"warning a: cloud-init", func(s *site) { s.a.Facts.CloudInitHosts, s.a.Facts.State.KubeletConf = true, true }},

@@ -25,7 +25,7 @@ while read -r name version needs conflicts; do
 		"$name" "$version" "$needs" "$conflicts" | grep -v ': $' >"$tree/DEBIAN/control"
 	dpkg-deb -Znone --build "$tree" "$name-$version.deb" >/dev/null
 	cat "$tree/DEBIAN/control" >>Packages
-	printf 'Filename: ./%s\nSize: %s\n\n' "$name-$version.deb" "$(stat -c %s "$name-$version.deb")" >>Packages
+	printf 'Filename: ./%s\nSize: %s\nSHA256: %.64s\n\n' "$name-$version.deb" "$(stat -c %s "$name-$version.deb")" "$(sha256sum <"$name-$version.deb")" >>Packages
 done`
 
 // TestApt runs the package steps against the real apt and dpkg. It needs root.
