@@ -98,6 +98,12 @@ func (e *enricher) fillModules() {
 	if e.usesIPv6() {
 		names = append(names, "ip6table_filter", "nf_nat", "nf_reject_ipv6", "nf_defrag_ipv6")
 	}
+	if proxy := e.service("kubeadm_kube-proxy"); e.text(proxy.Get("mode")) == "ipvs" {
+		names = append(names, "ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh")
+		if scheduler := e.text(proxy.Get("ipvs", "scheduler")); scheduler != "" && !slices.Contains(names, "ip_vs_"+scheduler) {
+			names = append(names, "ip_vs_"+scheduler)
+		}
+	}
 	var defaults []any
 	for _, name := range names {
 		defaults = append(defaults, map[string]any{"modulename": name, "groups": kubernetesRoles(), "install": true})

@@ -151,7 +151,7 @@ func (p *convergence) prepareNode(h *host.Host, settings, packages *engine.Step)
 		files.Needs = append(files.Needs, packages)
 	}
 	var plugins *engine.Step
-	if inv.Plugins.Routed.Install {
+	if inv.Plugins.NeedReferenceCNI() {
 		plugins = p.Add("network plugins", h.Name, routed.Plugins(h), packages, files)
 	}
 	if h.Facts.State.Member() {

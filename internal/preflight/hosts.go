@@ -14,6 +14,7 @@ import (
 	"installer/internal/component/system"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
 )
 
 const (
@@ -158,7 +159,7 @@ func checkKernel(r *Report, inv *inventory.Cluster, h *host.Host) {
 					"and add SystemVerification to services.kubeadm_flags.ignorePreflightErrors")
 		}
 	}
-	if inv.Services.KubeProxy["mode"] == "nftables" {
+	if inv.Services.KubeProxy["mode"] == "nftables" && !kubeadmconfig.SkipsAddon(inv, "kube-proxy") {
 		if kernel, err := version.ParseGeneric(h.Facts.Kernel); err == nil && kernel.LessThan(version.MustParseGeneric(nftablesKernel)) {
 			r.Problem(h.Name, fmt.Sprintf("kube-proxy's nftables mode needs Linux %s, and this is %s", nftablesKernel, h.Facts.Kernel),
 				"upgrade the kernel, or set services.kubeadm_kube-proxy.mode to iptables")

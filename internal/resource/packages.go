@@ -3,7 +3,6 @@ package resource
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -116,7 +115,7 @@ func (p *Packages) Apply(ctx context.Context, changes []engine.Change) error {
 		return err
 	}
 	_, err = p.manage(ctx, verb, copied, p.Exclude)
-	if exit, ok := errors.AsType[*remote.ExitError](err); ok && !slices.Equal(copied, specs) && notOffered.MatchString(exit.Output) {
+	if err != nil && !slices.Equal(copied, specs) && notOffered.MatchString(err.Error()) {
 		engine.Warn(ctx, "the repositories cannot give all the versions that the other nodes have (%s), so this one gets the newest", strings.Join(copied, ", "))
 		_, err = p.manage(ctx, "install", specs, p.Exclude)
 	}

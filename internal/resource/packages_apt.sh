@@ -36,10 +36,13 @@ update() {
 
 refresh() {
 	update
-	[ -n "$stale" ] || true 2>/dev/null >"$fetched" || true
+	[ -n "$stale${APT_CONFIG-}" ] || true 2>/dev/null >"$fetched" || true
 }
 
-just_refreshed() { [ -e "$fetched" ] && [ -n "$(find "$fetched" -mmin -10)" ] && [ -z "$(find /etc/apt -newer "$fetched")" ]; }
+# A bundle's APT_CONFIG has lists of its own.
+just_refreshed() {
+	[ -z "${APT_CONFIG-}" ] && [ -e "$fetched" ] && [ -n "$(find "$fetched" -mmin -10)" ] && [ -z "$(find /etc/apt -newer "$fetched")" ]
+}
 
 removals() { printf '%s\n' "$output" | awk '$1 == "Remv" || $1 == "Purg" { sub(/:.*/, "", $2); print $2 }'; }
 

@@ -7,7 +7,8 @@ shift
 spared=$(printf %s "${SPARED-}" | tr ' ' ,)
 
 attempt() {
-	output=$(dnf --quiet --assumeyes --setopt=exit_on_lock=True "$@" 2>&1 </dev/null) && return
+	# shellcheck disable=SC2086 # the options are several words
+	output=$(dnf ${DNF_OPTIONS-} --quiet --assumeyes --setopt=exit_on_lock=True "$@" 2>&1 </dev/null) && return
 	held=$(printf '%s\n' "$output" | grep -m 1 -e 'already locked by' -e 'transaction lock.*temporarily unavailable') || return 1
 	case $held in
 	*'locked by'*) holder=$(cat "/proc/${held##* }/comm" 2>/dev/null) || true ;;

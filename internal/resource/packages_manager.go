@@ -62,6 +62,15 @@ func (p *Packages) manage(ctx context.Context, verb string, specs, spared []stri
 	if p.Dormant {
 		cmd.Env["SYSTEMD_OFFLINE"] = "1"
 	}
+	var added []string
+	if verb != "offered" && verb != "remove" {
+		added = specs
+	}
+	cmd, tidy, err := fromBundle(ctx, p.host, cmd, added)
+	defer tidy()
+	if err != nil {
+		return "", err
+	}
 
 	started := time.Now()
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {

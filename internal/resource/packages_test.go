@@ -98,3 +98,20 @@ func TestPackagesRefuseBadInput(t *testing.T) {
 	hosttest.WantError(t, m.Try(t.Context(), packages("curl")), "alpine")
 	hosttest.WantEqual(t, m.Calls("apt-get"), "")
 }
+
+func TestNewHostTakesTheModelsVersions(t *testing.T) {
+	model := hosttest.New(t)
+	model.Fake("dpkg-query", `printf 'installed haproxy 2.6.1-1 amd64\ninstalled socat 1.0 amd64\n'`)
+	for _, gone := range []bool{false, true} {
+		m := debian(t, `case $* in *=2.6*) [ ! -e /var/gone ] || { echo "E: Version '2.6.1-1' for 'haproxy' was not found"; exit 100; } ;; esac`)
+		want := "-- socat haproxy=2.6.1-1\n"
+		if gone {
+			m.Write("/var/gone", "")
+			want = "-- haproxy socat\n"
+		}
+		action := resource.NewPackages(m.Host(), "haproxy", "socat")
+		action.Models, action.Copied = []*host.Host{model.Host()}, []string{"haproxy"}
+		must(t, engine.Converge(t.Context(), action))
+		hosttest.WantText(t, m.Calls("apt-get"), want)
+	}
+}

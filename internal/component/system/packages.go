@@ -138,5 +138,6 @@ func Thirdparty(h *host.Host, inv *inventory.Cluster, path string) (resource.Dow
 	file, listed := inv.Services.Thirdparties[path]
 	return resource.Download{
 		Path: path, Source: file.Source, SHA256: file.SHA256, SHA1: file.SHA1, Owner: file.Owner, Mode: file.Mode, Unpack: file.Unpack,
+		Stall: inv.Globals.TimeoutDownload,
 	}, listed && file.Picks(h.Node)
 }
