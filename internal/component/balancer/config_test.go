@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
@@ -285,4 +286,13 @@ func TestConfigFileIsATemplate(t *testing.T) {
 	must(t, os.WriteFile(own.ConfigFile, []byte("{{ bindngs }}"), 0o600))
 	_, err := suppliedConfig(own, haproxy)
 	hosttest.WantError(t, err, "own.j2", "bindngs")
+}
+
+func TestAnAdoptedIngressIsNotClosedByDefault(t *testing.T) {
+	b, inv := newBench(t), sample("192.0.2.")
+	b.files[haproxyConfig] = "frontend https\n    bind    0.0.0.0:443\n"
+	hosttest.WantError(t, engine.Converge(b.ctx, HAProxy(b.host, inv, b.planes)), "set services.loadbalancer.ingress")
+	b.expect(t, 0)
+	inv.Typed = map[string]bool{"services.loadbalancer.ingress": true}
+	must(t, refuseLostIngress(b.ctx, b.host, inv, header))
 }

@@ -68,12 +68,31 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node) engi
 	}
 	return configured(h, resource.Service{
 		Unit: haproxy.Service, Reload: true, Files: files,
-		Edited:   []resource.File{{Path: haproxy.Config, Content: config}},
-		Validate: validator(h, config, haproxy.Executable, "-c", "-f"),
-		Healthy:  func(ctx context.Context) error { return awaitLoaded(ctx, h, loadable...) },
+		Edited: []resource.File{{Path: haproxy.Config, Content: config}},
+		Validate: func(ctx context.Context) error {
+			if err := refuseLostIngress(ctx, h, inv, config); err != nil {
+				return err
+			}
+			return validator(h, config, haproxy.Executable, "-c", "-f")(ctx)
+		},
+		Healthy: func(ctx context.Context) error { return awaitLoaded(ctx, h, loadable...) },
 	}, inv.Services.LoadBalancer.HAProxy.KeepConfigsUpdated, func(present string) bool {
 		return strings.Contains(present, strconv.Itoa(apiPort)) // the package's sample does not
 	})
+}
+
+var webListener = regexp.MustCompile(`(?m)^\s*bind\s+\S*:(80|443)\b`)
+
+// refuseLostIngress keeps a mere default from closing ports 80 and 443 on a balancer that somebody else set up.
+func refuseLostIngress(ctx context.Context, h *host.Host, inv *inventory.Cluster, wanted string) error {
+	if inv.Services.LoadBalancer.Ingress || inv.Typed["services.loadbalancer.ingress"] || !strings.HasPrefix(wanted, header) {
+		return nil
+	}
+	present, err := h.ReadFile(ctx, h.Program("haproxy").Config)
+	if err == nil && !strings.HasPrefix(present, header) && webListener.MatchString(present) {
+		return errors.New("haproxy serves port 80 or 443, which the inventory would close, so it was left as it is; set services.loadbalancer.ingress to true to keep them, or to false")
+	}
+	return err
 }
 
 // Edited reports whether the host's haproxy.cfg differs from the one that HAProxy would write.
