@@ -28,14 +28,22 @@ func (c checker) checkSysctls() {
 		"vm.overcommit_memory": 1, "vm.panic_on_oom": 0, "kernel.panic": 10, "kernel.panic_on_oops": 1,
 		"kernel.keys.root_maxkeys": 1000000, "kernel.keys.root_maxbytes": 25000000,
 	}
-	for name, want := range expected {
-		setting := c.cluster.Services.Sysctl[name]
-		if value, err := strconv.Atoi(strings.TrimSpace(setting.Value)); !setting.Install || err == nil && value == want {
-			continue
+	check := func(scope inventory.Selector, settings map[string]inventory.Sysctl, n *doc.Node) {
+		for name, want := range expected {
+			setting := settings[name]
+			if value, err := strconv.Atoi(strings.TrimSpace(setting.Value)); !setting.Install || err == nil && value == want {
+				continue
+			}
+			if slices.ContainsFunc(c.cluster.Nodes, func(node inventory.Node) bool {
+				return scope.Picks(node) && setting.Picks(node) && c.protectsKernel(node)
+			}) {
+				c.refuse(n.Get(name, "value"), "with protectKernelDefaults, the kubelet starts only if this is %d, and without it, the kubelet sets it to %[1]d; remove this setting", want)
+			}
 		}
-		if slices.ContainsFunc(c.cluster.Nodes, func(node inventory.Node) bool { return setting.Picks(node) && c.protectsKernel(node) }) {
-			c.refuse(c.service("sysctl", name, "value"), "with protectKernelDefaults, the kubelet starts only if this is %d, and without it, the kubelet sets it to %[1]d; remove this setting", want)
-		}
+	}
+	check(inventory.Selector{}, c.cluster.Services.Sysctl, c.service("sysctl"))
+	for i, patch := range c.cluster.Patches {
+		check(patch.Selector, patch.Services.Sysctl, c.root.Get("patches").Item(i).Get("services", "sysctl"))
 	}
 }
 

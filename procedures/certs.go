@@ -68,7 +68,9 @@ func RenewCertificates(ctx context.Context, c *cluster.Cluster, kubeconfig strin
 	p.Add("names and kubeconfig", "", p.finish(kubeconfig), restarted)
 	if p.outage {
 		p.Add("leaders", "", wait("leaders", func(ctx context.Context) error {
-			return withAPI(ctx, c, func(client *kube.Client) error { return client.AwaitLeaders(ctx, cluster.NodeTimeout) })
+			return withAPI(ctx, c, func(client *kube.Client) error {
+				return client.AwaitLeaders(ctx, c.Inventory.Globals.Nodes.Ready.Limit())
+			})
 		}), restarted)
 	}
 	for _, h := range cluster.Members(c.Nodes()) {

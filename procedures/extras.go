@@ -18,7 +18,7 @@ import (
 func (p *convergence) placeFiles(h *host.Host, packages *engine.Step) *engine.Step {
 	last := packages
 	if len(p.Inventory.PathsOf(h.Node)) > 0 {
-		last = p.Add("own files", h.Name, userfiles.New(p.Inventory).Place(h), last)
+		last = p.Add("own files", h.Name, p.ownFiles.Place(h), last)
 	}
 	if len(p.Inventory.Hooks.Post) > 0 && h.Facts.State.Member() {
 		last = p.Add("hooks", h.Name, kubeadm.OwedHooks(h, p.Inventory), last)

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"installer/internal/cluster"
+	"installer/internal/component/userfiles"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -39,6 +40,7 @@ type convergence struct {
 	held        atomic.Bool // install has left a difference to apply
 	invitations invitations
 	peers       peers
+	ownFiles    *userfiles.Set
 }
 
 func converge(ctx context.Context, p *convergence) (*Procedure, error) {
@@ -49,6 +51,8 @@ func converge(ctx context.Context, p *convergence) (*Procedure, error) {
 }
 
 func (p *convergence) build(ctx context.Context) *Procedure {
+	p.ownFiles = userfiles.New(p.Inventory)
+
 	// Every host is prepared on its own; nothing waits for all of them.
 	prepared := map[*host.Host]*engine.Step{}
 	var balancers, newcomers, members, joins, networks []*engine.Step
@@ -80,6 +84,7 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 		members = append(members, inCluster[h])
 	}
 	settings := p.storeSettings(members)
+	p.removeFiles(settings)
 
 	// The other nodes join, and each gets its network at once and its routes to later nodes at the end.
 	for _, h := range p.Nodes() {

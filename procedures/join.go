@@ -63,7 +63,7 @@ func (p *convergence) join(h *host.Host, needs ...*engine.Step) *engine.Step {
 			// A kubelet that uses its own API server has been backing off while that started, for up to a minute by now.
 			func() error { return unless(!isPlane || !isLocal, func() error { return kubelet.Restart(ctx, h) }) },
 			func() error {
-				return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return awaitRegistered(ctx, c, h) })
+				return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return p.awaitRegistered(ctx, c, h) })
 			},
 			func() error { return kubeadm.Finish(ctx, h) },
 		)
@@ -158,7 +158,7 @@ func (p *convergence) admitPlane(ctx context.Context, h *host.Host) error {
 	return p.Pool.PutBack(ctx, h.Node) // an interrupted run may have taken out the control plane that had this name
 }
 
-func awaitRegistered(ctx context.Context, client *kube.Client, h *host.Host) error {
-	_, err := client.AwaitNode(ctx, h.Name, "the node to register", cluster.NodeTimeout, func(*corev1.Node) bool { return true })
+func (p *convergence) awaitRegistered(ctx context.Context, client *kube.Client, h *host.Host) error {
+	_, err := client.AwaitNode(ctx, h.Name, "the node to register", p.Inventory.Globals.Nodes.Ready.Limit(), func(*corev1.Node) bool { return true })
 	return err
 }

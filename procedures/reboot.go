@@ -223,7 +223,7 @@ func (p *rebooting) awaitNode(ctx context.Context, h *host.Host) error {
 		func() error {
 			return withAPI(ctx, p.Cluster, func(client *kube.Client) error {
 				// Ready alone may be left over from the last boot.
-				_, err := client.AwaitNode(ctx, h.Name, "the node to be Ready after its boot", cluster.NodeTimeout, func(node *corev1.Node) bool {
+				_, err := client.AwaitNode(ctx, h.Name, "the node to be Ready after its boot", p.Inventory.Globals.Nodes.Ready.Limit(), func(node *corev1.Node) bool {
 					return node.Status.NodeInfo.BootID == id && kube.Ready(node)
 				})
 				return err

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"installer/enrichment"
 	"installer/internal/catalog"
 	"installer/internal/cluster"
+	"installer/internal/component/etcd"
 	"installer/internal/component/settings"
 	"installer/internal/engine"
 	"installer/internal/host"
@@ -66,7 +66,8 @@ func Upgrade(ctx context.Context, c *cluster.Cluster, options UpgradeOptions) (*
 	if _, err := os.Stat(options.Kubeconfig); err == nil {
 		u.Add("kubeconfig", "", localKubeconfig(c, u.live.Cluster, options.Kubeconfig), last)
 	}
-	u.Add("cluster.yaml", "", u.writeVersion(), last)
+	// A bare minor that the user upgraded by is true as it is.
+	u.Add("cluster.yaml", "", resource.If(options.To != "" || len(u.journal.Hops) > 0, writeVersion(u.Path, u.Inventory.Version)), last)
 	return procedure, nil
 }
 
@@ -119,7 +120,9 @@ func (u *upgrade) snapshot(hop *inventory.Cluster) engine.Action {
 				func() error { return saveBackup(ctx, u.Cluster, path) },
 				func() error { u.journal.Snapshot = path; return u.WriteJournal(ctx, &u.journal) },
 			)
-			if err != nil {
+			if errors.Is(err, etcd.ErrNoGateway) { // the preflight has warned of it
+				return nil
+			} else if err != nil {
 				return err
 			}
 		}
@@ -144,16 +147,4 @@ func (u *upgrade) endHop(hop *inventory.Cluster) engine.Action {
 			},
 		)
 	})
-}
-
-// writeVersion keeps the file true. A bare minor that the user upgraded by is true as it is.
-func (u *upgrade) writeVersion() engine.Action {
-	return resource.If(u.options.To != "" || len(u.journal.Hops) > 0, wait("version", func(ctx context.Context) error {
-		err := enrichment.SetVersion(u.Path, u.Inventory.Version)
-		if errors.Is(err, enrichment.ErrEditByHand) {
-			engine.Notice(ctx, "%v", err)
-			return nil
-		}
-		return err
-	}))
 }

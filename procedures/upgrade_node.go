@@ -84,7 +84,7 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 				func() error { return restartKubelet(ctx, h, hop) },
 				func() error {
 					return withAPI(ctx, u.Cluster, func(client *kube.Client) error {
-						_, err := client.AwaitNode(ctx, h.Name, "the new kubelet to be Ready", cluster.NodeTimeout, func(node *corev1.Node) bool { return current(node) && kube.Ready(node) })
+						_, err := client.AwaitNode(ctx, h.Name, "the new kubelet to be Ready", hop.Globals.Nodes.Ready.Limit(), func(node *corev1.Node) bool { return current(node) && kube.Ready(node) })
 						return withJournal(ctx, h, err)
 					})
 				},

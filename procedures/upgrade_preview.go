@@ -19,6 +19,7 @@ type upgradePreview struct {
 	ControlPlanes []string        `json:"control_planes"`
 	Workers       []string        `json:"workers"`
 	WorkersAtOnce int             `json:"workers_at_once"`
+	Hooks         hookList        `json:"hooks,omitempty"`
 }
 
 type hopPreview struct {
@@ -29,7 +30,7 @@ type hopPreview struct {
 func (u *upgrade) preview() upgradePreview {
 	preview := upgradePreview{
 		Format: 1, From: u.from, To: u.Inventory.Version, Hops: previewHops(u.live.Cluster, u.hops),
-		ControlPlanes: cluster.Names(u.planes), Workers: cluster.Names(u.workers),
+		ControlPlanes: cluster.Names(u.planes), Workers: cluster.Names(u.workers), Hooks: listHooks(u.Inventory),
 	}
 	if len(u.hops) > 0 {
 		preview.WorkersAtOnce = u.limits.Workers.Size
@@ -64,5 +65,5 @@ func (p upgradePreview) String() string {
 	if len(p.Workers) > 0 {
 		fmt.Fprintf(&text, "  3. workers, drained, %d at a time: %s\n", p.WorkersAtOnce, strings.Join(p.Workers, ", "))
 	}
-	return text.String()
+	return text.String() + p.Hooks.String()
 }

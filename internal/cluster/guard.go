@@ -174,7 +174,7 @@ func (c *Cluster) Uncordoned(h *host.Host) engine.Action {
 		func(ctx context.Context) error {
 			client, err := c.API(ctx)
 			if err == nil {
-				_, err = client.AwaitNode(ctx, h.Name, "to be Ready", NodeTimeout, kube.Ready)
+				_, err = client.AwaitNode(ctx, h.Name, "to be Ready", c.Inventory.Globals.Nodes.Ready.Limit(), kube.Ready)
 			}
 			if err != nil {
 				return err
@@ -203,5 +203,5 @@ func (c *Cluster) AwaitHeartbeat(ctx context.Context, h *host.Host) error {
 	if err != nil {
 		return err
 	}
-	return client.AwaitNodeHeartbeat(ctx, h.Name, started, NodeTimeout)
+	return client.AwaitNodeHeartbeat(ctx, h.Name, started, c.Inventory.Globals.Nodes.Ready.Limit())
 }

@@ -159,7 +159,7 @@ func SkipsAddon(inv *inventory.Cluster, addon string) bool {
 // HealthTimeout is how long a control plane may take to become healthy.
 func HealthTimeout(inv *inventory.Cluster) time.Duration {
 	timeout, _ := time.ParseDuration(overlay.Get[string](inv.Services.Kubeadm, "apiServer", "timeoutForControlPlane"))
-	return cmp.Or(timeout, 4*time.Minute)
+	return cmp.Or(timeout, inv.Globals.Expect.Pods.Kubernetes.Limit(), 4*time.Minute)
 }
 
 // FlagValues returns the values of one entry of Flags.

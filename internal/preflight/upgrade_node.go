@@ -23,7 +23,6 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
-	"installer/internal/resource"
 )
 
 // What one hop stages on a node, generously: its programs, and its images both packed and unpacked.
@@ -199,7 +198,7 @@ func (u *upgradeCheck) checkDownloads(ctx context.Context, h *host.Host) error {
 			}
 		}
 	}
-	failures, err := resource.Reachable(ctx, h, urls...)
+	failures, err := unreachable(ctx, h, urls...)
 	for _, url := range slices.Sorted(maps.Keys(failures)) {
 		u.problem(h.Name, failures[url].Error(), "put it on the mirror, or name a version that is there")
 	}
