@@ -87,7 +87,7 @@ func (u *upgrade) hop(hop *inventory.Cluster, after *engine.Step) *engine.Step {
 	gates := u.Add(named("gates and flags for"), "", settings.Prepare(u.API, hop), snapshot)
 	staticPods := eachOf(u.planes, "control plane", u.staticPods, gates)
 	applied := u.Add(named("kubeadm upgrade apply"), "", u.upgradeApply(hop), staticPods)
-	planes := eachOf(u.planes, "kubelet", u.kubelet, applied)
+	planes := eachOf(u.planes, "kubelet", u.kubelet, u.keepCoreDNS(named("CoreDNS after kubeadm"), applied))
 	workers := eachOf(u.workers, "kubelet", u.kubelet, planes)
 	return u.Add(named("add-ons"), "", u.endHop(hop), workers)
 }
