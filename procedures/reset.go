@@ -6,10 +6,12 @@ import (
 	"fmt"
 
 	"installer/internal/cluster"
+	"installer/internal/component/auditd"
 	"installer/internal/component/balancer"
 	"installer/internal/component/kubeadm"
 	"installer/internal/component/routed"
 	"installer/internal/component/system"
+	"installer/internal/component/userfiles"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -63,10 +65,12 @@ func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
 				func() error { return engine.Converge(ctx, c.Claim(h)) }, // an adopted host has none yet
 				func() error { return h.Write(ctx, resettingPath, 0o644, h.Name+"\n") },
 				func() error { return kubeadm.Abort(ctx, h) },
-				func() error { return kubeadm.Wipe(ctx, h, etcdFolder(c.Inventory, h)) },
+				func() error { return kubeadm.Clear(ctx, h, c.Inventory, etcdFolder(c.Inventory, h)) },
 				func() error { return h.Do(ctx, remote.Script("reset node", resetNodeScript, kubeadmconfig.PatchesDir)) },
 			)
 		})),
+		userfiles.Remove(h),
+		auditd.Rules(h, &inventory.Cluster{}),
 		routed.Remove(h),
 		balancer.Stop(h),
 		system.Hosts(h, &inventory.Cluster{}),

@@ -24,8 +24,3 @@ func Clear(ctx context.Context, h *host.Host, inv *inventory.Cluster, etcdFolder
 	}
 	return h.Do(ctx, cmd)
 }
-
-// Wipe is Clear for a cluster with a local etcd.
-func Wipe(ctx context.Context, h *host.Host, etcdFolders ...string) error {
-	return Clear(ctx, h, &inventory.Cluster{}, etcdFolders...)
-}

@@ -24,6 +24,7 @@ locate() {
 	if [ -f "$named" ]; then
 		printf '%s\n' "$named"
 	else
+		# shellcheck disable=SC2016 # the variables are awk's
 		find "$folder" -maxdepth 1 -type f ! -name '*.dpkg-*' ! -name '*~' -exec env "PROFILE=$1" awk '
 			/\{[ \t]*$/ && ($1 == ENVIRON["PROFILE"] || $1 == "profile" && ($2 == ENVIRON["PROFILE"] || $3 == ENVIRON["PROFILE"])) { print FILENAME; exit }' {} +
 	fi

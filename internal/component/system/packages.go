@@ -49,6 +49,9 @@ func neededPackages(h *host.Host, inv *inventory.Cluster) []string {
 	}
 	if h.InKubernetes() {
 		names = append(names, "curl", "iptables", "conntrack")
+		if len(inv.Services.Audit.Rules) > 0 {
+			names = append(names, "audit")
+		}
 		switch inv.Services.KubeProxy["mode"] {
 		case "nftables":
 			names = append(names, "nftables")

@@ -163,10 +163,10 @@ func TestAnyHostsFileSettlesAtOnce(t *testing.T) {
 func TestPackages(t *testing.T) {
 	m := hosttest.New(t)
 	inv := &inventory.Cluster{Services: inventory.Services{
-		Kubeadm:      map[string]any{"imageRepository": "mirror:5000/k8s"},
-		CRI:          inventory.CRI{Registries: map[string]map[string]any{"mirror:5000": {`host."http://mirror:5000"`: map[string]any{}}}},
-		Thirdparties: map[string]inventory.Thirdparty{"/usr/bin/x": {Source: "https://example.com/x", Selector: balancers()}},
+		Kubeadm: map[string]any{"imageRepository": "mirror:5000/k8s"},
+		CRI:     inventory.CRI{Registries: map[string]map[string]any{"mirror:5000": {`host."http://mirror:5000"`: map[string]any{}}}},
 	}}
+	inv.Services.Thirdparties = map[string]inventory.Thirdparty{"/usr/bin/x": {Source: "https://example.com/x", Selector: balancers()}}
 	want := func(names string) {
 		t.Helper()
 		hosttest.WantEqual(t, strings.Join(Packages(m.Host(), inv), " "), names)
@@ -182,9 +182,10 @@ func TestThirdparties(t *testing.T) {
 	m := hosttest.New(t)
 	m.FakeCurl(map[string]string{"file": "content", "file.sha256": hosttest.SHA256("content")})
 	const source = "http://mirror.invalid/file"
-	inv := &inventory.Cluster{Services: inventory.Services{Thirdparties: map[string]inventory.Thirdparty{
+	inv := &inventory.Cluster{}
+	inv.Services.Thirdparties = map[string]inventory.Thirdparty{
 		"/usr/bin/kubeadm": {Source: source}, "/usr/bin/kubectl": {Source: source, Selector: balancers()}, "/opt/tool": {Source: source},
-	}}}
+	}
 	others := func(h *host.Host) engine.Action { return Thirdparties(h, inv) }
 	m.Converge(func(h *host.Host) engine.Action {
 		return Thirdparties(h, inv, "/usr/bin/kubeadm", "/usr/bin/kubectl", "/unlisted")
