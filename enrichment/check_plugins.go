@@ -36,7 +36,7 @@ func (c checker) checkPlugins() {
 		}
 		plugin := inventory.Plugin{Name: name, Network: entry.Network}
 		n.Get("installation").Decode(&plugin.Installation)
-		if plugin.Timeout == 0 {
+		if plugin.Timeout == 0 && n.Get("installation", "timeout").Typed() {
 			c.refuse(n.Get("installation", "timeout"), "must be longer than zero; wait: false turns waiting off")
 		}
 		for _, step := range steps.List() {

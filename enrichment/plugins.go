@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"installer/internal/catalog"
 	"installer/internal/doc"
@@ -34,6 +35,8 @@ func (e *enricher) fillPlugins() {
 	other := slices.ContainsFunc([]string{"routed", "cilium", "flannel"}, func(name string) bool { return e.flag(e.plugin(name, "install")) })
 	e.plugin("calico").Fill("install", !other, "default: Calico is the pod network unless another is chosen")
 
+	patience := e.root.Get("globals", "expect", "deployments")
+	timeout := time.Duration(e.number(patience.Get("retries"))*e.number(patience.Get("timeout"))) * time.Second
 	for name, plugin := range e.plugin().Fields() {
 		entry, builtin := catalog.BuiltinPlugin(name)
 		if name == "routed" {
@@ -48,7 +51,7 @@ func (e *enricher) fillPlugins() {
 			installation.Fill(key, e.pluginDefault(key), "from plugin_defaults")
 		}
 		installation.Fill("wait", true, "default")
-		installation.Fill("timeout", "10m", "default")
+		installation.Fill("timeout", timeout.String(), "computed from globals.expect.deployments")
 	}
 	e.fillTypha()
 	e.fillIngressPlugins()

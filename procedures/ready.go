@@ -1,6 +1,7 @@
 package procedures
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,17 +15,24 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"installer/internal/cluster"
+	"installer/internal/component/plugins"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
 )
 
-// awaitService ends the procedure: the nodes are Ready and cluster DNS answers.
 func (p *convergence) awaitService(networks []*engine.Step, addons *engine.Step) {
-	if !p.Inventory.Plugins.Routed.Install {
-		if p.founder != nil {
-			p.Add("notice", "", notice("no pod network was chosen: the nodes become Ready once you install one"), networks...)
+	p.bringIntoService(nil, networks, addons)
+}
+
+// bringIntoService ends the procedure: the plugins run, the nodes are Ready and cluster DNS answers.
+func (p *convergence) bringIntoService(set *plugins.Set, networks []*engine.Step, addons *engine.Step) {
+	network := p.runPlugins(set, addons)
+	timeout, unawaited := cmp.Or(set, newPlugins(p.Cluster)).Readiness()
+	if unawaited != "" {
+		if len(cluster.Members(p.Nodes())) < len(p.Nodes()) {
+			p.Add("notice", "", notice(unawaited), append(networks, network)...)
 		}
 		return
 	}
@@ -32,10 +40,10 @@ func (p *convergence) awaitService(networks []*engine.Step, addons *engine.Step)
 	for i, h := range p.Nodes() {
 		ready = append(ready, p.Add("ready", h.Name, wait("Ready", func(ctx context.Context) error {
 			return withAPI(ctx, p.Cluster, func(client *kube.Client) error {
-				_, err := client.AwaitNode(ctx, h.Name, "the node to be Ready", cluster.NodeTimeout, kube.Ready)
+				_, err := client.AwaitNode(ctx, h.Name, "the node to be Ready", max(timeout, p.Inventory.Globals.Nodes.Ready.Limit()), kube.Ready)
 				return withJournal(ctx, h, err)
 			})
-		}), networks[i]))
+		}), networks[i], network))
 	}
 	if !kubeadmconfig.SkipsAddon(p.Inventory, "coredns") {
 		p.Add("cluster DNS", "", wait("DNS", func(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -31,6 +32,8 @@ type Client struct {
 	transport *http.Transport
 	// dnsTurn keeps concurrent drains from each counting on the DNS replica that the other is evicting.
 	dnsTurn sync.Mutex
+	// watches counts those that are open.
+	watches atomic.Int32
 }
 
 // Connect returns a Client with the credentials of adminConf, which reaches an API server only through dial.

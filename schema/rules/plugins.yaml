@@ -8,7 +8,7 @@
       properties: &pluginDefaults
         registry: {type: string, pattern: '^([A-Za-z0-9\[][A-Za-z0-9_.:\[\]-]*(/[a-z0-9_.-]+)*)?$', patternErrorMessage: 'a registry''s host, then optionally a port and a path, with no http:// and no slash at the end', description: The registry that takes the place of each image's own., x-default: 'from plugin_defaults, else from the registry section'}
         wait: {<<: *flag, description: 'With false, nothing waits for the plugin''s pods, expect steps are skipped, and for a pod network nothing waits for Ready nodes.', x-default: "true"}
-        timeout: {<<: *duration, description: The limit of each wait for the plugin., x-default: 10m}
+        timeout: {<<: *duration, description: The limit of each wait for the plugin., x-default: 'globals.expect.deployments, which comes to 10m'}
 /plugins:
   type: object
   default: {}
@@ -79,7 +79,7 @@
                   required: [command]
                   properties:
                     <<: *selector
-                    command: {description: 'A command, or several that stop at the first failure. They run on the first control plane unless groups or nodes say otherwise.', type: array, x-or: string, minItems: 1, items: {<<: *text, x-text: true}}
+                    command: {description: 'A command, or several that stop at the first failure. They run on the first control plane unless groups or nodes say otherwise.', type: [array, string], minItems: 1, items: {<<: *text, x-text: true}}
                     sudo: {<<: *flag, description: Runs the commands as root instead of the SSH user., default: false}
                     in_vars:
                       description: Variables for the commands' environment.
@@ -106,7 +106,7 @@
                     deployments: &expected
                       <<: *closed
                       description: Workloads of this kind.
-                      x-or: array
+                      type: [object, array]
                       required: [list]
                       properties:
                         list:
@@ -121,7 +121,7 @@
                               namespace: {<<: *name, description: The namespace., x-default: that of the list}
                         namespace: {<<: *name, description: The namespace., x-default: 'kube-system, and for pods every one'}
                         timeout: &pause {<<: *count, maximum: 86400, description: 'Seconds for each try. The wait''s limit is this times retries.', x-default: "5"}
-                        retries: &retries {<<: *count, maximum: 100000, description: The number of tries., x-default: as many as fit into installation.timeout}
+                        retries: &retries {<<: *count, maximum: 100000, description: The number of tries., x-default: 'as many as fit into installation.timeout, and for pods into globals.expect.pods.plugins'}
                     daemonsets: *expected
                     statefulsets: *expected
                     replicasets: *expected

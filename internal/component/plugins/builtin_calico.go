@@ -1,0 +1,238 @@
+package plugins
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	certutil "k8s.io/client-go/util/cert"
+
+	"installer/internal/inventory"
+	"installer/internal/overlay"
+)
+
+const (
+	calicoCRDs = "crd.projectcalico.org/v1"
+	typhaName  = "calico-typha"
+	// internalAddress makes Calico take the Node's InternalIP. Its default, the first address found, may be a VIP.
+	internalAddress = "kubernetes-internal-ip"
+)
+
+// calicoSite is all that Calico's objects depend on.
+type calicoSite struct {
+	inventory.Calico
+	Pods       subnets
+	Services   []netip.Prefix
+	Reflectors []string
+}
+
+func (p *plugin) calico(settings inventory.Calico) []step {
+	inv, server := p.set.inv, settings.APIServer
+	site := &calicoSite{Calico: settings, Pods: podSubnets(inv), Services: inv.ServiceSubnets()}
+	site.APIServer = inventory.CalicoAPIServer{}
+	if !site.Typha.Enabled {
+		site.Typha = inventory.Typha{} // so that a new node changes nothing
+	}
+	for _, node := range inv.Nodes {
+		if !site.FullMesh && node.Labels["route-reflector"] == "True" {
+			site.Reflectors = append(site.Reflectors, node.Name)
+		}
+	}
+	steps := []step{tailored(&site.Builtin, site.tailor, site)}
+	if server.Enabled {
+		steps = append(steps, &manifestStep{
+			Manifest: inventory.Manifest{Origin: server.Origin}, settings: server.Workload,
+			tailor:   func(m *manifest) { tailorCalicoAPI(m, server.Workload) },
+			patience: map[string]time.Duration{"APIService": limit(server.Expect["apiservice"], p.Timeout)},
+		})
+	}
+	return steps
+}
+
+func (c *calicoSite) tailor(m *manifest) {
+	config, daemons := m.find("ConfigMap", "calico-config"), m.find("DaemonSet", "calico-node")
+	original := items(daemons.pod(), "containers")
+	if m.err != nil || len(original) == 0 {
+		m.shape(daemons, c.Node)
+		return
+	}
+	typhaImage := strings.Replace(overlay.Get[string](original[0], "image"), "/node:", "/typha:", 1)
+	for _, container := range containers(daemons.pod()) {
+		if container["name"] == "install-cni" && c.CNI.Image != "" {
+			replaceImage(daemons.pod(), overlay.Get[string](container, "image"), c.CNI.Image)
+		}
+	}
+	env := c.env()
+	setEnv(m.shape(daemons, c.Node), env)
+	m.shape(m.find("Deployment", "calico-kube-controllers"), c.Controllers)
+
+	config.set(strconv.Itoa(c.MTU), "data", "veth_mtu")
+	m.editDocument(config, "cni_network_config", c.configureCNI)
+	config.set(strings.Replace(config.text("data", "cni_network_config"), `"__CNI_MTU__"`, "__CNI_MTU__", 1), "data", "cni_network_config")
+	c.addTypha(m, config, typhaImage)
+	restartWith(daemons, config)
+	addPools(m, env)
+	c.addBGP(m)
+}
+
+// env describes each family's pool to calico-node. The pools themselves follow it, so the user's variables count for both.
+func (c *calicoSite) env() fields {
+	env := fields{"IP": "none", "IP6": "none", "FELIX_IPV6SUPPORT": strconv.FormatBool(c.Pods.IPv6 != ""), "FELIX_USAGEREPORTINGENABLED": "false"}
+	encapsulation := func(mode string) string {
+		if c.Mode != mode {
+			return "Never"
+		} else if c.CrossSubnet {
+			return "CrossSubnet"
+		}
+		return "Always"
+	}
+	family := func(name, address, subnet string) {
+		pool := "CALICO_" + strings.ToUpper(name) + "POOL_"
+		if pools := overlay.Get[[]any](c.CNI.IPAM[name], name+"_pools"); len(pools) > 0 && strings.Contains(fmt.Sprint(pools[0]), "/") {
+			subnet = fmt.Sprint(pools[0])
+		}
+		env[address], env[address+"_AUTODETECTION_METHOD"] = "autodetect", internalAddress
+		env[pool+"CIDR"], env[pool+"VXLAN"], env[pool+"NAT_OUTGOING"] = subnet, encapsulation("vxlan"), strconv.FormatBool(c.NATOutgoing)
+	}
+	if c.Pods.IPv4 != "" {
+		family("ipv4", "IP", c.Pods.IPv4)
+		env["CALICO_IPV4POOL_IPIP"] = encapsulation("ipip")
+	} else {
+		env["CALICO_ROUTER_ID"], env["CALICO_IPV4POOL_IPIP"], env["NO_DEFAULT_POOLS"] = "hash", "Never", "true"
+	}
+	if c.Pods.IPv6 != "" {
+		family("ipv6", "IP6", c.Pods.IPv6)
+	}
+	if c.Typha.Enabled {
+		env["FELIX_TYPHAK8SSERVICENAME"] = fields{"configMapKeyRef": fields{"name": "calico-config", "key": "typha_service_name"}}
+	}
+	maps.Copy(env, c.Env)
+	return env
+}
+
+func (c *calicoSite) configureCNI(config fields) {
+	ipam := fields{"type": "calico-ipam"}
+	for name, subnet := range map[string]string{"ipv4": c.Pods.IPv4, "ipv6": c.Pods.IPv6} {
+		ipam["assign_"+name] = strconv.FormatBool(subnet != "")
+	}
+	if c.Pods.IPv6 != "" {
+		maps.Copy(ipam, c.CNI.IPAM["ipv6"])
+	}
+	if c.Pods.IPv4 != "" {
+		maps.Copy(ipam, c.CNI.IPAM["ipv4"])
+	}
+	for _, key := range []string{"assign_ipv4", "assign_ipv6"} {
+		ipam[key] = fmt.Sprint(ipam[key]) // Calico reads these as text
+	}
+	for _, plugin := range items(config, "plugins") {
+		if plugin["type"] == "calico" {
+			plugin["ipam"] = ipam
+		}
+	}
+}
+
+// addPools makes the pools that calico-node would, since it never changes one that exists.
+func addPools(m *manifest, env fields) {
+	for _, family := range []string{"ipv4", "ipv6"} {
+		value := func(key string) string {
+			return overlay.Get[string](env, "CALICO_"+strings.ToUpper(family)+"POOL_"+key)
+		}
+		if value("CIDR") == "" {
+			continue
+		}
+		spec := fields{
+			"cidr": value("CIDR"), "natOutgoing": value("NAT_OUTGOING") == "true", "nodeSelector": cmp.Or(value("NODE_SELECTOR"), "all()"),
+			"ipipMode": cmp.Or(value("IPIP"), "Never"), "vxlanMode": cmp.Or(value("VXLAN"), "Never"), "allowedUses": []string{"Workload", "Tunnel"},
+		}
+		size, err := strconv.Atoi(value("BLOCK_SIZE"))
+		if spec["blockSize"] = size; err != nil {
+			spec["blockSize"] = map[string]int{"ipv4": 26, "ipv6": 122}[family]
+		}
+		m.add(newObject(calicoCRDs, "IPPool", "", "default-"+family+"-ippool", fields{"spec": spec}))
+	}
+}
+
+func (c *calicoSite) addBGP(m *manifest) {
+	spec := fields{"nodeToNodeMeshEnabled": c.FullMesh, "asNumber": c.ASNumber}
+	for _, subnet := range c.Services {
+		if c.AnnounceServices {
+			extend(spec, "serviceClusterIPs", fields{"cidr": subnet.String()})
+		}
+	}
+	m.add(newObject(calicoCRDs, "BGPConfiguration", "", "default", fields{"spec": spec}))
+	const peerName = "peer-with-route-reflectors" // KubeMarine's, so that a cluster of its making gets no second set
+	if !c.FullMesh {
+		m.add(newObject(calicoCRDs, "BGPPeer", "", peerName, fields{"spec": fields{"nodeSelector": "all()", "peerSelector": "route-reflector == 'True'"}}))
+	}
+	for _, peer := range c.Peers {
+		name := strings.TrimRight(fmt.Sprintf("%s-%d-%s", peerName, peer.AS, strings.ReplaceAll(strings.ToLower(peer.IP), ":", "-")), "-")
+		m.add(newObject(calicoCRDs, "BGPPeer", "", name, fields{"spec": fields{"peerIP": peer.IP, "asNumber": peer.AS}}))
+	}
+	for _, name := range c.Reflectors {
+		m.add(newObject("v1", "Node", "", name, fields{"metadata": fields{"annotations": fields{"projectcalico.org/RouteReflectorClusterID": "244.0.0.1"}}}))
+	}
+}
+
+// addTypha makes Typha's objects itself, so that one source serves clusters with and without it.
+func (c *calicoSite) addTypha(m *manifest, config object, image string) {
+	if !c.Typha.Enabled {
+		config.set("none", "data", "typha_service_name")
+		for _, kind := range []string{"Deployment", "Service", "PodDisruptionBudget"} {
+			m.drop(kind, typhaName)
+		}
+		return
+	}
+	config.set(typhaName, "data", "typha_service_name")
+	labels := fields{"k8s-app": typhaName}
+	add := func(apiVersion, kind string, spec fields) {
+		m.add(newObject(apiVersion, kind, metav1.NamespaceSystem, typhaName, fields{"metadata": fields{"labels": labels}, "spec": spec}))
+	}
+	probe := func(path string) fields {
+		return fields{"httpGet": fields{"host": "localhost", "port": 9098, "path": path}, "periodSeconds": 10, "timeoutSeconds": 10, "failureThreshold": 9}
+	}
+	add("v1", "Service", fields{"selector": labels, "ports": []fields{{"name": typhaName, "port": 5473, "protocol": "TCP", "targetPort": typhaName}}})
+	add("policy/v1", "PodDisruptionBudget", fields{"maxUnavailable": 1, "selector": fields{"matchLabels": labels}})
+	add("apps/v1", "Deployment", fields{
+		"replicas": c.Typha.Replicas, "selector": fields{"matchLabels": labels},
+		"strategy": fields{"rollingUpdate": fields{"maxUnavailable": 1}}, // its host port may leave no node for an extra pod
+		"template": fields{"metadata": fields{"labels": labels}, "spec": fields{
+			// No pod has a network, and no node is Ready, until it runs.
+			"hostNetwork": true, "tolerations": []fields{{"operator": "Exists", "effect": "NoSchedule"}},
+			"nodeSelector": fields{"kubernetes.io/os": "linux"}, "serviceAccountName": "calico-node", "priorityClassName": "system-cluster-critical",
+			"securityContext": fields{"fsGroup": 65534},
+			"containers": []fields{{
+				"name": typhaName, "image": image, "ports": []fields{{"name": typhaName, "containerPort": 5473, "protocol": "TCP"}},
+				"envFrom":       []fields{{"configMapRef": fields{"name": "kubernetes-services-endpoint", "optional": true}}},
+				"livenessProbe": probe("/liveness"), "readinessProbe": probe("/readiness"),
+				"securityContext": fields{"runAsNonRoot": true, "allowPrivilegeEscalation": false},
+			}},
+		}},
+	})
+	setEnv(m.shape(m.find("Deployment", typhaName), c.Typha.Workload), fields{
+		"TYPHA_DATASTORETYPE": "kubernetes", "TYPHA_CONNECTIONREBALANCINGMODE": "kubernetes", "TYPHA_HEALTHENABLED": "true",
+		"TYPHA_LOGFILEPATH": "none", "TYPHA_LOGSEVERITYSYS": "none", "TYPHA_SHUTDOWNTIMEOUTSECS": "25",
+	})
+}
+
+// tailorCalicoAPI adds the certificate that the manifest leaves to its user.
+func tailorCalicoAPI(m *manifest, settings inventory.Workload) {
+	const name = "calico-apiserver"
+	if m.generated == nil {
+		options := certutil.SelfSignedCertKeyOptions{Host: "calico-api." + name + ".svc", MaxAge: 10 * 365 * 24 * time.Hour}
+		certificate, key, err := certutil.GenerateSelfSignedCertKeyWithOptions(options)
+		if err != nil {
+			m.fail("making the API server's certificate: %w", err)
+			return
+		}
+		m.generated = map[string]string{"apiserver.crt": toBase64(string(certificate)), "apiserver.key": toBase64(string(key))}
+	}
+	secure(m.find("Namespace", name), "baseline")
+	m.shape(m.find("Deployment", name), settings)
+	m.find("APIService", "v3.projectcalico.org").set(m.generated["apiserver.crt"], "spec", "caBundle")
+	m.add(newObject("v1", "Secret", name, name+"-certs", fields{"data": m.generated}))
+}

@@ -1,0 +1,115 @@
+package plugins
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"installer/internal/diag"
+	"installer/internal/kube"
+)
+
+const (
+	// recordsName is a Secret in kube-system with a key for each plugin. Saved variables may be secret.
+	recordsName  = "installer-plugins"
+	recordSuffix = ".json"
+	recordFormat = 1
+)
+
+// record is what a plugin has put into the cluster and onto hosts. A thing is recorded before it is made.
+type record struct {
+	Format   int    `json:"format"`
+	Network  bool   `json:"network,omitempty"`
+	Priority int    `json:"priority"`
+	Version  string `json:"version,omitempty"`
+	// Inputs is a digest of all that went into the last run, and is empty until that has ended.
+	Inputs string `json:"inputs,omitempty"`
+	// Ran says that some run has ended.
+	Ran      bool     `json:"ran,omitempty"`
+	Objects  []owned  `json:"objects,omitempty"`
+	Releases []string `json:"releases,omitempty"` // namespace/name
+	Files    []string `json:"files,omitempty"`    // host:path
+	// Variables are those of out_vars, and Generated the keys that a built-in plugin has made for itself.
+	Variables map[string]string `json:"variables,omitempty"`
+	Generated map[string]string `json:"generated,omitempty"`
+}
+
+// owned is an object of a plugin.
+type owned struct {
+	Group     string `json:"group,omitempty"`
+	Version   string `json:"version"`
+	Resource  string `json:"resource"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	// Fields is a digest of the set of fields that we manage. Whoever changes or removes one takes it out of that set,
+	// so drift shows without the manifest.
+	Fields string `json:"fields,omitempty"`
+	// Found says that the object was there before the plugin.
+	Found bool `json:"found,omitempty"`
+	// Helm says that a release makes and deletes it.
+	Helm bool `json:"helm,omitempty"`
+}
+
+func (o owned) resource() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: o.Group, Version: o.Version, Resource: o.Resource}
+}
+
+func (o owned) path() string { return strings.TrimPrefix(o.Namespace+"/"+o.Name, "/") }
+
+func (o owned) String() string { return o.Kind + " " + o.path() }
+
+func (o owned) is(other owned) bool { return o.Group == other.Group && o.String() == other.String() }
+
+func (r *record) find(o owned) *owned {
+	if i := slices.IndexFunc(r.Objects, o.is); i >= 0 {
+		return &r.Objects[i]
+	}
+	return nil
+}
+
+func readRecords(ctx context.Context, client *kube.Client) (map[string]*record, error) {
+	records := map[string]*record{}
+	stored, err := client.CoreV1().Secrets(metav1.NamespaceSystem).Get(ctx, recordsName, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return records, nil
+	} else if err != nil {
+		return nil, err
+	}
+	for key, data := range stored.Data {
+		name, r := strings.TrimSuffix(key, recordSuffix), &record{}
+		if err := json.Unmarshal(data, r); r.Format > recordFormat {
+			return nil, diag.Refuse("a newer installer has recorded the plugin %s, in format %d; use that installer", name, r.Format)
+		} else if err != nil {
+			return nil, fmt.Errorf("reading %s in the Secret kube-system/%s: %w", key, recordsName, err)
+		}
+		records[name] = r
+	}
+	return records, nil
+}
+
+// writeRecord stores a plugin's record, or deletes it if it is nil.
+func writeRecord(ctx context.Context, client *kube.Client, name string, r *record) error {
+	var data []byte
+	if r != nil {
+		r.Format = recordFormat
+		data = encode(r)
+	}
+	secrets, content := client.CoreV1().Secrets(metav1.NamespaceSystem), map[string][]byte{name + recordSuffix: data}
+	_, err := secrets.Patch(ctx, recordsName, types.MergePatchType, encode(fields{"data": content}), metav1.PatchOptions{})
+	if apierrors.IsNotFound(err) {
+		if r == nil {
+			return nil
+		}
+		_, err = secrets.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: recordsName}, Data: content}, metav1.CreateOptions{})
+	}
+	return err
+}

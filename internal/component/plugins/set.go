@@ -1,0 +1,212 @@
+// Package plugins installs, compares and removes add-ons: manifests, charts and commands.
+package plugins
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"installer/internal/diag"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kube"
+)
+
+// Cluster is where plugins go.
+type Cluster struct {
+	API func(context.Context) (*kube.Client, error)
+	// Hosts are those that answered.
+	Hosts []*host.Host
+	Fetch Fetch
+}
+
+// Set is an inventory's plugins, and those that a cluster has beyond them.
+type Set struct {
+	Cluster
+	inv     *inventory.Cluster
+	plugins []*plugin
+	// founding says that the cluster did not exist when the procedure began.
+	founding bool
+	// abandoned is a pod network that has left the inventory and carries the cluster's pods.
+	abandoned string
+	// foreign is a pod network that is not ours.
+	foreign string
+	// planned holds the version that Following has last given each plugin.
+	planned map[string]string
+
+	// turn is held while a plugin is checked or changed. They share records and variables, and a plan checks all at once.
+	turn    sync.Mutex
+	records map[string]*record
+	api     *api
+}
+
+// Step is the action of one plugin.
+type Step struct {
+	Name    string
+	Network bool
+	Action  engine.Action
+}
+
+// New returns the plugins for a cluster that is yet to be founded; Read makes them those of one that exists.
+func New(inv *inventory.Cluster, cluster Cluster) *Set {
+	s := &Set{Cluster: cluster, inv: inv, founding: true, records: map[string]*record{}, planned: map[string]string{}}
+	for _, declared := range inv.Plugins.Enabled {
+		if declared.Name != routed { // it is on the hosts, not in the cluster
+			s.plugins = append(s.plugins, newPlugin(s, declared))
+		}
+	}
+	return s
+}
+
+// Read learns what the cluster has recorded of its plugins.
+func (s *Set) Read(ctx context.Context) error {
+	client, err := s.API(ctx)
+	if err != nil {
+		return err
+	}
+	s.founding = false
+	s.records, err = readRecords(ctx, client)
+	return err
+}
+
+// Following returns those of the cluster's plugins whose version follows Kubernetes, and is another in the next inventory
+// than the last that they were given. Call it for one version after another.
+func (s *Set) Following(next *inventory.Cluster) *Set {
+	moved := New(next, s.Cluster)
+	moved.founding, moved.records = false, s.records
+	moved.plugins = slices.DeleteFunc(moved.plugins, func(p *plugin) bool {
+		r := s.records[p.Name]
+		if r == nil || next.Typed["plugins."+p.Name+".version"] || cmp.Or(s.planned[p.Name], r.Version) == p.Version {
+			return true
+		}
+		s.planned[p.Name] = p.Version
+		return false
+	})
+	return moved
+}
+
+// RefuseUnsupported names the steps that we cannot run.
+func RefuseUnsupported(inv *inventory.Cluster) error {
+	var found []string
+	for _, p := range inv.Plugins.Enabled {
+		for _, step := range p.Steps {
+			if step.Kind == "python" || step.Kind == "ansible" {
+				found = append(found, fmt.Sprintf("plugins.%s: %s steps are not supported; use a shell, manifest or helm step", p.Name, step.Kind))
+			}
+		}
+	}
+	if len(found) > 0 {
+		return diag.Refuse("%s", strings.Join(slices.Compact(found), "\n"))
+	}
+	return nil
+}
+
+// Prepare reads, downloads and verifies the sources of every plugin that is new or changed.
+func (s *Set) Prepare(ctx context.Context) error {
+	var faults []error
+	for _, p := range s.plugins {
+		inputs, err := p.inputs()
+		if err == nil && inputs != p.record().Inputs {
+			err = p.load(ctx)
+		}
+		if err != nil {
+			faults = append(faults, fmt.Errorf("plugins.%s: %w", p.Name, err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// Installs returns the plugins' actions, which must run in this order.
+func (s *Set) Installs() []Step {
+	var steps []Step
+	for _, p := range s.plugins {
+		steps = append(steps, Step{p.Name, p.Network, s.action(p.check, p.apply)})
+	}
+	return steps
+}
+
+// Removals returns the actions for plugins that have left the inventory, the last to be installed first.
+func (s *Set) Removals() []Step {
+	names := slices.SortedFunc(maps.Keys(s.records), func(a, b string) int {
+		return cmp.Or(cmp.Compare(s.records[b].Priority, s.records[a].Priority), cmp.Compare(b, a))
+	})
+	var steps []Step
+	for _, name := range names {
+		if !slices.ContainsFunc(s.plugins, func(p *plugin) bool { return p.Name == name }) {
+			r := removal{s, name}
+			steps = append(steps, Step{name, s.records[name].Network, s.action(r.check, r.apply)})
+		}
+	}
+	return steps
+}
+
+// action takes turns, and is done once it has been applied: a controller may change an object at any time after.
+func (s *Set) action(check func(context.Context) ([]engine.Change, error), apply func(context.Context, []engine.Change) error) engine.Action {
+	done := false
+	return engine.Funcs{
+		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+			s.turn.Lock()
+			defer s.turn.Unlock()
+			if done {
+				return nil, nil
+			}
+			return check(ctx)
+		},
+		OnApply: func(ctx context.Context, changes []engine.Change) error {
+			s.turn.Lock()
+			defer s.turn.Unlock()
+			err := s.connect(ctx)
+			if err == nil {
+				err = apply(ctx, changes)
+			}
+			done = err == nil
+			return err
+		},
+	}
+}
+
+func (s *Set) connect(ctx context.Context) error {
+	client, err := s.API(ctx)
+	if err == nil && (s.api == nil || s.api.Client != client) {
+		s.api, err = newAPI(client)
+	}
+	return err
+}
+
+func (s *Set) fetch(ctx context.Context, artifact Artifact) ([]byte, error) {
+	data, err := s.Fetch(ctx, artifact)
+	if err == nil {
+		err = verify(data, artifact.SHA256)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("downloading %s: %w", artifact, err)
+	}
+	return data, nil
+}
+
+// variables returns what shell steps have saved. Every plugin sees every other's, and its own first.
+func (s *Set) variables(own string) map[string]string {
+	all := map[string]string{}
+	for _, name := range append(slices.Sorted(maps.Keys(s.records)), own) {
+		if r := s.records[name]; r != nil {
+			maps.Copy(all, r.Variables)
+		}
+	}
+	return all
+}
+
+// elsewhere reports whether the record of another plugin passes a test.
+func (s *Set) elsewhere(name string, has func(*record) bool) bool {
+	for other, r := range s.records {
+		if other != name && has(r) {
+			return true
+		}
+	}
+	return false
+}

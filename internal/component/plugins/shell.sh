@@ -1,0 +1,12 @@
+# Runs a plugin's commands as the user $1, or as root if that is empty, and prints the variables that the other arguments name.
+# The commands come in the environment, so that no process list shows them.
+user=$1
+shift
+if [ -z "$user" ] && [ -r /etc/kubernetes/admin.conf ]; then
+    export KUBECONFIG="${KUBECONFIG:-/etc/kubernetes/admin.conf}"
+fi
+# shellcheck disable=SC2016
+set -- bash -c 'cd; installer_names=("$@"); set --; eval "$INSTALLER_COMMANDS" >&2 || exit
+for installer_name in "${installer_names[@]}"; do printf "%s\0" "${!installer_name}"; done' plugin "$@"
+[ -z "$user" ] || set -- runuser -u "$user" -- "$@"
+exec "$@"
