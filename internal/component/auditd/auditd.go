@@ -48,7 +48,9 @@ func Rules(h *host.Host, inv *inventory.Cluster) engine.Action {
 // loaded keeps the files and gives the kernel their rules. If it refuses one, the old rules come back.
 func loaded(h *host.Host, auditctl string, wanted ...resource.File) engine.Action {
 	files, previous := resource.NewFiles(h, "auditd", wanted...), resource.NewPrevious(h, "auditd")
-	load := func(ctx context.Context) error { return h.Do(ctx, remote.Script("load audit rules", loadScript, auditctl)) }
+	load := func(ctx context.Context) error {
+		return h.Do(ctx, remote.Script("load audit rules", loadScript, auditctl))
+	}
 	return engine.Funcs{
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 			changes, err := files.Check(ctx)
