@@ -11,7 +11,7 @@ ALL_VERSIONS = 1.29.4 $(SHORT_VERSIONS) 1.32.3 1.33.4 1.34.3
 # RUN selects scenarios, as in: make e2e-all RUN=TestOperations
 E2E = go test -C tests/e2e -tags e2e -count=1 -v -run '$(RUN)'
 
-.PHONY: build test lint e2e e2e-all demo dist clean
+.PHONY: build test lint e2e e2e-all chaos bench demo dist clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/installer ./cmd/installer
@@ -33,9 +33,21 @@ e2e: build
 	$(E2E) -short -timeout 45m
 
 e2e-all: build
-	tests/lab/lab build $(ALL_VERSIONS)
+	tests/lab/lab build --debian-13 $(ALL_VERSIONS)
 	test -f dist/SHA256SUMS || $(MAKE) dist
 	$(E2E) -timeout 5h
+
+# SEED and FAULTS choose the faults.
+chaos: RUN = TestChaos
+chaos: build
+	tests/lab/lab build $(SHORT_VERSIONS)
+	$(E2E) -timeout 2h
+
+ROUNDS ?= 3
+bench: RUN = TestBench
+bench: build
+	tests/lab/lab build $(SHORT_VERSIONS)
+	ROUNDS=$(ROUNDS) $(E2E) -timeout 5h
 
 demo: build
 	scripts/demo

@@ -110,9 +110,8 @@ func hardenHosts(s *scenario) {
 	s.setOnNode("all1", "gateway: door, keyfile: user, sudo_password: login"+mark)
 	s.setOnNode("w1", "connect_to: worker, password: login"+mark+", host_key: '"+pinned+"'")
 	s.set("vrrp_ips", "[{ip: "+vip+", password: vrrp"+mark+"}]")
-	s.set("services.encryption_at_rest.enabled", "true")
-	s.set("registry.username", "puller")
-	s.set("registry.password", "registry"+mark)
+	s.set("services.encryption_at_rest", "true")
+	s.set("registry.credentials", "[{username: puller, password: registry"+mark+"}]")
 }
 
 // useAgent gives the installer the working folder as its home, and an agent that holds the encrypted key.

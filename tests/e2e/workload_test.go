@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,20 +45,22 @@ func (s *scenario) wantPodNetwork(clientNode, serverNode string) {
 	s.kubectl("wait", "--for=condition=Ready", "--timeout=2m", "pod/client", "pod/server")
 	serviceIP := s.kubectl("get", "service/server", "-o", "jsonpath={.spec.clusterIP}")
 	podIP := s.kubectl("get", "pod/server", "-o", "jsonpath={.status.podIP}")
-	for _, try := range []struct{ command, want string }{
-		{"nslookup -type=a server.default.svc.cluster.local", serviceIP},
-		{"wget -qO- http://" + serviceIP, "served"},
-		{"wget -qO- http://" + podIP + ":8080", "served"},
-	} {
-		s.eventually(time.Minute, try.command+" on "+clientNode, func() error {
-			out, err := s.tryKubectl("", "exec", "client", "--", "sh", "-c", "timeout 10 "+try.command)
-			if err == nil && !strings.Contains(out, try.want) {
-				return fmt.Errorf("want %s in %q", try.want, out)
-			}
-			return err
-		})
-	}
+	s.wantFromClient("nslookup server.default.svc.cluster.local", serviceIP)
+	s.wantFromClient("wget -qO- http://"+net.JoinHostPort(serviceIP, "80"), "served")
+	s.wantFromClient("wget -qO- http://"+net.JoinHostPort(podIP, "8080"), "served")
 	s.remove(manifest) // pods with no controller would stop a drain
+}
+
+// wantFromClient waits until a command in the client pod prints a text.
+func (s *scenario) wantFromClient(command, want string) {
+	s.Helper()
+	s.eventually(time.Minute, command, func() error {
+		out, err := s.tryKubectl("", append([]string{"exec", "client", "--", "timeout", "10"}, strings.Fields(command)...)...)
+		if err == nil && !strings.Contains(out, want) {
+			return fmt.Errorf("want %s in %q", want, out)
+		}
+		return err
+	})
 }
 
 // makeKeepsakes creates objects and notes their identity and content in the working folder.
