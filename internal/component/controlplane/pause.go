@@ -1,0 +1,59 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+const cancelTimer = `systemctl stop installer-start-kubelet.timer 2>/dev/null || true`
+
+// As a job this outlives the installer, and its timer starts the kubelet again if the installer does not.
+const pauseScript = cancelTimer + `
+systemctl daemon-reload
+trap 'systemd-run --quiet --collect --unit=installer-start-kubelet --on-active=20 --timer-property=AccuracySec=1 systemctl start kubelet.service' EXIT
+systemctl stop kubelet.service
+for id; do
+	` + stopContainer + ` "$id" >/dev/null 2>&1 || true
+done`
+
+// Paused surrounds a change with a graceful stop of the kubelet and the static Pods, and then starts the kubelet that is on disk.
+// Otherwise the Pods may be killed with requests in flight: a new kubelet often sees them as other Pods, and a containerd that
+// restarts now and then takes their sandboxes for leaked ones.
+func Paused(h *host.Host, timeout time.Duration) resource.Guard {
+	return func(ctx context.Context, change func(context.Context) error) error {
+		before, err := containers(ctx, h)
+		if err != nil {
+			return err
+		}
+		if err := pause(ctx, h, before); err != nil {
+			return err
+		}
+		failure := change(ctx)
+		if err = h.Do(ctx, remote.Script("resume kubelet", "systemctl start kubelet.service\n"+cancelTimer)); err == nil {
+			err = newWatch(h, before).await(ctx, timeout)
+		}
+		return errors.Join(failure, err)
+	}
+}
+
+func pause(ctx context.Context, h *host.Host, running map[string]container) error {
+	if err := dismissClients(ctx, h, running[APIServer]); err != nil {
+		return err
+	}
+	var ids []string
+	for _, component := range []string{ControllerManager, Scheduler, APIServer, Etcd} {
+		if running[component].running() {
+			ids = append(ids, running[component].ID)
+		}
+	}
+	engine.Note(ctx, "restarting the kubelet and the static Pods")
+	cmd := remote.Script("pause kubelet", pauseScript, ids...)
+	cmd.Name, cmd.Job = "pause kubelet", "pause-kubelet"
+	return h.Do(ctx, cmd)
+}
