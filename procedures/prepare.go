@@ -26,7 +26,11 @@ func programs() []string { return []string{kubeadm.Program, "/usr/bin/kubelet", 
 func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.Step) {
 	inv := p.Inventory
 	h.Facts.StubResolver = system.StubResolver(h, inv) // the kubelet's settings follow the file as it will be
-	claim := p.reachOut(h, p.Add("claim", h.Name, p.Claim(h)))
+	claim := p.Add("claim", h.Name, p.Claim(h))
+	if !h.Is(inventory.ControlPlane) && !h.Is(inventory.Balancer) && p.severalPlanes {
+		claim.Following(p.headStart) // a worker has the time that init and the control planes' joins take
+	}
+	claim = p.reachOut(h, claim)
 	var swap engine.Action
 	allowsSwap := kubeadmconfig.KubeletPatch(inv, h.Node, false)["failSwapOn"] == false || inv.Services.Kubelet["failSwapOn"] == false
 	if h.InKubernetes() && !allowsSwap {
@@ -155,7 +159,7 @@ func (p *convergence) prepareNode(h *host.Host, settings, packages *engine.Step)
 		plugins = p.Add("network plugins", h.Name, routed.Plugins(h), packages, files)
 	}
 	if h.Facts.State.Member() {
-		runtime := containerd.Service(h, inv, p.Drained(h))
+		runtime := containerd.Service(h, inv, p.Emptied(h))
 		return p.Add("containerd", h.Name, p.heldBack(runtime), packages, files, plugins).Under(p.limits.For(h))
 	}
 	runtime := p.Add("containerd", h.Name, containerd.Service(h, inv, nil), settings, packages)
@@ -163,7 +167,11 @@ func (p *convergence) prepareNode(h *host.Host, settings, packages *engine.Step)
 	if h.Is(inventory.ControlPlane) {
 		unit = append(unit, controlplane.PatchFiles(h, kubeadmconfig.ComponentPatches(inv, h.Node)))
 	}
-	return p.Add("images", h.Name, p.images(h), runtime, files, plugins, p.Add("kubelet", h.Name, unit, settings))
+	images := p.Add("images", h.Name, p.images(h), runtime, files, plugins, p.Add("kubelet", h.Name, unit, settings))
+	if h != p.founder {
+		images.Following(p.headStart)
+	}
+	return images
 }
 
 func (p *convergence) images(h *host.Host) engine.Action {

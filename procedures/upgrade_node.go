@@ -68,20 +68,17 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 		version, known := cluster.KubeletVersion(node)
 		return known && version.Compare(hop.Version) >= 0
 	}
+	runtime := sandbox(h, u.live.Yield(hop))
 	replace := resource.When(
-		func(ctx context.Context) (bool, error) {
-			node, err := u.Node(ctx, h.Name)
-			return err == nil && !current(node), err
-		},
+		func(ctx context.Context) (bool, error) { return u.kubeletDue(ctx, h, hop, runtime) },
 		engine.Change{Kind: "kubelet", Name: h.Name, Summary: "move to " + hop.Version.String(), Restarts: []string{"kubelet"}, Drains: u.CanDrain()},
 		func(ctx context.Context) error {
 			return inOrder(
 				func() error { return promote(ctx, h, hop, kubeadm.Program) },
 				func() error { return kubeadm.UpgradeNode(ctx, h, hop) },
-				func() error { return engine.Converge(ctx, sandbox(h, u.live.Yield(hop))) },
 				func() error { return promote(ctx, h, hop, programs()...) },
 				func() error { return kubelet.DropRetiredFlag(ctx, h, hop.Version.Minor) },
-				func() error { return restartKubelet(ctx, h, hop) },
+				func() error { return restartKubelet(ctx, h, hop, runtime) },
 				func() error {
 					return withAPI(ctx, u.Cluster, func(client *kube.Client) error {
 						_, err := client.AwaitNode(ctx, h.Name, "the new kubelet to be Ready", hop.Globals.Nodes.Ready.Limit(), func(node *corev1.Node) bool { return current(node) && kube.Ready(node) })
@@ -102,9 +99,26 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 	return engine.Sequence{resource.Guarded(u.Drained(h), hooked), u.InBalancers(h), u.Uncordoned(h)}
 }
 
-func restartKubelet(ctx context.Context, h *host.Host, hop *inventory.Cluster) error {
+// kubeletDue also holds for a new kubelet that started, after an interruption, before containerd had been changed.
+func (u *upgrade) kubeletDue(ctx context.Context, h *host.Host, hop *inventory.Cluster, runtime engine.Action) (bool, error) {
+	node, err := u.Node(ctx, h.Name)
+	if err != nil {
+		return false, err
+	}
+	if version, known := cluster.KubeletVersion(node); !known || version != hop.Version {
+		return !known || version.Compare(hop.Version) < 0, nil
+	}
+	changes, err := runtime.Check(ctx)
+	return len(changes) > 0, err
+}
+
+func restartKubelet(ctx context.Context, h *host.Host, hop *inventory.Cluster, runtime engine.Action) error {
+	change := func(ctx context.Context) error { return engine.Converge(ctx, runtime) }
 	if h.Is(inventory.ControlPlane) {
-		return controlplane.RestartUnderNewKubelet(ctx, h, kubeadmconfig.HealthTimeout(hop))
+		return controlplane.Paused(h, kubeadmconfig.HealthTimeout(hop))(ctx, change)
+	}
+	if err := change(ctx); err != nil {
+		return err
 	}
 	return kubelet.Restart(ctx, h)
 }
