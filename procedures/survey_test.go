@@ -23,6 +23,7 @@ nodes:
   - {name: w1, internal_address: 192.0.2.4, roles: [worker]}
   - {name: w2, internal_address: 192.0.2.5, roles: [worker]}
 control_plain: {internal: 192.0.2.250}
+plugins: {routed: {install: true}}
 `
 
 const (
