@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"installer/internal/component/containerd"
 	"installer/internal/component/kubeadm"
 	"installer/internal/component/system"
 	"installer/internal/engine"
@@ -50,15 +51,19 @@ func (u *upgrade) stageEverything() *engine.Step {
 	return u.Add("etcd versions", "", wait("etcd versions", u.requireEtcdPath), staged...)
 }
 
-func stage(h *host.Host, hop *inventory.Cluster, config kubeadmconfig.Cluster) engine.Action {
+func stagedFiles(h *host.Host, hop *inventory.Cluster) []resource.Download {
 	var files []resource.Download
 	for _, program := range programs() {
 		if staged, _, wanted := downloads(h, hop, program); wanted {
 			files = append(files, staged)
 		}
 	}
+	return files
+}
+
+func stage(h *host.Host, hop *inventory.Cluster, config kubeadmconfig.Cluster) engine.Action {
 	return engine.Sequence{
-		resource.NewDownloads(h, "", files...),
+		resource.NewDownloads(h, "", stagedFiles(h, hop)...),
 		wait("versions", func(ctx context.Context) error {
 			output, err := h.Query(ctx, remote.Script("versions", `"$1" version -o short; "$2" --version`, stagedPath(hop, "kubeadm"), stagedPath(hop, "kubelet")))
 			if err == nil && strings.Count(output, hop.Version.String()) < 2 {
@@ -67,6 +72,7 @@ func stage(h *host.Host, hop *inventory.Cluster, config kubeadmconfig.Cluster) e
 			return err
 		}),
 		pull(h, stagedPath(hop, kubeadm.Program), hop, config),
+		resource.If(h.Bundle != nil, bundledImages(h, hop, config)),
 	}
 }
 
@@ -80,9 +86,15 @@ func promote(ctx context.Context, h *host.Host, hop *inventory.Cluster, programs
 	return actions.Apply(ctx, nil)
 }
 
-// tidy removes what was staged, and on our own hosts fetches the other files whose source follows the version.
+// tidy removes what was staged, lets the old images go, and on our own hosts fetches the other files whose source follows the version.
 func (u *upgrade) tidy(h *host.Host) engine.Action {
 	return wait("tidy up", func(ctx context.Context) error {
+		if h.Bundle != nil {
+			config, _ := u.live.Cluster.PreparedFor(u.Inventory)
+			if err := containerd.UnpinOtherTags(ctx, h, nodeImages(h, u.Inventory, config, h.Bundle.Tags(u.Inventory.Version))); err != nil {
+				return err
+			}
+		}
 		if err := h.Do(ctx, remote.Command("rm", "-rf", stagingDir)); err != nil || h.Facts.State.Cluster == "" {
 			return err
 		}

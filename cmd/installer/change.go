@@ -51,9 +51,19 @@ func changeCommand(name, usage string, asks bool, flags []cli.Flag, build builde
 	}}
 }
 
+// prepare builds a procedure, which settles the version, and then sees that a bundle is enough for it.
+// An upgrade does that itself, for each hop.
+func (s *session) prepare(ctx context.Context, build builder) (*procedures.Procedure, error) {
+	procedure, err := build(ctx, s.cli, s.cluster)
+	if err == nil && s.cluster.Bundle != nil && s.cli.Command.Name != "upgrade" {
+		err = procedures.RequireBundle(ctx, s.cluster)
+	}
+	return procedure, err
+}
+
 // dryRun prints what a procedure would do, and reports whether that is anything.
 func (s *session) dryRun(ctx context.Context, build builder) (differs bool, err error) {
-	procedure, err := build(ctx, s.cli, s.cluster)
+	procedure, err := s.prepare(ctx, build)
 	if err != nil {
 		return false, err
 	}
@@ -87,7 +97,7 @@ func (s *session) change(ctx context.Context, asks bool, build builder) error {
 	}
 	defer release()
 	for first := true; ; first = false {
-		procedure, err := build(ctx, s.cli, s.cluster)
+		procedure, err := s.prepare(ctx, build)
 		if err == nil && asks {
 			err = s.confirm(ctx, procedure)
 		}
@@ -172,6 +182,9 @@ func (s *session) execute(ctx context.Context, procedure *procedures.Procedure) 
 	result, failure := engine.Run(ctx, procedure.Graph, engine.Options{Parallel: 4 * cluster.Parallel, Stop: s.stop})
 	s.changing.Store(false)
 	stopWatching()
+	if failure == nil && s.cli.IsSet("bundle") {
+		procedures.SweepBundle(ctx, s.cluster)
+	}
 	if result == nil {
 		return failure
 	}

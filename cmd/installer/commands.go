@@ -14,18 +14,19 @@ const exitDiffers exitCode = 3
 // clusterCommands returns the commands that connect to hosts.
 func clusterCommands() []*cli.Command {
 	return []*cli.Command{
-		installCommand(),
-		upgradeCommand(),
-		planCommand(),
-		applyCommand(),
+		withBundleFlag(installCommand()),
+		withBundleFlag(upgradeCommand()),
+		withBundleFlag(planCommand()),
+		withBundleFlag(applyCommand()),
 		backupCommand(),
-		restoreCommand(),
-		checkCommand(),
+		withBundleFlag(restoreCommand()),
+		withBundleFlag(checkCommand()),
 		statusCommand(),
 		removeNodeCommand(),
 		rebootCommand(),
 		certsCommand(),
 		resetCommand(),
+		bundleCommand(),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"installer/internal/component/userfiles"
 	"installer/internal/diag"
 	"installer/internal/inventory"
 	"installer/internal/kubeconfig"
@@ -23,6 +24,9 @@ users: [{name: x, user: {client-certificate-data: eA==, client-key-data: eA==}}]
 // checkLocalFiles refuses the files on this machine that would stop a command half way. A command that does not use them is not held up.
 func checkLocalFiles(c *cli.Context, inv *inventory.Cluster) error {
 	var faults []error
+	if slices.Contains([]string{"check", "install", "plan", "apply", "restore"}, c.Command.Name) {
+		faults = append(faults, userfiles.CheckSources(inv))
+	}
 	balanced := slices.ContainsFunc(inv.Nodes, func(node inventory.Node) bool { return node.Is(inventory.Balancer) })
 	if balanced && slices.Contains([]string{"check", "install", "plan", "apply", "restore", "remove-node"}, c.Command.Name) {
 		faults = append(faults, checkConfigFile("haproxy", inv.Services.LoadBalancer.HAProxy.OwnConfig))

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"installer/enrichment"
+	"installer/internal/bundle"
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/diag"
@@ -62,12 +63,31 @@ func withOutputFlag(flags []cli.Flag) []cli.Flag {
 
 // withSession loads the inventory, logs in to its hosts and calls use. The error that it returns has no secret in it.
 func withSession(c *cli.Context, use func(context.Context, *session) error) error {
+	return withSource(c, func(ctx context.Context, s *session, source cluster.Source) (err error) {
+		if s.cluster, err = cluster.Open(ctx, source); err != nil {
+			return err
+		}
+		for _, h := range s.cluster.Hosts {
+			h.Bundle = source.Bundle
+		}
+		return use(ctx, s)
+	})
+}
+
+// withSource is withSession for a command that chooses which hosts to log in to.
+func withSource(c *cli.Context, use func(context.Context, *session, cluster.Source) error) error {
 	source, err := loadSource(c)
 	if err != nil {
 		return err
 	}
 	if err := checkLocalFiles(c, source.Inventory); err != nil {
 		return err
+	}
+	if c.IsSet("bundle") {
+		if source.Bundle, err = bundle.Open(c.String("bundle")); err != nil {
+			return err
+		}
+		defer source.Bundle.Close()
 	}
 	s := &session{cli: c, stop: make(chan struct{})}
 	if s.reporter, err = openReporter(c, source); err != nil {
@@ -84,10 +104,7 @@ func withSession(c *cli.Context, use func(context.Context, *session) error) erro
 	})
 	defer dialer.Close()
 	source.Connect = dialer.Connect
-	if s.cluster, err = cluster.Open(ctx, source); err == nil {
-		err = use(ctx, s)
-	}
-	return s.redacted(err)
+	return s.redacted(use(ctx, s, source))
 }
 
 // loadSource reads the inventory. An upgrade's is judged by the version that it goes to.
@@ -116,9 +133,13 @@ func loadSource(c *cli.Context) (cluster.Source, error) {
 	return cluster.Source{Inventory: loaded.Cluster, Path: loaded.Path, At: at(false), Passing: at(true)}, nil
 }
 
+func logDir(source cluster.Source) string {
+	return filepath.Join(filepath.Dir(source.Path), procedures.LocalDir, "logs")
+}
+
 func openReporter(c *cli.Context, source cluster.Source) (*report.Reporter, error) {
 	options := report.Options{
-		Stderr: os.Stderr, LogDir: filepath.Join(filepath.Dir(source.Path), procedures.LocalDir, "logs"),
+		Stderr: os.Stderr, LogDir: logDir(source),
 		Command: strings.TrimPrefix(c.Command.HelpName, "installer "), Secrets: source.Inventory.Secrets,
 	}
 	reporter, err := report.Open(options)
@@ -126,6 +147,10 @@ func openReporter(c *cli.Context, source cluster.Source) (*report.Reporter, erro
 		fmt.Fprintln(c.App.ErrWriter, "warning: this run keeps no log:", err)
 		options.LogDir = ""
 		return report.Open(options)
+	}
+	history := source.Inventory.History
+	if err := report.Prune(options.LogDir, history.ArchiveAfter, history.DeleteAfter); err != nil {
+		fmt.Fprintln(c.App.ErrWriter, "warning: old logs were not cleared:", err)
 	}
 	return reporter, nil
 }

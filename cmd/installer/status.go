@@ -2,12 +2,17 @@ package main
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/urfave/cli/v2"
 
+	"installer/enrichment"
 	"installer/internal/cluster"
+	"installer/internal/engine"
 	"installer/internal/status"
+	"installer/internal/support"
+	"installer/procedures"
 )
 
 func statusCommand() *cli.Command {
@@ -18,17 +23,52 @@ func statusCommand() *cli.Command {
 }
 
 func checkCommand() *cli.Command {
-	return readCommand("check", "test the hosts and the cluster's health; exit with 1 if they are not well", nil,
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) error {
-			verdict, err := status.Check(ctx, hosts)
-			if err != nil {
+	flags := append(connectionFlags(), outputFlag(),
+		&cli.StringFlag{Name: "report", Usage: "also write versions, findings and logs to `FILE`, a .tar.gz with secrets masked", TakesFile: true})
+	return &cli.Command{Name: "check", Usage: "test the hosts and the cluster's health; exit with 1 if they are not well", Flags: flags, Action: func(c *cli.Context) error {
+		if c.IsSet("report") {
+			if err := support.CheckTarget(c.String("report")); err != nil {
 				return err
 			}
-			if err := printResult(ctx, c, verdict); err != nil || verdict.Well {
-				return err
-			}
-			return exitFailed
-		})
+		}
+		return withSession(c, func(ctx context.Context, s *session) error { return s.check(ctx) })
+	}}
+}
+
+func (s *session) check(ctx context.Context) error {
+	verdict, err := status.Check(ctx, s.cluster)
+	var findings any = verdict
+	if err != nil {
+		findings = map[string]string{"error": err.Error()}
+	} else if err = printResult(ctx, s.cli, verdict); err == nil && s.cluster.Bundle != nil {
+		err = procedures.RequireBundle(ctx, s.cluster)
+	}
+	if s.cli.IsSet("report") {
+		err = errors.Join(err, s.writeReport(ctx, findings))
+	}
+	if err != nil || verdict.Well {
+		return err
+	}
+	return exitFailed
+}
+
+func (s *session) writeReport(ctx context.Context, findings any) error {
+	loaded, err := enrichment.Load(s.cluster.Path, enrichment.Options{})
+	if err != nil {
+		return err
+	}
+	report := support.Report{
+		Installer: version, Documents: map[string]any{"check.json": findings, "status.json": status.Read(ctx, s.cluster)},
+		LogDir: logDir(s.cluster.Source), OwnLog: s.reporter.LogPath(), Redact: s.reporter.Redact,
+	}
+	if report.Inventory, err = loaded.YAML(); err != nil {
+		return err
+	}
+	if err := report.Write(ctx, s.cli.String("report"), s.cluster); err != nil {
+		return err
+	}
+	engine.Notice(ctx, "wrote %s; secrets are masked, but names and addresses are not, so read it before you share it", s.cli.String("report"))
+	return nil
 }
 
 func certsListCommand() *cli.Command {

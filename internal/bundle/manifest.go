@@ -105,5 +105,6 @@ func (m *Manifest) Tags(version catalog.Version) catalog.Tags {
 			return release.Tags
 		}
 	}
-	return catalog.TagsOf(version)
+	tags, _ := catalog.TagsOf(version)
+	return tags
 }

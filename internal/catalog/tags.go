@@ -1,5 +1,14 @@
 package catalog
 
+import (
+	_ "embed"
+
+	"sigs.k8s.io/yaml"
+)
+
+//go:embed tags.yaml
+var tagsSource []byte
+
 // Tags are the image tags that one patch's kubeadm asks for.
 type Tags struct {
 	Etcd    string `json:"etcd"`
@@ -7,8 +16,20 @@ type Tags struct {
 	Pause   string `json:"pause"`
 }
 
-// TagsOf returns a version's tags. A patch later than the catalog's newest may have others.
-func TagsOf(version Version) Tags {
-	release := Of(version.Minor)
-	return Tags{release.Etcd, release.CoreDNS, release.Pause}
+// TagsOf returns a version's tags. They move within a minor, so unless that very patch was examined they are those of
+// the last one before it that was, or else of the first after it.
+func TagsOf(version Version) (tags Tags, examined bool) {
+	var rows []struct {
+		Version Version
+		Tags
+	}
+	if err := yaml.UnmarshalStrict(tagsSource, &rows); err != nil {
+		panic("the embedded image tags are malformed: " + err.Error())
+	}
+	for _, row := range rows {
+		if row.Version.Minor == version.Minor && (tags == Tags{} || row.Version.Compare(version) <= 0) {
+			tags, examined = row.Tags, row.Version == version
+		}
+	}
+	return tags, examined
 }

@@ -16,6 +16,12 @@ import (
 // Get writes what is at a URL, as the operator's machine sees it.
 type Get func(ctx context.Context, url string, out io.Writer) error
 
+// Shown returns the file's URL for one architecture, without the parts that may be secret.
+func (d Download) Shown(arch string) string { return newLink(arch, d.Source).String() }
+
+// Key returns the file's name in a bundle.
+func (d Download) Key(arch string) string { return newLink(arch, d.Source).identity() }
+
 // Collect adds the file for one architecture to a bundle, verified as a host would verify it.
 func (d Download) Collect(ctx context.Context, w *bundle.Writer, arch string, get Get) error {
 	source := newLink(arch, d.Source)

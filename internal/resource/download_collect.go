@@ -5,6 +5,9 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
+	"path"
+	"slices"
+	"strconv"
 	"strings"
 
 	"installer/internal/bundle"
@@ -19,20 +22,30 @@ var (
 	collectDnfScript string
 )
 
+// Sources are the package repositories that a host has yet to be given.
+type Sources struct {
+	File File // empty if there are none
+	// Only says that the host's present ones do not count.
+	Only bool
+}
+
 // CollectPackages has a host download packages with all their dependencies, and adds them to a bundle.
 // Names that its repositories lack are left out. The host is not changed.
-func CollectPackages(ctx context.Context, h *host.Host, w *bundle.Writer, names []string) (repository bundle.Repository, err error) {
-	take := func(path string) (bundle.Blob, error) {
+func CollectPackages(ctx context.Context, h *host.Host, w *bundle.Writer, sources Sources, names []string) (repository bundle.Repository, err error) {
+	take := func(file string) (bundle.Blob, error) {
 		return w.Add(func(out io.Writer) error {
-			_, err := h.Query(ctx, remote.Cmd{Args: []string{"cat", path}, Stdout: out})
+			_, err := h.Query(ctx, remote.Cmd{Args: []string{"cat", file}, Stdout: out})
 			return err
 		})
 	}
 	err = InScratch(ctx, h, func(folder string) error {
-		cmd := remote.Script("apt", collectAptScript, append([]string{folder}, names...)...)
+		_, name := path.Split(sources.File.Path)
+		args := []string{folder, name, strconv.FormatBool(sources.Only)}
+		cmd := remote.Script("apt", collectAptScript, slices.Concat(args, names)...)
 		if h.Facts.Family == host.RHEL {
-			cmd = remote.Script("dnf", collectDnfScript, append([]string{folder, packageRelease(h.Facts)}, names...)...)
+			cmd = remote.Script("dnf", collectDnfScript, slices.Concat(args, []string{packageRelease(h.Facts)}, names)...)
 		}
+		cmd.Stdin = []byte(sources.File.Content)
 		listing, err := h.Query(ctx, h.Outbound(cmd))
 		if err != nil {
 			return fmt.Errorf("downloading packages: %w", explain(err))

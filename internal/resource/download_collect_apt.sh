@@ -1,13 +1,21 @@
 # shellcheck shell=sh
 # Downloads packages, and whatever they may depend on, into the folder $1, with an index. Names that no repository has
 # are left out. Prints each file's package, version and digest. Nothing outside the folder is written.
+# $2, unless empty, names a file of sources on the input, and $3 is true if the host's own do not count.
 cd "$1"
-shift
-mkdir -p lists/partial cache/archives/partial
-: >status
+mkdir -p lists/partial cache/archives/partial sources
+if [ "$3" = false ]; then
+	[ ! -d /etc/apt/sources.list.d ] || cp -RL /etc/apt/sources.list.d/. sources
+	[ ! -e /etc/apt/sources.list ] || cp /etc/apt/sources.list .
+fi
+[ -z "$2" ] || cat >"sources/$2"
+shift 3
+touch status sources.list
 # With an empty status, what this host happens to have installed makes no difference.
 cat >apt.conf <<END
 #clear APT::Update;
+Dir::Etc::sourcelist "$PWD/sources.list";
+Dir::Etc::sourceparts "$PWD/sources";
 Dir::State::lists "$PWD/lists";
 Dir::State::status "$PWD/status";
 Dir::Cache "$PWD/cache";

@@ -1,13 +1,16 @@
 # shellcheck shell=sh
-# As download_collect_apt.sh, for dnf. $2 is the release's major number.
+# As download_collect_apt.sh, for dnf. $4 is the release's major number.
 cd "$1"
-release=$2
-shift 2
+mkdir sources
+[ "$3" = true ] || [ ! -d /etc/yum.repos.d ] || cp -RL /etc/yum.repos.d/. sources
+[ -z "$2" ] || cat >"sources/$2"
+release=$4
+shift 4
 # In an empty root, dnf wants every dependency. One name at a time, since alternatives may conflict.
 for name; do
 	dnf --quiet --assumeyes --installroot="$PWD/root" --releasever="$release" --setopt=varsdir=/etc/dnf/vars,/etc/yum/vars \
 		--setopt=module_platform_id="platform:el$release" --setopt=install_weak_deps=False --setopt=strict=False \
-		install --downloadonly --downloaddir="$PWD" -- "$name" >&2
+		--setopt=reposdir="$PWD/sources" install --downloadonly --downloaddir="$PWD" -- "$name" >&2
 done
 
 : >tags

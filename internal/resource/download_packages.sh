@@ -34,6 +34,6 @@ END
 # Hooks would write outside the folder.
 printf '#clear APT::Update;\n' >"$folder/hookless.conf"
 apt-get -c "$folder/hookless.conf" update -qq >&2
-output=$(apt-get install --simulate -q --fix-broken --no-install-recommends --no-remove --allow-downgrades -o Dir::Log="$folder" -- "$@" 2>&1) ||
+output=$(apt-get install --simulate -q --fix-broken --no-install-recommends --allow-downgrades -o Dir::Log="$folder" -- "$@" 2>&1) ||
 	{ printf '%s\n' "$output" | grep -e '^E: ' -e 'Depends: ' -e 'Breaks: ' -e 'Conflicts: ' >&2; exit 1; }
 printf '%s\n' "$output" | awk '$1 == "Inst" { print $2 }'

@@ -1,13 +1,16 @@
 package resource_test
 
 import (
-	"errors"
+	"archive/zip"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 
 	"installer/internal/engine"
 	"installer/internal/host"
@@ -156,17 +159,19 @@ func TestPromoteUsesNoNetwork(t *testing.T) {
 	}
 }
 
-func TestReachable(t *testing.T) {
-	m := hosttest.New(t).Need("curl")
-	site := serve(t, map[string]string{"/amd64": "x", "/large": strings.Repeat("x", 1<<20)})
-	absent := strings.Replace(site.url, "//", "//me:hunter2@", 1) + "/absent"
-	failures, err := resource.Reachable(t.Context(), m.Host(), site.url+"/${arch}", absent, site.url+"/large")
-	must(t, err)
-	hosttest.WantEqual(t, len(failures), 1)
-	hosttest.WantError(t, failures[absent], site.url+"/absent", "404", "!hunter2")
-	hosttest.WantEqual(t, m.Trips(), 1)
-
-	m.Remove("/bin/curl")
-	_, err = resource.Reachable(t.Context(), m.Host(), site.url)
-	hosttest.WantEqual(t, errors.Is(err, resource.ErrNoCurl), true)
+func TestZipIsUnpacked(t *testing.T) {
+	unzip, err := exec.LookPath("unzip")
+	if err != nil {
+		t.Skip("unzip is not installed")
+	}
+	var archive strings.Builder
+	writer := zip.NewWriter(&archive)
+	must(t, writer.AddFS(fstest.MapFS{"bin/a": {Data: []byte("1"), Mode: 0o755}}))
+	must(t, writer.Close())
+	m := hosttest.New(t)
+	m.Remove("/bin/unzip")
+	must(t, os.Symlink(unzip, m.Path("/bin/unzip")))
+	m.FakeCurl(map[string]string{"a": archive.String()})
+	m.Converge(download(resource.Download{Path: "/opt/a", Source: "http://mirror/a", SHA256: hosttest.SHA256(archive.String()), Unpack: "/usr/local"}), "download /opt/a fetch http://mirror/a")
+	hosttest.WantEqual(t, m.Read("/usr/local/bin/a"), "1")
 }

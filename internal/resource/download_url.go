@@ -3,12 +3,10 @@ package resource
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"path"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"installer/internal/bundle"
@@ -16,15 +14,7 @@ import (
 	"installer/internal/remote"
 )
 
-var (
-	//go:embed download_reachable.sh
-	reachableScript string
-
-	checksumLine = regexp.MustCompile(`(?m)^([0-9a-fA-F]{64})(?:[ \t]+\*?(\S.*?))?[ \t\r]*$`)
-)
-
-// ErrNoCurl means that a host cannot try a URL yet.
-var ErrNoCurl = errors.New("curl is not installed")
+var checksumLine = regexp.MustCompile(`(?m)^([0-9a-fA-F]{64})(?:[ \t]+\*?(\S.*?))?[ \t\r]*$`)
 
 // A transfer that stays under 1 kB/s has stalled.
 const curlOptions = `fail
@@ -113,31 +103,4 @@ func findChecksum(list, name string) (string, error) {
 		}
 	}
 	return "", sourceError("it holds no SHA-256 for " + name)
-}
-
-// Reachable asks for the first byte of every URL at once, from the host, and returns why for each one that fails.
-// On a host without curl, the error is ErrNoCurl.
-func Reachable(ctx context.Context, h *host.Host, urls ...string) (map[string]error, error) {
-	failures := map[string]error{}
-	if len(urls) == 0 || h.Bundle != nil {
-		return failures, nil
-	}
-	cmd := remote.Script("reachable", reachableScript)
-	for _, url := range urls {
-		cmd.Stdin = append(cmd.Stdin, newLink(h.Facts.Arch, url).curlLine()+"\n"...)
-	}
-	output, err := h.Query(ctx, cmd)
-	if err != nil {
-		return nil, err
-	}
-	if output == "no-curl\n" {
-		return nil, ErrNoCurl
-	}
-	for line := range strings.Lines(output) {
-		number, cause, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(urls) {
-			failures[urls[i]] = fmt.Errorf("%s: %s", newLink(h.Facts.Arch, urls[i]), cause)
-		}
-	}
-	return failures, nil
 }

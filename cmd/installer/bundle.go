@@ -1,0 +1,122 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/urfave/cli/v2"
+
+	"installer/enrichment"
+	"installer/internal/cluster"
+	"installer/internal/diag"
+	"installer/internal/inventory"
+	"installer/procedures"
+)
+
+func bundleCommand() *cli.Command {
+	return &cli.Command{
+		Name: "bundle", Usage: "list or gather all that an install or upgrade needs, for hosts with no internet",
+		Subcommands: []*cli.Command{bundleListCommand(), bundleCreateCommand()},
+	}
+}
+
+// withBundleFlag lets a command work from a bundle.
+func withBundleFlag(command *cli.Command) *cli.Command {
+	command.Flags = append(command.Flags, &cli.StringFlag{Name: "bundle", Usage: "take files, images and packages from the `FILE` that bundle create wrote", TakesFile: true})
+	return command
+}
+
+func scopeFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "from", Usage: "the `VERSION` to install, or that an upgrade starts from", DefaultText: "the inventory's"},
+		&cli.StringFlag{Name: "to", Usage: "include every hop of an upgrade to `VERSION`"},
+		&cli.StringSliceFlag{Name: "arch", Usage: "the hosts' architecture, where none is asked: `amd64` or arm64; may be repeated", DefaultText: "amd64"},
+		&cli.StringSliceFlag{Name: "image", Usage: "include another `IMAGE`, for every node; may be repeated"},
+	}
+}
+
+func bundleListCommand() *cli.Command {
+	flags := append(scopeFlags(), configFlag(), outputFlag())
+	return &cli.Command{Name: "list", Usage: "print every binary, image, chart, manifest and package; logs in to no host", Flags: flags, Action: func(c *cli.Context) error {
+		return withScope(c, func(ctx context.Context, source cluster.Source, scope procedures.BundleScope) error {
+			listing, err := procedures.ListBundle(ctx, source, scope)
+			if err != nil {
+				return err
+			}
+			return printResult(ctx, c, listing)
+		})
+	}}
+}
+
+func bundleCreateCommand() *cli.Command {
+	// Here --output names the archive, which leaves the format its short name alone.
+	format := outputFlag().(*cli.StringFlag)
+	format.Name, format.Aliases = "o", nil
+	flags := slices.Concat(connectionFlags(), scopeFlags(), []cli.Flag{
+		format,
+		&cli.StringFlag{Name: "output", Usage: "write the bundle to `FILE`", TakesFile: true},
+		&cli.StringSliceFlag{
+			Name: "reference-host", Usage: "download OS packages by way of `HOST`, a node or [user@]host; repeat it for each system and architecture",
+			DefaultText: "the first node of each kind",
+		},
+		&cli.BoolFlag{Name: "no-packages", Usage: "leave OS packages to the hosts' own repositories, and log in to no host"},
+	})
+	return &cli.Command{Name: "create", Usage: "write them all to one verified archive", Flags: flags, Action: func(c *cli.Context) error {
+		options := procedures.BundleOptions{Output: c.String("output"), ReferenceHosts: c.StringSlice("reference-host"), NoPackages: c.Bool("no-packages")}
+		switch {
+		case options.Output == "":
+			return diag.Refuse("bundle create needs --output FILE")
+		case options.NoPackages && len(options.ReferenceHosts) > 0:
+			return diag.Refuse("--no-packages leaves --reference-host nothing to do; pass one of the two")
+		case !options.NoPackages && c.IsSet("arch"):
+			return diag.Refuse("--arch goes with --no-packages; otherwise the reference hosts' architectures count")
+		}
+		return withScope(c, func(ctx context.Context, source cluster.Source, scope procedures.BundleScope) error {
+			options.BundleScope = scope
+			summary, err := procedures.CreateBundle(ctx, source, options)
+			if err != nil {
+				return err
+			}
+			return printResult(ctx, c, summary)
+		})
+	}}
+}
+
+// withScope is withSource with the flags of scopeFlags.
+func withScope(c *cli.Context, use func(context.Context, cluster.Source, procedures.BundleScope) error) error {
+	scope := procedures.BundleScope{From: c.String("from"), To: c.String("to"), Architectures: c.StringSlice("arch"), Images: c.StringSlice("image")}
+	if len(scope.Architectures) == 0 {
+		scope.Architectures = []string{"amd64"}
+	}
+	for _, arch := range scope.Architectures {
+		if arch != "amd64" && arch != "arm64" {
+			return diag.Refuse("--arch takes amd64 or arm64, not %q", arch)
+		}
+	}
+	for _, image := range scope.Images {
+		if _, err := name.ParseReference(image); err != nil {
+			return diag.Refuse("--image: %q is not the name of an image", image)
+		}
+	}
+	return withSource(c, func(ctx context.Context, _ *session, source cluster.Source) error {
+		own := source.Inventory
+		if scope.To != "" && scope.From == "" { // the source has been read as of --to
+			loaded, err := enrichment.Load(source.Path, enrichment.Options{})
+			if err != nil {
+				return err
+			}
+			own = loaded.Cluster
+		}
+		scope.From, scope.To = cmp.Or(scope.From, typedVersion(own)), cmp.Or(scope.To, typedVersion(own))
+		return use(ctx, source, scope)
+	})
+}
+
+func typedVersion(inv *inventory.Cluster) string {
+	if inv.BareMinor {
+		return inv.Version.Minor.String()
+	}
+	return inv.Version.String()
+}

@@ -1,0 +1,157 @@
+package procedures
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"installer/internal/bundle"
+	"installer/internal/bundle/fetch"
+	"installer/internal/catalog"
+	"installer/internal/cluster"
+	"installer/internal/component/containerd"
+	"installer/internal/component/routed"
+	"installer/internal/component/system"
+	"installer/internal/diag"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/resource"
+)
+
+// BundleScope says what a bundle is for, beyond what the inventory does.
+type BundleScope struct {
+	// From and To are versions or bare minors: what is installed or runs now, and where an upgrade ends.
+	From, To string
+	// Architectures are for hosts that are not asked for theirs.
+	Architectures []string
+	// Images are the user's own, for every node.
+	Images []string
+}
+
+// versions returns the inventory at the first version, and at each that an upgrade passes through or ends at.
+func (s BundleScope) versions(ctx context.Context, source cluster.Source, client *fetch.Client) ([]*inventory.Cluster, error) {
+	resolved := map[catalog.Minor]catalog.Version{}
+	resolve := func(minor catalog.Minor) catalog.Version {
+		if _, known := resolved[minor]; !known {
+			resolved[minor] = newestPatch(ctx, source.Inventory, client, minor)
+		}
+		return resolved[minor]
+	}
+	from, bare, err := catalog.ParseVersion(s.From)
+	if err != nil {
+		return nil, diag.Refuse("--from: %w", err)
+	} else if bare {
+		from = resolve(from.Minor)
+	}
+	to, bare, err := catalog.ParseVersion(s.To)
+	if err != nil {
+		return nil, diag.Refuse("--to: %w", err)
+	} else if bare && to.Minor >= from.Minor {
+		to = slices.MaxFunc([]catalog.Version{resolve(to.Minor), from}, catalog.Version.Compare)
+	}
+	hops, err := route(versions{from, from}, nil, to, resolve)
+	if err != nil {
+		return nil, diag.Refuse("%s is older than %s, and Kubernetes cannot be downgraded", s.To, from)
+	}
+	var all []*inventory.Cluster
+	for _, version := range append([]catalog.Version{from}, hops...) {
+		load := source.Passing
+		if version == to {
+			load = source.At
+		}
+		inv, err := load(version)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, inv)
+	}
+	return all, nil
+}
+
+// newestPatch is cluster.Resolve from the operator's machine.
+func newestPatch(ctx context.Context, inv *inventory.Cluster, client *fetch.Client, minor catalog.Minor) catalog.Version {
+	limited, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	var text strings.Builder
+	name := fmt.Sprintf("stable-%s.txt", minor)
+	err := client.Get(limited, inv.Downloads.Kubernetes+"/"+name, &text)
+	if stable, bare, invalid := catalog.ParseVersion(strings.TrimSpace(text.String())); err == nil && invalid == nil && !bare && stable.Minor == minor {
+		engine.Notice(ctx, "%s is %s, according to %s", minor, stable, name)
+		return stable
+	}
+	engine.Notice(ctx, "%s is taken to be %s, since %s could not be read", minor, catalog.Of(minor).Newest, name)
+	return catalog.Of(minor).Newest
+}
+
+// bareHost stands for a node that has a system and nothing installed.
+func bareHost(node inventory.Node, like host.Facts) *host.Host {
+	h := host.New(node, nil)
+	h.Facts = host.Facts{OS: like.OS, OSVersion: like.OSVersion, Family: like.Family, Arch: like.Arch}
+	return h
+}
+
+// hostFiles returns a host's services.thirdparties. Where an upgrade only passes through, that is the programs alone.
+func hostFiles(h *host.Host, inv *inventory.Cluster, passing bool) []resource.Download {
+	var files []resource.Download
+	for _, path := range slices.Sorted(maps.Keys(inv.Services.Thirdparties)) {
+		if file, picked := system.Thirdparty(h, inv, path); picked && (!passing || slices.Contains(programs(), path)) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// nodeImages returns the images of Kubernetes itself on a host. The sandbox image need not be the one that kubeadm names.
+func nodeImages(h *host.Host, inv *inventory.Cluster, config kubeadmconfig.Cluster, tags catalog.Tags) []string {
+	if !h.InKubernetes() {
+		return nil
+	}
+	images := config.Images(inv, h.Node, tags)
+	if sandbox := containerd.SandboxImage(inv); sandbox != "" {
+		images = append(images, sandbox)
+	}
+	return images
+}
+
+// Unless the inventory names the runtime's packages, it comes from the first of these sets that is usable, or else from upstream.
+func runtimePackages() [][]string { return [][]string{{"containerd", "runc"}, {"containerd.io"}} }
+
+// packagesFrom returns the packages that a host takes from a repository, and the files that stand in for those it lacks.
+func packagesFrom(repository bundle.Repository, h *host.Host, inv *inventory.Cluster, hasRuntime bool) (names []string, files []resource.Download) {
+	names = HostPackages(h, inv)
+	if !h.InKubernetes() {
+		return names, nil
+	}
+	if inv.Plugins.NeedReferenceCNI() && !slices.Contains(routed.Packages(h), "containernetworking-plugins") {
+		files = append(files, upstream("/usr/local/lib/installer/cni.tar.gz", catalog.CNIPlugins()))
+	}
+	usual := runtimePackages()[0]
+	if inv.Services.Packages.Association(h.Facts.Release(), "containerd").Chosen {
+		return names, files
+	}
+	if names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(usual, name) }); hasRuntime {
+		return names, files
+	}
+	for _, set := range runtimePackages() {
+		unwanted := slices.ContainsFunc(set, func(name string) bool { return slices.Contains(inv.Services.Packages.Remove.Include, name) })
+		if !unwanted && slices.ContainsFunc(repository.Packages, func(p bundle.Package) bool {
+			_, usable := containerd.Advice(p.Version, inv.Version.Minor)
+			return p.Name == set[0] && usable
+		}) {
+			return append(names, set...), files
+		}
+	}
+	return append(names, "ca-certificates", "curl", "tar"),
+		append(files, upstream("/usr/local/lib/installer/containerd.tar.gz", catalog.ContainerdArchive()), upstream("/usr/local/sbin/runc", catalog.RuncBinary()))
+}
+
+func upstream(path string, file catalog.Download) resource.Download {
+	return resource.Download{Path: path, Source: file.URL, ChecksumURL: file.ChecksumURL}
+}
+
+func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
