@@ -1,6 +1,7 @@
 package kubeconfig
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 
@@ -31,4 +32,14 @@ func Extract(adminConf []byte) (Credentials, error) {
 		return Credentials{}, errors.New("admin.conf lacks client-certificate-data or client-key-data")
 	}
 	return Credentials{cluster.CertificateAuthorityData, user.ClientCertificateData, user.ClientKeyData}, nil
+}
+
+// AdminConf is the reverse of Extract: it returns the credentials in the form that Merge and Holds take.
+func (c Credentials) AdminConf() []byte {
+	encode := base64.StdEncoding.EncodeToString
+	return fmt.Appendf(nil, `
+current-context: x
+contexts: [{name: x, context: {cluster: x, user: x}}]
+clusters: [{name: x, cluster: {certificate-authority-data: %q}}]
+users: [{name: x, user: {client-certificate-data: %q, client-key-data: %q}}]`, encode(c.CA), encode(c.Certificate), encode(c.Key))
 }

@@ -44,6 +44,13 @@ func Holds(path, name string, adminConf []byte, server, tlsServerName string) (b
 	return holds, err
 }
 
+// Usable returns why Merge would refuse the file, before any credentials are known.
+func Usable(path string) error {
+	standIn := []byte("x")
+	_, err := Holds(path, "x", Credentials{standIn, standIn, standIn}.AdminConf(), "", "")
+	return err
+}
+
 func merged(path, name string, adminConf []byte, server, tlsServerName string) (*localFile, object, bool, error) {
 	credentials, err := Extract(adminConf)
 	if err != nil {

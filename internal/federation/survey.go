@@ -1,0 +1,100 @@
+package federation
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"installer/internal/diag"
+	"installer/internal/engine"
+)
+
+// findImages fills in the images that were not named with those that the host cluster runs.
+func (p *controlPlane) findImages(ctx context.Context) error {
+	var f faults
+	for _, wanted := range []struct {
+		image              *string
+		flag, label, value string
+		container          string
+	}{
+		{&p.Image, "--image", "component", "kube-apiserver", "kube-apiserver"},
+		{&p.EtcdImage, "--etcd-image", "component", "etcd", "etcd"},
+		{&p.DNSImage, "--dns-image", "k8s-app", "kube-dns", "coredns"},
+	} {
+		if *wanted.image != "" || wanted.container == "etcd" && p.EtcdServers != "" {
+			continue
+		}
+		pods, err := list[corev1.Pod](ctx, p.host.core("Pod", metav1.NamespaceSystem, ""), labels.Set{wanted.label: wanted.value})
+		if err != nil {
+			return err
+		}
+		for _, pod := range pods {
+			for _, container := range pod.Spec.Containers {
+				if container.Name == wanted.container {
+					*wanted.image = max(*wanted.image, container.Image) // the same choice in every run
+				}
+			}
+		}
+		f.when(*wanted.image == "", "%s shows no %s pod in kube-system to take the image from; name one with %s", p.host.name, wanted.container, wanted.flag)
+	}
+	return f.refusal()
+}
+
+// checkStorage refuses a claim that nothing would bind, and settings that would drop the members of an existing one.
+func (p *controlPlane) checkStorage(ctx context.Context) error {
+	claim, err := get[corev1.PersistentVolumeClaim](ctx, p.claimRef())
+	switch {
+	case err != nil:
+		return err
+	case claim != nil && !p.Persistent:
+		return diag.Refuse("the members of %s are kept in the claim %s; to start over without it, delete it and the Deployment %s first", p.Name, p.claimRef().path(), p.Name+apiSuffix)
+	case claim != nil:
+		class := claim.Spec.StorageClassName
+		if !claim.Spec.Resources.Requests.Storage().Equal(p.capacity) || p.StorageClass != "" && (class == nil || *class != p.StorageClass) {
+			engine.Warn(ctx, "the claim %s exists, and keeps its size and class", p.claimRef().path())
+		}
+		return nil
+	case p.Persistent:
+		return p.chooseClass(ctx)
+	case p.EtcdServers == "":
+		engine.Warn(ctx, "with no persistent storage, the federation forgets its members whenever its pod is replaced")
+	}
+	return nil
+}
+
+func (p *controlPlane) chooseClass(ctx context.Context) error {
+	const remedy = "name another with --etcd-pv-storage-class, or pass --etcd-persistent-storage=false"
+	classes, err := list[storagev1.StorageClass](ctx, ref{api: p.host, apiVersion: "storage.k8s.io/v1", kind: "StorageClass"}, nil)
+	if err != nil {
+		return err
+	}
+	// Of several defaults, Kubernetes takes the newest.
+	slices.SortStableFunc(classes, func(a, b storagev1.StorageClass) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	i := slices.IndexFunc(classes, func(class storagev1.StorageClass) bool {
+		return class.Name == p.StorageClass || p.StorageClass == "" && class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true"
+	})
+	switch {
+	case i < 0 && p.StorageClass == "":
+		return diag.Refuse("%s has no default StorageClass for etcd's volume; make one, %s", p.host.name, remedy)
+	case i < 0:
+		return diag.Refuse("%s has no StorageClass %q; make it, %s", p.host.name, p.StorageClass, remedy)
+	}
+	if p.StorageClass = classes[i].Name; classes[i].Provisioner != "kubernetes.io/no-provisioner" {
+		return nil
+	}
+	volumes, err := list[corev1.PersistentVolume](ctx, p.host.core("PersistentVolume", "", ""), nil)
+	if err != nil || slices.ContainsFunc(volumes, p.fits) {
+		return err
+	}
+	return diag.Refuse("the StorageClass %s of %s has no provisioner and no free PersistentVolume of %s; add one, %s", p.StorageClass, p.host.name, p.Capacity, remedy)
+}
+
+func (p *controlPlane) fits(volume corev1.PersistentVolume) bool {
+	spec, claim := volume.Spec, p.claimRef()
+	free := spec.ClaimRef == nil || spec.ClaimRef.UID == "" && spec.ClaimRef.Namespace == claim.namespace && spec.ClaimRef.Name == claim.name
+	return free && spec.StorageClassName == p.StorageClass && spec.Capacity.Storage().Cmp(p.capacity) >= 0 && slices.Contains(spec.AccessModes, corev1.ReadWriteOnce)
+}
