@@ -88,7 +88,7 @@ func (u *upgrade) hop(hop *inventory.Cluster, after *engine.Step) *engine.Step {
 	staticPods := eachOf(u.planes, "control plane", u.staticPods, gates)
 	applied := u.Add(named("kubeadm upgrade apply"), "", u.upgradeApply(hop), staticPods)
 	planes := eachOf(u.planes, "kubelet", u.kubelet, u.keepCoreDNS(named("CoreDNS after kubeadm"), applied))
-	workers := eachOf(u.workers, "kubelet", u.kubelet, planes)
+	workers := eachOf(u.workers, "kubelet", u.kubelet, u.keepCoreDNS(named("CoreDNS after the control planes"), planes))
 	return u.Add(named("add-ons"), "", u.endHop(hop), workers)
 }
 

@@ -156,6 +156,18 @@ func SkipsAddon(inv *inventory.Cluster, addon string) bool {
 		overlay.Get[bool](inv.Services.Kubeadm, field, "disabled")
 }
 
+// SkippedPhases returns the user's phases to skip and more, as far as the command has them at this version.
+func SkippedPhases(inv *inventory.Cluster, command catalog.Command, more ...string) []string {
+	wanted := slices.Concat(inv.Services.KubeadmFlags.SkipPhases, more)
+	for _, addon := range []string{"coredns", "kube-proxy"} {
+		if SkipsAddon(inv, addon) {
+			wanted = append(wanted, "addon/"+addon)
+		}
+	}
+	slices.Sort(wanted)
+	return catalog.Of(inv.Version.Minor).SkipPhases(command, slices.Compact(wanted))
+}
+
 // HealthTimeout is how long a control plane may take to become healthy.
 func HealthTimeout(inv *inventory.Cluster) time.Duration {
 	timeout, _ := time.ParseDuration(overlay.Get[string](inv.Services.Kubeadm, "apiServer", "timeoutForControlPlane"))
@@ -179,6 +191,11 @@ func flagsIn(api string, flags overlay.Document) any {
 	if api == v1beta3 {
 		return flags
 	}
+	return FlagList(flags)
+}
+
+// FlagList returns flags as a list of names and values.
+func FlagList(flags overlay.Document) []any {
 	var list []any
 	for _, name := range slices.Sorted(maps.Keys(flags)) {
 		for _, value := range FlagValues(flags[name]) {

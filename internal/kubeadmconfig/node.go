@@ -119,13 +119,17 @@ func IgnoredChecks(inv *inventory.Cluster, node inventory.Node) []string {
 const criSocket = "unix:///run/containerd/containerd.sock"
 
 func registration(inv *inventory.Cluster, api string, node inventory.Node) overlay.Document {
-	document := overlay.Document{
+	return overlay.Document{
 		"name":                  node.Name,
 		"criSocket":             criSocket,
 		"kubeletExtraArgs":      flagsIn(api, KubeletFlags(inv, node)),
 		"ignorePreflightErrors": IgnoredChecks(inv, node),
+		"taints":                Taints(node),
 	}
-	// Taints are there from the start, so that no pod lands on the node before they are.
+}
+
+// Taints returns those that a node registers with, so that no pod lands on it before they are there.
+func Taints(node inventory.Node) []any {
 	taints := []any{}
 	if node.Is(inventory.ControlPlane) && !node.Is(inventory.Worker) {
 		taints = append(taints, overlay.Document{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"})
@@ -137,8 +141,7 @@ func registration(inv *inventory.Cluster, api string, node inventory.Node) overl
 			taints = append(taints, overlay.Document{"key": key, "value": value, "effect": effect})
 		}
 	}
-	document["taints"] = taints
-	return document
+	return taints
 }
 
 func localEndpoint(node inventory.Node) overlay.Document {

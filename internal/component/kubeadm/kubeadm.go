@@ -32,18 +32,11 @@ func run(ctx context.Context, h *host.Host, command catalog.Command, args ...str
 
 // skipping returns the flag that skips the user's phases and ours, as far as the command has them at this version.
 func skipping(inv *inventory.Cluster, command catalog.Command, ours ...string) []string {
-	wanted := slices.Concat(inv.Services.KubeadmFlags.SkipPhases, ours)
-	for _, addon := range []string{"coredns", "kube-proxy"} {
-		if kubeadmconfig.SkipsAddon(inv, addon) {
-			wanted = append(wanted, "addon/"+addon)
-		}
-	}
-	phases := catalog.Of(inv.Version.Minor).SkipPhases(command, wanted)
+	phases := kubeadmconfig.SkippedPhases(inv, command, ours...)
 	if len(phases) == 0 {
 		return nil
 	}
-	slices.Sort(phases)
-	return []string{"--skip-phases=" + strings.Join(slices.Compact(phases), ",")}
+	return []string{"--skip-phases=" + strings.Join(phases, ",")}
 }
 
 // Finish records that the host has become a member, and removes what only joining needed.

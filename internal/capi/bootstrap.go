@@ -1,0 +1,142 @@
+package capi
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"installer/internal/catalog"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
+)
+
+// bootstrap returns a pool's KubeadmConfigSpec.
+func (e *exporter) bootstrap(p pool) object {
+	files, commands := e.ourFiles(p)
+	spec := object{
+		"joinConfiguration":   e.joining(p, catalog.Join),
+		"files":               e.renderFiles(slices.Concat(e.usersFiles(p), files)),
+		"preKubeadmCommands":  slices.Concat(e.commands("pre_kubeadm", e.inventory.Hooks.Pre), commands),
+		"postKubeadmCommands": e.commands("post_kubeadm", e.inventory.Hooks.Post),
+	}
+	if p.isPlane() {
+		spec["initConfiguration"], spec["clusterConfiguration"] = e.joining(p, catalog.Init), e.clusterConfiguration()
+	}
+	prune(spec)
+	return spec
+}
+
+// joining returns an InitConfiguration or a JoinConfiguration. Names and addresses are left to each machine.
+func (e *exporter) joining(p pool, command catalog.Command) object {
+	flags := object{}
+	if e.inventory.CloudProvider != "" {
+		flags["cloud-provider"] = e.inventory.CloudProvider
+	}
+	if labels := e.kubeletLabels(p); labels != "" {
+		flags["node-labels"] = labels
+	}
+	config := object{
+		"nodeRegistration": object{
+			"kubeletExtraArgs": e.flags(flags), "taints": kubeadmconfig.Taints(p.node),
+			"ignorePreflightErrors": kubeadmconfig.IgnoredChecks(e.inventory, p.node),
+		},
+		"patches":    object{"directory": kubeadmconfig.PatchesDir},
+		"skipPhases": kubeadmconfig.SkippedPhases(e.inventory, command),
+	}
+	if p.isPlane() && e.API != V1beta1 {
+		config["timeouts"] = object{"controlPlaneComponentHealthCheckSeconds": seconds(kubeadmconfig.HealthTimeout(e.inventory))}
+	}
+	return config
+}
+
+// kubeletLabels returns the labels that Cluster API does not copy from a Machine to its Node, and that a kubelet may give itself.
+func (e *exporter) kubeletLabels(p pool) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(p.node.Labels)) {
+		prefix, _, hasPrefix := strings.Cut(key, "/")
+		under := func(domains ...string) bool {
+			return hasPrefix && slices.ContainsFunc(domains, func(domain string) bool { return strings.HasSuffix("."+prefix, "."+domain) })
+		}
+		switch {
+		case prefix == "node-role.kubernetes.io" || under("node-restriction.kubernetes.io", "node."+coreGroup):
+		case !under("kubernetes.io", "k8s.io") || under("kubelet.kubernetes.io", "node.kubernetes.io") ||
+			key == "topology.kubernetes.io/zone" || key == "topology.kubernetes.io/region":
+			pairs = append(pairs, key+"="+p.node.Labels[key])
+		default:
+			e.note("the label %s reaches the Machines but not their Nodes, unless Cluster API runs with --additional-sync-machine-labels for it", key)
+		}
+	}
+	return strings.Join(pairs, ",")
+}
+
+// clusterConfiguration returns services.kubeadm without what other objects and fields carry.
+func (e *exporter) clusterConfiguration() object {
+	config := kubeadmconfig.FromInventory(e.inventory)
+	document := config.Document
+	if text := overlay.Text(document); e.secrets.Redact(text) != text {
+		e.note("the output holds a secret, from services.kubeadm")
+	}
+	if name := config.Get("clusterName"); name != "" && name != e.Name {
+		e.note("not exported: services.kubeadm.clusterName, since Cluster API uses the Cluster's name")
+	}
+	for _, field := range []string{"kubernetesVersion", "networking", "clusterName", "proxy"} {
+		delete(document, field)
+	}
+	overlay.Set(document, nil, "dns", "disabled")
+	if e.providerGivesEndpoint() {
+		delete(document, "controlPlaneEndpoint")
+	}
+	if e.API == V1beta1 {
+		overlay.Set(document, kubeadmconfig.HealthTimeout(e.inventory).String(), "apiServer", "timeoutForControlPlane")
+	}
+	for _, field := range []string{"certificateValidityPeriod", "caCertificateValidityPeriod"} {
+		if period, _ := time.ParseDuration(config.Get(field)); period > 0 {
+			document[field+"Days"] = days(period)
+			if period%day != 0 {
+				e.note("services.kubeadm.%s is rounded up to %d days", field, days(period))
+			}
+		}
+		delete(document, field)
+	}
+	for _, component := range kubeadmconfig.Components() {
+		if flags := config.Flags(component); len(flags) > 0 {
+			overlay.Set(document, e.flags(flags), append(component.Path, "extraArgs")...)
+		}
+	}
+	return document
+}
+
+func (e *exporter) flags(flags object) any {
+	if e.API == V1beta1 {
+		return flags
+	}
+	return kubeadmconfig.FlagList(flags)
+}
+
+// prune removes the empty maps and lists that v1beta2 refuses. An empty list of taints means something, and stays.
+func prune(document object) {
+	for key, value := range document {
+		empty := false
+		switch value := value.(type) {
+		case object:
+			prune(value)
+			empty = len(value) == 0
+		case []any:
+			empty = len(value) == 0 && key != "taints"
+		case []string:
+			empty = len(value) == 0
+		}
+		if empty {
+			delete(document, key)
+		}
+	}
+}
+
+const day = 24 * time.Hour
+
+func days(period time.Duration) int { return int(math.Ceil(period.Hours() / 24)) }
+
+// seconds rounds up, since zero would mean no limit.
+func seconds(period time.Duration) int { return int(math.Ceil(period.Seconds())) }

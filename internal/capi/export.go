@@ -1,0 +1,196 @@
+// Package capi turns an inventory into Cluster API objects. It uses no network.
+package capi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"installer/internal/diag"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
+	"installer/internal/secret"
+)
+
+// The versions of Cluster API's objects.
+const (
+	V1beta1 = "v1beta1"
+	V1beta2 = "v1beta2"
+)
+
+const (
+	coreGroup      = "cluster.x-k8s.io"
+	planeGroup     = "controlplane." + coreGroup
+	bootstrapGroup = "bootstrap." + coreGroup
+	clusterLabel   = coreGroup + "/cluster-name"
+)
+
+type object = overlay.Document
+
+// Options is what an inventory does not say.
+type Options struct {
+	API string
+	// Name is the Cluster's. If empty, it is kubeadm's clusterName or else the inventory's cluster_name.
+	Name      string
+	Namespace string
+	// Planes and Workers are machine templates. Workers falls back to Planes, and Cluster may be zero.
+	Planes, Workers, Cluster Reference
+}
+
+// Result is an export.
+type Result struct {
+	Objects []overlay.Document
+	// Notes say what the objects leave out, what they need beside them, and which secrets they hold.
+	Notes []string
+}
+
+type exporter struct {
+	Options
+	inventory *inventory.Cluster
+	secrets   *secret.Redactor
+	sources   map[string]string // contents, by path on this machine
+	large     map[string]string // contents that go in a Secret, by key
+	notes     []string
+	refusals  []error
+}
+
+// Export returns the objects for an inventory, or a refusal with all that Cluster API would refuse.
+func Export(inv *inventory.Cluster, options Options) (Result, error) {
+	options.Name = cmp.Or(options.Name, overlay.Get[string](inv.Services.Kubeadm, "clusterName"), inv.Name)
+	options.Workers = cmp.Or(options.Workers, options.Planes)
+	e := &exporter{Options: options, inventory: inv, secrets: secret.NewRedactor(inv.Secrets...), sources: map[string]string{}, large: map[string]string{}}
+
+	planes, workers := e.pools()
+	objects := []object{e.cluster(planes), e.controlPlane(planes)}
+	for _, pool := range workers {
+		template := e.object(bootstrapGroup, "KubeadmConfigTemplate", pool.name, object{"template": object{"spec": e.bootstrap(pool)}})
+		objects = append(objects, e.deployment(pool), template)
+	}
+	if len(e.large) > 0 {
+		objects = append(objects, e.filesSecret())
+	}
+	e.noteLeftOut()
+	e.check(planes, objects)
+	if err := errors.Join(e.refusals...); err != nil {
+		return Result{}, diag.Refuse("this inventory cannot be exported to Cluster API:\n%w", err)
+	}
+	return Result{objects, e.notes}, nil
+}
+
+func (e *exporter) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(e.notes, text) {
+		e.notes = append(e.notes, text)
+	}
+}
+
+func (e *exporter) refuse(format string, args ...any) {
+	e.refusals = append(e.refusals, fmt.Errorf("  "+format, args...))
+}
+
+func (e *exporter) metadata(name string) object {
+	metadata := object{"name": name, "labels": object{clusterLabel: e.Name}}
+	if e.Namespace != "" {
+		metadata["namespace"] = e.Namespace
+	}
+	return metadata
+}
+
+func (e *exporter) object(group, kind, name string, spec object) object {
+	return object{"apiVersion": group + "/" + e.API, "kind": kind, "metadata": e.metadata(name), "spec": spec}
+}
+
+func (e *exporter) cluster(planes pool) object {
+	config := kubeadmconfig.FromInventory(e.inventory)
+	blocks := func(field string) object {
+		return object{"cidrBlocks": strings.Split(strings.ReplaceAll(config.Get("networking", field), " ", ""), ",")}
+	}
+	spec := object{
+		"clusterNetwork":  object{"pods": blocks("podSubnet"), "services": blocks("serviceSubnet"), "serviceDomain": config.Get("networking", "dnsDomain")},
+		"controlPlaneRef": Reference{planeGroup, e.API, "KubeadmControlPlane", planes.name}.in(e.API),
+	}
+	if e.Cluster != (Reference{}) {
+		spec["infrastructureRef"] = e.Cluster.in(e.API)
+	}
+	if !e.providerGivesEndpoint() {
+		host, port, _ := net.SplitHostPort(config.Endpoint())
+		number, _ := strconv.Atoi(port)
+		spec["controlPlaneEndpoint"] = object{"host": host, "port": number}
+		e.note("the API's endpoint is %s: it must resolve, and lead to the control planes, without the installer's balancers and /etc/hosts", config.Endpoint())
+	}
+	return e.object(coreGroup, "Cluster", e.Name, spec)
+}
+
+func (e *exporter) providerGivesEndpoint() bool {
+	return e.Cluster != (Reference{}) && !e.inventory.Typed["services.kubeadm.controlPlaneEndpoint"]
+}
+
+func (e *exporter) controlPlane(planes pool) object {
+	spec := object{"version": e.inventory.Version.String(), "replicas": len(planes.nodes), "kubeadmConfigSpec": e.bootstrap(planes)}
+	machine, metadata := e.machine(e.Planes), object{"labels": e.machineLabels(planes)}
+	strategy := object{"type": "RollingUpdate", "rollingUpdate": object{"maxSurge": 1}}
+	if e.API == V1beta1 {
+		machine["metadata"] = metadata
+		spec["machineTemplate"], spec["rolloutStrategy"] = machine, strategy
+	} else {
+		spec["machineTemplate"], spec["rollout"] = object{"metadata": metadata, "spec": machine}, object{"strategy": strategy}
+	}
+
+	// Cluster API deletes the control plane with its Cluster, in an order that Helm does not know.
+	annotations := object{"helm.sh/resource-policy": "keep"}
+	for _, addon := range []string{"coredns", "kube-proxy"} {
+		if kubeadmconfig.SkipsAddon(e.inventory, addon) {
+			annotations[planeGroup+"/skip-"+addon] = "true"
+		}
+	}
+	plane := e.object(planeGroup, "KubeadmControlPlane", planes.name, spec)
+	overlay.Set(plane, annotations, "metadata", "annotations")
+	return plane
+}
+
+func (e *exporter) deployment(workers pool) object {
+	const deploymentLabel = coreGroup + "/deployment-name"
+	machine, labels := e.machine(e.Workers), e.machineLabels(workers)
+	machine["clusterName"], machine["version"] = e.Name, e.inventory.Version.String()
+	machine["bootstrap"] = object{"configRef": Reference{bootstrapGroup, e.API, "KubeadmConfigTemplate", workers.name}.in(e.API)}
+	labels[deploymentLabel] = workers.name
+	spec := object{
+		"clusterName": e.Name, "replicas": len(workers.nodes),
+		"selector": object{"matchLabels": object{clusterLabel: e.Name, deploymentLabel: workers.name}},
+		"template": object{"metadata": object{"labels": labels}, "spec": machine},
+	}
+	// The spare machine keeps a rollout moving where a percentage rounds down to none.
+	strategy := object{"type": "RollingUpdate", "rollingUpdate": object{"maxSurge": 1, "maxUnavailable": intstr.Parse(e.inventory.Rollout.MaxUnavailable)}}
+	if e.API == V1beta1 {
+		spec["strategy"] = strategy
+	} else {
+		spec["rollout"] = object{"strategy": strategy}
+	}
+	return e.object(coreGroup, "MachineDeployment", workers.name, spec)
+}
+
+// machine returns the fields that both kinds of machine template have.
+func (e *exporter) machine(infrastructure Reference) object {
+	machine, drain := object{"infrastructureRef": infrastructure.in(e.API)}, e.inventory.Rollout.DrainTimeout
+	if e.API == V1beta1 {
+		machine["nodeDrainTimeout"] = drain.String()
+	} else {
+		machine["deletion"] = object{"nodeDrainTimeoutSeconds": seconds(drain)}
+	}
+	return machine
+}
+
+func (e *exporter) machineLabels(p pool) object {
+	labels := object{}
+	for key, value := range p.node.Labels {
+		labels[key] = value
+	}
+	labels[clusterLabel] = e.Name
+	return labels
+}
