@@ -12,6 +12,7 @@ import (
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/etcd"
+	"installer/internal/component/plugins"
 	"installer/internal/component/settings"
 	"installer/internal/engine"
 	"installer/internal/host"
@@ -43,6 +44,7 @@ type upgrade struct {
 	following       []string             // other files whose source changes with the version
 	journal         cluster.Journal
 	limits          cluster.Limits
+	plugins         map[*inventory.Cluster]*plugins.Set // by hop
 }
 
 // Upgrade takes a cluster to a later version, one minor after another.
@@ -50,6 +52,10 @@ func Upgrade(ctx context.Context, c *cluster.Cluster, options UpgradeOptions) (*
 	u := &upgrade{Cluster: c, options: options}
 	if recovery, err := u.survey(ctx); recovery != nil || err != nil {
 		return recovery, err
+	}
+	var err error
+	if u.plugins, err = u.surveyPlugins(ctx); err != nil {
+		return nil, err
 	}
 	// With no hop left, the steps after the hops still run: an interrupted run may have got as far as those.
 	procedure := &Procedure{Graph: &u.Graph, Preview: u.preview()}
@@ -89,7 +95,7 @@ func (u *upgrade) hop(hop *inventory.Cluster, after *engine.Step) *engine.Step {
 	applied := u.Add(named("kubeadm upgrade apply"), "", u.upgradeApply(hop), staticPods)
 	planes := eachOf(u.planes, "kubelet", u.kubelet, u.keepCoreDNS(named("CoreDNS after kubeadm"), applied))
 	workers := eachOf(u.workers, "kubelet", u.kubelet, u.keepCoreDNS(named("CoreDNS after the control planes"), planes))
-	return u.Add(named("add-ons"), "", u.endHop(hop), workers)
+	return u.Add(named("add-ons"), "", u.endHop(hop), u.followPlugins(hop, u.plugins[hop], workers))
 }
 
 func (u *upgrade) nodes() []*host.Host { return slices.Concat(u.planes, u.workers) }

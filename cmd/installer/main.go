@@ -58,7 +58,7 @@ func newApp() *cli.App {
 		Usage:                     "install and upgrade Kubernetes on your own hosts, over SSH",
 		Version:                   version,
 		Flags:                     []cli.Flag{configFlag()},
-		Commands:                  slices.Concat(inventoryCommands(), clusterCommands(), []*cli.Command{federationCommand(), versionCommand()}, completionCommands()),
+		Commands:                  slices.Concat(inventoryCommands(), clusterCommands(), []*cli.Command{federationCommand(), exportCommand(), versionCommand()}, completionCommands()),
 		HideHelpCommand:           true,
 		DisableSliceFlagSeparator: true,
 		OnUsageError:              usageError,
