@@ -35,3 +35,8 @@ services:
     # networking:
     #   podSubnet: 10.128.0.0/14
     #   serviceSubnet: 172.30.0.0/16
+
+# Calico is the pod network unless you choose cilium, flannel or routed. Every other add-on is off.
+# plugins:
+#   metrics-server: {install: true}
+#   local-path-provisioner: {install: true}

@@ -179,6 +179,9 @@ func (s *chartStep) apply(ctx context.Context, r *run) error {
 	}
 	for _, o := range objects {
 		place, err := r.api.awaitKind(ctx, o, s.Namespace)
+		if err == nil && place.Kind == kindCRD { // a later step may need it
+			err = r.api.await(ctx, place, r.Timeout)
+		}
 		if err != nil {
 			return err
 		}
