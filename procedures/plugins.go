@@ -15,9 +15,7 @@ import (
 func newPlugins(c *cluster.Cluster) *plugins.Set {
 	fetch := plugins.Download(c.Inventory, filepath.Join(filepath.Dir(c.Path), LocalDir, "cache"))
 	if c.Bundle != nil {
-		fetch = func(_ context.Context, artifact plugins.Artifact) ([]byte, error) {
-			return c.Bundle.ReadFile(artifact.String())
-		}
+		fetch = fetchFrom(c.Bundle)
 	}
 	return plugins.New(c.Inventory, plugins.Cluster{API: c.API, Hosts: c.Hosts, Fetch: fetch})
 }
