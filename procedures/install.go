@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"installer/internal/cluster"
+	"installer/internal/component/plugins"
 	"installer/internal/component/userfiles"
 	"installer/internal/engine"
 	"installer/internal/host"
@@ -36,6 +37,7 @@ type convergence struct {
 	founder *host.Host       // runs kubeadm init; nil if the cluster exists
 	strays  []inventory.Node // in the cluster and not in the inventory
 	limits  cluster.Limits
+	plugins *plugins.Set // nil for a restore, and with the API down
 
 	headStart     *engine.Step // what would compete with the founder for the mirrors follows this
 	severalPlanes bool
@@ -47,6 +49,10 @@ type convergence struct {
 
 func converge(ctx context.Context, p *convergence) (*Procedure, error) {
 	if err := p.survey(ctx); err != nil {
+		return nil, err
+	}
+	var err error
+	if p.plugins, err = p.surveyPlugins(ctx); err != nil {
 		return nil, err
 	}
 	return p.build(ctx), nil
@@ -107,7 +113,7 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 		networks = append(networks, p.connect(h, inCluster[h], joined))
 	}
 
-	p.awaitService(networks, p.addons(settings))
+	p.bringIntoService(p.plugins, networks, p.addons(settings))
 	p.grantAccess(settings)
 	p.writeKubeconfig(settings)
 	p.reportAbsent(ctx)

@@ -22,10 +22,6 @@ import (
 	"installer/internal/kubeadmconfig"
 )
 
-func (p *convergence) awaitService(networks []*engine.Step, addons *engine.Step) {
-	p.bringIntoService(nil, networks, addons)
-}
-
 // bringIntoService ends the procedure: the plugins run, the nodes are Ready and cluster DNS answers.
 func (p *convergence) bringIntoService(set *plugins.Set, networks []*engine.Step, addons *engine.Step) {
 	network := p.runPlugins(set, addons)
