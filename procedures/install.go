@@ -70,7 +70,7 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 		balancers = append(balancers, p.balance(h, system, packages))
 		files, policies := p.placeFiles(h, packages), p.placePolicies(h, packages)
 		if h.InKubernetes() {
-			prepared[h] = p.Barrier("prepared "+h.Name, p.prepareNode(h, system, packages), files, policies)
+			prepared[h] = p.Barrier("prepared "+h.Name, p.importImages(h, p.prepareNode(h, system, packages)), files, policies)
 		}
 		if !h.Facts.State.Member() {
 			newcomers = append(newcomers, prepared[h])

@@ -22,9 +22,10 @@ func TestHardened(t *testing.T) {
 	s.step("harden", hardenHosts)
 	useAgent(s)
 	s.step("clock", func(s *scenario) {
-		s.on("w1", "echo -15m >/etc/faketimerc && ls /usr/lib/*/faketime/libfaketime.so.1 >>/etc/ld.so.preload")
+		// For all that runs under sudo. sshd does not survive libfaketime.
+		s.on("w1", `printf 'FAKETIME=-15m\nLD_PRELOAD=%s\n' /usr/lib/*/faketime/libfaketime.so.1 >/etc/late && echo 'Defaults env_file=/etc/late' >/etc/sudoers.d/late`)
 		s.wantFailure("w1", "clock")
-		s.on("w1", "sed -i /faketime/d /etc/ld.so.preload")
+		s.on("w1", "rm /etc/sudoers.d/late")
 	})
 	s.step("full_disk", func(s *scenario) {
 		s.on("w1", "mount -t tmpfs -o size=1m full /var/cache/apt") // too small to show among the disks that preflight looks at
@@ -79,9 +80,7 @@ func hardenHosts(s *scenario) {
 		install -m 622 /dev/null /var/log/started && ls /usr/lib/*/libsnoopy.so >/etc/ld.so.preload
 		echo 'admin ALL=(ALL) ALL' >/etc/sudoers.d/admin
 		echo 'AllowUsers root admin@` + door + `' >/etc/ssh/sshd_config.d/hard.conf
-		chpasswd <<-END
-		admin:login` + mark + `
-		END
+		echo admin:login` + mark + ` | chpasswd
 		`
 	habits := map[string]string{
 		"door": `printf 'MaxStartups 2\nMaxSessions 1\n' >/etc/ssh/sshd_config.d/hard.conf`,
@@ -96,8 +95,7 @@ func hardenHosts(s *scenario) {
 			printf 'MaxSessions 1\nMatch User admin\nPubkeyAuthentication no\n' >>/etc/ssh/sshd_config`,
 	}
 	for host, script := range habits {
-		_, err := s.tryLab(script+"\nsystemctl reload ssh", "on", host, "bash -e")
-		s.must(err)
+		s.on(host, "set -e\n"+script+"\nsystemctl reload ssh")
 	}
 	s.lab("run", "sh", "-c", "ip rule add "+closedAPI)
 
