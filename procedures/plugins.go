@@ -10,14 +10,28 @@ import (
 	"installer/internal/component/plugins"
 	"installer/internal/engine"
 	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
 )
 
-func newPlugins(c *cluster.Cluster) *plugins.Set {
+// asRunning gives the inventory the cluster's subnets and endpoint, which on an adopted cluster need not be the defaults.
+func asRunning(inv *inventory.Cluster, config kubeadmconfig.Cluster) *inventory.Cluster {
+	running := *inv
+	running.Services.Kubeadm = overlay.Copy(inv.Services.Kubeadm)
+	for _, path := range [][]string{{"networking", "podSubnet"}, {"networking", "serviceSubnet"}, {"controlPlaneEndpoint"}} {
+		if value := config.Get(path...); value != "" {
+			overlay.Set(running.Services.Kubeadm, value, path...)
+		}
+	}
+	return &running
+}
+
+func newPlugins(c *cluster.Cluster, config kubeadmconfig.Cluster) *plugins.Set {
 	fetch := plugins.Download(c.Inventory, filepath.Join(filepath.Dir(c.Path), LocalDir, "cache"))
 	if c.Bundle != nil {
 		fetch = fetchFrom(c.Bundle)
 	}
-	return plugins.New(c.Inventory, plugins.Cluster{API: c.API, Hosts: c.Hosts, Fetch: fetch})
+	return plugins.New(asRunning(c.Inventory, config), plugins.Cluster{API: c.API, Hosts: c.Hosts, Fetch: fetch})
 }
 
 // surveyPlugins finds every reason not to run the plugins, and has their sources at hand before anything changes.
@@ -26,7 +40,7 @@ func (p *convergence) surveyPlugins(ctx context.Context) (*plugins.Set, error) {
 	if err := plugins.RefuseUnsupported(p.Inventory); err != nil {
 		return nil, err
 	}
-	set := newPlugins(p.Cluster)
+	set := newPlugins(p.Cluster, p.config)
 	switch {
 	case p.founder != nil:
 		return set, set.Prepare(ctx)
@@ -74,10 +88,10 @@ func (p *convergence) runPlugins(set *plugins.Set, after *engine.Step) (network 
 // surveyPlugins fetches, for each hop, the plugins whose pinned version changes with it.
 func (u *upgrade) surveyPlugins(ctx context.Context) (sets map[*inventory.Cluster]*plugins.Set, err error) {
 	sets = map[*inventory.Cluster]*plugins.Set{}
-	running := newPlugins(u.Cluster)
+	running := newPlugins(u.Cluster, u.live.Cluster)
 	err = inOrder(func() error { return plugins.RefuseUnsupported(u.Inventory) }, func() error { return running.Read(ctx) })
 	for i := 0; err == nil && i < len(u.hops); i++ {
-		sets[u.hops[i]] = running.Following(u.hops[i])
+		sets[u.hops[i]] = running.Following(asRunning(u.hops[i], u.live.Cluster))
 		err = sets[u.hops[i]].Prepare(ctx)
 	}
 	return sets, err

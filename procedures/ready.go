@@ -25,7 +25,7 @@ import (
 // bringIntoService ends the procedure: the plugins run, the nodes are Ready and cluster DNS answers.
 func (p *convergence) bringIntoService(set *plugins.Set, networks []*engine.Step, addons *engine.Step) {
 	network := p.runPlugins(set, addons)
-	timeout, unawaited := cmp.Or(set, newPlugins(p.Cluster)).Readiness()
+	timeout, unawaited := cmp.Or(set, newPlugins(p.Cluster, p.config)).Readiness()
 	if unawaited != "" {
 		if len(cluster.Members(p.Nodes())) < len(p.Nodes()) {
 			p.Add("notice", "", notice(unawaited), append(networks, network)...)
