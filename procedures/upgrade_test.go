@@ -12,6 +12,7 @@ import (
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
+	"installer/internal/component/plugins"
 	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host/hosttest"
@@ -150,6 +151,7 @@ func TestEveryStaticPodGoesBeforeAnyKubelet(t *testing.T) {
 	u := planned(t, "v1.34.3", "", "", "v1.37.2", "")
 	last := u.Barrier("start")
 	for _, hop := range u.hops {
+		u.plugins = map[*inventory.Cluster]*plugins.Set{hop: {}}
 		last = u.hop(hop, last)
 	}
 
