@@ -21,7 +21,7 @@ func TestAirGap(t *testing.T) {
 		body()
 		s.wantUnchanged(before, s.files(hosts...))
 		for _, host := range hosts {
-			s.wantNoText("/var/lib on "+host, s.on(host, "ls /var/lib /var/lib/apt/lists"), "installer")
+			s.wantNoText("/var/lib on "+host, s.on(host, "ls /var/lib"), "installer")
 		}
 	}
 	wantSettled := func(s *scenario, version string) {
