@@ -150,7 +150,7 @@ func (b *bundling) addFiles(ctx context.Context) error {
 	work := map[string]func() error{}
 	for i, inv := range b.versions {
 		for _, h := range b.targets {
-			for _, file := range slices.Concat(hostFiles(h, inv, 0 < i && i < len(b.versions)-1), b.standIns[h.Facts.Arch]) {
+			for _, file := range slices.Concat(hostFiles(h, inv, 0 < i && i < len(b.versions)-1), networkFiles(h, inv), b.standIns[h.Facts.Arch]) {
 				work[file.Key(h.Facts.Arch)] = func() error { return b.addFile(ctx, file, h.Facts.Arch) }
 			}
 		}

@@ -89,7 +89,7 @@ func (l *BundleListing) addNode(node inventory.Node, inv *inventory.Cluster, arc
 		}
 		_, files := packagesFrom(bundle.Repository{}, h, inv, false)
 		for _, arch := range architectures {
-			for _, file := range files {
+			for _, file := range append(files, networkFiles(h, inv)...) {
 				l.Fallbacks = withItem(l.Fallbacks, "binary", file.Shown(arch), arch)
 			}
 		}

@@ -13,7 +13,6 @@ import (
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/containerd"
-	"installer/internal/component/routed"
 	"installer/internal/component/system"
 	"installer/internal/diag"
 	"installer/internal/engine"
@@ -106,6 +105,14 @@ func hostFiles(h *host.Host, inv *inventory.Cluster, passing bool) []resource.Do
 	return files
 }
 
+// networkFiles returns upstream's CNI plugins, if the pod network needs them and no package brings them.
+func networkFiles(h *host.Host, inv *inventory.Cluster) []resource.Download {
+	if !h.InKubernetes() || !inv.Plugins.NeedReferenceCNI() || slices.Contains(HostPackages(h, inv), "containernetworking-plugins") {
+		return nil
+	}
+	return []resource.Download{upstream("/usr/local/lib/installer/cni.tar.gz", catalog.CNIPlugins())}
+}
+
 // nodeImages returns the images of Kubernetes itself on a host. The sandbox image need not be the one that kubeadm names.
 func nodeImages(h *host.Host, inv *inventory.Cluster, config kubeadmconfig.Cluster, tags catalog.Tags) []string {
 	if !h.InKubernetes() {
@@ -124,18 +131,12 @@ func runtimePackages() [][]string { return [][]string{{"containerd", "runc"}, {"
 // packagesFrom returns the packages that a host takes from a repository, and the files that stand in for those it lacks.
 func packagesFrom(repository bundle.Repository, h *host.Host, inv *inventory.Cluster, hasRuntime bool) (names []string, files []resource.Download) {
 	names = HostPackages(h, inv)
-	if !h.InKubernetes() {
+	usual := runtimePackages()[0]
+	if !h.InKubernetes() || inv.Services.Packages.Association(h.Facts.Release(), "containerd").Chosen {
 		return names, nil
 	}
-	if inv.Plugins.NeedReferenceCNI() && !slices.Contains(routed.Packages(h), "containernetworking-plugins") {
-		files = append(files, upstream("/usr/local/lib/installer/cni.tar.gz", catalog.CNIPlugins()))
-	}
-	usual := runtimePackages()[0]
-	if inv.Services.Packages.Association(h.Facts.Release(), "containerd").Chosen {
-		return names, files
-	}
 	if names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(usual, name) }); hasRuntime {
-		return names, files
+		return names, nil
 	}
 	for _, set := range runtimePackages() {
 		unwanted := slices.ContainsFunc(set, func(name string) bool { return slices.Contains(inv.Services.Packages.Remove.Include, name) })
@@ -143,11 +144,11 @@ func packagesFrom(repository bundle.Repository, h *host.Host, inv *inventory.Clu
 			_, usable := containerd.Advice(p.Version, inv.Version.Minor)
 			return p.Name == set[0] && usable
 		}) {
-			return append(names, set...), files
+			return append(names, set...), nil
 		}
 	}
 	return append(names, "ca-certificates", "curl", "tar"),
-		append(files, upstream("/usr/local/lib/installer/containerd.tar.gz", catalog.ContainerdArchive()), upstream("/usr/local/sbin/runc", catalog.RuncBinary()))
+		[]resource.Download{upstream("/usr/local/lib/installer/containerd.tar.gz", catalog.ContainerdArchive()), upstream("/usr/local/sbin/runc", catalog.RuncBinary())}
 }
 
 func upstream(path string, file catalog.Download) resource.Download {

@@ -52,6 +52,9 @@ func RequireBundle(ctx context.Context, c *cluster.Cluster) error {
 	}
 	return requireSupplies(ctx, c.Bundle, c.Hosts, inv, config, func(h *host.Host) ([]resource.Download, error) {
 		files := hostFiles(h, inv, false)
+		if !h.Facts.State.Member() {
+			files = append(files, networkFiles(h, inv)...)
+		}
 		if len(c.Bundle.Repositories) == 0 {
 			return files, nil
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"installer/enrichment"
+	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/diag"
 	"installer/internal/inventory"
@@ -108,6 +109,9 @@ func withScope(c *cli.Context, use func(context.Context, cluster.Source, procedu
 				return err
 			}
 			own = loaded.Cluster
+		}
+		if from, _, err := catalog.ParseVersion(scope.From); err == nil && from.Compare(own.Version) > 0 {
+			scope.To = cmp.Or(scope.To, scope.From)
 		}
 		scope.From, scope.To = cmp.Or(scope.From, typedVersion(own)), cmp.Or(scope.To, typedVersion(own))
 		return use(ctx, source, scope)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
 	"fmt"
 	"io"
 	"log"
@@ -24,16 +25,20 @@ import (
 
 const mirroredInventory = `
 cluster_name: k8s.example.com
-nodes: [{name: cp1, internal_address: 127.0.0.1, connection_port: 1, username: root, password: x, roles: [control-plane, worker]}]
+nodes: [{name: cp1, internal_address: 127.0.0.1, connection_port: 1, username: root, password: sesame, roles: [control-plane, worker]}]
 registry: {endpoints: ["http://MIRROR"], mirror_registry: MIRROR}
 downloads: {kubernetes: "http://me:hunter2@MIRROR/release"}
 plugins:
   routed: {install: true}
-  own: {install: true, installation: {procedures: [{manifest: {source: "http://MIRROR/own.yaml"}}]}}
+  own: {install: true, installation: {procedures: [{manifest: {source: "http://MIRROR/own.yaml", sha256: "DIGEST"}}]}}
 services:
   kubeadm: {kubernetesVersion: v1.30.3}
   thirdparties: {/usr/bin/crictl.tar.gz: {source: "http://MIRROR/crictl"}}
 `
+
+func ownManifest(mirror string) string {
+	return "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a, image: '" + mirror + "/own:1'}]}\n"
+}
 
 // withMirror moves to a folder with an inventory whose host is down, and whose mirror has every file and no image.
 func withMirror(t *testing.T) (address string) {
@@ -51,7 +56,7 @@ func withMirror(t *testing.T) (address string) {
 		case strings.HasSuffix(file, ".txt"):
 			fmt.Fprintln(w, map[string]string{"/release/stable-1.31.txt": "v1.31.4", "/release/stable-1.32.txt": "v1.32.3"}[file])
 		case file == "/own.yaml":
-			fmt.Fprintf(w, "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: '%s/own:1'}]}}", r.Host)
+			fmt.Fprint(w, ownManifest(r.Host))
 		case isChecksum:
 			fmt.Fprint(w, hosttest.SHA256(file))
 		default:
@@ -60,7 +65,8 @@ func withMirror(t *testing.T) (address string) {
 	}))
 	t.Cleanup(server.Close)
 	address = server.Listener.Addr().String()
-	hosttest.WantEqual(t, os.WriteFile("cluster.yaml", []byte(strings.ReplaceAll(mirroredInventory, "MIRROR", address)), 0o600), nil)
+	text := strings.NewReplacer("MIRROR", address, "DIGEST", hosttest.SHA256(ownManifest(address))).Replace(mirroredInventory)
+	hosttest.WantEqual(t, os.WriteFile("cluster.yaml", []byte(text), 0o600), nil)
 	return address
 }
 
@@ -122,4 +128,14 @@ func TestBundleHoldsWhatIsListed(t *testing.T) {
 	} {
 		wantExit(t, commandLine, 2, want)
 	}
+}
+
+func TestReportIsWrittenWithEveryHostDown(t *testing.T) {
+	withMirror(t)
+	hosttest.WantEqual(t, run(strings.Fields("installer check --report r.tar.gz"), io.Discard, io.Discard), 1)
+	packed, err := os.ReadFile("r.tar.gz")
+	hosttest.WantEqual(t, err, nil)
+	compressed, _ := gzip.NewReader(bytes.NewReader(packed))
+	content, _ := io.ReadAll(compressed)
+	hosttest.WantText(t, string(content), "report/status.json", "report/check.json", "cluster_name: k8s.example.com", `"cp1: `, "!hunter2")
 }

@@ -14,13 +14,6 @@ import (
 	"installer/internal/kubeconfig"
 )
 
-// standInCredentials let a merge be tried, without writing, before the cluster's are known.
-const standInCredentials = `
-current-context: x
-contexts: [{name: x, context: {cluster: x, user: x}}]
-clusters: [{name: x, cluster: {certificate-authority-data: eA==}}]
-users: [{name: x, user: {client-certificate-data: eA==, client-key-data: eA==}}]`
-
 // checkLocalFiles refuses the files on this machine that would stop a command half way. A command that does not use them is not held up.
 func checkLocalFiles(c *cli.Context, inv *inventory.Cluster) error {
 	var faults []error
@@ -35,7 +28,7 @@ func checkLocalFiles(c *cli.Context, inv *inventory.Cluster) error {
 		}
 	}
 	if path := c.String("kubeconfig"); path != "" && c.Command.Name != "reset" { // reset only looks into it
-		if _, err := kubeconfig.Holds(path, inv.Name, []byte(standInCredentials), "", ""); err != nil {
+		if err := kubeconfig.Usable(path); err != nil {
 			faults = append(faults, fmt.Errorf("--kubeconfig: %w", err))
 		}
 	}

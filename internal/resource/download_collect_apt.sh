@@ -2,7 +2,7 @@
 # Downloads packages, and whatever they may depend on, into the folder $1, with an index. Names that no repository has
 # are left out. Prints each file's package, version and digest. Nothing outside the folder is written.
 # $2, unless empty, names a file of sources on the input, and $3 is true if the host's own do not count.
-cd "$1"
+cd "$1" || exit
 mkdir -p lists/partial cache/archives/partial sources
 if [ "$3" = false ]; then
 	[ ! -d /etc/apt/sources.list.d ] || cp -RL /etc/apt/sources.list.d/. sources

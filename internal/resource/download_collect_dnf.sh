@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # As download_collect_apt.sh, for dnf. $4 is the release's major number.
-cd "$1"
+cd "$1" || exit
 mkdir sources
 [ "$3" = true ] || [ ! -d /etc/yum.repos.d ] || cp -RL /etc/yum.repos.d/. sources
 [ -z "$2" ] || cat >"sources/$2"
