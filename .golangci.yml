@@ -21,14 +21,24 @@ linters:
             - "!**/{tests,cmd,procedures}/**"
           deny:
             - {pkg: installer/procedures$, desc: "it is in a higher layer"}
+        several-clusters:
+          list-mode: lax
+          files:
+            - $all
+            - "!$test"
+            - "!**/{tests,cmd,internal/federation}/**"
+          deny:
+            - {pkg: installer/internal/federation, desc: "install and upgrade know nothing of it"}
+            - {pkg: installer/internal/capi, desc: "install and upgrade know nothing of it"}
         cluster:
           list-mode: lax
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/status,internal/cluster}/**"
+            - "!**/{tests,cmd,procedures,internal/federation,internal/capi,internal/support,internal/preflight,internal/status,internal/cluster}/**"
           deny:
             - {pkg: installer/internal/preflight$, desc: "it is in a higher layer"}
+            - {pkg: installer/internal/support$, desc: "it is in a higher layer"}
             - {pkg: installer/internal/status$, desc: "it is in a higher layer"}
             - {pkg: installer/internal/cluster$, desc: "it is in a higher layer"}
         components:
@@ -36,7 +46,7 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/status,internal/cluster}/**"
+            - "!**/{tests,cmd,procedures,internal/federation,internal/capi,internal/support,internal/preflight,internal/status,internal/cluster}/**"
           deny:
             - {pkg: installer/internal/component/, desc: "components do not import each other, and lower layers do not import them"}
         resources:
@@ -44,7 +54,7 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource}/**"
+            - "!**/{tests,cmd,procedures,internal/federation,internal/capi,internal/support,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource}/**"
           deny:
             - {pkg: installer/internal/resource$, desc: "it is in a higher layer"}
         host:
@@ -52,7 +62,7 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource,internal/host}/**"
+            - "!**/{tests,cmd,procedures,internal/federation,internal/capi,internal/support,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource,internal/host}/**"
           deny:
             - {pkg: installer/internal/host$, desc: "it is in a higher layer"}
         services:
@@ -60,7 +70,7 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/kubeadmconfig,internal/report,internal/lock,internal/backup}/**"
+            - "!**/{tests,cmd,procedures,internal/federation,internal/capi,internal/support,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/kubeadmconfig,internal/report,internal/lock,internal/backup,internal/policy,internal/bundle,internal/helm,internal/web}/**"
           deny:
             - {pkg: installer/enrichment$, desc: "it is in a higher layer"}
             - {pkg: installer/ssh$, desc: "it is in a higher layer"}
@@ -69,12 +79,16 @@ linters:
             - {pkg: installer/internal/report$, desc: "it is in a higher layer"}
             - {pkg: installer/internal/lock$, desc: "it is in a higher layer"}
             - {pkg: installer/internal/backup$, desc: "it is in a higher layer"}
+            - {pkg: installer/internal/policy$, desc: "it is in a higher layer"}
+            - {pkg: installer/internal/bundle$, desc: "it is in a higher layer"}
+            - {pkg: installer/internal/helm$, desc: "it is in a higher layer"}
+            - {pkg: installer/internal/web$, desc: "it is in a higher layer"}
         model:
           list-mode: lax
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/kubeadmconfig,internal/report,internal/lock,internal/backup,internal/engine,schema,internal/inventory,internal/catalog}/**"
+            - "!**/{tests,cmd,procedures,internal/federation,internal/capi,internal/support,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/kubeadmconfig,internal/report,internal/lock,internal/backup,internal/policy,internal/bundle,internal/helm,internal/web,internal/engine,schema,internal/inventory,internal/catalog}/**"
           deny:
             - {pkg: installer/internal/engine$, desc: "it is in a higher layer"}
             - {pkg: installer/schema$, desc: "it is in a higher layer"}

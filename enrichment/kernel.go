@@ -96,7 +96,7 @@ func (e *enricher) fillSysctl() {
 func (e *enricher) fillModules() {
 	names := []string{"overlay", "br_netfilter", "nf_conntrack"}
 	if e.usesIPv6() {
-		names = append(names, "ip6table_filter", "nf_nat", "nf_reject_ipv6", "nf_defrag_ipv6")
+		names = append(names, "nf_nat", "nf_reject_ipv6", "nf_defrag_ipv6")
 	}
 	if proxy := e.service("kubeadm_kube-proxy"); e.text(proxy.Get("mode")) == "ipvs" {
 		names = append(names, "ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh")
