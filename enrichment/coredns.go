@@ -90,7 +90,7 @@ type corefile struct {
 }
 
 func (f *corefile) block(indent, head string, body *doc.Node) {
-	f.text.WriteString(indent + head + " {\n")
+	f.line(indent, head+" {", 1, body)
 	for key, value := range body.Fields() {
 		f.directive(indent+"    ", key, value)
 	}
@@ -107,11 +107,39 @@ func (f *corefile) directive(indent, name string, value *doc.Node) {
 		return
 	case isSwitch, value.Is(doc.Null):
 	case value.IsScalar() && strings.ContainsAny(value.Text, " \t\"#"):
+		if strings.Contains(value.Text+`"`, `\"`) {
+			f.refuse(value, "CoreDNS cannot read a backslash before a quote or at the end; write quotes with none")
+		}
 		line += ` "` + strings.ReplaceAll(f.words(value)[0], `"`, `\"`) + `"`
 	default:
 		line = spaced(name, f.words(value)...)
 	}
-	f.text.WriteString(indent + line + "\n")
+	f.line(indent, line, 0, value)
+}
+
+// corefileWord matches a quoted word, a quote that nothing closes, a comment or a plain word.
+var corefileWord = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|"|#.*|[^\s\v\x85\pZ#]+`)
+
+// line writes a line that is to open a number of blocks, and refuses one that would change how CoreDNS reads the next.
+func (f *corefile) line(indent, text string, opens int, source *doc.Node) {
+	depth := 0
+	for _, word := range corefileWord.FindAllString(text, -1) {
+		switch word {
+		case "{", `"{"`:
+			depth++
+		case "}", `"}"`:
+			depth--
+		case `"`:
+			f.refuse(source, "has a quote that is not closed")
+		}
+		if depth < 0 {
+			break
+		}
+	}
+	if depth != opens {
+		f.refuse(source, "a brace or a # here would change the Corefile's blocks; write a block as a section with data")
+	}
+	f.text.WriteString(indent + text + "\n")
 }
 
 // sections writes a plugin once for each of its sections, by priority. Among equals, the default one comes first.

@@ -143,6 +143,11 @@ func (c checker) checkTime() {
 		c.warn(section.Get("timesyncd"), "has no effect without servers in Time.NTP")
 	}
 	settings := section.Get("timesyncd", "Time")
+	for _, value := range settings.Fields() {
+		if strings.HasSuffix(strings.TrimSpace(value.Text), `\`) {
+			c.refuse(value, "ends in a backslash, so systemd would join the next line to it")
+		}
+	}
 	if least, most := settings.Get("PollIntervalMinSec"), settings.Get("PollIntervalMaxSec"); most.Is(doc.Int) && c.number(most) < c.number(least) {
 		c.refuse(most, "must be at least PollIntervalMinSec, which is %s", least.Text)
 	}
