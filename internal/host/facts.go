@@ -38,6 +38,7 @@ type Facts struct {
 	CgroupV1       bool
 	Systemd        bool
 	StubResolver   bool     // /etc/resolv.conf points at systemd-resolved, which pods cannot reach
+	LocalResolver  bool     // /etc/resolv.conf names a loopback address, that one or any other
 	StubSetAside   bool     // so does the one that ours replaced
 	Programs       []string // which of those that facts.sh names are there
 	SELinux        bool     // enforcing
@@ -150,7 +151,7 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		Arch:   strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(text("machine")),
 		Kernel: text("kernel"), BootID: text("boot-id"), CPUs: int(number("cpus")),
 		MemoryBytes: int64(number("memory-kb")) << 10, FreeBytes: int64(number("free-kb")) << 10,
-		CgroupV1: has("cgroup-v1"), Systemd: has("systemd"), StubResolver: has("stub-resolver"),
+		CgroupV1: has("cgroup-v1"), Systemd: has("systemd"), StubResolver: has("stub-resolver"), LocalResolver: has("local-resolver"),
 		StubSetAside: has("stub-set-aside"), Features: lines["feature"], AppArmor: has("apparmor"),
 		SELinuxLoaded: has("selinux-loaded"), SELinuxConfig: has("selinux-config"),
 		SELinux: has("selinux"), Firewalls: lines["firewall"], CloudInitHosts: has("cloud-init-hosts"), EtcdFolders: lines["etcd-data"],

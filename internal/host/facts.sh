@@ -26,6 +26,7 @@ if [ -f /run/systemd/resolve/resolv.conf ]; then
 	! grep -qs "$stub" /etc/resolv.conf || echo stub-resolver
 	[ ! -e /etc/resolv.conf.installer-original ] || ! grep -q "$stub" /etc/resolv.conf.installer-original || echo stub-set-aside
 fi
+! grep -Eqs '^nameserver[[:space:]]+(127\.|::1[[:space:]]*$)' /etc/resolv.conf || echo local-resolver
 if [ -e /sys/fs/selinux/enforce ]; then
 	echo selinux-loaded
 	! grep -qsx 1 /sys/fs/selinux/enforce || echo selinux

@@ -3,6 +3,7 @@ package host
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"net"
 	"strings"
@@ -40,8 +41,24 @@ func (h *Host) Program(name string) inventory.Association {
 // Conn returns the connection itself, for streams and for the lock.
 func (h *Host) Conn() remote.Conn { return h.conn }
 
-// Query runs a command that changes nothing.
+// readLimit is far beyond any read that works, and beyond kubeadm's own limits for a read that waits for a job.
+const readLimit = 10 * time.Minute
+
+// Query runs a command that changes nothing. Unless it is a stream or a job, it does not hang for ever.
 func (h *Host) Query(ctx context.Context, cmd remote.Cmd) (string, error) {
+	if cmd.Stdout != nil || cmd.Job != "" {
+		return h.run(ctx, cmd)
+	}
+	limited, cancel := context.WithTimeout(ctx, readLimit)
+	defer cancel()
+	output, err := h.run(limited, cmd)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("`%s` has not ended in %s: a disk, a mount or systemd may hang on the host", cmd, readLimit)
+	}
+	return output, err
+}
+
+func (h *Host) run(ctx context.Context, cmd remote.Cmd) (string, error) {
 	started := time.Now()
 	output, err := h.conn.Run(ctx, h.direct(cmd))
 	engine.Trace(ctx, cmd.String(), time.Since(started), err)
@@ -51,7 +68,7 @@ func (h *Host) Query(ctx context.Context, cmd remote.Cmd) (string, error) {
 // Run runs a command that may change the host.
 func (h *Host) Run(ctx context.Context, cmd remote.Cmd) (string, error) {
 	h.probes.expire()
-	return h.Query(ctx, cmd)
+	return h.run(ctx, cmd)
 }
 
 // Do is Run for a command whose output does not matter.

@@ -136,3 +136,13 @@ func TestFactsFindEtcdInAnotherFolder(t *testing.T) {
 	m.Write("/etc/kubernetes/manifests/etcd.yaml", "    - --data-dir="+m.Path("/data/etcd")+"\n")
 	hosttest.WantText(t, fmt.Sprint(gather(t, m).EtcdFolders), "/data/etcd]")
 }
+
+func TestFactsOfALocalResolver(t *testing.T) {
+	m := hosttest.New(t)
+	for text, want := range map[string]bool{
+		"nameserver 127.0.0.1\n": true, "search a\nnameserver\t::1\n": true, "nameserver ::1:2\n": false, "#nameserver 127.0.0.1\nnameserver 192.0.2.127\n": false,
+	} {
+		m.Write("/etc/resolv.conf", text)
+		hosttest.WantEqual(t, gather(t, m).LocalResolver, want)
+	}
+}

@@ -48,6 +48,7 @@ func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Repo
 			if h.InKubernetes() {
 				checkCapacity(r, inv, h)
 				checkKernel(r, inv, h)
+				checkResolver(r, inv, h)
 			}
 			// A name that does not resolve yet may do so with the inventory's servers.
 			r.run(inv.Services.Resolver.Set() && !slices.Contains(h.Facts.Features, "resolver"), func(r *Report) { checkMirrors(ctx, r, inv, h) })
@@ -91,6 +92,15 @@ func checkHostsFile(r *Report, h *host.Host) {
 	if h.Facts.CloudInitHosts {
 		r.add(h.InKubernetes() && !h.Facts.State.Member(), h.Name, "cloud-init rewrites /etc/hosts at boot, so the host would lose the cluster's name",
 			"set manage_etc_hosts to false in the host's user data or cloud-init configuration, then delete the comment about it from /etc/hosts")
+	}
+}
+
+// checkResolver finds a local cache such as dnsmasq. Unlike systemd-resolved, it has no file of the real servers to give the kubelet.
+func checkResolver(r *Report, inv *inventory.Cluster, h *host.Host) {
+	chosen := len(inv.Services.Resolver.Nameservers) > 0 || setting(inv.Services.Kubelet, inv.Services.KubeadmPatches["kubelet"], h.Node, "resolvConf") != ""
+	if h.Facts.LocalResolver && !h.Facts.StubResolver && !h.Facts.State.Member() && !chosen {
+		r.Warning(h.Name, "/etc/resolv.conf names a loopback address, so a CoreDNS pod here would forward to itself and stop",
+			"set services.kubeadm_kubelet.resolvConf to a file with the real servers, or set services.resolv.conf.nameservers")
 	}
 }
 

@@ -111,6 +111,11 @@ func TestHostFacts(t *testing.T) {
 		{"warning a: services.packages.package_manager.repositories is written for the rhel family", func(s *site) {
 			s.inv.Services.Packages.Manager.Repositories, s.a.Facts.Family = map[string]any{"own": nil}, host.Debian
 		}},
+		{"warning a: /etc/resolv.conf names a loopback address", func(s *site) { s.a.Facts.LocalResolver = true }},
+		{"", func(s *site) { s.a.Facts.LocalResolver, s.a.Facts.StubResolver = true, true }},
+		{"", func(s *site) {
+			s.a.Facts.LocalResolver, s.inv.Services.Kubelet = true, map[string]any{"resolvConf": "/etc/upstream.conf"}
+		}},
 		{"problem a: cloud-init", func(s *site) { s.a.Facts.CloudInitHosts = true }},
 		{"warning a: cloud-init", func(s *site) { s.a.Facts.CloudInitHosts, s.a.Facts.State.KubeletConf = true, true }},
 		{"warning a, b, c: downloads and the image registry were not checked", func(s *site) {
