@@ -1,0 +1,36 @@
+package sim_test
+
+import (
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"installer/internal/host/hosttest"
+	"installer/procedures"
+	"installer/tests/sim"
+)
+
+func TestThirtyWorkersShareOneToken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, sim.Names(1, 1, 30)...)
+		o.write(t, o.Inventory(newVersion))
+		tokens := 0
+		o.Sabotage(func(p sim.Point) sim.Blow {
+			if p.Moment == sim.After && p.Command == "POST secrets" {
+				tokens++
+			}
+			return sim.Spare
+		})
+		o.must(t, o.run(t.Context(), procedures.Install))
+		hosttest.WantEqual(t, tokens, 1)
+		hosttest.WantEqual(t, strings.Join(o.Audit(newVersion), "\n"), "")
+	})
+}
+
+func TestAnEndpointThatDoesNotLeadBackIsNamed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, "cp1")
+		o.write(t, "control_plain: {internal: 127.1.255.1}\n"+o.Inventory(newVersion))
+		hosttest.WantError(t, o.run(t.Context(), procedures.Install), "cp1", "the API at sim.invalid:6443", "when a control plane calls itself through it")
+	})
+}
