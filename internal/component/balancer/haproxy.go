@@ -64,11 +64,11 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node) engi
 		if err != nil {
 			return failed(fmt.Errorf("haproxy's maintenance configuration: %w", err))
 		}
-		files, loadable = append(files, resource.File{Path: settings.MaintenanceConfig, Content: second}), append(loadable, settings.MaintenanceConfig)
+		files, loadable = append(files, configFile(settings.MaintenanceConfig, second)), append(loadable, settings.MaintenanceConfig)
 	}
 	return configured(h, resource.Service{
 		Unit: haproxy.Service, Reload: true, Files: files,
-		Edited: []resource.File{{Path: haproxy.Config, Content: config}},
+		Edited: []resource.File{configFile(haproxy.Config, config)},
 		Validate: func(ctx context.Context) error {
 			if err := refuseLostIngress(ctx, h, inv, config); err != nil {
 				return err
@@ -79,6 +79,17 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node) engi
 	}, inv.Services.LoadBalancer.HAProxy.KeepConfigsUpdated, func(present string) bool {
 		return strings.Contains(present, strconv.Itoa(apiPort)) // the package's sample does not
 	})
+}
+
+var loginLine = regexp.MustCompile(`(?mi)^[^#\n]*\b(auth|authorization|password)\b`)
+
+// configFile keeps a configuration with a login in it from the host's other users. haproxy reads it as root.
+func configFile(path, config string) resource.File {
+	file := resource.File{Path: path, Content: config}
+	if loginLine.MatchString(config) {
+		file.Mode = 0o600
+	}
+	return file
 }
 
 var webListener = regexp.MustCompile(`(?m)^\s*bind\s+\S*:(80|443)\b`)
