@@ -54,6 +54,7 @@ func changeCommand(name, usage string, asks bool, flags []cli.Flag, build builde
 // prepare builds a procedure, which settles the version, and then sees that a bundle is enough for it.
 // An upgrade does that itself, for each hop.
 func (s *session) prepare(ctx context.Context, build builder) (*procedures.Procedure, error) {
+	defer announce(ctx, examining)()
 	procedure, err := build(ctx, s.cli, s.cluster)
 	if err == nil && s.cluster.Bundle != nil && s.cli.Command.Name != "upgrade" {
 		err = procedures.RequireBundle(ctx, s.cluster)
@@ -103,6 +104,9 @@ func (s *session) change(ctx context.Context, asks bool, build builder) error {
 		}
 		if err == nil {
 			err = s.execute(ctx, procedure)
+		}
+		if cause := context.Cause(ctx); err != nil && !s.advised && errors.Is(cause, lock.ErrLost) {
+			return fmt.Errorf("%w; run the same command again when that run has ended", cause)
 		}
 		if err != nil && !first {
 			return errors.New(err.Error()) // no longer a refusal: something has been changed
@@ -196,6 +200,7 @@ func (s *session) execute(ctx context.Context, procedure *procedures.Procedure) 
 		err = s.summarise(result, failure == nil)
 	}
 	if failure != nil {
+		s.advised = true
 		// The text alone is kept: a refusal from one step does not mean that nothing was touched.
 		return fmt.Errorf("%s\n%s", failure.Error(), s.nextStep(procedure))
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -35,6 +36,10 @@ type session struct {
 	// stop closes at the first interrupt. While changing is set, that lets the steps in flight finish.
 	stop     chan struct{}
 	changing atomic.Bool
+	// advised says that the run's error already tells how to continue.
+	advised bool
+	// terminal is its state before a passphrase prompt that is still open.
+	terminal atomic.Pointer[term.State]
 }
 
 func connectionFlags() []cli.Flag {
@@ -47,7 +52,10 @@ func connectionFlags() []cli.Flag {
 // readCommand returns a command that looks at the cluster and takes no lock.
 func readCommand(name, usage string, flags []cli.Flag, run func(context.Context, *cli.Context, *cluster.Cluster) error) *cli.Command {
 	return &cli.Command{Name: name, Usage: usage, Flags: withOutputFlag(append(connectionFlags(), flags...)), Action: func(c *cli.Context) error {
-		return withSession(c, func(ctx context.Context, s *session) error { return run(ctx, c, s.cluster) })
+		return withSession(c, func(ctx context.Context, s *session) error {
+			defer announce(ctx, examining)()
+			return run(ctx, c, s.cluster)
+		})
 	}}
 }
 
@@ -64,7 +72,9 @@ func withOutputFlag(flags []cli.Flag) []cli.Flag {
 // withSession loads the inventory, logs in to its hosts and calls use. The error that it returns has no secret in it.
 func withSession(c *cli.Context, use func(context.Context, *session) error) error {
 	return withSource(c, func(ctx context.Context, s *session, source cluster.Source) (err error) {
-		if s.cluster, err = cluster.Open(ctx, source); err != nil {
+		done := announce(ctx, "logging in to the hosts and reading their facts")
+		s.cluster, err = cluster.Open(ctx, source)
+		if done(); err != nil {
 			return err
 		}
 		for _, h := range s.cluster.Hosts {
@@ -104,7 +114,29 @@ func withSource(c *cli.Context, use func(context.Context, *session, cluster.Sour
 	})
 	defer dialer.Close()
 	source.Connect = dialer.Connect
-	return s.redacted(use(ctx, s, source))
+	defer s.restoreTerminal()
+	if err = use(ctx, s, source); err != nil && ctx.Err() != nil && !s.advised && !diag.IsRefusal(err) {
+		return errors.New("interrupted; run the same command again to continue")
+	}
+	return s.redacted(err)
+}
+
+const examining = "looking at the hosts and the cluster"
+
+// announce says what takes long outside a graph, whose steps show their own progress.
+func announce(ctx context.Context, what string) (done func()) {
+	ctx, done = context.WithCancel(ctx)
+	go func(began time.Time) {
+		for {
+			select {
+			case <-time.After(15 * time.Second):
+				engine.Note(ctx, "%s (%s so far)", what, time.Since(began).Round(time.Second))
+			case <-ctx.Done():
+				return
+			}
+		}
+	}(time.Now())
+	return done
 }
 
 // loadSource reads the inventory. An upgrade's is judged by the version that it goes to.
@@ -166,6 +198,7 @@ func (s *session) handleInterrupts(ctx context.Context, cancel func()) (release 
 			case <-signals:
 			}
 			if !first || !s.changing.Load() {
+				signal.Stop(signals) // one more ends the process, should anything not stop
 				cancel()
 				return
 			}
@@ -183,6 +216,9 @@ func (s *session) passphrasePrompt() func(string) (secret.Value, error) {
 	return func(keyfile string) (passphrase secret.Value, err error) {
 		s.reporter.Pause(func() {
 			fmt.Fprintf(os.Stderr, "Passphrase for %s: ", keyfile)
+			state, _ := term.GetState(int(os.Stdin.Fd())) // with none, the prompt fails too
+			s.terminal.Store(state)
+			defer s.terminal.Store(nil)
 			var typed []byte
 			typed, err = term.ReadPassword(int(os.Stdin.Fd()))
 			fmt.Fprintln(os.Stderr)
@@ -190,6 +226,14 @@ func (s *session) passphrasePrompt() func(string) (secret.Value, error) {
 		})
 		s.reporter.AddSecrets(passphrase)
 		return passphrase, err
+	}
+}
+
+// restoreTerminal turns the echo back on if the run is interrupted at a prompt.
+func (s *session) restoreTerminal() {
+	if state := s.terminal.Load(); state != nil {
+		_ = term.Restore(int(os.Stdin.Fd()), state)
+		fmt.Fprintln(os.Stderr)
 	}
 }
 

@@ -36,6 +36,7 @@ func checkCommand() *cli.Command {
 }
 
 func (s *session) check(ctx context.Context) error {
+	defer announce(ctx, examining)()
 	verdict, err := status.Check(ctx, s.cluster)
 	var findings any = verdict
 	if err != nil {

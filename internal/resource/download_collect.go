@@ -46,7 +46,7 @@ func CollectPackages(ctx context.Context, h *host.Host, w *bundle.Writer, source
 			cmd = remote.Script("dnf", collectDnfScript, slices.Concat(args, []string{packageRelease(h.Facts)}, names)...)
 		}
 		cmd.Stdin = []byte(sources.File.Content)
-		listing, err := h.Query(ctx, h.Outbound(cmd))
+		listing, err := h.Run(ctx, h.Outbound(cmd))
 		if err != nil {
 			return fmt.Errorf("downloading packages: %w", explain(err))
 		}
