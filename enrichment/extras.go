@@ -79,6 +79,8 @@ func (c checker) checkFile(file inventory.File, n *doc.Node) {
 		c.refuse(content, "is a script with Windows line ends (CRLF), which Linux cannot run")
 	case !file.Private() && strings.Contains(file.Content, privateKeyMark):
 		c.warn(content, "holds a private key that every user of the host could read; set permissions to 0600")
+	case !file.Private() && content != nil && content.Secret:
+		c.warn(content, "holds a secret that every user of the host could read; set permissions to 0600")
 	}
 	if file.Path != path.Clean(file.Path) {
 		c.refuse(n.Get("path"), "write the path without . and ..")

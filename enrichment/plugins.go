@@ -212,7 +212,8 @@ var secretObject = regexp.MustCompile(`\bkind"?: *["']?Secret\b`)
 
 // markPluginSecret goes by names, since the keys of a chart's values are the chart's to choose.
 func markPluginSecret(n *doc.Node) {
-	if !n.Is(doc.String) || !n.Typed() {
+	const shortestNumber = 4 // to mask a shorter one wherever it occurs would garble all output
+	if !n.Typed() || !n.Is(doc.String) && (!n.Is(doc.Int) || len(n.Text) < shortestNumber) {
 		return
 	}
 	key := n.Key

@@ -11,7 +11,9 @@ import (
 )
 
 // secretName matches the keys of secrets where the schema leaves the keys to the user.
-var secretName = regexp.MustCompile(`(?i)(^auth|authorization|password|passwd|passphrase|secret|token)$`)
+var secretName = regexp.MustCompile(`(?i)(^auth|^pass|authorization|` + secret.NameEnding + `)$`)
+
+var environmentName = regexp.MustCompile(`\benv(?:\.|\[\s*['"])(\w+)`)
 
 // A URL may hold a token as a user with no password, or in its query.
 var (
@@ -61,6 +63,9 @@ func (e *enricher) markSecrets() {
 		if n.URLPassword() == "" && e.readsSecret(n) {
 			mark(n)
 		}
+		if slices.ContainsFunc(e.environmentSecrets(n), func(value secret.Value) bool { return strings.Contains(shown(n), value.Reveal()) }) {
+			mark(n)
+		}
 		if n.Typed() && n.Text == secret.Mask && n.Secret {
 			e.warn(n, "this is the mask that `installer config` prints; put the real secret back")
 		}
@@ -84,10 +89,21 @@ func (e *enricher) readsSecret(n *doc.Node) bool {
 	return slices.ContainsFunc(e.sources[n], func(source *doc.Node) bool { return source.Secret && !e.ingredients[source] })
 }
 
+// environmentSecrets returns what a template reads from variables that are named like secrets.
+func (e *enricher) environmentSecrets(n *doc.Node) (values []secret.Value) {
+	for _, match := range environmentName.FindAllStringSubmatch(n.Template, -1) {
+		if value := e.options.Env[match[1]]; value != "" && secretName.MatchString(match[1]) {
+			values = append(values, secret.Value(value))
+		}
+	}
+	return values
+}
+
 // secrets returns the texts to mask in all output.
 func (e *enricher) secrets() []secret.Value {
 	var values []secret.Value
 	e.root.Walk(func(n *doc.Node) {
+		values = append(values, e.environmentSecrets(n)...)
 		if n.Secret && !e.ingredients[n] {
 			values = append(values, secret.Value(n.Text))
 		} else if strings.Contains(n.Text, "@") {

@@ -19,6 +19,7 @@ import (
 
 	"installer/internal/cluster"
 	"installer/internal/diag"
+	"installer/internal/secret"
 )
 
 const (
@@ -108,7 +109,7 @@ func (r Report) pack(path string, files map[string]string) error {
 	compressed.Comment = marker
 	entries := tar.NewWriter(compressed)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		text := mask(r.Redact(files[name]))
+		text := secret.MaskSuspects(r.Redact(files[name]))
 		if err == nil {
 			err = entries.WriteHeader(&tar.Header{Name: "report/" + name, Mode: 0o600, Size: int64(len(text)), ModTime: time.Now()})
 		}

@@ -25,14 +25,14 @@ func TestMask(t *testing.T) {
 		"GET /x?access_token=HIDDEN", "Authorization: Bearer HIDDEN-HIDDEN", "pull https://me:HIDDEN@r.example/v2", "auth_pass HIDDEN",
 		"jwt eyJHIDDEN.eyJHIDDEN.HIDDEN", "key: LS0tLS1CRUdJTiHIDDEN", `{"clientSecret": "HIDDEN"}`,
 	} {
-		hosttest.WantText(t, mask(text), "!HIDDEN", secret.Mask)
+		hosttest.WantText(t, secret.MaskSuspects(text), "!HIDDEN", secret.Mask)
 		quoted, _ := json.Marshal(map[string]string{"message": text})
-		if masked := mask(string(quoted)); !json.Valid([]byte(masked)) || strings.Count(masked, "HIDDEN") == strings.Count(text, "HIDDEN") {
+		if masked := secret.MaskSuspects(string(quoted)); !json.Valid([]byte(masked)) || strings.Count(masked, "HIDDEN") == strings.Count(text, "HIDDEN") {
 			t.Errorf("as JSON: %s", masked)
 		}
 	}
 	const harmless = `Failed to pull image "r.example/a@sha256:0123": secret "x" not found; revoke join tokens`
-	hosttest.WantEqual(t, mask(harmless), harmless)
+	hosttest.WantEqual(t, secret.MaskSuspects(harmless), harmless)
 }
 
 func TestReportWithAHostDown(t *testing.T) {
