@@ -40,7 +40,8 @@ func PlanJSON(w io.Writer, result *engine.Result, redact func(string) string) er
 	for i, step := range result.Steps {
 		entry := stepJSON{Name: step.Name, Host: step.Host, Outcome: step.Outcome, Seconds: step.Took().Seconds()}
 		for _, c := range engine.Visible(step.Changes) {
-			c.Name, c.Summary, c.Before, c.After = redact(c.Name), redact(c.Summary), redact(c.Before), redact(c.After)
+			c.Name, c.Summary = redact(c.Name), redact(c.Summary)
+			c.Before, c.After = masked(c, redact)
 			entry.Changes = append(entry.Changes, c)
 		}
 		if len(entry.Changes) == 0 && (step.Outcome == engine.Differs || step.Outcome == engine.Changed) {

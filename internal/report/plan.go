@@ -10,6 +10,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"installer/internal/engine"
+	"installer/internal/secret"
 )
 
 // hostPlan is the text for one host, or for several that would change alike.
@@ -99,7 +100,7 @@ func groupAlike(plans []*hostPlan) []*hostPlan {
 
 func (p planWriter) change(c engine.Change) []string {
 	// Masking comes before the diff, whose hunks could cut a key off from the lines that mark it as one.
-	before, after := p.redact(c.Before), p.redact(c.After)
+	before, after := masked(c, p.redact)
 	title := located(p.redact(strings.TrimSpace(c.Kind+" "+c.Name)), oneLine(p.redact(c.Summary)))
 	switch {
 	case c.Before == c.After:
@@ -112,6 +113,11 @@ func (p planWriter) change(c engine.Change) []string {
 		return []string{p.line(plain, marker(c)+located(title, before+after))}
 	}
 	return []string{p.line(plain, "~ "+located(title, before+" -> "+after))}
+}
+
+// masked returns both sides of a change. The inventory does not know a password that it is about to replace, or one in a chart's values file.
+func masked(c engine.Change, redact func(string) string) (before, after string) {
+	return secret.MaskSuspects(redact(c.Before)), secret.MaskSuspects(redact(c.After))
 }
 
 func marker(c engine.Change) string {

@@ -50,7 +50,7 @@ func NewRedactor(values ...Value) *Redactor {
 	return r
 }
 
-// Add makes values known, also as they look in a quoted string, a quoted shell word and base64.
+// Add makes values known, also as they look in a quoted string, a quoted shell word, base64, and indented below an error or a field.
 func (r *Redactor) Add(values ...Value) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -60,6 +60,7 @@ func (r *Redactor) Add(values ...Value) {
 			continue
 		}
 		quoted := strconv.Quote(text)
+		r.known = append(r.known, strings.ReplaceAll(text, "\n", "\n  "), strings.ReplaceAll(text, "\n", "\n    "))
 		r.known = append(r.known, text, quoted[1:len(quoted)-1],
 			strings.ReplaceAll(text, "'", `'"'"'`), base64.StdEncoding.EncodeToString([]byte(value)))
 	}

@@ -7,11 +7,12 @@ import (
 
 func TestRedact(t *testing.T) {
 	const begin, end = "-----BEGIN RSA " + "PRIVATE KEY-----\n", "-----END RSA " + "PRIVATE KEY-----"
-	r := NewRedactor("", "hunter2", "2fast", `it's "x"`)
+	r := NewRedactor("", "hunter2", "2fast", `it's "x"`, "two\nlines\n")
 	for text, want := range map[string]string{
 		"nothing at v1.31.4 in kubeadm.config":       "nothing at v1.31.4 in kubeadm.config",
 		"sudo hunter2, hunter2":                      "sudo #, #",
 		"overlap hunter2fast!":                       "overlap #!",
+		"exited with 1:\n    two\n    lines":         "exited with 1:\n    #",
 		"encoded aHVudGVyMg==":                       "encoded #",
 		`quoted "it's \"x\"" 'it'"'"'s "x"'`:         `quoted "#" '#'`,
 		"--token abcdef.0123456789abcdef --v=2":      "--token # --v=2",
