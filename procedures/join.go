@@ -92,6 +92,9 @@ func (p *convergence) runJoin(ctx context.Context, h *host.Host) error {
 	}
 	err = inOrder(
 		func() error { return awaitEndpoint(ctx, h, invitation.Endpoint) },
+		func() error {
+			return unless(!isPlane || p.config.ExternalEtcd(), func() error { return etcd.CheckPeerPort(ctx, h, p.Planes()[0]) })
+		},
 		func() error { return p.forgetEarlierSelf(ctx, h) },
 		func() error { return kubeadm.BeginJoin(ctx, h) },
 		func() error {
