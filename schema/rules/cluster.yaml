@@ -173,7 +173,7 @@ x-shared:
     keep_configs_updated: {<<: *flag, description: 'With false, a configuration that is already on the host is left alone.', default: true}
   - &modules
     type: array
-    x-default: overlay, br_netfilter and nf_conntrack on Kubernetes nodes; four more with IPv6
+    x-default: overlay, br_netfilter and nf_conntrack on Kubernetes nodes; three more with IPv6
     items:
       <<: *closed
       x-short: modulename
