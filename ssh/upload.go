@@ -26,7 +26,8 @@ import (
 //go:embed upload.sh
 var uploadScript string
 
-// smallFile is the size below which a file is staged in memory, where a power cut leaves no secret behind.
+// smallFile is the size below which a file travels with the command that places it: that is one round trip,
+// and it waits in memory, where a power cut leaves no secret behind.
 // It is also the size of the pieces in which a larger one travels without SFTP.
 const smallFile = 1 << 20
 
@@ -35,8 +36,8 @@ type transfer struct {
 	once   sync.Once
 	client *sftp.Client // nil if the host offers none that works
 
-	mu      sync.Mutex
-	folders map[bool]string // for staging small files, and others
+	mu     sync.Mutex
+	folder string // for staging
 }
 
 func (c *conn) Upload(ctx context.Context, file remote.File) error {
@@ -68,16 +69,15 @@ func (s *shell) upload(ctx context.Context, file remote.File) error {
 	if err != nil {
 		return fmt.Errorf("upload %s: %w", file.Path, cmp.Or(content.err, err))
 	}
-	small := len(head) < smallFile
 
 	staged, input := "-", head
-	if client := s.sftp(); client != nil || !small {
-		folder, err := s.stagingFolder(ctx, small)
+	if len(head) == smallFile {
+		folder, err := s.stagingFolder(ctx)
 		if err != nil {
 			return fmt.Errorf("upload %s: %w", file.Path, err)
 		}
 		staged, input = path.Join(folder, rand.Text()), nil
-		if err := s.stage(ctx, client, staged, head, content); err != nil {
+		if err := s.stage(ctx, staged, io.MultiReader(bytes.NewReader(head), content)); err != nil {
 			go func() { _, _ = s.run(context.WithoutCancel(ctx), remote.Command("rm", "-f", staged)) }()
 			if content.err != nil {
 				return fmt.Errorf("upload %s: %w", file.Path, content.err)
@@ -91,9 +91,9 @@ func (s *shell) upload(ctx context.Context, file remote.File) error {
 	return err
 }
 
-// stage writes head and rest to a new file on the host.
-func (s *shell) stage(ctx context.Context, client *sftp.Client, staged string, head []byte, rest io.Reader) error {
-	content := io.MultiReader(bytes.NewReader(head), rest)
+// stage writes a new file on the host.
+func (s *shell) stage(ctx context.Context, staged string, content io.Reader) error {
+	client := s.sftp()
 	if client == nil {
 		return s.stageInPieces(ctx, staged, content)
 	}
@@ -104,7 +104,7 @@ func (s *shell) stage(ctx context.Context, client *sftp.Client, staged string, h
 	}
 	// Every write is acknowledged and the checksum has the last word, so closing is not worth a round trip.
 	defer func() { go func() { _ = out.Close() }() }()
-	if _, err = out.ReadFromWithConcurrency(content, min(64, 1+len(head)>>14)); err == nil {
+	if _, err = out.ReadFromWithConcurrency(content, 64); err == nil {
 		return nil
 	}
 	if _, refused := errors.AsType[*sftp.StatusError](err); refused {
@@ -131,28 +131,20 @@ func (s *shell) stageInPieces(ctx context.Context, staged string, content io.Rea
 }
 
 // stagingFolder returns a folder that only the login user and root can enter.
-func (s *shell) stagingFolder(ctx context.Context, small bool) (string, error) {
+func (s *shell) stagingFolder(ctx context.Context) (string, error) {
 	t := &s.transfer
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if folder := t.folders[small]; folder != "" {
-		return folder, nil
+	if t.folder == "" {
+		cmd := remote.Script("upload", uploadScript, "stage", s.loginUID)
+		cmd.Name = "create a staging folder"
+		folder, err := s.run(ctx, cmd)
+		if err != nil {
+			return "", err
+		}
+		t.folder = string(folder)
 	}
-	place := "disk"
-	if small {
-		place = "memory"
-	}
-	cmd := remote.Script("upload", uploadScript, "stage", place, s.loginUID)
-	cmd.Name = "create a staging folder"
-	folder, err := s.run(ctx, cmd)
-	if err != nil {
-		return "", err
-	}
-	if t.folders == nil {
-		t.folders = map[bool]string{}
-	}
-	t.folders[small] = string(folder)
-	return string(folder), nil
+	return t.folder, nil
 }
 
 // sftp returns the connection's SFTP client, or nil if the subsystem is off, sshd allows no second

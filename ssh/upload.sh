@@ -1,14 +1,13 @@
 # shellcheck shell=sh
-# Usage: stage memory|disk UID
+# Usage: stage UID
 #        place SOURCE TARGET SHA256 MODE OWNER    where the source "-" is standard input
 
 if [ "$1" = stage ]; then
-	if [ "$2" = memory ]; then parent=${INSTALLER_SESSION%/*}; else parent=/var/tmp; fi
 	# The root shell removes the folder when the connection ends. After a power cut, a later run does.
-	find "$parent" -maxdepth 1 -name 'installer-upload.*' -mmin +1440 -exec rm -rf {} + 2>/dev/null || :
-	folder=$(mktemp -d "$parent/installer-upload.XXXXXXXXXX")
+	find /var/tmp -maxdepth 1 -name 'installer-upload.*' -mmin +1440 -exec rm -rf {} + 2>/dev/null || :
+	folder=$(mktemp -d /var/tmp/installer-upload.XXXXXXXXXX)
 	ln -s "$folder" "$INSTALLER_SESSION/staging.${folder##*.}"
-	chown "$3" "$folder"
+	chown "$2" "$folder"
 	printf %s "$folder"
 	exit
 fi

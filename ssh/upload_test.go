@@ -102,9 +102,12 @@ func TestFailedUploadsLeaveTheTargetAlone(t *testing.T) {
 	}
 }
 
-func TestUploadsUseSFTPWhereItWorks(t *testing.T) {
-	_, c := plainHost(t)
-	must(t, c.Upload(t.Context(), remote.File{Path: filepath.Join(t.TempDir(), "file")}))
+func TestOnlyLargeUploadsUseSFTP(t *testing.T) {
+	server, c := plainHost(t)
+	for sessions, size := range []int{smallFile - 1, smallFile} {
+		must(t, c.Upload(t.Context(), remote.File{Path: filepath.Join(t.TempDir(), "file"), Content: bytes.NewReader(randomBytes(size))}))
+		equal(t, int(server.Uploads.Load()), sessions)
+	}
 	s, err := c.(*conn).shells.get(t.Context())
 	must(t, err)
 	equal(t, s.sftp() != nil, true)

@@ -2,6 +2,7 @@
 package overlay
 
 import (
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
@@ -34,9 +35,13 @@ func Text(value any) string {
 
 // Copy returns a deep copy with JSON's types, so that equal values compare equal.
 func Copy(document Document) Document {
-	copied, err := Parse(Text(document))
+	text, err := json.Marshal(document)
+	copied := Document{}
+	if err == nil && document != nil {
+		err = json.Unmarshal(text, &copied)
+	}
 	if err != nil {
-		panic(err)
+		panic(err) // documents hold only what YAML gave us
 	}
 	return copied
 }
