@@ -146,3 +146,19 @@ func TestFactsOfALocalResolver(t *testing.T) {
 		hosttest.WantEqual(t, gather(t, m).LocalResolver, want)
 	}
 }
+
+func TestReadAllTakesOneRoundTripAfterAChange(t *testing.T) {
+	m := hosttest.New(t)
+	h := m.Host()
+	a, b, bad := h.Probe(host.Cat("/etc/a")), h.Probe(host.Cat("/etc/b")), h.Probe(remote.Script("bad", "exit 3"))
+	if err := h.Write(t.Context(), "/etc/b", 0o644, "written"); err != nil {
+		t.Fatal(err)
+	}
+	m.Trips()
+	if outputs, err := h.ReadAll(t.Context(), a, b); err != nil || len(outputs) != 2 || outputs[0] != "" || outputs[1] != "written" {
+		t.Errorf("got %q, %v", outputs, err)
+	}
+	hosttest.WantEqual(t, m.Trips(), 1)
+	_, err := h.ReadAll(t.Context(), a, bad)
+	hosttest.WantError(t, err, "exited with 3")
+}

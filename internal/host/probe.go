@@ -57,6 +57,36 @@ func (p *Probe) Read(ctx context.Context) (string, error) {
 	}
 }
 
+// ReadAll returns the outputs of some of the host's probes. Those that were not fetched ahead share one round trip.
+func (h *Host) ReadAll(ctx context.Context, probes ...*Probe) ([]string, error) {
+	answers := make([]*Probe, len(probes)) // copies, since other steps may be reading the same probes
+	var stale []*Probe
+	for i, probe := range probes {
+		output, err := probe.fetchedAhead(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if answers[i] = (&Probe{cmd: probe.cmd, output: output}); output == nil {
+			stale = append(stale, answers[i])
+		}
+	}
+	if len(stale) > 1 {
+		if err := h.fetch(ctx, stale); err != nil {
+			return nil, err
+		}
+	}
+	outputs := make([]string, len(probes))
+	for i, answer := range answers {
+		var err error
+		if answer.output != nil {
+			outputs[i] = *answer.output
+		} else if outputs[i], err = h.Query(ctx, answer.cmd); err != nil {
+			return nil, err
+		}
+	}
+	return outputs, nil
+}
+
 func (p *Probe) fetchedAhead(ctx context.Context) (*string, error) {
 	probes := &p.host.probes
 	probes.mutex.Lock()
@@ -92,7 +122,7 @@ func (h *Host) fetch(ctx context.Context, probes []*Probe) error {
 	}
 	for i, probe := range probes {
 		if parts[2*i+1] == "0" {
-			probe.output = &parts[2*i]
+			probe.output = new(strings.Clone(parts[2*i])) // one that is kept must not hold on to all
 		}
 	}
 	return nil

@@ -29,8 +29,7 @@ type Files struct {
 	host   *host.Host
 	record string
 	files  []File
-	probes []*host.Probe
-	owned  *host.Probe
+	probes []*host.Probe // one for each file, and then the record's
 }
 
 const describeFile = `[ ! -e "$1" ] || { stat -L -c '%a %U %G %u %g' -- "$1"; exec cat -- "$1"; }`
@@ -38,41 +37,42 @@ const describeFile = `[ ! -e "$1" ] || { stat -L -c '%a %U %G %u %g' -- "$1"; ex
 // NewFiles declares a set. With no name, nothing is recorded and nothing is ever removed.
 func NewFiles(h *host.Host, set string, files ...File) *Files {
 	f := &Files{host: h, files: files}
-	if set != "" {
-		f.record = remote.StateDir + "/owned/" + set
-		f.owned = h.Probe(host.Cat(f.record))
-	}
 	for _, file := range files {
 		f.probes = append(f.probes, h.Probe(remote.Script("describe", describeFile, file.Path)))
+	}
+	if set != "" {
+		f.record = remote.StateDir + "/owned/" + set
+		f.probes = append(f.probes, h.Probe(host.Cat(f.record)))
 	}
 	return f
 }
 
 // Check compares content, mode and owner.
 func (f *Files) Check(ctx context.Context) ([]engine.Change, error) {
+	found, err := f.host.ReadAll(ctx, f.probes...)
+	if err != nil {
+		return nil, err
+	}
+	return f.changes(found), nil
+}
+
+// changes is given the outputs of the probes.
+func (f *Files) changes(found []string) []engine.Change {
 	var changes []engine.Change
 	for i, file := range f.files {
-		description, err := f.probes[i].Read(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if change, differs := file.compare(description); differs {
+		if change, differs := file.compare(found[i]); differs {
 			changes = append(changes, change)
 		}
 	}
-	if f.owned == nil {
-		return changes, nil
+	if f.record == "" || found[len(f.files)] == f.listing() {
+		return changes
 	}
-	owned, err := f.owned.Read(ctx)
-	if err != nil || owned == f.listing() {
-		return changes, err
-	}
-	for line := range strings.Lines(owned) {
+	for line := range strings.Lines(found[len(f.files)]) {
 		if path := strings.TrimSuffix(line, "\n"); f.index(path) < 0 {
 			changes = append(changes, engine.Change{Kind: "file", Name: path, Summary: "remove"})
 		}
 	}
-	return append(changes, engine.Change{Kind: "record", Name: f.record, Quiet: true}), nil
+	return append(changes, engine.Change{Kind: "record", Name: f.record, Quiet: true})
 }
 
 // Apply writes and removes the files that differ. The record goes last, so that a rerun still knows what to remove.

@@ -58,18 +58,12 @@ func NewService(h *host.Host, spec Service) engine.Action {
 }
 
 func (s *service) Check(ctx context.Context) ([]engine.Change, error) {
-	changes, err := engine.Sequence{s.files, s.edited}.Check(ctx)
+	found, err := s.host.ReadAll(ctx, slices.Concat([]*host.Probe{s.state, s.previous.exists}, s.files.probes, s.edited.probes)...)
 	if err != nil {
 		return nil, err
 	}
-	state, err := s.state.Read(ctx)
-	if err != nil {
-		return nil, err
-	}
-	pending, err := s.previous.Pending(ctx)
-	if err != nil {
-		return nil, err
-	}
+	state, pending, files := found[0], found[1] != "", found[2:]
+	changes := append(s.files.changes(files), s.edited.changes(files[len(s.files.probes):])...)
 	if !strings.Contains(state, "UnitFileState=enabled\n") {
 		changes = append(changes, engine.Change{Kind: "service", Name: s.Unit, Summary: "enable"})
 	}

@@ -77,13 +77,11 @@ func (n *network) Check(ctx context.Context) ([]engine.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := map[*host.Probe]string{}
-	for _, probe := range append([]*host.Probe{n.mtu, n.enabled, n.routes, n.conflist}, n.live...) {
-		if found[probe], err = probe.Read(ctx); err != nil {
-			return nil, err
-		}
+	found, err := n.host.ReadAll(ctx, append([]*host.Probe{n.mtu, n.enabled, n.routes, n.conflist}, n.live...)...)
+	if err != nil {
+		return nil, err
 	}
-
+	linkMTU, enabled, routes, conflist, live := found[0], found[1], found[2], found[3], strings.Join(found[4:], "")
 	var own []netip.Prefix
 	gateways := map[string]string{}
 	for _, peer := range peers {
@@ -95,7 +93,7 @@ func (n *network) Check(ctx context.Context) ([]engine.Change, error) {
 			}
 		}
 	}
-	mtu, _ := strconv.Atoi(strings.TrimSpace(found[n.mtu]))
+	mtu, _ := strconv.Atoi(strings.TrimSpace(linkMTU))
 	switch n.blocked = nil; {
 	case len(n.subnets) == 0:
 		n.blocked = errors.New("the cluster has no podSubnet, which plugins.routed needs")
@@ -109,21 +107,17 @@ func (n *network) Check(ctx context.Context) ([]engine.Change, error) {
 	}
 
 	n.wantRoutes, n.wantConflist = routesFile(gateways), conflistFile(mtu, own)
-	var live string
-	for _, probe := range n.live {
-		live += found[probe]
-	}
 	drift := n.liveChanges(live, gateways)
-	if found[n.routes] != n.wantRoutes {
+	if routes != n.wantRoutes {
 		// The changes to the live routes, if there are any, already say it.
 		changes = append(changes, engine.Change{Kind: "file", Name: routesPath, Summary: "update", Quiet: len(drift) > 0})
 	}
 	changes = append(changes, drift...)
-	if found[n.enabled] == "" {
+	if enabled == "" {
 		changes = append(changes, engine.Change{Kind: "service", Name: strings.TrimSuffix(unitName, ".service"), Summary: "enable"})
 	}
-	if before := found[n.conflist]; before != n.wantConflist {
-		changes = append(changes, engine.Change{Kind: "file", Name: conflistPath, Summary: "write", Before: before, After: n.wantConflist})
+	if conflist != n.wantConflist {
+		changes = append(changes, engine.Change{Kind: "file", Name: conflistPath, Summary: "write", Before: conflist, After: n.wantConflist})
 	}
 	return changes, nil
 }
