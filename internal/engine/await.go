@@ -28,6 +28,11 @@ func Final(err error) error {
 // Await calls condition until it returns nil or a Final error, or timeout passes. Any other error is the reason
 // to keep waiting, and is shown as a Note. what completes the words "waiting for". One try may take 30 seconds.
 func Await(ctx context.Context, what string, timeout time.Duration, condition func(ctx context.Context) error) error {
+	return AwaitPrompted(ctx, what, timeout, nil, condition)
+}
+
+// AwaitPrompted is Await where a value from prompts ends a pause early.
+func AwaitPrompted(ctx context.Context, what string, timeout time.Duration, prompts <-chan struct{}, condition func(ctx context.Context) error) error {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
@@ -49,6 +54,7 @@ func Await(ctx context.Context, what string, timeout time.Duration, condition fu
 		}
 		select {
 		case <-time.After(pause):
+		case <-prompts:
 		case <-waiting.Done():
 			if ctx.Err() != nil {
 				return fmt.Errorf("stopped waiting for %s (%w): %w", what, reason, context.Cause(ctx))

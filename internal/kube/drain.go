@@ -41,7 +41,7 @@ func (c *Client) Drain(ctx context.Context, node string, timeout time.Duration) 
 		return err
 	}
 	d := &draining{Client: c, node: node}
-	return engine.Await(ctx, "node "+node+" to drain", timeout, d.advance)
+	return c.awaitWatching(ctx, c.CoreV1().Pods(metav1.NamespaceAll), "spec.nodeName="+node, "node "+node+" to drain", timeout, d.advance)
 }
 
 // helper lends us kubectl's choice of pods and its evictions. The loop is ours, since kubectl's outlives its

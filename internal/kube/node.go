@@ -43,7 +43,7 @@ func nodeState(node *corev1.Node) error {
 // AwaitNode waits until the node exists and satisfies done, and returns it. what completes the words "waiting for".
 func (c *Client) AwaitNode(ctx context.Context, name, what string, timeout time.Duration, done func(*corev1.Node) bool) (*corev1.Node, error) {
 	var found *corev1.Node
-	err := engine.Await(ctx, what, timeout, func(ctx context.Context) error {
+	err := c.awaitWatching(ctx, c.CoreV1().Nodes(), "metadata.name="+name, what, timeout, func(ctx context.Context) error {
 		node, err := c.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
