@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"installer/internal/cluster"
@@ -28,7 +29,7 @@ func (p *convergence) connect(h *host.Host, inCluster, joined *engine.Step) *eng
 		return inCluster
 	}
 	if !h.Facts.State.Member() {
-		own := engine.Sequence{p.awaitPodRange(h), routes(h, p.config, p.peers.soFar(p.Cluster, h.Name))}
+		own := engine.Sequence{p.awaitPodRange(h), routes(h, p.config, p.alone(h))}
 		inCluster = p.Add("pod network", h.Name, own, inCluster)
 		p.peers.newcomers = append(p.peers.newcomers, h.Name)
 	}
@@ -39,13 +40,25 @@ func (p *convergence) awaitPodRange(h *host.Host) engine.Action {
 	return wait("pod range", func(ctx context.Context) error {
 		return withAPI(ctx, p.Cluster, func(client *kube.Client) error {
 			_, err := client.AwaitNode(ctx, h.Name, "the node's share of podSubnet", 2*time.Minute, func(node *corev1.Node) bool { return node.Spec.PodCIDR != "" })
-			p.peers.forget()
 			return err
 		})
 	})
 }
 
-// peers shares one listing of the Nodes among all hosts, until a node joins or gets its pod range.
+// alone gives a newcomer its own range and no peers, which have no route back to it until all have joined.
+func (p *convergence) alone(h *host.Host) func(context.Context) ([]routed.Peer, error) {
+	return func(ctx context.Context) ([]routed.Peer, error) {
+		node, err := p.Node(ctx, h.Name)
+		if apierrors.IsNotFound(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		return []routed.Peer{peerOf(node, h.Node)}, nil
+	}
+}
+
+// peers shares one listing of the Nodes among all hosts, until a node joins or is found without its pod range.
 type peers struct {
 	mutex     sync.Mutex
 	listed    []routed.Peer
@@ -56,17 +69,6 @@ func (p *peers) forget() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.listed = nil
-}
-
-// soFar keeps the first listing in which the node has its range: a step checks twice, and must see the same while others join.
-func (p *peers) soFar(c *cluster.Cluster, name string) func(context.Context) ([]routed.Peer, error) {
-	var listed []routed.Peer
-	return func(ctx context.Context) (_ []routed.Peer, err error) {
-		if !slices.ContainsFunc(listed, func(peer routed.Peer) bool { return peer.Name == name && len(peer.PodCIDRs) > 0 }) {
-			listed, err = p.list(ctx, c)
-		}
-		return listed, err
-	}
 }
 
 // final waits until every newcomer that has registered has its range.

@@ -7,7 +7,10 @@ import (
 	"time"
 )
 
-// Plan checks every step at once, whatever its needs and limits, and changes nothing. A step whose check fails is
+// checksAtOnce keeps the memory of the checks in flight from growing with the cluster.
+const checksAtOnce = 1024
+
+// Plan checks the steps side by side, whatever its needs and limits, and changes nothing. A step whose check fails is
 // Pending, not Failed, if something that it needs, directly or not, has yet to be applied. Stop cancels the checks.
 // The Result and the error are as for Run.
 func Plan(ctx context.Context, graph *Graph, options Options) (*Result, error) {
@@ -28,11 +31,14 @@ func Plan(ctx context.Context, graph *Graph, options Options) (*Result, error) {
 		}
 	}()
 	var checks sync.WaitGroup
+	slots := make(chan struct{}, checksAtOnce)
 	for _, step := range steps {
 		if step.Action == nil {
 			continue
 		}
+		slots <- struct{}{}
 		checks.Go(func() {
+			defer func() { <-slots }()
 			entry := entries[step]
 			entry.Start = time.Now()
 			perform(checking, step, entry, check)

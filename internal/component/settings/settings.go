@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -48,14 +49,9 @@ type Stored struct {
 
 // Read fetches the settings.
 func Read(ctx context.Context, client *kube.Client) (Stored, error) {
-	data := map[string]map[string]string{}
-	for _, name := range []string{clusterEntry().configMap, kubeletEntry().configMap, kubeProxyEntry().configMap, recordName} {
-		configMap, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
-		if err == nil {
-			data[name] = configMap.Data
-		} else if !apierrors.IsNotFound(err) || name == clusterEntry().configMap {
-			return Stored{}, fmt.Errorf("reading kube-system/%s: %w", name, err)
-		}
+	data, err := readConfigMaps(ctx, client, clusterEntry().configMap, kubeletEntry().configMap, kubeProxyEntry().configMap, recordName)
+	if err != nil {
+		return Stored{}, err
 	}
 	if format, found := data[recordName]["format"]; found && format != recordFormat {
 		return Stored{}, fmt.Errorf("kube-system/%s has format %s, which a newer installer wrote; use that one", recordName, format)
@@ -71,9 +67,29 @@ func Read(ctx context.Context, client *kube.Client) (Stored, error) {
 	for _, e := range []entry{clusterEntry(), kubeletEntry(), kubeProxyEntry()} {
 		stored.applied[e.configMap] = parse(data[recordName][e.configMap])
 	}
-	var err error
 	stored.Cluster, err = kubeadmconfig.ParseCluster(text(clusterEntry()))
 	return stored, errors.Join(err, invalid)
+}
+
+// readConfigMaps asks for all at once, and returns their data by name. Only the first must exist.
+func readConfigMaps(ctx context.Context, client *kube.Client, names ...string) (map[string]map[string]string, error) {
+	found, failures := make([]*corev1.ConfigMap, len(names)), make([]error, len(names))
+	var group sync.WaitGroup
+	for i, name := range names {
+		group.Go(func() {
+			found[i], failures[i] = client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
+		})
+	}
+	group.Wait()
+	data := map[string]map[string]string{}
+	for i, name := range names {
+		if failures[i] == nil {
+			data[name] = found[i].Data
+		} else if i == 0 || !apierrors.IsNotFound(failures[i]) {
+			return nil, fmt.Errorf("reading kube-system/%s: %w", name, failures[i])
+		}
+	}
+	return data, nil
 }
 
 // Applied reports whether an install or apply has ever completed on the cluster's settings.
