@@ -116,6 +116,7 @@ func (c *Cluster) Refresh(ctx context.Context) error {
 }
 
 func (c *Cluster) observe() {
+	c.disownExternalEtcd()
 	c.Pool = balancer.NewPool(c.With(inventory.Balancer))
 	c.access.reset(Members(c.With(inventory.ControlPlane)))
 }
