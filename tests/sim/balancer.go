@@ -36,8 +36,7 @@ func balancerCommands() map[string]command {
 		}
 	}
 	return map[string]command{
-		"check haproxy":    reads(succeed),
-		"check keepalived": reads(succeed),
+		"check": reads(succeed),
 		"find": reads(func(c *call) error {
 			_ = c.printIf(c.exists(c.args[1]) || c.exists(c.args[2]), "ours")
 			return c.printIf(c.units[strings.TrimSuffix(c.args[0], ".service")] != nil, "running")

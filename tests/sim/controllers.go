@@ -76,7 +76,23 @@ func (w *World) lease(namespace, name string) object {
 	return lease
 }
 
+// checkWindow is called as a node is drained. One control plane may be, and beside it a tenth of the workers.
+func (w *World) checkWindow() {
+	planes, workers := 0, 0
+	for name, node := range w.objects.stored["nodes"] {
+		if cordoned := node.(*corev1.Node).Spec.Unschedulable; cordoned && w.named[name].has(adminConf) {
+			planes++
+		} else if cordoned {
+			workers++
+		}
+	}
+	if planes > 1 || workers > max(1, len(w.hosts)/10) {
+		_ = w.fault("%d control planes and %d workers were cordoned at once", planes, workers)
+	}
+}
+
 func (w *World) evict(pod *corev1.Pod) {
+	w.checkWindow()
 	if pod.DeletionTimestamp == nil {
 		pod = pod.DeepCopy()
 		pod.DeletionTimestamp = new(metav1.Now())

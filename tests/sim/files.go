@@ -19,15 +19,17 @@ type file struct {
 
 func fileCommands() map[string]command {
 	return map[string]command{
-		"read":     reads(func(c *call) error { return c.print("%s", c.read(c.args[0])) }),
-		"describe": reads(describe),
-		"exists":   reads(func(c *call) error { return c.printIf(c.exists(c.args[0]), "yes") }),
-		"list":     reads(list),
-		"present":  reads(present),
-		"tar -C":   reads(pack),
+		"read":        reads(func(c *call) error { return c.print("%s", c.read(c.args[0])) }),
+		"describe":    reads(describe),
+		"exists":      reads(exists),
+		"list":        reads(list),
+		"pod network": reads(list),
+		"present":     reads(present),
+		"tar -C":      reads(pack),
 
 		"upload place -":     changes(func(c *call) error { return c.put(c.args[0], c.stdin, c.args[2], c.args[3]) }),
 		"place":              changes(func(c *call) error { return c.put(c.args[0], c.stdin, "600", "") }),
+		"create":             changes(create),
 		"mkdir":              changes(succeed),
 		"rm":                 changes(func(c *call) error { return c.remove(c.operands()...) }),
 		"finish":             changes(func(c *call) error { return c.remove(c.args...) }),
@@ -84,6 +86,20 @@ func describe(c *call) error {
 		return c.print("%s 0:0\n%s", f.mode, f.content)
 	}
 	return c.print("%s\n%s", f.access(), f.content)
+}
+
+func exists(c *call) error {
+	if strings.Contains(c.argv[2], "missing") { // two scripts have this name
+		return c.printIf(!c.exists(c.args[0]), "missing")
+	}
+	return c.printIf(c.exists(c.args[0]), "yes")
+}
+
+func create(c *call) error {
+	if c.has(c.args[0]) {
+		return nil
+	}
+	return c.put(c.args[0], c.stdin, "600", "")
 }
 
 func list(c *call) error {
@@ -151,6 +167,14 @@ func savePrevious(c *call) error {
 
 func restorePrevious(c *call) error {
 	folder := c.args[0]
+	if len(c.args) > 1 { // the control plane's script of this name, which leaves out the manifests
+		for _, saved := range c.under(folder) {
+			if name := strings.TrimPrefix(saved, folder); path.Dir(name) != c.args[1] {
+				c.files[name] = c.files[saved]
+			}
+		}
+		return nil
+	}
 	if !c.exists(folder) {
 		return exit(2, "cd: can't cd to %s", folder)
 	}

@@ -27,19 +27,20 @@ type host struct {
 
 // memory is what a power cut takes.
 type memory struct {
-	boot       context.Context
-	cutPower   context.CancelCauseFunc
-	bootID     int
-	sessions   []context.CancelCauseFunc
-	modules    map[string]bool
-	sysctls    map[string]string
-	units      map[string]*unit
-	containers map[string]*container
-	jobs       map[string]*job
-	record     lockRecord
-	haproxy    haproxy
-	routes     string
-	rules      string
+	boot         context.Context
+	cutPower     context.CancelCauseFunc
+	bootID       int
+	sessions     []context.CancelCauseFunc
+	modules      map[string]bool
+	sysctls      map[string]string
+	units        map[string]*unit
+	containers   map[string]*container
+	jobs         map[string]*job
+	kubeletTimer int
+	record       lockRecord
+	haproxy      haproxy
+	routes       string
+	rules        string
 }
 
 func newHost(w *World, name string, address netip.Addr) *host {

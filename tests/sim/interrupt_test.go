@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,7 +16,11 @@ import (
 	"installer/tests/sim"
 )
 
-var everywhere = flag.Bool("everywhere", false, "strike every blow at every point, which takes many minutes")
+var (
+	everywhere = flag.Bool("everywhere", false, "also cut links and power, and try each interruption alone, which takes many minutes")
+	// alike matches the number of any host but the first control plane.
+	alike = regexp.MustCompile(`(cp)[2-9]|(lb|w)\d`)
+)
 
 // kill is the blow that strikes the installer and no host.
 const kill sim.Blow = "kill"
@@ -63,68 +68,86 @@ func TestInterruptedApply(t *testing.T) {
 	}.interrupt(t)
 }
 
-// strike is a blow at one of the times that a point is reached.
-type strike struct {
-	blow sim.Blow
-	sim.Point
-	turn int
-}
-
 func (s scenario) interrupt(t *testing.T) {
 	t.Parallel()
-	points, _ := s.play(t, strike{})
-	if t.Failed() {
-		return
-	}
-	for _, at := range choose(points) {
-		t.Run(fmt.Sprintf("%s %s %d", at.blow, strings.ReplaceAll(at.Point.String(), "/", "."), at.turn), func(t *testing.T) {
+	// One cluster is struck again and again, each run at the first point that no earlier run was. Hosts of a kind count as one.
+	chain := func(blow sim.Blow) func(*testing.T) {
+		return func(t *testing.T) {
 			t.Parallel()
-			if _, struck := s.play(t, at); !struck {
-				t.Skip("the steps took another order, and did not come to this point")
-			}
-		})
-	}
-}
-
-func choose(points []strike) (strikes []strike) {
-	for _, at := range points {
-		for _, at.blow = range []sim.Blow{kill, sim.CutLink, sim.CutPower} {
-			if *everywhere || at.blow == kill && at.Moment != sim.Before {
-				strikes = append(strikes, at)
+			struck := map[string]bool{}
+			s.play(t, blow, func(p sim.Point) bool {
+				kind := alike.ReplaceAllString(p.String(), "$1$2")
+				if struck[kind] || p.Moment == sim.Before && blow == kill { // that is the same as after the one before
+					return false
+				}
+				struck[kind] = true
+				return true
+			})
+			if t.Logf("%d interruptions", len(struck)); len(struck) == 0 {
+				t.Error("nothing was changed")
 			}
 		}
 	}
-	return strikes
+	t.Run("every kill", chain(kill))
+	if !*everywhere {
+		return
+	}
+	t.Run("every cut link", chain(sim.CutLink))
+	t.Run("every power cut", chain(sim.CutPower))
+	t.Run("alone", s.interruptOnce)
 }
 
-// play runs the procedure with one strike and then again with none, and examines the cluster. It returns the points on the way.
-func (s scenario) play(t *testing.T, at strike) (points []strike, struck bool) {
+// interruptOnce gives each blow, at each time that a point is reached, a cluster of its own.
+func (s scenario) interruptOnce(t *testing.T) {
+	turns := map[sim.Point]int{}
+	s.play(t, sim.Spare, func(p sim.Point) bool { turns[p]++; return false })
+	for at, count := range turns {
+		for turn := range count {
+			for _, blow := range []sim.Blow{kill, sim.CutLink, sim.CutPower} {
+				t.Run(fmt.Sprintf("%s %s %d", blow, strings.ReplaceAll(at.String(), "/", "."), turn+1), func(t *testing.T) {
+					t.Parallel()
+					turn := turn
+					s.play(t, blow, func(p sim.Point) bool {
+						if p == at {
+							turn--
+						}
+						return p == at && turn == -1
+					})
+				})
+			}
+		}
+	}
+}
+
+// play runs the procedure, with at most one blow in a run, until a run is spared. That one must succeed.
+func (s scenario) play(t *testing.T, blow sim.Blow, due func(sim.Point) bool) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOperator(t, s.hosts...)
 		s.prepare(t, o)
 		objects := o.Objects()
+		const long, short = time.Second, 100 * time.Millisecond
 		o.SetTimes(sim.Times{
-			Refresh: time.Second, Packages: time.Second, Download: time.Second, Pull: time.Second, Init: time.Second, Join: time.Second,
-			UpgradeApply: time.Second, UpgradeNode: time.Second, Kubelet: 100 * time.Millisecond, StaticPod: 300 * time.Millisecond, Eviction: 100 * time.Millisecond,
+			Refresh: long, Packages: long, Download: long, Pull: long, Init: long, Join: long, UpgradeApply: long, UpgradeNode: long,
+			Kubelet: short, StaticPod: 3 * short, Eviction: short,
 		})
-		process, die := context.WithCancel(t.Context())
-		defer die()
-		turns := map[sim.Point]int{}
-		o.Sabotage(func(p sim.Point) sim.Blow {
-			turns[p]++
-			if points = append(points, strike{Point: p, turn: turns[p]}); p != at.Point || turns[p] != at.turn {
-				return sim.Spare
-			}
-			if struck = true; at.blow == kill {
-				die()
-			}
-			return at.blow
-		})
-		err := o.run(process, s.run)
-		o.Sabotage(nil)
-		if struck {
-			t.Logf("the interrupted run: %v", err)
-			err = o.run(t.Context(), s.run)
+		var err error
+		for struck := true; struck; {
+			process, die := context.WithCancel(t.Context())
+			hit := false
+			o.Sabotage(func(p sim.Point) sim.Blow {
+				if hit || !due(p) {
+					return sim.Spare
+				}
+				t.Log("struck:", blow, p)
+				if hit = true; blow == kill {
+					die()
+				}
+				return blow
+			})
+			err = o.run(process, s.run)
+			o.Sabotage(nil)
+			die()
+			struck = hit
 		}
 		o.must(t, err)
 		o.must(t, o.plan(t.Context()))
@@ -137,5 +160,4 @@ func (s scenario) play(t *testing.T, at strike) (points []strike, struck bool) {
 			t.Errorf("these objects were lost: %s", slices.Sorted(maps.Keys(objects)))
 		}
 	})
-	return points, struck
 }

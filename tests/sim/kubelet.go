@@ -2,6 +2,7 @@ package sim
 
 import (
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -28,11 +29,28 @@ func kubeletCommands() map[string]command {
 		"inspect kubelet": reads(func(c *call) error {
 			return c.print("/usr/bin/kubelet \x00%s\x00%s\x00%s", c.read(c.args[0]), c.read(c.args[1]), c.read(c.args[2]))
 		}),
-		"restart kubelet": changes(func(c *call) error {
-			c.stopContainers(c.args)
-			c.start("kubelet")
-			return nil
-		}),
+		"pause kubelet":  changes(pauseKubelet),
+		"resume kubelet": changes(func(c *call) error { c.resumeKubelet(); return nil }),
+	}
+}
+
+// pauseKubelet sets a timer, which a resume, a later pause or a power cut cancels.
+func pauseKubelet(c *call) error {
+	delete(c.units, "kubelet")
+	c.stopContainers(c.args)
+	timer := c.next()
+	c.kubeletTimer = timer
+	c.after(20*time.Second, func() {
+		if c.kubeletTimer == timer {
+			c.resumeKubelet()
+		}
+	})
+	return nil
+}
+
+func (h *host) resumeKubelet() {
+	if h.kubeletTimer = 0; h.units["kubelet"] == nil {
+		h.start("kubelet")
 	}
 }
 

@@ -17,7 +17,6 @@ var (
 func mirrorCommands() map[string]command {
 	return map[string]command{
 		"mirrors":        reads(answerMirrors),
-		"reachable":      reads(succeed),
 		"curl --config":  reads(func(c *call) error { return c.print("%s\n", digest(strings.TrimSuffix(urlIn(c.stdin), ".sha256"))) }),
 		"checksum":       reads(func(c *call) error { return c.print("%s  -\n", digest(c.read(c.args[1]))) }),
 		"download-state": reads(downloadState),

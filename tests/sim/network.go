@@ -40,7 +40,7 @@ func (h *host) applyRoutes() {
 		routes.WriteString("route " + line)
 	}
 	var table string
-	for line := range strings.Lines(h.read(routedFolder + "/rules")) {
+	for line := range strings.Lines(h.read(routedFolder + "/rules4")) {
 		if name, found := strings.CutPrefix(line, "*"); found {
 			table = strings.TrimSpace(name)
 		} else if strings.HasPrefix(line, "-A") {

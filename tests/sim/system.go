@@ -18,6 +18,7 @@ func systemCommands() map[string]command {
 		"journalctl":         reads(succeed),
 		"missing-modules":    reads(func(c *call) error { return printMissing(c, c.modules, c.args) }),
 		"missing-packages":   reads(func(c *call) error { return printMissing(c, c.packages, c.args[1:]) }),
+		"installed-packages": reads(succeed), // with no versions to copy, a new host gets the newest
 		"read-sysctls":       reads(readSysctls),
 		"containerd-version": reads(func(c *call) error { return c.printIf(c.packages["containerd"], "containerd "+containerdVersion) }),
 		"containerd-parts":   reads(func(c *call) error { return c.printIf(!c.packages["containerd"], "ctr\ncontainerd-shim-runc-v2\nrunc") }),
@@ -111,8 +112,9 @@ func apt(c *call) error {
 	}
 	for _, name := range names {
 		if !c.packages[name] && (name == "containerd" || name == "haproxy") { // Debian starts what it installs
-			c.enable(name)
-			c.start(name)
+			if c.enable(name); c.env["SYSTEMD_OFFLINE"] == "" {
+				c.start(name)
+			}
 		}
 	}
 	return include(c.packages, names)
