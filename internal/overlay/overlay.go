@@ -2,9 +2,12 @@
 package overlay
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"time"
 
@@ -24,9 +27,15 @@ func Parse(text string) (Document, error) {
 	return document, err
 }
 
+// unescaped matches what JSON writes as it is, and a YAML parser refuses or takes for a line end.
+var unescaped = regexp.MustCompile(`[\x7f-\x9f\x{fffe}\x{ffff}]`)
+
 // Text writes a value as YAML with sorted keys.
 func Text(value any) string {
-	text, err := yaml.Marshal(value)
+	text, err := json.Marshal(value)
+	if err == nil {
+		text, err = yaml.JSONToYAML(unescaped.ReplaceAllFunc(text, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0]) }))
+	}
 	if err != nil {
 		panic(err) // documents hold only what YAML gave us
 	}
