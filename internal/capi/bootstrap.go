@@ -14,11 +14,18 @@ import (
 
 // bootstrap returns a pool's KubeadmConfigSpec.
 func (e *exporter) bootstrap(p pool) object {
+	own := e.usersFiles(p)
+	chowns := e.ownedByName(own)
 	files, commands := e.ourFiles(p)
+	for _, f := range slices.Concat(own, files) {
+		if e.secrets.Redact(f.Content) != f.Content {
+			e.noteSecretIn(f.Path)
+		}
+	}
 	spec := object{
 		"joinConfiguration":   e.joining(p, catalog.Join),
-		"files":               e.renderFiles(slices.Concat(e.usersFiles(p), files)),
-		"preKubeadmCommands":  slices.Concat(e.commands("pre_kubeadm", e.inventory.Hooks.Pre), commands),
+		"files":               e.renderFiles(slices.Concat(own, files)),
+		"preKubeadmCommands":  slices.Concat(e.commands("pre_kubeadm", e.inventory.Hooks.Pre), chowns, commands),
 		"postKubeadmCommands": e.commands("post_kubeadm", e.inventory.Hooks.Post),
 	}
 	if p.isPlane() {
@@ -77,6 +84,9 @@ func (e *exporter) clusterConfiguration() object {
 	document := config.Document
 	if text := overlay.Text(document); e.secrets.Redact(text) != text {
 		e.note("the output holds a secret, from services.kubeadm")
+	}
+	if jinjaMark.MatchString(overlay.Text(document)) {
+		e.note("services.kubeadm has {{, {%% or {#, which cloud-init will read as a template")
 	}
 	if name := config.Get("clusterName"); name != "" && name != e.Name {
 		e.note("not exported: services.kubeadm.clusterName, since Cluster API uses the Cluster's name")

@@ -3,6 +3,7 @@ package capi
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
@@ -70,8 +71,10 @@ func Export(inv *inventory.Cluster, options Options) (Result, error) {
 	planes, workers := e.pools()
 	objects := []object{e.cluster(planes), e.controlPlane(planes)}
 	for _, pool := range workers {
-		template := e.object(bootstrapGroup, "KubeadmConfigTemplate", pool.name, object{"template": object{"spec": e.bootstrap(pool)}})
-		objects = append(objects, e.deployment(pool), template)
+		spec := object{"template": object{"spec": e.bootstrap(pool)}}
+		// Cluster API replaces workers when their template has a new name, and not when it has new content.
+		template := fmt.Sprintf("%s-%.4x", pool.name, sha256.Sum256([]byte(overlay.Text(spec))))
+		objects = append(objects, e.deployment(pool, template), e.object(bootstrapGroup, "KubeadmConfigTemplate", template, spec))
 	}
 	if len(e.large) > 0 {
 		objects = append(objects, e.filesSecret())
@@ -154,11 +157,11 @@ func (e *exporter) controlPlane(planes pool) object {
 	return plane
 }
 
-func (e *exporter) deployment(workers pool) object {
+func (e *exporter) deployment(workers pool, template string) object {
 	const deploymentLabel = coreGroup + "/deployment-name"
 	machine, labels := e.machine(e.Workers), e.machineLabels(workers)
 	machine["clusterName"], machine["version"] = e.Name, e.inventory.Version.String()
-	machine["bootstrap"] = object{"configRef": Reference{bootstrapGroup, e.API, "KubeadmConfigTemplate", workers.name}.in(e.API)}
+	machine["bootstrap"] = object{"configRef": Reference{bootstrapGroup, e.API, "KubeadmConfigTemplate", template}.in(e.API)}
 	labels[deploymentLabel] = workers.name
 	spec := object{
 		"clusterName": e.Name, "replicas": len(workers.nodes),

@@ -146,3 +146,48 @@ func TestParseReference(t *testing.T) {
 		}
 	}
 }
+
+func TestChangedWorkersGetANewTemplate(t *testing.T) {
+	name := func(text string) string {
+		r := export(t, V1beta2, worker+text)
+		hosttest.WantEqual(t, r.at(2, "spec.template.spec.bootstrap.configRef.name"), r.at(3, "metadata.name"))
+		return r.at(3, "metadata.name")
+	}
+	first := name("")
+	hosttest.WantEqual(t, name("  - {name: w2, internal_address: 10.0.1.2, roles: [worker]}\n"), first)
+	hosttest.WantEqual(t, name("services: {kubeadm_kubelet: {maxPods: 50}}") == first, false)
+}
+
+func TestWhatWouldStopCloudInit(t *testing.T) {
+	r := export(t, V1beta2, `
+hooks: {pre_kubeadm: ["test -f /a || exit 0", "echo exit; crictl exec x y"]}
+files: [{path: /a b, content: "", owner: "1000:1000"}, {path: /c, content: "", owner: etcd}]
+services: {kubeadm: {scheduler: {extraArgs: {vmodule: "{% raw %}a{#{% endraw %}"}}}}`)
+	hosttest.WantText(t, r.at(1, "spec.kubeadmConfigSpec.files"), "owner:root:root path:/a b ", "owner:etcd path:/c ")
+	hosttest.WantText(t, r.at(1, "spec.kubeadmConfigSpec.preKubeadmCommands"), "x y chown -- 1000:1000 '/a b' modprobe")
+	hosttest.WantText(t, r.said(), "pre_kubeadm[0] may end the shell", "!pre_kubeadm[1]", "/c belongs to etcd", "!/a b", "services.kubeadm has {{")
+}
+
+func TestNothingIsLeftOutSilently(t *testing.T) {
+	r := export(t, V1beta2, `
+values: {token: s3cr3t-t0ken}
+proxy: {http: "http://me:proxy-word@proxy.example.com:3128"}
+registry: {endpoints: ["https://r.example.com"], mirror_registry: r.example.com, credentials: [{username: me, password: pull-word}]}
+rbac: {accounts: [{name: a, role: view}], pss: {pod-security: enabled}}
+plugins: {metrics-server: {install: true}}
+services:
+  packages: {install: [jq]}
+  resolv.conf: {nameservers: [10.0.0.53]}
+  audit: {rules: ["-w /etc -k etc"]}
+  coredns: {add_etc_hosts_generated: true}
+  kubeadm:
+    networking: {podSubnet: "10.128.0.0/14,fd02::/48"}
+    apiServer: {extraArgs: {oidc-ca-file: /etc/ssl/certs/oidc.pem, kubelet-certificate-authority: /etc/kubernetes/pki/kubelets.crt}}
+  kubeadm_patches: {scheduler: [{groups: [control-plane], patch: {vmodule: "{{ values.token }}"}}]}`)
+	for _, key := range []string{"proxy", "registry", "rbac.accounts", "plugins", "services.packages", "services.audit.rules", "services.coredns"} {
+		hosttest.WantText(t, r.said()+"\n", "not exported: "+key+"\n")
+	}
+	hosttest.WantText(t, r.said(), "resolv.conf", "--node-ip", "still come from r.example.com", "names /etc/ssl/certs/oidc.pem", "pki/kubelets.crt",
+		"secret: the content of /etc/kubernetes/patches/kube-scheduler", "!rbac.pss")
+	hosttest.WantText(t, r.said()+overlay.Text(r.Objects), "!proxy-word", "!pull-word")
+}

@@ -9,11 +9,8 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
@@ -30,9 +27,6 @@ const (
 	sysctlPath        = "/etc/sysctl.d/zz-installer.conf"
 	modulesPath       = "/etc/modules-load.d/installer.conf"
 )
-
-// cloud-init renders all that Cluster API gives it as a Jinja template.
-var jinjaMark = regexp.MustCompile(`\{[{%#]`)
 
 // file is a file on a machine.
 type file struct {
@@ -51,12 +45,16 @@ func (e *exporter) usersFiles(p pool) []file {
 		if f.Source != "" {
 			f.Content = e.read(f)
 		}
-		if f.Content != "" && f.Private() || e.secrets.Redact(f.Content) != f.Content {
-			e.note("the output holds a secret: the content of %s", f.Path)
+		if f.Content != "" && f.Private() {
+			e.noteSecretIn(f.Path)
 		}
 		files = append(files, file{File: f})
 	}
 	return files
+}
+
+func (e *exporter) noteSecretIn(path string) {
+	e.note("the output holds a secret: the content of %s", path)
 }
 
 func (e *exporter) read(f inventory.File) string {
@@ -138,29 +136,6 @@ func (e *exporter) policyFiles(p pool) []file {
 	return files
 }
 
-var fileFlag = regexp.MustCompile(`(^|-)(file|config|kubeconfig)$`)
-
-// noteUnplaced finds the files that a component's flags name and that nothing provides.
-func (e *exporter) noteUnplaced(p pool, files []file) {
-	placed := map[string]bool{}
-	for _, f := range files {
-		placed[f.Path] = true
-	}
-	for _, f := range p.inventory.Files {
-		placed[f.Path] = true
-	}
-	config := kubeadmconfig.FromInventory(e.inventory)
-	for _, component := range kubeadmconfig.Components() {
-		flags := overlay.Merge(config.Flags(component), nil, kubeadmconfig.NodeFlags(p.inventory, p.node, component))
-		volumes := overlay.Get[[]any](config.Document, append(component.Path, "extraVolumes")...)
-		for _, name := range slices.Sorted(maps.Keys(flags)) {
-			if path := policy.Locate(volumes, overlay.Get[string](flags, name)); path != "" && !placed[path] && fileFlag.MatchString(name) {
-				e.note("%s --%s names %s, which is not under files; unless kubeadm makes it, it must be in the machines' image", component.Name, name, path)
-			}
-		}
-	}
-}
-
 func (e *exporter) renderFiles(files []file) []any {
 	var rendered []any
 	seen := map[string]bool{kubeadmConfigPath: true}
@@ -197,13 +172,6 @@ func (e *exporter) renderFile(f file) object {
 	return fields
 }
 
-// survivesCloudInit reports whether text stays the same in a YAML block scalar that is rendered as a template.
-func survivesCloudInit(text string) bool {
-	unprintable := func(r rune) bool { return !unicode.IsPrint(r) && r != '\n' && r != '\t' }
-	indented := strings.IndexFunc(text, unicode.IsSpace) == 0
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, unprintable) && !indented && !jinjaMark.MatchString(text)
-}
-
 // filesSecret holds the contents that are too long to stand in a template.
 func (e *exporter) filesSecret() object {
 	size := 0
@@ -214,23 +182,4 @@ func (e *exporter) filesSecret() object {
 		e.refuse("the files come to %d KiB, and a Secret holds 1024; put the large ones in the image", size>>10)
 	}
 	return object{"apiVersion": "v1", "kind": "Secret", "metadata": e.metadata(e.Name + "-files"), "stringData": e.large}
-}
-
-func (e *exporter) commands(list string, hooks []string) []string {
-	var commands []string
-	for i, command := range hooks {
-		name := fmt.Sprintf("hooks.%s[%d]", list, i)
-		if e.secrets.Redact(command) != command {
-			e.note("the output holds a secret, in %s", name)
-		}
-		if strings.Contains(command, "INSTALLER_") {
-			e.note("%s reads an INSTALLER_ variable, and Cluster API sets none", name)
-		}
-		if jinjaMark.MatchString(command) {
-			command = "{% raw %}" + command + "{% endraw %}"
-			e.note("%s is wrapped in {%% raw %%}, so that cloud-init runs it as it is", name)
-		}
-		commands = append(commands, command)
-	}
-	return commands
 }

@@ -1,6 +1,11 @@
 package capi
 
 import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -8,6 +13,8 @@ import (
 	"installer/internal/doc"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
+	"installer/internal/policy"
 	"installer/schema"
 )
 
@@ -36,6 +43,12 @@ func (e *exporter) noteLeftOut() {
 			e.note("not exported: the skipped phase %s, which neither kubeadm init nor join has in %s", phase, inv.Version.Minor)
 		}
 	}
+	if repository := overlay.Get[string](inv.Services.Kubeadm, "imageRepository"); repository != "" && inv.Typed["registry"] {
+		e.note("images still come from %s: the machines' containerd needs its mirrors, login and CA", repository)
+	}
+	if slices.ContainsFunc(inv.PodSubnets(), func(subnet netip.Prefix) bool { return subnet.Addr().Is6() }) {
+		e.note("not exported: the kubelets' --node-ip; without it or a cloud provider, a Node has one address, and prefers IPv4")
+	}
 	if inv.ExternalEtcd() != nil {
 		e.note("the external etcd needs the Secrets %[1]s-etcd (tls.crt: its CA) and %[1]s-apiserver-etcd-client (tls.crt and tls.key)", e.Name)
 	}
@@ -45,13 +58,35 @@ func (e *exporter) noteLeftOut() {
 func (e *exporter) typedAndLeftOut(parent string, rule schema.Rule) []string {
 	var paths []string
 	for _, key := range rule.Keys() {
-		switch path := doc.JoinPath(parent, key); {
-		case !e.inventory.Typed[path] || slices.Contains(carried(), path):
-		case slices.ContainsFunc(carried(), func(inner string) bool { return strings.HasPrefix(inner, path+".") }):
-			paths = append(paths, e.typedAndLeftOut(path, rule.Key(key))...)
+		switch dotted := doc.JoinPath(parent, key); {
+		case !e.inventory.Typed[dotted] || slices.Contains(carried(), dotted):
+		case slices.ContainsFunc(carried(), func(inner string) bool { return strings.HasPrefix(inner, dotted+".") }):
+			paths = append(paths, e.typedAndLeftOut(dotted, rule.Key(key))...)
 		default:
-			paths = append(paths, path)
+			paths = append(paths, dotted)
 		}
 	}
 	return paths
+}
+
+var fileFlag = regexp.MustCompile(`(file|config|certificate|authority|-key)$`)
+
+// noteUnplaced finds the files that a component's flags name and that nothing provides.
+func (e *exporter) noteUnplaced(p pool, files []file) {
+	placed := p.inventory.PathsOf(p.nodes[0])
+	for _, f := range files {
+		placed = append(placed, f.Path)
+	}
+	config := kubeadmconfig.FromInventory(e.inventory)
+	for _, component := range kubeadmconfig.Components() {
+		flags := overlay.Merge(config.Flags(component), nil, kubeadmconfig.NodeFlags(p.inventory, p.node, component))
+		volumes := overlay.Get[[]any](config.Document, append(component.Path, "extraVolumes")...)
+		for _, name := range slices.Sorted(maps.Keys(flags)) {
+			value := overlay.Get[string](flags, name)
+			// kubeadm's own volumes, such as /etc/ssl/certs, have the same path on the host.
+			if onHost := cmp.Or(policy.Locate(volumes, value), value); fileFlag.MatchString(name) && path.IsAbs(onHost) && !slices.Contains(placed, onHost) {
+				e.note("%s --%s names %s, which is not under files; unless kubeadm makes it, it must be in the machines' image", component.Name, name, onHost)
+			}
+		}
+	}
 }
