@@ -1,11 +1,12 @@
 package federation
 
 import (
+	"bytes"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
 
 	"installer/internal/diag"
@@ -34,24 +35,33 @@ func (p *controlPlane) registry(ctx context.Context) (registry, error) {
 	return registry{connection}, err
 }
 
-// checkKubeconfig refuses a file that cannot be added to, or in which the federation's entries would replace somebody else's.
-func (p *controlPlane) checkKubeconfig() error {
+// checkKubeconfig refuses a file that cannot be added to, and a name under which the federation's entries would replace
+// somebody else's, or hide those in a later file of KUBECONFIG.
+func (p *controlPlane) checkKubeconfig(ctx context.Context) error {
 	if err := kubeconfig.Usable(p.File()); err != nil {
 		return diag.Refuse("--kubeconfig: %w", err)
 	}
-	taken := p.host.name == p.Name
-	if file, err := clientcmd.LoadFromFile(p.File()); err == nil { // a usable file that does not load does not exist yet
-		if cluster := file.Clusters[p.Name]; cluster != nil {
-			authorities, err := cert.ParseCertsPEM(cluster.CertificateAuthorityData)
-			taken = taken || err != nil || authorities[0].Subject.CommonName != authorityName(p.Name)
-		} else {
-			taken = taken || file.Contexts[p.Name] != nil || file.AuthInfos[p.Name] != nil
-		}
+	file, _ := loadingRules(p.Kubeconfig).Load()
+	if file == nil { // a usable file that does not load does not exist yet
+		file = clientcmdapi.NewConfig()
 	}
-	if taken {
+	cluster, taken := file.Clusters[p.Name], file.Contexts[p.Name] != nil || file.AuthInfos[p.Name] != nil
+	if cluster != nil {
+		authorities, err := cert.ParseCertsPEM(cluster.CertificateAuthorityData)
+		taken = err != nil || authorities[0].Subject.CommonName != authorityName(p.Name)
+	}
+	if taken || p.host.name == p.Name {
 		return diag.Refuse("a cluster, user or context called %s exists, and is not this federation's; choose another name", p.Name)
 	}
-	return nil
+	if cluster == nil {
+		return nil
+	}
+	authority, err := get[corev1.Secret](ctx, p.secretRef(authoritySuffix))
+	if err == nil && (authority == nil || !bytes.Equal(authority.Data["ca.crt"], cluster.CertificateAuthorityData)) {
+		return diag.Refuse("the context %[1]s is for a federation at %[2]s, which is not in %[3]s of %[4]s; name its place with --host-cluster-context and "+
+			"--federation-system-namespace or, if it is gone, delete the kubeconfig's cluster, user and context %[1]s", p.Name, cluster.Server, p.Namespace, p.host.name)
+	}
+	return err
 }
 
 func (p *controlPlane) writeKubeconfig() engine.Action {

@@ -119,6 +119,7 @@ func (s *server) control(action clienttesting.Action) (bool, runtime.Object, err
 	object := action.(clienttesting.CreateAction).GetObject().(*unstructured.Unstructured)
 	spec, _ := object.Object["spec"].(map[string]any)
 	switch {
+	case object.GetLabels()["stuck"] != "": // it keeps the status that it was given
 	case object.GetKind() == "Deployment":
 		object.Object["status"] = map[string]any{"replicas": spec["replicas"], "updatedReplicas": spec["replicas"], "availableReplicas": spec["replicas"]}
 	case object.GetKind() == "Service":

@@ -31,7 +31,7 @@ func Init(ctx context.Context, options InitOptions) (*engine.Graph, error) {
 	if p.host, err = s.cluster("--host-cluster-context", s.HostContext); err != nil {
 		return nil, err
 	}
-	if err := p.checkKubeconfig(); err != nil {
+	if err := p.checkKubeconfig(ctx); err != nil {
 		return nil, err
 	}
 	if p.rbacVersion, err = p.host.rbacVersion(); err != nil {

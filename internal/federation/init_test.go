@@ -209,3 +209,26 @@ func TestDryRunsAndRepeatsWriteNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestAForgottenFlagLosesNoMembers(t *testing.T) {
+	for text, change := range map[string]func(*InitOptions){
+		"members in its pod":                        func(o *InitOptions) { o.Persistent = false },
+		"members in your etcd":                      func(o *InitOptions) { o.EtcdServers = "http://192.0.2.9:2379" },
+		"which is not in federation-system of east": func(o *InitOptions) { o.HostContext = "west" },
+	} {
+		w := newWorld(t)
+		options := w.initOptions("fed")
+		change(&options)
+		w.run(Init(t.Context(), options))
+		w.wantUntouched(func() { w.run(Init(t.Context(), options)) })
+		wantRefusal(w, Init, w.initOptions("fed"), text)
+	}
+}
+
+func TestInitHidesNoContextOfALaterFile(t *testing.T) {
+	w := newWorld(t)
+	t.Setenv("KUBECONFIG", w.access.Kubeconfig+":"+w.file("contexts: [{name: north, context: {cluster: west, user: admin}}]"))
+	options := w.initOptions("north")
+	options.Kubeconfig = ""
+	wantRefusal(w, Init, options, "called north exists")
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,6 +34,7 @@ func Join(ctx context.Context, options MemberOptions) (*engine.Graph, error) {
 	if err := m.checkDNS(ctx); err != nil {
 		return nil, err
 	}
+	m.warnOfUselessRecord(ctx, profile{Status: status}.host())
 
 	g, member := &engine.Graph{}, m.cluster.name
 	account := g.Add("account", member, engine.Sequence{m.namespace(m.cluster, m.record.namespace, m.Timeout), m.openAccount()})
@@ -56,6 +58,16 @@ func (m *membership) checkDNS(ctx context.Context) error {
 	}
 	_, err := m.addBlock().Check(ctx)
 	return err
+}
+
+// warnOfUselessRecord looks at where the member's name will point.
+func (m *membership) warnOfUselessRecord(ctx context.Context, host string) {
+	name := m.Name + "." + m.record.zone
+	if host == "localhost" || net.ParseIP(host).IsLoopback() {
+		engine.Warn(ctx, "%s will point at %s, which leads no pod to the member; join with a context that has its real address", name, host)
+	} else if within(host, m.record.zone) {
+		engine.Warn(ctx, "%s will point at %s, which members now ask the federation for; it resolves only if --dns-provider-config answers it", name, host)
+	}
 }
 
 func (m *membership) profile() *profile {

@@ -15,6 +15,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"installer/internal/engine"
+	"installer/internal/event"
 )
 
 func (s *server) corefile() string { return s.data("kube-system", "coredns", "Corefile") }
@@ -107,6 +108,25 @@ func TestOnlyReplicaIsNotRestarted(t *testing.T) {
 	w.start("fed")
 	w.join("fed", "west")
 	wantSame(t, w.west.restartedAt(), "")
+}
+
+func TestCoreDNSThatCannotFinishARolloutIsNotRestarted(t *testing.T) {
+	w := newWorld(t)
+	w.west.put(`- {apiVersion: apps/v1, kind: Deployment, metadata: {namespace: kube-system, name: coredns, labels: {stuck: "yes"}},
+  spec: {replicas: 2, selector: {}, strategy: {rollingUpdate: {maxUnavailable: 1}}}, status: {replicas: 2, availableReplicas: 1}}`)
+	w.start("fed")
+	w.join("fed", "west")
+	w.unjoin("fed", "west")
+	wantSame(t, w.west.restartedAt(), "")
+}
+
+func TestRecordsThatLeadNowhere(t *testing.T) {
+	m := &membership{record: record{zone: "fed.example"}}
+	for host, warned := range map[string]bool{"127.0.0.1": true, "::1": true, "localhost": true, "api.fed.example": true, "192.0.2.12": false, "api.example": false} {
+		said := false
+		m.warnOfUselessRecord(engine.WithSink(t.Context(), event.SinkFunc(func(event.Event) { said = true })), host)
+		wantSame(t, fmt.Sprint(host, said), fmt.Sprint(host, warned))
+	}
 }
 
 func TestMemberRefusals(t *testing.T) {

@@ -191,13 +191,13 @@ func (m *membership) restartCoreDNS(ctx context.Context, owed string) error {
 	})
 }
 
-// servesThroughRollout reports whether a Deployment is serving, and its strategy keeps a replica doing so.
+// servesThroughRollout reports whether a Deployment is whole, and its strategy keeps a replica serving.
+// One with a replica that cannot start would never finish its rollout.
 func servesThroughRollout(deployment *appsv1.Deployment) bool {
-	rolling := deployment.Spec.Strategy.RollingUpdate
-	if rolling == nil || deployment.Spec.Paused || deployment.Status.AvailableReplicas == 0 {
+	rolling, replicas := deployment.Spec.Strategy.RollingUpdate, int(ptr.Deref(deployment.Spec.Replicas, 1))
+	if rolling == nil || deployment.Spec.Paused || int(deployment.Status.AvailableReplicas) < replicas {
 		return false
 	}
-	replicas := int(ptr.Deref(deployment.Spec.Replicas, 1))
 	unavailable, err := intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, replicas, false)
 	return err == nil && unavailable < replicas
 }

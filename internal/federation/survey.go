@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,7 +45,40 @@ func (p *controlPlane) findImages(ctx context.Context) error {
 	return f.refusal()
 }
 
-// checkStorage refuses a claim that nothing would bind, and settings that would drop the members of an existing one.
+// Where a federation keeps its members.
+const (
+	inClaim = "on a volume"
+	inPod   = "in its pod (--etcd-persistent-storage=false)"
+	inEtcd  = "in your etcd (--etcd-servers)"
+)
+
+// checkSameStore refuses flags that would start a running federation on an empty etcd, and so empty its zone.
+func (p *controlPlane) checkSameStore(ctx context.Context) error {
+	r := p.host.deployment(p.Namespace, p.Name+apiSuffix)
+	server, err := get[appsv1.Deployment](ctx, r)
+	if server == nil || err != nil {
+		return err
+	}
+	live, wanted := inEtcd, inEtcd
+	for _, volume := range server.Spec.Template.Spec.Volumes {
+		if volume.Name == dataVolume && volume.PersistentVolumeClaim != nil {
+			live = inClaim
+		} else if volume.Name == dataVolume {
+			live = inPod
+		}
+	}
+	if p.Persistent {
+		wanted = inClaim
+	} else if p.EtcdServers == "" {
+		wanted = inPod
+	}
+	if live != wanted {
+		return diag.Refuse("%s keeps its members %s, and would lose them %s; to start over, delete the Deployment %s first", p.Name, live, wanted, r.path())
+	}
+	return nil
+}
+
+// checkStorage refuses a claim that nothing would bind, and settings that would drop an existing federation's members.
 func (p *controlPlane) checkStorage(ctx context.Context) error {
 	claim, err := get[corev1.PersistentVolumeClaim](ctx, p.claimRef())
 	switch {
@@ -52,6 +86,10 @@ func (p *controlPlane) checkStorage(ctx context.Context) error {
 		return err
 	case claim != nil && !p.Persistent:
 		return diag.Refuse("the members of %s are kept in the claim %s; to start over without it, delete it and the Deployment %s first", p.Name, p.claimRef().path(), p.Name+apiSuffix)
+	}
+	switch err := p.checkSameStore(ctx); {
+	case err != nil:
+		return err
 	case claim != nil:
 		class := claim.Spec.StorageClassName
 		if !claim.Spec.Resources.Requests.Storage().Equal(p.capacity) || p.StorageClass != "" && (class == nil || *class != p.StorageClass) {

@@ -31,6 +31,7 @@ const (
 	securePort = 8443
 	nonRoot    = 65532
 	pkiDir     = "/etc/federation/pki"
+	dataVolume = "data"
 	etcdDir    = "/var/lib/etcd"
 	etcdURL    = "https://127.0.0.1:2379"
 	// secretKey holds a digest of the Secret that a pod reads at its start, so that a change replaces the pod.
@@ -111,13 +112,13 @@ func (p *controlPlane) apiServer(ctx context.Context) (any, error) {
 	server.LivenessProbe = httpProbe(corev1.URISchemeHTTPS, securePort, "/livez", 150)
 	pod := corev1.PodSpec{Containers: []corev1.Container{server}, Volumes: []corev1.Volume{secretVolume("pki", p.Name+credentialsSuffix)}}
 	if p.EtcdServers == "" {
-		etcd := p.container("etcd", p.EtcdImage, "64Mi", pki, corev1.VolumeMount{Name: "data", MountPath: etcdDir})
+		etcd := p.container("etcd", p.EtcdImage, "64Mi", pki, corev1.VolumeMount{Name: dataVolume, MountPath: etcdDir})
 		etcd.Command = etcdCommand()
 		data := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 		if p.Persistent {
 			data = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: p.claimRef().name}}
 		}
-		pod.Containers, pod.Volumes = append(pod.Containers, etcd), append(pod.Volumes, corev1.Volume{Name: "data", VolumeSource: data})
+		pod.Containers, pod.Volumes = append(pod.Containers, etcd), append(pod.Volumes, corev1.Volume{Name: dataVolume, VolumeSource: data})
 	}
 	deployment := p.deployment(apiSuffix, pod, labels.Set{secretKey: digest(credentials.Data)})
 	deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType // one etcd to a volume
