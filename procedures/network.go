@@ -21,6 +21,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/resource"
 )
 
 // connect gives a node its pod network, and returns the step that ends it.
@@ -29,7 +30,7 @@ func (p *convergence) connect(h *host.Host, inCluster, joined *engine.Step) *eng
 		return inCluster
 	}
 	if !h.Facts.State.Member() {
-		own := engine.Sequence{p.awaitPodRange(h), routes(h, p.config, p.alone(h))}
+		own := engine.Sequence{p.awaitPodRange(h), resource.If(h == p.founder, p.awaitProxy()), routes(h, p.config, p.alone(h))}
 		inCluster = p.Add("pod network", h.Name, own, inCluster)
 		p.peers.newcomers = append(p.peers.newcomers, h.Name)
 	}
@@ -56,6 +57,16 @@ func (p *convergence) alone(h *host.Host) func(context.Context) ([]routed.Peer, 
 		}
 		return []routed.Peer{peerOf(node, h.Node)}, nil
 	}
+}
+
+// awaitProxy keeps CoreDNS from starting before kube-proxy: its first connection to the API would hang for half a minute.
+func (p *convergence) awaitProxy() engine.Action {
+	return wait("kube-proxy", func(ctx context.Context) error {
+		return withAPI(ctx, p.Cluster, func(client *kube.Client) error {
+			_ = client.AwaitDaemonSet(ctx, metav1.NamespaceSystem, "kube-proxy", 30*time.Second) // the wait for DNS reports a lasting fault
+			return ctx.Err()
+		})
+	})
 }
 
 // peers shares one listing of the Nodes among all hosts, until a node joins or is found without its pod range.

@@ -28,10 +28,7 @@ import (
 // TestClusterAPIAccepts gives what we export to a real API server that has Cluster API's own CRD. It needs no hosts.
 func TestClusterAPIAccepts(t *testing.T) {
 	skipIfShort(t)
-	crds := filepath.Join(cmp.Or(os.Getenv("SHARED"), "../../../shared"), "data/crds")
-	if _, err := os.Stat(crds); err != nil {
-		t.Skipf("%v; SHARED names the folder that holds data/crds", err)
-	}
+	crds := sharedData(t, "crds")
 	api := startAPIServer(t)
 	text, err := os.ReadFile(filepath.Join(crds, "controlplane.cluster.x-k8s.io_kubeadmcontrolplanes.yaml"))
 	if err == nil {

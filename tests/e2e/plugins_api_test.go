@@ -32,10 +32,7 @@ import (
 
 // TestPluginsAgainstAPI needs no lab: it runs the lab's etcd and API server on loopback. No pod starts, so nothing is waited for.
 func TestPluginsAgainstAPI(t *testing.T) {
-	sources, _ := filepath.Abs("../../../shared/data/plugins")
-	if _, err := os.Stat(sources); err != nil {
-		t.Skip(err)
-	}
+	sources := sharedData(t, "plugins")
 	a := bareAPI{t, startBareAPI(t)}
 	calico := "  calico: {source: " + sources + "/calico.yaml, typha: {enabled: true}, globalBgpPeers: [{ip: 192.0.2.9, as: 65000}], mtu: %d}\n"
 	localPath := "  local-path-provisioner: {install: true, source: " + sources + "/local-path-storage.yaml, volume-dir: /srv/volumes}\n"

@@ -76,6 +76,18 @@ func (s *scenario) freshHosts(version string, hosts ...string) {
 	s.write(inventoryFile, s.lab(append([]string{"inventory", version}, hosts...)...))
 }
 
+// sharedData returns a folder of third parties' files, which the repository does not hold, or skips the test.
+func sharedData(t *testing.T, folder string) string {
+	path, err := filepath.Abs(filepath.Join(cmp.Or(os.Getenv("SHARED"), "../../../shared"), "data", folder))
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	if err != nil {
+		t.Skipf("%v; SHARED names the folder that holds data/%s", err, folder)
+	}
+	return path
+}
+
 func skipIfShort(t *testing.T) {
 	if testing.Short() {
 		t.Skip("not in the short set")

@@ -182,3 +182,24 @@ func TestIPv6(t *testing.T) {
 		s.installer("plan", "--exit-code")
 	})
 }
+
+// TestCalico installs the default network as far as the lab can, which has none of its images.
+func TestCalico(t *testing.T) {
+	skipIfShort(t)
+	sources := sharedData(t, "plugins")
+	s := newScenario(t, "1.34.3", "cp1")
+	s.addNode("cp1", controlPlane+", "+worker)
+	s.step("install", func(s *scenario) {
+		s.set("plugin_defaults.installation.wait", "false")
+		s.set("plugins", fmt.Sprintf("{calico: {source: %[1]s/calico.yaml, mtu: 1400}, local-path-provisioner: {install: true, source: %[1]s/local-path-storage.yaml}}", sources))
+		s.installer("install")
+		s.wantText("Calico", s.kubectl("get", "-n", "kube-system", "daemonset/calico-node", "configmap/calico-config", "-o", "yaml"),
+			"10.128.0.0/14", `veth_mtu: "1400"`, "kubernetes-internal-ip", "image: 192.0.2.1:5000/calico/node:")
+		s.wantText("the provisioner", s.kubectl("get", "deployments", "-A", "-o", "wide"), "192.0.2.1:5000/rancher/local-path-provisioner:")
+		s.eventually(time.Minute, "Calico's pod", func() error {
+			_, err := s.tryKubectl("", "wait", "-n", "kube-system", "pod", "-l", "k8s-app=calico-node", "--for=condition=PodScheduled")
+			return err
+		})
+		s.installer("plan", "--exit-code")
+	})
+}
