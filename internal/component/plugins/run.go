@@ -112,10 +112,16 @@ func (r *run) await(ctx context.Context) error {
 		if !special {
 			timeout = r.Timeout
 		}
-		if r.Wait && (!r.Network || place.Kind == "DaemonSet" || special) {
-			if err := r.api.await(ctx, place, timeout); err != nil {
-				return err
-			}
+		var err error
+		switch {
+		case !r.Wait:
+		case r.Network && place.Kind == "DaemonSet":
+			err = r.api.AwaitNetworkAgents(ctx, place.Namespace, place.Name, timeout)
+		case !r.Network || special:
+			err = r.api.await(ctx, place, timeout)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
