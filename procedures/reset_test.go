@@ -51,7 +51,8 @@ func TestResetLeavesAHostThatInstallsAgain(t *testing.T) {
 	m.Fake("iptables-restore", `cat >"$ROOT/restored"`)
 	m.Write("/etc/hosts", "127.0.0.1 localhost\n# BEGIN installer\n192.0.2.10 demo\n# END installer\n")
 	gone := []string{"/etc/kubernetes/kubelet.conf", "/etc/kubernetes/pki/ca.crt", "/var/lib/installer/previous/kubelet/x", "/var/lib/installer/upgrade.json"}
-	kept := []string{"/var/lib/installer/downloads/kubeadm-1", "/var/lib/installer/sysctl-originals", "/var/lib/installer/owned/sysctl"}
+	gone = append(gone, "/etc/cni/net.d/10-calico.conflist", "/etc/cni/net.d/10-flannel.conflist", "/run/flannel/subnet.env")
+	kept := []string{"/etc/cni/net.d/87-podman.conflist", "/var/lib/installer/downloads/kubeadm-1", "/var/lib/installer/sysctl-originals", "/var/lib/installer/owned/sysctl"}
 	for _, path := range append(gone, kept...) {
 		m.Write(path, "x")
 	}
