@@ -54,6 +54,7 @@ func (p *convergence) surveyPlugins(ctx context.Context) (*plugins.Set, error) {
 		func() error { return set.Read(ctx) },
 		func() error { return set.SettleNetwork(ctx, p.Planes()[0], slices.Collect(maps.Values(p.live.Nodes))) },
 		func() error { return set.Prepare(ctx) },
+		func() error { return set.GuardNetwork(ctx) },
 	)
 }
 

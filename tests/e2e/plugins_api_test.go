@@ -92,6 +92,7 @@ plugins:
 		set := plugins.New(loaded.Cluster, plugins.Cluster{API: func(context.Context) (*kube.Client, error) { return a.client, nil }})
 		a.must(set.Read(a.Context()))
 		a.must(set.Prepare(a.Context()))
+		a.must(set.GuardNetwork(a.Context()))
 		return append(set.Installs(), set.Removals()...)
 	}
 	plan := ""

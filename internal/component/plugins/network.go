@@ -48,6 +48,7 @@ func (s *Set) SettleNetwork(ctx context.Context, member *host.Host, nodes []*cor
 	}
 	switch chosen := s.inv.Typed["plugins."+wanted]; {
 	case running == "" || running == wanted && chosen:
+		s.takingOver = running != ""
 		return nil
 	case !chosen && ours == "" && running != routed:
 		s.foreign, s.plugins = running, slices.DeleteFunc(s.plugins, func(p *plugin) bool { return p.Network })

@@ -37,6 +37,8 @@ type Set struct {
 	abandoned string
 	// foreign is a pod network that is not ours.
 	foreign string
+	// takingOver says that the inventory's pod network already runs, and that someone else has installed it.
+	takingOver bool
 	// planned holds the version that Following has last given each plugin.
 	planned map[string]string
 

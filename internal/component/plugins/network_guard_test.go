@@ -1,0 +1,52 @@
+package plugins
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestAPoolInUseKeepsItsRangeAndBlocks(t *testing.T) {
+	m := &manifest{}
+	addPools(m, fields{"CALICO_IPV4POOL_CIDR": "10.1.0.0/16"})
+	for _, test := range []struct {
+		name, cidr string
+		size       int64
+		want       string
+	}{
+		{"default-ipv4-ippool", "10.1.0.0/16", 26, "<nil>"},
+		{"default-ipv4-ippool", "10.1.0.0/16", 24, "env.CALICO_IPV4POOL_BLOCK_SIZE to 24"},
+		{"default-ipv4-ippool", "192.168.0.0/16", 26, "cannot become 10.1.0.0/16"},
+		{"rack-1", "10.1.4.0/24", 26, "would overlap the cluster's IPPool rack-1"},
+		{"rack-1", "10.2.4.0/24", 28, "<nil>"},
+	} {
+		live := object{"metadata": fields{"name": test.name}, "spec": fields{"cidr": test.cidr, "blockSize": test.size}}
+		if got := fmt.Sprint(poolClash(m.objects[0], live)); !strings.Contains(got, test.want) {
+			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+}
+
+func TestARunningAgentIsNeitherDoubledNorDowngraded(t *testing.T) {
+	agent := func(tag string) object {
+		if tag == "" {
+			return nil
+		}
+		o := object{}
+		o.set([]any{fields{"image": "r:5/calico/node:" + tag}}, "spec", "template", "spec", "containers")
+		return o
+	}
+	for _, test := range []struct{ keys, running, want string }{
+		{"mtu: 1400", "", "an operator"},
+		{"mtu: 1400", "v3.31.2@sha256:0", "runs v3.31.2, which is later than v3.30.7"},
+		{"version: v3.30.7", "v3.31.2", "<nil>"},
+		{"mtu: 1400", "v3.29.1", "<nil>"},
+		{"mtu: 1400", "master", "<nil>"},
+	} {
+		set := New(load(t, "plugins: {calico: {"+test.keys+"}}"), Cluster{})
+		set.takingOver = true
+		if got := fmt.Sprint(set.plugins[0].agentClash(agent("v3.30.7"), agent(test.running))); !strings.Contains(got, test.want) {
+			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+}
