@@ -1,5 +1,5 @@
 # The built-in add-ons. In "versions", "from" is the first Kubernetes minor that gets the version by default.
-# A digest is the SHA-256 of the file at the maker's tag. Charts have none here: their repository gives it.
+# A digest is the SHA-256 of the file at the maker's tag, or of a chart's archive. For a chart with none, its repository gives it.
 
 calico:
   network: true
@@ -39,10 +39,14 @@ calico:
 # Cilium is upgraded one minor at a time, so no row may skip one.
 cilium:
   network: true
-  versions: [{version: 1.17.5}, {from: 30, version: 1.18.5}, {from: 33, version: 1.19.1}]
+  versions: [{version: 1.17.18}, {from: 30, version: 1.18.12}, {from: 33, version: 1.19.6}]
   source: https://helm.cilium.io
   chart: cilium
   namespace: kube-system
+  digests:
+    1.17.18: 6a9a929a4bfa7a7cbb1fbb429514dde61fdf70622aac3adfd0bed8a4b09e34e9
+    1.18.12: 5923f9d9fcb11bc4692ad52353cc791b935d96e09ba0c535c5a8b88ea8a37572
+    1.19.6: 21c43cf53841f9ab0375047d95aa4c64051ea52bbd2c679416e6408f5f1c9179
 
 flannel:
   network: true

@@ -36,8 +36,10 @@ type Plugins struct {
 	Scope map[string]any `json:"-"`
 }
 
-// NeedReferenceCNI reports whether the pod network calls the bridge plugin and its kin without bringing them.
-func (p Plugins) NeedReferenceCNI() bool { return p.Routed.Install || p.Flannel.Install }
+// NeedReferenceCNI reports whether the pod network calls the bridge or portmap plugin and their kin without bringing them.
+func (p Plugins) NeedReferenceCNI() bool {
+	return p.Routed.Install || p.Flannel.Install || p.Cilium.Install
+}
 
 // Routed is the pod network that needs no images.
 type Routed struct {

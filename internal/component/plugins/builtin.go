@@ -46,7 +46,7 @@ func (p *plugin) builtin() []step {
 		return []step{p.chart(all.Cinder.BuiltinRelease, privileged, all.Cinder.Values)}
 	case "csi-snapshot-controller":
 		snapshots := all.SnapshotController
-		return []step{p.chart(snapshots.BuiltinRelease, "", snapshots.Values), &manifestStep{Manifest: inventory.Manifest{Content: snapshots.AdditionalResources}}}
+		return []step{p.chart(snapshots.BuiltinRelease, "baseline", snapshots.Values), &manifestStep{Manifest: inventory.Manifest{Content: snapshots.AdditionalResources}}}
 	}
 	return nil
 }

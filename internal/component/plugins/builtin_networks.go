@@ -54,6 +54,8 @@ func ciliumValues(inv *inventory.Cluster) fields {
 			host, port = overlay.Get[string](inv.Services.Kubeadm, "controlPlaneEndpoint"), strconv.Itoa(kubeadmconfig.APIPort)
 		}
 		values["kubeProxyReplacement"], values["k8sServiceHost"], values["k8sServicePort"] = true, host, port
+	} else { // beside kube-proxy, Cilium itself does not open a pod's host ports, which the ingress controllers listen on
+		values["cni"] = fields{"chainingMode": "portmap"}
 	}
 	return values
 }

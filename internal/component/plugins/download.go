@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -27,7 +29,9 @@ import (
 
 const (
 	maxDownload = 256 << 20 // the index of a large chart repository
-	chartLayer  = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+	// downloadTimeout ends a transfer that has stalled.
+	downloadTimeout = 10 * time.Minute
+	chartLayer      = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 )
 
 // Artifact is a manifest or a chart's archive that is not on this machine.
@@ -66,8 +70,12 @@ func Download(inv *inventory.Cluster, cache string) Fetch {
 		engine.Note(ctx, "downloading %s", a)
 		d := downloader{web.Client(inv), inv.Registry.Credentials}
 		defer d.client.CloseIdleConnections()
-		data, err := d.artifact(ctx, a)
-		if err == nil {
+		limited, cancel := context.WithTimeoutCause(ctx, downloadTimeout, fmt.Errorf("it has not ended in %s", downloadTimeout))
+		defer cancel()
+		data, err := d.artifact(limited, a)
+		if _, unreachable := errors.AsType[net.Error](err); unreachable {
+			return nil, fmt.Errorf("%w\nIt is this machine that downloads it: set HTTPS_PROXY here, or give the plugin a mirror or a local file as its source", err)
+		} else if err == nil {
 			err = verify(data, a.SHA256)
 		}
 		if err != nil {

@@ -231,3 +231,23 @@ func TestWhatCannotRunIsRefusedBeforehand(t *testing.T) {
 		}
 	}
 }
+
+func TestCiliumOpensHostPorts(t *testing.T) {
+	for keys, want := range map[string]string{
+		"": `"chainingMode":"portmap"`, "services: {kubeadm_flags: {skipPhases: [addon/kube-proxy]}}": `"kubeProxyReplacement":true`,
+	} {
+		inv := load(t, "plugins: {cilium: {install: true}}\n"+keys)
+		if got := string(encode(ciliumValues(inv))); !strings.Contains(got, want) || !inv.Plugins.NeedReferenceCNI() {
+			t.Errorf("%q: no %s, or no portmap plugin, with %s", keys, want, got)
+		}
+	}
+}
+
+func TestAnUnreachableSourceNamesTheWaysOut(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	server.Close()
+	inv := load(t, "plugins: {calico: {source: '"+server.URL+"/calico.yaml'}}")
+	if _, err := Images(t.Context(), inv, Download(inv, t.TempDir())); !strings.Contains(fmt.Sprint(err), "a mirror or a local file") {
+		t.Error(err)
+	}
+}
