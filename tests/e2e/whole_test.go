@@ -36,8 +36,9 @@ func TestWholeInventory(t *testing.T) {
 		} {
 			s.set(setting[0], setting[1])
 		}
-		for _, host := range s.hosts() { // hosts share the machine's clock, and may not set it
-			s.on(host, `mkdir -p /etc/systemd/system/chrony.service.d && printf '[Unit]\nConditionCapability=\n' >/etc/systemd/system/chrony.service.d/lab.conf`)
+		for _, host := range s.hosts() { // hosts share the machine's clock, may not set it, and cannot narrow their devices
+			s.on(host, `mkdir -p /etc/systemd/system/chrony.service.d &&
+				printf '[Unit]\nConditionCapability=\n[Service]\nDevicePolicy=auto\nDeviceAllow=\nProtectClock=no\n' >/etc/systemd/system/chrony.service.d/lab.conf`)
 		}
 		s.install()
 		s.makeKeepsakes()
