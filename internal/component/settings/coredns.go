@@ -33,11 +33,13 @@ const (
 
 // dnsRecord is the text of CoreDNSNote. It is not on the Deployment, since kubeadm replaces that whole.
 type dnsRecord struct {
-	Original dnsState // from before the section was first applied
+	Original dnsState // what the section replaced when it was first applied
 	Healthy  dnsState // the last that was rolled out
 	// Files are the ConfigMap's keys that may be ours, and Undo takes back what may be ours in the Deployment.
 	Files, Undo []string
-	Unfinished  bool
+	// Zones have server blocks that may be ours, besides those of Healthy.
+	Zones      []string
+	Unfinished bool
 }
 
 // dns is cluster DNS as a check found it.
@@ -60,7 +62,12 @@ func CoreDNS(api API, inv *inventory.Cluster) engine.Action {
 			case err != nil:
 				return nil, err
 			case asked:
-				return d.converge(wantedDNS(inv), false)
+				wanted := wantedDNS(inv)
+				if note == "" {
+					d.record.Original = wanted.displaced(d.files)
+					d.record.Healthy = d.record.Original
+				}
+				return d.converge(wanted, false)
 			case inv == nil:
 				return d.converge(d.record.Healthy, false)
 			}
@@ -75,12 +82,10 @@ func readDNS(ctx context.Context, client *kube.Client, note string) (*dns, error
 		return nil, err
 	}
 	d := &dns{client: client, files: configMap.Data}
-	if note == "" {
-		d.record.Original.Files = maps.Clone(d.files)
-		d.record.Original.Files[corefileKey] = markedBlock.ReplaceAllString(d.files[corefileKey], "")
-		d.record.Healthy = d.record.Original
-	} else if err := json.Unmarshal([]byte(note), &d.record); err != nil {
-		return nil, fmt.Errorf("reading %s in kube-system/%s: %w", CoreDNSNote, recordName, err)
+	if note != "" {
+		if err := json.Unmarshal([]byte(note), &d.record); err != nil {
+			return nil, fmt.Errorf("reading %s in kube-system/%s: %w", CoreDNSNote, recordName, err)
+		}
 	}
 	d.deployment, err = client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, dnsName, metav1.GetOptions{})
 	return d, err
@@ -88,7 +93,7 @@ func readDNS(ctx context.Context, client *kube.Client, note string) (*dns, error
 
 func (d *dns) converge(wanted dnsState, leaving bool) (engine.Action, error) {
 	var changes []engine.Change
-	files := wanted.over(d.files, d.record.Files)
+	files := wanted.over(d.files, d.record)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(files)), maps.Keys(d.files))))) {
 		before, was := d.files[name]
 		if after, is := files[name]; before != after || was != is {
@@ -141,10 +146,11 @@ func (d *dns) roll(ctx context.Context, wanted dnsState, await bool) error {
 			return err
 		}
 		d.record.Files, d.record.Undo, d.record.Unfinished = union(d.record.Files, slices.Sorted(maps.Keys(wanted.Files))), union(d.record.Undo, undo), true
+		d.record.Zones = union(d.record.Zones, wanted.zones())
 		if err := d.save(ctx); err != nil {
 			return err
 		}
-		if err := edit(ctx, d.client, dnsName, func(live *corev1.ConfigMap) { live.Data = wanted.over(live.Data, d.record.Files) }); err != nil {
+		if err := edit(ctx, d.client, dnsName, func(live *corev1.ConfigMap) { live.Data = wanted.over(live.Data, d.record) }); err != nil {
 			return err
 		}
 		_, err = deployments.Update(ctx, next, metav1.UpdateOptions{})

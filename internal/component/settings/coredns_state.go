@@ -6,20 +6,17 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 
+	"installer/internal/corefile"
 	"installer/internal/inventory"
 	"installer/internal/overlay"
 )
 
 const corefileKey, hostsKey = "Corefile", "Hosts"
-
-// markedBlock is a part of the Corefile that another program keeps.
-var markedBlock = regexp.MustCompile(`(?ms)^# BEGIN [^\n]*\n.*?^# END [^\n]*\n?`)
 
 // dnsState is one configuration of CoreDNS.
 type dnsState struct {
@@ -65,20 +62,59 @@ func generatedHosts(inv *inventory.Cluster) string {
 	return lines.String()
 }
 
-// over returns the ConfigMap's data with this state's files in place of those that were ours. Marked blocks and other keys stay.
-func (s dnsState) over(live map[string]string, ours []string) map[string]string {
+// zones returns what the state's server blocks answer for.
+func (s dnsState) zones() []string {
+	entries, _ := corefile.TopLevel(s.Files[corefileKey]) // a Corefile that cannot be read answers for nothing
+	var zones []string
+	for _, entry := range entries {
+		zones = union(zones, entry.Zones())
+	}
+	return zones
+}
+
+// over returns the ConfigMap's data with this state in place of the files and server blocks that the record has as ours.
+// Blocks are told apart by their zones, since kubeadm's migration drops comments.
+func (s dnsState) over(live map[string]string, record dnsRecord) map[string]string {
 	files := maps.Clone(live)
-	for _, name := range ours {
+	for _, name := range record.Files {
 		delete(files, name)
 	}
 	maps.Copy(files, s.Files)
-	corefile := live[corefileKey]
-	if strings.TrimSpace(markedBlock.ReplaceAllString(corefile, "")) != strings.TrimSpace(s.Files[corefileKey]) {
-		blocks := markedBlock.FindAllString(corefile, -1)
-		corefile = strings.TrimRight(s.Files[corefileKey], "\n") + "\n" + strings.Join(blocks, "")
-	}
-	files[corefileKey] = corefile
+	before, _, after := cutBlocks(live[corefileKey], slices.Concat(s.zones(), record.Healthy.zones(), record.Zones))
+	files[corefileKey] = before + s.Files[corefileKey] + after
 	return files
+}
+
+// displaced returns what this state would replace in the ConfigMap's data.
+func (s dnsState) displaced(live map[string]string) dnsState {
+	files := maps.Clone(live)
+	maps.DeleteFunc(files, func(name, _ string) bool { _, replaced := s.Files[name]; return !replaced })
+	_, files[corefileKey], _ = cutBlocks(live[corefileKey], s.zones())
+	return dnsState{Files: files}
+}
+
+// cutBlocks takes the server blocks for some zones out of a Corefile, and returns the rest as it lies before and after
+// the first of them. Of a file whose braces do not match, nothing is left.
+func cutBlocks(text string, zones []string) (before, blocks, after string) {
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	entries, err := corefile.TopLevel(text)
+	if err != nil {
+		return "", text, ""
+	}
+	entries = slices.DeleteFunc(entries, func(e corefile.Entry) bool { return !slices.ContainsFunc(zones, e.Serves) })
+	for number, line := range strings.SplitAfter(text, "\n") {
+		switch {
+		case slices.ContainsFunc(entries, func(e corefile.Entry) bool { return e.First <= number && number <= e.Last }):
+			blocks += line
+		case blocks == "":
+			before += line
+		default:
+			after += line
+		}
+	}
+	return before, blocks, after
 }
 
 func specText(deployment *appsv1.Deployment) string { return overlay.Text(deployment.Spec) }

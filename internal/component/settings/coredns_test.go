@@ -3,6 +3,7 @@ package settings
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -89,13 +90,42 @@ func TestCoreDNSIsAppliedOutlivesKubeadmAndLeaves(t *testing.T) {
 	hosttest.WantEqual(t, spec, specText(stockDNS(t)))
 }
 
+func TestCoreDNSKeepsOtherServerBlocksThatHaveLostTheirMarks(t *testing.T) {
+	const ownZone = "services: {coredns: {configmap: {Corefile: {'corp.test:53': {forward: [., 10.2.0.53]}}}}}"
+	const later = "later.test {\n    forward . 10.3.0.53\n}\n"
+	client := withDNS(t)
+	rewrite := func(pattern, with string) {
+		must(t, edit(t.Context(), client, dnsName, func(live *corev1.ConfigMap) {
+			live.Data[corefileKey] = regexp.MustCompile(pattern).ReplaceAllString(live.Data[corefileKey], with)
+		}))
+	}
+	rewrite(`\z`, "CORP.test. {\n    whoami\n}\n")
+	files, _ := keepDNS(t, client, inventoryOf(t, ownZone))
+	hosttest.WantText(t, files[corefileKey], "10.2.0.53", "!whoami", othersBlock)
+
+	rewrite(`(?m)^#.*\n`, "") // as kubeadm's migration does
+	rewrite(`\z`, later)
+	files, _ = keepDNS(t, client, nil)
+	hosttest.WantText(t, files[corefileKey], "10.2.0.53", "zone:53 {", later)
+	files, _ = keepDNS(t, client, inventoryOf(t, "services: {coredns: {}}"))
+	hosttest.WantText(t, files[corefileKey], "!corp.test", "zone:53 {", later)
+
+	rewrite(`(?m)^zone:53 [^}]*}\n`, "") // its owner has taken it away
+	files, _ = keepDNS(t, client, inventoryOf(t, ""))
+	hosttest.WantEqual(t, files[corefileKey], stockCorefile+"CORP.test. {\n    whoami\n}\n"+later)
+}
+
 func TestCoreDNSComesBackIfTheChangeIsRefused(t *testing.T) {
 	client := withDNS(t)
 	client.Interface.(*fake.Clientset).PrependReactor("update", "deployments", func(action kubetesting.Action) (bool, runtime.Object, error) {
 		return *action.(kubetesting.UpdateAction).GetObject().(*appsv1.Deployment).Spec.Replicas == 3, nil, errors.New("denied")
 	})
-	hosttest.WantError(t, engine.Converge(t.Context(), dnsOf(client, inventoryOf(t, dnsKeys))), "denied", "put back")
+	must(t, edit(t.Context(), client, dnsName, func(live *corev1.ConfigMap) { live.Data["theirs"] = "x" }))
+	keys := strings.Replace(dnsKeys, "Hosts:", "Corefile: {'corp.test:53': {whoami: true}}, Hosts:", 1)
+	hosttest.WantError(t, engine.Converge(t.Context(), dnsOf(client, inventoryOf(t, keys))), "denied", "put back")
 	d, err := readDNS(t.Context(), client, "")
 	must(t, err)
-	hosttest.WantEqual(t, overlay.Text(d.files), overlay.Text(map[string]string{corefileKey: stockCorefile + othersBlock}))
+	hosttest.WantEqual(t, overlay.Text(d.files), overlay.Text(map[string]string{corefileKey: stockCorefile + othersBlock, "theirs": "x"}))
+	files, _ := keepDNS(t, client, inventoryOf(t, "services: {coredns: {}}"))
+	hosttest.WantEqual(t, files["theirs"], "x")
 }

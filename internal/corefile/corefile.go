@@ -1,0 +1,62 @@
+// Package corefile finds the server blocks in CoreDNS's configuration.
+package corefile
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var wordPattern = regexp.MustCompile(`"(?:\\.|[^"\\])*"|#.*|[^\s#]+`)
+
+// Entry is a server block of a Corefile, or a plugin of a fragment: the words before its brace, and its lines, counted from 0.
+type Entry struct {
+	Words       []string
+	First, Last int
+}
+
+// TopLevel returns the entries that lie inside no other.
+func TopLevel(text string) ([]Entry, error) {
+	var entries []Entry
+	depth := 0
+	for number, line := range strings.Split(text, "\n") {
+		for i, word := range wordPattern.FindAllString(line, -1) {
+			if word[0] == '#' {
+				break
+			}
+			if depth == 0 && i == 0 && (word != "{" || len(entries) == 0) {
+				entries = append(entries, Entry{First: number})
+			}
+			current := &entries[len(entries)-1]
+			current.Last = number
+			switch {
+			case word == "{":
+				depth++
+			case word == "}" && depth == 0:
+				return nil, fmt.Errorf("line %d closes a brace that is not open", number+1)
+			case word == "}":
+				depth--
+			case depth == 0:
+				current.Words = append(current.Words, word)
+			}
+		}
+	}
+	if depth > 0 {
+		return nil, fmt.Errorf("the brace of line %d is never closed", entries[len(entries)-1].First+1)
+	}
+	return entries, nil
+}
+
+// Zones returns what a server block answers for, each in one spelling. A port other than 53 is part of the name.
+func (e Entry) Zones() []string {
+	var zones []string
+	for _, word := range e.Words {
+		key := strings.TrimSuffix(strings.TrimPrefix(strings.TrimSuffix(strings.ToLower(word), ","), "dns://"), ":53")
+		zones = append(zones, strings.TrimSuffix(strings.Replace(key, ".:", ":", 1), "."))
+	}
+	return zones
+}
+
+// Serves reports whether a server block answers for a zone, which has no final dot.
+func (e Entry) Serves(zone string) bool { return slices.Contains(e.Zones(), strings.ToLower(zone)) }
