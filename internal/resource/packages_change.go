@@ -11,9 +11,9 @@ import (
 )
 
 // Removal removes the installed packages that include picks and exclude does not, with those that depend on them.
-// It spares what p installs, and fails rather than take one of those, an excluded one, or our way into the host.
-func (p *Packages) Removal(include, exclude []string) engine.Action {
-	kept := slices.Concat(exclude, p.specs, []string{"openssh-server", "sudo", "systemd"})
+// It spares what p installs and what is needed, and fails rather than take one of those, an excluded one, or our way into the host.
+func (p *Packages) Removal(include, exclude []string, needed ...string) engine.Action {
+	kept := slices.Concat(exclude, p.specs, needed, []string{"openssh-server", "sudo", "sudo-rs", "systemd"})
 	present := p.host.Probe(listInstalled(p.host, slices.Concat(include, kept)))
 	var spared []string
 	return engine.Funcs{

@@ -13,7 +13,6 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/overlay"
 	"installer/internal/remote"
-	"installer/internal/resource"
 )
 
 // openings are what a host's firewall must let through.
@@ -69,9 +68,10 @@ func openingsOf(h *host.Host, inv *inventory.Cluster, peers []*host.Host) openin
 }
 
 // firewall opens an active firewall for the cluster, and leaves the host's own rules as they are.
+// One that has been stopped since keeps ours, or it would cut the node off when it starts again.
 func firewall(h *host.Host, inv *inventory.Cluster, peers []*host.Host) engine.Action {
 	feature := func(name string, build func(*host.Host, openings) engine.Action) engine.Action {
-		wanted := len(inv.Nodes) > 0 && slices.Contains(h.Facts.Firewalls, name)
+		wanted := len(inv.Nodes) > 0 && slices.Contains(slices.Concat(h.Facts.Firewalls, h.Facts.Features), name)
 		return optional(h, name, wanted, func() engine.Action {
 			if !wanted {
 				return build(h, openings{})
@@ -80,46 +80,6 @@ func firewall(h *host.Host, inv *inventory.Cluster, peers []*host.Host) engine.A
 		})
 	}
 	return Series(feature("firewalld", firewalld), feature("ufw", ufw))
-}
-
-// firewalld gets policies, which hold in every zone and so move no address or interface out of the one it is in.
-func firewalld(h *host.Host, o openings) engine.Action {
-	rules := func(end string, subnets []netip.Prefix) string {
-		var text strings.Builder
-		for _, subnet := range subnets {
-			family := "ipv6"
-			if subnet.Addr().Is4() {
-				family = "ipv4"
-			}
-			fmt.Fprintf(&text, "  <rule family=%q><%s address=%q/><accept/></rule>\n", family, end, subnet)
-		}
-		return text.String()
-	}
-	policy := func(name, egress, body string) resource.File {
-		return resource.File{Path: "/etc/firewalld/policies/" + name + ".xml", Content: `<?xml version="1.0" encoding="utf-8"?>
-<policy target="CONTINUE" priority="-100">
-  <description>` + strings.Trim(managedHeader, "# \n") + `</description>
-  <ingress-zone name="ANY"/>
-  <egress-zone name="` + egress + "\"/>\n" + body + "</policy>\n"}
-	}
-	input := rules("source", o.trusted)
-	for _, port := range o.ports {
-		number, protocol, _ := strings.Cut(port, "/")
-		input += fmt.Sprintf("  <port port=%q protocol=%q/>\n", number, protocol)
-	}
-	var files []resource.File
-	if input != "" {
-		files = append(files, policy("installer-in", "HOST", input))
-	}
-	if len(o.pods) > 0 {
-		files = append(files, policy("installer-fwd", "ANY", rules("source", o.trusted)+rules("destination", o.pods)))
-	}
-	const reload = `
-systemctl is-active --quiet firewalld.service || exit 0
-firewall-cmd --get-policies >/dev/null || { echo 'firewalld 0.9 or later is needed; upgrade the package' >&2; exit 1; }
-firewall-cmd --check-config
-firewall-cmd --reload`
-	return followed(h, resource.NewFiles(h, "firewalld", files...), engine.Change{Kind: "service", Name: "firewalld", Summary: "reload"}, running(h, "firewall-cmd", reload))
 }
 
 const (
@@ -154,6 +114,9 @@ func ufw(h *host.Host, o openings) engine.Action {
 	return engine.Funcs{
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 			output, err := added.Read(ctx)
+			if output == "" { // ufw itself is gone, or it would have printed a heading
+				return nil, err
+			}
 			present := map[string]bool{}
 			var stale []engine.Change
 			for line := range strings.Lines(output) {

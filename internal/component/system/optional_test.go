@@ -1,6 +1,7 @@
 package system
 
 import (
+	"fmt"
 	"net/netip"
 	"os"
 	"strings"
@@ -118,12 +119,57 @@ func TestFirewalldOnABalancerForwardsNothing(t *testing.T) {
 	m.Fake("systemctl", "")
 	m.Fake("firewall-cmd", "")
 	inv := twoNodes(m)
-	m.Converge(services(m, inv), "file "+in+" create", "file "+forward+" create", "service firewalld reload")
+	m.Converge(services(m, inv), "file "+in+" create", "file "+forward+" create", "service firewalld update")
 	hosttest.WantText(t, m.Read(forward), `<destination address="10.128.0.0/14"/>`, `<source address="10.128.0.0/14"/>`)
 
 	m.Node.Roles = []inventory.Role{inventory.Balancer}
-	m.Converge(services(m, inv), "file "+in+" update", "file "+forward+" remove", "service firewalld reload")
+	m.Converge(services(m, inv), "file "+in+" update", "file "+forward+" remove", "service firewalld update")
 	hosttest.WantText(t, m.Read(in), `<source address="192.0.2.12/32"/>`, `<port port="6443" protocol="tcp"/>`, "!10.128", "!30000")
+}
+
+func TestFirewalldIsReloadedOnceAndThePodsRulesOutliveThat(t *testing.T) {
+	const rule = `rule family="ipv4" source address="192.0.2.%d/32" accept`
+	m := hosttest.New(t)
+	m.Facts.Firewalls = []string{"firewalld"}
+	m.Write("/run/iptables", "-A CNI-HOSTPORT-DNAT\n")
+	m.Write("/run/rules", fmt.Sprintf(rule+"\n", 12))
+	m.Fake("systemctl", "")
+	m.Fake("iptables-save", "cat /run/iptables")
+	m.Fake("iptables-restore", "cat >/run/iptables")
+	m.Fake("firewall-cmd", `case $* in
+--reload) : >/run/iptables; echo installer-fwd installer-in >/run/policies ;;
+--get-policies) cat /run/policies 2>/dev/null || true ;;
+*--list-rich-rules) cat /run/rules ;;
+*-in*--list-ports) echo 30000-32767/tcp 30000-32767/udp ;;
+esac`)
+	inv := twoNodes(m)
+	hosttest.WantEqual(t, m.Try(t.Context(), services(m, inv)), nil)
+	hosttest.WantText(t, m.Calls("firewall-cmd"), "--reload")
+	hosttest.WantEqual(t, m.Read("/run/iptables"), "-A CNI-HOSTPORT-DNAT\n")
+
+	inv.Nodes[1].InternalAddress = netip.MustParseAddr("192.0.2.13")
+	hosttest.WantEqual(t, m.Try(t.Context(), services(m, inv)), nil)
+	hosttest.WantText(t, m.Calls("firewall-cmd"), "!--reload", "!-port=",
+		"--policy=installer-in --remove-rich-rule="+fmt.Sprintf(rule+"\n", 12), "--add-rich-rule="+fmt.Sprintf(rule, 13))
+
+	m.Facts.Firewalls = nil // stopped for a while
+	m.Converge(services(m, inv))
+}
+
+func TestAMemberKeepsItsRuntimeAndKubelet(t *testing.T) {
+	m := hosttest.New(t)
+	m.Fake("dpkg-query", `printf 'installed %s 1 amd64\n' containerd runc kubelet podman`)
+	inv := &inventory.Cluster{}
+	inv.Services.Packages.Remove.Include = []string{"container*", "runc", "kube*", "podman"}
+	removed := func() string {
+		plan := m.Plan(func(h *host.Host) engine.Action { return Software(h, inv, NewPackages(h, inv, nil), nil) })
+		return strings.Join(hosttest.Describe(plan), "; ")
+	}
+	hosttest.WantText(t, removed(), "containerd", "runc", "kubelet", "podman")
+	m.Facts.State = host.State{CA: "a", KubeletConf: true}
+	hosttest.WantEqual(t, removed(), "package podman remove")
+	inv.Services.Packages.Associations = map[string]any{"containerd": map[string]any{"package_name": "containerd.io"}}
+	hosttest.WantText(t, removed(), "containerd", "!kubelet")
 }
 
 func TestSELinux(t *testing.T) {

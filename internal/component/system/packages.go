@@ -101,12 +101,27 @@ func NewPackages(h *host.Host, inv *inventory.Cluster, models []*host.Host, spec
 func Software(h *host.Host, inv *inventory.Cluster, packages *resource.Packages, install engine.Action) engine.Action {
 	var removal, upgrade engine.Action
 	if choice := inv.Services.Packages.Remove; len(choice.Include) > 0 {
-		removal = packages.Removal(choice.Include, choice.Exclude)
+		removal = packages.Removal(choice.Include, choice.Exclude, inService(h, inv)...)
 	}
 	if choice := inv.Services.Packages.Upgrade; len(choice.Include) > 0 {
-		upgrade = packages.Upgrade(choice.Include, choice.Exclude)
+		upgrade = packages.Upgrade(choice.Include, slices.Concat(choice.Exclude, kubernetesPackages()))
 	}
 	return Series(repositories(h, inv, packages), removal, install, upgrade)
+}
+
+// kubernetesPackages are how an adopted node may have got its programs, whose version only an upgrade of the cluster changes.
+func kubernetesPackages() []string { return []string{"kubeadm", "kubectl", "kubelet"} }
+
+// inService returns the packages that a member runs on, though we may never have asked for them by name.
+// The runtime may go only to make room for one that the inventory names.
+func inService(h *host.Host, inv *inventory.Cluster) []string {
+	switch {
+	case !h.Facts.State.Member():
+		return nil
+	case inv.Services.Packages.Association(h.Facts.Release(), "containerd").Chosen:
+		return kubernetesPackages()
+	}
+	return append(kubernetesPackages(), "containerd", "containerd.io", "runc")
 }
 
 // pullsOverTLS is false only if the cluster's images come from a plain HTTP mirror and no other mirror has TLS.

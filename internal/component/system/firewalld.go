@@ -1,0 +1,139 @@
+package system
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+const (
+	printPolicies = `
+systemctl is-active --quiet firewalld.service || exit 0
+echo running
+firewall-cmd --get-policies || { echo 'firewalld 0.9 or later is needed; upgrade the package' >&2; exit 1; }`
+
+	// A reload empties iptables, and nothing would bring back the pods' host ports. With that backend, the old rules would undo it.
+	reloadFirewalld = `
+firewall-cmd --check-config
+four= six=
+if ! grep -qs '^FirewallBackend=iptables' /etc/firewalld/firewalld.conf; then
+	four=$(iptables-save 2>/dev/null) || true
+	six=$(ip6tables-save 2>/dev/null) || true
+fi
+firewall-cmd --reload
+[ -z "$four" ] || printf '%s\n' "$four" | iptables-restore -w
+[ -z "$six" ] || printf '%s\n' "$six" | ip6tables-restore -w`
+
+	rulesPerCommand = 200
+)
+
+// policy holds in every zone, and so moves no address or interface out of the one it is in.
+type policy struct {
+	name, egress          string
+	sources, destinations []netip.Prefix
+	ports                 []string
+}
+
+// firewalld keeps our policies on disk and in the running firewall.
+func firewalld(h *host.Host, o openings) engine.Action {
+	input, forward := policy{name: "installer-in", egress: "HOST", sources: o.trusted, ports: o.ports}, policy{name: "installer-fwd", egress: "ANY"}
+	if len(o.pods) > 0 {
+		forward.sources, forward.destinations = o.trusted, o.pods
+	}
+	var files []resource.File
+	for _, p := range []policy{input, forward} {
+		if p.used() {
+			files = append(files, p.file())
+		}
+	}
+	change := engine.Change{Kind: "service", Name: "firewalld", Summary: "update"}
+	return followed(h, resource.NewFiles(h, "firewalld", files...), change, func(ctx context.Context) error { return load(ctx, h, input, forward) })
+}
+
+// load reloads firewalld only for a policy that it does not know yet, since that drops every rule that is not permanent.
+func load(ctx context.Context, h *host.Host, policies ...policy) error {
+	output, err := h.Query(ctx, remote.Script("firewall-cmd", printPolicies))
+	if err != nil || output == "" {
+		return err
+	}
+	unknown := func(p policy) bool { return !slices.Contains(strings.Fields(output), p.name) }
+	if slices.ContainsFunc(policies, func(p policy) bool { return p.used() && unknown(p) }) {
+		cmd := remote.Script("reload firewalld", reloadFirewalld)
+		cmd.Job = "reload-firewalld"
+		return h.Do(ctx, cmd)
+	}
+	for _, p := range slices.DeleteFunc(policies, unknown) {
+		if err := p.align(ctx, h, "rich-rule", "\n", p.rules(`rule family=%q %s address=%q accept`)); err != nil {
+			return err
+		}
+		if err := p.align(ctx, h, "port", " ", p.ports); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// align gives the running policy the wanted items of one kind, which firewall-cmd lists with a separator.
+func (p policy) align(ctx context.Context, h *host.Host, kind, separator string, wanted []string) error {
+	command := []string{"firewall-cmd", "--policy=" + p.name}
+	listing, err := h.Query(ctx, remote.Command(append(command, "--list-"+kind+"s")...))
+	if err != nil {
+		return err
+	}
+	present := strings.Split(strings.TrimSpace(listing), separator)
+	options := func(verb string, items, except []string) (options []string) {
+		for _, item := range items {
+			if item != "" && !slices.Contains(except, item) {
+				options = append(options, "--"+verb+"-"+kind+"="+item)
+			}
+		}
+		return options
+	}
+	// Removals go first, as firewalld merges port ranges that overlap.
+	for _, all := range [][]string{options("remove", present, wanted), options("add", wanted, present)} {
+		for some := range slices.Chunk(all, rulesPerCommand) {
+			if err := h.Do(ctx, remote.Command(slices.Concat(command, some)...)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p policy) used() bool { return len(p.sources)+len(p.ports) > 0 }
+
+// rules writes each rule in a format that takes its IP family, its end and its subnet.
+func (p policy) rules(format string) []string {
+	var rules []string
+	for i, subnet := range slices.Concat(p.sources, p.destinations) {
+		family, end := "ipv6", "source"
+		if subnet.Addr().Is4() {
+			family = "ipv4"
+		}
+		if i >= len(p.sources) {
+			end = "destination"
+		}
+		rules = append(rules, fmt.Sprintf(format, family, end, subnet))
+	}
+	return rules
+}
+
+func (p policy) file() resource.File {
+	body := strings.Join(p.rules("  <rule family=%q><%s address=%q/><accept/></rule>\n"), "")
+	for _, port := range p.ports {
+		number, protocol, _ := strings.Cut(port, "/")
+		body += fmt.Sprintf("  <port port=%q protocol=%q/>\n", number, protocol)
+	}
+	return resource.File{Path: "/etc/firewalld/policies/" + p.name + ".xml", Content: `<?xml version="1.0" encoding="utf-8"?>
+<policy target="CONTINUE" priority="-100">
+  <description>` + strings.Trim(managedHeader, "# \n") + `</description>
+  <ingress-zone name="ANY"/>
+  <egress-zone name="` + p.egress + "\"/>\n" + body + "</policy>\n"}
+}
