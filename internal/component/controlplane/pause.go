@@ -28,14 +28,15 @@ done`
 func Paused(h *host.Host, timeout time.Duration) resource.Guard {
 	return func(ctx context.Context, change func(context.Context) error) error {
 		before, err := containers(ctx, h)
-		if err != nil {
+		if _, refused := errors.AsType[*remote.ExitError](err); err != nil && !refused { // the change may be what repairs the runtime
 			return err
 		}
+		resume := remote.Script("resume kubelet", "systemctl start kubelet.service\n"+cancelTimer)
 		if err := pause(ctx, h, before); err != nil {
-			return err
+			return errors.Join(err, h.Do(ctx, resume))
 		}
 		failure := change(ctx)
-		if err = h.Do(ctx, remote.Script("resume kubelet", "systemctl start kubelet.service\n"+cancelTimer)); err == nil {
+		if err = h.Do(ctx, resume); err == nil {
 			err = newWatch(h, before).await(ctx, timeout)
 		}
 		return errors.Join(failure, err)
