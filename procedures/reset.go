@@ -8,6 +8,8 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/component/auditd"
 	"installer/internal/component/balancer"
+	"installer/internal/component/containerd"
+	"installer/internal/component/egress"
 	"installer/internal/component/kubeadm"
 	"installer/internal/component/routed"
 	"installer/internal/component/system"
@@ -75,6 +77,8 @@ func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
 		balancer.Stop(h),
 		system.Hosts(h, &inventory.Cluster{}),
 		system.Undo(h),
+		egress.Authorities(h, &inventory.Cluster{}),
+		containerd.ForgetAccess(h),
 		resource.If(wipes || state.Cluster != "", resource.Once(
 			engine.Change{Kind: "records", Name: remote.StateDir, Summary: "release the host from " + c.Inventory.Name},
 			func(ctx context.Context) error {

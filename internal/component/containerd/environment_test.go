@@ -50,6 +50,22 @@ func TestAChangeOfCAsRestartsContainerd(t *testing.T) {
 	m.Converge(service(inv, nil), "file "+dropIn+" update", "service containerd restart")
 }
 
+func TestAReleasedHostKeepsNoPassword(t *testing.T) {
+	inv := cluster("pause:1")
+	m := started(t, inv)
+	m.Converge(ForgetAccess)
+
+	inv.Proxy.HTTPS = "http://me:sesame@proxy.test:3128"
+	inv.Registry.Credentials = []inventory.Credential{{Hosts: []string{"r.test"}, Username: "me", Password: "sesame"}}
+	hosttest.WantEqual(t, m.Try(t.Context(), service(inv, nil)), nil)
+	m.Calls("systemctl")
+	hosttest.WantEqual(t, m.Try(t.Context(), ForgetAccess), nil)
+	m.Converge(ForgetAccess)
+	hosttest.WantEqual(t, m.Shell("grep -rl sesame /etc /var || true"), "")
+	hosttest.WantEqual(t, m.Exists(dropIn) || m.Exists(nodeListPath), false)
+	hosttest.WantText(t, m.Calls("systemctl"), "restart containerd.service")
+}
+
 func hostile(t *rapid.T, name string) string {
 	return rapid.StringOfN(rapid.RuneFrom([]rune("ab.=[] \t\r\n#;%\"'\\$`{}@é")), 1, 8, -1).Draw(t, name)
 }

@@ -14,7 +14,10 @@ import (
 	"installer/internal/resource"
 )
 
-const startTimeout = 2 * time.Minute
+const (
+	startTimeout  = 2 * time.Minute
+	registriesSet = "containerd-registries"
+)
 
 // Service configures and runs containerd. Only a change of config.toml, the proxy or the trusted CAs restarts it,
 // inside guard if there is one.
@@ -27,7 +30,7 @@ func Service(h *host.Host, inv *inventory.Cluster, guard resource.Guard) engine.
 	spec := running(h, files.config, files.socket, guard)
 	spec.Files = environmentFiles(spec.Unit, inv)
 	return discreet{engine.Sequence{
-		resource.NewFiles(h, "containerd-registries", append(files.live, nodeListFiles(inv)...)...),
+		resource.NewFiles(h, registriesSet, append(files.live, nodeListFiles(inv)...)...),
 		resource.NewService(h, spec),
 	}}
 }
