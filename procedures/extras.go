@@ -9,6 +9,9 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
+	"installer/internal/policy"
 	"installer/internal/resource"
 	"installer/internal/secret"
 )
@@ -32,11 +35,37 @@ func (p *convergence) removeFiles(configured *engine.Step) {
 		if h.Facts.State.Cluster == "" {
 			continue
 		}
-		remove := userfiles.Remove(h, p.Inventory.PathsOf(h.Node)...)
+		remove := userfiles.Remove(h, p.filesInUse(h)...)
 		p.Add("former files", h.Name, resource.Later(func(context.Context) (engine.Action, error) {
 			return resource.If(!p.held.Load(), remove), nil
 		}), configured)
 	}
+}
+
+// filesInUse are the user's files, the downloads, and all that a control plane is still told to read. Its components would
+// run on without such a file until they next start, and it may hold the only key to the Secrets.
+func (p *convergence) filesInUse(h *host.Host) []string {
+	paths := p.Inventory.PathsOf(h.Node)
+	for path, download := range p.Inventory.Services.Thirdparties {
+		if download.Picks(h.Node) {
+			paths = append(paths, path)
+		}
+	}
+	if !h.Is(inventory.ControlPlane) {
+		return paths
+	}
+	if external := p.Inventory.ExternalEtcd(); external != nil {
+		paths = append(paths, external.Paths()...)
+	}
+	for _, component := range kubeadmconfig.Components() {
+		volumes := overlay.Get[[]any](p.config.Document, append(component.Path, "extraVolumes")...)
+		for _, flag := range p.config.Flags(component) {
+			for _, value := range kubeadmconfig.FlagValues(flag) {
+				paths = append(paths, policy.Locate(volumes, value))
+			}
+		}
+	}
+	return paths
 }
 
 // hookList is the hooks as a preview shows them, with secrets masked.
