@@ -21,6 +21,7 @@ import (
 	"installer/internal/component/system"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 )
@@ -56,6 +57,10 @@ func (u *upgradeCheck) checkAddons(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return u.checkAddonsIn(ctx, client)
+}
+
+func (u *upgradeCheck) checkAddonsIn(ctx context.Context, client *kube.Client) error {
 	_, dnsErr := client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
 	_, proxyErr := client.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
 	// A kubeadm with no phase to skip goes by the add-on's ConfigMap alone.
