@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"installer/internal/corefile"
 	"installer/internal/diag"
 )
 
@@ -37,16 +38,16 @@ func readFragment(provider, path string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--dns-provider-config: %w", err)
 	}
-	entries, err := topLevel(string(text))
+	entries, err := corefile.TopLevel(string(text))
 	if err != nil {
 		return nil, fmt.Errorf("--dns-provider-config %s: %w", path, err)
 	}
 	for _, e := range entries {
-		if len(e.words) == 0 || !pluginName.MatchString(e.words[0]) {
-			return nil, fmt.Errorf("--dns-provider-config %s: line %d does not start with a CoreDNS plugin; the file holds what goes inside a server block", path, e.first+1)
+		if len(e.Words) == 0 || !pluginName.MatchString(e.Words[0]) {
+			return nil, fmt.Errorf("--dns-provider-config %s: line %d does not start with a CoreDNS plugin; the file holds what goes inside a server block", path, e.First+1)
 		}
 	}
-	if plugin != "" && !slices.ContainsFunc(entries, func(e entry) bool { return e.words[0] == plugin }) {
+	if plugin != "" && !slices.ContainsFunc(entries, func(e corefile.Entry) bool { return e.Words[0] == plugin }) {
 		return nil, fmt.Errorf("--dns-provider-config %s does not set up the %s plugin, which --dns-provider %s answers through", path, plugin, provider)
 	}
 	return append(text, '\n'), nil
