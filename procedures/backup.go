@@ -22,6 +22,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
+	"installer/internal/policy"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
@@ -136,7 +137,7 @@ func sharedFiles(ctx context.Context, h *host.Host, apiServer controlplane.Manif
 	for entries := tar.NewReader(strings.NewReader(packed)); ; {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
-			return files, nil
+			return files, requireKey(h, apiServer, files)
 		} else if err != nil {
 			return nil, fmt.Errorf("reading the keys of %s: %w", h.Name, err)
 		}
@@ -148,6 +149,15 @@ func sharedFiles(ctx context.Context, h *host.Host, apiServer controlplane.Manif
 			files = append(files, backup.File{Path: file, Mode: header.FileInfo().Mode().Perm(), Content: string(content)})
 		}
 	}
+}
+
+// requireKey fails a backup whose Secrets nobody could read. An API server runs on after its key's file is lost.
+func requireKey(h *host.Host, apiServer controlplane.Manifest, files []backup.File) error {
+	key := apiServer.HostPath(overlay.Get[string](apiServer.Flags(), policy.EncryptionFlag))
+	if key != "" && (backup.Contents{Files: files}).File(key) == "" {
+		return fmt.Errorf("%s lacks %s, which holds the key to the Secrets; copy it from another control plane or an earlier backup", h.Name, key)
+	}
+	return nil
 }
 
 // issuedPerNode reports whether kubeadm makes the file anew for each control plane.
