@@ -36,9 +36,9 @@ func TestWholeInventory(t *testing.T) {
 		} {
 			s.set(setting[0], setting[1])
 		}
-		for _, host := range s.hosts() { // hosts share the machine's clock, may not set it, and cannot narrow their devices
+		for _, host := range s.hosts() { // hosts may not set the machine's clock, and their /dev/kmsg is /dev/null
 			s.on(host, `mkdir -p /etc/systemd/system/chrony.service.d &&
-				printf '[Unit]\nConditionCapability=\n[Service]\nDevicePolicy=auto\nDeviceAllow=\nProtectClock=no\n' >/etc/systemd/system/chrony.service.d/lab.conf`)
+				printf '[Unit]\nConditionCapability=\n[Service]\nProtectKernelLogs=no\nExecStart=\nExecStart=!/usr/sbin/chronyd -x\n' >/etc/systemd/system/chrony.service.d/lab.conf`)
 		}
 		s.install()
 		s.makeKeepsakes()
