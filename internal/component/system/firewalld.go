@@ -17,7 +17,13 @@ const (
 	printPolicies = `
 systemctl is-active --quiet firewalld.service || exit 0
 echo running
-firewall-cmd --get-policies || { echo 'firewalld 0.9 or later is needed; upgrade the package' >&2; exit 1; }`
+firewall-cmd --get-policies || { echo 'firewalld 0.9 or later is needed; upgrade the package' >&2; exit 1; }
+firewall-cmd --get-zones`
+
+	// firewalld passes over an ANY to ANY policy between two interfaces that are in no zone. This zone gives it one end.
+	podZone         = "installer-pods"
+	podZonePath     = "/etc/firewalld/zones/" + podZone + ".xml"
+	printOtherZones = `for zone in "${1%/*}"/*.xml; do [ "$zone" = "$1" ] || [ ! -e "$zone" ] || cat -- "$zone"; done`
 
 	// A reload empties iptables, and nothing would bring back the pods' host ports. With that backend, the old rules would undo it.
 	reloadFirewalld = `
@@ -31,10 +37,11 @@ firewall-cmd --reload
 [ -z "$four" ] || printf '%s\n' "$four" | iptables-restore -w
 [ -z "$six" ] || printf '%s\n' "$six" | ip6tables-restore -w`
 
+	xmlHeader       = `<?xml version="1.0" encoding="utf-8"?>` + "\n"
 	rulesPerCommand = 200
 )
 
-// policy holds in every zone, and so moves no address or interface out of the one it is in.
+// policy holds in every zone, and so moves no node or interface out of the one it is in.
 type policy struct {
 	name, egress          string
 	sources, destinations []netip.Prefix
@@ -47,42 +54,67 @@ func firewalld(h *host.Host, o openings) engine.Action {
 	if len(o.pods) > 0 {
 		forward.sources, forward.destinations = o.trusted, o.pods
 	}
-	var files []resource.File
-	for _, p := range []policy{input, forward} {
-		if p.used() {
-			files = append(files, p.file())
+	zones := h.Probe(remote.Script("zones", printOtherZones, podZonePath))
+	return resource.Later(func(ctx context.Context) (engine.Action, error) {
+		others, err := zones.Read(ctx)
+		var pods []string
+		for _, subnet := range o.pods {
+			if !strings.Contains(others, fmt.Sprintf("\n  <source address=%q", subnet)) { // a source is in one zone, and the host's serves as well
+				pods = append(pods, subnet.String())
+			}
 		}
-	}
-	change := engine.Change{Kind: "service", Name: "firewalld", Summary: "update"}
-	return followed(h, resource.NewFiles(h, "firewalld", files...), change, func(ctx context.Context) error { return load(ctx, h, input, forward) })
+		var files []resource.File
+		for _, p := range []policy{input, forward} {
+			if p.used() {
+				files = append(files, p.file())
+			}
+		}
+		if len(pods) > 0 {
+			files = append(files, zoneFile(pods))
+		}
+		change := engine.Change{Kind: "service", Name: "firewalld", Summary: "update"}
+		return followed(h, resource.NewFiles(h, "firewalld", files...), change, func(ctx context.Context) error { return load(ctx, h, pods, input, forward) }), err
+	})
 }
 
-// load reloads firewalld only for a policy that it does not know yet, since that drops every rule that is not permanent.
-func load(ctx context.Context, h *host.Host, policies ...policy) error {
+func zoneFile(sources []string) resource.File {
+	var body string
+	for _, source := range sources {
+		body += fmt.Sprintf("  <source address=%q/>\n", source)
+	}
+	return resource.File{Path: podZonePath, Content: xmlHeader + "<zone>\n" + body + "</zone>\n"}
+}
+
+// load reloads firewalld only for a policy or a zone that it does not know yet, since that drops every rule that is not permanent.
+func load(ctx context.Context, h *host.Host, pods []string, policies ...policy) error {
 	output, err := h.Query(ctx, remote.Script("firewall-cmd", printPolicies))
 	if err != nil || output == "" {
 		return err
 	}
 	unknown := func(p policy) bool { return !slices.Contains(strings.Fields(output), p.name) }
-	if slices.ContainsFunc(policies, func(p policy) bool { return p.used() && unknown(p) }) {
+	hasZone := slices.Contains(strings.Fields(output), podZone)
+	if len(pods) > 0 && !hasZone || slices.ContainsFunc(policies, func(p policy) bool { return p.used() && unknown(p) }) {
 		cmd := remote.Script("reload firewalld", reloadFirewalld)
 		cmd.Job = "reload-firewalld"
 		return h.Do(ctx, cmd)
 	}
 	for _, p := range slices.DeleteFunc(policies, unknown) {
-		if err := p.align(ctx, h, "rich-rule", "\n", p.rules(`rule family=%q %s address=%q accept`)); err != nil {
+		if err := align(ctx, h, "--policy="+p.name, "rich-rule", "\n", p.rules(`rule family=%q %s address=%q accept`)); err != nil {
 			return err
 		}
-		if err := p.align(ctx, h, "port", " ", p.ports); err != nil {
+		if err := align(ctx, h, "--policy="+p.name, "port", " ", p.ports); err != nil {
 			return err
 		}
 	}
-	return nil
+	if !hasZone {
+		return nil
+	}
+	return align(ctx, h, "--zone="+podZone, "source", " ", pods)
 }
 
-// align gives the running policy the wanted items of one kind, which firewall-cmd lists with a separator.
-func (p policy) align(ctx context.Context, h *host.Host, kind, separator string, wanted []string) error {
-	command := []string{"firewall-cmd", "--policy=" + p.name}
+// align gives a running policy or zone the wanted items of one kind, which firewall-cmd lists with a separator.
+func align(ctx context.Context, h *host.Host, target, kind, separator string, wanted []string) error {
+	command := []string{"firewall-cmd", target}
 	listing, err := h.Query(ctx, remote.Command(append(command, "--list-"+kind+"s")...))
 	if err != nil {
 		return err
@@ -131,8 +163,7 @@ func (p policy) file() resource.File {
 		number, protocol, _ := strings.Cut(port, "/")
 		body += fmt.Sprintf("  <port port=%q protocol=%q/>\n", number, protocol)
 	}
-	return resource.File{Path: "/etc/firewalld/policies/" + p.name + ".xml", Content: `<?xml version="1.0" encoding="utf-8"?>
-<policy target="CONTINUE" priority="-100">
+	return resource.File{Path: "/etc/firewalld/policies/" + p.name + ".xml", Content: xmlHeader + `<policy target="CONTINUE" priority="-100">
   <description>` + strings.Trim(managedHeader, "# \n") + `</description>
   <ingress-zone name="ANY"/>
   <egress-zone name="` + p.egress + "\"/>\n" + body + "</policy>\n"}

@@ -119,8 +119,12 @@ func TestFirewalldOnABalancerForwardsNothing(t *testing.T) {
 	m.Fake("systemctl", "")
 	m.Fake("firewall-cmd", "")
 	inv := twoNodes(m)
-	m.Converge(services(m, inv), "file "+in+" create", "file "+forward+" create", "service firewalld update")
+	m.Converge(services(m, inv), "file "+in+" create", "file "+forward+" create", "file "+podZonePath+" create", "service firewalld update")
 	hosttest.WantText(t, m.Read(forward), `<destination address="10.128.0.0/14"/>`, `<source address="10.128.0.0/14"/>`)
+	hosttest.WantText(t, m.Read(podZonePath), `<source address="10.128.0.0/14"/>`, "!192.0.2")
+
+	m.Write("/etc/firewalld/zones/trusted.xml", "<zone>\n  <source address=\"10.128.0.0/14\"/>\n</zone>\n")
+	m.Converge(services(m, inv), "file "+podZonePath+" remove", "service firewalld update")
 
 	m.Node.Roles = []inventory.Role{inventory.Balancer}
 	m.Converge(services(m, inv), "file "+in+" update", "file "+forward+" remove", "service firewalld update")
@@ -137,8 +141,9 @@ func TestFirewalldIsReloadedOnceAndThePodsRulesOutliveThat(t *testing.T) {
 	m.Fake("iptables-save", "cat /run/iptables")
 	m.Fake("iptables-restore", "cat >/run/iptables")
 	m.Fake("firewall-cmd", `case $* in
---reload) : >/run/iptables; echo installer-fwd installer-in >/run/policies ;;
+--reload) : >/run/iptables; echo installer-fwd installer-in installer-pods >/run/policies ;;
 --get-policies) cat /run/policies 2>/dev/null || true ;;
+*--list-sources) echo 10.128.0.0/14 ;;
 *--list-rich-rules) cat /run/rules ;;
 *-in*--list-ports) echo 30000-32767/tcp 30000-32767/udp ;;
 esac`)
@@ -149,7 +154,7 @@ esac`)
 
 	inv.Nodes[1].InternalAddress = netip.MustParseAddr("192.0.2.13")
 	hosttest.WantEqual(t, m.Try(t.Context(), services(m, inv)), nil)
-	hosttest.WantText(t, m.Calls("firewall-cmd"), "!--reload", "!-port=",
+	hosttest.WantText(t, m.Calls("firewall-cmd"), "!--reload", "!-port=", "!-source=",
 		"--policy=installer-in --remove-rich-rule="+fmt.Sprintf(rule+"\n", 12), "--add-rich-rule="+fmt.Sprintf(rule, 13))
 
 	m.Facts.Firewalls = nil // stopped for a while
