@@ -46,6 +46,13 @@ func (c *fakeConn) Run(_ context.Context, cmd remote.Cmd) ([]byte, error) {
 	switch {
 	case c.refuse != "" && strings.HasPrefix(name, c.refuse):
 		return nil, &remote.ExitError{Command: name, Code: 1, Output: "refused"}
+	case verb == "probes": // each fails, and is then run alone
+		var statuses string
+		for _, after := range strings.Split(string(cmd.Stdin), "2>/dev/null; printf '")[1:] {
+			format, _, _ := strings.Cut(after, "'")
+			statuses += fmt.Sprintf(format, 1)
+		}
+		return []byte(statuses), nil
 	case verb == "read":
 		return []byte(c.files[last]), nil
 	case verb == "rm":
