@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"installer/internal/component/containerd"
 	"installer/internal/component/kubeadm"
 	"installer/internal/component/system"
@@ -77,13 +79,13 @@ func stage(h *host.Host, hop *inventory.Cluster, config kubeadmconfig.Cluster) e
 }
 
 func promote(ctx context.Context, h *host.Host, hop *inventory.Cluster, programs ...string) error {
-	var actions engine.Sequence
+	var group errgroup.Group
 	for _, program := range programs {
 		if staged, final, wanted := downloads(h, hop, program); wanted {
-			actions = append(actions, resource.Promote(h, staged, final))
+			group.Go(func() error { return engine.Converge(ctx, resource.Promote(h, staged, final)) })
 		}
 	}
-	return actions.Apply(ctx, nil)
+	return group.Wait()
 }
 
 // tidy removes what was staged, lets the old images go, and on our own hosts fetches the other files whose source follows the version.

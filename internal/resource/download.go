@@ -45,6 +45,8 @@ type download struct {
 	state  *host.Probe
 	// staged, if set, is where the content comes from in place of the network.
 	staged *download
+	// wanted is the digest that Check compared a present file with.
+	wanted string
 }
 
 // NewDownload declares a file. While it stays as we left it, checking takes no hashing and no network.
@@ -92,6 +94,7 @@ func (d *download) read(ctx context.Context) (downloadState, error) {
 }
 
 func (d *download) Check(ctx context.Context) ([]engine.Change, error) {
+	d.wanted = ""
 	state, err := d.read(ctx)
 	if err != nil {
 		return nil, err
@@ -114,6 +117,7 @@ func (d *download) Check(ctx context.Context) ([]engine.Change, error) {
 			return change("verify against %s (%v)", d.source, err)
 		}
 	}
+	d.wanted = wanted
 	if found, err := d.presentDigest(ctx, state, wanted); err != nil {
 		return nil, err
 	} else if found != wanted {
@@ -152,7 +156,7 @@ func (d *download) compareAccess(access string) string {
 }
 
 func (d *download) Apply(ctx context.Context, changes []engine.Change) error {
-	digest, err := d.digestFor(ctx, changes)
+	digest, err := d.digestToPlace(ctx)
 	if err != nil {
 		return err
 	}
@@ -192,14 +196,10 @@ func needsContent(changes []engine.Change) bool {
 	})
 }
 
-// digestFor prefers the stamp's digest, so that mending a mode or an unpacked file needs no network.
-func (d *download) digestFor(ctx context.Context, changes []engine.Change) (string, error) {
-	refetch := slices.ContainsFunc(changes, func(c engine.Change) bool { return strings.HasPrefix(c.Summary, "fetch ") })
-	if d.givenDigest() == "" && !refetch {
-		state, err := d.read(ctx)
-		if err != nil || state.source == d.source.identity() {
-			return state.digest, err
-		}
+// digestToPlace prefers Check's, which may be the stamp's, so that mending a mode or an unpacked file needs no network.
+func (d *download) digestToPlace(ctx context.Context) (string, error) {
+	if d.wanted != "" {
+		return d.wanted, nil
 	}
 	return d.digest(ctx)
 }

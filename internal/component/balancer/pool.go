@@ -98,16 +98,15 @@ func (p *Pool) AwaitUp(ctx context.Context, plane inventory.Node) error {
 
 // TakenOut returns the sorted names of the control planes that were taken out and not put back.
 func (p *Pool) TakenOut(ctx context.Context) ([]string, error) {
-	var names []string
-	for _, m := range p.members {
-		listing, err := m.records.Read(ctx)
-		if err != nil {
-			return nil, onHost(m.host, err)
-		}
-		names = append(names, strings.Fields(listing)...)
+	listings := make([]string, len(p.members))
+	err := p.each(func(m *member) (err error) {
+		listings[slices.Index(p.members, m)], err = m.records.Read(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
+	return slices.Compact(slices.Sorted(strings.FieldsSeq(strings.Join(listings, " ")))), nil
 }
 
 func (p *Pool) each(do func(*member) error) error {
