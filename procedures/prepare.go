@@ -2,6 +2,7 @@ package procedures
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,7 +17,6 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
-	"installer/internal/overlay"
 )
 
 // programs are the files that follow the Kubernetes version.
@@ -190,9 +190,9 @@ func pull(h *host.Host, program string, inv *inventory.Cluster, config kubeadmco
 }
 
 func unzips(inv *inventory.Cluster) bool {
-	return strings.Contains(strings.ToLower(overlay.Text(inv.Services.Thirdparties)), ".zip")
+	return strings.Contains(strings.ToLower(fmt.Sprint(inv.Services.Thirdparties)), ".zip")
 }
 
 func usesTLS(inv *inventory.Cluster) bool {
-	return strings.Contains(overlay.Text(inv.Services.Thirdparties), "https://")
+	return strings.Contains(fmt.Sprint(inv.Services.Thirdparties), "https://")
 }

@@ -55,7 +55,7 @@ func startShell(ctx context.Context, l *link, who account) (*shell, error) {
 		return nil, err
 	}
 	s := &shell{
-		link: l, channel: channel, output: bufio.NewReaderSize(channel, 32<<10), mark: []byte(rand.Text()),
+		link: l, channel: channel, output: bufio.NewReader(channel), mark: []byte(rand.Text()),
 		requests: make(chan []byte), pending: map[int]chan reply{},
 	}
 	if err := s.launch(who); err != nil {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,6 +17,9 @@ import (
 
 // streamWindow is how many pieces of a stream shell.sh sends ahead of the reader.
 const streamWindow = 64
+
+// largestWrite is small because a connection keeps two buffers of that size for good.
+const largestWrite = 8 << 10
 
 // shell is the client of shell.sh. One session carries every command, so a command costs one round trip,
 // sudo runs once, and MaxSessions 1 is enough.
@@ -83,8 +87,10 @@ func (s *shell) writeRequests() {
 	for {
 		select {
 		case request := <-s.requests:
-			if _, err := s.channel.Write(request); err != nil {
-				return // readReplies sees the end too, and knows more about it
+			for piece := range slices.Chunk(request, largestWrite) {
+				if _, err := s.channel.Write(piece); err != nil {
+					return // readReplies sees the end too, and knows more about it
+				}
 			}
 		case <-s.link.life.Done():
 			return

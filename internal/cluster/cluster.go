@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -60,6 +61,9 @@ type Absent struct {
 // whether any other absence matters is for the procedure to say.
 func Open(ctx context.Context, source Source) (*Cluster, error) {
 	nodes := source.Inventory.Nodes
+	if len(nodes) > Parallel {
+		debug.SetGCPercent(40) // the connections are most of the heap, and would by default be matched by as much garbage
+	}
 	hosts, failures := make([]*host.Host, len(nodes)), make([]error, len(nodes))
 	var group errgroup.Group
 	group.SetLimit(Parallel)

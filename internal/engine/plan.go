@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -32,7 +33,8 @@ func Plan(ctx context.Context, graph *Graph, options Options) (*Result, error) {
 	}()
 	var checks sync.WaitGroup
 	slots := make(chan struct{}, checksAtOnce)
-	for _, step := range steps {
+	// Host by host, so that what one's probes have fetched is used and dropped soon.
+	for _, step := range slices.SortedStableFunc(slices.Values(steps), func(a, b *Step) int { return strings.Compare(a.Host, b.Host) }) {
 		if step.Action == nil {
 			continue
 		}

@@ -84,12 +84,16 @@ func checkAndApply(ctx context.Context, action Action, entry *StepResult) error 
 
 // describe leaves out Before and After, which may be long or private.
 func describe(changes []Change) string {
-	parts := make([]string, len(changes))
-	for i, change := range changes {
+	const most = 50 // a node's routes grow with the cluster
+	parts := make([]string, min(len(changes), most))
+	for i, change := range changes[:len(parts)] {
 		parts[i] = strings.TrimSpace(change.Kind + " " + change.Name)
 		if change.Summary != "" {
 			parts[i] += " (" + change.Summary + ")"
 		}
+	}
+	if len(changes) > most {
+		parts = append(parts, fmt.Sprintf("and %d more", len(changes)-most))
 	}
 	return strings.Join(parts, ", ")
 }
