@@ -52,6 +52,7 @@ func (c checker) checkPlugins() {
 		}
 		plugins.Enabled = append(plugins.Enabled, plugin)
 	}
+	c.plugin().Walk(c.checkLostZero)
 	slices.SortFunc(plugins.Enabled, func(a, b inventory.Plugin) int {
 		return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.Name, b.Name))
 	})
@@ -59,6 +60,15 @@ func (c checker) checkPlugins() {
 		view, _ := c.view(c.root, false)
 		plugins.Scope, _ = view.(map[string]any)
 		plugins.Scope["env"] = c.options.Env
+	}
+}
+
+var lostZero = regexp.MustCompile(`^[1-9]\d*\.\d+0$`)
+
+// checkLostZero warns of a version such as 1.30 where no schema says whether text is meant, as in a chart's values.
+func (c checker) checkLostZero(n *doc.Node) {
+	if n.Is(doc.Float) && lostZero.MatchString(n.Text) {
+		c.warn(n, "this is read as the number %v; put it in quotes if it is a version", n.Value())
 	}
 }
 
@@ -114,6 +124,9 @@ func (c checker) pluginStep(plugin, kind string, n *doc.Node) inventory.Step {
 		}
 	case "expect":
 		n.Decode(&step.Expect)
+		for _, expected := range n.Fields() {
+			c.checkPatience(expected)
+		}
 	case "thirdparty":
 		if thirdparties := c.service("thirdparties"); thirdparties.Get(n.Text) == nil {
 			c.refuse(n, "services.thirdparties has no %s%s", n.Text, diag.Suggest(n.Text, thirdparties.Keys()))
@@ -126,6 +139,12 @@ func (c checker) pluginStep(plugin, kind string, n *doc.Node) inventory.Step {
 		c.warn(n, "%s steps are not supported, so install, apply and upgrade refuse this file; use a shell, manifest or helm step", kind)
 	}
 	return step
+}
+
+func (c checker) checkPatience(n *doc.Node) {
+	if n.Get("retries") == nil {
+		c.warn(n.Get("timeout"), "it has no effect without retries: the wait's limit is the two multiplied")
+	}
 }
 
 // checkSource reports whether a source is a URL, and refuses other schemes than those given.
@@ -215,6 +234,7 @@ func (c checker) checkCalico(n *doc.Node) {
 	if calico.APIServer.Enabled {
 		c.checkPinned(n.Get("apiserver"), n.Get("version"))
 	}
+	c.checkPatience(n.Get("apiserver", "expect", "apiservice"))
 	c.warn(n.Get("flexvol"), "it has no effect: Calico's manifest no longer has this container")
 	for _, peer := range n.Get("globalBgpPeers").List() {
 		if _, err := netip.ParseAddr(peer.Get("ip").String()); err != nil {

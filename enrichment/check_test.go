@@ -169,7 +169,7 @@ func FuzzLoad(f *testing.F) {
 		f.Add(slip[0])
 	}
 	paths, _ := filepath.Glob("../examples/*.yaml")
-	for _, path := range paths {
+	for _, path := range append(paths, "testdata/rich.yaml") {
 		text, _ := os.ReadFile(path)
 		f.Add(string(text))
 	}

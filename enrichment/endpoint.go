@@ -91,8 +91,11 @@ func (e *enricher) fillControlPlain() {
 }
 
 func (e *enricher) fillPublicAddress() {
-	if e.root.Get("public_cluster_ip") == nil {
-		e.root.Fill("public_cluster_ip", e.text(e.root.Get("control_plain", "external")), "default: control_plain.external")
+	if e.root.Get("public_cluster_ip") != nil {
+		return
+	}
+	if external := e.text(e.root.Get("control_plain", "external")); external != "" { // what leaves it empty has its own message
+		e.root.Fill("public_cluster_ip", external, "default: control_plain.external")
 	}
 }
 

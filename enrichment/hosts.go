@@ -66,6 +66,7 @@ func (c checker) checkHosts() {
 	if selinux := c.cluster.Services.Security.SELinux; selinux.State == "disabled" && len(selinux.Permissive) > 0 {
 		c.warn(c.service("kernel_security", "selinux", "permissive"), "has no effect while state is disabled")
 	}
+	c.warn(c.service("etc_hosts_generated"), "has no effect: these names are computed in every run; put your own under etc_hosts")
 	c.warn(c.root.Get("globals", "ignore_unavailable_nodes_for_etchosts_update"),
 		"has no effect: /etc/hosts is always updated on the hosts that answer, and the others are reported")
 }

@@ -143,6 +143,19 @@ services:
 	}
 }
 
+func TestRichFileMeansWhatWasTyped(t *testing.T) {
+	text, err := os.ReadFile("testdata/rich.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	loaded := expect(t, string(text),
+		"plugins.calico.node", `"1.10" "rack" "1.10"`, "plugins.calico.env", `"no" "0100"`, "files[0].permissions", `"0750"`,
+		"hooks.pre_kubeadm", `"true" "greet"`, "rbac.pss.exemptions.namespaces", `"kube-system" "2024"`, "services.encryption_at_rest", "true")
+	if got := fmt.Sprint(loaded.Warnings); !strings.Contains(got, "values.tag: warning: this is read as the number 1.3;") {
+		t.Errorf("no warning of the chart's 1.30: %s", got)
+	}
+}
+
 func TestVersionOverride(t *testing.T) {
 	text := []byte(base + `services:
   kubeadm:

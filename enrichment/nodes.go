@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"installer/internal/doc"
 	"installer/internal/inventory"
@@ -84,6 +85,13 @@ func (e *enricher) fillEtcHosts() {
 	hosts := e.service("etc_hosts")
 	placed, keys := map[string]bool{}, map[netip.Addr]string{}
 	for key, names := range hosts.Fields() {
+		if names.Is(doc.String) {
+			for _, name := range strings.Fields(e.text(names)) {
+				names.Append(&doc.Node{Kind: doc.String, Text: name, At: names.At})
+			}
+			delete(e.pending, names)
+			names.Kind, names.Text = doc.List, ""
+		}
 		if address, err := netip.ParseAddr(key); err == nil {
 			keys[address] = key
 		}

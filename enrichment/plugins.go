@@ -65,6 +65,10 @@ func (e *enricher) pluginDefault(key string) *doc.Node {
 }
 
 func (e *enricher) fillBuiltin(name string, plugin *doc.Node, entry catalog.Plugin) {
+	if version := plugin.Get("version"); version.Is(doc.String) && e.text(version) == "" && !e.refused[version] { // KubeMarine's way to ask for the default
+		plugin.Delete("version")
+		delete(e.typed, version.Path())
+	}
 	plugin.Fill("version", entry.Version(e.version.Minor), fmt.Sprintf("version rule: pinned for Kubernetes %s", e.version.Minor))
 	version := e.text(plugin.Get("version"))
 	if alias := entry.Aliases[version]; alias != "" {

@@ -126,17 +126,27 @@ func (e *enricher) render(n *doc.Node) {
 	}
 	text, err := template.Render(scope)
 	if err != nil {
-		for _, name := range unset {
-			if jinja.Misses(err, name.last) {
-				e.refuse(n, "%s", name.message)
-			}
+		i := slices.IndexFunc(unset, func(name unsetName) bool { return jinja.Misses(err, name.last) })
+		switch {
+		case i < 0:
+			e.refuseTemplate(n, "the template fails", err)
+			return
+		case !unset[i].environment || !isSparePassword(n):
+			e.refuse(n, "%s", unset[i].message)
+			return
 		}
-		e.refuseTemplate(n, "the template fails", err)
-		return
+		e.warn(n, "%s, so only the keyfile is used", unset[i].message)
+		text = ""
 	}
 	delete(e.pending, n)
 	n.Template, n.Text = n.Text, text
 	rule.Coerce(n)
+}
+
+// isSparePassword reports whether a value is an SSH password with a keyfile beside it. KubeMarine's own examples have both,
+// and read the password from a variable that need not be set.
+func isSparePassword(n *doc.Node) bool {
+	return n.Key == "password" && n.Secret && n.Parent.Get("keyfile") != nil
 }
 
 // refuseTemplate gives the end of the library's message, where the cause is. That can quote values, so a secret's is left out.
@@ -152,7 +162,10 @@ func (e *enricher) refuseTemplate(n *doc.Node, what string, err error) {
 }
 
 // unsetName is a reference that leads nowhere. That is an error only if the template goes on to use it.
-type unsetName struct{ last, message string }
+type unsetName struct {
+	last, message string
+	environment   bool
+}
 
 // scope gathers the values that a template refers to.
 func (e *enricher) scope(template *doc.Node, references [][]any) (jinja.Scope, []unsetName) {
@@ -164,7 +177,7 @@ func (e *enricher) scope(template *doc.Node, references [][]any) (jinja.Scope, [
 			if len(reference) > 1 {
 				name := fmt.Sprint(reference[1])
 				if _, set := e.options.Env[name]; !set {
-					unset = append(unset, unsetName{name, "the environment variable " + name + " is not set"})
+					unset = append(unset, unsetName{name, "the environment variable " + name + " is not set", true})
 				}
 			}
 			continue
@@ -181,7 +194,7 @@ func (e *enricher) scope(template *doc.Node, references [][]any) (jinja.Scope, [
 			scope.Put(append(slices.Clip(reference[:depth]), nil), nil) // so that the library names the key that is missing
 		}
 		last := fmt.Sprint(reference[depth])
-		unset = append(unset, unsetName{last, doc.JoinPath(n.Path(), last) + " is not set" + diag.Suggest(last, n.Keys())})
+		unset = append(unset, unsetName{last, doc.JoinPath(n.Path(), last) + " is not set" + diag.Suggest(last, n.Keys()), false})
 	}
 	return scope, unset
 }

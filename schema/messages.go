@@ -3,7 +3,6 @@ package schema
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"installer/internal/diag"
@@ -70,15 +69,12 @@ func (r Rule) unknownValue(n *doc.Node) string {
 }
 
 func (r Rule) unknownKey(key string) string {
-	if r.unsupported(key) {
-		return fmt.Sprintf("%q is not supported yet; remove it", key)
-	}
 	if advice := r.node.Get("x-outdated", key); advice != nil {
 		return fmt.Sprintf("%q is outdated: %s", key, advice)
 	}
 	message := fmt.Sprintf("unknown key %.80q", key)
 	homes := Root().homes("", key)
-	if suggestion := diag.Suggest(key, slices.Concat(r.Keys(), r.node.Get("x-unsupported").Strings())); suggestion != "" && len(homes) == 0 {
+	if suggestion := diag.Suggest(key, r.Keys()); suggestion != "" && len(homes) == 0 {
 		return message + suggestion
 	}
 	switch {
@@ -93,7 +89,7 @@ func (r Rule) unknownKey(key string) string {
 // homes returns the places that take a key.
 func (r Rule) homes(at, key string) []string {
 	var homes []string
-	if r.node.Get("properties", key) != nil || r.unsupported(key) {
+	if r.node.Get("properties", key) != nil {
 		homes = append(homes, "under "+at)
 		if at == "" {
 			homes[0] = "at the top level"

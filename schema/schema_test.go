@@ -36,7 +36,7 @@ func TestEveryKeyIsDescribed(t *testing.T) {
 
 func TestSchemaAndTypesAgree(t *testing.T) {
 	// Stages turn these keys into others.
-	folded := []string{"values", "node_defaults", "registry", "services.thirdparties.*.group", "services.thirdparties.*.node"}
+	folded := []string{"values", "node_defaults", "registry", "services.etc_hosts_generated", "services.thirdparties.*.group", "services.thirdparties.*.node"}
 	// The installer runs no sudo on a gateway.
 	unset := []string{"gateway_nodes[].sudo_password"}
 	var compare func(path string, rule Rule, typ reflect.Type)

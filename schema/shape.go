@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -27,7 +26,7 @@ func (r Rule) Shape(n *doc.Node, deferred func(*doc.Node, Rule)) {
 	var empty []string
 	for key, value := range n.Fields() {
 		rule := r.Key(key)
-		section := rule.Kind() == doc.List || rule.Kind() == doc.Map && !rule.has("x-short") || r.unsupported(key)
+		section := rule.Kind() == doc.List || rule.Kind() == doc.Map && !rule.has("x-short")
 		if section && value.Is(doc.Null) {
 			empty = append(empty, key)
 		}
@@ -76,8 +75,4 @@ func (r Rule) FillDefaults(n *doc.Node) {
 	for key, value := range n.Fields() {
 		r.Key(key).FillDefaults(value)
 	}
-}
-
-func (r Rule) unsupported(key string) bool {
-	return slices.Contains(r.node.Get("x-unsupported").Strings(), key)
 }

@@ -10,7 +10,7 @@
 #   x-short              names the key that a lone scalar stands for
 #   x-fields             lists a passthrough section's other fields by type; a field in neither list gets a warning
 #   x-text               allows line ends, and x-empty a missing value
-#   x-unsupported        lists KubeMarine keys that we cannot honour; x-outdated explains keys and values that are gone
+#   x-outdated           explains keys and values that are gone
 #   x-unknown            is added to the message for any other key
 #   x-v1beta4            marks a field that only kubeadm's v1beta4 has
 x-shared:
@@ -283,5 +283,4 @@ properties:
   services:
     <<: *section
     description: Everything that runs on the hosts.
-    x-outdated: {etc_hosts_generated: 'remove it; the generated names are added to etc_hosts'}
     properties: {}

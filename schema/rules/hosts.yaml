@@ -50,9 +50,10 @@
   default: {}
   propertyNames: {pattern: '^([0-9.]+|[0-9a-fA-F.]*:[0-9a-fA-F:.]*)$', patternErrorMessage: an IP address}
   additionalProperties:
-    description: The names of this address.
-    type: array
+    description: The names of this address, as a list or with spaces between them.
+    type: [array, string]
     items: {type: string, pattern: '^[A-Za-z0-9_][A-Za-z0-9_.-]*$', patternErrorMessage: one host name}
+/services/etc_hosts_generated: {type: object, description: 'Loads with a warning: these names are computed in every run, and added to etc_hosts.'}
 /services/packages:
   <<: *section
   description: Packages of the operating system, and their repositories.

@@ -142,7 +142,7 @@
       properties:
         <<: &builtin
           install: *install
-          version: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9_.+-]*$', patternErrorMessage: a version such as v1.2.3, description: The version of the manifest or chart., x-default: the one that is pinned for the Kubernetes version}
+          version: {type: string, pattern: '^([A-Za-z0-9][A-Za-z0-9_.+-]*)?$', patternErrorMessage: a version such as v1.2.3, description: The version of the manifest or chart., x-default: the one that is pinned for the Kubernetes version}
           source: &builtinSource {<<: *text, description: 'A URL or a local path in place of the maker''s site. For a chart, also a repository or an oci:// reference.', x-default: the maker's site}
           sha256: &builtinDigest {<<: *pluginDigest, x-default: 'for a manifest''s URL, the version''s pinned digest'}
           installation:
@@ -176,7 +176,10 @@
             image: &pluginImage {type: string, pattern: '^[A-Za-z0-9\[][A-Za-z0-9_.:/@\[\]-]*$', patternErrorMessage: an image's name, description: The image., x-default: the manifest's}
             resources: {type: object, description: The container's requests and limits., x-default: the manifest's}
             nodeSelector: {type: object, additionalProperties: {type: string}, description: Labels of the nodes to run on.}
-            tolerations: {type: array, items: {type: object}, description: Tolerations besides the manifest's.}
+            tolerations:
+              description: Tolerations besides the manifest's, as in a Pod.
+              type: array
+              items: {type: object, properties: {value: {type: string, x-empty: true, description: The value of the taint.}}}
         kube-controllers: {<<: *closed, description: The calico-kube-controllers Deployment., properties: *workload}
         typha:
           <<: *section
