@@ -42,7 +42,7 @@ func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.St
 	if inv.Services.Resolver.Set() || inv.Typed["services.etc_hosts"] { // a repository's name may need them
 		packages.Needs = append(packages.Needs, settings)
 	}
-	if services := system.Services(h, inv, p.Hosts); services != nil {
+	if services := system.Services(h, inv, p.neighbours()); services != nil {
 		packages = p.Add("time and security", h.Name, services, packages)
 	}
 	if !h.InKubernetes() {
@@ -107,7 +107,7 @@ func namedPackages(h *host.Host, inv *inventory.Cluster) []string {
 	if h.Is(inventory.Balancer) {
 		more = balancer.Packages(h, inv)
 	}
-	if h.InKubernetes() && inv.Plugins.Routed.Install {
+	if h.InKubernetes() && inv.Plugins.NeedReferenceCNI() {
 		more = append(more, routed.Packages(h)...)
 	}
 	if h.InKubernetes() && inv.Services.Packages.Association(h.Facts.Release(), "containerd").Chosen {
@@ -134,6 +134,17 @@ func (p *convergence) backends() []inventory.Node {
 	return slices.DeleteFunc(slices.Concat(p.Inventory.Nodes, p.strays), func(node inventory.Node) bool {
 		return !node.Is(inventory.ControlPlane) || !node.InternalAddress.IsValid()
 	})
+}
+
+// neighbours are the hosts that a firewall lets in: also a node that is still in the cluster although the file has lost it.
+func (p *convergence) neighbours() []*host.Host {
+	hosts := slices.Clip(p.Hosts)
+	for _, stray := range p.strays {
+		if stray.InternalAddress.IsValid() {
+			hosts = append(hosts, host.New(stray, nil))
+		}
+	}
+	return hosts
 }
 
 // awaitVIPs retires hosts that have lost the balancer role, only once the present balancers run.
