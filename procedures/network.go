@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -71,14 +70,13 @@ func (p *convergence) awaitProxy() engine.Action {
 
 // peers shares one listing of the Nodes among all hosts, until a node joins or is found without its pod range.
 type peers struct {
-	mutex     sync.Mutex
+	turns     turns
 	listed    []routed.Peer
 	newcomers []string
 }
 
 func (p *peers) forget() {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
+	defer p.turns.take()()
 	p.listed = nil
 }
 
@@ -102,8 +100,7 @@ func (p *peers) final(c *cluster.Cluster) func(context.Context) ([]routed.Peer, 
 }
 
 func (p *peers) list(ctx context.Context, c *cluster.Cluster) ([]routed.Peer, error) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
+	defer p.turns.take()()
 	if p.listed != nil {
 		return p.listed, nil
 	}

@@ -3,7 +3,6 @@ package procedures
 import (
 	"cmp"
 	"context"
-	"sync"
 	"time"
 
 	"installer/internal/component/kubeadm"
@@ -17,14 +16,13 @@ const tokenLife = 20 * time.Minute
 
 // invitations share one token among the joins of a run, and replace it well before it expires.
 type invitations struct {
-	mutex   sync.Mutex
+	turns   turns
 	current kubeadm.Invitation
 	made    time.Time
 }
 
 func (p *convergence) invite(ctx context.Context) (kubeadm.Invitation, error) {
-	p.invitations.mutex.Lock()
-	defer p.invitations.mutex.Unlock()
+	defer p.invitations.turns.take()()
 	if time.Since(p.invitations.made) < tokenLife/2 {
 		return p.invitations.current, nil
 	}
