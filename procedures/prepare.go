@@ -171,7 +171,7 @@ func (p *convergence) prepareNode(h *host.Host, settings, packages *engine.Step)
 	}
 	if h.Facts.State.Member() {
 		runtime := containerd.Service(h, inv, p.Emptied(h))
-		return p.Add("containerd", h.Name, engine.Sequence{p.heldBack(runtime), p.backInService(h)}, packages, files, plugins).Under(p.limits.For(h))
+		return p.resumeFirst(h, p.Add("containerd", h.Name, p.heldBack(runtime), packages, files, plugins).Under(p.limits.For(h)))
 	}
 	runtime := p.Add("containerd", h.Name, containerd.Service(h, inv, nil), settings, packages)
 	unit := engine.Sequence{kubelet.Prepare(h, inv)}

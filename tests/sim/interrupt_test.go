@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	everywhere = flag.Bool("everywhere", false, "also cut links and power, and try each interruption alone, which takes many minutes")
+	everywhere = flag.Bool("everywhere", false, "also try each kill, cut link and power cut on a cluster of its own, which takes many minutes")
 	// alike matches the number of any host but the first control plane.
 	alike = regexp.MustCompile(`(cp)[2-9]|(lb|w)\d`)
 )
@@ -89,12 +89,10 @@ func (s scenario) interrupt(t *testing.T) {
 		}
 	}
 	t.Run("every kill", chain(kill))
-	if !*everywhere {
-		return
-	}
 	t.Run("every cut link", chain(sim.CutLink))
-	t.Run("every power cut", chain(sim.CutPower))
-	t.Run("alone", s.interruptOnce)
+	if *everywhere {
+		t.Run("alone", s.interruptOnce)
+	}
 }
 
 // interruptOnce gives each blow, at each time that a point is reached, a cluster of its own.
@@ -119,7 +117,7 @@ func (s scenario) interruptOnce(t *testing.T) {
 	}
 }
 
-// play runs the procedure, with at most one blow in a run, until a run is spared. That one must succeed.
+// play runs the procedure until a run is spared. That one must succeed.
 func (s scenario) play(t *testing.T, blow sim.Blow, due func(sim.Point) bool) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOperator(t, s.hosts...)
@@ -135,7 +133,7 @@ func (s scenario) play(t *testing.T, blow sim.Blow, due func(sim.Point) bool) {
 			process, die := context.WithCancel(t.Context())
 			hit := false
 			o.Sabotage(func(p sim.Point) sim.Blow {
-				if hit || !due(p) {
+				if hit && blow != sim.CutLink || !due(p) { // a run may outlive many cut links
 					return sim.Spare
 				}
 				t.Log("struck:", blow, p)
@@ -147,7 +145,9 @@ func (s scenario) play(t *testing.T, blow sim.Blow, due func(sim.Point) bool) {
 			err = o.run(process, s.run)
 			o.Sabotage(nil)
 			die()
-			struck = hit
+			if struck = hit; blow == sim.CutPower {
+				time.Sleep(long) // the host boots
+			}
 		}
 		o.must(t, err)
 		o.must(t, o.plan(t.Context()))
