@@ -47,6 +47,7 @@ ROUNDS ?= 3
 bench: RUN = TestBench
 bench: build
 	tests/lab/lab build $(SHORT_VERSIONS)
+	go run ./tests/sim/bench
 	ROUNDS=$(ROUNDS) $(E2E) -timeout 5h
 
 demo: build

@@ -151,7 +151,7 @@ func TestDualStack(t *testing.T) {
 		s.install()
 		s.wantHealthy("1.31.4")
 		s.wantText("the system", s.kubectl("get", "node/w1-13", "-o", "jsonpath={.status.nodeInfo.osImage}"), "Debian GNU/Linux 13")
-		s.wantText("the proxy's log", s.on("proxy", "cat /var/log/tinyproxy/tinyproxy.log"), ".deb", "/kubeadm", "/v2/pause/")
+		s.wantText("the proxy's log", s.on("proxy", "journalctl -t tinyproxy -o cat"), ".deb", "/kubeadm", "/v2/pause/")
 		s.wantText("ufw", s.on("cp1", "ufw status"), "Status: active")
 		s.installer("plan", "--exit-code")
 	})
