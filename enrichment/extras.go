@@ -8,6 +8,7 @@ import (
 
 	"installer/internal/doc"
 	"installer/internal/inventory"
+	"installer/internal/policy"
 	"installer/internal/remote"
 )
 
@@ -103,7 +104,7 @@ func managedBy(file string) string {
 			"/etc/kubernetes/manifests/kube-controller-manager.yaml /etc/kubernetes/manifests/kube-scheduler.yaml", "use services.kubeadm"},
 		{"/etc/kubernetes/admin.conf /etc/kubernetes/super-admin.conf /etc/kubernetes/kubelet.conf /etc/kubernetes/scheduler.conf " +
 			"/etc/kubernetes/controller-manager.conf /etc/kubernetes/pki/ca.crt /etc/kubernetes/pki/ca.key /etc/kubernetes/pki/apiserver.crt " +
-			"/etc/kubernetes/pki/apiserver.key /etc/kubernetes/patches/*-installer*", "choose another path"},
+			"/etc/kubernetes/pki/apiserver.key /etc/kubernetes/patches/*-installer* " + policy.EncryptionPath, "choose another path"},
 	} {
 		if slices.ContainsFunc(strings.Fields(rule.patterns), func(pattern string) bool { matches, _ := path.Match(pattern, file); return matches }) {
 			return rule.instead
@@ -117,6 +118,7 @@ func managedBy(file string) string {
 
 // checkFileClashes looks for two files that one node would get at one path, or one inside the other.
 func (c checker) checkFileClashes() {
+	policies := policy.Files(c.cluster, c.cluster.Services.Kubeadm)
 	for _, node := range c.cluster.Nodes {
 		paths := map[string]*doc.Node{}
 		for i, file := range c.cluster.Files {
@@ -128,6 +130,8 @@ func (c checker) checkFileClashes() {
 				c.refuse(n, "%s already gets this path from line %d", node.Name, first.At.Line)
 			} else if download, listed := c.cluster.Services.Thirdparties[file.Path]; listed && download.Picks(node) {
 				c.refuse(n, "%s already gets this path from services.thirdparties", node.Name)
+			} else if node.Is(inventory.ControlPlane) && slices.ContainsFunc(policies, func(ours policy.File) bool { return ours.Path == file.Path && !ours.Fallback }) {
+				c.refuse(n, "the installer writes this file from services.audit.cluster_policy or rbac.pss; use that key, or else name your file in the API server's flag")
 			}
 			paths[file.Path] = n
 		}

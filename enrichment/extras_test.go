@@ -35,6 +35,8 @@ func TestSlipsInExtras(t *testing.T) {
 		"files: [{path: /a, content: x, nodes: [cp1]}]":                                              `no node is named "cp1"`,
 		`files: [{path: /a, content: "#!/bin/sh\r\n"}]`:                                              "CRLF",
 		"files: [{path: /etc/hosts, content: x}]":                                                    "use services.etc_hosts",
+		"files: [{path: /etc/kubernetes/audit-policy.yaml, content: x}]":                             "from services.audit.cluster_policy",
+		"files: [{path: /etc/kubernetes/pki/installer-encryption.yaml, content: x}]":                 "choose another path",
 		"files: [{path: /usr/bin/kubeadm, content: x}]":                                              "from services.thirdparties",
 		"files: [{path: /a, content: x}, {path: /a, content: y, nodes: [w]}]":                        "w already gets this path from line 6",
 		"files: [{path: /a, content: x}, {path: /a/b, content: y}]":                                  "cannot be a folder",

@@ -2,7 +2,6 @@ package enrichment
 
 import (
 	"net/netip"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -30,13 +29,11 @@ func (e *enricher) fillPackages() {
 	}
 	file := packages.Get("package_manager", "repositories")
 	switch path := e.text(file); {
-	case path == "" || strings.Contains(path, "\n") || filepath.IsAbs(path):
+	case path == "" || strings.Contains(path, "\n"):
 	case strings.HasPrefix(path, "deb "):
 		e.refuse(file, "a lone text names a local file; put a dash before this line to make it a list")
-	case strings.HasPrefix(path, "~/"):
-		file.Text = filepath.Join(e.home, path[2:])
 	default:
-		file.Text = filepath.Join(e.folder, path)
+		e.resolveLocalPath(file)
 	}
 }
 
@@ -90,6 +87,11 @@ func (c checker) checkPackages() {
 			if strings.HasSuffix(name.Text, "-") {
 				c.refuse(name, "a package's name does not end in a dash")
 			}
+		}
+	}
+	for _, release := range []string{"debian", "ubuntu26.04"} {
+		for _, setting := range section.Get("associations", release, "semanage").Fields() {
+			c.warn(setting, "has no effect: semanage is installed only on the RHEL family")
 		}
 	}
 	manager := section.Get("package_manager")
