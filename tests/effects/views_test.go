@@ -37,6 +37,7 @@ func views() []view {
 		{"diagnostic", diagnostics}, {"plugins", runPlugins}, {"rendered file", render},
 		{"preparation", func(ctx context.Context, r *rehearsal) { install(ctx, r, "init") }},
 		{"installation", func(ctx context.Context, r *rehearsal) { install(ctx, r, "") }},
+		{"reboot", reboot},
 	}
 }
 
@@ -125,6 +126,18 @@ func install(ctx context.Context, r *rehearsal, last string) {
 			return
 		}
 	}
+}
+
+func reboot(ctx context.Context, r *rehearsal) {
+	c, err := r.open(ctx)
+	var p *procedures.Procedure
+	if err == nil {
+		p, err = procedures.Reboot(ctx, c, []string{"cp1"})
+	}
+	if err == nil {
+		_, err = engine.Run(ctx, p.Graph, engine.Options{})
+	}
+	r.record(err)
 }
 
 // addCorefile makes the ConfigMap that the simulated kubeadm leaves out.

@@ -14,15 +14,15 @@ texts: [cp1, w1, /opt/a, /opt/b, 127.1.0.200, 127.1.0.201, 'http://a.invalid', '
   2s, 3s, '0640', '0600', v1.31, ResponseStarted, Panic, 1 3, -w /opt,
   aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa, aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa]
 
-# These keys only say how to log in, how long to wait, or what to keep, so other tests show them.
+# These keys only say how to log in, how to drain, or which logs to keep, so other tests show them.
 runTime:
-  - {keys: '^(node_defaults|(gateway_)?nodes\[\])\.(username|password|sudo_password)$', file: ssh/login_test.go, test: TestPasswords}
+  - {keys: '^(node_defaults|(gateway_)?nodes\[\])\.(username|password)$', file: ssh/login_test.go, test: TestPasswords}
+  - {keys: '\.sudo_password$', file: ssh/login_test.go, test: TestSudoFailuresAreToldApart}
   - {keys: '\.keyfile$', file: ssh/login_test.go, test: TestKeyFileProblemsAreNamed}
   - {keys: '\.(connect_to|connection_port|connection_timeout)$', file: ssh/login_test.go, test: TestUnreachableHosts}
   - {keys: '\.known_hosts$', file: ssh/hostkeys_test.go, test: TestKnownHostsAsUsersHaveThem}
   - {keys: '\.host_key$', file: ssh/hostkeys_test.go, test: TestPinnedKeys}
   - {keys: '^(node_defaults|nodes\[\])\.gateway$|^gateway_nodes\[\]\.(name|address)$', file: ssh/route_test.go, test: TestNodesShareOneGatewayConnection}
-  - {keys: '\.boot\.timeout$', file: procedures/reboot_test.go, test: TestRebootContinuesWithoutRebootingTwice}
   - {keys: '^rollout\.drain_timeout$', file: internal/kube/drain_test.go, test: TestDrainRespectsBudgets}
   - {keys: '^rollout\.max_unavailable$', file: internal/cluster/cluster_test.go, test: TestLimits}
   - {keys: '^procedure_history\.(archive|delete)_threshold$', file: internal/report/history_test.go, test: TestPruneSparesARunningLog}
@@ -58,6 +58,7 @@ cases:
   - {keys: '^files', with: {files: [{path: /opt/file, content: text}]}}
   - {keys: '^files\[\]\.source', with: {files: [{path: /opt/file}]}}
   - {keys: '^files\[\]\.source|config_file$|values_file$|paths\.(cert|key)$', values: [a.yaml, b.yaml]}
+  - {keys: 'boot\.timeout$', values: [1, 2], answers: {cat /proc/sys/kernel/random/boot_id: {exit: 1}}}
   - {keys: 'dpkg_lock', answers: {'apt ': {exit: 75}}, values: [1, 2]}
   - {keys: '^globals\.expect\.pods\.kubernetes|timeoutForControlPlane', answers: {health: {exit: 1}}, with: {globals: {expect: {pods: {kubernetes: {timeout: 1, retries: 1}}}}}}
   - {keys: '^globals\.nodes\.ready', answers: {kubeadm join: {}}, with: {globals: {nodes: {ready: {timeout: 1, retries: 1}}}}}
