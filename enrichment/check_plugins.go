@@ -102,11 +102,12 @@ func (c checker) pluginStep(plugin, kind string, n *doc.Node) inventory.Step {
 	switch kind {
 	case "manifest":
 		n.Decode(&step.Manifest)
-		if (step.Manifest.Source == "") == (step.Manifest.Content == "") {
+		switch {
+		case (step.Manifest.Source == "") == (step.Manifest.Content == ""):
 			c.refuse(n, "give either source or content")
-		} else if step.Manifest.Source == "" {
+		case step.Manifest.Source == "":
 			c.refuse(n.Get("sha256"), "a digest goes with source, not with content")
-		} else if c.checkSource(n.Get("source"), "http", "https") && step.Manifest.SHA256 == "" {
+		case c.checkSource(n.Get("source"), "http", "https") && step.Manifest.SHA256 == "":
 			c.refuse(n.Get("source"), "a manifest that is downloaded needs its sha256")
 		}
 	case "helm":

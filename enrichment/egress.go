@@ -45,13 +45,13 @@ func (c checker) checkProxy() {
 		if !n.Typed() || n.Text == "" {
 			continue
 		}
-		address, err := url.Parse(n.Text)
-		if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" || strings.Count(n.Text, "@") > 1 ||
-			strings.Trim(address.Path, "/")+address.RawQuery+address.Fragment != "" {
+		switch address, err := url.Parse(n.Text); {
+		case err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" || strings.Count(n.Text, "@") > 1 ||
+			strings.Trim(address.Path, "/")+address.RawQuery+address.Fragment != "":
 			c.refuse(n, "expected a URL such as http://user:password@host:3128, with no path; in a password, signs such as @ / ? # %% need the filter url_quote")
-		} else if strings.Count(address.Host, ":") > 1 && !strings.HasPrefix(address.Host, "[") {
+		case strings.Count(address.Host, ":") > 1 && !strings.HasPrefix(address.Host, "["):
 			c.refuse(n, "put an IPv6 address in brackets, as in http://[2001:db8::1]:3128")
-		} else if address.Port() == "" {
+		case address.Port() == "":
 			c.refuse(n, "give the proxy's port, as programs disagree on the default")
 		}
 	}
