@@ -55,10 +55,10 @@ func (u *upgrade) survey(ctx context.Context) (*Procedure, error) {
 	if err := unless(u.Bundle == nil, func() error { return u.requireBundle(ctx) }); err != nil {
 		return nil, err
 	}
-	u.limits = u.NewLimits(unavailableWorkers(u.live))
 	report, err := preflight.Upgrade(ctx, u.Cluster, preflight.UpgradeOf{
 		Live: u.live, Manifests: manifests, Hops: u.hops, Resumed: len(u.journal.Hops) > 0, IgnoreRemovedAPIs: u.options.IgnoreRemovedAPIs,
 	})
+	u.limits = u.NewLimits(unavailableWorkers(u.live))
 	return nil, errors.Join(err, settle(ctx, report))
 }
 

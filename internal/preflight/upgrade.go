@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/balancer"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/etcd"
+	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
@@ -21,6 +23,12 @@ import (
 
 // maxKubeletLag is how many minors a kubelet may be behind the API servers.
 const maxKubeletLag = 3
+
+const (
+	// seeStatus goes with each finding about health.
+	seeStatus    = "`installer status` shows more"
+	recoveryTime = 2 * time.Minute
+)
 
 // UpgradeOf describes an upgrade that is about to begin or continue.
 type UpgradeOf struct {
@@ -43,8 +51,31 @@ type upgradeCheck struct {
 	inWork map[string]bool // nodes that an interrupted run left half-way
 }
 
-// Upgrade finds all that stands in the way of any hop. It changes nothing.
+// Upgrade finds all that stands in the way of any hop. It changes nothing in the cluster. Whatever interrupted a run may also
+// have restarted other nodes' components, so a resumed run gives those time to recover, and keeps of.Live current meanwhile.
 func Upgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report, error) {
+	report, err := checkUpgrade(ctx, c, of)
+	recovering := func() bool { return err == nil && of.Resumed && onlyUnhealthy(report) }
+	if recovering() {
+		_ = engine.Await(ctx, "the cluster to recover", recoveryTime, func(context.Context) error { // the report says what has not
+			if live, unread := c.ReadLive(ctx); unread == nil {
+				*of.Live = *live
+				report, err = checkUpgrade(ctx, c, of)
+			}
+			if !recovering() {
+				return nil
+			}
+			return errors.New(strings.TrimSpace(report.Problems[0].Host + " " + report.Problems[0].Message))
+		})
+	}
+	return report, err
+}
+
+func onlyUnhealthy(report Report) bool {
+	return len(report.Problems) > 0 && !slices.ContainsFunc(report.Problems, func(problem Finding) bool { return problem.Fix != seeStatus })
+}
+
+func checkUpgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report, error) {
 	u := &upgradeCheck{Cluster: c, UpgradeOf: of, target: of.Hops[len(of.Hops)-1], planes: cluster.Members(c.With(inventory.ControlPlane))}
 	var err error
 	if u.inWork, err = cluster.Gather(ctx, cluster.Members(c.Nodes()), u.leftHalfWay); err != nil {
@@ -104,7 +135,7 @@ func (u *upgradeCheck) checkPresence() {
 		case !h.Facts.State.Member():
 			u.find(registered, h.Name, "has not joined the cluster, so it cannot be upgraded", "`installer apply` joins it")
 		case registered && !kube.Ready(node) && !u.inWork[h.Name]:
-			u.problem(h.Name, "is not Ready", "`installer status` shows more")
+			u.problem(h.Name, "is not Ready", seeStatus)
 		}
 	}
 	if count := len(u.planes); u.PausesForRestart(count) {
@@ -153,7 +184,7 @@ func (u *upgradeCheck) checkEtcd(ctx context.Context) error {
 	}
 	resting := slices.ContainsFunc(u.planes, func(h *host.Host) bool { return u.inWork[h.Name] })
 	for _, problem := range members.Problems() {
-		u.find(!resting || !members.Quorum(), "", "etcd: "+problem, "`installer status` shows more")
+		u.find(!resting || !members.Quorum(), "", "etcd: "+problem, seeStatus)
 	}
 	// The exact tags come from each hop's kubeadm once it is staged, and are checked then.
 	if first := u.Hops[0].Version; u.Live.Cluster.Get("etcd", "local", "imageTag") == "" {
@@ -183,7 +214,7 @@ func (u *upgradeCheck) checkExternalEtcd(ctx context.Context) error {
 	}
 	members, err := etcd.SurveyExternal(ctx, u.planes[0], *external)
 	for _, problem := range members.Problems() {
-		u.find(!members.Quorum(), "", problem, "`installer status` shows more")
+		u.find(!members.Quorum(), "", problem, seeStatus)
 	}
 	if members.Quorum() && OldestEtcd(members) == "" {
 		u.warning("", etcd.ErrNoGateway.Error()+", so the upgrade takes no snapshot", "take one first, with `etcdctl snapshot save`")

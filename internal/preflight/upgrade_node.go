@@ -97,7 +97,7 @@ func (u *upgradeCheck) checkPlane(ctx context.Context, h *host.Host) error {
 		return nil
 	}
 	if err := controlplane.Healthy(ctx, h); err != nil {
-		u.problem(h.Name, err.Error(), "`installer status` shows more")
+		u.problem(h.Name, err.Error(), seeStatus)
 		return nil
 	}
 	return errors.Join(u.checkRemovedAPIs(ctx, h), u.checkOwnFlags(ctx, h))
