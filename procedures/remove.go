@@ -94,7 +94,7 @@ func (p *removal) depart(l *leaver) engine.Action {
 			func(ctx context.Context) error { return p.pool().TakeOut(ctx, l.Node) })),
 		resource.If(l.object != nil, resource.Once(engine.Change{Kind: "node", Name: l.Name, Summary: "evict its pods", Drains: true},
 			func(ctx context.Context) error {
-				return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return c.Drain(ctx, l.Name, p.Inventory.Rollout.DrainTimeout) })
+				return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return p.Drain(ctx, c, l.Name) })
 			})),
 		resource.If(l.host != nil && balancer.Runs(l.host), wait("hand over", func(ctx context.Context) error {
 			return balancer.HandOver(ctx, l.host, p.staying(p.With(inventory.Balancer)), p.remaining())

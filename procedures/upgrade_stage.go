@@ -47,6 +47,10 @@ func (u *upgrade) stageEverything() *engine.Step {
 		for _, hop := range u.hops {
 			config, _ = config.PreparedFor(hop)
 			last = u.Add("stage "+hop.Version.String(), h.Name, stage(h, hop, config.At(hop.Version)), last)
+			// A kubeadm older than the one that stored the configuration need not know its fields.
+			if h == u.planes[0] && hop.Version.Minor >= u.live.Version.Minor {
+				staged = append(staged, u.Add("check configuration for "+hop.Version.String(), h.Name, knownFields(h, hop, config.At(hop.Version)), last))
+			}
 		}
 		staged = append(staged, last)
 	}
@@ -76,6 +80,12 @@ func stage(h *host.Host, hop *inventory.Cluster, config kubeadmconfig.Cluster) e
 		pull(h, stagedPath(hop, kubeadm.Program), hop, config),
 		resource.If(h.Bundle != nil, bundledImages(h, hop, config)),
 	}
+}
+
+func knownFields(h *host.Host, hop *inventory.Cluster, config kubeadmconfig.Cluster) engine.Action {
+	return wait("configuration", func(ctx context.Context) error {
+		return kubeadm.RequireKnownFields(ctx, h, stagedPath(hop, kubeadm.Program), config)
+	})
 }
 
 func promote(ctx context.Context, h *host.Host, hop *inventory.Cluster, programs ...string) error {

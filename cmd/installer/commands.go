@@ -31,7 +31,7 @@ func clusterCommands() []*cli.Command {
 }
 
 func installCommand() *cli.Command {
-	return changeCommand("install", "take bare hosts to a working cluster, or finish one", false, []cli.Flag{kubeconfigFlag()},
+	return changeCommand("install", "take bare hosts to a working cluster, or finish one", false, []cli.Flag{kubeconfigFlag(), budgetsFlag()},
 		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
 			return procedures.Install(ctx, hosts, kubeconfigPath(c))
 		})
@@ -41,6 +41,7 @@ func upgradeCommand() *cli.Command {
 	flags := []cli.Flag{
 		&cli.StringFlag{Name: "to", Usage: "the `VERSION` to reach, such as v1.31 or v1.31.4", DefaultText: "the inventory's"},
 		&cli.BoolFlag{Name: "ignore-removed-apis", Usage: "go ahead although clients have asked for APIs that the upgrade removes"},
+		budgetsFlag(),
 		kubeconfigFlag(),
 	}
 	return changeCommand("upgrade", "move the cluster to a later version, across any number of minors", true, flags,
@@ -52,7 +53,7 @@ func upgradeCommand() *cli.Command {
 }
 
 func applyCommand() *cli.Command {
-	return changeCommand("apply", "make the cluster match the inventory", true, []cli.Flag{kubeconfigFlag()},
+	return changeCommand("apply", "make the cluster match the inventory", true, []cli.Flag{kubeconfigFlag(), budgetsFlag()},
 		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
 			return procedures.Apply(ctx, hosts, kubeconfigPath(c))
 		})

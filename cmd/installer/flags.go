@@ -19,6 +19,13 @@ func configFlag() cli.Flag {
 	return &cli.StringFlag{Name: "config", Aliases: []string{"c"}, Value: "cluster.yaml", Usage: "the inventory `FILE`", TakesFile: true}
 }
 
+const ignoreBudgets = "ignore-disruption-budgets"
+
+// budgetsFlag is for the commands that drain. loadSource reads it.
+func budgetsFlag() cli.Flag {
+	return &cli.BoolFlag{Name: ignoreBudgets, Usage: "delete the pods that a disruption budget still holds after a minute of a drain"}
+}
+
 // outputFlag is -o text|json. Read it with wantsJSON.
 func outputFlag() cli.Flag { return formatFlag("text", "json") }
 

@@ -162,7 +162,7 @@ func loadSource(c *cli.Context) (cluster.Source, error) {
 			return again.Cluster, nil
 		}
 	}
-	return cluster.Source{Inventory: loaded.Cluster, Path: loaded.Path, At: at(false), Passing: at(true)}, nil
+	return cluster.Source{Inventory: loaded.Cluster, Path: loaded.Path, At: at(false), Passing: at(true), IgnoreBudgets: c.Bool(ignoreBudgets)}, nil
 }
 
 func logDir(source cluster.Source) string {

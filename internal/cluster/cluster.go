@@ -34,6 +34,8 @@ type Source struct {
 	Passing func(catalog.Version) (*inventory.Cluster, error)
 	// Bundle, if set, stands in for every mirror, registry and package repository.
 	Bundle *bundle.Archive
+	// IgnoreBudgets lets a drain delete the pods that a disruption budget holds.
+	IgnoreBudgets bool
 	// Connect logs in to a node.
 	Connect func(context.Context, inventory.Node) (remote.Conn, error)
 }

@@ -138,6 +138,14 @@ func (c *Cluster) CanDrain() bool {
 	return len(Members(c.Nodes())) > 1 || slices.ContainsFunc(c.Absent, func(a Absent) bool { return a.InKubernetes() })
 }
 
+// Drain moves the pods off a node, in the time and with the regard for budgets that the user chose.
+func (c *Cluster) Drain(ctx context.Context, client *kube.Client, node string) error {
+	if c.IgnoreBudgets {
+		return client.DrainPastBudgets(ctx, node, c.Inventory.Rollout.DrainTimeout)
+	}
+	return client.Drain(ctx, node, c.Inventory.Rollout.DrainTimeout)
+}
+
 // Drained surrounds a change with a drain. A node that the change leaves unhealthy stays cordoned.
 func (c *Cluster) Drained(h *host.Host) resource.Guard {
 	return func(ctx context.Context, change func(context.Context) error) error {
@@ -152,7 +160,7 @@ func (c *Cluster) Drained(h *host.Host) resource.Guard {
 			return err
 		}
 		engine.Note(ctx, "draining")
-		if err := client.Drain(ctx, h.Name, c.Inventory.Rollout.DrainTimeout); err != nil {
+		if err := c.Drain(ctx, client, h.Name); err != nil {
 			return errors.Join(err, client.Uncordon(ctx, h.Name))
 		}
 		failure := change(ctx)

@@ -51,6 +51,8 @@ type Facts struct {
 	EtcdFolders    []string // those that hold etcd's data
 	Addresses      []Address
 	Listeners      []Listener
+	NoDefaultRoute []string // the IP families, "4" and "6", that have none
+	Routes         []string // the destinations that those families do have
 	// ClockAhead is how far the host's clock is ahead of ours, give or take ClockError.
 	ClockAhead, ClockError time.Duration
 	State                  State
@@ -113,6 +115,18 @@ func (f Facts) Lookup(ip netip.Addr) (Address, bool) {
 	return Address{}, false
 }
 
+// HasRoute reports whether the host has some route to an address.
+func (f Facts) HasRoute(ip netip.Addr) bool {
+	family := "6"
+	if ip.Is4() {
+		family = "4"
+	}
+	return !slices.Contains(f.NoDefaultRoute, family) || slices.ContainsFunc(f.Routes, func(route string) bool {
+		prefix, err := netip.ParsePrefix(route)
+		return route == ip.String() || err == nil && prefix.Contains(ip)
+	})
+}
+
 // Gather reads the host's facts.
 func (h *Host) Gather(ctx context.Context) error {
 	asked := time.Now()
@@ -156,6 +170,7 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		SELinuxLoaded: has("selinux-loaded"), SELinuxConfig: has("selinux-config"),
 		SELinux: has("selinux"), Firewalls: lines["firewall"], CloudInitHosts: has("cloud-init-hosts"), EtcdFolders: lines["etcd-data"],
 		Programs: lines["program"], Addresses: parseAddresses(lines["address"]), Listeners: parseListeners(lines["listener"]),
+		NoDefaultRoute: lines["no-default-route"], Routes: lines["route"],
 		ClockAhead: time.UnixMilli(int64(number("time") * 1000)).Sub(asked.Add(took / 2)), ClockError: took / 2,
 		State: State{
 			Format: text("format"), Cluster: text("cluster"), Joining: text("joining"), CA: strings.TrimRight(text("ca"), " -"),

@@ -20,6 +20,13 @@ for program in apt-get dnf curl ip ss containerd crictl NetworkManager dhclient;
 	! command -v "$program" >/dev/null || echo "program $program"
 done
 ! command -v ip >/dev/null || ip -o address show | while read -r _ device _ address _; do echo "address $device $address"; done
+! command -v ip >/dev/null || for family in 4 6; do
+	routes=$(ip -o "-$family" route show table all 2>/dev/null) || continue
+	printf '%s\n' "$routes" | grep -q '^default ' || {
+		echo "no-default-route $family"
+		printf '%s\n' "$routes" | sed -n 's/^\([0-9a-f.:/]*\) .*/route \1/p'
+	}
+done
 ! command -v ss >/dev/null || ss -Hltnp | while read -r _ _ _ address _ process; do echo "listener $address $process"; done
 if [ -f /run/systemd/resolve/resolv.conf ]; then
 	stub='^nameserver[[:space:]]*127\.0\.0\.5[34]'

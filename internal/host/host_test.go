@@ -147,6 +147,18 @@ func TestFactsOfALocalResolver(t *testing.T) {
 	}
 }
 
+func TestFactsOfRoutes(t *testing.T) {
+	m := hosttest.New(t)
+	m.Fake("ip", `case $2 in
+-4) printf '%s\n' '192.0.2.0/24 dev eth0' 'unreachable 172.30.0.0/16' 'local 192.0.2.1 dev eth0 table local' ;;
+-6) echo 'default via fe80::1 dev eth0' ;;
+esac`)
+	facts := gather(t, m)
+	for address, want := range map[string]bool{"192.0.2.9": true, "172.30.0.1": false, "fd03::1": true} {
+		hosttest.WantEqual(t, facts.HasRoute(netip.MustParseAddr(address)), want)
+	}
+}
+
 func TestReadAllTakesOneRoundTripAfterAChange(t *testing.T) {
 	m := hosttest.New(t)
 	h := m.Host()

@@ -21,7 +21,11 @@ import (
 	"installer/internal/engine"
 )
 
-const parallelEvictions = 8
+const (
+	parallelEvictions = 8
+	// budgetPatience lets a budget that only waits for a replacement pod have its way, even when it may be ignored.
+	budgetPatience = time.Minute
+)
 
 // draining is one call of Drain.
 type draining struct {
@@ -30,6 +34,8 @@ type draining struct {
 	// leaving is fixed at the start: a pod that tolerates the cordon may come back, and must not be chased for ever.
 	leaving map[types.UID]bool
 	dns     dnsMove
+	// deleteFrom, if set, is when pods that a budget holds begin to be deleted.
+	deleteFrom time.Time
 }
 
 // Drain cordons the node, evicts its pods as their disruption budgets allow, and waits until they are gone.
@@ -37,11 +43,19 @@ type draining struct {
 // volumes or no controller go. On a node that is not Ready, or is gone, nobody would confirm that a pod has
 // stopped, so evicting it is enough.
 func (c *Client) Drain(ctx context.Context, node string, timeout time.Duration) error {
-	if err := c.Cordon(ctx, node); err != nil {
+	return (&draining{Client: c, node: node}).run(ctx, timeout)
+}
+
+// DrainPastBudgets is Drain, but deletes the pods whose eviction a budget still refuses after a while.
+func (c *Client) DrainPastBudgets(ctx context.Context, node string, timeout time.Duration) error {
+	return (&draining{Client: c, node: node, deleteFrom: time.Now().Add(min(budgetPatience, timeout/2))}).run(ctx, timeout)
+}
+
+func (d *draining) run(ctx context.Context, timeout time.Duration) error {
+	if err := d.Cordon(ctx, d.node); err != nil {
 		return err
 	}
-	d := &draining{Client: c, node: node}
-	return c.awaitWatching(ctx, c.CoreV1().Pods(metav1.NamespaceAll), "spec.nodeName="+node, "node "+node+" to drain", timeout, d.advance)
+	return d.awaitWatching(ctx, d.CoreV1().Pods(metav1.NamespaceAll), "spec.nodeName="+d.node, "node "+d.node+" to drain", timeout, d.advance)
 }
 
 // helper lends us kubectl's choice of pods and its evictions. The loop is ours, since kubectl's outlives its
@@ -127,9 +141,26 @@ func (d *draining) evict(ctx context.Context, pod corev1.Pod) error {
 	if apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err) {
 		if list, listErr := d.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{}); listErr == nil {
 			if names := budgetNames(covering(parseBudgets(list.Items), pod)); len(names) > 0 {
-				return fmt.Errorf("pod %s is held by disruption budget %s: %w", podName(pod), strings.Join(names, " and "), err)
+				return d.held(ctx, pod, strings.Join(names, " and "), err)
 			}
 		}
 	}
 	return fmt.Errorf("evicting pod %s: %w", podName(pod), err)
+}
+
+// held deals with a pod whose eviction has just been refused for its budgets.
+func (d *draining) held(ctx context.Context, pod corev1.Pod, budgets string, refusal error) error {
+	state := fmt.Sprintf("pod %s is held by disruption budget %s", podName(pod), budgets)
+	switch {
+	case d.deleteFrom.IsZero():
+		return fmt.Errorf("%s (--ignore-disruption-budgets would delete it): %w", state, refusal)
+	case time.Now().Before(d.deleteFrom):
+		return fmt.Errorf("%s, and will be deleted if that lasts: %w", state, refusal)
+	}
+	err := d.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
+	if err != nil {
+		return ignoreNotFound(fmt.Errorf("deleting pod %s: %w", podName(pod), err))
+	}
+	engine.Warn(ctx, "deleted pod %s against disruption budget %s", podName(pod), budgets)
+	return nil
 }

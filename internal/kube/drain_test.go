@@ -75,6 +75,27 @@ func TestDrainRespectsBudgets(t *testing.T) {
 	})
 }
 
+func TestBudgetsAreBypassedOnlyOnRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(newNode("w1", true), newPod("db", "db", "StatefulSet", "w1", true), newBudget("never", "db", 1, 1),
+			newPod("web", "web", "ReplicaSet", "w1", true), newBudget("soon", "web", 1, 2))
+		allowed := time.Now().Add(70 * time.Second)
+		c.onEvict = func(name string) error {
+			if name == "db" || time.Now().Before(allowed) {
+				return apierrors.NewTooManyRequests("no", 10)
+			}
+			return nil
+		}
+		wantError(t, c.Drain(t.Context(), "w1", time.Minute), "kube-system/never (--ignore-disruption-budgets would delete it)")
+		wantError(t, c.DrainPastBudgets(t.Context(), "w1", time.Minute), "")
+		wantList(t, c.evicted, "web")
+
+		c.add(newPod("db", "db", "StatefulSet", "w1", true))
+		c.onEvict = func(string) error { return apierrors.NewBadRequest("a webhook says no") }
+		wantError(t, c.DrainPastBudgets(t.Context(), "w1", time.Minute), "a webhook says no")
+	})
+}
+
 func TestDrainWaitsForTerminationOnlyOnLiveNodes(t *testing.T) {
 	for want, ready := range map[string]bool{"pod kube-system/web on w1 is still terminating": true, "": false} {
 		synctest.Test(t, func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,7 +59,8 @@ func (c *Client) AwaitNode(ctx context.Context, name, what string, timeout time.
 }
 
 // AwaitNodeHeartbeat waits until the node is Ready and its kubelet has renewed its Lease after a time on the
-// host's own clock. Ready alone stays true for a while after a kubelet has died.
+// host's own clock. Ready alone stays true for a while after a kubelet has died. In a cluster that has no pod
+// network yet, no node can be Ready, and it is enough that this one lacks nothing else.
 func (c *Client) AwaitNodeHeartbeat(ctx context.Context, name string, after time.Time, timeout time.Duration) error {
 	return engine.Await(ctx, "the kubelet of "+name+" to report", timeout, func(ctx context.Context) error {
 		lease, err := c.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, name, metav1.GetOptions{})
@@ -72,8 +74,19 @@ func (c *Client) AwaitNodeHeartbeat(ctx context.Context, name string, after time
 		if err != nil || Ready(node) {
 			return err
 		}
+		if lacksOnlyNetwork(node) {
+			nodes, err := c.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+			if err != nil || !slices.ContainsFunc(nodes.Items, func(other corev1.Node) bool { return Ready(&other) }) {
+				return err
+			}
+		}
 		return nodeState(node)
 	})
+}
+
+// lacksOnlyNetwork goes by the kubelet's message, which is a list in brackets when there are several causes.
+func lacksOnlyNetwork(node *corev1.Node) bool {
+	return strings.HasPrefix(readiness(node).Message, "container runtime network not ready")
 }
 
 // CordonedByUs reports whether Cordon has marked the node, and Uncordon has yet to run.

@@ -29,6 +29,19 @@ func TestAwaitNodeHeartbeat(t *testing.T) {
 	})
 }
 
+func TestHeartbeatInAClusterWithNoPodNetwork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const noNetwork = "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady"
+		bare, sick, before := newNode("bare", false), newNode("sick", false), time.Now().Add(-time.Second)
+		bare.Status.Conditions[0].Message, sick.Status.Conditions[0].Message = noNetwork, "[PLEG is not healthy, "+noNetwork+"]"
+		c := newCluster(bare, newLease(corev1.NamespaceNodeLease, "bare"), sick, newLease(corev1.NamespaceNodeLease, "sick"))
+		wantError(t, c.AwaitNodeHeartbeat(t.Context(), "bare", before, time.Minute), "")
+		wantError(t, c.AwaitNodeHeartbeat(t.Context(), "sick", before, time.Minute), "PLEG")
+		c.add(newNode("up", true))
+		wantError(t, c.AwaitNodeHeartbeat(t.Context(), "bare", before, time.Minute), "node bare is not Ready")
+	})
+}
+
 func TestAwaitLeadersNeedsBothToRenew(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCluster(newLease(system, "kube-scheduler"), newLease(system, "kube-controller-manager"))

@@ -49,6 +49,7 @@ func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Repo
 				checkCapacity(r, inv, h)
 				checkKernel(r, inv, h)
 				checkResolver(r, inv, h)
+				checkServiceRoute(r, inv, h)
 			}
 			// A name that does not resolve yet may do so with the inventory's servers.
 			r.run(inv.Services.Resolver.Set() && !slices.Contains(h.Facts.Features, "resolver"), func(r *Report) { checkMirrors(ctx, r, inv, h) })

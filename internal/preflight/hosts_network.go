@@ -11,6 +11,7 @@ import (
 
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
 )
 
 const (
@@ -57,6 +58,18 @@ func checkSecondaryAddress(r *Report, inv *inventory.Cluster, h *host.Host) {
 		r.Problem(h.Name, fmt.Sprintf("podSubnet has two IP families, and the host has several addresses of the second: %v", candidates), "choose one that does not change as the node's secondary_address")
 	default:
 		r.Problem(h.Name, "podSubnet has two IP families, and the interface of internal_address has no address of the second", "give the interface one, or name one on another interface as the node's secondary_address")
+	}
+}
+
+// checkServiceRoute exists because the kernel looks for a route before kube-proxy's rules rewrite the address. IPVS makes the address local.
+func checkServiceRoute(r *Report, inv *inventory.Cluster, h *host.Host) {
+	subnets := inv.ServiceSubnets()
+	if len(subnets) == 0 || h.Facts.State.Member() || inv.Services.KubeProxy["mode"] == "ipvs" || kubeadmconfig.SkipsAddon(inv, "kube-proxy") {
+		return
+	}
+	if api := subnets[0].Addr().Next(); !h.Facts.HasRoute(api) {
+		r.Warning(h.Name, fmt.Sprintf("there is no default route and none to serviceSubnet, so pods on the host's network, such as Calico's and flannel's, cannot reach the API at %s", api),
+			fmt.Sprintf("add a lasting route to %s on the interface of internal_address; it needs no gateway", subnets[0]))
 	}
 }
 

@@ -33,3 +33,21 @@ func TestDualStackNeedsOneSecondAddress(t *testing.T) {
 		hosttest.WantText(t, fmt.Sprint(report.Problems), test.want)
 	}
 }
+
+func TestServicesNeedARoute(t *testing.T) {
+	const warning = "warning a: there is no default route"
+	for _, test := range []struct{ subnet, mode, lacks, route, want string }{
+		{"172.30.0.0/16", "", "4", "192.0.2.0/24", warning},
+		{"172.30.0.0/16", "", "4", "172.16.0.0/12", ""},
+		{"172.30.0.0/16", "", "4", "172.30.0.1", ""},
+		{"172.30.0.0/16", "ipvs", "4", "192.0.2.0/24", ""},
+		{"172.30.0.0/16", "", "6", "fe80::/64", ""},
+		{"fd03::/112", "", "6", "fe80::/64", warning},
+	} {
+		s := newSite()
+		s.inv.Services.Kubeadm = map[string]any{"networking": map[string]any{"serviceSubnet": test.subnet}}
+		s.inv.Services.KubeProxy = map[string]any{"mode": test.mode}
+		s.a.Facts.NoDefaultRoute, s.a.Facts.Routes = []string{test.lacks}, []string{test.route}
+		s.expect(t, test.want)
+	}
+}

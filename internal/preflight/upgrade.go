@@ -229,7 +229,11 @@ func (u *upgradeCheck) checkBudgets(ctx context.Context) error {
 	}
 	blocking, err := client.BlockingBudgets(ctx, cluster.Names(cluster.Members(u.Nodes())))
 	for _, sentence := range blocking {
-		u.problem("", sentence, "add a replica or loosen the budget")
+		if u.IgnoreBudgets {
+			u.warning("", sentence, "as it is, the drain will delete the pod")
+		} else {
+			u.problem("", sentence, "add a replica or loosen the budget, or pass --ignore-disruption-budgets to have the pod deleted")
+		}
 	}
 	return err
 }

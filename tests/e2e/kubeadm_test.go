@@ -28,6 +28,7 @@ import (
 func TestKubeadmAccepts(t *testing.T) {
 	skipIfShort(t)
 	releases := filepath.Join(cmp.Or(os.Getenv("LAB_CACHE"), "/var/cache/installer-lab"), "files/release")
+	var stored []kubeadmconfig.Cluster // by this version and all before it
 	for _, tag := range []string{"v1.29.4", "v1.30.3", "v1.31.4", "v1.32.3", "v1.33.4", "v1.34.3"} {
 		t.Run(tag, func(t *testing.T) {
 			program := filepath.Join(releases, tag, "bin/linux", runtime.GOARCH, "kubeadm")
@@ -39,6 +40,10 @@ func TestKubeadmAccepts(t *testing.T) {
 			}
 			t.Run("patches", func(t *testing.T) { checkPatches(t, program, inventoryAt(t, "rich", tag)) })
 			t.Run("conversion", func(t *testing.T) { checkConversion(t, program, inventoryAt(t, "rich", tag)) })
+			t.Run("stored", func(t *testing.T) {
+				stored = append(stored, storedBy(t, program, inventoryAt(t, "rich", tag))...)
+				checkStored(t, program, inventoryAt(t, "plain", tag), stored)
+			})
 			t.Run("unknown field", func(t *testing.T) {
 				inv := inventoryAt(t, "plain", tag)
 				inv.Services.Kubelet["noSuchField"] = true

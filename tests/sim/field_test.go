@@ -5,6 +5,8 @@ import (
 	"testing"
 	"testing/synctest"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"installer/internal/host/hosttest"
 	"installer/procedures"
 	"installer/tests/sim"
@@ -32,5 +34,28 @@ func TestAnEndpointThatDoesNotLeadBackIsNamed(t *testing.T) {
 		o := newOperator(t, "cp1")
 		o.write(t, "control_plain: {internal: 127.1.255.1}\n"+o.Inventory(newVersion))
 		hosttest.WantError(t, o.run(t.Context(), procedures.Install), "cp1", "the API at sim.invalid:6443", "when a control plane calls itself through it")
+	})
+}
+
+func TestAnUnknownFieldStopsAnUpgradeBeforeItBegins(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, "cp1")
+		o.write(t, o.Inventory(oldVersion))
+		o.must(t, o.run(t.Context(), procedures.Install))
+		c, err := o.open(t.Context())
+		o.must(t, err)
+		client, err := c.API(t.Context())
+		o.must(t, err)
+		configMaps := client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+		stored, err := configMaps.Get(t.Context(), "kubeadm-config", metav1.GetOptions{})
+		o.must(t, err)
+		stored.Data["ClusterConfiguration"] += sim.UnknownField + ": true\n"
+		_, err = configMaps.Update(t.Context(), stored, metav1.UpdateOptions{})
+		o.must(t, err)
+
+		hosttest.WantError(t, o.run(t.Context(), upgrade), "kubeadm "+newVersion, `unknown field "`+sim.UnknownField)
+		journal, err := c.ReadJournal(t.Context())
+		o.must(t, err)
+		hosttest.WantEqual(t, len(journal.Hops), 0)
 	})
 }

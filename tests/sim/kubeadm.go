@@ -14,11 +14,18 @@ import (
 
 const joiningRecord = "/var/lib/installer/joining"
 
+// UnknownField is the one field of a ClusterConfiguration that the simulated kubeadm does not know.
+const UnknownField = "noSuchField"
+
 var kindLine = regexp.MustCompile(`(?m)^kind: (\w+)$`)
 
 func kubeadmCommands() map[string]command {
 	return map[string]command{
 		"render": reads(render),
+		"decode": reads(withConfig(func(c *call, config config) error {
+			_, unknown := config.cluster.Document[UnknownField]
+			return c.printIf(unknown, `error unmarshaling configuration: strict decoding error: unknown field "`+UnknownField+`"`)
+		})),
 		"kubeadm config images list": reads(withConfig(func(c *call, config config) error {
 			return c.print("%s\n", strings.Join(slices.Sorted(maps.Values(images(config.cluster))), "\n"))
 		})),

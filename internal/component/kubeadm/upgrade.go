@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -50,6 +51,20 @@ func upgrade(ctx context.Context, h *host.Host, target *inventory.Cluster, comma
 		"--etcd-upgrade=false", "--certificate-renewal=false", "--patches", kubeadmconfig.PatchesDir,
 		"--ignore-preflight-errors", strings.Join(ignored, ","),
 	})...)
+}
+
+// RequireKnownFields fails if the given kubeadm would drop part of the configuration, of which it only warns.
+// `config validate` would also judge values and this host, which an upgrade does not.
+func RequireKnownFields(ctx context.Context, h *host.Host, program string, cluster kubeadmconfig.Cluster) error {
+	cmd := remote.Script("decode", `"$1" config images list --config /dev/stdin 2>&1`, program)
+	cmd.Stdin = []byte(cluster.Text())
+	output, err := h.Query(ctx, cmd)
+	if _, rest, found := strings.Cut(output, "strict decoding error: "); found {
+		fields, _, _ := strings.Cut(rest, "\n")
+		return fmt.Errorf("kubeadm %s would ignore part of the cluster's configuration: %s; correct it with `kubectl -n kube-system edit configmap kubeadm-config`, "+
+			"and in services.kubeadm if it is there", cluster.Get("kubernetesVersion"), fields)
+	}
+	return err
 }
 
 // RenewCertificates renews all that a control plane's CAs have signed, with the given kubeadm. It needs no API.

@@ -84,11 +84,15 @@ func (s shellStep) apply(ctx context.Context, r *run) error {
 	if err != nil {
 		return err
 	}
+	inputs, err := r.inputs()
+	if err != nil {
+		return err
+	}
 	if err := r.save(ctx); err != nil {
 		return err
 	}
 	for _, h := range hosts {
-		output, err := h.Run(ctx, s.command(user(h, s.Sudo), r.set.variables(r.Name)))
+		output, err := h.Run(ctx, asJob(s.command(user(h, s.Sudo), r.set.variables(r.Name)), r.Name, inputs))
 		if err != nil {
 			return fmt.Errorf("%s: %w", h.Name, err)
 		}
@@ -120,6 +124,14 @@ func (s shellStep) command(user string, saved map[string]string) remote.Cmd {
 		}
 		cmd.Env[variable.Name] = value
 	}
+	return cmd
+}
+
+// asJob makes a step outlive the connection. A job is known by its arguments, and the commands are not among them,
+// so a digest takes the place of the script's name: no step gets the result of another, or of other inputs.
+func asJob(cmd remote.Cmd, plugin, inputs string) remote.Cmd {
+	cmd.Job = "plugin-" + plugin
+	cmd.Args[slices.Index(cmd.Args, shellScript)+1] += "-" + digestOf(inputs, cmd.Env)
 	return cmd
 }
 
