@@ -14,11 +14,15 @@ import (
 
 // resumeFirst takes the step that may empty a node. If an interrupted run has left the node empty, the step
 // goes first in its rolling window and returns the node to service, so that no other is emptied beside it.
+// A node that is not Ready goes first too, as the step may be what mends it, but is returned by the later steps.
 func (p *convergence) resumeFirst(h *host.Host, step *engine.Step) *engine.Step {
-	if p.live != nil && kube.CordonedByUs(p.live.Nodes[h.Name]) && kube.Ready(p.live.Nodes[h.Name]) {
-		step.Action = engine.Sequence{step.Action, p.backInService(h)}
-		p.Steps = slices.Insert(slices.DeleteFunc(p.Steps, func(other *engine.Step) bool { return other == step }), 0, step)
+	if p.live == nil || !kube.CordonedByUs(p.live.Nodes[h.Name]) {
+		return step
 	}
+	if kube.Ready(p.live.Nodes[h.Name]) {
+		step.Action = engine.Sequence{step.Action, p.backInService(h)}
+	}
+	p.Steps = slices.Insert(slices.DeleteFunc(p.Steps, func(other *engine.Step) bool { return other == step }), 0, step)
 	return step
 }
 
