@@ -74,8 +74,7 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 		engine.Change{Kind: "kubelet", Name: h.Name, Summary: "move to " + hop.Version.String(), Restarts: []string{"kubelet"}, Drains: u.CanDrain()},
 		func(ctx context.Context) error {
 			return inOrder(
-				func() error { return promote(ctx, h, hop, kubeadm.Program) },
-				func() error { return kubeadm.UpgradeNode(ctx, h, hop) },
+				func() error { return kubeadm.UpgradeNode(ctx, h, stagedPath(hop, kubeadm.Program), hop) },
 				func() error { return promote(ctx, h, hop, programs()...) },
 				func() error { return kubelet.DropRetiredFlag(ctx, h, hop.Version.Minor) },
 				func() error { return restartKubelet(ctx, h, hop, runtime) },

@@ -156,9 +156,6 @@ func (c *Cluster) Drained(h *host.Host) resource.Guard {
 		if err != nil {
 			return err
 		}
-		if err := client.Cordon(ctx, h.Name); err != nil {
-			return err
-		}
 		engine.Note(ctx, "draining")
 		if err := c.Drain(ctx, client, h.Name); err != nil {
 			return errors.Join(err, client.Uncordon(ctx, h.Name))

@@ -31,6 +31,21 @@ func TestAwaitPacesItselfAndSaysWhy(t *testing.T) {
 	})
 }
 
+func TestAwaitBrisklyKeepsItsPace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start, tries := time.Now(), 0
+		err := AwaitBriskly(t.Context(), "it", time.Minute, func(context.Context) error {
+			if tries++; tries <= 20 {
+				return errors.New("not yet")
+			}
+			return nil
+		})
+		if err != nil || time.Since(start) != 4*time.Second {
+			t.Errorf("ended after %s with %v", time.Since(start), err)
+		}
+	})
+}
+
 func TestAwaitEnds(t *testing.T) {
 	hang := errors.New("hang")
 	for _, c := range []struct {

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -35,7 +36,11 @@ func (c *Client) DeleteNode(ctx context.Context, name string) error {
 // restarted would leave them looking old or not Ready for over a minute, and no longer, so a failure here is no loss.
 func (c *Client) TouchStaticPods(ctx context.Context, node string, names []string) {
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"installer/restarted":%q}}}`, time.Now().Format(time.RFC3339))
+	var group sync.WaitGroup
 	for _, name := range names {
-		_, _ = c.CoreV1().Pods(metav1.NamespaceSystem).Patch(ctx, name+"-"+node, types.MergePatchType, patch, metav1.PatchOptions{})
+		group.Go(func() {
+			_, _ = c.CoreV1().Pods(metav1.NamespaceSystem).Patch(ctx, name+"-"+node, types.MergePatchType, patch, metav1.PatchOptions{})
+		})
 	}
+	group.Wait()
 }

@@ -25,7 +25,11 @@ const (
 )
 
 func run(ctx context.Context, h *host.Host, command catalog.Command, args ...string) error {
-	cmd := remote.Command(append([]string{Program}, args...)...)
+	return runWith(ctx, h, Program, command, args...)
+}
+
+func runWith(ctx context.Context, h *host.Host, program string, command catalog.Command, args ...string) error {
+	cmd := remote.Command(append([]string{program}, args...)...)
 	cmd.Name, cmd.Job = "kubeadm "+string(command), job
 	return h.Do(ctx, cmd)
 }

@@ -20,17 +20,17 @@ func UpgradeApply(ctx context.Context, h *host.Host, target *inventory.Cluster) 
 	if target.Version.PreRelease != "" {
 		args = append(args, "--allow-experimental-upgrades")
 	}
-	return upgrade(ctx, h, target, catalog.UpgradeApply, args)
+	return upgrade(ctx, h, Program, target, catalog.UpgradeApply, args)
 }
 
-// UpgradeNode runs kubeadm upgrade node.
-func UpgradeNode(ctx context.Context, h *host.Host, target *inventory.Cluster) error {
-	return upgrade(ctx, h, target, catalog.UpgradeNode, []string{"upgrade", "node"})
+// UpgradeNode runs upgrade node with the given kubeadm.
+func UpgradeNode(ctx context.Context, h *host.Host, program string, target *inventory.Cluster) error {
+	return upgrade(ctx, h, program, target, catalog.UpgradeNode, []string{"upgrade", "node"})
 }
 
 // By now the static Pods are the ones that kubeadm would write and the certificates are new,
 // so it is told to leave etcd and the certificates alone, and finds nothing to restart.
-func upgrade(ctx context.Context, h *host.Host, target *inventory.Cluster, command catalog.Command, args []string) error {
+func upgrade(ctx context.Context, h *host.Host, program string, target *inventory.Cluster, command catalog.Command, args []string) error {
 	engine.Note(ctx, "kubeadm %s", command)
 	if err := h.Do(ctx, remote.Command("mkdir", "-p", kubeadmconfig.PatchesDir)); err != nil {
 		return err
@@ -47,7 +47,7 @@ func upgrade(ctx context.Context, h *host.Host, target *inventory.Cluster, comma
 			ignored = append(ignored, "CoreDNSMigration")
 		}
 	}
-	return run(ctx, h, command, slices.Concat(args, skipping(target, command, skipped...), []string{
+	return runWith(ctx, h, program, command, slices.Concat(args, skipping(target, command, skipped...), []string{
 		"--etcd-upgrade=false", "--certificate-renewal=false", "--patches", kubeadmconfig.PatchesDir,
 		"--ignore-preflight-errors", strings.Join(ignored, ","),
 	})...)

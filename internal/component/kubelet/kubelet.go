@@ -132,7 +132,7 @@ pid=$(systemctl show --property=MainPID --value kubelet.service)
 // AwaitHealthy waits until the kubelet serves, and gives up early on one that keeps exiting.
 func AwaitHealthy(ctx context.Context, h *host.Host) error {
 	restarts := map[string]bool{}
-	return engine.Await(ctx, "the kubelet", 2*time.Minute, func(ctx context.Context) error {
+	return engine.AwaitBriskly(ctx, "the kubelet", 2*time.Minute, func(ctx context.Context) error {
 		output, err := h.Query(ctx, remote.Script("kubelet state", stateScript))
 		if err != nil {
 			return err
