@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -26,7 +28,12 @@ const (
 	exitRefused exitCode = 2
 )
 
-func main() { os.Exit(run(os.Args, os.Stdout, os.Stderr)) }
+func main() {
+	// Collecting garbage would be a third of the work of a command that is over in a moment.
+	percent := debug.SetGCPercent(-1)
+	time.AfterFunc(100*time.Millisecond, func() { debug.SetGCPercent(percent) })
+	os.Exit(run(os.Args, os.Stdout, os.Stderr))
+}
 
 func run(args []string, stdout, stderr io.Writer) int {
 	app := newApp()
