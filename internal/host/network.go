@@ -24,6 +24,14 @@ func (h *Host) Settle(inv *inventory.Cluster) {
 	}
 }
 
+// IPTables is the program that filters the internal address's IP family.
+func (h *Host) IPTables() string {
+	if h.InternalAddress.Is6() {
+		return "ip6tables"
+	}
+	return "iptables"
+}
+
 // SecondaryCandidates returns the addresses of the other IP family on the internal address's interface, without the VIPs.
 func (h *Host) SecondaryCandidates(inv *inventory.Cluster) []netip.Addr {
 	internal, _ := h.Facts.Lookup(h.InternalAddress)

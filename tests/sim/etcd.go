@@ -40,6 +40,8 @@ func etcdCommands() map[string]command {
 		"etcd /v3/maintenance/status":  reads(gateway(etcdStatus)),
 		"etcd /v3/cluster/member/list": reads(gateway(listMembers)),
 		"snapshot":                     reads(snapshot),
+		"hold etcd's clients":          changes(succeed),
+		"release etcd's clients":       changes(succeed),
 
 		"etcd /v3/maintenance/transfer-leadership": changes(gateway(func(c *call) any {
 			c.etcd.leader = c.etcd.named(c.flag("--data"))

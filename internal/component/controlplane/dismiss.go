@@ -19,11 +19,7 @@ func dismissClients(ctx context.Context, h *host.Host, server container) error {
 	if !server.running() {
 		return nil
 	}
-	iptables := "iptables"
-	if h.InternalAddress.Is6() {
-		iptables = "ip6tables"
-	}
-	cmd := remote.Script("dismiss clients", dismissScript, server.ID, h.InternalAddress.String(), strconv.Itoa(kubeadmconfig.APIPort), iptables)
+	cmd := remote.Script("dismiss clients", dismissScript, server.ID, h.InternalAddress.String(), strconv.Itoa(kubeadmconfig.APIPort), h.IPTables())
 	cmd.Job = "dismiss-clients"
 	return h.Do(ctx, cmd)
 }

@@ -38,7 +38,7 @@ func SurveyExternal(ctx context.Context, h *host.Host, external inventory.Extern
 }
 
 func externalGateway(h *host.Host, external inventory.ExternalEtcd, url string) gateway {
-	return gateway{h, url, external.CAFile, external.CertFile, external.KeyFile}
+	return gateway{host: h, url: url, ca: external.CAFile, cert: external.CertFile, key: external.KeyFile}
 }
 
 // SnapshotExternal is Snapshot for a member that SurveyExternal has found.

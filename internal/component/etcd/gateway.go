@@ -66,9 +66,12 @@ func (m Member) String() string {
 type gateway struct {
 	host               *host.Host
 	url, ca, cert, key string
+	localPorts         string // the range to connect from, if not any
 }
 
-func local(h *host.Host) gateway { return gateway{h, clientURL(h), caFile, certFile, keyFile} }
+func local(h *host.Host) gateway {
+	return gateway{host: h, url: clientURL(h), ca: caFile, cert: certFile, key: keyFile}
+}
 
 // Status asks the host's member about itself.
 func Status(ctx context.Context, h *host.Host) (MemberStatus, error) { return local(h).status(ctx) }
@@ -138,6 +141,9 @@ func (g gateway) request(path, body, seconds string) remote.Cmd {
 	if g.cert != "" {
 		args = append(args, "--cert", g.cert, "--key", g.key)
 	}
+	if g.localPorts != "" {
+		args = append(args, "--local-port", g.localPorts)
+	}
 	if body != "" {
 		args = append(args, "--data", body)
 	}
@@ -149,8 +155,8 @@ func (g gateway) read(ctx context.Context, path, body string, answer any) error 
 	return decode(output, err, answer)
 }
 
-func write(ctx context.Context, h *host.Host, path, body string) error {
-	output, err := h.Run(ctx, local(h).request(path, body, writeSeconds))
+func (g gateway) write(ctx context.Context, path, body string) error {
+	output, err := g.host.Run(ctx, g.request(path, body, writeSeconds))
 	return decode(output, err, &struct{}{})
 }
 

@@ -2,7 +2,6 @@ package etcd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -13,35 +12,6 @@ import (
 )
 
 const changeTimeout = time.Minute
-
-// MoveLeaderOff hands the leadership of the host's member to a healthy one, so that stopping it costs no election.
-// It does nothing if the member does not run, does not lead, or has no healthy peer among planes.
-func MoveLeaderOff(ctx context.Context, h *host.Host, planes []*host.Host) error {
-	return engine.Await(ctx, "etcd's leader to move off "+h.Name, changeTimeout, func(ctx context.Context) error {
-		status, err := Status(ctx, h)
-		if errors.Is(err, errNoAnswer) {
-			return nil
-		}
-		if err != nil || status.Leader != status.ID {
-			return engine.Final(err)
-		}
-		cluster, err := Survey(ctx, planes)
-		if err != nil {
-			return err
-		}
-		heir, found := cluster.healthyBesides(h.InternalAddress)
-		if !found {
-			return nil
-		}
-		if err := write(ctx, h, "/v3/maintenance/transfer-leadership", fmt.Sprintf(`{"targetID":"%d"}`, heir.ID)); err != nil {
-			return err
-		}
-		if status, err = Status(ctx, h); err == nil && (status.Leader == status.ID || status.Leader == 0) {
-			return fmt.Errorf("%s has not taken over", heir)
-		}
-		return err
-	})
-}
 
 // RemoveMember removes the member at an address, if there is one, unless that would cost the quorum.
 func RemoveMember(ctx context.Context, planes []*host.Host, address netip.Addr) error {
@@ -69,7 +39,7 @@ func RemoveMember(ctx context.Context, planes []*host.Host, address netip.Addr) 
 			}
 		}
 		through, _ := cluster.healthyBesides(address) // CanRemove has counted one
-		if err := write(ctx, through.Host, "/v3/cluster/member/remove", fmt.Sprintf(`{"ID":"%d"}`, leaving.ID)); err != nil {
+		if err := local(through.Host).write(ctx, "/v3/cluster/member/remove", fmt.Sprintf(`{"ID":"%d"}`, leaving.ID)); err != nil {
 			return err
 		}
 		members, err := Members(ctx, through.Host)
