@@ -43,14 +43,18 @@ func MoveLeaderOff(ctx context.Context, h *host.Host, planes []*host.Host) error
 	})
 }
 
-// The rule drops what local clients send to etcd, which TCP then sends again. Privileged ports pass.
-// The timer is set first, so that the rule cannot stay if the installer dies, and fires again for a rule that came late.
+// The rule drops what local clients send to etcd, which TCP then sends again. The ports in $passing are spared: ours, which are
+// privileged, and those from which etcd's HTTP gateway relays our requests. The timer is set first, so that the rule cannot stay
+// if the installer dies, and fires again for a rule that came late.
 const (
-	holdRule   = `INPUT -i lo -p tcp --sport 1024:65535 --dport 2379 --tcp-flags PSH PSH -j DROP`
-	holdScript = `systemd-run --quiet --collect --on-active=2 --on-active=8 --timer-property=AccuracySec=50ms --property=SuccessExitStatus=1 \
-	"$1" -w 5 -D ` + holdRule + `
-"$1" -w 1 -I ` + holdRule
-	releaseScript = `while "$1" -w 5 -D ` + holdRule + ` 2>/dev/null; do :; done`
+	holdRule   = `INPUT -i lo -p tcp --dport 2379 --tcp-flags PSH PSH -m multiport ! --sports "$passing" -j DROP`
+	holdScript = `passing=0:1023$(ss -Htnp 'dport = :2379' | sed -n 's/.*:\([0-9]*\) .*:2379 .*"etcd".*/,\1/p' | tr -d '\n')
+[ "$passing" != 0:1023 ]
+systemd-run --quiet --collect --on-active=2 --on-active=8 --timer-property=AccuracySec=50ms --property=SuccessExitStatus=1 \
+	"$1" -w -D ` + holdRule + `
+"$1" -w 1 -I ` + holdRule + `
+printf %s "$passing"`
+	releaseScript = `passing=$2; "$1" -w 5 -D ` + holdRule
 )
 
 func unheld(h *host.Host) gateway {
@@ -62,23 +66,26 @@ func unheld(h *host.Host) gateway {
 // withClientsHeld makes the API servers' requests wait out a change of leader, which fails those that are in flight.
 // A host that cannot hold them risks no more than that, so its errors are dropped.
 func (c Cluster) withClientsHeld(ctx context.Context, change func() error) error {
-	c.onHealthyHosts(func(h *host.Host) {
-		if h.Do(ctx, remote.Script("hold etcd's clients", holdScript, h.IPTables())) == nil {
-			_ = unheld(h).healthy(ctx) // etcd answers this read after those that came before it
-		}
-	})
-	defer c.onHealthyHosts(func(h *host.Host) {
-		_ = h.Do(ctx, remote.Script("release etcd's clients", releaseScript, h.IPTables()))
-	})
-	return change()
-}
-
-func (c Cluster) onHealthyHosts(work func(*host.Host)) {
-	var group sync.WaitGroup
+	var held, released sync.WaitGroup
+	changed := make(chan struct{})
 	for _, member := range c.Members {
-		if member.Healthy {
-			group.Go(func() { work(member.Host) })
+		if h := member.Host; member.Healthy {
+			held.Add(1)
+			released.Go(func() {
+				passing, err := h.Run(ctx, remote.Script("hold etcd's clients", holdScript, h.IPTables()))
+				if err != nil {
+					held.Done()
+					return
+				}
+				_ = unheld(h).healthy(ctx) // etcd answers this read after those that came before it
+				held.Done()
+				<-changed
+				_ = h.Do(ctx, remote.Script("release etcd's clients", releaseScript, h.IPTables(), passing))
+			})
 		}
 	}
-	group.Wait()
+	defer released.Wait()
+	defer close(changed)
+	held.Wait()
+	return change()
 }
