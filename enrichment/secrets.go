@@ -23,7 +23,11 @@ var (
 
 // shown returns a scalar's text with its secrets masked, and whatever in a URL may be one.
 func shown(n *doc.Node) string {
-	return urlQuery.ReplaceAllString(urlLoneUser.ReplaceAllString(n.Shown(), "${1}"+secret.Mask+"@"), "${1}"+secret.Mask)
+	text := n.Shown()
+	if n.Key == "config" && strings.HasPrefix(n.Path(), "services.loadbalancer.") {
+		text = secret.NewRedactor().Redact(text)
+	}
+	return urlQuery.ReplaceAllString(urlLoneUser.ReplaceAllString(text, "${1}"+secret.Mask+"@"), "${1}"+secret.Mask)
 }
 
 // markSecrets adds to the secrets that the schema names: registry credentials, and what the user's own names give away.
@@ -45,6 +49,7 @@ func (e *enricher) markSecrets() {
 			mark(value)
 		}
 	})
+	e.markSecretFlags()
 	e.markPrivateFiles()
 
 	known := map[string]bool{}
@@ -70,6 +75,18 @@ func (e *enricher) markSecrets() {
 			e.warn(n, "this is the mask that `installer config` prints; put the real secret back")
 		}
 	})
+}
+
+// markSecretFlags goes by the end of a flag's name. A switch such as --enable-token is no secret.
+func (e *enricher) markSecretFlags() {
+	for _, section := range []string{"kubeadm", "kubeadm_patches"} {
+		e.service(section).Walk(func(n *doc.Node) {
+			isFlag := n.Parent != nil && (n.Parent.Key == "extraArgs" || n.Parent.Key == "patch")
+			if isFlag && n.IsScalar() && secretName.MatchString(n.Key) && n.Text != "true" && n.Text != "false" {
+				n.Secret = true
+			}
+		})
+	}
 }
 
 // markSources hides the user's variables that a secret was rendered from.

@@ -23,6 +23,19 @@ plugins:
 	}
 }
 
+func TestSecretsInFlagsAndBalancersAreNotShown(t *testing.T) {
+	text, _ := expect(t, base+`services:
+  kubeadm: {apiServer: {extraArgs: {oidc-client-secret: hidden1, use-token: "true", oidc-client-id: shown1}}}
+  kubeadm_patches: {scheduler: [{groups: [control-plane], patch: {x-password: hidden2}}]}
+  loadbalancer:
+    haproxy: {config: "listen shown2\n  stats auth admin:hidden3\nuserlist a\n  user b insecure-password hidden4\n"}
+    keepalived: {config: "vrrp_instance shown3 {\n  authentication {\n    auth_pass hidden5\n  }\n}\n"}
+`).YAML()
+	if strings.Contains(string(text), "hidden") || strings.Count(string(text), "shown") != 3 || !strings.Contains(string(text), `use-token: "true"`) {
+		t.Errorf("got %s", text)
+	}
+}
+
 func TestASecretInAReadableFileIsAWarning(t *testing.T) {
 	got := problems(base + `files: [{path: /etc/app.conf, content: "login {{ env.PASS }}"}]`)
 	if len(got) != 1 || !strings.Contains(got.Error(), "warning: holds a secret that every user of the host could read") {

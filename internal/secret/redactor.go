@@ -40,7 +40,8 @@ func NewRedactor(values ...Value) *Redactor {
 		{[]string{"key-data"}, regexp.MustCompile(`client-key-data"?:\s*"?([A-Za-z0-9+/=]+)`)},
 		{[]string{"certificate-key", "certificateKey", "certificate key"},
 			regexp.MustCompile(`certificate(?:-key|Key| key)["=:\s]+([0-9a-f]{64})`)},
-		// In an operator's own haproxy.cfg, which a plan may show.
+		// In an operator's own haproxy.cfg or keepalived.conf, which a plan may show.
+		{[]string{"auth_pass"}, regexp.MustCompile(`\bauth_pass[ \t]+` + word)},
 		{[]string{"auth"}, regexp.MustCompile(`stats[ \t]+auth[ \t]+[^:\s]*:` + word)},
 		{[]string{"password"}, regexp.MustCompile(`(?m)^[-+]?[ \t]*user[ \t]+\S+(?:[ \t]+groups[ \t]+\S+)?[ \t]+(?:insecure-)?password[ \t]+` + word)},
 		// A bootstrap token.
