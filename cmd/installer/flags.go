@@ -23,7 +23,7 @@ const ignoreBudgets = "ignore-disruption-budgets"
 
 // budgetsFlag is for the commands that drain. loadSource reads it.
 func budgetsFlag() cli.Flag {
-	return &cli.BoolFlag{Name: ignoreBudgets, Usage: "delete the pods that a disruption budget still holds after a minute of a drain"}
+	return &cli.BoolFlag{Name: ignoreBudgets, Usage: "delete the pods that a disruption budget holds once a drain has stalled for a minute"}
 }
 
 // outputFlag is -o text|json. Read it with wantsJSON.

@@ -34,8 +34,10 @@ type draining struct {
 	// leaving is fixed at the start: a pod that tolerates the cordon may come back, and must not be chased for ever.
 	leaving map[types.UID]bool
 	dns     dnsMove
-	// deleteFrom, if set, is when pods that a budget holds begin to be deleted.
-	deleteFrom time.Time
+	// deleteBy, if set, is when pods that a budget holds are deleted at the latest.
+	deleteBy   time.Time
+	left       int
+	progressed time.Time // when left last changed
 }
 
 // Drain cordons the node, evicts its pods as their disruption budgets allow, and waits until they are gone.
@@ -46,9 +48,9 @@ func (c *Client) Drain(ctx context.Context, node string, timeout time.Duration) 
 	return (&draining{Client: c, node: node}).run(ctx, timeout)
 }
 
-// DrainPastBudgets is Drain, but deletes the pods whose eviction a budget still refuses after a while.
+// DrainPastBudgets is Drain, but deletes the pods whose eviction a budget still refuses once the drain has stalled.
 func (c *Client) DrainPastBudgets(ctx context.Context, node string, timeout time.Duration) error {
-	return (&draining{Client: c, node: node, deleteFrom: time.Now().Add(min(budgetPatience, timeout/2))}).run(ctx, timeout)
+	return (&draining{Client: c, node: node, deleteBy: time.Now().Add(timeout * 3 / 4)}).run(ctx, timeout)
 }
 
 func (d *draining) run(ctx context.Context, timeout time.Duration) error {
@@ -80,6 +82,9 @@ func (d *draining) advance(ctx context.Context) error {
 	}
 	if len(pods) == 0 {
 		return nil
+	}
+	if d.left != len(pods) {
+		d.left, d.progressed = len(pods), time.Now()
 	}
 
 	refusals := make([]error, len(pods))
@@ -152,9 +157,9 @@ func (d *draining) evict(ctx context.Context, pod corev1.Pod) error {
 func (d *draining) held(ctx context.Context, pod corev1.Pod, budgets string, refusal error) error {
 	state := fmt.Sprintf("pod %s is held by disruption budget %s", podName(pod), budgets)
 	switch {
-	case d.deleteFrom.IsZero():
+	case d.deleteBy.IsZero():
 		return fmt.Errorf("%s (--ignore-disruption-budgets would delete it): %w", state, refusal)
-	case time.Now().Before(d.deleteFrom):
+	case time.Since(d.progressed) < budgetPatience && time.Now().Before(d.deleteBy):
 		return fmt.Errorf("%s, and will be deleted if that lasts: %w", state, refusal)
 	}
 	err := d.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))

@@ -96,6 +96,25 @@ func TestBudgetsAreBypassedOnlyOnRequest(t *testing.T) {
 	})
 }
 
+func TestABudgetThatLetsPodsGoSlowlyIsNotBypassed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(newNode("w1", true), newBudget("slow", "web", 1, 5))
+		for _, name := range []string{"a", "b", "c", "d"} {
+			c.add(newPod(name, "web", "ReplicaSet", "w1", true))
+		}
+		var next time.Time
+		c.onEvict = func(string) error {
+			if time.Now().Before(next) {
+				return apierrors.NewTooManyRequests("no", 10)
+			}
+			next = time.Now().Add(40 * time.Second)
+			return nil
+		}
+		wantError(t, c.DrainPastBudgets(t.Context(), "w1", 10*time.Minute), "")
+		wantList(t, slices.Sorted(slices.Values(c.evicted)), "a", "b", "c", "d")
+	})
+}
+
 func TestDrainWaitsForTerminationOnlyOnLiveNodes(t *testing.T) {
 	for want, ready := range map[string]bool{"pod kube-system/web on w1 is still terminating": true, "": false} {
 		synctest.Test(t, func(t *testing.T) {
