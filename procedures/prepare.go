@@ -19,8 +19,10 @@ import (
 	"installer/internal/kubeadmconfig"
 )
 
+const kubeletProgram, kubectlProgram = "/usr/bin/kubelet", "/usr/bin/kubectl"
+
 // programs are the files that follow the Kubernetes version.
-func programs() []string { return []string{kubeadm.Program, "/usr/bin/kubelet", "/usr/bin/kubectl"} }
+func programs() []string { return []string{kubeadm.Program, kubeletProgram, kubectlProgram} }
 
 // prepareSystem adds what every host gets, whatever its roles. The second step ends all that the host's services need.
 func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.Step) {

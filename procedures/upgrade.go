@@ -132,7 +132,11 @@ func (u *upgrade) snapshot(hop *inventory.Cluster) engine.Action {
 				return err
 			}
 		}
-		engine.Notice(ctx, "etcd snapshot: %s", u.journal.Snapshot)
+		if _, err := os.Stat(u.journal.Snapshot); err != nil {
+			engine.Warn(ctx, "an earlier run wrote this hop's etcd snapshot to %s, which is not on this machine", u.journal.Snapshot)
+		} else {
+			engine.Notice(ctx, "etcd snapshot: %s", u.journal.Snapshot)
+		}
 		return nil
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"installer/internal/catalog"
@@ -74,8 +75,7 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 		engine.Change{Kind: "kubelet", Name: h.Name, Summary: "move to " + hop.Version.String(), Restarts: []string{"kubelet"}, Drains: u.CanDrain()},
 		func(ctx context.Context) error {
 			return inOrder(
-				func() error { return kubeadm.UpgradeNode(ctx, h, stagedPath(hop, kubeadm.Program), hop) },
-				func() error { return promote(ctx, h, hop, programs()...) },
+				func() error { return upgradeNode(ctx, h, hop) },
 				func() error { return kubelet.DropRetiredFlag(ctx, h, hop.Version.Minor) },
 				func() error { return restartKubelet(ctx, h, hop, runtime) },
 				func() error {
@@ -96,6 +96,17 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 	}
 	hooked := kubeadm.WithPostHooks(h, hop, kubeadm.OnUpgrade, shielded)
 	return engine.Sequence{resource.Guarded(u.Drained(h), hooked), u.InBalancers(h), u.Uncordoned(h)}
+}
+
+// upgradeNode puts the kubelet in place last, since a rerun takes a new kubelet for a finished node.
+func upgradeNode(ctx context.Context, h *host.Host, hop *inventory.Cluster) error {
+	var group errgroup.Group
+	group.Go(func() error { return kubeadm.UpgradeNode(ctx, h, stagedPath(hop, kubeadm.Program), hop) })
+	group.Go(func() error { return promote(ctx, h, hop, kubeadm.Program, kubectlProgram) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return promote(ctx, h, hop, kubeletProgram)
 }
 
 // kubeletDue also holds for a new kubelet that started, after an interruption, before containerd had been changed.

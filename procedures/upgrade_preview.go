@@ -6,6 +6,7 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/cluster"
+	"installer/internal/component/kubelet"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 )
@@ -43,6 +44,9 @@ func previewHops(config kubeadmconfig.Cluster, hops []*inventory.Cluster) []hopP
 	for _, hop := range hops {
 		var changes []string
 		config, changes = config.PreparedFor(hop)
+		if flag := kubelet.RetiredFlag(hop.Version.Minor); flag != kubelet.RetiredFlag(hop.Version.Minor-1) {
+			changes = append(changes, "- kubelet --"+flag)
+		}
 		previews = append(previews, hopPreview{hop.Version, append([]string{}, changes...)})
 	}
 	return previews

@@ -97,6 +97,7 @@ func TestPreviewFrom34To37(t *testing.T) {
 	hosttest.WantEqual(t, planned(t, "v1.34.3", gates, "rollout: {max_unavailable: 2}", "v1.37", "").preview().String(), fmt.Sprintf(`Upgrade from v1.34.3 to %[3]s:
   hop 1: %[1]s
     - kubeadm gate WaitForAllControlPlaneComponents
+    - kubelet --pod-infra-container-image
   hop 2: %[2]s
     - kubeadm gate ControlPlaneKubeletLocalMode
   hop 3: %[3]s
@@ -124,8 +125,8 @@ func TestWhatComesAndGoesAtEachHop(t *testing.T) {
 		{"v1.29.4", "apiServer: " + cloud + "\ncontrollerManager: " + cloud, "cloud_provider: external", "v1.34.3",
 			"1.31 + kubeadm gate ControlPlaneKubeletLocalMode=true; 1.33 - kube-apiserver --cloud-provider=external"},
 		{"v1.32.3", gateOff + "\napiServer: " + cloud, "cloud_provider: external", "v1.33.0-rc.1", "1.33 - kube-apiserver --cloud-provider=external"},
-		{"v1.30.3", "", "services: {kubeadm: {" + gateOff + "}}", "v1.35.2", "1.31 + kubeadm gate ControlPlaneKubeletLocalMode=false"},
-		{"v1.34.3", gateOff, "", "v1.37.2", "1.36 - kubeadm gate ControlPlaneKubeletLocalMode"},
+		{"v1.30.3", "", "services: {kubeadm: {" + gateOff + "}}", "v1.35.2", "1.31 + kubeadm gate ControlPlaneKubeletLocalMode=false; 1.35 - kubelet --pod-infra-container-image"},
+		{"v1.34.3", gateOff, "", "v1.37.2", "1.35 - kubelet --pod-infra-container-image; 1.36 - kubeadm gate ControlPlaneKubeletLocalMode"},
 	} {
 		var changes []string
 		for _, hop := range planned(t, test.from, test.stored, test.keys, test.to, "").preview().Hops {

@@ -7,6 +7,7 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/component/etcd"
+	"installer/internal/inventory"
 )
 
 // OldestEtcd returns the lowest version among the members that answer.
@@ -30,6 +31,19 @@ func EtcdAfter(running, next string, hop catalog.Version) (string, error) {
 		return running, nil
 	}
 	return next, nil
+}
+
+// etcdPath follows etcd through the hops by the catalog. Its verdict is sure unless it rests on a patch that the catalog does not list.
+func etcdPath(running string, hops []*inventory.Cluster) (sure bool, err error) {
+	sure = true
+	for _, hop := range hops {
+		tags, listed := catalog.TagsOf(hop.Version)
+		if running, err = EtcdAfter(running, tags.Etcd, hop.Version); err != nil {
+			return sure, err
+		}
+		sure = listed
+	}
+	return true, nil
 }
 
 // EtcdAdvice returns a warning if moving from one etcd to the next is allowed but not what etcd's maintainers advise.

@@ -129,6 +129,17 @@ func TestEtcdCannotSkipASeries(t *testing.T) {
 	hosttest.WantEqual(t, fmt.Sprint(got, " ", err), "3.7.0-0 <nil>")
 }
 
+func TestEtcdIsFollowedThroughAllHops(t *testing.T) {
+	_, err := etcdPath("3.5.16", []*inventory.Cluster{{Version: catalog.Version{Minor: 33, Patch: 4}}, {Version: catalog.Version{Minor: 34, Patch: 3}}})
+	hosttest.WantEqual(t, err, nil)
+	for patch, listed := range map[int]bool{3: true, 5: false} {
+		hops := []*inventory.Cluster{{Version: catalog.Version{Minor: 32, Patch: patch}}, {Version: catalog.Version{Minor: 34, Patch: 3}}}
+		sure, err := etcdPath("3.5.15", hops)
+		hosttest.WantError(t, err, "would have 3.5.16")
+		hosttest.WantEqual(t, sure, listed)
+	}
+}
+
 func TestEtcdAdvice(t *testing.T) {
 	hosttest.WantText(t, EtcdAdvice("3.5.24", "3.6.5-0"), "from 3.5.24 to 3.6.5-0", "imageTag to 3.5.26-0 or later")
 	for _, safe := range [][2]string{{"3.5.26", "3.6.5-0"}, {"3.6.4", "3.6.5-0"}, {"3.5.16", "3.5.24-0"}, {"3.6.8", "3.7.0-0"}, {"", "3.6.5-0"}} {

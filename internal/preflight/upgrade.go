@@ -187,9 +187,9 @@ func (u *upgradeCheck) checkEtcd(ctx context.Context) error {
 		u.find(!resting || !members.Quorum(), "", "etcd: "+problem, seeStatus)
 	}
 	// The exact tags come from each hop's kubeadm once it is staged, and are checked then.
-	if first := u.Hops[0].Version; u.Live.Cluster.Get("etcd", "local", "imageTag") == "" {
-		if _, err := EtcdAfter(OldestEtcd(members), catalog.Of(first.Minor).Etcd, first); err != nil {
-			u.problem("", err.Error(), "")
+	if u.Live.Cluster.Get("etcd", "local", "imageTag") == "" {
+		if sure, err := etcdPath(OldestEtcd(members), u.Hops); err != nil {
+			u.find(sure, "", err.Error(), "")
 		}
 		for _, hop := range u.Hops {
 			if advice := EtcdAdvice(OldestEtcd(members), catalog.Of(hop.Version.Minor).Etcd); advice != "" {

@@ -118,9 +118,15 @@ printf '\0'; [ ! -f "$3" ] || cat "$3"`
 // sandboxFlag is what kubeadm writes into its flags file for as long as the kubelet has it.
 const sandboxFlag = "pod-infra-container-image"
 
-// DropRetiredFlag removes that flag once a minor's kubelet refuses it. kubeadm does so only in one phase of one version.
+// RetiredFlag names that flag if a minor's kubelet refuses it.
+func RetiredFlag(minor catalog.Minor) string {
+	removed, _ := catalog.FlagRemoved(minor, "kubelet", sandboxFlag, "")
+	return removed.Name
+}
+
+// DropRetiredFlag removes it from a node. kubeadm does so only in one phase of one version.
 func DropRetiredFlag(ctx context.Context, h *host.Host, minor catalog.Minor) error {
-	if _, gone := catalog.FlagRemoved(minor, "kubelet", sandboxFlag, ""); !gone {
+	if RetiredFlag(minor) == "" {
 		return nil
 	}
 	return h.Do(ctx, remote.Command("sed", "-i", "-E", `s/ ?--`+sandboxFlag+`[= ][^ "]*//g`, flagsPath))
