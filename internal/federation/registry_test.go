@@ -1,6 +1,7 @@
 package federation
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ type shape struct {
 }
 
 func upstreamDefinition(t *testing.T) (upstream crd) {
-	text, err := os.ReadFile("../../../shared/data/crds/multicluster.x-k8s.io_clusterprofiles.yaml")
+	text, err := os.ReadFile(cmp.Or(os.Getenv("SHARED"), "../../../shared") + "/data/crds/multicluster.x-k8s.io_clusterprofiles.yaml")
 	if errors.Is(err, fs.ErrNotExist) {
 		t.Skip("the upstream CRD is not beside the repository")
 	}

@@ -24,7 +24,15 @@ type emptyHost struct {
 	files map[string]string
 }
 
-func (emptyHost) Run(context.Context, remote.Cmd) ([]byte, error) { return nil, nil }
+// probeEnd is how each command of a batch reports its exit status.
+var probeEnd = regexp.MustCompile(`(?m)printf '(\w+)%d\w+' \$\?$`)
+
+func (emptyHost) Run(_ context.Context, cmd remote.Cmd) (output []byte, _ error) {
+	for _, end := range probeEnd.FindAllSubmatch(cmd.Stdin, -1) {
+		output = slices.Concat(output, end[1], []byte("0"), end[1])
+	}
+	return output, nil
+}
 
 func (e emptyHost) Upload(_ context.Context, file remote.File) error {
 	content, err := io.ReadAll(file.Content)
@@ -39,7 +47,6 @@ func written(t *testing.T, inv *inventory.Cluster, build component) string {
 	conn := emptyHost{files: map[string]string{}}
 	h := host.New(inv.Nodes[1], conn)
 	h.Facts = host.Facts{OS: "debian", OSVersion: "12", Family: host.Debian}
-	_ = h.Do(t.Context(), remote.Command("true")) // after a change, probes are not batched
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel() // a service is not waited for: its files come first, and the caller looks for them
 	h.Settle(inv)
