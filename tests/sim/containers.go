@@ -46,6 +46,7 @@ func containerCommands() map[string]command {
 		"crictl-images": reads(listImages),
 		"crictl ps":     reads(listContainers),
 		"crictl logs":   reads(succeed),
+		"pod gone":      reads(succeed),
 		"health":        reads(health),
 		"manifests": reads(func(c *call) error {
 			for _, component := range staticPods() {
@@ -79,7 +80,10 @@ func listContainers(c *call) error {
 	var list []any
 	for name, running := range c.containers {
 		id := strconv.Itoa(running.id)
-		list = append(list, map[string]any{"id": id, "createdAt": id, "state": "CONTAINER_RUNNING", "metadata": map[string]string{"name": name}})
+		list = append(list, map[string]any{
+			"id": id, "createdAt": id, "state": "CONTAINER_RUNNING",
+			"metadata": map[string]string{"name": name}, "labels": map[string]string{"io.kubernetes.pod.uid": id},
+		})
 	}
 	return c.printJSON(map[string]any{"containers": list})
 }

@@ -24,6 +24,9 @@ type container struct {
 	Metadata  struct {
 		Name string `json:"name"`
 	} `json:"metadata"`
+	Labels struct {
+		Pod string `json:"io.kubernetes.pod.uid"`
+	} `json:"labels"`
 }
 
 func (c container) running() bool { return c.State == "CONTAINER_RUNNING" }

@@ -47,14 +47,15 @@ func rollable(t *testing.T, live, next map[string]Manifest) *hosttest.Machine {
 	m.Fake("curl", "printf '200 '")
 	m.Fake("crictl", `for id; do :; done
 case "$*" in
-*" stop "*) grep -qx "$id" /run/signalled || echo "${id%.*}" >>/run/stopped; echo "$id" >>/run/signalled ;;
+*" stop "*) grep -qx "$id" /run/signalled || echo "${id%.*}" >>/run/stopped; echo "$id" >>/run/signalled
+	cp /etc/kubernetes/manifests/etcd.yaml /run/etcd-at-last-stop ;;
 *" logs "*) echo "Error: unknown flag" ;;
 *)
 	list=
 	for name in etcd kube-apiserver kube-controller-manager kube-scheduler; do
 		id=$name.$(grep -c "$name" /run/stopped) state=RUNNING
 		if grep -q broken "/etc/kubernetes/manifests/$name.yaml"; then id=$name.dead$$ state=EXITED; fi
-		list=$list,$(printf '{"id":"%s","state":"CONTAINER_%s","createdAt":"1","metadata":{"name":"%s"}}' "$id" $state "$name")
+		list=$list,$(printf '{"id":"%s","state":"CONTAINER_%s","createdAt":"1","metadata":{"name":"%s"},"labels":{"io.kubernetes.pod.uid":"%s"}}' "$id" $state "$name" "$id")
 	done
 	printf '{"containers":[%s]}' "${list#,}"
 esac`)
@@ -91,6 +92,7 @@ func TestANewEtcdRestartsTheAPIServerFirstAndNothingElse(t *testing.T) {
 	m := rollable(t, manifestsAt("v1.34.3", "3.6.4-0", ""), next)
 	m.Converge(rollout(m), "manifest "+manifestPath(Etcd))
 	hosttest.WantEqual(t, m.Read("/run/stopped"), "kube-apiserver\netcd\n")
+	hosttest.WantText(t, m.Read("/run/etcd-at-last-stop"), "installer/interim", "etcd:3.6.5-0")
 	wantManifests(t, m, next)
 }
 
