@@ -16,6 +16,8 @@ start_network() {
 	in_lab ip addr add "$NET6:1/64" dev br0 nodad
 	in_lab ip link set br0 address 02:00:00:00:00:01 up # else it takes that of a host's port, which comes and goes
 	in_lab sysctl -qw net.bridge.bridge-nf-call-ip{,6}tables=0
+	# The hosts' resolver is this address, which serves no DNS. With its refusals rationed, a lookup would now and then take 5 s.
+	in_lab sysctl -qw net.ipv4.icmp_ratelimit=0
 	cat >"$RUN/registry.yml" <<-END
 		version: 0.1
 		log: {level: error, accesslog: {disabled: true}}
