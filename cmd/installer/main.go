@@ -30,8 +30,9 @@ const (
 
 func main() {
 	// Collecting garbage would be a third of the work of a command that is over in a moment.
-	percent := debug.SetGCPercent(-1)
-	time.AfterFunc(100*time.Millisecond, func() { debug.SetGCPercent(percent) })
+	// A longer one mostly waits for hosts, and can trade processor time for memory.
+	debug.SetGCPercent(-1)
+	time.AfterFunc(100*time.Millisecond, func() { debug.SetGCPercent(50) })
 	os.Exit(run(os.Args, os.Stdout, os.Stderr))
 }
 

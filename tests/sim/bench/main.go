@@ -86,6 +86,11 @@ func (b bench) measure(wanted func(string) bool) error {
 }
 
 func (b bench) validate() error {
+	start, err := b.repeat(5, "version")
+	if err != nil {
+		return err
+	}
+	fmt.Printf("version, which is the program's start alone: %s\n", start)
 	var medians []time.Duration
 	for _, nodes := range []int{10, b.hosts, 10 * b.hosts} {
 		world := newWorld(nodes)
