@@ -59,7 +59,8 @@ func TestEditor(t *testing.T) {
 	}
 
 	misspelt := strings.Replace(starter, "[balancer, control-plane, worker]", "[balancer, control-plane, wroker]", 1)
-	line := strings.Count(misspelt[:strings.Index(misspelt, "wroker")], "\n")
+	above, _, _ := strings.Cut(misspelt, "wroker")
+	line := strings.Count(above, "\n")
 	if _, got := e.open(misspelt); len(got) == 0 || got[0].Range.Start.Line != line || !strings.Contains(got[0].Message, "worker") {
 		t.Errorf("want the roles named on line %d, got %+v", line, got)
 	}

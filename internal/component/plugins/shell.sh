@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Runs a plugin's commands as the user $1, or as root if that is empty, and prints the variables that the other arguments name.
 # The commands come in the environment, so that no process list shows them.
 user=$1
