@@ -20,7 +20,6 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
-	"installer/internal/resource"
 )
 
 // connect gives a node its pod network, and returns the step that ends it.
@@ -29,7 +28,7 @@ func (p *convergence) connect(h *host.Host, inCluster, joined *engine.Step) *eng
 		return inCluster
 	}
 	if !h.Facts.State.Member() {
-		own := engine.Sequence{p.awaitPodRange(h), resource.If(h == p.founder, p.awaitProxy()), routes(h, p.config, p.alone(h))}
+		own := engine.Sequence{p.awaitPodRange(h), p.awaitProxy(h), routes(h, p.config, p.alone(h))}
 		inCluster = p.Add("pod network", h.Name, own, inCluster)
 		p.peers.newcomers = append(p.peers.newcomers, h.Name)
 	}
@@ -58,14 +57,36 @@ func (p *convergence) alone(h *host.Host) func(context.Context) ([]routed.Peer, 
 	}
 }
 
-// awaitProxy keeps CoreDNS from starting before kube-proxy: its first connection to the API would hang for half a minute.
-func (p *convergence) awaitProxy() engine.Action {
+// awaitProxy keeps pods off a node until its kube-proxy works. A connection to a Service that is made earlier hangs,
+// which costs CoreDNS half a minute.
+func (p *convergence) awaitProxy(h *host.Host) engine.Action {
 	return wait("kube-proxy", func(ctx context.Context) error {
-		return withAPI(ctx, p.Cluster, func(client *kube.Client) error {
-			_ = client.AwaitDaemonSet(ctx, metav1.NamespaceSystem, "kube-proxy", 30*time.Second) // the wait for DNS reports a lasting fault
-			return ctx.Err()
-		})
+		subnets := inventory.Subnets(p.config.Get("networking", "serviceSubnet"))
+		if len(subnets) == 0 || !h.Facts.HasRoute(subnets[0].Addr().Next()) || kubeadmconfig.SkipsAddon(p.Inventory, "kube-proxy") {
+			return nil
+		}
+		api := netip.AddrPortFrom(subnets[0].Addr().Next(), 443).String()
+		// The wait for DNS reports a lasting fault.
+		_ = engine.Await(ctx, "kube-proxy to serve "+api, 30*time.Second, impatiently(func(ctx context.Context) error {
+			conn, err := h.Dial(ctx, api)
+			if err != nil {
+				return err
+			}
+			return conn.Close()
+		}))
+		return ctx.Err()
 	})
+}
+
+// impatiently keeps the first tries of a condition short, since a connection made before kube-proxy's rules hangs for good.
+func impatiently(condition func(context.Context) error) func(context.Context) error {
+	patience := 500 * time.Millisecond
+	return func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		patience = min(patience*5/4, 5*time.Second)
+		return condition(ctx)
+	}
 }
 
 // peers shares one listing of the Nodes among all hosts, until a node joins or is found without its pod range.

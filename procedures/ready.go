@@ -8,7 +8,6 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -70,18 +69,13 @@ func awaitDNS(ctx context.Context, c *cluster.Cluster, config kubeadmconfig.Clus
 		resolver := net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return h.Dial(ctx, net.JoinHostPort(service.Spec.ClusterIP, "53"))
 		}}
-		// A connection made before kube-proxy's rules hangs for good, so the first tries are short.
-		patience := 500 * time.Millisecond
-		return engine.Await(ctx, "cluster DNS at "+service.Spec.ClusterIP, cluster.NodeTimeout, func(ctx context.Context) error {
-			ctx, cancel := context.WithTimeout(ctx, patience)
-			defer cancel()
-			patience = min(patience*5/4, 5*time.Second)
+		return engine.Await(ctx, "cluster DNS at "+service.Spec.ClusterIP, cluster.NodeTimeout, impatiently(func(ctx context.Context) error {
 			_, err := resolver.LookupHost(ctx, name)
 			if lookup := (*net.DNSError)(nil); errors.As(err, &lookup) { // its text names this machine's resolver, which is not the one asked
 				return fmt.Errorf("looking up %s: %s", name, lookup.Err)
 			}
 			return err
-		})
+		}))
 	})
 }
 
