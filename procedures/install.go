@@ -39,12 +39,11 @@ type convergence struct {
 	limits  cluster.Limits
 	plugins *plugins.Set // nil for a restore, and with the API down
 
-	headStart     *engine.Step // what would compete with the founder for the mirrors follows this
-	severalPlanes bool
-	held          atomic.Bool // install has left a difference to apply
-	invitations   invitations
-	peers         peers
-	ownFiles      *userfiles.Set
+	headStart   headStart
+	held        atomic.Bool // install has left a difference to apply
+	invitations invitations
+	peers       peers
+	ownFiles    *userfiles.Set
 }
 
 func converge(ctx context.Context, p *convergence) (*Procedure, error) {
@@ -62,7 +61,7 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 	p.ownFiles = userfiles.New(p.Inventory)
 
 	// Every host is prepared on its own; nothing waits for all of them.
-	p.headStart, p.severalPlanes = p.Barrier("founder prepared"), len(p.With(inventory.ControlPlane)) > 1
+	p.headStart = p.newHeadStart()
 	prepared := map[*host.Host]*engine.Step{}
 	var balancers, newcomers, members, joins, networks []*engine.Step
 	for _, h := range p.Hosts {
@@ -84,7 +83,6 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 		inCluster[p.founder] = p.restoring.found(prepared, endpoint)
 		members = append(members, inCluster[p.founder])
 	} else if p.founder != nil {
-		p.headStart.Following(prepared[p.founder])
 		inCluster[p.founder] = p.Add("init", p.founder.Name, p.initialise(p.founder), prepared[p.founder], endpoint)
 		members = append(members, inCluster[p.founder])
 	}

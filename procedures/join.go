@@ -30,6 +30,7 @@ func (p *convergence) initialise(h *host.Host) engine.Action {
 			func() error { return kubeadm.StartInit(ctx, h, inv) },
 			func() error { return kubelet.AwaitHealthy(ctx, h) },
 			func() error { return controlplane.AwaitHealthy(ctx, h, kubeadmconfig.HealthTimeout(inv)) },
+			func() error { p.headStart.end(); return nil },
 			func() error { return awaitEndpoint(ctx, h, p.config.Endpoint()) },
 			func() error { return kubeadm.CompleteInit(ctx, h, inv) },
 			func() error { p.UseLast(h); return nil },

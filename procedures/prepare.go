@@ -29,8 +29,8 @@ func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.St
 	inv := p.Inventory
 	h.Facts.StubResolver = system.StubResolver(h, inv) // the kubelet's settings follow the file as it will be
 	claim := p.Add("claim", h.Name, p.Claim(h))
-	if !h.Is(inventory.ControlPlane) && !h.Is(inventory.Balancer) && p.severalPlanes {
-		claim.Following(p.headStart) // a worker has the time that init and the control planes' joins take
+	if !h.Is(inventory.ControlPlane) && !h.Is(inventory.Balancer) {
+		claim.Following(p.headStart.over) // a worker has the time that the control planes' joins take
 	}
 	claim = p.reachOut(h, claim)
 	var swap engine.Action
@@ -181,8 +181,8 @@ func (p *convergence) prepareNode(h *host.Host, settings, packages *engine.Step)
 		unit = append(unit, controlplane.PatchFiles(h, kubeadmconfig.ComponentPatches(inv, h.Node)))
 	}
 	images := p.Add("images", h.Name, p.images(h), runtime, files, plugins, p.Add("kubelet", h.Name, unit, settings))
-	if h != p.founder {
-		images.Following(p.headStart)
+	if h != p.founder && h != p.headStart.runnerUp {
+		images.Following(p.headStart.over)
 	}
 	return images
 }
