@@ -84,7 +84,7 @@ func impatiently(condition func(context.Context) error) func(context.Context) er
 	return func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		patience = min(patience*5/4, 5*time.Second)
+		patience = min(patience*11/10, 5*time.Second)
 		return condition(ctx)
 	}
 }

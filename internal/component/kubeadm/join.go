@@ -21,14 +21,22 @@ type Invitation struct {
 	Token    secret.Value
 }
 
+// The file with the token lives only as long as the command. A kubelet with no folder of manifests logs an error every second.
+const joinScript = `
+trap 'rm -f "$config"' EXIT
+config=$1
+shift
+(umask 077; cat >"$config")
+mkdir -p /etc/kubernetes/manifests
+"$@"`
+
 // Join runs kubeadm join. A control plane needs CopyAuthorities first, and its health is the caller's to wait for.
 func Join(ctx context.Context, h *host.Host, inv *inventory.Cluster, invitation Invitation) error {
 	if err := h.Write(ctx, kubeadmconfig.DiscoveryPath, 0o600, kubeadmconfig.Discovery(invitation.Endpoint, invitation.CA)); err != nil {
 		return err
 	}
 	engine.Note(ctx, "kubeadm join")
-	// The file with the token lives only as long as the command.
-	cmd := remote.Script("kubeadm join", `trap 'rm -f "$config"' EXIT; config=$1; shift; (umask 077; cat >"$config"); "$@"`,
+	cmd := remote.Script("kubeadm join", joinScript,
 		append([]string{configPath, Program, "join", "--config", configPath}, skipping(inv, catalog.Join, "wait-control-plane")...)...)
 	cmd.Name, cmd.Job, cmd.Stdin = "kubeadm join", job, []byte(kubeadmconfig.Join(inv, h.Node, invitation.Token))
 	return h.Do(ctx, cmd)
