@@ -31,7 +31,8 @@ func TestBench(t *testing.T) {
 		sides := []func(*scenario, bool){b.timeOurs, b.timeBaseline}
 		for i := range sides { // who goes first alternates
 			s.freshHosts("1.30.3", "lb", "cp1", "cp2", "cp3", "w1", "w2", "w3")
-			sides[(i+round)%2](s, round >= rounds-upgrades)
+			s.must(os.RemoveAll(filepath.Join(s.dir, "kubeconfig"))) // install would keep the last cluster's context as the current one
+			sides[(i+round)%2](s, round < upgrades)
 		}
 	}
 }

@@ -144,14 +144,21 @@ func (b bench) withCluster(hosts int, measured bool, use func(*sim.World) error)
 
 func (b bench) timed(world *sim.World, version string, bound time.Duration, args ...string) error {
 	world.SetTimes(setTimes())
-	runs, err := b.repeat(1, append(args, "--trace", args[0]+".trace.json")...)
+	trace := args[0] + ".trace.json"
+	runs, err := b.repeat(1, append(args, "--trace", trace)...)
 	if err != nil {
 		return err
 	}
 	if findings := world.Audit(version); len(findings) > 0 {
 		return fmt.Errorf("after %s: %s", args[0], strings.Join(findings, "; "))
 	}
-	fmt.Printf("%s, %d hosts: %s\n  %.2f of the critical path, which is %s; target: 1.2\n", args[0], b.hosts, runs, float64(runs[0].wall)/float64(bound), bound)
+	trips, err := b.tripsOnCriticalPath(trace)
+	if err != nil {
+		return err
+	}
+	path := bound + time.Duration(trips)*roundTrip
+	fmt.Printf("%s, %d hosts: %s\n  %.2f of the critical path, which is %s of set times and %d round trips; target: 1.2\n  %.2f of the set times alone\n",
+		args[0], b.hosts, runs, float64(runs[0].wall)/float64(path), bound, trips, float64(runs[0].wall)/float64(bound))
 	return nil
 }
 
