@@ -90,15 +90,16 @@ func ready(c *call) error {
 func (h *host) dial(session context.Context, address string) (net.Conn, error) {
 	h.trips++
 	var serve func(net.Conn)
-	if strings.HasSuffix(address, ":443") { // the API's Service, which nobody talks to
+	switch {
+	case strings.HasSuffix(address, ":443"): // the API's Service, which nobody talks to
 		if h.kubeletServes() && h.anyPlane() != nil {
 			serve = func(conn net.Conn) { _ = conn.Close() }
 		}
-	} else if !strings.HasSuffix(address, ":53") {
+	case !strings.HasSuffix(address, ":53"):
 		if plane := h.planeAt(address); plane != nil {
 			serve = plane.apiListener(session)
 		}
-	} else if h.networkReady() && h.dnsAt(strings.TrimSuffix(address, ":53")) {
+	case h.networkReady() && h.dnsAt(strings.TrimSuffix(address, ":53")):
 		serve = serveDNS
 	}
 	if serve == nil {
