@@ -25,6 +25,8 @@ const (
 	parallelEvictions = 8
 	// budgetPatience lets a budget that only waits for a replacement pod have its way, even when it may be ignored.
 	budgetPatience = time.Minute
+	// timeToStop covers a deleted pod's default grace period.
+	timeToStop = 45 * time.Second
 )
 
 // draining is one call of Drain.
@@ -50,7 +52,7 @@ func (c *Client) Drain(ctx context.Context, node string, timeout time.Duration) 
 
 // DrainPastBudgets is Drain, but deletes the pods whose eviction a budget still refuses once the drain has stalled.
 func (c *Client) DrainPastBudgets(ctx context.Context, node string, timeout time.Duration) error {
-	return (&draining{Client: c, node: node, deleteBy: time.Now().Add(timeout * 3 / 4)}).run(ctx, timeout)
+	return (&draining{Client: c, node: node, deleteBy: time.Now().Add(timeout - max(timeout/4, timeToStop))}).run(ctx, timeout)
 }
 
 func (d *draining) run(ctx context.Context, timeout time.Duration) error {
@@ -75,6 +77,9 @@ func (d *draining) advance(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if d.left != len(pods) {
+		d.left, d.progressed = len(pods), time.Now()
+	}
 	if !d.dns.done && (d.dns.served || slices.ContainsFunc(pods, isDNS)) {
 		if err := d.moveDNS(ctx); err != nil {
 			return err
@@ -82,9 +87,6 @@ func (d *draining) advance(ctx context.Context) error {
 	}
 	if len(pods) == 0 {
 		return nil
-	}
-	if d.left != len(pods) {
-		d.left, d.progressed = len(pods), time.Now()
 	}
 
 	refusals := make([]error, len(pods))

@@ -115,6 +115,30 @@ func TestABudgetThatLetsPodsGoSlowlyIsNotBypassed(t *testing.T) {
 	})
 }
 
+func TestWhenAHeldPodIsDeleted(t *testing.T) {
+	for _, test := range []struct {
+		app           string
+		timeout, want time.Duration
+	}{
+		{"web", 10 * time.Minute, time.Minute},
+		{dnsLabelValue, 10 * time.Minute, time.Minute},
+		{"web", time.Minute, 15 * time.Second},
+		{"web", 30 * time.Second, 0},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			c := dnsCluster("w2")
+			c.add(newPod("held", test.app, "ReplicaSet", "w1", true))
+			c.add(newBudget("never", test.app, 2, 2))
+			c.onEvict = func(string) error { return apierrors.NewTooManyRequests("no", 10) }
+			start := time.Now()
+			wantError(t, c.DrainPastBudgets(t.Context(), "w1", test.timeout), "")
+			if took := time.Since(start); took < test.want || took > test.want+5*time.Second {
+				t.Errorf("%v: took %s", test, took)
+			}
+		})
+	}
+}
+
 func TestDrainWaitsForTerminationOnlyOnLiveNodes(t *testing.T) {
 	for want, ready := range map[string]bool{"pod kube-system/web on w1 is still terminating": true, "": false} {
 		synctest.Test(t, func(t *testing.T) {
