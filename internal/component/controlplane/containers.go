@@ -27,10 +27,14 @@ type container struct {
 	Labels struct {
 		Pod string `json:"io.kubernetes.pod.uid"`
 	} `json:"labels"`
+	Annotations struct {
+		MessagePath string `json:"io.kubernetes.container.terminationMessagePath"`
+	} `json:"annotations"`
 }
 
 func (c container) running() bool { return c.State == "CONTAINER_RUNNING" }
 func (c container) exited() bool  { return c.State == "CONTAINER_EXITED" }
+func (c container) interim() bool { return c.Annotations.MessagePath == interimMark }
 
 // newestContainers returns the latest container of each name in the output of listContainers.
 func newestContainers(listing string) (map[string]container, error) {

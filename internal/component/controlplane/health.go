@@ -40,7 +40,8 @@ type watch struct {
 	crashes  map[string]int
 	faults   map[string]string // by component, from the last look
 
-	externalEtcd bool
+	externalEtcd    bool
+	interimOutdated bool // an interim etcd that runs is about to be stopped
 }
 
 func newWatch(h *host.Host, replaced map[string]container) *watch {
@@ -139,7 +140,7 @@ func (w *watch) judge(newest map[string]container, codes []string, now time.Time
 		}
 		switch {
 		case component == Etcd && w.externalEtcd:
-		case !exists || c.ID == w.replaced[component].ID:
+		case !exists || c.ID == w.replaced[component].ID || w.interimOutdated && c.interim():
 			w.faults[component] = "has not been started"
 		case c.exited():
 			w.faults[component] = "has exited"

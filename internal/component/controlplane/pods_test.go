@@ -51,11 +51,14 @@ case "$*" in
 	cp /etc/kubernetes/manifests/etcd.yaml /run/etcd-at-last-stop ;;
 *" logs "*) echo "Error: unknown flag" ;;
 *)
-	list=
+	list= mark=
+	if [ -s /run/interim-looks ] && [ -s /run/stopped ]; then mark=`+interimMark+`; sed -i 1d /run/interim-looks; fi
 	for name in etcd kube-apiserver kube-controller-manager kube-scheduler; do
 		id=$name.$(grep -c "$name" /run/stopped) state=RUNNING
 		if grep -q broken "/etc/kubernetes/manifests/$name.yaml"; then id=$name.dead$$ state=EXITED; fi
-		list=$list,$(printf '{"id":"%s","state":"CONTAINER_%s","createdAt":"1","metadata":{"name":"%s"},"labels":{"io.kubernetes.pod.uid":"%s"}}' "$id" $state "$name" "$id")
+		list=$list,$(printf '{"id":"%s","state":"CONTAINER_%s","createdAt":"1","metadata":{"name":"%s"},"labels":{"io.kubernetes.pod.uid":"%s"},
+			"annotations":{"io.kubernetes.container.terminationMessagePath":"%s"}}' "$id" $state "$name" "$id" "$mark")
+		mark=
 	done
 	printf '{"containers":[%s]}' "${list#,}"
 esac`)
@@ -92,8 +95,15 @@ func TestANewEtcdRestartsTheAPIServerFirstAndNothingElse(t *testing.T) {
 	m := rollable(t, manifestsAt("v1.34.3", "3.6.4-0", ""), next)
 	m.Converge(rollout(m), "manifest "+manifestPath(Etcd))
 	hosttest.WantEqual(t, m.Read("/run/stopped"), "kube-apiserver\netcd\n")
-	hosttest.WantText(t, m.Read("/run/etcd-at-last-stop"), "installer/interim", "etcd:3.6.5-0")
+	hosttest.WantText(t, m.Read("/run/etcd-at-last-stop"), interimMark, "etcd:3.6.5-0")
 	wantManifests(t, m, next)
+}
+
+func TestAnInterimEtcdThatHasStartedIsNotTakenForTheNewOne(t *testing.T) {
+	m := rollable(t, manifestsAt("v1.34.3", "3.6.4-0", ""), manifestsAt("v1.34.3", "3.6.5-0", ""))
+	m.Write("/run/interim-looks", "1\n2\n3\n")
+	m.Converge(rollout(m), "manifest "+manifestPath(Etcd))
+	hosttest.WantEqual(t, m.Read("/run/interim-looks"), "")
 }
 
 func TestRequestsAreHeldBackOnlyWhileTheAPIServerStops(t *testing.T) {

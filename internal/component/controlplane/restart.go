@@ -3,9 +3,10 @@ package controlplane
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"installer/internal/engine"
@@ -43,7 +44,9 @@ func restart(ctx context.Context, h *host.Host, components []string, manifests m
 			return err
 		}
 	}
-	return newWatch(h, replaced).await(ctx, timeout)
+	w := newWatch(h, replaced)
+	w.interimOutdated = manifests[Etcd] != "" && !strings.Contains(string(manifests[Etcd]), interimMark)
+	return w.await(ctx, timeout)
 }
 
 // swap places the components' manifests, where it has one, and stops their containers.
@@ -88,14 +91,17 @@ func swapEtcd(ctx context.Context, h *host.Host, manifest Manifest, before map[s
 	return place(ctx, h, Etcd, manifest)
 }
 
+// interimMark is a terminationMessagePath, since that shows in crictl's list of containers, and a Pod's annotation does not.
+const interimMark = "/dev/installer-interim"
+
 // interim works as the manifest does, but is another Pod to the kubelet.
 func (m Manifest) interim() (Manifest, error) {
-	var pod map[string]any
+	var pod corev1.Pod
 	if err := yaml.Unmarshal([]byte(m), &pod); err != nil {
 		return "", err
 	}
-	if err := unstructured.SetNestedField(pod, "true", "metadata", "annotations", "installer/interim"); err != nil {
-		return "", err
+	for i := range pod.Spec.Containers {
+		pod.Spec.Containers[i].TerminationMessagePath = interimMark
 	}
 	text, err := yaml.Marshal(pod)
 	return Manifest(text), err

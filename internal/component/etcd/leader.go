@@ -45,12 +45,13 @@ func MoveLeaderOff(ctx context.Context, h *host.Host, planes []*host.Host) error
 
 // The rule drops what local clients send to etcd, which TCP then sends again. The ports in $passing are spared: ours, which are
 // privileged, and those from which etcd's HTTP gateway relays our requests. The timer is set first, so that the rule cannot stay
-// if the installer dies, and fires again for a rule that came late.
+// if the installer dies, and fires again for a rule that came late. With TCP's back-off, 1.2 s keeps within the 2 s that an API
+// server's readiness gives etcd.
 const (
 	holdRule   = `INPUT -i lo -p tcp --dport 2379 --tcp-flags PSH PSH -m multiport ! --sports "$passing" -j DROP`
 	holdScript = `passing=0:1023$(ss -Htnp 'dport = :2379' | sed -n 's/.*:\([0-9]*\) .*:2379 .*"etcd".*/,\1/p' | tr -d '\n')
 [ "$passing" != 0:1023 ]
-systemd-run --quiet --collect --on-active=2 --on-active=8 --timer-property=AccuracySec=50ms --property=SuccessExitStatus=1 \
+systemd-run --quiet --collect --on-active=1200ms --on-active=3 --on-active=8 --timer-property=AccuracySec=50ms --property=SuccessExitStatus=1 \
 	"$1" -w -D ` + holdRule + `
 "$1" -w 1 -I ` + holdRule + `
 printf %s "$passing"`
