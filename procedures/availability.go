@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -16,14 +17,17 @@ import (
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/kubeconfig"
+	"installer/internal/remote"
 )
+
+const readTimeout = 5 * time.Second
 
 // watchAvailability reads from the API twice a second the way its clients do, through the shared endpoint,
 // and reports the result when it is stopped.
 func (u *upgrade) watchAvailability(ctx context.Context) (stop func()) {
 	nodes := u.nodes()
 	endpoint := cmp.Or(u.live.Cluster.Endpoint(), kubeadmconfig.LocalAPI(u.planes[0].Node))
-	client, err := endpointClient(ctx, u.planes[0], nodes[len(nodes)-1])
+	client, err := endpointClient(ctx, u.planes[0], endpoint, nodes[len(nodes)-1])
 	if err != nil {
 		engine.Warn(ctx, "the API's availability is not measured: %v", err)
 		return func() {}
@@ -47,7 +51,12 @@ func (u *upgrade) watchAvailability(ctx context.Context) (stop func()) {
 	}
 }
 
-func endpointClient(ctx context.Context, plane, from *host.Host) (*http.Client, error) {
+// endpointClient connects from the node, or from the control plane if the node's sshd forbids that.
+func endpointClient(ctx context.Context, plane *host.Host, endpoint string, node *host.Host) (*http.Client, error) {
+	from, err := firstToForward(ctx, endpoint, node, plane)
+	if err != nil {
+		return nil, err
+	}
 	adminConf, err := plane.ReadFile(ctx, cluster.AdminConf)
 	if err != nil {
 		return nil, err
@@ -59,11 +68,26 @@ func endpointClient(ctx context.Context, plane, from *host.Host) (*http.Client, 
 	identity, err := tls.X509KeyPair(credentials.Certificate, credentials.Key)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(credentials.CA)
-	return &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{
+	return &http.Client{Timeout: readTimeout, Transport: &http.Transport{
 		DisableKeepAlives: true, // each read passes the balancer anew
 		TLSClientConfig:   &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{identity}, ServerName: "kubernetes"},
 		DialContext:       func(ctx context.Context, _, address string) (net.Conn, error) { return from.Dial(ctx, address) },
 	}}, err
+}
+
+func firstToForward(ctx context.Context, address string, hosts ...*host.Host) (*host.Host, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	for _, h := range hosts {
+		conn, err := h.Dial(ctx, address)
+		if err == nil {
+			_ = conn.Close()
+		}
+		if !errors.Is(err, remote.ErrNoForwarding) {
+			return h, nil
+		}
+	}
+	return nil, fmt.Errorf("%w to %s", remote.ErrNoForwarding, address)
 }
 
 func readOnce(ctx context.Context, client *http.Client, endpoint string) error {

@@ -1,10 +1,16 @@
 package procedures
 
 import (
+	"context"
+	"errors"
+	"net"
 	"testing"
 	"time"
 
+	"installer/internal/host"
 	"installer/internal/host/hosttest"
+	"installer/internal/inventory"
+	"installer/internal/remote"
 )
 
 // A read begins every half second and takes 120 ms. An x is one that fails.
@@ -23,4 +29,22 @@ func TestAvailabilityTally(t *testing.T) {
 		}
 		hosttest.WantEqual(t, tally.String(), want)
 	}
+}
+
+type failingDial struct {
+	remote.Conn
+	err error
+}
+
+func (c failingDial) Dial(context.Context, string) (net.Conn, error) { return nil, c.err }
+
+func TestAHostThatForbidsForwardingIsNotTakenForAnOutage(t *testing.T) {
+	forbids := host.New(inventory.Node{Name: "w1"}, failingDial{err: remote.ErrNoForwarding})
+	seesOutage := host.New(inventory.Node{Name: "cp1"}, failingDial{err: errors.New("connection refused")})
+	from, err := firstToForward(t.Context(), "192.0.2.1:6443", forbids, seesOutage)
+	hosttest.WantEqual(t, err, nil)
+	hosttest.WantEqual(t, from, seesOutage)
+	_, err = firstToForward(t.Context(), "192.0.2.1:6443", forbids)
+	hosttest.WantError(t, err, "does not forward")
+	hosttest.WantEqual(t, awaitAnswer(t.Context(), forbids, "192.0.2.10", "kubernetes.default.svc.cluster.local."), nil)
 }

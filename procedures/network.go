@@ -20,6 +20,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/remote"
 )
 
 // connect gives a node its pod network, and returns the step that ends it.
@@ -69,7 +70,9 @@ func (p *convergence) awaitProxy(h *host.Host) engine.Action {
 		// The wait for DNS reports a lasting fault.
 		_ = engine.Await(ctx, "kube-proxy to serve "+api, 30*time.Second, impatiently(func(ctx context.Context) error {
 			conn, err := h.Dial(ctx, api)
-			if err != nil {
+			if errors.Is(err, remote.ErrNoForwarding) {
+				return nil
+			} else if err != nil {
 				return err
 			}
 			return conn.Close()

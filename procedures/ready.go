@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,6 +20,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/remote"
 )
 
 // bringIntoService ends the procedure: the plugins run, the nodes are Ready and cluster DNS answers.
@@ -65,18 +67,29 @@ func awaitDNS(ctx context.Context, c *cluster.Cluster, config kubeadmconfig.Clus
 		return err
 	}
 	name := "kubernetes.default.svc." + config.Get("networking", "dnsDomain") + "."
-	return cluster.Each(ctx, askers, func(h *host.Host) error {
-		resolver := net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return h.Dial(ctx, net.JoinHostPort(service.Spec.ClusterIP, "53"))
-		}}
-		return engine.Await(ctx, "cluster DNS at "+service.Spec.ClusterIP, cluster.NodeTimeout, impatiently(func(ctx context.Context) error {
-			_, err := resolver.LookupHost(ctx, name)
-			if lookup := (*net.DNSError)(nil); errors.As(err, &lookup) { // its text names this machine's resolver, which is not the one asked
-				return fmt.Errorf("looking up %s: %s", name, lookup.Err)
-			}
-			return err
-		}))
-	})
+	return cluster.Each(ctx, askers, func(h *host.Host) error { return awaitAnswer(ctx, h, service.Spec.ClusterIP, name) })
+}
+
+func awaitAnswer(ctx context.Context, h *host.Host, server, name string) error {
+	var forbidden atomic.Bool // the resolver keeps only the text of an error
+	resolver := net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		conn, err := h.Dial(ctx, net.JoinHostPort(server, "53"))
+		if errors.Is(err, remote.ErrNoForwarding) {
+			forbidden.Store(true)
+		}
+		return conn, err
+	}}
+	return engine.Await(ctx, "cluster DNS at "+server, cluster.NodeTimeout, impatiently(func(ctx context.Context) error {
+		_, err := resolver.LookupHost(ctx, name)
+		if forbidden.Load() {
+			engine.Notice(ctx, "cluster DNS was not tried from %s, whose sshd does not forward connections to it", h.Name)
+			return nil
+		}
+		if lookup := (*net.DNSError)(nil); errors.As(err, &lookup) { // its text names this machine's resolver, which is not the one asked
+			return fmt.Errorf("looking up %s: %s", name, lookup.Err)
+		}
+		return err
+	}))
 }
 
 // whyNoDNS explains why CoreDNS cannot start until the user has installed something, or returns nothing if it can.

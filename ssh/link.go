@@ -10,6 +10,8 @@ import (
 	"time"
 
 	cryptossh "golang.org/x/crypto/ssh"
+
+	"installer/internal/remote"
 )
 
 var errClosed = errors.New("the connection is closed")
@@ -128,12 +130,10 @@ func (l *link) dial(ctx context.Context, address string) (net.Conn, error) {
 	case !refused:
 		return nil, l.explain(ctx, err)
 	case refusal.Reason == cryptossh.Prohibited:
-		return nil, fmt.Errorf("%w to %s: see AllowTcpForwarding, PermitOpen and the options in authorized_keys", errNoForwarding, address)
+		return nil, fmt.Errorf("%w to %s: see AllowTcpForwarding, PermitOpen and the options in authorized_keys", remote.ErrNoForwarding, address)
 	}
 	return nil, fmt.Errorf("connect to %s: %s", address, refusal.Message)
 }
-
-var errNoForwarding = errors.New("sshd does not forward connections")
 
 // bridge gives a stream what a channel or a process lacks: deadlines, and a Close that ends reads at once.
 func bridge(far io.ReadWriteCloser, address string) net.Conn {

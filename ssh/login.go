@@ -157,7 +157,7 @@ func (d *Dialer) open(ctx context.Context, h *hop) (net.Conn, error) {
 	switch {
 	case err == nil:
 		return conn, nil
-	case errors.Is(err, errNoForwarding), errors.Is(err, remote.ErrUnreachable):
+	case errors.Is(err, remote.ErrNoForwarding), errors.Is(err, remote.ErrUnreachable):
 		return nil, fmt.Errorf("%s: %w", h.via.label, err)
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, unreachable("from %s: no answer within %s", h.via.label, h.timeout)

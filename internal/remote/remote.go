@@ -71,6 +71,9 @@ type Conn interface {
 // ErrUnreachable is wrapped by errors that mean the host does not answer, as opposed to refusing us.
 var ErrUnreachable = errors.New("host is unreachable")
 
+// ErrNoForwarding is wrapped by errors of Dial that mean the host will open no connection for us.
+var ErrNoForwarding = errors.New("sshd does not forward connections")
+
 // ExitError is a command that ran and failed.
 type ExitError struct {
 	Command string

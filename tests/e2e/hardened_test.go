@@ -92,7 +92,7 @@ func hardenHosts(s *scenario) {
 		"w1": common + `sed -i '1i echo Authorised use only; umask 077' ~admin/.bashrc
 			echo 'Defaults umask=0077, umask_override' >/etc/sudoers.d/umask
 			mount -t tmpfs -o noexec tmp /tmp
-			printf 'MaxSessions 1\nMatch User admin\nPubkeyAuthentication no\n' >>/etc/ssh/sshd_config`,
+			printf 'MaxSessions 1\nAllowTcpForwarding no\nMatch User admin\nPubkeyAuthentication no\n' >>/etc/ssh/sshd_config`,
 	}
 	for host, script := range habits {
 		s.on(host, "set -e\n"+script+"\nsystemctl reload ssh")
