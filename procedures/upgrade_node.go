@@ -76,7 +76,6 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 		func(ctx context.Context) error {
 			return inOrder(
 				func() error { return upgradeNode(ctx, h, hop) },
-				func() error { return kubelet.DropRetiredFlag(ctx, h, hop.Version.Minor) },
 				func() error { return restartKubelet(ctx, h, hop, runtime) },
 				func() error {
 					return withAPI(ctx, u.Cluster, func(client *kube.Client) error {
@@ -104,6 +103,9 @@ func upgradeNode(ctx context.Context, h *host.Host, hop *inventory.Cluster) erro
 	group.Go(func() error { return kubeadm.UpgradeNode(ctx, h, stagedPath(hop, kubeadm.Program), hop) })
 	group.Go(func() error { return promote(ctx, h, hop, kubeadm.Program, kubectlProgram) })
 	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := kubelet.DropRetiredFlag(ctx, h, hop.Version.Minor); err != nil {
 		return err
 	}
 	return promote(ctx, h, hop, kubeletProgram)

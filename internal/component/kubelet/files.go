@@ -129,7 +129,7 @@ func DropRetiredFlag(ctx context.Context, h *host.Host, minor catalog.Minor) err
 	if RetiredFlag(minor) == "" {
 		return nil
 	}
-	return h.Do(ctx, remote.Command("sed", "-i", "-E", `s/ ?--`+sandboxFlag+`[= ][^ "]*//g`, flagsPath))
+	return h.Do(ctx, remote.Script("drop flag", `sed -i -E "$1" "$2"; sync "$2"`, `s/ ?--`+sandboxFlag+`[= ][^ "]*//g`, flagsPath))
 }
 
 // Inspect reads how the kubelet runs.
