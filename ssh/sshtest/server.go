@@ -16,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -116,8 +117,19 @@ func Start(t testing.TB, options Options) *Server {
 		_ = s.listener.Close()
 		s.SetDown(true)
 		s.handlers.Wait()
+		s.awaitShells()
 	})
 	return s
+}
+
+// awaitShells waits for root shells to remove their directories. One that was hung up on outlives the sudo that started it,
+// and would write where the test is cleaning up. One that was killed never does, hence the limit.
+func (s *Server) awaitShells() {
+	for limit := time.Now().Add(5 * time.Second); time.Now().Before(limit); time.Sleep(5 * time.Millisecond) {
+		if left, _ := filepath.Glob(s.RunDir + ".*"); len(left) == 0 {
+			return
+		}
+	}
 }
 
 // Address returns the server's host and port.
