@@ -14,21 +14,6 @@ type Action interface {
 	Apply(ctx context.Context, changes []Change) error
 }
 
-// Change is one difference between what is and what is wanted.
-type Change struct {
-	Kind    string `json:"kind"`              // file, sysctl, package, service, ...
-	Name    string `json:"name"`              // which one
-	Summary string `json:"summary,omitempty"` // one line, when Before and After do not say it
-	Before  string `json:"before,omitempty"`
-	After   string `json:"after,omitempty"`
-	// Restarts names the services or components that making the change restarts.
-	Restarts []string `json:"restarts,omitempty"`
-	// Drains says that the node is drained first.
-	Drains bool `json:"drains,omitempty"`
-	// Quiet marks our own bookkeeping and waits: applied like any change, but neither shown nor counted as drift.
-	Quiet bool `json:"-"`
-}
-
 // Step is an Action with its place in a procedure.
 type Step struct {
 	// Name says what the step does, such as "containerd". Steps of one name on many hosts form one phase.
