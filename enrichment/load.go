@@ -23,6 +23,8 @@ type Options struct {
 	// Passing says that Version is one that an upgrade starts from or passes through. The gates, flags and fields that it
 	// does not know are then left out instead of refused.
 	Passing bool
+	// Rescue reads the file for backup or restore, which must work with any file that an earlier release accepted.
+	Rescue bool
 }
 
 // Loaded is a usable inventory.

@@ -56,3 +56,12 @@ func (r *reporter) warn(n *doc.Node, format string, args ...any) {
 		r.report(schema.Problem{Node: n, Message: fmt.Sprintf(format, args...), Warning: true})
 	}
 }
+
+// refuseUnlessRescue is refuse for a check that an earlier release did not make. For backup and restore it only warns.
+func (e *enricher) refuseUnlessRescue(n *doc.Node, format string, args ...any) {
+	if e.options.Rescue {
+		e.warn(n, format, args...)
+	} else {
+		e.refuse(n, format, args...)
+	}
+}

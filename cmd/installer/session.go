@@ -141,7 +141,8 @@ func announce(ctx context.Context, what string) (done func()) {
 
 // loadSource reads the inventory. An upgrade's is judged by the version that it goes to.
 func loadSource(c *cli.Context) (cluster.Source, error) {
-	var options enrichment.Options
+	command, _, _ := strings.Cut(strings.TrimPrefix(c.Command.HelpName, "installer "), " ")
+	options := enrichment.Options{Rescue: command == "backup" || command == "restore"}
 	if to := c.String("to"); to != "" {
 		target, _, err := catalog.ParseVersion(to)
 		if err != nil {
@@ -155,7 +156,9 @@ func loadSource(c *cli.Context) (cluster.Source, error) {
 	}
 	at := func(passing bool) func(catalog.Version) (*inventory.Cluster, error) {
 		return func(version catalog.Version) (*inventory.Cluster, error) {
-			again, err := enrichment.Load(loaded.Path, enrichment.Options{Version: &version, Passing: passing})
+			options := options
+			options.Version, options.Passing = &version, passing
+			again, err := enrichment.Load(loaded.Path, options)
 			if err != nil {
 				return nil, err
 			}
