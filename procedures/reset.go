@@ -32,8 +32,8 @@ const resettingPath = remote.StateDir + "/resetting"
 
 // The records that stay describe what stays on the host. The claim goes last: while it is there, a rerun knows of work to do.
 const releaseScript = `
-[ -d "$1" ] || exit 0
-find "$1" -mindepth 1 -maxdepth 1 ! -name downloads ! -name sysctl-originals ! -name owned ! -name format ! -name cluster ! -name resetting -exec rm -rf {} +
+empty_tree "$1" -path ./downloads -o -path ./sysctl-originals -o -path ./owned -o -path ./format \
+	-o -path ./cluster -o -path ./resetting
 rm -f "$1/resetting" "$1/cluster"`
 
 // Reset returns every host to a state that installs again. It asks nothing of the cluster, which may be broken or half made.
@@ -67,8 +67,10 @@ func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
 				func() error { return engine.Converge(ctx, c.Claim(h)) }, // an adopted host has none yet
 				func() error { return h.Write(ctx, resettingPath, 0o644, h.Name+"\n") },
 				func() error { return kubeadm.Abort(ctx, h) },
-				func() error { return kubeadm.Clear(ctx, h, c.Inventory, etcdFolder(c.Inventory, h)) },
-				func() error { return h.Do(ctx, remote.Script("reset node", resetNodeScript, kubeadmconfig.PatchesDir)) },
+				func() error { return kubeadm.Clear(ctx, h, c.Inventory) },
+				func() error {
+					return h.Do(ctx, host.TreeScript("reset node", resetNodeScript, kubeadmconfig.PatchesDir))
+				},
 			)
 		})),
 		userfiles.Remove(h),
@@ -82,7 +84,7 @@ func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
 		resource.If(wipes || state.Cluster != "", resource.Once(
 			engine.Change{Kind: "records", Name: remote.StateDir, Summary: "release the host from " + c.Inventory.Name},
 			func(ctx context.Context) error {
-				return h.Do(ctx, remote.Script("release", releaseScript, remote.StateDir))
+				return h.Do(ctx, host.TreeScript("release", releaseScript, remote.StateDir))
 			},
 		)),
 	}

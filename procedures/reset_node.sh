@@ -22,7 +22,7 @@ if [ -e "$cni/10-flannel.conflist" ]; then
 	for link in cni0 flannel.1 flannel-v6.1; do
 		[ ! -e "/sys/class/net/$link" ] || ip link delete "$link"
 	done
-	rm -rf /run/flannel /var/lib/cni/networks/cbr0
+	remove_tree /run/flannel /var/lib/cni/networks/cbr0
 fi
 rm -f "$cni/10-calico.conflist" "$cni/calico-kubeconfig" "$cni/05-cilium.conflist" "$cni/10-flannel.conflist"
-rm -rf -- "$1"
+remove_tree "$1"

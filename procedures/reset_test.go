@@ -45,7 +45,6 @@ func TestResetLeavesAHostThatInstallsAgain(t *testing.T) {
 	m := hosttest.New(t)
 	m.Facts.State = host.State{CA: "a", KubeletConf: true}
 	m.Fake("systemctl", `case $1 in is-*) exit 1 ;; esac`)
-	m.Fake("findmnt", "")
 	m.Fake("flock", "")
 	m.Fake("iptables-save", `printf '%s\n' '*nat' ':KUBE-SERVICES - [0:0]' '-A OUTPUT -j KUBE-SERVICES' '-A KUBE-SERVICES -j RETURN' '-A OUTPUT -j MINE' COMMIT`)
 	m.Fake("iptables-restore", `cat >"$ROOT/restored"`)

@@ -41,6 +41,15 @@ type restoration struct {
 	// Set by survey.
 	kubelet      overlay.Document
 	staleVersion bool // the inventory's file names another version than the backup's
+	losses       []string
+
+	former map[*host.Host]formerNode
+}
+
+// formerNode is what a node held before the restore.
+type formerNode struct {
+	fresh      bool
+	etcdFolder string
 }
 
 // Restore replaces a cluster's state with a backup's, at the backup's version, on the same hosts or on rebuilt ones.
@@ -66,7 +75,9 @@ func (r *restoration) procedure(ctx context.Context) *Procedure {
 		}
 	}
 	// The graph is built for the nodes as it leaves them once they are stopped.
+	r.former = map[*host.Host]formerNode{}
 	for _, h := range r.Nodes() {
+		r.former[h] = formerNode{h.Facts.State.Fresh(), kubeadm.EtcdFolder(h, r.Inventory)}
 		h.Facts.State = host.State{Format: h.Facts.State.Format, Cluster: h.Facts.State.Cluster, Joining: kubeadm.Restoring}
 		r.Disuse(h)
 	}
@@ -101,7 +112,9 @@ func (r *restoration) found(prepared map[*host.Host]*engine.Step, endpoint *engi
 }
 
 func (r *restoration) stage(h *host.Host) engine.Action {
-	return resource.Once(engine.Change{Kind: "snapshot", Name: "etcd", Summary: "unpack"}, func(ctx context.Context) error {
+	// Nothing stops before this step, and its check cannot fail, so a plan always has the losses.
+	change := engine.Change{Op: engine.Add, Kind: "snapshot", Name: "etcd", Summary: "unpack", Losses: r.losses}
+	return resource.Once(change, func(ctx context.Context) error {
 		source := r.manifestSource(h)
 		manifests, err := controlplane.Render(ctx, h, source)
 		if err != nil {
@@ -123,19 +136,20 @@ func (r *restoration) stage(h *host.Host) engine.Action {
 func (r *restoration) stop(h *host.Host) engine.Action {
 	var files []backup.File
 	var others []string
+	data := kubeadm.EtcdFolders{Former: r.former[h].etcdFolder}
 	if h.Is(inventory.ControlPlane) {
-		files = r.archive.Files
+		files, data.Next = r.archive.Files, r.dataDir()
 	}
 	for _, file := range files {
 		if !strings.HasPrefix(file.Path, "/etc/kubernetes/") {
 			others = append(others, file.Path)
 		}
 	}
-	return resource.Once(engine.Change{Kind: "node", Name: h.Name, Summary: "stop"}, func(ctx context.Context) error {
+	return resource.Once(r.stopping(h), func(ctx context.Context) error {
 		if err := etcd.AwaitRestore(ctx, h); err != nil {
 			return err
 		}
-		saved, err := kubeadm.SetAside(ctx, h, r.folder, r.dataDir(), others...)
+		saved, err := kubeadm.SetAside(ctx, h, r.folder, data, others...)
 		if saved && h.Is(inventory.ControlPlane) {
 			engine.Notice(ctx, "the old etcd data and /etc/kubernetes are in %s", r.folder)
 		}
@@ -149,7 +163,7 @@ func (r *restoration) stop(h *host.Host) engine.Action {
 		}
 		return inOrder(
 			func() error { return cluster.ForgetJournal(ctx, h) },
-			func() error { return h.Do(ctx, remote.Command("rm", "-rf", "--", remote.StateDir+"/previous")) },
+			func() error { return h.Do(ctx, host.RemoveTree(remote.StateDir+"/previous")) },
 			// The restored Node may have another pod range than the bridge has.
 			func() error {
 				return engine.Converge(ctx, resource.If(r.Inventory.Plugins.Routed.Install, routed.Remove(h)))
@@ -158,12 +172,30 @@ func (r *restoration) stop(h *host.Host) engine.Action {
 	})
 }
 
+// stopping is what a plan shows of stop.
+func (r *restoration) stopping(h *host.Host) engine.Change {
+	change := engine.Change{Op: engine.Delete, Kind: "node", Name: h.Name}
+	switch fresh, plane := r.former[h].fresh, h.Is(inventory.ControlPlane); {
+	case fresh && plane:
+		change.Op, change.Summary = engine.Add, "place the backup's keys"
+	case fresh:
+		change.Op, change.Quiet = engine.Add, true
+	case plane:
+		change.Summary = "stop the API and all pods; delete their local data; set etcd's data and the keys aside"
+		change.PausesAPI = true
+	default:
+		change.Summary = "stop all pods; delete their local data and the node's certificates"
+	}
+	return change
+}
+
 func (r *restoration) start(h *host.Host) engine.Action {
 	inv := *r.Inventory
 	if len(r.kubelet) > 0 {
 		inv.Services.Kubelet = r.kubelet
 	}
-	change := engine.Change{Kind: "node", Name: h.Name, Summary: "start the cluster from the backup, at " + inv.Version.String()}
+	summary := "start the cluster from the backup, at " + inv.Version.String()
+	change := engine.Change{Op: engine.Add, Kind: "node", Name: h.Name, Summary: summary}
 	return resource.Once(change, func(ctx context.Context) error {
 		return inOrder(
 			func() error { return etcd.PlaceStaged(ctx, h, r.dataDir()) },

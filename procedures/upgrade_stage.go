@@ -107,7 +107,7 @@ func (u *upgrade) tidy(h *host.Host) engine.Action {
 				return err
 			}
 		}
-		if err := h.Do(ctx, remote.Command("rm", "-rf", stagingDir)); err != nil || h.Facts.State.Cluster == "" {
+		if err := h.Do(ctx, host.RemoveTree(stagingDir)); err != nil || h.Facts.State.Cluster == "" {
 			return err
 		}
 		if len(u.following) == 0 {

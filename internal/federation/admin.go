@@ -65,7 +65,7 @@ func (p *controlPlane) checkKubeconfig(ctx context.Context) error {
 }
 
 func (p *controlPlane) writeKubeconfig() engine.Action {
-	changes := []engine.Change{{Kind: "kubeconfig", Name: p.File(), Summary: "write context " + p.Name}}
+	changes := []engine.Change{{Op: engine.Add, Kind: "kubeconfig", Name: p.File(), Summary: "write context " + p.Name}}
 	return engine.Funcs{
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 			if !kubeconfig.Lists(p.File(), p.Name) {

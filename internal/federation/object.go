@@ -69,7 +69,14 @@ func (r ref) edited(change edit) engine.Action {
 }
 
 func (r ref) changes(summary string) []engine.Change {
-	return []engine.Change{{Kind: r.kind, Name: r.path(), Summary: summary}}
+	op := engine.Modify
+	switch summary {
+	case "create":
+		op = engine.Add
+	case "delete":
+		op = engine.Delete
+	}
+	return []engine.Change{{Op: op, Kind: r.kind, Name: r.path(), Summary: summary}}
 }
 
 func (r ref) write(ctx context.Context, verb string, object *unstructured.Unstructured) (err error) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"installer/internal/inventory"
 	"installer/internal/remote"
 )
 
@@ -48,7 +49,9 @@ type Facts struct {
 	Features       []string // the optional parts of host preparation that we have set up here
 	Firewalls      []string // which of firewalld and ufw are active
 	CloudInitHosts bool     // cloud-init writes /etc/hosts anew at each boot
-	EtcdFolders    []string // those that hold etcd's data
+	EtcdFolders    []string // those that hold the data of an etcd, whoever's it is
+	EtcdPodFolder  string   // the data folder of the static Pod etcd
+	EtcdPeerKey    bool     // kubeadm makes one only for an etcd on this host
 	Addresses      []Address
 	Listeners      []Listener
 	NoDefaultRoute []string // the IP families, "4" and "6", that have none
@@ -78,7 +81,7 @@ type State struct {
 	CA          string // digest of the cluster's CA certificate
 	KubeletConf bool
 	AdminConf   bool
-	EtcdData    bool
+	EtcdData    bool // of the cluster's etcd, or on a control plane, of any that is in its way
 }
 
 // Member reports whether the host has finished joining a cluster.
@@ -135,6 +138,9 @@ func (h *Host) Gather(ctx context.Context) error {
 		return err
 	}
 	h.Facts, err = parseFacts(output, asked, time.Since(asked))
+	if !h.Is(inventory.ControlPlane) && h.OwnEtcdFolder("") == "" {
+		h.Facts.State.EtcdData = false
+	}
 	return err
 }
 
@@ -170,6 +176,7 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		SELinuxLoaded: has("selinux-loaded"), SELinuxConfig: has("selinux-config"),
 		SELinux: has("selinux"), Firewalls: lines["firewall"], CloudInitHosts: has("cloud-init-hosts"), EtcdFolders: lines["etcd-data"],
 		Programs: lines["program"], Addresses: parseAddresses(lines["address"]), Listeners: parseListeners(lines["listener"]),
+		EtcdPodFolder: text("etcd-pod-folder"), EtcdPeerKey: has("etcd-peer-key"),
 		NoDefaultRoute: lines["no-default-route"], Routes: lines["route"],
 		ClockAhead: time.UnixMilli(int64(number("time") * 1000)).Sub(asked.Add(took / 2)), ClockError: took / 2,
 		State: State{

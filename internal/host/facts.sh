@@ -56,6 +56,8 @@ done
 [ ! -f /etc/kubernetes/kubelet.conf ] || echo kubelet-conf
 [ ! -f /etc/kubernetes/admin.conf ] || echo admin-conf
 running=$(sed -n 's/^ *- --data-dir=//p' /etc/kubernetes/manifests/etcd.yaml 2>/dev/null | tail -n 1)
+[ -z "$running" ] || printf 'etcd-pod-folder %s\n' "$running"
+[ ! -f /etc/kubernetes/pki/etcd/peer.key ] || echo etcd-peer-key
 for folder in /var/lib/etcd "$data" "$running"; do
 	[ -z "$folder" ] || [ ! -d "$folder/member" ] || printf 'etcd-data %s\n' "$folder"
 done

@@ -7,6 +7,7 @@ import (
 
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
+	"installer/internal/inventory"
 	"installer/internal/remote"
 )
 
@@ -128,6 +129,7 @@ func TestFactsOfWhatGetsInTheWay(t *testing.T) {
 
 func TestFactsFindEtcdInAnotherFolder(t *testing.T) {
 	m := hosttest.New(t)
+	m.Node.Roles = []inventory.Role{inventory.ControlPlane}
 	m.Write("/data/etcd/member/snap/db", "")
 	hosttest.WantEqual(t, gather(t, m).State.EtcdData, false)
 	h := m.Host()
@@ -135,6 +137,17 @@ func TestFactsFindEtcdInAnotherFolder(t *testing.T) {
 	hosttest.WantEqual(t, h.Facts.State.EtcdData, true)
 	m.Write("/etc/kubernetes/manifests/etcd.yaml", "    - --data-dir="+m.Path("/data/etcd")+"\n")
 	hosttest.WantText(t, fmt.Sprint(gather(t, m).EtcdFolders), "/data/etcd]")
+}
+
+func TestAWorkerWithAnotherEtcdIsFresh(t *testing.T) {
+	m := hosttest.New(t)
+	m.Write("/var/lib/etcd/member/snap/db", "")
+	hosttest.WantEqual(t, gather(t, m).State.Fresh(), true)
+
+	// This one is a control plane, whatever the inventory says.
+	m.Write("/etc/kubernetes/manifests/etcd.yaml", "    - --data-dir="+m.Path("/var/lib/etcd")+"\n")
+	m.Write("/etc/kubernetes/admin.conf", "")
+	hosttest.WantEqual(t, gather(t, m).State.EtcdData, true)
 }
 
 func TestFactsOfALocalResolver(t *testing.T) {

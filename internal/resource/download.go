@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"installer/internal/engine"
@@ -20,6 +21,8 @@ var (
 	downloadStateScript string
 	//go:embed download_place.sh
 	downloadPlaceScript string
+	//go:embed download_originals.sh
+	downloadOriginalsScript string
 )
 
 // Download is a file that a host fetches for itself, or is sent from a bundle. In both URLs, ${arch} stands for the host's amd64 or arm64.
@@ -36,6 +39,8 @@ type Download struct {
 	ChecksumURL string
 	// Stall is the seconds for which a transfer may stall; 60 if zero.
 	Stall int
+	// KeepOriginals saves the files that it replaces, to be put back when it leaves a set. A named set implies it.
+	KeepOriginals bool
 }
 
 type download struct {
@@ -99,10 +104,12 @@ func (d *download) Check(ctx context.Context) ([]engine.Change, error) {
 	if err != nil {
 		return nil, err
 	}
+	op := engine.Modify
 	change := func(format string, args ...any) ([]engine.Change, error) {
-		return []engine.Change{{Kind: "download", Name: d.Path, Summary: fmt.Sprintf(format, args...)}}, nil
+		return []engine.Change{{Op: op, Kind: "download", Name: d.Path, Summary: fmt.Sprintf(format, args...)}}, nil
 	}
 	if !state.exists {
+		op = engine.Add
 		return change("fetch %s", d.source)
 	}
 	wanted := d.givenDigest()
@@ -129,6 +136,7 @@ func (d *download) Check(ctx context.Context) ([]engine.Change, error) {
 	case d.Unpack != "" && (state.unpack != d.Unpack || state.digest != wanted):
 		return change("unpack into %s", d.Unpack)
 	case d.Unpack == "" && state.unpack != "":
+		op = engine.Delete
 		return change("remove what was unpacked into %s", state.unpack)
 	case access != "":
 		return change("%s", access)
@@ -162,8 +170,11 @@ func (d *download) Apply(ctx context.Context, changes []engine.Change) error {
 	}
 	algorithm, sum, _ := strings.Cut(digest, ":")
 	place := func(origin ...string) remote.Cmd {
-		cmd := remote.Script("download", downloadPlaceScript, append([]string{d.Path, stampPath(d.Path), d.source.identity(),
-			algorithm, sum, d.Owner, fmt.Sprintf("%o", uint32(d.Mode)), d.Unpack}, origin...)...)
+		args := []string{
+			d.Path, stampPath(d.Path), d.source.identity(), algorithm, sum,
+			d.Owner, fmt.Sprintf("%o", uint32(d.Mode)), d.Unpack, strconv.FormatBool(d.KeepOriginals),
+		}
+		cmd := host.TreeScript("download", downloadOriginalsScript+downloadPlaceScript, append(args, origin...)...)
 		cmd.Name = "download " + d.Path
 		return cmd
 	}

@@ -99,7 +99,7 @@ func seeing(folder string, cmd remote.Cmd) remote.Cmd {
 
 // Discard removes what was needed only for a while. A failure is not worth reporting over the result of the work.
 func Discard(ctx context.Context, h *host.Host, path string) {
-	_, _ = h.Query(ctx, remote.Command("rm", "-rf", "--", path))
+	_, _ = h.Query(ctx, host.RemoveTree(path))
 }
 
 // /tmp and /var/tmp may be small, or mounted noexec. The link has the folder removed even if we are killed.

@@ -2,11 +2,12 @@
 # Puts a verified file at $path, unpacks it and stamps it. Its origin is "present" if it is there already, "sent" if it is
 # at $new, "staged" followed by a file and its stamp, or "network" for the URL in $CURL_CONFIG.
 # A stamp's lines are the source, the digest, the size and time, the unpack folder, and then each unpacked file.
-path=$1 stamp=$2 source=$3 algorithm=$4 digest=$5 owner=$6 mode=$7 unpack=$8 origin=$9
-shift 9
+# With $keeps "true", what it replaces is kept, by the functions of download_originals.sh.
+path=$1 stamp=$2 source=$3 algorithm=$4 digest=$5 owner=$6 mode=$7 unpack=$8 keeps=$9 origin=${10}
+shift 10
 new=${path%/*}/.${path##*/}.part
 tree=$unpack/.${stamp##*/}.part
-trap 'rm -f "$new" "$stamp.files" "$stamp.new"; [ -z "$unpack" ] || rm -rf "$tree"' EXIT
+trap 'rm -f "$new" "$stamp.files" "$stamp.gone" "$stamp.new"; [ -z "$unpack" ] || remove_tree "$tree"' EXIT
 
 verify() {
 	found=$("${algorithm}sum" <"$new" | cut -d ' ' -f 1)
@@ -35,11 +36,10 @@ network)
 	verify
 	;;
 esac
-own "$file"
 
 : >"$stamp.files"
 if [ -n "$unpack" ]; then
-	rm -rf "$tree"
+	remove_tree "$tree"
 	mkdir -p "$tree"
 	if [ "$(head -c 4 "$file" | tr -d '\000')" = "$(printf 'PK\003\004')" ]; then
 		unzip -q -o -DD "$file" -d "$tree"
@@ -49,6 +49,14 @@ if [ -n "$unpack" ]; then
 	chown -R -h -- "$owner" "$tree"
 	find "$tree" -type f -exec sync {} +
 fi
+{
+	printf '%s\n' "$path"
+	[ -z "$unpack" ] || find "$tree" ! -type d | while IFS= read -r entry; do
+		printf '%s\n' "${unpack%/}${entry#"$tree"}"
+	done
+} >"$stamp.new"
+[ "$keeps" != true ] || keep_originals <"$stamp.new"
+own "$file"
 if [ "$file" = "$new" ]; then
 	sync "$new"
 	mv -f -T "$new" "$path"
@@ -67,9 +75,8 @@ if [ -n "$unpack" ]; then
 		fi
 	done >"$stamp.files"
 fi
-if [ -e "$stamp" ]; then
-	tail -n +5 "$stamp" | grep -vxF -f "$stamp.files" | while IFS= read -r gone; do rm -f -- "$gone"; done
-fi
+list_ours | { grep -vxF -e "$path" -f "$stamp.files" || [ $? = 1 ]; } >"$stamp.gone"
+put_back <"$stamp.gone"
 
 {
 	printf '%s\n' "$source" "$(vouch "$path")" "$unpack"
@@ -77,3 +84,4 @@ fi
 } >"$stamp.new"
 sync "$stamp.new"
 mv -f "$stamp.new" "$stamp"
+forget_originals <"$stamp.gone"

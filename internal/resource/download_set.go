@@ -14,9 +14,11 @@ import (
 
 const parallelDownloads = 3
 
+// With no stamp and no claim, the download never got as far as the path, and what is there is not ours.
 const removeDownload = `
-[ ! -e "$2" ] || tail -n +5 "$2" | while IFS= read -r file; do rm -f -- "$file"; done
-rm -f -- "$1" "$2"`
+list_ours | put_back
+rm -f -- "$stamp" "$claims"
+remove_tree "$originals"`
 
 type downloads struct {
 	host   *host.Host
@@ -27,7 +29,7 @@ type downloads struct {
 }
 
 // NewDownloads declares files that are fetched in parallel. Those that a named set once had and no longer has
-// are removed, with what was unpacked from them.
+// are removed, with what was unpacked from them, and what they replaced comes back.
 func NewDownloads(h *host.Host, set string, specs ...Download) engine.Action {
 	s := &downloads{host: h}
 	if set != "" {
@@ -35,6 +37,7 @@ func NewDownloads(h *host.Host, set string, specs ...Download) engine.Action {
 		s.owned = h.Probe(host.Cat(s.record))
 	}
 	for _, spec := range specs {
+		spec.KeepOriginals = spec.KeepOriginals || set != ""
 		s.paths, s.each = append(s.paths, spec.Path), append(s.each, newDownload(h, spec))
 	}
 	return s
@@ -58,7 +61,7 @@ func (s *downloads) Check(ctx context.Context) ([]engine.Change, error) {
 	}
 	for line := range strings.Lines(owned) {
 		if path := strings.TrimSuffix(line, "\n"); !slices.Contains(s.paths, path) {
-			changes = append(changes, engine.Change{Kind: "download", Name: path, Summary: "remove"})
+			changes = append(changes, engine.Change{Op: engine.Delete, Kind: "download", Name: path, Summary: "remove"})
 		}
 	}
 	return append(changes, engine.Change{Kind: "record", Name: s.record, Quiet: true}), nil
@@ -70,7 +73,8 @@ func (s *downloads) Apply(ctx context.Context, changes []engine.Change) error {
 		var err error
 		switch {
 		case change.Summary == "remove":
-			err = s.host.Do(ctx, remote.Script("remove", removeDownload, change.Name, stampPath(change.Name)))
+			script := downloadOriginalsScript + removeDownload
+			err = s.host.Do(ctx, host.TreeScript("remove", script, change.Name, stampPath(change.Name)))
 		case change.Name == s.record:
 			err = s.host.Write(ctx, s.record, 0o644, s.listing())
 		}

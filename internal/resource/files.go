@@ -69,7 +69,7 @@ func (f *Files) changes(found []string) []engine.Change {
 	}
 	for line := range strings.Lines(found[len(f.files)]) {
 		if path := strings.TrimSuffix(line, "\n"); f.index(path) < 0 {
-			changes = append(changes, engine.Change{Kind: "file", Name: path, Summary: "remove"})
+			changes = append(changes, engine.Change{Op: engine.Delete, Kind: "file", Name: path, Summary: "remove"})
 		}
 	}
 	return append(changes, engine.Change{Kind: "record", Name: f.record, Quiet: true})
@@ -112,7 +112,7 @@ func (f *Files) listing() string {
 func (f File) mode() fs.FileMode { return cmp.Or(f.Mode, 0o644) }
 
 func (f File) compare(description string) (engine.Change, bool) {
-	change := engine.Change{Kind: "file", Name: f.Path}
+	change := engine.Change{Op: engine.Modify, Kind: "file", Name: f.Path}
 	header, content, exists := strings.Cut(description, "\n")
 	var mode fs.FileMode
 	var user, group, uid, gid string
@@ -120,7 +120,7 @@ func (f File) compare(description string) (engine.Change, bool) {
 	wantUser, wantGroup, _ := strings.Cut(cmp.Or(f.Owner, "root"), ":")
 	switch {
 	case !exists:
-		change.Summary = "create"
+		change.Op, change.Summary = engine.Add, "create"
 	case content != f.Content:
 		change.Summary = "update"
 	case mode != f.mode():

@@ -59,5 +59,5 @@ done`, p.folder))
 
 // Forget ends the change.
 func (p *Previous) Forget(ctx context.Context) error {
-	return p.host.Do(ctx, remote.Command("rm", "-rf", "--", p.folder))
+	return p.host.Do(ctx, host.RemoveTree(p.folder))
 }

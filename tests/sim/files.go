@@ -32,6 +32,7 @@ func fileCommands() map[string]command {
 		"create":             changes(create),
 		"mkdir":              changes(succeed),
 		"rm":                 changes(func(c *call) error { return c.remove(c.operands()...) }),
+		"remove-tree":        changes(func(c *call) error { return c.remove(c.args...) }),
 		"finish":             changes(func(c *call) error { return c.remove(c.args...) }),
 		"unpack authorities": changes(unpack),
 		"save":               changes(savePrevious),

@@ -52,12 +52,12 @@ func downloadState(c *call) error {
 }
 
 func download(c *call) error {
-	target, stamp, source, sum, owner, mode, unpack, origin := c.args[0], c.args[1], c.args[2], c.args[4], c.args[5], c.args[6], c.args[7], c.args[8]
+	target, stamp, source, sum, owner, mode, unpack, origin := c.args[0], c.args[1], c.args[2], c.args[4], c.args[5], c.args[6], c.args[7], c.args[9]
 	content := c.read(target)
 	switch {
 	case digest(content) == sum, origin == "present":
 	case origin == "staged":
-		content = c.read(c.args[9])
+		content = c.read(c.args[10])
 	default:
 		if err := c.spend(c.times.Download); err != nil {
 			return err

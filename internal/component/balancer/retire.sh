@@ -12,4 +12,4 @@ if [ -f "$record" ]; then
 	while IFS= read -r path; do rm -f -- "$path"; done <"$record"
 fi
 systemctl daemon-reload
-rm -rf -- "$@" "$record"
+remove_tree "$@" "$record"

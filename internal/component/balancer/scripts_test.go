@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"installer/internal/host"
 )
 
 // runScript runs shell text with one program replaced by other shell text.
@@ -42,7 +44,7 @@ func TestRetireRemovesOnlyOurFiles(t *testing.T) {
 		for name, content := range map[string]string{"config": config, "drop in": "", "record": at("drop in") + "\n"} {
 			must(t, os.WriteFile(at(name), []byte(content), 0o600))
 		}
-		runScript(t, retireScript, "systemctl", "echo loaded", "haproxy.service", at("config"), strings.TrimSpace(header), at("record"))
+		runScript(t, host.TreeScript("retire", retireScript).Args[2], "systemctl", "echo loaded", "haproxy.service", at("config"), strings.TrimSpace(header), at("record"))
 		left, err := os.ReadDir(folder)
 		must(t, err)
 		if survives != (len(left) == 1 && left[0].Name() == "config") || !survives && len(left) > 0 {

@@ -35,13 +35,13 @@ func retire(h *host.Host, program string, adopted bool, leftovers ...string) eng
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 			state, err := found.Read(ctx)
 			if strings.Contains(state, "ours") || adopted && state != "" {
-				return []engine.Change{{Kind: "service", Name: unit, Summary: "stop and disable"}}, err
+				return []engine.Change{{Op: engine.Delete, Kind: "service", Name: unit, Summary: "stop and disable"}}, err
 			}
 			return nil, err
 		},
 		OnApply: func(ctx context.Context, _ []engine.Change) error {
 			args := append([]string{unit + ".service", config, strings.TrimSpace(header), record, previous}, leftovers...)
-			cmd := remote.Script("retire", retireScript, args...)
+			cmd := host.TreeScript("retire", retireScript, args...)
 			cmd.Name = "retire " + unit
 			return h.Do(ctx, cmd)
 		},

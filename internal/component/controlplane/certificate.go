@@ -26,8 +26,8 @@ const (
 )
 
 const issueScript = `
-rm -rf "$1"; install -d -m 700 "$1"
-trap 'rm -rf "$1"' EXIT
+remove_tree "$1"; install -d -m 700 "$1"
+trap 'remove_tree "$1"' EXIT
 cat >"$1/config.yaml"
 cp /etc/kubernetes/pki/ca.crt /etc/kubernetes/pki/ca.key "$1"
 kubeadm init phase certs apiserver --config "$1/config.yaml"
@@ -45,14 +45,14 @@ func Certificate(h *host.Host, cluster kubeadmconfig.Cluster) engine.Action {
 				return nil, err
 			}
 			if summary := nameChanges(current, cluster, h); summary != "" {
-				return []engine.Change{{Kind: "certificate", Name: servingCertificate, Summary: summary}}, nil
+				return []engine.Change{{Op: engine.Modify, Kind: "certificate", Name: servingCertificate, Summary: summary}}, nil
 			}
 			return nil, nil
 		},
 		OnApply: func(ctx context.Context, _ []engine.Change) error {
 			staging := cluster.Copy()
 			staging.Document["certificatesDir"] = issuingDir
-			cmd := remote.Script("kubeadm init phase certs apiserver", issueScript, issuingDir)
+			cmd := host.TreeScript("kubeadm init phase certs apiserver", issueScript, issuingDir)
 			cmd.Stdin = []byte(kubeadmconfig.Phase(staging, h.Node))
 			if err := h.Do(ctx, cmd); err != nil {
 				return err

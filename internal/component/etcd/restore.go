@@ -30,7 +30,7 @@ const placeScript = `
 install -d -m 700 "$2"
 mv -T "$1/data/member" "$2/member"
 sync
-rm -rf "$1"`
+remove_tree "$1"`
 
 // Seed is the one member that a snapshot is restored as. The others join it.
 type Seed struct {
@@ -46,7 +46,7 @@ func Stage(ctx context.Context, h *host.Host, snapshot io.Reader, seed Seed) err
 	if err := AwaitRestore(ctx, h); err != nil {
 		return err
 	}
-	if err := h.Do(ctx, remote.Script("clear", `rm -rf "$1"; install -d -m 700 "$1"`, stagingDir)); err != nil {
+	if err := h.Do(ctx, host.TreeScript("clear", `remove_tree "$1"; install -d -m 700 "$1"`, stagingDir)); err != nil {
 		return err
 	}
 	engine.Note(ctx, "uploading the snapshot")
@@ -66,7 +66,7 @@ func Stage(ctx context.Context, h *host.Host, snapshot io.Reader, seed Seed) err
 
 // PlaceStaged moves what Stage made into a data folder, which holds no member.
 func PlaceStaged(ctx context.Context, h *host.Host, dataDir string) error {
-	cmd := remote.Script("place etcd's data", placeScript, stagingDir, dataDir)
+	cmd := host.TreeScript("place etcd's data", placeScript, stagingDir, dataDir)
 	cmd.Job = restoreJob
 	return h.Do(ctx, cmd)
 }

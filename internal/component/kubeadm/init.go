@@ -19,7 +19,9 @@ import (
 const resumeScript = `
 cd /etc/kubernetes
 rm -f admin.conf super-admin.conf controller-manager.conf scheduler.conf kubelet.conf pki/apiserver.crt pki/apiserver.key
-find . -type f -empty \( -name '*.conf' -o -name '*.crt' -o -name '*.key' -o -name '*.pub' -o -path './manifests/*' \) -delete`
+for file in *.conf manifests/* pki/*.crt pki/*.key pki/*.pub pki/etcd/*.crt pki/etcd/*.key; do
+	[ ! -f "$file" ] || [ -s "$file" ] || rm -f -- "$file"
+done`
 
 // StartInit writes the first control plane's certificates and manifests, and starts its kubelet.
 func StartInit(ctx context.Context, h *host.Host, inv *inventory.Cluster) error {

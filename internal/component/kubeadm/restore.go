@@ -1,6 +1,7 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"strings"
@@ -24,9 +25,12 @@ func BeginRestore(ctx context.Context, h *host.Host) error {
 	return h.Write(ctx, joiningPath, 0o644, Restoring+"\n")
 }
 
+// EtcdFolders are where a node's etcd data will be after a restore, and where it has been. A worker has neither.
+type EtcdFolders struct{ Next, Former string }
+
 // SetAside stops a node, saves its etcd data, /etc/kubernetes and the other files in a folder, and then wipes it.
 // The operator's own static Pods stay. It reports whether there was anything to save.
-func SetAside(ctx context.Context, h *host.Host, folder, dataDir string, others ...string) (saved bool, err error) {
+func SetAside(ctx context.Context, h *host.Host, folder string, etcd EtcdFolders, others ...string) (saved bool, err error) {
 	// Of an interrupted run's commands, kubeadm may be waiting for a cluster that is gone; the others must end by themselves.
 	const setAsideJob = "set-aside"
 	for _, cmd := range []remote.Cmd{remote.StopJob(job), remote.StopJob(hooksJob), remote.AwaitJob(setAsideJob), remote.AwaitJob("wipe")} {
@@ -37,15 +41,13 @@ func SetAside(ctx context.Context, h *host.Host, folder, dataDir string, others 
 	if err := BeginRestore(ctx, h); err != nil {
 		return false, err
 	}
-	cmd := remote.Script("set aside", setAsideScript, append([]string{folder, dataDir}, others...)...)
+	cmd := host.TreeScript("set aside", setAsideScript, append([]string{folder, etcd.Next, etcd.Former}, others...)...)
 	cmd.Name, cmd.Job = "set aside in "+folder, setAsideJob
 	output, err := h.Run(ctx, cmd)
 	if err != nil {
 		return false, err
 	}
-	cmd = remote.Script("wipe", wipeScript, "keep-manifests")
-	cmd.Job = "wipe"
-	return strings.TrimSpace(output) == "saved", h.Do(ctx, cmd)
+	return strings.TrimSpace(output) == "saved", h.Do(ctx, wipe(cmp.Or(etcd.Next, etcd.Former)))
 }
 
 // StartRestored is StartInit for a control plane that has been given the cluster's CAs and etcd's data.

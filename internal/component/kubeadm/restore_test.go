@@ -13,18 +13,15 @@ const aside = "/var/lib/installer-set-aside/first"
 
 func stoppable(t *testing.T) *hosttest.Machine {
 	m := hosttest.New(t)
-	for _, name := range []string{"flock", "rmdir"} {
-		if program, err := exec.LookPath(name); err == nil && !m.Exists("/bin/"+name) {
-			if err := os.Symlink(program, m.Path("/bin/"+name)); err != nil {
-				t.Fatal(err)
-			}
-		}
+	if program, err := exec.LookPath("flock"); err == nil {
+		hosttest.WantEqual(t, os.Symlink(program, m.Path("/bin/flock")), nil)
 	}
-	for _, program := range []string{"systemctl", "crictl", "findmnt"} {
-		m.Fake(program, "")
-	}
-	return m.Need("flock", "rmdir")
+	m.Fake("systemctl", "")
+	m.Fake("crictl", "")
+	return m.Need("flock")
 }
+
+var usualFolder = kubeadm.EtcdFolders{Next: "/var/lib/etcd"}
 
 func TestSetAsideKeepsAllThatItTakesAway(t *testing.T) {
 	m := stoppable(t)
@@ -38,7 +35,8 @@ func TestSetAsideKeepsAllThatItTakesAway(t *testing.T) {
 	}
 	m.Write("/var/lib/kubelet/cpu_manager_state", "of a later kubelet")
 
-	saved, err := kubeadm.SetAside(t.Context(), m.Host(), aside, m.Path("/data/etcd"), "/srv/encryption keys.yaml", "/srv/absent")
+	moving := kubeadm.EtcdFolders{Next: m.Path("/data/etcd"), Former: "/var/lib/etcd"}
+	saved, err := kubeadm.SetAside(t.Context(), m.Host(), aside, moving, "/srv/encryption keys.yaml", "/srv/absent")
 	hosttest.WantEqual(t, err, nil)
 	hosttest.WantEqual(t, saved, true)
 	for _, path := range append(taken, kept...) {
@@ -53,7 +51,7 @@ func TestSetAsideKeepsAllThatItTakesAway(t *testing.T) {
 	hosttest.WantEqual(t, m.Mode(aside), 0o700)
 	hosttest.WantEqual(t, m.Read("/var/lib/installer/joining"), "restore\n")
 
-	saved, err = kubeadm.SetAside(t.Context(), m.Host(), aside+"-again", "/var/lib/etcd")
+	saved, err = kubeadm.SetAside(t.Context(), m.Host(), aside+"-again", usualFolder)
 	hosttest.WantEqual(t, err, nil)
 	hosttest.WantEqual(t, saved, false)
 	hosttest.WantEqual(t, m.Exists(aside+m.Path("/var/lib/etcd/member/snap/db")), true)
@@ -63,17 +61,35 @@ func TestSetAsideMovesNothingWhileAContainerRuns(t *testing.T) {
 	m := stoppable(t)
 	m.Fake("crictl", `case "$*" in *"ps --quiet") echo 0a1b2c ;; esac`)
 	m.Write("/var/lib/etcd/member/snap/db", "in use")
-	_, err := kubeadm.SetAside(t.Context(), m.Host(), aside, "/var/lib/etcd")
+	_, err := kubeadm.SetAside(t.Context(), m.Host(), aside, usualFolder)
 	hosttest.WantError(t, err, "could not be stopped", "0a1b2c")
 	hosttest.WantEqual(t, m.Read("/var/lib/etcd/member/snap/db"), "in use")
 }
 
 func TestSetAsideSparesAVolumeThatStaysMounted(t *testing.T) {
 	m := stoppable(t)
-	m.Fake("findmnt", `printf '/%s\n' var/lib/kubelet/pods/a/volumes/data`) // spelt so that it is not moved under the root
+	m.FakeMounts("/var/lib/kubelet/pods/a/volumes/data")
 	m.Fake("umount", "echo target is busy >&2; exit 32")
 	m.Write("/var/lib/kubelet/pods/a/volumes/data/orders", "the user's")
-	_, err := kubeadm.SetAside(t.Context(), m.Host(), aside, "/var/lib/etcd")
+	_, err := kubeadm.SetAside(t.Context(), m.Host(), aside, usualFolder)
 	hosttest.WantError(t, err, "target is busy")
 	hosttest.WantEqual(t, m.Read("/var/lib/kubelet/pods/a/volumes/data/orders"), "the user's")
+}
+
+func TestSetAsideLeavesAWorkersEtcd(t *testing.T) {
+	m := stoppable(t)
+	m.Write("/var/lib/etcd/member/snap/db", "another's")
+	_, err := kubeadm.SetAside(t.Context(), m.Host(), aside, kubeadm.EtcdFolders{})
+	hosttest.WantEqual(t, err, nil)
+	hosttest.WantEqual(t, m.Read("/var/lib/etcd/member/snap/db"), "another's")
+}
+
+func TestSetAsideLeavesAMountInEtcdsFolder(t *testing.T) {
+	m := stoppable(t)
+	m.FakeMounts("/var/lib/etcd", "/var/lib/etcd/snapshots")
+	m.Write("/var/lib/etcd/member/snap/db", "ours")
+	m.Write("/var/lib/etcd/snapshots/monday.db", "the user's")
+	_, err := kubeadm.SetAside(t.Context(), m.Host(), aside, usualFolder)
+	hosttest.WantEqual(t, err, nil)
+	hosttest.WantEqual(t, m.Shell("find /var/lib/etcd -type f"), "/var/lib/etcd/snapshots/monday.db\n")
 }

@@ -1,8 +1,9 @@
 # shellcheck shell=sh
 # Stops a node's kubelet and pods, and saves what a restore replaces under the folder $1, each at its own path.
-# $2 is etcd's data folder, which is emptied; the rest are files outside /etc/kubernetes. Prints "saved" if there was anything.
-aside=$1 data=$2
-shift 2
+# $2 and $3, unless empty, are the folders of etcd's data as it will be and as it was, which are emptied.
+# The rest are files outside /etc/kubernetes. Prints "saved" if there was anything.
+aside=$1 data=$2 former=$3
+shift 3
 
 systemctl stop kubelet.service
 cri() { crictl --runtime-endpoint unix:///run/containerd/containerd.sock --timeout 30s "$@"; }
@@ -25,15 +26,25 @@ for path; do
 	fi
 done
 # These go first, so that a power cut cannot start an etcd with no data.
-for component in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+for component in kube-apiserver kube-controller-manager kube-scheduler; do
 	rm -f "/etc/kubernetes/manifests/$component.yaml"
 done
+[ -z "$data$former" ] || rm -f /etc/kubernetes/manifests/etcd.yaml
 # The folder itself may be a mount point, so its entries move.
-for folder in "$data" /var/lib/etcd; do
+for folder in "$data" "$former"; do
+	[ -n "$folder" ] || continue
 	for entry in "$folder"/* "$folder"/.[!.]* "$folder"/..?*; do
-		if [ -e "$entry" ] && [ "${entry##*/}" != lost+found ]; then
+		if [ ! -e "$entry" ] || [ "${entry##*/}" = lost+found ]; then
+			continue
+		fi
+		mounts=
+		[ -L "$entry" ] || [ ! -d "$entry" ] || mounts=$(enter_tree "$entry" && mounts_here)
+		if [ -z "$mounts" ]; then # to another disk, mv would empty a mount
 			mkdir -p "$aside$folder"
 			mv "$entry" "$aside$folder/"
+		elif [ "$entry" = "$folder/member" ]; then
+			echo "$entry is or holds a mount, so it cannot be set aside; unmount that" >&2
+			exit 1
 		fi
 	done
 done

@@ -103,18 +103,22 @@ func (n *network) Check(ctx context.Context) ([]engine.Change, error) {
 		n.blocked = fmt.Errorf("no interface of %s has the address %s", n.host.Name, n.host.InternalAddress)
 	}
 	if n.blocked != nil { // a plan shows this for a node that has yet to join
-		return append(changes, engine.Change{Kind: "file", Name: conflistPath, Summary: "write once the node has joined"}), nil
+		const summary = "write once the node has joined"
+		return append(changes, engine.Change{Op: engine.Add, Kind: "file", Name: conflistPath, Summary: summary}), nil
 	}
 
 	n.wantRoutes, n.wantConflist = routesFile(gateways), conflistFile(mtu, own)
 	drift := n.liveChanges(live, gateways)
 	if routes != n.wantRoutes {
 		// The changes to the live routes, if there are any, already say it.
-		changes = append(changes, engine.Change{Kind: "file", Name: routesPath, Summary: "update", Quiet: len(drift) > 0})
+		changes = append(changes, engine.Change{
+			Op: replacing(routes), Kind: "file", Name: routesPath, Summary: "update", Quiet: len(drift) > 0,
+		})
 	}
 	changes = append(changes, drift...)
 	if enabled == "" {
-		changes = append(changes, engine.Change{Kind: "service", Name: strings.TrimSuffix(unitName, ".service"), Summary: "enable"})
+		name := strings.TrimSuffix(unitName, ".service")
+		changes = append(changes, engine.Change{Op: engine.Add, Kind: "service", Name: name, Summary: "enable"})
 	}
 	if conflist != n.wantConflist {
 		changes = append(changes, engine.Change{Kind: "file", Name: conflistPath, Summary: "write", Before: conflist, After: n.wantConflist})
@@ -135,12 +139,14 @@ func (n *network) liveChanges(live string, gateways map[string]string) []engine.
 	var changes []engine.Change
 	for _, pods := range slices.Sorted(maps.Keys(gateways)) {
 		if routes[pods] != gateways[pods] {
-			changes = append(changes, engine.Change{Kind: "route", Name: pods, Summary: "via " + gateways[pods]})
+			changes = append(changes, engine.Change{
+				Op: replacing(routes[pods]), Kind: "route", Name: pods, Summary: "via " + gateways[pods],
+			})
 		}
 		delete(routes, pods)
 	}
 	for _, pods := range slices.Sorted(maps.Keys(routes)) {
-		changes = append(changes, engine.Change{Kind: "route", Name: pods, Summary: "remove"})
+		changes = append(changes, engine.Change{Op: engine.Delete, Kind: "route", Name: pods, Summary: "remove"})
 	}
 	for _, pods := range n.subnets {
 		for _, rule := range rules(pods) {
@@ -151,6 +157,14 @@ func (n *network) liveChanges(live string, gateways map[string]string) []engine.
 		changes = append(changes, engine.Change{Kind: "firewall", Name: chain, Summary: "update", Before: liveRules, After: wantRules})
 	}
 	return changes
+}
+
+// replacing returns the operation that puts something in the place of before, which may be nothing.
+func replacing(before string) engine.Op {
+	if before == "" {
+		return engine.Add
+	}
+	return engine.Modify
 }
 
 // Apply writes the CNI configuration last, since the node turns Ready as soon as it is there.
@@ -193,16 +207,16 @@ func Remove(h *host.Host) engine.Action {
 			if err != nil || output == "" {
 				return nil, err
 			}
-			return []engine.Change{{Kind: "network", Name: "routed", Summary: "remove"}}, nil
+			return []engine.Change{{Op: engine.Delete, Kind: "network", Name: "routed", Summary: "remove"}}, nil
 		},
 		// The files go last: while one is left, a rerun knows that there is work to do.
 		OnApply: func(ctx context.Context, _ []engine.Change) error {
 			for _, cmd := range []remote.Cmd{
 				remote.Script("routed", networkScript, "remove", "4"),
 				remote.Script("routed", networkScript, "remove", "6"),
-				remote.Script("remove-routed", `
+				host.TreeScript("remove-routed", `
 [ ! -e /sys/class/net/cni0 ] || ip link delete cni0
-rm -rf -- "$@"
+remove_tree "$@"
 systemctl daemon-reload`, paths...),
 			} {
 				if err := h.Do(ctx, cmd); err != nil {

@@ -59,7 +59,8 @@ func Plugins(h *host.Host) engine.Action {
 					target, download = upstreamFolder+"/"+plugin, true
 				}
 				targets = append(targets, target)
-				changes = append(changes, engine.Change{Kind: "file", Name: pluginFolder + "/" + plugin, Summary: "link"})
+				path := pluginFolder + "/" + plugin
+				changes = append(changes, engine.Change{Op: engine.Add, Kind: "file", Name: path, Summary: "link"})
 			}
 			return changes, err
 		},

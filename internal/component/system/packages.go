@@ -138,9 +138,7 @@ func Thirdparties(h *host.Host, inv *inventory.Cluster, paths ...string) engine.
 	var set string
 	if len(paths) == 0 {
 		set = "thirdparties"
-		paths = slices.DeleteFunc(slices.Sorted(maps.Keys(inv.Services.Thirdparties)), func(path string) bool {
-			return path == "/usr/bin/kubeadm" || path == "/usr/bin/kubelet" || path == "/usr/bin/kubectl"
-		})
+		paths = slices.DeleteFunc(slices.Sorted(maps.Keys(inv.Services.Thirdparties)), isProgram)
 	}
 	var downloads []resource.Download
 	for _, path := range paths {
@@ -156,6 +154,11 @@ func Thirdparty(h *host.Host, inv *inventory.Cluster, path string) (resource.Dow
 	file, listed := inv.Services.Thirdparties[path]
 	return resource.Download{
 		Path: path, Source: file.Source, SHA256: file.SHA256, SHA1: file.SHA1, Owner: file.Owner, Mode: file.Mode, Unpack: file.Unpack,
-		Stall: inv.Globals.TimeoutDownload,
+		Stall: inv.Globals.TimeoutDownload, KeepOriginals: !isProgram(path),
 	}, listed && file.Picks(h.Node)
+}
+
+// isProgram reports whether a path is one of Kubernetes' own programs, which never leave a host.
+func isProgram(path string) bool {
+	return path == "/usr/bin/kubeadm" || path == "/usr/bin/kubelet" || path == "/usr/bin/kubectl"
 }

@@ -109,10 +109,10 @@ func (f file) compare(wanted summary, description string) []engine.Change {
 	var user, group, uid, gid, digest string
 	_, _ = fmt.Sscanf(header, "%o %s %s %s %s %s", &mode, &user, &group, &uid, &gid, &digest) // an unreadable header differs from any wanted one
 	wantUser, wantGroup, _ := strings.Cut(f.Owner, ":")
-	change := engine.Change{Kind: "file", Name: f.Path}
+	change := engine.Change{Op: engine.Modify, Kind: "file", Name: f.Path}
 	switch {
 	case !exists:
-		change.Summary = "create"
+		change.Op, change.Summary = engine.Add, "create"
 	case digest != wanted.digest:
 		change.Summary = "update"
 		if text != "" && wanted.text != "" && isText(text) {
@@ -136,7 +136,8 @@ func Remove(h *host.Host, keep ...string) engine.Action {
 			owned, err := recorded(ctx, record)
 			for _, path := range owned {
 				if !slices.Contains(keep, path) {
-					changes = append(changes, engine.Change{Kind: "file", Name: path, Summary: "remove, or put back what it replaced"})
+					const summary = "remove, or put back what it replaced"
+					changes = append(changes, engine.Change{Op: engine.Delete, Kind: "file", Name: path, Summary: summary})
 				}
 			}
 			return changes, err

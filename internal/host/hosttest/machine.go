@@ -22,7 +22,7 @@ import (
 
 // Only these are real. Anything that could change the machine under the test, such as systemctl, must be faked.
 const realPrograms = `sh awk cat chmod cp curl cut date df env find grep gzip head install ln ls mkdir mktemp mv nproc
-	readlink rm sed sha1sum sha256sum sleep sort stat tail tar tee touch tr true uname`
+	readlink rm rmdir sed sha1sum sha256sum sleep sort stat tail tar tee touch tr true uname xargs`
 
 // Machine is a host whose /etc, /var, /usr and the like lie under Root. All its files seem to be root's.
 type Machine struct {
@@ -51,6 +51,8 @@ func New(t testing.TB) *Machine {
 			m.must(os.Symlink(program, m.Path("/bin/"+name)))
 		}
 	}
+	m.must(os.MkdirAll(m.Path("/proc/self"), 0o755))
+	m.must(os.Symlink("/proc/self/mountinfo", m.Path("/proc/self/mountinfo")))
 	for _, name := range []string{"chown", "sync"} {
 		m.Fake(name, "")
 	}
@@ -134,6 +136,17 @@ func (m *Machine) Fake(program, script string) {
 	// A child writes it: a descriptor of ours could leak into a concurrent fork and leave the script busy.
 	_, err := conn{m}.exec(m.t.Context(), []string{"sh", "-euc", `cat >"$0"; chmod +x "$0"`, m.Path("/bin/" + program)}, nil, []byte(text))
 	m.must(err)
+}
+
+// FakeMounts replaces the mount table with one that has mounts at these paths, which need no escapes.
+func (m *Machine) FakeMounts(paths ...string) {
+	m.t.Helper()
+	table := "1 0 8:1 / / rw - ext4 disk rw\n"
+	for _, path := range paths {
+		table += "2 1 8:1 /elsewhere " + m.Path(path) + " rw - ext4 disk rw\n"
+	}
+	m.Remove("/proc/self/mountinfo")
+	m.Write("/proc/self/mountinfo", table)
 }
 
 // Calls returns the arguments of each call of a fake since it was last asked, a line for each.

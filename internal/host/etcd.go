@@ -1,0 +1,21 @@
+package host
+
+import (
+	"cmp"
+
+	"installer/internal/inventory"
+)
+
+// OwnEtcdFolder returns the data folder of the etcd that kubeadm has made on the host for its cluster, or nothing.
+// Data alone proves nothing, since any etcd may use the same folder. configured is the inventory's, if it names one.
+func (h *Host) OwnEtcdFolder(configured string) string {
+	facts, state, plane := h.Facts, h.Facts.State, h.Is(inventory.ControlPlane)
+	inCluster := state.CA != "" || state.Cluster != ""
+	switch {
+	case facts.EtcdPodFolder != "" && (state.AdminConf || plane && inCluster):
+		return facts.EtcdPodFolder
+	case plane && (state.Joining != "" || inCluster && facts.EtcdPeerKey): // the manifest is lost, or yet to come
+		return cmp.Or(configured, "/var/lib/etcd")
+	}
+	return ""
+}
