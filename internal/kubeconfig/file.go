@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"installer/internal/secretfile"
 )
 
 // localFile is a file as it was found. info is nil if it does not exist.
@@ -30,14 +32,16 @@ func readFile(path string) (*localFile, error) {
 	return &localFile{path, info, content}, err
 }
 
-func (f *localFile) private() bool { return f.info != nil && f.info.Mode().Perm()&0o077 == 0 }
+func (f *localFile) private() bool {
+	return f.info != nil && f.info.Mode().Perm()&0o077 == 0 && secretfile.Ignored(f.path)
+}
 
 func (f *localFile) replace(content []byte) error {
 	target, err := destination(f.path)
 	if err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(target), "."+filepath.Base(target)+".*")
+	temp, err := secretfile.Draft(target)
 	if err != nil {
 		return err
 	}

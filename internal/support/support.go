@@ -20,6 +20,7 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/diag"
 	"installer/internal/secret"
+	"installer/internal/secretfile"
 )
 
 const (
@@ -100,7 +101,7 @@ func (r Report) Write(ctx context.Context, path string, c *cluster.Cluster) erro
 }
 
 func (r Report) pack(path string, files map[string]string) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	draft, err := secretfile.Draft(path)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
 	"installer/internal/secret"
+	"installer/internal/secretfile/gittest"
 )
 
 func TestMask(t *testing.T) {
@@ -48,11 +49,13 @@ func TestReportWithAHostDown(t *testing.T) {
 		Installer: "v9", Inventory: []byte("cluster_name: x\n"), Documents: map[string]any{"check.json": "a<hunter2"},
 		LogDir: folder, OwnLog: filepath.Join(folder, "4.jsonl"), Redact: secret.NewRedactor("hunter2").Redact,
 	}
-	path := filepath.Join(folder, "report.tar.gz")
+	path, tree := filepath.Join(folder, "report.tar.gz"), gittest.In(t, folder)
 	hosttest.WantEqual(t, errors.Join(CheckTarget(path), report.Write(t.Context(), path, c), CheckTarget(path)), nil)
 	for _, other := range []string{folder, report.OwnLog, filepath.Join(folder, "absent", "r"), ""} {
 		hosttest.WantEqual(t, diag.IsRefusal(CheckTarget(other)), true)
 	}
+
+	hosttest.WantText(t, tree.Staged(), "1.jsonl", "!report")
 
 	file, _ := os.Open(path)
 	defer file.Close()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +16,7 @@ import (
 	"installer/internal/overlay"
 	"installer/internal/policy"
 	"installer/internal/resource"
+	"installer/internal/secretfile"
 )
 
 // Tokens keeps the accounts' tokens in a file on this machine that only its owner can read. With no account, there is no file.
@@ -27,7 +27,7 @@ func Tokens(api API, accounts []inventory.Account, path string) engine.Action {
 				_, err := os.Lstat(path)
 				return !errors.Is(err, fs.ErrNotExist), nil
 			},
-			engine.Change{Kind: "file", Name: path, Summary: "remove"},
+			engine.Change{Op: engine.Delete, Kind: "file", Name: path, Summary: "remove"},
 			func(context.Context) error { return os.Remove(path) },
 		)
 	}
@@ -37,9 +37,11 @@ func Tokens(api API, accounts []inventory.Account, path string) engine.Action {
 			wanted, unissued := listTokens(ctx, api, accounts)
 			content, _ := os.ReadFile(path)
 			info, missing := os.Stat(path)
-			return unissued != nil || missing != nil || string(content) != wanted || info.Mode().Perm() != 0o600, nil
+			private := missing == nil && info.Mode().Perm() == 0o600 && secretfile.Ignored(path)
+			return unissued != nil || !private || string(content) != wanted, nil
 		},
-		engine.Change{Kind: "file", Name: path, Summary: "write the accounts' tokens"},
+		// It only copies what the cluster has, so it is no reason to keep a new account from being added.
+		engine.Change{Op: engine.Add, Kind: "file", Name: path, Summary: "write the accounts' tokens"},
 		func(ctx context.Context) error {
 			var text string
 			err := engine.Await(ctx, "the accounts' tokens", 2*time.Minute, func(ctx context.Context) (err error) {
@@ -77,7 +79,7 @@ func listTokens(ctx context.Context, api API, accounts []inventory.Account) (str
 }
 
 func writePrivate(path, text string) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	temp, err := secretfile.Draft(path)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,32 @@
+// Package secretfile makes the files and folders on this machine that hold secrets: only their owner can read them,
+// and git ignores them before they exist.
+package secretfile
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// draftPattern names a file that is being written, and that a killed run may leave behind.
+const draftPattern = ".installer-draft-*"
+
+// Draft returns a new file beside path, for the caller to fill and then rename to path, or else remove.
+func Draft(path string) (*os.File, error) {
+	if err := Ignore(path); err != nil {
+		return nil, err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), draftPattern)
+	if err != nil {
+		return nil, fmt.Errorf("writing %s: %w", path, err)
+	}
+	return draft, nil
+}
+
+// Folder makes a folder that is the installer's alone, all of which git ignores, also in a work tree that is made later.
+func Folder(path string) error {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return err
+	}
+	return addRules(path, lacking(readRules(path), everything))
+}
