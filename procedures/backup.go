@@ -18,11 +18,14 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/etcd"
+	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 	"installer/internal/policy"
+	"installer/internal/preflight"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
@@ -30,42 +33,97 @@ import (
 const pkiDir = "/etc/kubernetes/pki"
 
 // Backup saves what a restore needs into a file on this machine. It changes nothing on the hosts.
-func Backup(c *cluster.Cluster, file string) (*Procedure, error) {
-	if err := backup.CheckTarget(file, c.Inventory.Name); err != nil {
+func Backup(ctx context.Context, c *cluster.Cluster, file string) (*Procedure, error) {
+	if err := useOwnPlanes(ctx, c); err != nil {
 		return nil, err
 	}
+	ca, err := c.Planes()[0].ReadFile(ctx, backup.CAPath)
+	if err != nil {
+		return nil, err
+	}
+	if err := backup.CheckTarget(file, backup.Identity{Name: c.Inventory.Name, CA: ca}); err != nil {
+		return nil, err
+	}
+	change := engine.Change{Op: engine.Add, Kind: "backup", Name: file, Summary: "write"}
+	if info, err := os.Stat(file); err == nil && info.Size() > 0 {
+		change.Op, change.Summary = engine.Modify, "replace the earlier backup"
+	}
 	var graph engine.Graph
-	graph.Add("backup", "", resource.Once(engine.Change{Kind: "backup", Name: file, Summary: "write"}, func(ctx context.Context) error {
-		return saveBackup(ctx, c, file)
+	graph.Add("backup", "", resource.Once(change, func(ctx context.Context) error { return saveBackup(ctx, c, file) }))
+	return &Procedure{Graph: &graph}, nil
+}
+
+// StreamBackup is Backup to standard output.
+func StreamBackup(ctx context.Context, c *cluster.Cluster, stdout io.Writer) (*Procedure, error) {
+	if err := useOwnPlanes(ctx, c); err != nil {
+		return nil, err
+	}
+	change := engine.Change{Op: engine.Add, Kind: "backup", Name: "standard output", Summary: "write"}
+	var graph engine.Graph
+	graph.Add("backup", "", resource.Once(change, func(ctx context.Context) error {
+		source, err := readForBackup(ctx, c)
+		if err != nil {
+			return err
+		}
+		return backup.Stream(stdout, source.Contents, source.snapshot(ctx))
 	}))
 	return &Procedure{Graph: &graph}, nil
 }
 
-// saveBackup writes a verified backup of the cluster as it runs now.
-func saveBackup(ctx context.Context, c *cluster.Cluster, file string) error {
-	if len(c.Planes()) == 0 {
+// useOwnPlanes leaves in Planes only those with the cluster's name and CA, and at least one.
+func useOwnPlanes(ctx context.Context, c *cluster.Cluster) error {
+	own, report := preflight.OwnPlanes(c)
+	if err := settle(ctx, report); err != nil {
+		return diag.Refuse("%w", err)
+	}
+	for _, h := range c.Planes() {
+		if !slices.Contains(own, h) {
+			c.Disuse(h)
+		}
+	}
+	if len(own) == 0 {
 		return errors.Join(cluster.ErrNoCluster, c.RequireAll())
 	}
-	member, err := healthyMember(ctx, c)
+	return nil
+}
+
+// saveBackup writes a verified backup of the cluster as it runs now.
+func saveBackup(ctx context.Context, c *cluster.Cluster, file string) error {
+	source, err := readForBackup(ctx, c)
 	if err != nil {
 		return err
+	}
+	return backup.Write(file, source.Contents, source.snapshot(ctx))
+}
+
+// backupSource is all of a backup but the snapshot, and the etcd member that will give that.
+type backupSource struct {
+	backup.Contents
+	member   etcd.Surveyed
+	external *inventory.ExternalEtcd
+}
+
+func readForBackup(ctx context.Context, c *cluster.Cluster) (*backupSource, error) {
+	member, err := healthyMember(ctx, c)
+	if err != nil {
+		return nil, err
 	}
 	h := member.Host
 	live, err := c.ReadLive(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	inventoryText, err := os.ReadFile(c.Path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	manifests, err := cluster.Gather(ctx, c.Planes(), controlplane.Live)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	files, err := sharedFiles(ctx, h, manifests[h.Name][controlplane.APIServer])
 	if err != nil {
-		return err
+		return nil, err
 	}
 	contents := backup.Contents{
 		Info: backup.Info{
@@ -75,15 +133,21 @@ func saveBackup(ctx context.Context, c *cluster.Cluster, file string) error {
 		ClusterConfiguration: live.Cluster.Text(), KubeletConfiguration: overlay.Text(live.Kubelet),
 		Inventory: string(inventoryText), Files: files,
 	}
-	if external := c.Inventory.ExternalEtcd(); external != nil {
-		engine.Note(ctx, "taking an etcd snapshot from %s", member)
-		return backup.Write(file, contents, func(w io.Writer) error { return etcd.SnapshotExternal(ctx, member, *external, w) })
+	return &backupSource{contents, member, c.Inventory.ExternalEtcd()}, nil
+}
+
+func (s *backupSource) snapshot(ctx context.Context) func(io.Writer) error {
+	if s.external != nil {
+		engine.Note(ctx, "taking an etcd snapshot from %s", s.member)
+		return func(w io.Writer) error { return etcd.SnapshotExternal(ctx, s.member, *s.external, w) }
 	}
-	if missing := missingAuthorities(contents); len(missing) > 0 {
-		engine.Warn(ctx, "%s lacks %s, so `installer restore` will refuse this backup; its etcd snapshot can be restored by hand", h.Name, strings.Join(missing, ", "))
+	h := s.member.Host
+	if missing := missingAuthorities(s.Contents); len(missing) > 0 {
+		engine.Warn(ctx, "%s lacks %s, so `installer restore` will refuse this backup; its etcd snapshot can be restored by hand",
+			h.Name, strings.Join(missing, ", "))
 	}
 	engine.Note(ctx, "taking an etcd snapshot on %s", h.Name)
-	return backup.Write(file, contents, func(w io.Writer) error { return etcd.Snapshot(ctx, h, w) })
+	return func(w io.Writer) error { return etcd.Snapshot(ctx, h, w) }
 }
 
 func healthyMember(ctx context.Context, c *cluster.Cluster) (etcd.Surveyed, error) {

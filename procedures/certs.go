@@ -159,7 +159,10 @@ func checkAuthorities(report *preflight.Report, name string, authorities []strin
 }
 
 func (p *renewal) reissue(h *host.Host) engine.Action {
-	change := engine.Change{Kind: "certificate", Name: certs.KubeletClient, Summary: "issue a new one", Restarts: []string{"kubelet"}}
+	change := engine.Change{
+		Op: engine.Modify, Kind: "certificate", Name: certs.KubeletClient,
+		Summary: "issue a new one", Restarts: []string{"kubelet"},
+	}
 	return resource.Once(change, func(ctx context.Context) error {
 		if err := certs.ReissueKubelet(ctx, h, p.planes[0], kubeadm.Program, p.config); err != nil {
 			return err
@@ -169,7 +172,8 @@ func (p *renewal) reissue(h *host.Host) engine.Action {
 }
 
 func (p *renewal) renew(h *host.Host) engine.Action {
-	return resource.Once(engine.Change{Kind: "certificates", Name: "/etc/kubernetes", Summary: "renew"}, func(ctx context.Context) error {
+	change := engine.Change{Op: engine.Modify, Kind: "certificates", Name: "/etc/kubernetes", Summary: "renew"}
+	return resource.Once(change, func(ctx context.Context) error {
 		err := inOrder(
 			func() error { return resource.NewPrevious(h, certs.Pending).Save(ctx) },
 			func() error { return kubeadm.RenewCertificates(ctx, h, kubeadm.Program, p.config) },
@@ -214,7 +218,10 @@ func (p *renewal) restart(h *host.Host) engine.Action {
 	if p.outage {
 		guard = func(ctx context.Context, change func(context.Context) error) error { return change(ctx) }
 	}
-	change := engine.Change{Kind: "control plane", Name: h.Name, Summary: "load the new certificates", Restarts: components}
+	change := engine.Change{
+		Op: engine.Modify, Kind: "control plane", Name: h.Name, Summary: "load the new certificates",
+		Restarts: components, PausesAPI: p.outage || pausesForRestart(p.Cluster),
+	}
 	return resource.Once(change, func(ctx context.Context) error {
 		return inOrder(
 			func() error { return guard(ctx, restart) },
@@ -240,7 +247,10 @@ func awaitServed(ctx context.Context, h *host.Host) error {
 
 // finish does what needs the cluster's own settings, which only a running API can tell.
 func (p *renewal) finish(kubeconfig string) engine.Action {
-	change := engine.Change{Kind: "kubeconfig", Name: kubeconfig, Summary: "refresh, and give the API servers' certificates the inventory's names"}
+	change := engine.Change{
+		Op: engine.Modify, Kind: "kubeconfig", Name: kubeconfig,
+		Summary: "refresh, and give the API servers' certificates the inventory's names",
+	}
 	return resource.Once(change, func(ctx context.Context) error {
 		live, err := p.ReadLive(ctx)
 		if err != nil {
@@ -272,13 +282,17 @@ func splitByReadiness(ctx context.Context, planes []*host.Host) (down, up []*hos
 
 // warnOfPause tells of a cluster that cannot do without any of its control planes.
 func warnOfPause(ctx context.Context, c *cluster.Cluster) {
+	if pausesForRestart(c) {
+		engine.Warn(ctx, "the cluster has no control plane to spare, so the API pauses while one restarts")
+	}
+}
+
+func pausesForRestart(c *cluster.Cluster) bool {
 	count := len(c.Planes())
 	for _, absent := range c.Absent {
 		if absent.Is(inventory.ControlPlane) {
 			count++
 		}
 	}
-	if c.PausesForRestart(count) {
-		engine.Warn(ctx, "the cluster has no control plane to spare, so the API pauses while one restarts")
-	}
+	return c.PausesForRestart(count)
 }

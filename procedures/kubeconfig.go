@@ -42,7 +42,7 @@ func localKubeconfig(c *cluster.Cluster, config kubeadmconfig.Cluster, path stri
 			}
 			return true, nil
 		},
-		engine.Change{Kind: "kubeconfig", Name: path, Summary: "write"},
+		engine.Change{Op: engine.Add, Kind: "kubeconfig", Name: path, Summary: "write"},
 		func(context.Context) error { return kubeconfig.Merge(path, inv.Name, adminConf, server, "") },
 	)
 }

@@ -90,7 +90,7 @@ func (p *removal) staying(hosts []*host.Host) []*host.Host {
 // depart ends a node's work and wipes its host. The etcd member goes first: if that cannot be done safely, the host keeps its data.
 func (p *removal) depart(l *leaver) engine.Action {
 	actions := engine.Sequence{
-		resource.If(p.isBackend(l), resource.Once(engine.Change{Kind: "backend", Name: l.Name, Summary: "take out of the balancers"},
+		resource.If(p.isBackend(l), resource.Once(engine.Change{Op: engine.Delete, Kind: "backend", Name: l.Name, Summary: "take out of the balancers"},
 			func(ctx context.Context) error { return p.pool().TakeOut(ctx, l.Node) })),
 		resource.If(l.object != nil, resource.Once(engine.Change{Kind: "node", Name: l.Name, Summary: "evict its pods", Drains: true},
 			func(ctx context.Context) error {
@@ -99,7 +99,7 @@ func (p *removal) depart(l *leaver) engine.Action {
 		resource.If(l.host != nil && balancer.Runs(l.host), wait("hand over", func(ctx context.Context) error {
 			return balancer.HandOver(ctx, l.host, p.staying(p.With(inventory.Balancer)), p.remaining())
 		})),
-		resource.If(l.member != nil, resource.Once(engine.Change{Kind: "etcd member", Name: l.Name, Summary: "remove"},
+		resource.If(l.member != nil, resource.Once(engine.Change{Op: engine.Delete, Kind: "etcd member", Name: l.Name, Summary: "remove"},
 			func(ctx context.Context) error { return etcd.RemoveMember(ctx, p.etcdHosts, l.InternalAddress) })),
 	}
 	if l.host != nil {
@@ -177,7 +177,7 @@ func (p *removal) reroute(h *host.Host) engine.Action {
 func (p *removal) forget(l *leaver) engine.Action {
 	actions := engine.Sequence{
 		resource.If(l.isPlane(), wait("backend record", func(ctx context.Context) error { return p.pool().Forget(ctx, l.Node) })),
-		resource.If(l.object != nil, resource.Once(engine.Change{Kind: "node", Name: l.Name, Summary: "delete"}, func(ctx context.Context) error {
+		resource.If(l.object != nil, resource.Once(engine.Change{Op: engine.Delete, Kind: "node", Name: l.Name, Summary: "delete"}, func(ctx context.Context) error {
 			return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return c.DeleteNode(ctx, l.Name) })
 		})),
 	}

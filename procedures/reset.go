@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"slices"
 
 	"installer/internal/cluster"
 	"installer/internal/component/auditd"
@@ -36,15 +37,18 @@ empty_tree "$1" -path ./downloads -o -path ./sysctl-originals -o -path ./owned -
 	-o -path ./cluster -o -path ./resetting
 rm -f "$1/resetting" "$1/cluster"`
 
-// Reset returns every host to a state that installs again. It asks nothing of the cluster, which may be broken or half made.
-func Reset(c *cluster.Cluster, kubeconfigPath string) (*Procedure, error) {
+// Reset returns every host to a state that installs again. It needs nothing of the cluster, which may be broken or
+// half made, but takes a backup if the cluster can give one.
+func Reset(ctx context.Context, c *cluster.Cluster, kubeconfigPath string) (*Procedure, error) {
 	if err := refuse(preflight.Strangers(c)); err != nil {
 		return nil, err
 	}
 	graph := &engine.Graph{}
+	saved := graph.Add("backup", "", lastBackup(ctx, c))
 	var resets []*engine.Step
 	for _, h := range c.Hosts {
-		resets = append(resets, graph.Add("reset", h.Name, resetHost(c, h)))
+		warnOfOtherEtcd(ctx, c.Inventory, h)
+		resets = append(resets, graph.Add("reset", h.Name, resetHost(c, h), saved))
 	}
 	if name := c.Inventory.Name; kubeconfig.Lists(kubeconfigPath, name) {
 		graph.Add("kubeconfig", "", warning(kubeconfigPath+" still has the entry "+name+", whose cluster is gone; the next `installer install` replaces it"), resets...)
@@ -53,11 +57,23 @@ func Reset(c *cluster.Cluster, kubeconfigPath string) (*Procedure, error) {
 	return &Procedure{Graph: graph}, nil
 }
 
+func warnOfOtherEtcd(ctx context.Context, inv *inventory.Cluster, h *host.Host) {
+	for _, folder := range slices.Compact(slices.Sorted(slices.Values(h.Facts.EtcdFolders))) {
+		if folder != kubeadm.EtcdFolder(h, inv) {
+			engine.Warn(ctx, "%s keeps the etcd data in %s, since nothing shows that it is this cluster's", h.Name, folder)
+		}
+	}
+}
+
 // resetHost takes from a host all that makes it part of a cluster. Programs, packages, images and kernel settings stay.
 func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
 	state := h.Facts.State
+	state.EtcdData = kubeadm.EtcdFolder(h, c.Inventory) != ""
 	wipes := !state.Fresh() || state.Cluster != "" && h.InKubernetes()
-	wipe := engine.Change{Kind: "node", Name: h.Name, Summary: "stop the kubelet and all pods; delete their local data and the node's certificates"}
+	wipe := engine.Change{
+		Op: engine.Delete, Kind: "node", Name: h.Name,
+		Summary: "stop the kubelet and all pods; delete their local data and the node's certificates",
+	}
 	if state.EtcdData {
 		wipe.Summary = "stop the kubelet and all pods; delete their local data, etcd's data and the cluster's keys"
 	}
@@ -82,7 +98,7 @@ func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
 		egress.Authorities(h, &inventory.Cluster{}),
 		containerd.ForgetAccess(h),
 		resource.If(wipes || state.Cluster != "", resource.Once(
-			engine.Change{Kind: "records", Name: remote.StateDir, Summary: "release the host from " + c.Inventory.Name},
+			engine.Change{Op: engine.Delete, Kind: "records", Name: remote.StateDir, Summary: "release the host from " + c.Inventory.Name},
 			func(ctx context.Context) error {
 				return h.Do(ctx, host.TreeScript("release", releaseScript, remote.StateDir))
 			},

@@ -35,7 +35,7 @@ func TestResetRefusesOnlyForeignHosts(t *testing.T) {
 		"records of a new kind": {[]host.State{{Format: "9"}}, "newer installer"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := Reset(clusterInStates(test.states...), "")
+			_, err := Reset(t.Context(), clusterInStates(test.states...), "")
 			wantRefused(t, err, test.want)
 		})
 	}
@@ -62,7 +62,7 @@ func TestResetLeavesAHostThatInstallsAgain(t *testing.T) {
 	}
 	c := &cluster.Cluster{Source: cluster.Source{Inventory: &inventory.Cluster{Name: "demo"}}, Hosts: []*host.Host{m.Host()}}
 	c.Absent = []cluster.Absent{{Node: inventory.Node{Name: "w2"}, Err: errors.New("no route")}}
-	procedure, err := Reset(c, "")
+	procedure, err := Reset(t.Context(), c, "")
 	hosttest.WantEqual(t, err, nil)
 
 	_, err = engine.Run(t.Context(), procedure.Graph, engine.Options{})

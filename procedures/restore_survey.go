@@ -3,7 +3,6 @@ package procedures
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -46,7 +45,31 @@ func (r *restoration) survey(ctx context.Context) error {
 	}
 	report := r.checkHosts()
 	report.Merge(preflight.Hosts(ctx, r.Inventory, r.Hosts))
-	return settle(ctx, report)
+	if err := settle(ctx, report); err != nil {
+		return err
+	}
+	return r.findLosses(ctx)
+}
+
+// findLosses looks for a cluster on the hosts that has the backup's name and is another one.
+func (r *restoration) findLosses(ctx context.Context) error {
+	ca := r.archive.File(backup.CAPath)
+	suspects := cluster.Filter(r.Nodes(), func(h *host.Host) bool {
+		return h.Facts.State.CA != "" && h.Facts.State.CA != host.CADigest(ca)
+	})
+	found, err := cluster.Gather(ctx, suspects, func(ctx context.Context, h *host.Host) (string, error) {
+		return h.ReadFile(ctx, backup.CAPath)
+	})
+	if err != nil {
+		return err
+	}
+	// A file that a power cut has emptied is no sign of another cluster.
+	others := cluster.Filter(suspects, func(h *host.Host) bool { return found[h.Name] != "" && !backup.SameCA(found[h.Name], ca) })
+	if len(others) > 0 {
+		r.losses = []string{fmt.Sprintf("the cluster on %s is replaced by another of the same name: its CA is not the one in %s",
+			strings.Join(cluster.Names(others), ", "), r.archive.Path)}
+	}
+	return nil
 }
 
 // adoptBackup moves the inventory to the backup's version.
@@ -97,7 +120,7 @@ func (r *restoration) checkHosts() (report preflight.Report) {
 			report.Warning(absent.Name, "does not answer, so it keeps its pods and its version", "once it is back, run `installer remove-node "+absent.Name+"`, then `installer apply`")
 		}
 	}
-	ca := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(strings.Fields(r.archive.File(pkiDir+"/ca.crt")), ""))))
+	ca := host.CADigest(r.archive.File(backup.CAPath))
 	for _, h := range r.Hosts {
 		const clearIt = "check the address; if that cluster may go, run `kubeadm reset` on the host"
 		switch state := h.Facts.State; {

@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"io"
+	"os"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
 
 	"installer/enrichment"
 	"installer/internal/backup"
@@ -12,10 +15,17 @@ import (
 	"installer/procedures"
 )
 
+// standardOutput is the name of a file that stands for it.
+const standardOutput = "-"
+
 func backupCommand() *cli.Command {
+	var stdout io.Writer
 	command := changeCommand("backup", "save etcd, the keys and the inventory in one archive", false, nil,
-		func(_ context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
-			return procedures.Backup(hosts, c.String("output"))
+		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
+			if c.String("output") == standardOutput {
+				return procedures.StreamBackup(ctx, hosts, stdout)
+			}
+			return procedures.Backup(ctx, hosts, c.String("output"))
 		})
 	// Here --output names the archive, which leaves the format its short name alone.
 	for _, flag := range command.Flags {
@@ -23,11 +33,20 @@ func backupCommand() *cli.Command {
 			format.Name, format.Aliases = "o", nil
 		}
 	}
-	command.Flags = append(command.Flags, &cli.StringFlag{Name: "output", Usage: "write the archive to `FILE`", TakesFile: true})
+	command.Flags = append(command.Flags, &cli.StringFlag{
+		Name: "output", Usage: "write the archive to `FILE`, or with - to standard output", TakesFile: true,
+	})
 	run := command.Action
 	command.Action = func(c *cli.Context) error {
 		if c.String("output") == "" {
 			return diag.Refuse("backup needs --output FILE")
+		}
+		if c.String("output") == standardOutput && !c.Bool("dry-run") {
+			if file, isFile := c.App.Writer.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+				return diag.Refuse("the archive holds the cluster's keys, and is not written to a terminal; " +
+					"redirect standard output, or name a file with --output")
+			}
+			stdout, c.App.Writer = c.App.Writer, c.App.ErrWriter // the run's report must not end up in the archive
 		}
 		return run(c)
 	}

@@ -45,7 +45,7 @@ func certsCommand() *cli.Command {
 func resetCommand() *cli.Command {
 	kubeconfig := &cli.StringFlag{Name: "kubeconfig", Usage: "warn if `FILE` still lists the cluster", DefaultText: "kubeconfig, beside the inventory", TakesFile: true}
 	return changeCommand("reset", "destroy the cluster, and leave the hosts ready to install again", true, []cli.Flag{kubeconfig},
-		func(_ context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
-			return procedures.Reset(hosts, kubeconfigPath(c))
+		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
+			return procedures.Reset(ctx, hosts, kubeconfigPath(c))
 		})
 }

@@ -24,6 +24,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/report"
 	"installer/internal/secret"
+	"installer/internal/secretfile"
 	"installer/procedures"
 	"installer/ssh"
 )
@@ -75,6 +76,9 @@ func withSession(c *cli.Context, use func(context.Context, *session) error) erro
 		done := announce(ctx, "logging in to the hosts and reading their facts")
 		s.cluster, err = cluster.Open(ctx, source)
 		if done(); err != nil {
+			return err
+		}
+		if err := s.refuseStrangers(); err != nil {
 			return err
 		}
 		for _, h := range s.cluster.Hosts {
@@ -168,6 +172,9 @@ func loadSource(c *cli.Context) (cluster.Source, error) {
 	return cluster.Source{Inventory: loaded.Cluster, Path: loaded.Path, At: at(false), Passing: at(true), IgnoreBudgets: c.Bool(ignoreBudgets)}, nil
 }
 
+// commandName returns the command with its subcommand, such as "certs list".
+func commandName(c *cli.Context) string { return strings.TrimPrefix(c.Command.HelpName, "installer ") }
+
 func logDir(source cluster.Source) string {
 	return filepath.Join(filepath.Dir(source.Path), procedures.LocalDir, "logs")
 }
@@ -175,9 +182,13 @@ func logDir(source cluster.Source) string {
 func openReporter(c *cli.Context, source cluster.Source) (*report.Reporter, error) {
 	options := report.Options{
 		Stderr: os.Stderr, LogDir: logDir(source),
-		Command: strings.TrimPrefix(c.Command.HelpName, "installer "), Secrets: source.Inventory.Secrets,
+		Command: commandName(c), Secrets: source.Inventory.Secrets,
 	}
-	reporter, err := report.Open(options)
+	var reporter *report.Reporter
+	err := secretfile.Folder(filepath.Dir(options.LogDir))
+	if err == nil {
+		reporter, err = report.Open(options)
+	}
 	if err != nil { // an inventory in a read-only checkout is no reason to refuse
 		fmt.Fprintln(c.App.ErrWriter, "warning: this run keeps no log:", err)
 		options.LogDir = ""

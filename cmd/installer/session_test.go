@@ -10,6 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"installer/internal/host/hosttest"
+	"installer/internal/secretfile/gittest"
 	"installer/ssh/sshtest"
 )
 
@@ -88,4 +89,15 @@ func TestUnreachableHostsAreAllNamedAtOnce(t *testing.T) {
 	for _, commandLine := range []string{"install", "plan --exit-code"} {
 		wantExit(t, commandLine, 1, "cp1", "cp2", "cp3", "unreachable")
 	}
+}
+
+func TestGitIgnoresTheRunsOwnFolder(t *testing.T) {
+	for _, server := range onLoopback(t, sshtest.Options{}) {
+		server.SetDown(true)
+	}
+	tree := gittest.In(t, ".")
+	wantExit(t, "backup --output -", 1, "unreachable")
+	logs, _ := os.ReadDir(".installer/logs")
+	hosttest.WantEqual(t, len(logs), 1)
+	hosttest.WantEqual(t, tree.Staged(), "cluster.yaml")
 }

@@ -17,10 +17,11 @@ import (
 	"strings"
 
 	"installer/internal/diag"
+	"installer/internal/secretfile"
 )
 
 // CheckTarget refuses a path that Write would refuse: one that holds anything but an empty file or a backup of the same cluster.
-func CheckTarget(path, cluster string) error {
+func CheckTarget(path string, cluster Identity) error {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -37,12 +38,24 @@ func CheckTarget(path, cluster string) error {
 		return diag.Refuse("%w", err)
 	}
 	defer func() { _ = file.Close() }()
-	earlier, err := begin(file)
-	if err == nil && earlier.Cluster != cluster {
-		err = errors.New("it is a backup of the cluster " + earlier.Cluster)
-	}
-	if err != nil {
+	if err := requireBackupOf(cluster, file); err != nil {
 		return diag.Refuse("%s exists and is not replaced: %w", path, err)
+	}
+	return nil
+}
+
+func requireBackupOf(cluster Identity, file io.Reader) error {
+	s, err := begin(file)
+	if err != nil {
+		return err
+	}
+	switch earlier, err := s.identity(); {
+	case err != nil:
+		return err
+	case earlier.Name != cluster.Name:
+		return errors.New("it is a backup of the cluster " + earlier.Name)
+	case !SameCA(earlier.CA, cluster.CA):
+		return errors.New("it is a backup of another cluster of the same name: their CAs differ")
 	}
 	return nil
 }
@@ -50,47 +63,73 @@ func CheckTarget(path, cluster string) error {
 // Write makes a backup that only its owner can read, creating missing folders. snapshot streams the etcd snapshot.
 // The path gets the new file only once that has been read back and verified.
 func Write(path string, contents Contents, snapshot func(io.Writer) error) error {
-	if err := CheckTarget(path, contents.Cluster); err != nil {
+	if err := CheckTarget(path, contents.Identity()); err != nil {
 		return err
 	}
 	if linked, err := filepath.EvalSymlinks(path); err == nil {
 		path = linked
 	}
-	folder, pattern := filepath.Dir(path), "."+filepath.Base(path)+".*"
+	folder := filepath.Dir(path)
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
-
-	// A tar entry's size comes before its content, so the snapshot waits in a file, which has no name to be left behind under.
-	spool, err := os.CreateTemp(folder, pattern)
+	file, err := secretfile.Draft(path)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = spool.Close() }()
-	if err := os.Remove(spool.Name()); err != nil {
+	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
+	if err := fill(file, folder, contents, snapshot); err != nil {
 		return err
-	}
-	if err := snapshot(spool); err != nil {
-		return err
-	}
-
-	file, err := os.CreateTemp(folder, pattern)
-	if err != nil {
-		return err
-	}
-	written := &Archive{file: file}
-	defer written.Close()
-	defer func() { _ = os.Remove(file.Name()) }()
-	if err := errors.Join(pack(file, contents.Info, contents.parts(spool)), file.Sync()); err != nil {
-		return fmt.Errorf("writing %s: %w", path, err)
-	}
-	if err := written.verify(); err != nil {
-		return fmt.Errorf("reading back %s: %w", path, err)
 	}
 	if err := os.Rename(file.Name(), path); err != nil {
 		return err
 	}
 	return syncFolder(folder)
+}
+
+// Stream is Write to a pipe, which gets nothing until the whole backup has been verified in the temporary folder.
+func Stream(w io.Writer, contents Contents, snapshot func(io.Writer) error) error {
+	file, err := nameless(os.TempDir())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if err := fill(file, os.TempDir(), contents, snapshot); err != nil {
+		return err
+	}
+	_, err = part{content: file}.copyTo(w)
+	return err
+}
+
+// fill writes a backup into an empty file in a folder, and reads it back.
+func fill(file *os.File, folder string, contents Contents, snapshot func(io.Writer) error) error {
+	spool, err := nameless(folder) // a tar entry's size comes before its content
+	if err != nil {
+		return err
+	}
+	defer func() { _ = spool.Close() }()
+	if err := snapshot(spool); err != nil {
+		return err
+	}
+	if err := errors.Join(pack(file, contents.Info, contents.parts(spool)), file.Sync()); err != nil {
+		return fmt.Errorf("writing the backup in %s: %w", folder, err)
+	}
+	if err := (&Archive{file: file}).verify(); err != nil {
+		return fmt.Errorf("reading back the backup in %s: %w", folder, err)
+	}
+	return nil
+}
+
+// nameless returns a file that no kill can leave behind.
+func nameless(folder string) (*os.File, error) {
+	file, err := os.CreateTemp(folder, ".installer-spool-*")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }
 
 type part struct {

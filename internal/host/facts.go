@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"crypto/sha256"
 	_ "embed"
 	"fmt"
 	"net/netip"
@@ -82,6 +83,11 @@ type State struct {
 	KubeletConf bool
 	AdminConf   bool
 	EtcdData    bool // of the cluster's etcd, or on a control plane, of any that is in its way
+}
+
+// CADigest returns State.CA for a host that has this certificate.
+func CADigest(pem string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(strings.Fields(pem), ""))))
 }
 
 // Member reports whether the host has finished joining a cluster.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"installer/internal/cluster"
-	"installer/internal/host"
 	"installer/internal/inventory"
 )
 
@@ -20,19 +19,18 @@ func Logins(c *cluster.Cluster) Report {
 // Ownership finds hosts that hold a cluster which is not this one. With adopt, one that kubeadm made without us counts as this one.
 func Ownership(c *cluster.Cluster, adopt bool) Report {
 	var report Report
-	reference := referencePlane(c)
+	reference := referenceHost(c)
 	for _, h := range c.Hosts {
 		state := h.Facts.State
-		const clearIt = "check the address; if that cluster may go, run `kubeadm reset` on the host"
 		switch {
-		case report.Foreign(h, c.Inventory.Name), state.Fresh():
+		case report.stranger(h, c.Inventory.Name, reference), state.Fresh():
 		case !h.InKubernetes():
 			report.Problem(h.Name, "is a Kubernetes node, but has only the balancer role", "give it its roles back, or run `installer remove-node "+h.Name+"`")
 		case state.Joining != "":
 		case !state.Member():
 			report.Problem(h.Name, "holds what is left of a cluster, in /etc/kubernetes or etcd's data folder", clearIt)
-		case reference != nil && state.CA != reference.Facts.State.CA:
-			report.Problem(h.Name, "belongs to another cluster than "+reference.Name+": their CAs differ", clearIt)
+		case reference != nil && state.CA == "":
+			report.Problem(h.Name, "has no CA certificate in /etc/kubernetes/pki", "copy ca.crt from "+reference.Name+"; or "+clearIt)
 		case state.Cluster == "" && !adopt && (reference == nil || reference.Facts.State.Cluster == ""):
 			report.Problem(h.Name, "belongs to a cluster that the installer did not make", "`installer plan` and `installer apply` adopt it; or "+clearIt)
 		case h.Is(inventory.ControlPlane) != state.AdminConf && (state.EtcdData != h.Is(inventory.ControlPlane) || c.Inventory.ExternalEtcd() != nil):
@@ -40,33 +38,6 @@ func Ownership(c *cluster.Cluster, adopt bool) Report {
 		}
 	}
 	return report
-}
-
-// Foreign reports a host whose records are a newer installer's or another cluster's, and returns whether it is one.
-func (r *Report) Foreign(h *host.Host, clusterName string) bool {
-	switch state := h.Facts.State; {
-	case state.Format != "" && state.Format != cluster.StateFormat:
-		r.Problem(h.Name, "a newer installer has worked on this host (state format "+state.Format+")", "use that installer")
-	case state.Cluster != "" && state.Cluster != clusterName:
-		r.Problem(h.Name, "belongs to the cluster "+state.Cluster, "check the address and cluster_name, which cannot change; "+
-			"`installer remove-node` or `installer reset` with that cluster's inventory releases the host")
-	default:
-		return false
-	}
-	return true
-}
-
-// referencePlane returns a control plane with the CA that most of them have.
-func referencePlane(c *cluster.Cluster) *host.Host {
-	var best *host.Host
-	votes := map[string]int{}
-	for _, h := range cluster.Members(c.With(inventory.ControlPlane)) {
-		votes[h.Facts.State.CA]++
-		if best == nil || votes[h.Facts.State.CA] > votes[best.Facts.State.CA] {
-			best = h
-		}
-	}
-	return best
 }
 
 // Identities compares the inventory with the cluster: a node's name and address cannot change in place, nor who runs etcd.

@@ -1,24 +1,82 @@
 package preflight
 
-import "installer/internal/cluster"
+import (
+	"installer/internal/cluster"
+	"installer/internal/host"
+)
 
-// Strangers is the part of Ownership that also binds the commands which take hosts apart: it passes leftovers and
-// changed roles, and finds only hosts that belong to another cluster or to a newer installer.
+const clearIt = "check the address; if that cluster may go, run `kubeadm reset` on the host"
+
+// Strangers finds the hosts that belong to another cluster, by its name or by its CA, or to a newer installer.
+// Unlike Ownership it passes leftovers and changed roles, so it also binds the commands that take hosts apart.
 func Strangers(c *cluster.Cluster) Report {
 	var report Report
-	reference := referencePlane(c)
-	for _, h := range cluster.Members(c.Hosts) { // an interrupted reset may have taken the control planes, or only their CA
-		if reference == nil || reference.Facts.State.CA == "" {
-			reference = h
-		}
-	}
+	reference := referenceHost(c)
 	for _, h := range c.Hosts {
-		switch state := h.Facts.State; {
-		case report.Foreign(h, c.Inventory.Name):
-		case state.CA != "" && state.Joining == "" && reference != nil && reference.Facts.State.CA != "" && state.CA != reference.Facts.State.CA:
-			report.Problem(h.Name, "belongs to another cluster than "+reference.Name+": their CAs differ",
-				"check the address; if that cluster may go, run `kubeadm reset` on the host")
-		}
+		report.stranger(h, c.Inventory.Name, reference)
 	}
 	return report
+}
+
+// stranger reports a host whose name or CA is not the cluster's, and returns whether it is one.
+func (r *Report) stranger(h *host.Host, clusterName string, reference *host.Host) bool {
+	if r.Foreign(h, clusterName) {
+		return true
+	}
+	state := h.Facts.State
+	if state.CA == "" || state.Joining != "" || reference == nil || state.CA == reference.Facts.State.CA {
+		return false
+	}
+	r.Problem(h.Name, "belongs to another cluster than "+reference.Name+": their CAs differ", clearIt)
+	return true
+}
+
+// Foreign reports a host whose records are a newer installer's or another cluster's, and returns whether it is one.
+func (r *Report) Foreign(h *host.Host, clusterName string) bool {
+	if format := h.Facts.State.Format; format != "" && format != cluster.StateFormat {
+		r.Problem(h.Name, "a newer installer has worked on this host (state format "+format+")", "use that installer")
+		return true
+	}
+	return r.misnamed(h, clusterName)
+}
+
+func (r *Report) misnamed(h *host.Host, clusterName string) bool {
+	name := h.Facts.State.Cluster
+	if name == "" || name == clusterName {
+		return false
+	}
+	r.Problem(h.Name, "belongs to the cluster "+name, "check the address and cluster_name, which cannot change; "+
+		"`installer remove-node` or `installer reset` with that cluster's inventory releases the host")
+	return true
+}
+
+// OwnPlanes returns the control planes that are surely those of the inventory's cluster, for a command that only reads
+// from them. Another cluster's host among the rest is a warning; it is a problem if the cluster itself is in doubt.
+func OwnPlanes(c *cluster.Cluster) (own []*host.Host, report Report) {
+	planes, name := c.Planes(), c.Inventory.Name
+	candidates := cluster.Filter(planes, func(h *host.Host) bool { return !new(Report).misnamed(h, name) })
+	reference := mostCommon(candidates)
+	if reference == nil { // all have another name, or have lost their CA
+		for _, h := range planes {
+			report.misnamed(h, name)
+		}
+		return candidates, report
+	}
+	kin := func(h *host.Host) bool { return h.Facts.State.CA == reference.Facts.State.CA }
+	for _, h := range cluster.Filter(c.Hosts, kin) { // one that has joined by hand has no name of its own
+		if reference.Facts.State.Cluster == "" {
+			report.misnamed(h, name)
+		}
+	}
+	own = cluster.Filter(candidates, kin)
+	rivals := cluster.Filter(candidates, func(h *host.Host) bool { return !kin(h) && h.Facts.State.CA != "" })
+	if len(rivals) >= len(own) {
+		for _, h := range rivals {
+			report.stranger(h, name, reference)
+		}
+	}
+	if len(report.Problems) == 0 {
+		report.Warnings = Strangers(c).Problems
+	}
+	return own, report
 }

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"testing"
+
+	"installer/internal/backup"
+	"installer/internal/host/hosttest"
+	"installer/tests/sim"
+)
+
+// onSimulatedCluster moves to a new folder with the inventory of an installed cluster, which it returns.
+func onSimulatedCluster(t *testing.T) string {
+	folder, world := t.TempDir(), sim.New("cp1")
+	t.Cleanup(world.Close)
+	t.Chdir(folder)
+	t.Setenv("HOME", folder)
+	t.Setenv("SSH_AUTH_SOCK", "")
+	world.SetTimes(sim.Times{})
+	hosttest.WantEqual(t, world.ListenSSH(folder, 0), nil)
+	inventory := world.Inventory("v1.31.4")
+	hosttest.WantEqual(t, os.WriteFile("cluster.yaml", []byte(inventory), 0o600), nil)
+	succeed(t, "install")
+	return inventory
+}
+
+func succeed(t *testing.T, commandLine string) []byte {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	if code := run(strings.Fields("installer "+commandLine), &stdout, &stderr); code != 0 {
+		t.Fatalf("%s: exit code %d\n%s", commandLine, code, &stderr)
+	}
+	return stdout.Bytes()
+}
+
+func TestCommandsOnACluster(t *testing.T) {
+	inventory := onSimulatedCluster(t)
+
+	t.Run("a backup to standard output is only the archive", func(t *testing.T) {
+		hosttest.WantEqual(t, os.WriteFile("piped", succeed(t, "backup --output - -o json"), 0o600), nil)
+		archive, err := backup.Open("piped")
+		if err != nil {
+			t.Fatal(err)
+		}
+		archive.Close()
+		if _, err := os.Stat("-"); err == nil {
+			t.Error("there is a file called -")
+		}
+	})
+
+	t.Run("another name is refused", func(t *testing.T) {
+		renamed := strings.Replace(inventory, "cluster_name: sim.invalid", "cluster_name: other.invalid", 1)
+		hosttest.WantEqual(t, os.WriteFile("other.yaml", []byte(renamed), 0o600), nil)
+		for _, command := range []string{
+			"backup --output other.tar.gz", "backup --output -", "install", "plan", "apply --yes", "reset --yes",
+			"upgrade --yes --to 1.32.3", "reboot --yes", "certs renew --yes",
+		} {
+			wantExit(t, command+" -c other.yaml", 2, "belongs to the cluster sim.invalid")
+		}
+	})
+}

@@ -1,0 +1,117 @@
+package sim_test
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"installer/internal/backup"
+	"installer/internal/cluster"
+	"installer/internal/diag"
+	"installer/internal/engine"
+	"installer/internal/host/hosttest"
+	"installer/procedures"
+	"installer/tests/sim"
+)
+
+func installed(t *testing.T, names ...string) *operator {
+	o := newOperator(t, names...)
+	o.write(t, o.Inventory(newVersion))
+	o.must(t, o.run(t.Context(), procedures.Install))
+	return o
+}
+
+func backupTo(path string) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
+		return procedures.Backup(ctx, c, path)
+	}
+}
+
+// planRestore returns the changes that a dry run shows, each as "op kind name".
+func (o *operator) planRestore(t *testing.T, path string) (shown, losses []string, pauses bool) {
+	t.Helper()
+	archive, err := backup.Open(path)
+	o.must(t, err)
+	defer archive.Close()
+	c, err := o.open(t.Context())
+	o.must(t, err)
+	p, err := procedures.Restore(t.Context(), c, archive, filepath.Join(o.folder, "kubeconfig"))
+	o.must(t, err)
+	result, err := engine.Plan(t.Context(), p.Graph, engine.Options{})
+	o.must(t, err)
+	for _, step := range result.Steps {
+		for _, change := range engine.Visible(step.Changes) {
+			shown = append(shown, string(change.Operation())+" "+change.Kind+" "+change.Name)
+			losses, pauses = append(losses, change.Losses...), pauses || change.PausesAPI
+		}
+	}
+	return shown, losses, pauses
+}
+
+func deletions(shown []string) string {
+	shown = slices.DeleteFunc(slices.Clone(shown), func(line string) bool { return !strings.HasPrefix(line, "delete ") })
+	return strings.Join(slices.Sorted(slices.Values(shown)), ", ")
+}
+
+func TestANameDoesNotIdentifyACluster(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		names := sim.Names(1, 2, 1)
+		ours, namesake, bare := installed(t, names...), installed(t, names...), newOperator(t, names...)
+		bare.write(t, bare.Inventory(newVersion))
+		path := filepath.Join(ours.folder, "nightly.tar.gz")
+		for range 2 {
+			ours.must(t, ours.run(t.Context(), backupTo(path)))
+		}
+		err := namesake.run(t.Context(), backupTo(path))
+		hosttest.WantError(t, err, "another cluster of the same name")
+		hosttest.WantEqual(t, diag.IsRefusal(err), true)
+
+		shown, losses, pauses := ours.planRestore(t, path)
+		hosttest.WantEqual(t, deletions(shown), "delete node cp1, delete node cp2, delete node w1")
+		hosttest.WantEqual(t, len(losses) == 0 && pauses, true)
+
+		_, losses, _ = namesake.planRestore(t, path)
+		hosttest.WantText(t, strings.Join(losses, "\n"), "the cluster on cp1, cp2, w1 is replaced by another")
+
+		shown, losses, pauses = bare.planRestore(t, path)
+		hosttest.WantEqual(t, deletions(shown) == "" && len(losses) == 0 && !pauses, true)
+	})
+}
+
+func TestResetTakesABackupFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := installed(t, "cp1", "w1")
+		// The simulated hosts cannot be reset, so each run ends with the step that all resets need.
+		upToTheResets := func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
+			p, err := procedures.Reset(ctx, c, kubeconfig)
+			o.must(t, err)
+			for _, step := range p.Graph.Steps {
+				if step.Name == "reset" && !slices.Contains(step.Needs, p.Graph.Steps[0]) {
+					t.Errorf("%s does not wait for the backup", step.Host)
+				}
+			}
+			p.Graph.Steps = p.Graph.Steps[:1]
+			return p, nil
+		}
+		for range 2 {
+			o.must(t, o.run(t.Context(), upToTheResets))
+		}
+		pattern := filepath.Join(o.folder, ".installer/snapshots/*-before-reset-*")
+		saved, _ := filepath.Glob(pattern)
+		hosttest.WantEqual(t, len(saved), 2)
+		for _, path := range saved {
+			_, losses, _ := o.planRestore(t, path)
+			hosttest.WantEqual(t, len(losses), 0)
+		}
+
+		c, err := o.open(t.Context())
+		o.must(t, err)
+		o.must(t, c.Hosts[0].Write(t.Context(), cluster.AdminConf, 0o600, "damaged"))
+		o.must(t, o.run(t.Context(), upToTheResets))
+		saved, _ = filepath.Glob(pattern)
+		hosttest.WantEqual(t, len(saved), 2)
+	})
+}
