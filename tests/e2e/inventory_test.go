@@ -81,11 +81,14 @@ func (s *scenario) dropNode(name string) {
 }
 
 // set gives the key at a dotted path a value of one line, creating the maps above it.
-func (s *scenario) set(path, value string) {
+func (s *scenario) set(path, value string) { s.setAt(strings.Split(path, "."), value) }
+
+// setAt is set for a path whose keys may have dots.
+func (s *scenario) setAt(path []string, value string) {
 	s.editInventory(func(lines []string) []string {
 		start, end := -1, len(lines)
 		var key string
-		for depth, name := range strings.Split(path, ".") {
+		for depth, name := range path {
 			key = strings.Repeat("  ", depth) + name + ":"
 			if start, end = block(lines, start+1, end, key); start == end {
 				lines = slices.Insert(lines, start, key)
