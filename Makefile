@@ -11,7 +11,7 @@ ALL_VERSIONS = 1.29.4 $(SHORT_VERSIONS) 1.32.3 1.33.4 1.34.3
 # RUN selects scenarios, as in: make e2e-all RUN=TestOperations
 E2E = go test -C tests/e2e -tags e2e -count=1 -v -run '$(RUN)'
 
-.PHONY: build test lint e2e e2e-all chaos bench demo dist clean
+.PHONY: build test lint e2e e2e-all chaos soak bench demo dist clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/installer ./cmd/installer
@@ -42,6 +42,12 @@ chaos: RUN = TestChaos
 chaos: build
 	tests/lab/lab build $(SHORT_VERSIONS)
 	$(E2E) -timeout 2h
+
+# SEED and EDITS choose the edits, or ONLY names them.
+soak: RUN = TestSoak
+soak: build
+	tests/lab/lab build 1.31.4
+	$(E2E) -timeout 3h
 
 ROUNDS ?= 3
 bench: RUN = TestBench
