@@ -118,6 +118,7 @@ func (c checker) pluginStep(plugin, kind string, n *doc.Node) inventory.Step {
 		c.checkPluginFile(n, step.File)
 	case "shell":
 		n.Decode(&step.Shell)
+		c.checkCommandTimeout(n.Get("timeout"), step.Shell.Timeout)
 		c.checkPluginNodes(n.Get("nodes"))
 		picked := slices.DeleteFunc(slices.Clone(c.cluster.Nodes), func(node inventory.Node) bool { return !step.Shell.Picks(node) })
 		if len(step.Shell.Out) > 0 && len(step.Shell.Groups)+len(step.Shell.Nodes) > 0 && len(picked) != 1 && c.soundNodes {
@@ -183,6 +184,7 @@ func (c checker) checkPluginFile(n *doc.Node, file inventory.PluginFile) {
 	}
 	c.checkPluginNodes(n.Get("destination_nodes"))
 	c.checkPluginNodes(n.Get("apply_nodes"))
+	c.checkCommandTimeout(n.Get("timeout"), file.Timeout)
 	if !file.ApplyRequired {
 		c.warn(n.Get("apply_command"), "it is not run, since apply_required is false")
 	}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"installer/internal/doc"
 	"installer/internal/inventory"
@@ -52,11 +53,18 @@ func (e *enricher) markPrivateFiles() {
 	}
 }
 
+func (c checker) checkCommandTimeout(n *doc.Node, timeout time.Duration) {
+	if timeout <= 0 {
+		c.refuse(n, "a command needs more time than none; for a long one, give a limit such as 24h")
+	}
+}
+
 func (c checker) checkExtras() {
 	for i, file := range c.cluster.Files {
 		c.checkFile(file, c.root.Get("files").Item(i))
 	}
 	c.checkFileClashes()
+	c.checkCommandTimeout(c.root.Get("hooks", "timeout"), c.cluster.Hooks.Timeout)
 	for _, list := range c.root.Get("hooks").Fields() {
 		for _, command := range list.List() {
 			if strings.Contains(command.Text, "\r\n") || strings.HasSuffix(command.Text, "\r") {

@@ -42,6 +42,7 @@ func TestSlipsInExtras(t *testing.T) {
 		"files: [{path: /a, content: x}, {path: /a/b, content: y}]":                                  "cannot be a folder",
 		"files: [{path: /a, content: '-----BEGIN PRIVATE KEY-----'}]":                                "set permissions to 0600",
 		`hooks: {pre_kubeadm: ["a\r\nb"]}`:                                                           "CRLF",
+		"hooks: {timeout: 0s}":                                                                       "more time than none",
 		"hooks: {post_kubeadm: [echo a: b]}":                                                         "hooks.post_kubeadm[0]",
 		external("endpoints: ['e:2379']"):                                                            "a URL with a port",
 		external("endpoints: ['http://e:2379'], caFile: /c"):                                         "must start with https://",

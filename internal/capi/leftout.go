@@ -21,7 +21,8 @@ import (
 // carried lists the keys that the objects express, or that only say how to read the file and reach its hosts.
 func carried() []string {
 	return []string{
-		"cluster_name", "values", "nodes", "node_defaults", "gateway_nodes", "cloud_provider", "rollout", "files", "hooks", "patches",
+		"cluster_name", "values", "nodes", "node_defaults", "gateway_nodes", "cloud_provider", "rollout", "files", "patches",
+		"hooks.pre_kubeadm", "hooks.post_kubeadm",
 		"services.kubeadm", "services.kubeadm_kubelet", "services.kubeadm_kube-proxy", "services.kubeadm_patches", "services.kubeadm_flags",
 		"services.sysctl", "services.modprobe", "services.audit.cluster_policy", "services.encryption_at_rest", "rbac.pss",
 	}

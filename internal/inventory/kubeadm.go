@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Extras holds the top-level keys with the user's own files and commands.
@@ -47,7 +48,12 @@ func (f File) IsWindowsScript(content string) bool {
 type Hooks struct {
 	Pre  []string `json:"pre_kubeadm"`
 	Post []string `json:"post_kubeadm"`
+	// Timeout limits each command. It is zero unless the file sets it.
+	Timeout time.Duration `json:"timeout"`
 }
+
+// CommandTimeout limits a hook or a plugin's shell step that has no timeout of its own.
+const CommandTimeout = 30 * time.Minute
 
 // ExternalEtcd is an etcd that the user runs. The files are on the control planes, and any may be unset.
 type ExternalEtcd struct {

@@ -123,6 +123,8 @@ type PluginFile struct {
 	DestinationNodes  []string `json:"destination_nodes"`
 	ApplyGroups       []Role   `json:"apply_groups"`
 	ApplyNodes        []string `json:"apply_nodes"`
+	// Timeout limits ApplyCommand. It is zero unless the file sets it.
+	Timeout time.Duration `json:"timeout"`
 }
 
 // Shell is commands to run on hosts. With an empty Selector, they run on the first control plane.
@@ -132,6 +134,8 @@ type Shell struct {
 	Sudo     bool            `json:"sudo"`
 	In       []ShellVariable `json:"in_vars"`
 	Out      []ShellVariable `json:"out_vars"`
+	// Timeout limits the commands on each host. It is zero unless the file sets it.
+	Timeout time.Duration `json:"timeout"`
 }
 
 // ShellVariable goes into a Shell step or comes out of it.

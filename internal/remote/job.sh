@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Usage: ACTION NAME [DIGEST [PROGRAM-SIZE]]
+# Usage: ACTION NAME [DIGEST [PROGRAM-SIZE]], or stop-all PREFIX SPARED. It follows tree.sh.
 # A job's record is a folder. The job runs for as long as the lock on its file "running" is held.
 # Descriptor 8 locks the folder of all jobs while a record is looked at or changed, and never during a wait.
 action=$1 name=${2:?a job needs a name} digest=${3-}
@@ -43,11 +43,13 @@ start() {
 		echo $$ >"$job/pid" && echo ready || exit
 		exec >/dev/null
 		umask 022
+		read -r INSTALLER_JOB_ID <"$job/id" && export INSTALLER_JOB_ID
 		(. "$job/program" && exec "$@") <"$job/in" >"$job/out" 2>"$job/err" 9>&-
 		echo $? >"$job/status"
 		rm -f "$job/in" "$job/program" "$base.sh"
 	END
 	touch "$job/out" "$job/err" "$job/status"
+	echo "$$.$(date +%s%N)" >"$job/id"
 	echo "1 $digest" >"$job/command"
 	exec 9>"$job/running"
 	flock 9
@@ -86,11 +88,10 @@ stop() {
 	if running; then
 		read -r pid <"$job/pid"
 		echo 143 >"$job/status" # whoever waits must not take the job for dead and start it anew
-		kill -s TERM -- "-$pid" || :
+		id=$(cat "$job/id" 2>/dev/null) || id=none # an earlier release's job has none
 		exec 7<"$job/running"
 		flock -u 8
-		flock -s -w 10 7 || :
-		kill -s KILL -- "-$pid" 2>/dev/null || :
+		end_tree "INSTALLER_JOB_ID=$id" "$pid"
 		flock -s 7
 		flock 8
 	fi
@@ -111,6 +112,11 @@ case $action in
 start) start "$4" ;;
 result) result ;;
 stop) stop ;;
+stop-all)
+	for job in "$jobs/${name%@}" "$jobs/$name"*; do
+		[ "$job" = "$jobs/$3" ] || stop
+	done
+	;;
 forget) if ours && ! running; then rm -rf "$job"; fi ;;
 await)
 	await_end

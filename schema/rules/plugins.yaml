@@ -65,6 +65,7 @@
                     do_render: {<<: *flag, description: Reads the source as a template., default: true}
                     apply_required: {<<: *flag, description: 'With false, the file is only placed.', default: true}
                     apply_command: {<<: *text, x-text: true, description: A command to run once the file is placed., x-default: the objects are applied through the API}
+                    timeout: {<<: *duration, description: The limit of apply_command on each host., x-default: 30m}
                     sudo: {<<: *flag, description: 'With false, the SSH user owns the file and runs the command.', default: true}
                     destination: {<<: *path, description: The file's place on the hosts., x-default: the source's name in /etc/kubernetes}
                     destination_groups: {description: Roles of the hosts that get the file., type: array, items: *role, x-default: control-plane}
@@ -81,6 +82,7 @@
                     <<: *selector
                     command: {description: 'A command, or several that stop at the first failure. They run on the first control plane unless groups or nodes say otherwise.', type: [array, string], minItems: 1, items: {<<: *text, x-text: true}}
                     sudo: {<<: *flag, description: Runs the commands as root instead of the SSH user., default: false}
+                    timeout: {<<: *duration, description: The limit of the step on each host., x-default: 30m}
                     in_vars:
                       description: Variables for the commands' environment.
                       type: array

@@ -2,7 +2,10 @@ package sim
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // job is a command that outlives its connection.
@@ -18,6 +21,9 @@ type job struct {
 // jobAction follows job.sh.
 func jobAction(c *call) error {
 	action, name, digest := c.args[0], c.args[1], append(c.args, "")[2]
+	if action == "stop-all" {
+		return stopJobs(c, name, c.args[2])
+	}
 	j := c.jobs[name]
 	ours := j != nil && j.digest == digest
 	switch {
@@ -50,6 +56,18 @@ func jobAction(c *call) error {
 		c.out.WriteString("failed\n")
 	}
 	delete(c.jobs, name)
+	return nil
+}
+
+func stopJobs(c *call, prefix, spared string) error {
+	for _, name := range slices.Sorted(maps.Keys(c.jobs)) {
+		if name != spared && strings.HasPrefix(name+"@", prefix) {
+			c.args = []string{"stop", name}
+			if err := jobAction(c); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 

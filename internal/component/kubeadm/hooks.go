@@ -1,7 +1,9 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	_ "embed"
 	"fmt"
 	"slices"
@@ -18,7 +20,8 @@ import (
 var hooksScript string
 
 const (
-	hooksJob = "hooks"
+	// hooksJobs starts the name of each version of the hooks' job.
+	hooksJobs = "hooks@"
 	// debtPath names an event from before its first change until its post hooks have succeeded.
 	debtPath = remote.StateDir + "/hooks-owed"
 )
@@ -42,13 +45,20 @@ func WithHooks(h *host.Host, inv *inventory.Cluster, event Event, action engine.
 func WithPreHooks(h *host.Host, inv *inventory.Cluster, event Event, action engine.Action) engine.Action {
 	pre := hooks{h, inv, "hooks.pre_kubeadm", inv.Hooks.Pre}
 	if len(pre.commands) == 0 {
-		return action
+		return engine.Funcs{OnCheck: action.Check, OnApply: func(ctx context.Context, changes []engine.Change) error {
+			if len(engine.Visible(changes)) > 0 { // the correction of a hook that hangs may be to take it out
+				if err := pre.endOutdated(ctx); err != nil {
+					return err
+				}
+			}
+			return action.Apply(ctx, changes)
+		}}
 	}
 	return engine.Funcs{
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 			changes, err := action.Check(ctx)
 			if len(engine.Visible(changes)) > 0 {
-				changes = slices.Concat(pre.changes(), changes)
+				changes = slices.Concat(pre.changes(event), changes)
 			}
 			return changes, err
 		},
@@ -76,10 +86,11 @@ func WithPostHooks(h *host.Host, inv *inventory.Cluster, event Event, action eng
 			if own, err = action.Check(ctx); err != nil {
 				return nil, err
 			}
-			if owed, err := debt.Read(ctx); err != nil || owed == "" && len(own) == 0 {
+			owed, err := debt.Read(ctx)
+			if err != nil || owed == "" && len(own) == 0 {
 				return nil, err
 			}
-			return slices.Concat(own, post.changes()), nil
+			return slices.Concat(own, post.changes(cmp.Or(event, Event(strings.TrimSpace(owed))))), nil
 		},
 		OnApply: func(ctx context.Context, _ []engine.Change) error {
 			if len(own) > 0 {
@@ -108,26 +119,48 @@ type hooks struct {
 	commands  []string
 }
 
-func (k hooks) changes() []engine.Change {
+// changes count as additions when they are part of adding a node.
+func (k hooks) changes(event Event) []engine.Change {
+	op := engine.Add
+	if event == OnUpgrade {
+		op = engine.Modify
+	}
 	var changes []engine.Change
 	for i, command := range k.commands {
-		changes = append(changes, engine.Change{Kind: "run", Name: fmt.Sprintf("%s[%d]", k.key, i), After: command})
+		name := fmt.Sprintf("%s[%d]", k.key, i)
+		changes = append(changes, engine.Change{Op: op, Kind: "run", Name: name, Script: command})
 	}
 	return changes
+}
+
+// job is named after the whole section, so that a later run can tell whether the user has corrected it since.
+func (k hooks) job() string {
+	section := k.inventory.Hooks
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", section.Pre, section.Post, section.Timeout))
+	return fmt.Sprintf("%s%x", hooksJobs, sum[:8])
+}
+
+// endOutdated ends the hooks of an earlier run that are no longer those of the inventory.
+func (k hooks) endOutdated(ctx context.Context) error {
+	return k.host.Do(ctx, remote.StopJobs(hooksJobs, k.job()))
 }
 
 // run makes one job of the list, so that a lost connection or a killed installer cuts none of it short.
 func (k hooks) run(ctx context.Context, event Event, debt ...string) error {
 	engine.Note(ctx, "%s", k.key)
-	if err := k.host.Do(ctx, remote.AwaitJob(hooksJob)); err != nil { // an earlier run's result may be of other commands
+	if err := k.endOutdated(ctx); err != nil {
+		return err
+	}
+	if err := k.host.Do(ctx, remote.AwaitJob(k.job())); err != nil { // its result may be of the other list
 		return err
 	}
 	var roles []string
 	for _, role := range k.host.Roles {
 		roles = append(roles, string(role))
 	}
-	cmd := remote.Script("hooks", hooksScript, append([]string{k.key, strconv.Itoa(len(k.commands))}, debt...)...)
-	cmd.Name, cmd.Job, cmd.Env = k.key, hooksJob, map[string]string{
+	limit := remote.Limit{Time: cmp.Or(k.inventory.Hooks.Timeout, inventory.CommandTimeout), Key: "hooks.timeout"}
+	cmd := limit.Script("hooks", hooksScript, append([]string{k.key, strconv.Itoa(len(k.commands))}, debt...)...)
+	cmd.Name, cmd.Job, cmd.Env = k.key, k.job(), map[string]string{
 		"INSTALLER_EVENT": string(event), "INSTALLER_NODE": k.host.Name, "INSTALLER_ROLES": strings.Join(roles, ","),
 		"INSTALLER_KUBERNETES_VERSION": k.inventory.Version.String(),
 	}

@@ -48,3 +48,16 @@ func TestAPostHookStaysOwed(t *testing.T) {
 	m.Converge(func(h *host.Host) engine.Action { return OwedHooks(h, repaired) }, "run hooks.post_kubeadm[0]")
 	hosttest.WantEqual(t, m.Read("/log"), "join\nafter join\n")
 }
+
+func TestHooksAreShownWholeAndAddOnlyWithANode(t *testing.T) {
+	const text = "first\nsecond"
+	inv := &inventory.Cluster{Extras: inventory.Extras{Hooks: inventory.Hooks{Post: []string{text}}}}
+	for event, op := range map[Event]engine.Op{OnInit: engine.Add, OnJoin: engine.Add, OnUpgrade: engine.Modify} {
+		m := hosttest.New(t)
+		m.Write(debtPath, string(event)+"\n")
+		changes, err := OwedHooks(m.Host(), inv).Check(t.Context())
+		if err != nil || len(changes) != 1 || changes[0].Operation() != op || changes[0].Script != text {
+			t.Errorf("%s: got %+v, %v", event, changes, err)
+		}
+	}
+}

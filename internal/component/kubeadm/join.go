@@ -54,9 +54,13 @@ func AwaitEarlier(ctx context.Context, h *host.Host) (bool, error) {
 	return strings.TrimSpace(result) == "ok", err
 }
 
-// Abort ends the command or the hooks in progress.
+// Abort ends the command, the hooks or the plugin's shell step in progress.
 func Abort(ctx context.Context, h *host.Host) error {
-	return errors.Join(h.Do(ctx, remote.StopJob(job)), h.Do(ctx, remote.StopJob(hooksJob)))
+	return errors.Join(
+		h.Do(ctx, remote.StopJob(job)),
+		h.Do(ctx, remote.StopJobs(hooksJobs, "")),
+		h.Do(ctx, remote.StopJobs(remote.PluginJobs, "")),
+	)
 }
 
 // CopyAuthorities hands the CAs and the service-account key from one control plane to another over SSH,

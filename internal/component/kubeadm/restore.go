@@ -33,7 +33,7 @@ type EtcdFolders struct{ Next, Former string }
 func SetAside(ctx context.Context, h *host.Host, folder string, etcd EtcdFolders, others ...string) (saved bool, err error) {
 	// Of an interrupted run's commands, kubeadm may be waiting for a cluster that is gone; the others must end by themselves.
 	const setAsideJob = "set-aside"
-	for _, cmd := range []remote.Cmd{remote.StopJob(job), remote.StopJob(hooksJob), remote.AwaitJob(setAsideJob), remote.AwaitJob("wipe")} {
+	for _, cmd := range []remote.Cmd{remote.StopJob(job), remote.StopJobs(hooksJobs, ""), remote.AwaitJob(setAsideJob), remote.AwaitJob("wipe")} {
 		if err := h.Do(ctx, cmd); err != nil {
 			return false, err
 		}

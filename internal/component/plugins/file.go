@@ -22,7 +22,11 @@ import (
 const runtimeVariables = "runtime_vars"
 
 // fileStep is a template or config step. It applies objects through the API, unless it has a command of its own.
-type fileStep inventory.PluginFile
+type fileStep struct {
+	inventory.PluginFile
+	// key is the step's place in the inventory.
+	key string
+}
 
 func (s fileStep) onHosts() bool {
 	return !s.throughAPI() || s.Destination != "" || len(s.DestinationGroups)+len(s.DestinationNodes) > 0
@@ -38,7 +42,9 @@ func (s fileStep) destinations() inventory.Selector {
 }
 
 func (s fileStep) command() shellStep {
-	return shellStep{Selector: inventory.Selector{Groups: s.ApplyGroups, Nodes: s.ApplyNodes}, Commands: []string{s.ApplyCommand}, Sudo: s.Sudo}
+	where := inventory.Selector{Groups: s.ApplyGroups, Nodes: s.ApplyNodes}
+	shell := inventory.Shell{Selector: where, Commands: []string{s.ApplyCommand}, Sudo: s.Sudo, Timeout: s.Timeout}
+	return shellStep{shell, s.key}
 }
 
 // rendered is a step's files by their place on the hosts, and the objects in them.

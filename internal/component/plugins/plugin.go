@@ -2,6 +2,7 @@ package plugins
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -36,7 +37,8 @@ type plugin struct {
 
 func newPlugin(set *Set, declared inventory.Plugin) *plugin {
 	p := &plugin{Plugin: declared, set: set, images: map[string]string{}}
-	for _, s := range declared.Steps {
+	for i, s := range declared.Steps {
+		key := fmt.Sprintf("plugins.%s.installation.procedures[%d].%s", p.Name, i, s.Kind)
 		switch s.Kind {
 		case "builtin":
 			p.steps = append(p.steps, p.builtin()...)
@@ -45,9 +47,9 @@ func newPlugin(set *Set, declared inventory.Plugin) *plugin {
 		case "helm":
 			p.steps = append(p.steps, &chartStep{Chart: s.Helm})
 		case "template", "config":
-			p.steps = append(p.steps, fileStep(s.File))
+			p.steps = append(p.steps, fileStep{s.File, key})
 		case "shell":
-			p.steps = append(p.steps, shellStep(s.Shell))
+			p.steps = append(p.steps, shellStep{s.Shell, key})
 		case "expect":
 			p.steps = append(p.steps, expectStep(s.Expect))
 		}

@@ -194,8 +194,8 @@ func TestRemovalSparesDataAndWhatIsNotOnlyOurs(t *testing.T) {
 
 func TestCommandsKeepTheirTextAndPassVariables(t *testing.T) {
 	run := func(steps string) (string, error) {
-		command := shellStep(load(t, own(steps)).Plugins.Enabled[1].Steps[0].Shell).command("", map[string]string{"SAVED": "it's\n$(x)"})
-		command = asJob(command, "own", "")
+		command := shellStep{Shell: load(t, own(steps)).Plugins.Enabled[1].Steps[0].Shell}.command("", map[string]string{"SAVED": "it's\n$(x)"})
+		command = asJob(command, "own")
 		cmd := exec.Command(command.Args[0], command.Args[1:]...)
 		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
 		for variable, value := range command.Env {
@@ -215,11 +215,13 @@ func TestCommandsKeepTheirTextAndPassVariables(t *testing.T) {
 
 func TestCommandsAreJobsThatShareNoResult(t *testing.T) {
 	job := func(command, inputs string) string {
-		cmd := asJob(shellStep{Commands: []string{command}}.command("", nil), "own", inputs)
-		if cmd.Job != "plugin-own" || strings.Contains(fmt.Sprint(cmd.Args), command) {
+		p := New(load(t, own("{manifest: {content: "+inputs+"}}")), Cluster{}).plugins[0]
+		name, err := p.job()
+		cmd := asJob(shellStep{Shell: inventory.Shell{Commands: []string{command}}}.command("", nil), name)
+		if err != nil || !strings.HasPrefix(cmd.Job, "plugin-own@") || strings.Contains(fmt.Sprint(cmd.Args), command) {
 			t.Errorf("job %q runs %q", cmd.Job, cmd.Args)
 		}
-		return fmt.Sprint(cmd.Args)
+		return fmt.Sprint(cmd.Job, cmd.Args)
 	}
 	if first := job("echo 1", "a"); first != job("echo 1", "a") || first == job("echo 2", "a") || first == job("echo 1", "b") {
 		t.Error("a job must be found again by its commands and inputs, and by no others")

@@ -122,6 +122,9 @@ func (r removal) check(context.Context) ([]engine.Change, error) {
 }
 
 func (r removal) apply(ctx context.Context, _ []engine.Change) error {
+	if err := r.set.endOutdated(ctx, r.name, ""); err != nil {
+		return err
+	}
 	if r.name != r.set.abandoned {
 		if err := r.set.leftovers(r.name, &record{}).remove(ctx, removalTimeout); err != nil {
 			return err

@@ -22,6 +22,13 @@ type run struct {
 }
 
 func (r *run) all(ctx context.Context) error {
+	job, err := r.job()
+	if err != nil {
+		return err
+	}
+	if err := r.set.endOutdated(ctx, r.Name, job); err != nil {
+		return err
+	}
 	r.set.records[r.Name], r.patience = r.stored, map[string]time.Duration{}
 	r.stored.Network, r.stored.Priority, r.stored.Generated = r.Network, r.Priority, r.generated
 	if r.changed {

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -17,15 +20,27 @@ import (
 var shellScript string
 
 // shellStep runs commands. Nothing tells whether they are due, so they run whenever the plugin's inputs have changed.
-type shellStep inventory.Shell
+type shellStep struct {
+	inventory.Shell
+	// key is the step's place in the inventory.
+	key string
+}
 
 func (s shellStep) anywhere() bool { return len(s.Groups)+len(s.Nodes) == 0 }
 
 func (s shellStep) inputs(p *plugin) (any, error) {
+	// The limit is left out, since a new one is no reason to run again. Records hold digests of exactly these fields.
+	inputs := struct {
+		inventory.Selector
+		Commands []string                  `json:"command"`
+		Sudo     bool                      `json:"sudo"`
+		In       []inventory.ShellVariable `json:"in_vars"`
+		Out      []inventory.ShellVariable `json:"out_vars"`
+	}{s.Selector, s.Commands, s.Sudo, s.In, s.Out}
 	if s.anywhere() {
-		return s, nil
+		return inputs, nil
 	}
-	return []any{s, p.picked(s.Selector)}, nil
+	return []any{inputs, p.picked(s.Selector)}, nil
 }
 
 // picked returns the names of the inventory's nodes that a selector picks.
@@ -84,7 +99,7 @@ func (s shellStep) apply(ctx context.Context, r *run) error {
 	if err != nil {
 		return err
 	}
-	inputs, err := r.inputs()
+	job, err := r.job()
 	if err != nil {
 		return err
 	}
@@ -92,7 +107,7 @@ func (s shellStep) apply(ctx context.Context, r *run) error {
 		return err
 	}
 	for _, h := range hosts {
-		output, err := h.Run(ctx, asJob(s.command(user(h, s.Sudo), r.set.variables(r.Name)), r.Name, inputs))
+		output, err := h.Run(ctx, asJob(s.command(user(h, s.Sudo), r.set.variables(r.Name)), job))
 		if err != nil {
 			return fmt.Errorf("%s: %w", h.Name, err)
 		}
@@ -115,7 +130,8 @@ func (s shellStep) command(user string, saved map[string]string) remote.Cmd {
 	for _, variable := range s.Out {
 		args = append(args, variable.Name)
 	}
-	cmd := remote.Script("plugin", shellScript, args...)
+	limit := remote.Limit{Time: cmp.Or(s.Timeout, inventory.CommandTimeout), Key: s.key + ".timeout"}
+	cmd := limit.Script("plugin", shellScript, args...)
 	cmd.Name, cmd.Env = s.title(), map[string]string{"INSTALLER_COMMANDS": "{ " + strings.Join(s.Commands, "\n} && { ") + "\n}"}
 	for _, variable := range s.In {
 		value, given := variable.Value.(string)
@@ -129,10 +145,43 @@ func (s shellStep) command(user string, saved map[string]string) remote.Cmd {
 
 // asJob makes a step outlive the connection. A job is known by its arguments, and the commands are not among them,
 // so a digest takes the place of the script's name: no step gets the result of another, or of other inputs.
-func asJob(cmd remote.Cmd, plugin, inputs string) remote.Cmd {
-	cmd.Job = "plugin-" + plugin
-	cmd.Args[slices.Index(cmd.Args, shellScript)+1] += "-" + digestOf(inputs, cmd.Env)
+func asJob(cmd remote.Cmd, job string) remote.Cmd {
+	cmd.Job = job
+	cmd.Args[slices.Index(cmd.Args, "plugin")] += "-" + digestOf(cmd.Env)
 	return cmd
+}
+
+// jobsOf starts the name of each version of a plugin's job.
+func jobsOf(plugin string) string { return remote.PluginJobs + plugin + "@" }
+
+// job is named after the inputs and limits, so that a later run can tell whether the user has corrected them since.
+func (p *plugin) job() (string, error) {
+	inputs, err := p.inputs()
+	version := []any{inputs}
+	for _, s := range p.Steps {
+		version = append(version, s.Shell.Timeout, s.File.Timeout)
+	}
+	return jobsOf(p.Name) + digestOf(version...)[:16], err
+}
+
+// endOutdated ends what an unfinished run of a plugin has left running, unless that is the job to spare.
+// It goes to every host, since the correction may have moved the step, or taken it out.
+func (s *Set) endOutdated(ctx context.Context, plugin, spared string) error {
+	if last := s.records[plugin]; last == nil || last.Inputs != "" {
+		return nil
+	}
+	var hosts errgroup.Group
+	for _, h := range s.Hosts {
+		hosts.Go(func() error {
+			// A host that has gone down since must not keep the plugin, which may be the network, from the others.
+			err := h.Do(ctx, remote.StopJobs(jobsOf(plugin), spared))
+			if err != nil && !errors.Is(err, remote.ErrUnreachable) {
+				return fmt.Errorf("%s: %w", h.Name, err)
+			}
+			return nil
+		})
+	}
+	return hosts.Wait()
 }
 
 // user returns whom a step acts as, which is empty for root.

@@ -22,7 +22,7 @@ import (
 
 // Only these are real. Anything that could change the machine under the test, such as systemctl, must be faked.
 const realPrograms = `sh awk cat chmod cp curl cut date df env find grep gzip head install ln ls mkdir mktemp mv nproc
-	readlink rm rmdir sed sha1sum sha256sum sleep sort stat tail tar tee touch tr true uname xargs`
+	readlink rm rmdir sed setsid sha1sum sha256sum sleep sort stat tail tar tee timeout touch tr true uname xargs`
 
 // Machine is a host whose /etc, /var, /usr and the like lie under Root. All its files seem to be root's.
 type Machine struct {

@@ -123,6 +123,7 @@ cases:
   - {keys: '\[\]\.(template|config)\.', with: {plugins: {sample: {installation: {procedures: [{$1: {source: a.yaml, apply_command: run}}]}}}}}
   - {keys: '\[\]\.(manifest|template|config)\.source$', values: [a.yaml, b.yaml]}
   - {keys: '\.out_vars', answers: {cp1 ...: {output: "value\0"}}, with: {plugins: {sample: {installation: {procedures: [{shell: {command: cp1}}, {template: saved.j2}]}}}}}
+  - {keys: '^hooks\.timeout$', with: {hooks: {pre_kubeadm: [run]}}}
   - {keys: '\.save_as$', values: [null, saved]}
   - {keys: '\[\]\.expect\.(\w+)\.timeout$', with: {plugins: {sample: {installation: {procedures: [{expect: {$1: {list: [a], retries: 1}}}]}}}}}
   - {keys: '^globals\.expect\.pods\.plugins', with: {plugins: {sample: {installation: {procedures: [{expect: {pods: [a]}}]}}}}}
