@@ -194,12 +194,17 @@ func (p *convergence) images(h *host.Host) engine.Action {
 // pull fetches a node's images, so that no wait for a pod includes a download.
 func pull(h *host.Host, program string, inv *inventory.Cluster, config kubeadmconfig.Cluster) engine.Action {
 	var images []string
-	return containerd.Pull(h, func(ctx context.Context) (_ []string, err error) {
-		if images == nil {
+	pulled := false
+	action := containerd.Pull(h, func(ctx context.Context) (_ []string, err error) {
+		if !pulled { // a plan may have asked the kubeadm that an earlier step has since replaced
 			images, err = kubeadm.Images(ctx, h, program, inv, config)
 		}
 		return images, err
 	})
+	return engine.Funcs{OnCheck: action.Check, OnApply: func(ctx context.Context, changes []engine.Change) error {
+		pulled = true
+		return action.Apply(ctx, changes)
+	}}
 }
 
 func unzips(inv *inventory.Cluster) bool {
