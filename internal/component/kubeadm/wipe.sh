@@ -37,7 +37,9 @@ if [ -n "$data" ]; then
 else
 	empty_but_kept /etc/kubernetes/pki -path ./etcd # another etcd on this host may have its keys there
 fi
-empty_but_kept /var/lib/kubelet
+# The kubelet may have been given a whole disk, on which other folders are somebody's volumes.
+empty_but_kept /var/lib/kubelet -type d ! -path './*/*' ! -name pods ! -name pki ! -name plugins ! -name plugins_registry \
+	! -name device-plugins ! -name pod-resources ! -name checkpoints ! -name image_manager
 empty_but_kept /etc/kubernetes/tmp
 cd /etc/kubernetes 2>/dev/null || exit 0
 rm -f admin.conf super-admin.conf controller-manager.conf scheduler.conf kubelet.conf bootstrap-kubelet.conf installer-kubeadm.yaml installer-discovery.conf

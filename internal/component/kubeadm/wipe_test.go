@@ -60,6 +60,15 @@ func TestClearUnmountsVolumesBehindALink(t *testing.T) {
 	hosttest.WantEqual(t, m.Shell("ls -A /var/lib/kubelet/; cat /srv/pv1/orders"), "the user's")
 }
 
+func TestClearLeavesOtherFoldersOnTheKubeletsDisk(t *testing.T) {
+	m := stoppable(t)
+	for _, path := range []string{"pv1/orders", "pv1/pods/log", "pods/a/etc-hosts", "pki/key", "cpu_manager_state"} {
+		m.Write("/var/lib/kubelet/"+path, "x")
+	}
+	hosttest.WantEqual(t, kubeadm.Clear(t.Context(), m.Host(), &inventory.Cluster{}), nil)
+	hosttest.WantEqual(t, m.Shell("cd /var/lib/kubelet; ls; find . -type f | sort"), "pv1\n./pv1/orders\n./pv1/pods/log\n")
+}
+
 func TestClearSparesOwnFilesAndAnExternalEtcd(t *testing.T) {
 	m := hosttest.New(t)
 	m.Fake("systemctl", "")
