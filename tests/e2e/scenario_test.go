@@ -96,16 +96,20 @@ func skipIfShort(t *testing.T) {
 
 // step runs the next link of the chain as a numbered subtest. A failure ends the chain.
 func (s *scenario) step(name string, body func(s *scenario)) {
+	if !s.attempt(name, body) {
+		s.FailNow()
+	}
+}
+
+// attempt is step for a link that the chain can do without. It reports whether the link held.
+func (s *scenario) attempt(name string, body func(s *scenario)) bool {
 	s.steps++
-	passed := s.Run(fmt.Sprintf("%02d_%s", s.steps, name), func(t *testing.T) {
+	return s.Run(fmt.Sprintf("%02d_%s", s.steps, name), func(t *testing.T) {
 		inner := *s
 		inner.T = t
 		inner.say("== %s", t.Name())
 		body(&inner)
 	})
-	if !passed {
-		s.FailNow()
-	}
 }
 
 func (s *scenario) finish() {
