@@ -98,26 +98,25 @@ func (r Release) Preview(ctx context.Context, config *rest.Config) (string, erro
 	return rendered.Manifest, nil
 }
 
-// Install installs or upgrades the release, whatever a killed run has left of it, and returns its objects. It waits only for hooks.
-func (r Release) Install(ctx context.Context, config *rest.Config) (string, error) {
-	configuration, err := connect(config, r.Namespace)
+// Install installs or upgrades the release, whatever a killed run has left of it. It waits only for hooks.
+func (r Release) Install(ctx context.Context, config *rest.Config, guard Guard) error {
+	configuration, err := connectGuarded(config, r.Namespace, guard)
 	if err != nil {
-		return "", err
+		return err
 	}
 	exists, err := settle(configuration, r.Name, r.Timeout)
 	if err != nil {
-		return "", err
+		return err
 	}
-	var installed *release.Release
 	if exists {
-		installed, err = r.upgrade(ctx, configuration)
+		_, err = r.upgrade(ctx, configuration)
 	} else {
-		installed, err = r.install(ctx, configuration, func(install *action.Install) { install.Replace = true })
+		_, err = r.install(ctx, configuration, func(install *action.Install) { install.Replace = true })
 	}
 	if err != nil {
-		return "", fmt.Errorf("release %s/%s: %w", r.Namespace, r.Name, err)
+		return fmt.Errorf("release %s/%s: %w", r.Namespace, r.Name, err)
 	}
-	return installed.Manifest, nil
+	return nil
 }
 
 // settle ends an operation that was cut off, and reports whether the release has ever been deployed.
@@ -169,8 +168,8 @@ func (r Release) upgrade(ctx context.Context, configuration *action.Configuratio
 }
 
 // Uninstall removes a release, if it exists.
-func Uninstall(config *rest.Config, namespace, name string, timeout time.Duration) error {
-	configuration, err := connect(config, namespace)
+func Uninstall(config *rest.Config, namespace, name string, timeout time.Duration, guard Guard) error {
+	configuration, err := connectGuarded(config, namespace, guard)
 	if err != nil {
 		return err
 	}
@@ -204,6 +203,15 @@ func connect(config *rest.Config, namespace string) (*action.Configuration, erro
 	}
 	configuration := quiet()
 	return configuration, configuration.Init(connection{config, memory.NewMemCacheClient(client), namespace}, namespace, "secret")
+}
+
+func connectGuarded(config *rest.Config, namespace string, guard Guard) (*action.Configuration, error) {
+	configuration, err := connect(config, namespace)
+	if err != nil {
+		return nil, err
+	}
+	configuration.KubeClient = guardedClient{configuration.KubeClient.(*kube.Client), guard}
+	return configuration, nil
 }
 
 // connection gives Helm our client in place of a kubeconfig file.

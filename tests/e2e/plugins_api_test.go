@@ -158,7 +158,8 @@ func (a bareAPI) leavePending(namespace, name string) {
 }
 
 // startBareAPI uses one certificate as the CA's, the server's and the administrator's.
-func startBareAPI(t *testing.T) *kube.Client {
+// With controllers, it starts a controller manager that runs those.
+func startBareAPI(t *testing.T, controllers ...string) *kube.Client {
 	must, folder := bareAPI{T: t}.must, t.TempDir()
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(err)
@@ -202,5 +203,14 @@ clusters: [{name: x, cluster: {certificate-authority-data: %s}}], users: [{name:
 	must(engine.Await(t.Context(), "the API server", 3*time.Minute, func(ctx context.Context) error {
 		return client.Discovery().RESTClient().Get().AbsPath("readyz").Do(ctx).Error()
 	}))
+	if len(controllers) > 0 {
+		must(os.WriteFile(folder+"/kubeconfig", fmt.Appendf(nil,
+			`{current-context: x, contexts: [{name: x, context: {cluster: x, user: x}}],
+clusters: [{name: x, cluster: {server: 'https://127.0.0.1:%d', tls-server-name: kubernetes,
+certificate-authority: crt}}],
+users: [{name: x, user: {client-certificate: crt, client-key: key}}]}`, api), 0o600))
+		start("k8s-1.31.4/bin/kube-controller-manager", "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false "+
+			"--kube-api-qps=500 --kube-api-burst=500 --controllers=%s", strings.Join(controllers, ","))
+	}
 	return client
 }

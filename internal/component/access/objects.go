@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
+	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/inventory"
 	"installer/internal/kube"
@@ -63,15 +64,17 @@ func (s store) of(kind, namespace string) dynamic.ResourceInterface {
 	return s.Resource(version.WithResource(strings.ToLower(kind) + "s")).Namespace(namespace)
 }
 
-func change(o *object, summary string) engine.Change {
-	return engine.Change{Kind: o.GetKind(), Name: strings.TrimPrefix(o.GetNamespace()+"/"+o.GetName(), "/"), Summary: summary}
+func path(o *object) string { return strings.TrimPrefix(o.GetNamespace()+"/"+o.GetName(), "/") }
+
+func change(op engine.Op, o *object, summary string) engine.Change {
+	return engine.Change{Op: op, Kind: o.GetKind(), Name: path(o), Summary: summary}
 }
 
 // converge returns what is to be done.
 func (s store) converge(ctx context.Context, inv *inventory.Cluster) (engine.Action, error) {
 	var actions engine.Sequence
 	var kept []string
-	identity := func(o *object) string { return o.GetKind() + " " + change(o, "").Name }
+	identity := func(o *object) string { return o.GetKind() + " " + path(o) }
 	for _, document := range policy.AccessObjects(inv) {
 		wanted := &object{Object: document}
 		if slices.Contains(kept, identity(wanted)) { // accounts may share a ServiceAccount
@@ -116,20 +119,42 @@ func (s store) keep(ctx context.Context, wanted *object) (engine.Action, error) 
 	_, owned := live.GetLabels()[ownedLabel]
 	bound := same("roleRef") && same("type") && same("metadata", "annotations", corev1.ServiceAccountNameKey) // these cannot change
 	if !owned && (!bound || !same("subjects")) {
-		return nil, fmt.Errorf("%s %s exists for another purpose, and is left alone; give the account another name, or delete it", live.GetKind(), change(live, "").Name)
+		return nil, diag.Refuse("%s %s exists for another purpose, and is left alone; "+
+			"give the account another name, or delete it",
+			live.GetKind(), path(live))
 	} else if !bound {
 		return engine.Sequence{s.remove(live), s.create(wanted)}, nil
 	}
 	previous, err := overlay.Parse(live.GetAnnotations()[appliedAnnotation])
 	if err != nil {
-		return nil, fmt.Errorf("the annotation %s of %s: %w", appliedAnnotation, change(live, "").Name, err)
+		return nil, fmt.Errorf("the annotation %s of %s: %w", appliedAnnotation, path(live), err)
+	}
+	op, document := engine.Modify, overlay.Merge(live.Object, previous, wanted.Object)
+	if len(previous) == 0 && extends(document, live.Object) {
+		op = engine.Add // a new account that uses an object, and changes none of its fields
 	}
 	// A ServiceAccount that was there before may be in use by pods, so it is never ours to delete.
-	merged := marked(overlay.Merge(live.Object, previous, wanted.Object), wanted, owned || live.GetKind() != "ServiceAccount")
-	return resource.If(overlay.Text(merged.Object) != overlay.Text(live.Object), resource.Once(change(wanted, "update"), func(ctx context.Context) error {
+	merged := marked(document, wanted, owned || live.GetKind() != "ServiceAccount")
+	differs := overlay.Text(merged.Object) != overlay.Text(live.Object)
+	return resource.If(differs, resource.Once(change(op, wanted, "update"), func(ctx context.Context) error {
 		_, err := objects.Update(ctx, merged, metav1.UpdateOptions{FieldValidation: metav1.FieldValidationStrict})
 		return err
 	})), nil
+}
+
+// extends reports whether a value has all the fields of an earlier one, unchanged.
+func extends(value, earlier any) bool {
+	fields, isMap := value.(overlay.Document)
+	before, wasMap := earlier.(overlay.Document)
+	if !isMap || !wasMap {
+		return reflect.DeepEqual(value, earlier)
+	}
+	for name, field := range before {
+		if !extends(fields[name], field) {
+			return false
+		}
+	}
+	return true
 }
 
 func marked(document overlay.Document, applied *object, owned bool) *object {
@@ -145,7 +170,7 @@ func (s store) create(wanted *object) engine.Action {
 	if role := overlay.Get[string](wanted.Object, "roleRef", "name"); role != "" {
 		summary += ", with the role " + role
 	}
-	return resource.Once(change(wanted, summary), func(ctx context.Context) error {
+	return resource.Once(change(engine.Add, wanted, summary), func(ctx context.Context) error {
 		if name := wanted.GetNamespace(); name != "" {
 			namespace := &object{Object: overlay.Document{"apiVersion": "v1", "kind": "Namespace", "metadata": overlay.Document{"name": name}}}
 			if _, err := s.of("Namespace", "").Create(ctx, namespace, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
@@ -159,7 +184,7 @@ func (s store) create(wanted *object) engine.Action {
 }
 
 func (s store) remove(live *object) engine.Action {
-	return resource.Once(change(live, "delete"), func(ctx context.Context) error {
+	return resource.Once(change(engine.Delete, live, "delete"), func(ctx context.Context) error {
 		if err := s.of(live.GetKind(), live.GetNamespace()).Delete(ctx, live.GetName(), metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
@@ -33,18 +34,23 @@ func apply(t *testing.T, s store, accounts ...string) (string, error) {
 		return "", err
 	}
 	changes, _ := action.Check(t.Context())
-	return strings.Join(hosttest.Describe(changes), "; "), engine.Converge(t.Context(), action)
+	lines := hosttest.Describe(changes)
+	for i, change := range changes {
+		lines[i] = map[engine.Op]string{engine.Add: "+", engine.Modify: "~",
+			engine.Delete: "-"}[change.Operation()] + lines[i]
+	}
+	return strings.Join(lines, "; "), engine.Converge(t.Context(), action)
 }
 
 func TestAccountsComeChangeAndGo(t *testing.T) {
 	s := storeWith(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Name: "default"}})
 	for _, step := range []struct{ accounts, want string }{
-		{"a=view", "ServiceAccount ops/a create; ClusterRoleBinding a create, with the role view; Secret ops/a-token create"},
+		{"a=view", "+ServiceAccount ops/a create; +ClusterRoleBinding a create, with the role view; +Secret ops/a-token create"},
 		{"a=view", ""},
-		{"a=edit", "ClusterRoleBinding a delete; ClusterRoleBinding a create, with the role edit"},
-		{"", "Secret ops/a-token delete; ClusterRoleBinding a delete; ServiceAccount ops/a delete"},
-		{"default=view", "ServiceAccount ops/default update; ClusterRoleBinding default create, with the role view; Secret ops/default-token create"},
-		{"", "Secret ops/default-token delete; ClusterRoleBinding default delete"},
+		{"a=edit", "-ClusterRoleBinding a delete; +ClusterRoleBinding a create, with the role edit"},
+		{"", "-Secret ops/a-token delete; -ClusterRoleBinding a delete; -ServiceAccount ops/a delete"},
+		{"default=view", "+ServiceAccount ops/default update; +ClusterRoleBinding default create, with the role view; +Secret ops/default-token create"},
+		{"", "-Secret ops/default-token delete; -ClusterRoleBinding default delete"},
 	} {
 		changes, err := apply(t, s, strings.Fields(step.accounts)...)
 		hosttest.WantEqual(t, err, nil)
@@ -55,4 +61,5 @@ func TestAccountsComeChangeAndGo(t *testing.T) {
 func TestAnotherBindingOfTheSameNameIsLeftAlone(t *testing.T) {
 	_, err := apply(t, storeWith(&rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "cluster-admin"}}), "cluster-admin=cluster-admin")
 	hosttest.WantError(t, err, "ClusterRoleBinding cluster-admin exists for another purpose")
+	hosttest.WantEqual(t, diag.IsRefusal(err), true)
 }

@@ -139,7 +139,8 @@ func TestAnUnchangedHookIsWaitedFor(t *testing.T) {
 }
 
 func TestAbortEndsHooksAndShellSteps(t *testing.T) {
-	for _, job := range []string{"hooks", "hooks@1", "plugin-shop", "plugin-shop@1"} { // an earlier release gave no version
+	// An earlier release gave its jobs no version.
+	for _, job := range []string{"hooks", "hooks@1", "plugin-shop", "plugin-shop@1"} {
 		k := newHookHost(t)
 		cmd := remote.Cmd{Args: []string{"sh", "-c", hanging}, Env: map[string]string{"FOLDER": k.folder}, Job: job}
 		k.abandon(func(h *host.Host) error { return h.Do(t.Context(), cmd) })

@@ -94,6 +94,16 @@ func (a *api) get(ctx context.Context, place owned) (object, error) {
 	return live.Object, nil
 }
 
+// head is get for the metadata alone.
+func (a *api) head(ctx context.Context, place owned) (*metav1.PartialObjectMetadata, error) {
+	objects := a.metadata.Resource(place.resource()).Namespace(place.Namespace)
+	live, err := objects.Get(ctx, place.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	return live, nil
+}
+
 func (a *api) patch(ctx context.Context, place owned, o object, dryRun ...string) (object, error) {
 	options := metav1.PatchOptions{FieldManager: helm.FieldManager, Force: ptr.To(true), DryRun: dryRun}
 	result, err := a.at(place).Patch(ctx, place.Name, types.ApplyPatchType, encode(o), options)
@@ -115,27 +125,10 @@ func (a *api) apply(ctx context.Context, place owned, o, live object) error {
 		}
 	}
 	_, err := a.patch(ctx, place, o)
-	if live != nil && place.Kind == "Job" && apierrors.IsInvalid(err) { // its template cannot change
-		if err = a.delete(ctx, place); err == nil {
-			_, err = a.patch(ctx, place, o)
-		}
-	}
 	return err
 }
 
-// delete takes only our fields off a Node.
-func (a *api) delete(ctx context.Context, place owned) error {
-	if place.Kind == "Node" {
-		live, err := a.get(ctx, place)
-		if live != nil {
-			_, err = a.patch(ctx, place, newObject("v1", "Node", "", place.Name, nil))
-		}
-		return err
-	}
-	return ignoreNotFound(a.at(place).Delete(ctx, place.Name, metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)}))
-}
-
-// observe returns the objects with Fields as they are now. A Job may end and vanish, so it has none.
+// observe returns the objects with Fields and UID as they are now. A Job may end and vanish, so it has none.
 func (a *api) observe(ctx context.Context, objects []owned) ([]owned, error) {
 	now := slices.Clone(objects)
 	var reads errgroup.Group
@@ -146,10 +139,12 @@ func (a *api) observe(ctx context.Context, objects []owned) ([]owned, error) {
 		}
 		reads.Go(func() error {
 			now[i].Fields = ""
-			live, err := a.metadata.Resource(place.resource()).Namespace(place.Namespace).Get(ctx, place.Name, metav1.GetOptions{})
-			if err != nil {
-				return ignoreNotFound(err)
+			live, err := a.head(ctx, place)
+			if live == nil {
+				return err
 			}
+			// An object that has taken the place of ours is not ours.
+			now[i].UID, now[i].Found = live.UID, place.Found || place.UID != "" && place.UID != live.UID
 			var ours *metav1.FieldsV1
 			for _, entry := range live.ManagedFields {
 				if entry.Manager == helm.FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply {

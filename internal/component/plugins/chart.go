@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"installer/internal/diag"
+	"installer/internal/engine"
 	"installer/internal/helm"
 	"installer/internal/inventory"
 	"installer/internal/overlay"
@@ -115,14 +116,14 @@ func (s *chartStep) load(ctx context.Context, p *plugin) error {
 	return nil
 }
 
-// editRendered moves the images, and keeps Helm from ever deleting what may hold data.
+// editRendered moves the images, and marks what may hold data, for whoever runs Helm by hand.
 func (p *plugin) editRendered(rendered []byte) ([]byte, error) {
 	objects, err := parse(rendered)
 	p.relocateImages(objects)
 	var edited bytes.Buffer
 	for _, o := range objects {
 		if holdsData(o.kind()) {
-			o.set("keep", "metadata", "annotations", "helm.sh/resource-policy")
+			o.set("keep", "metadata", "annotations", policyAnnotation)
 		}
 		edited.WriteString("---\n" + overlay.Text(o))
 	}
@@ -132,19 +133,20 @@ func (p *plugin) editRendered(rendered []byte) ([]byte, error) {
 func (s *chartStep) id() string { return path.Join(s.Namespace, s.release.Name) }
 
 func (s *chartStep) preview(ctx context.Context, c *comparison) error {
-	if err := c.objects(ctx, s.before, ""); err != nil {
+	if err := c.objects(ctx, s.before, "", false); err != nil {
 		return err
 	}
 	addOnce(&c.wanted.Releases, s.id())
-	chart := s.release.Chart.Name + " " + s.release.Chart.Version
-	if !slices.Contains(c.record().Releases, s.id()) {
-		c.add("release", s.id(), "install "+chart)
-	} else if c.changed {
-		c.add("release", s.id(), "upgrade to "+chart+" with the inventory's values")
+	rendered, failure := s.release.Preview(ctx, c.set.api.Config())
+	if failure != nil && !c.listing && s.broken(ctx, c) {
+		return diag.Refuse("the chart %s: %w", s.release.Chart.Name, failure)
 	}
-	rendered, err := s.release.Preview(ctx, c.set.api.Config())
-	if err != nil { // it may only need its CRDs or an earlier step; if not, the run says why
-		c.add("release", s.id(), fmt.Sprintf("a dry run fails with %.300q", err.Error()))
+	op, err := s.announce(ctx, c)
+	if err != nil {
+		return err
+	}
+	if failure != nil { // it may only need its CRDs or an earlier step; if not, the run says why
+		c.add(op, "release", s.id(), fmt.Sprintf("a dry run fails with %.300q", failure.Error()))
 		c.unsure = true
 		return nil
 	}
@@ -154,41 +156,68 @@ func (s *chartStep) preview(ctx context.Context, c *comparison) error {
 	}
 	for _, o := range objects { // as Helm marks them
 		o.set("Helm", "metadata", "labels", "app.kubernetes.io/managed-by")
-		o.set(s.release.Name, "metadata", "annotations", "meta.helm.sh/release-name")
-		o.set(s.Namespace, "metadata", "annotations", "meta.helm.sh/release-namespace")
+		o.set(s.release.Name, "metadata", "annotations", releaseNameAnnotation)
+		o.set(s.Namespace, "metadata", "annotations", releaseNamespaceAnnotation)
 	}
-	return c.objects(ctx, objects, s.Namespace)
+	return c.objects(ctx, objects, s.Namespace, true)
+}
+
+// broken reports whether a chart that fails its dry run is at fault itself: it does not render without a cluster
+// either, and nothing comes first that its templates could look up.
+func (s *chartStep) broken(ctx context.Context, c *comparison) bool {
+	pending := slices.ContainsFunc(c.changes, func(change engine.Change) bool { return change.Kind != "Namespace" })
+	return !pending && s.release.Template(ctx, c.set.inv.Version.String()) != nil && c.foreseeable(ctx)
+}
+
+// announce adds the release's own change, if it has one, and returns its operation.
+func (s *chartStep) announce(ctx context.Context, c *comparison) (engine.Op, error) {
+	chart := s.release.Chart.Name + " " + s.release.Chart.Version
+	if slices.Contains(c.record().Releases, s.id()) {
+		if c.changed {
+			c.add(c.ownOp(), "release", s.id(), "upgrade to "+chart+" with the inventory's values")
+		}
+		return c.ownOp(), nil
+	}
+	history, err := helm.History(ctx, c.set.api.Config(), s.Namespace, s.release.Name)
+	if len(history) > 0 {
+		c.add(engine.Modify, "release", s.id(), "take over, and upgrade to "+chart+" with the inventory's values")
+		return engine.Modify, nil
+	}
+	c.add(engine.Add, "release", s.id(), "install "+chart)
+	return engine.Add, err
 }
 
 func (s *chartStep) apply(ctx context.Context, r *run) error {
-	addOnce(&r.stored.Releases, s.id())
-	addOnce(&r.made.Releases, s.id())
+	found, err := r.set.releaseFound(ctx, s.id())
+	if err != nil {
+		return err
+	}
+	r.stored.addRelease(s.id(), found)
+	r.made.addRelease(s.id(), found)
 	if err := r.save(ctx); err != nil {
 		return err
 	}
 	if err := r.objects(ctx, s.before, ""); err != nil {
 		return err
 	}
-	installed, err := s.release.Install(ctx, r.api.Config())
-	if err != nil {
+	var places []owned
+	claim := func(applied []owned) error {
+		places = applied
+		return r.claimCharted(ctx, applied)
+	}
+	drop := func(dropped []owned) error { return r.dropCharted(ctx, dropped) }
+	if err := s.release.Install(ctx, r.api.Config(), r.set.guard(ctx, r.Name, s.Namespace, claim, drop)); err != nil {
 		return err
 	}
-	objects, err := parse([]byte(installed))
-	if err != nil {
-		return err
-	}
-	for _, o := range objects {
-		place, err := r.api.awaitKind(ctx, o, s.Namespace)
-		if err == nil && place.Kind == kindCRD { // a later step may need it
-			err = r.api.await(ctx, place, r.Timeout)
+	for _, place := range places {
+		if place.Kind != kindCRD {
+			continue
 		}
-		if err != nil {
+		if err := r.api.await(ctx, place, r.Timeout); err != nil { // a later step may need it
 			return err
 		}
-		place.Helm = true
-		r.claim(place)
 	}
-	return r.save(ctx)
+	return nil
 }
 
 // secure labels a namespace with a Pod Security level, if there is one.

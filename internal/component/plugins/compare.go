@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"installer/internal/diag"
 	"installer/internal/engine"
 )
 
@@ -16,13 +18,15 @@ type comparison struct {
 	*plugin
 	// changed says that the inputs are not those of the last complete run, so commands run too.
 	changed bool
+	// listing says that only wanted is asked for.
+	listing bool
 	wanted  record
 	changes []engine.Change
 	// unsure says that a step could not tell its objects, so nothing is known to be left over.
 	unsure bool
 }
 
-func (c *comparison) compare(ctx context.Context) error {
+func (c *comparison) preview(ctx context.Context) error {
 	if err := c.load(ctx); err != nil {
 		return err
 	}
@@ -31,51 +35,141 @@ func (c *comparison) compare(ctx context.Context) error {
 			return err
 		}
 	}
-	last := c.record()
-	if !c.unsure {
-		c.changes = append(c.changes, c.set.leftovers(c.Name, &c.wanted).changes()...)
+	return nil
+}
+
+func (c *comparison) compare(ctx context.Context) error {
+	c.set.api.kinds.Reset() // the plugins before this one may have run since the kinds were read
+	if err := c.set.trace(ctx); err != nil {
+		return err
 	}
-	if len(c.changes) == 0 && last.Inputs == "" {
-		c.add("plugin", c.Name, "finish the installation")
+	if err := c.preview(ctx); err != nil {
+		return err
 	}
-	// To finish a first installation disturbs nothing. To change a plugin that runs, or what was there before it, may.
+	if err := c.addLeftovers(ctx); err != nil {
+		return err
+	}
+	last, visible := c.record(), engine.Visible(c.changes)
 	for i, change := range c.changes {
-		if last.Ran && change.Summary != "create" || c.set.records[c.Name] == nil && change.Before != "" {
+		if change.Op != engine.Add && change.Summary != leftInPlace {
 			c.changes[i].Restarts = []string{c.Name}
+		}
+	}
+	onlyAdds := !slices.ContainsFunc(visible, func(change engine.Change) bool { return change.Op != engine.Add })
+	switch {
+	case len(visible) == 0 && last.Inputs == "":
+		c.add(c.ownOp(), "plugin", c.Name, "finish the installation")
+	case len(visible) > 0 && onlyAdds && last.Ran: // the run goes through all steps again
+		c.add(engine.Modify, "plugin", c.Name, "update")
+	}
+	return nil
+}
+
+func (c *comparison) addLeftovers(ctx context.Context) error {
+	if c.unsure {
+		return nil
+	}
+	left, err := c.set.leftovers(ctx, c.Name, &c.wanted)
+	if err != nil {
+		return err
+	}
+	changes, err := left.changes(ctx)
+	for _, change := range changes {
+		// To leave a thing alone must not keep a first installation from being finished. The run still names it.
+		change.Quiet = change.Summary == leftInPlace && !c.record().Ran
+		c.changes = append(c.changes, change)
+	}
+	return err
+}
+
+// ownOp is the operation of a change to what is the plugin's own. Until a first installation has ended, it only adds.
+func (c *comparison) ownOp() engine.Op {
+	if c.record().Ran {
+		return engine.Modify
+	}
+	return engine.Add
+}
+
+// opOn is the operation of a change to a thing that exists. To change what was there before the plugin is no addition.
+func (c *comparison) opOn(recorded bool) engine.Op {
+	if recorded {
+		return c.ownOp()
+	}
+	return engine.Modify
+}
+
+func (c *comparison) add(op engine.Op, kind, name, summary string) {
+	c.changes = append(c.changes, engine.Change{Op: op, Kind: kind, Name: name, Summary: summary})
+}
+
+// objects compares each object with what the server would make of it. With charted, Helm applies them.
+func (c *comparison) objects(ctx context.Context, objects []object, namespace string, charted bool) error {
+	// An operator defines its kinds when it starts, which that of an unfinished run may not have done yet.
+	definesKinds := len(c.changes) > 0 || len(c.wanted.Objects) > 0 && c.record().Inputs == "" ||
+		slices.ContainsFunc(objects, func(o object) bool { return o.kind() == kindCRD })
+	for _, o := range objects {
+		place, err := c.set.api.locate(o, namespace)
+		place.Helm = charted
+		c.wanted.Objects = append(c.wanted.Objects, place)
+		switch unknown := meta.IsNoMatchError(err); {
+		case err != nil && !unknown:
+			return err
+		case c.listing:
+		case !unknown:
+			err = c.object(ctx, place, o)
+		case !definesKinds && !builtIn(place.Group) && c.foreseeable(ctx): // a flag may yet turn on a built-in kind
+			return diag.Refuse("%s: the cluster does not know this kind in %s, and no earlier step defines it",
+				place, o.text("apiVersion"))
+		default:
+			c.add(engine.Add, place.Kind, place.path(), "create")
+		}
+		if err != nil && !meta.IsNoMatchError(err) {
+			return err
 		}
 	}
 	return nil
 }
 
-func (c *comparison) add(kind, name, summary string) {
-	c.changes = append(c.changes, engine.Change{Kind: kind, Name: name, Summary: summary})
+func (c *comparison) object(ctx context.Context, place owned, o object) error {
+	live, err := c.set.api.get(ctx, place)
+	if err != nil || live == nil && place.Kind == "Job" && !c.changed {
+		return err
+	}
+	op := c.opOn(c.record().find(place) != nil)
+	after, failure := c.set.api.patch(ctx, place, o, metav1.DryRunAll)
+	switch {
+	case live != nil && place.Kind == "Job" && !place.Helm && apierrors.IsInvalid(failure):
+		return c.replaceJob(place, live, op)
+	// A chart's hook may clear the way, and a custom resource's definition may change first.
+	case rejected(failure) && !place.Helm && builtIn(place.Group) && c.foreseeable(ctx):
+		return diag.Refuse("%w", failure)
+	case live == nil:
+		c.add(engine.Add, place.Kind, place.path(), "create")
+	case failure != nil: // it may only need an earlier object; if not, the run says why
+		c.add(op, place.Kind, place.path(), fmt.Sprintf("update; a dry run fails with %.300q", failure.Error()))
+	default:
+		was, will := difference(live, after)
+		if was == "" && (place.Kind == "Namespace" || place.Kind == "Node") { // our labels and annotations
+			op = c.ownOp()
+		}
+		if was != will {
+			change := engine.Change{Op: op, Kind: place.Kind, Name: place.path(), Before: was, After: will}
+			c.changes = append(c.changes, change)
+		}
+		return refuseShrinking(place, live, after)
+	}
+	return nil
 }
 
-// objects compares each object with what the server would make of it.
-func (c *comparison) objects(ctx context.Context, objects []object, namespace string) error {
-	for _, o := range objects {
-		place, err := c.set.api.locate(o, namespace)
-		c.wanted.Objects = append(c.wanted.Objects, place)
-		var live object
-		if err == nil {
-			live, err = c.set.api.get(ctx, place)
-		}
-		if err != nil && !meta.IsNoMatchError(err) {
-			return err
-		}
-		if live == nil {
-			if c.changed || place.Kind != "Job" {
-				c.add(place.Kind, place.path(), "create")
-			}
-			continue
-		}
-		after, err := c.set.api.patch(ctx, place, o, metav1.DryRunAll)
-		if err != nil { // it may only need an earlier object; if not, the run says why
-			c.add(place.Kind, place.path(), fmt.Sprintf("update; a dry run fails with %.300q", err.Error()))
-		} else if was, will := difference(live, after); was != will {
-			c.changes = append(c.changes, engine.Change{Kind: place.Kind, Name: place.path(), Before: was, After: will})
-		}
+// replaceJob is for a Job with another template, which cannot change.
+func (c *comparison) replaceJob(place owned, live object, op engine.Op) error {
+	if !c.set.made(place, live.meta()) {
+		return diag.Refuse("%s is not the plugin's own, and cannot change; delete it, or use another name", place)
 	}
+	if op != engine.Add {
+		c.add(engine.Delete, place.Kind, place.path(), "delete, since its template cannot change")
+	}
+	c.add(engine.Add, place.Kind, place.path(), "create anew")
 	return nil
 }
 

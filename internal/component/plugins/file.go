@@ -119,6 +119,13 @@ func (s fileStep) load(_ context.Context, p *plugin) error {
 // placements returns each host's action, and adds the files to the records.
 func (s fileStep) placements(p *plugin, files []localFile, records ...*record) map[*host.Host]engine.Action {
 	actions := map[*host.Host]engine.Action{}
+	for _, name := range p.picked(s.destinations()) { // a host that does not answer keeps what it has
+		for _, file := range files {
+			for i := 0; s.onHosts() && i < len(records) && slices.Contains(p.record().Files, name+":"+file.path); i++ {
+				addOnce(&records[i].Files, name+":"+file.path)
+			}
+		}
+	}
 	for _, h := range p.set.Hosts {
 		if !s.onHosts() || !s.destinations().Picks(h.Node) {
 			continue
@@ -140,12 +147,15 @@ func (s fileStep) preview(ctx context.Context, c *comparison) error {
 	if err != nil {
 		return err
 	} else if result.early != nil {
-		c.add("template", filepath.Base(s.Source), "apply with the variables that earlier steps save")
+		c.add(c.ownOp(), "template", filepath.Base(s.Source), "apply with the variables that earlier steps save")
 		c.unsure = true
 		return nil
 	}
 	before := len(c.changes)
 	actions := s.placements(c.plugin, result.files, &c.wanted)
+	if c.listing {
+		return c.objects(ctx, result.objects, metav1.NamespaceDefault, false)
+	}
 	for _, h := range slices.DeleteFunc(slices.Clone(c.set.Hosts), func(h *host.Host) bool { return actions[h] == nil }) {
 		changes, err := actions[h].Check(ctx)
 		if err != nil {
@@ -153,19 +163,31 @@ func (s fileStep) preview(ctx context.Context, c *comparison) error {
 		}
 		for _, change := range changes {
 			change.Name = h.Name + ":" + change.Name
+			if change.Op != engine.Add {
+				change.Op = c.opOn(slices.Contains(c.record().Files, change.Name))
+			}
 			c.changes = append(c.changes, change)
 		}
 	}
 	if s.ApplyRequired && !s.throughAPI() && (c.changed || len(c.changes) > before) {
-		s.command().announce(c)
+		if err := s.command().announce(c); err != nil {
+			return err
+		}
 	}
-	return c.objects(ctx, result.objects, metav1.NamespaceDefault)
+	return c.objects(ctx, result.objects, metav1.NamespaceDefault, false)
 }
 
 func (s fileStep) apply(ctx context.Context, r *run) error {
 	result, err := s.render(r.plugin)
 	if err = cmp.Or(err, result.early); err != nil {
 		return errors.New(err.Error()) // no longer a refusal, since earlier steps have run
+	}
+	for h := range s.placements(r.plugin, result.files) {
+		for _, file := range result.files {
+			if err := r.set.keepOriginal(ctx, h, file.path); err != nil {
+				return err
+			}
+		}
 	}
 	for h, action := range s.placements(r.plugin, result.files, r.stored, &r.made) {
 		changes, err := action.Check(ctx)

@@ -87,7 +87,7 @@ func (s *manifestStep) load(ctx context.Context, p *plugin) (err error) {
 }
 
 func (s *manifestStep) preview(ctx context.Context, c *comparison) error {
-	return c.objects(ctx, s.objects, metav1.NamespaceDefault)
+	return c.objects(ctx, s.objects, metav1.NamespaceDefault, false)
 }
 
 func (s *manifestStep) apply(ctx context.Context, r *run) error {

@@ -9,7 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"installer/internal/overlay"
 )
@@ -37,13 +40,20 @@ func (o object) set(value any, path ...string) { overlay.Set(o, value, path...) 
 func (o object) kind() string                  { return o.text("kind") }
 func (o object) name() string                  { return o.text("metadata", "name") }
 
+func (o object) meta() metav1.Object { return &unstructured.Unstructured{Object: o} }
+
 // pod returns a workload's pod spec.
 func (o object) pod() fields { return overlay.Get[fields](o, "spec", "template", "spec") }
 
 // holdsData reports whether deleting an object of this kind can destroy what users have stored.
 func holdsData(kind string) bool {
-	return slices.Contains([]string{kindCRD, "Namespace", "PersistentVolume", "PersistentVolumeClaim"}, kind)
+	return slices.Contains([]string{
+		kindCRD, "Namespace", "PersistentVolume", "PersistentVolumeClaim", "VolumeSnapshot", "VolumeSnapshotContent",
+	}, kind)
 }
+
+// builtIn reports whether Kubernetes itself serves a group's kinds.
+func builtIn(group string) bool { return scheme.Scheme.IsGroupRegistered(group) }
 
 // parse reads YAML or JSON documents, and unpacks lists.
 func parse(data []byte) ([]object, error) {

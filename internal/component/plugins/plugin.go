@@ -62,7 +62,7 @@ func (p *plugin) record() *record {
 	if r := p.set.records[p.Name]; r != nil {
 		return r
 	}
-	return &record{}
+	return &record{Traced: true}
 }
 
 func (p *plugin) registry() string {
@@ -124,7 +124,7 @@ func (p *plugin) load(ctx context.Context) error {
 // check needs no source while the inputs are those of the last run and nobody has touched what that made.
 func (p *plugin) check(ctx context.Context) ([]engine.Change, error) {
 	if p.set.founding {
-		return []engine.Change{{Kind: "plugin", Name: p.Name, Summary: strings.TrimSpace("install " + p.Version)}}, nil
+		return p.checkUnfounded()
 	}
 	inputs, err := p.inputs()
 	if err != nil {
@@ -142,12 +142,32 @@ func (p *plugin) check(ctx context.Context) ([]engine.Change, error) {
 	if err := c.compare(ctx); err != nil {
 		return nil, err
 	}
-	return append(c.changes, engine.Change{Kind: "record", Name: p.Name, Quiet: true}), nil
+	return append(c.changes, engine.Change{Op: c.ownOp(), Kind: "record", Name: p.Name, Quiet: true}), nil
+}
+
+// checkUnfounded has no cluster to compare objects with, but the commands are known.
+func (p *plugin) checkUnfounded() ([]engine.Change, error) {
+	c := &comparison{plugin: p}
+	c.add(engine.Add, "plugin", p.Name, strings.TrimSpace("install "+p.Version))
+	for _, s := range p.steps {
+		shell, runs := s.(shellStep)
+		if file, isFile := s.(fileStep); isFile {
+			shell, runs = file.command(), file.ApplyRequired && !file.throughAPI()
+		}
+		if !runs {
+			continue
+		}
+		if err := shell.announce(c); err != nil {
+			return nil, err
+		}
+	}
+	return c.changes, nil
 }
 
 func (p *plugin) intact(ctx context.Context) (bool, error) {
 	now, err := p.set.api.observe(ctx, p.record().Objects)
-	if err != nil || !slices.Equal(now, p.record().Objects) {
+	same := func(a, b owned) bool { return a.Fields == b.Fields && a.Found == b.Found }
+	if err != nil || !slices.EqualFunc(now, p.record().Objects, same) {
 		return false, err
 	}
 	c := &comparison{plugin: p}
@@ -167,6 +187,9 @@ func (p *plugin) apply(ctx context.Context, changes []engine.Change) error {
 		return err
 	}
 	if err := p.load(ctx); err != nil {
+		return err
+	}
+	if err := p.set.trace(ctx); err != nil {
 		return err
 	}
 	r := &run{plugin: p, api: p.set.api, stored: p.record(), changed: inputs != p.record().Inputs}

@@ -180,21 +180,10 @@ func TestOnlyAnUntypedVersionFollowsKubernetes(t *testing.T) {
 	}
 }
 
-func TestRemovalSparesDataAndWhatIsNotOnlyOurs(t *testing.T) {
-	shared := owned{Kind: "ConfigMap", Name: "shared"}
-	set := &Set{records: map[string]*record{
-		"old":   {Objects: []owned{{Kind: "PersistentVolumeClaim", Name: "data"}, {Kind: "ConfigMap", Name: "found", Found: true}, shared, {Kind: "Service", Name: "ours"}}},
-		"other": {Objects: []owned{shared}},
-	}}
-	left := set.leftovers("old", &record{})
-	if got := fmt.Sprint(left.Objects, left.kept); got != "[Service ours] [ConfigMap found PersistentVolumeClaim data]" {
-		t.Error(got)
-	}
-}
-
 func TestCommandsKeepTheirTextAndPassVariables(t *testing.T) {
 	run := func(steps string) (string, error) {
-		command := shellStep{Shell: load(t, own(steps)).Plugins.Enabled[1].Steps[0].Shell}.command("", map[string]string{"SAVED": "it's\n$(x)"})
+		command := shellStep{Shell: load(t, own(steps)).Plugins.Enabled[1].Steps[0].Shell}.command("",
+			map[string]string{"SAVED": "it's\n$(x)"})
 		command = asJob(command, "own")
 		cmd := exec.Command(command.Args[0], command.Args[1:]...)
 		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}

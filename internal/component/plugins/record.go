@@ -37,6 +37,10 @@ type record struct {
 	Objects  []owned  `json:"objects,omitempty"`
 	Releases []string `json:"releases,omitempty"` // namespace/name
 	Files    []string `json:"files,omitempty"`    // host:path
+	// FoundReleases are those of Releases that were there before the plugin.
+	FoundReleases []string `json:"found_releases,omitempty"`
+	// Traced says that Found is known for releases and their objects. Set.trace works it out where it is not.
+	Traced bool `json:"traced,omitempty"`
 	// Variables are those of out_vars, and Generated the keys that a built-in plugin has made for itself.
 	Variables map[string]string `json:"variables,omitempty"`
 	Generated map[string]string `json:"generated,omitempty"`
@@ -53,9 +57,11 @@ type owned struct {
 	// Fields is a digest of the set of fields that we manage. Whoever changes or removes one takes it out of that set,
 	// so drift shows without the manifest.
 	Fields string `json:"fields,omitempty"`
+	// UID tells the object from a later one of the same name. It is empty until a run has ended.
+	UID types.UID `json:"uid,omitempty"`
 	// Found says that the object was there before the plugin.
 	Found bool `json:"found,omitempty"`
-	// Helm says that a release makes and deletes it.
+	// Helm says that a release makes it.
 	Helm bool `json:"helm,omitempty"`
 }
 
@@ -74,6 +80,28 @@ func (r *record) find(o owned) *owned {
 		return &r.Objects[i]
 	}
 	return nil
+}
+
+// put adds an object, in place of what the record has of it.
+func (r *record) put(o owned) { r.Objects = append(slices.DeleteFunc(r.Objects, o.is), o) }
+
+func (r *record) addRelease(release string, found bool) {
+	addOnce(&r.Releases, release)
+	if found {
+		addOnce(&r.FoundReleases, release)
+	}
+}
+
+// clone returns the record's objects, releases and files.
+func (r *record) clone() *record {
+	return &record{Objects: slices.Clone(r.Objects), Releases: slices.Clone(r.Releases), Files: slices.Clone(r.Files)}
+}
+
+// within reports whether another record has all of this one's objects, releases and files.
+func (r *record) within(other *record) bool {
+	return !slices.ContainsFunc(r.Objects, func(o owned) bool { return other.find(o) == nil }) &&
+		!slices.ContainsFunc(r.Releases, func(id string) bool { return !slices.Contains(other.Releases, id) }) &&
+		!slices.ContainsFunc(r.Files, func(file string) bool { return !slices.Contains(other.Files, file) })
 }
 
 func readRecords(ctx context.Context, client *kube.Client) (map[string]*record, error) {

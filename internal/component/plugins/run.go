@@ -2,8 +2,9 @@ package plugins
 
 import (
 	"context"
-	"slices"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"installer/internal/engine"
 )
@@ -43,7 +44,11 @@ func (r *run) all(ctx context.Context) error {
 		return err
 	}
 	// What is no longer wanted goes only now that nothing depends on it.
-	if err := r.set.leftovers(r.Name, &r.made).remove(ctx, r.Timeout); err != nil {
+	left, err := r.set.leftovers(ctx, r.Name, &r.made)
+	if err != nil {
+		return err
+	}
+	if err := left.remove(ctx, r.Timeout); err != nil {
 		return err
 	}
 	return r.finish(ctx)
@@ -83,7 +88,7 @@ func (r *run) batch(ctx context.Context, objects []object, namespace string) (pl
 		if lives[i], err = r.api.get(ctx, places[i]); err != nil {
 			return nil, err
 		}
-		places[i].Found = lives[i] != nil
+		places[i].Found = lives[i] != nil && !r.set.made(places[i], lives[i].meta())
 		r.claim(places[i])
 	}
 	if len(objects) > 0 {
@@ -93,22 +98,30 @@ func (r *run) batch(ctx context.Context, objects []object, namespace string) (pl
 		// A Job that has ended and vanished runs again only for new inputs.
 		if lives[i] != nil || r.changed || places[i].Kind != "Job" {
 			engine.Note(ctx, "applying %s", places[i])
-			err = r.api.apply(ctx, places[i], objects[i], lives[i])
+			err = r.applyObject(ctx, places[i], objects[i], lives[i])
 		}
 	}
 	return places, err
 }
 
-// claim records an object. One that a plugin has made does not count as found.
+// applyObject replaces a Job of ours whose template differs, since that cannot change.
+func (r *run) applyObject(ctx context.Context, place owned, o, live object) error {
+	err := r.api.apply(ctx, place, o, live)
+	if live == nil || place.Kind != "Job" || place.Found || !apierrors.IsInvalid(err) {
+		return err
+	}
+	place.UID = live.meta().GetUID()
+	kept, err := r.set.deleteObjects(ctx, r.Name, []owned{place}, r.set.listed)
+	if err != nil {
+		return err
+	}
+	noteLeft(ctx, kept)
+	return r.api.apply(ctx, place, o, nil)
+}
+
 func (r *run) claim(place owned) {
-	for _, other := range r.set.records {
-		if known := other.find(place); known != nil {
-			place.Found = place.Found && known.Found
-		}
-	}
-	for _, list := range []*[]owned{&r.stored.Objects, &r.made.Objects} {
-		*list = append(slices.DeleteFunc(*list, place.is), place)
-	}
+	r.stored.put(place)
+	r.made.put(place)
 }
 
 // await waits at the end, since a workload may need what a later step makes. Of a pod network, only the nodes' agents
@@ -144,6 +157,7 @@ func (r *run) finish(ctx context.Context) error {
 		return err
 	}
 	r.stored.Objects, r.stored.Releases, r.stored.Files = objects, r.made.Releases, r.made.Files
+	r.stored.FoundReleases = r.made.FoundReleases
 	r.stored.Inputs, r.stored.Version, r.stored.Ran = inputs, r.Version, true
 	return r.save(ctx)
 }

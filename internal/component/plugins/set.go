@@ -39,6 +39,8 @@ type Set struct {
 	foreign string
 	// takingOver says that the inventory's pod network already runs, and that someone else has installed it.
 	takingOver bool
+	// following says that the set has only the plugins that follow an upgrade. The others stay as they are.
+	following bool
 	// planned holds the version that Following has last given each plugin.
 	planned map[string]string
 
@@ -46,6 +48,8 @@ type Set struct {
 	turn    sync.Mutex
 	records map[string]*record
 	api     *api
+	// applied says that a plugin has run, whose controllers may still be changing the cluster.
+	applied bool
 }
 
 // Step is the action of one plugin.
@@ -81,7 +85,7 @@ func (s *Set) Read(ctx context.Context) error {
 // than the last that they were given. Call it for one version after another.
 func (s *Set) Following(next *inventory.Cluster) *Set {
 	moved := New(next, s.Cluster)
-	moved.founding, moved.records = false, s.records
+	moved.founding, moved.following, moved.records = false, true, s.records
 	moved.plugins = slices.DeleteFunc(moved.plugins, func(p *plugin) bool {
 		r := s.records[p.Name]
 		if r == nil || next.Typed["plugins."+p.Name+".version"] || cmp.Or(s.planned[p.Name], r.Version) == p.Version {
@@ -135,17 +139,21 @@ func (s *Set) Installs() []Step {
 
 // Removals returns the actions for plugins that have left the inventory, the last to be installed first.
 func (s *Set) Removals() []Step {
+	var steps []Step
+	for _, name := range s.departed() {
+		r := removal{s, name}
+		steps = append(steps, Step{name, s.records[name].Network, s.action(r.check, r.apply)})
+	}
+	return steps
+}
+
+func (s *Set) departed() []string {
 	names := slices.SortedFunc(maps.Keys(s.records), func(a, b string) int {
 		return cmp.Or(cmp.Compare(s.records[b].Priority, s.records[a].Priority), cmp.Compare(b, a))
 	})
-	var steps []Step
-	for _, name := range names {
-		if !slices.ContainsFunc(s.plugins, func(p *plugin) bool { return p.Name == name }) {
-			r := removal{s, name}
-			steps = append(steps, Step{name, s.records[name].Network, s.action(r.check, r.apply)})
-		}
-	}
-	return steps
+	return slices.DeleteFunc(names, func(name string) bool {
+		return slices.ContainsFunc(s.plugins, func(p *plugin) bool { return p.Name == name })
+	})
 }
 
 // action takes turns, and is done once it has been applied: a controller may change an object at any time after.
@@ -167,7 +175,7 @@ func (s *Set) action(check func(context.Context) ([]engine.Change, error), apply
 			if err == nil {
 				err = apply(ctx, changes)
 			}
-			done = err == nil
+			done, s.applied = err == nil, true
 			return err
 		},
 	}
@@ -203,12 +211,12 @@ func (s *Set) variables(own string) map[string]string {
 	return all
 }
 
-// elsewhere reports whether the record of another plugin passes a test.
-func (s *Set) elsewhere(name string, has func(*record) bool) bool {
-	for other, r := range s.records {
-		if other != name && has(r) {
-			return true
-		}
-	}
-	return false
+// recorded reports whether any plugin's record passes a test.
+func (s *Set) recorded(has func(*record) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.records)), has)
+}
+
+// listed reports whether any plugin's record has an object.
+func (s *Set) listed(o owned) bool {
+	return s.recorded(func(r *record) bool { return r.find(o) != nil })
 }

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"installer/internal/diag"
+	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/remote"
@@ -56,18 +58,25 @@ func (p *plugin) picked(selector inventory.Selector) (names []string) {
 func (s shellStep) load(context.Context, *plugin) error { return nil }
 
 func (s shellStep) preview(_ context.Context, c *comparison) error {
-	if c.changed {
-		s.announce(c)
+	if !c.changed || c.listing {
+		return nil
 	}
-	return nil
+	return s.announce(c)
 }
 
-func (s shellStep) announce(c *comparison) {
+func (s shellStep) announce(c *comparison) error {
+	if _, err := s.hosts(c.plugin); err != nil {
+		return diag.Refuse("%w", err)
+	}
 	where := "a control plane"
 	if !s.anywhere() {
 		where = strings.Join(c.picked(s.Selector), ", ")
 	}
-	c.add("command", s.title(), "run on "+where)
+	c.changes = append(c.changes, engine.Change{
+		Op: c.ownOp(), Kind: "command", Name: s.title(), Summary: "run on " + where, Script: strings.Join(s.Commands,
+			"\n"),
+	})
+	return nil
 }
 
 // title shows only the first word, since an argument may be secret.
