@@ -28,6 +28,7 @@ require (
 	k8s.io/api v0.37.4
 	k8s.io/apimachinery v0.37.4
 	k8s.io/client-go v0.37.4
+	k8s.io/component-helpers v0.37.4
 	k8s.io/klog/v2 v2.140.0
 	k8s.io/kubectl v0.37.4
 	k8s.io/utils v0.0.0-20260626114624-be93311217bd

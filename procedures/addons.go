@@ -24,15 +24,15 @@ func (p *convergence) addons(stored *engine.Step) *engine.Step {
 	}
 	dnsRepository := cmp.Or(p.config.Get("dns", "imageRepository"), p.config.Get("imageRepository"))
 	addons := p.Add("add-ons", "", engine.Sequence{
-		p.heldBack(p.addon("kube-proxy", p.config.Get("imageRepository"))),
-		p.heldBack(p.addon("coredns", dnsRepository)),
-		p.heldBack(settings.KubeProxy(p.API, p.Inventory)),
+		p.onlyAdding(p.addon("kube-proxy", p.config.Get("imageRepository"))),
+		p.onlyAdding(p.addon("coredns", dnsRepository)),
+		p.onlyAdding(settings.KubeProxy(p.API, p.Inventory)),
 	}, stored)
 	if p.Inventory.Services.CoreDNS.Corefile == "" && p.noted(settings.CoreDNSNote) == "" {
 		return addons
 	}
 	// Its pods may need the workers and their labels.
-	return p.addLast("CoreDNS", p.heldBack(settings.CoreDNS(p.API, p.Inventory)), addons)
+	return p.addLast("CoreDNS", p.onlyExtending(nil, settings.CoreDNS(p.API, p.Inventory)), addons)
 }
 
 // addon installs an add-on that is missing, or whose image is from another repository than the inventory's.
@@ -43,9 +43,9 @@ func (p *convergence) addon(name, repository string) engine.Action {
 			return nil, err
 		}
 		image, err := addonImage(ctx, client, name)
-		change := engine.Change{Kind: "add-on", Name: name, Summary: "install"}
+		change := engine.Change{Op: engine.Add, Kind: "add-on", Name: name, Summary: "install"}
 		if err == nil {
-			change.Summary, change.Restarts = "take the image from "+repository, []string{name}
+			change.Op, change.Summary, change.Restarts = engine.Modify, "take the image from "+repository, []string{name}
 		} else if !apierrors.IsNotFound(err) {
 			return nil, err
 		}

@@ -52,6 +52,10 @@ func lostFlags(live, wanted map[string]controlplane.Manifest) []string {
 		for _, name := range slices.Sorted(maps.Keys(live[component].Flags())) {
 			if _, stays := kept[name]; !stays && name != "initial-cluster-state" {
 				lost = append(lost, fmt.Sprintf("%s --%s", component, name))
+			} else if before, after := live[component].Values(name), wanted[component].Values(name); stays && len(before) > len(after) {
+				for _, value := range slices.DeleteFunc(before, func(value string) bool { return slices.Contains(after, value) }) {
+					lost = append(lost, fmt.Sprintf("%s --%s=%s", component, name, value))
+				}
 			}
 		}
 	}
@@ -62,8 +66,8 @@ func lostFlags(live, wanted map[string]controlplane.Manifest) []string {
 func replacedFiles(inv *inventory.Cluster, live, wanted controlplane.Manifest) []string {
 	var replaced []string
 	for _, name := range []string{policy.AuditFlag, policy.AuditLogFlag, policy.AdmissionFlag, policy.EncryptionFlag} {
-		before, after := live.Flags()[name], wanted.Flags()[name]
-		if before != nil && after != nil && before != after && !inv.Typed["services.kubeadm.apiServer.extraArgs."+name] {
+		before, after := live.Flag(name), wanted.Flag(name)
+		if before != "" && after != "" && before != after && !inv.Typed["services.kubeadm.apiServer.extraArgs."+name] {
 			replaced = append(replaced, fmt.Sprintf("%s --%s=%s", controlplane.APIServer, name, before))
 		}
 	}

@@ -189,7 +189,7 @@ func sharedFiles(ctx context.Context, h *host.Host, apiServer controlplane.Manif
 		"authentication-config", "authentication-token-webhook-config-file", "authorization-config",
 		"authorization-webhook-config-file", "oidc-ca-file", "token-auth-file",
 	} {
-		if file := apiServer.HostPath(overlay.Get[string](apiServer.Flags(), flag)); file != "" && !strings.HasPrefix(file, pkiDir+"/") {
+		if file := apiServer.HostPath(apiServer.Flag(flag)); file != "" && !strings.HasPrefix(file, pkiDir+"/") {
 			args = append(args, file[1:])
 		}
 	}
@@ -217,7 +217,7 @@ func sharedFiles(ctx context.Context, h *host.Host, apiServer controlplane.Manif
 
 // requireKey fails a backup whose Secrets nobody could read. An API server runs on after its key's file is lost.
 func requireKey(h *host.Host, apiServer controlplane.Manifest, files []backup.File) error {
-	key := apiServer.HostPath(overlay.Get[string](apiServer.Flags(), policy.EncryptionFlag))
+	key := apiServer.HostPath(apiServer.Flag(policy.EncryptionFlag))
 	if key != "" && (backup.Contents{Files: files}).File(key) == "" {
 		return fmt.Errorf("%s lacks %s, which holds the key to the Secrets; copy it from another control plane or an earlier backup", h.Name, key)
 	}

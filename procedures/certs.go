@@ -167,7 +167,7 @@ func (p *renewal) reissue(h *host.Host) engine.Action {
 		if err := certs.ReissueKubelet(ctx, h, p.planes[0], kubeadm.Program, p.config); err != nil {
 			return err
 		}
-		return withJournal(ctx, h, kubelet.AwaitHealthy(ctx, h))
+		return withJournal(ctx, h, kubelet.AwaitServing(ctx, h))
 	})
 }
 

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/settings"
+	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -46,13 +48,23 @@ func readEncryption(ctx context.Context, planes []*host.Host) (map[string]policy
 		return nil, "", err
 	}
 	var key secret.Value
-	var holder string
+	holders, writes := map[secret.Value][]string{}, false
 	for _, h := range planes {
-		switch own := files[h.Name].Key; {
-		case key == "":
-			key, holder = own, h.Name
-		case own != "" && own != key:
-			return nil, "", fmt.Errorf("%s and %s have different keys in %s, and both are left alone; move the wrong one away", holder, h.Name, policy.EncryptionPath)
+		if file := files[h.Name]; file.Key != "" {
+			holders[file.Key], writes = append(holders[file.Key], h.Name), writes || file.Writes
+		}
+	}
+	for _, other := range slices.Sorted(maps.Keys(holders)) {
+		if len(holders[other]) > len(holders[key]) {
+			key = other
+		}
+	}
+	// No API server is told to write before all share one key. So while none does, any of them will serve.
+	for other := range holders {
+		if writes && other != key {
+			names := []string{holders[key][0], holders[other][0]}
+			return nil, "", fmt.Errorf("%s and %s have different keys in %s, and both are left alone; move the wrong one away",
+				slices.Min(names), slices.Max(names), policy.EncryptionPath)
 		}
 	}
 	return files, key, nil
@@ -119,12 +131,19 @@ func (p *convergence) switchEncryption() engine.Action {
 			changes = append(changes, engine.Change{Kind: "encryption", Name: h.Name, Summary: "write Secrets " + form, Restarts: []string{controlplane.APIServer}})
 		}
 		if len(behind) > 0 || !rewritten {
-			changes = append(changes, engine.Change{Kind: "Secrets", Name: "in all namespaces", Summary: "store again, " + form})
+			change := engine.Change{Kind: "Secrets", Name: "in all namespaces", Summary: "store again, " + form}
+			if !writes && (p.noted(secretsNote) == "encrypted" || slices.ContainsFunc(behind, func(h *host.Host) bool { return files[h.Name].Writes })) {
+				change.Losses = []string{"services.encryption_at_rest is off, so every Secret is stored unencrypted again"}
+			}
+			changes = append(changes, change)
+			if err := p.requireEveryPlane(); err != nil {
+				return nil, diag.Refuse("%w", err)
+			}
 		}
 		return changes, nil
 	}
 	apply := func(ctx context.Context, client *kube.Client) error {
-		if err := errors.Join(p.requireEveryPlane(), p.requireReaders(ctx)); err != nil {
+		if err := p.requireReaders(ctx); err != nil {
 			return err
 		}
 		if err := settings.SetNote(ctx, client, secretsNote, ""); err != nil {
@@ -143,16 +162,17 @@ func (p *convergence) switchEncryption() engine.Action {
 		rewritten = true
 		return settings.SetNote(ctx, client, secretsNote, form)
 	}
-	return p.heldBack(engine.Funcs{OnCheck: check, OnApply: func(ctx context.Context, _ []engine.Change) error {
+	action := engine.Funcs{OnCheck: check, OnApply: func(ctx context.Context, _ []engine.Change) error {
 		return withAPI(ctx, p.Cluster, func(client *kube.Client) error { return apply(ctx, client) })
-	}})
+	}}
+	return p.holdBack(action, func(engine.Change) bool { return writes })
 }
 
 // requireReaders makes sure that every API server names our file, whatever the node's own patches say.
 func (p *convergence) requireReaders(ctx context.Context) error {
 	return cluster.Each(ctx, p.Planes(), func(h *host.Host) error {
 		manifests, err := controlplane.Live(ctx, h)
-		if err == nil && manifests[controlplane.APIServer].Flags()[policy.EncryptionFlag] != policy.EncryptionPath {
+		if err == nil && manifests[controlplane.APIServer].Flag(policy.EncryptionFlag) != policy.EncryptionPath {
 			return fmt.Errorf("the API server does not run with --%s=%s, so it could not read encrypted Secrets", policy.EncryptionFlag, policy.EncryptionPath)
 		}
 		return err

@@ -27,3 +27,21 @@ func TestTheKeyIsFoundOnAnyControlPlaneAndNeverChosenAmongTwo(t *testing.T) {
 	_, _, err = readEncryption(t.Context(), planes)
 	hosttest.WantError(t, err, "cp2 and cp3 have different keys", "!"+shared.Key.Reveal())
 }
+
+func TestKeysThatNothingWasWrittenWithBecomeOne(t *testing.T) {
+	var machines []*hosttest.Machine
+	var planes []*host.Host
+	for _, name := range []string{"cp1", "cp2", "cp3"} {
+		m := hosttest.New(t)
+		m.Node.Name = name
+		m.Write(policy.EncryptionPath, policy.Encryption{Key: policy.NewKey()}.Text())
+		machines, planes = append(machines, m), append(planes, m.Host())
+	}
+	_, first, _ := readEncryption(t.Context(), planes)
+	for _, m := range machines {
+		m.Write(policy.EncryptionPath, policy.Encryption{Key: first}.Text())
+		_, key, err := readEncryption(t.Context(), planes)
+		hosttest.WantEqual(t, err, nil)
+		hosttest.WantEqual(t, key != "" && key == first, true)
+	}
+}

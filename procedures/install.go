@@ -13,7 +13,7 @@ import (
 	"installer/internal/kubeadmconfig"
 )
 
-// Install takes bare hosts to a working cluster, or finishes what is missing of one. It restarts nothing on a member.
+// Install takes bare hosts to a working cluster, or finishes what is missing of one. On a running cluster it only adds.
 func Install(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*Procedure, error) {
 	return converge(ctx, &convergence{Cluster: c, installing: true, kubeconfig: kubeconfig})
 }
@@ -34,13 +34,15 @@ type convergence struct {
 	// Set by survey.
 	live    *cluster.Live // nil if there is no cluster yet, or its API is down
 	config  kubeadmconfig.Cluster
-	founder *host.Host       // runs kubeadm init; nil if the cluster exists
-	strays  []inventory.Node // in the cluster and not in the inventory
+	applied kubeadmconfig.Cluster // as the cluster has it
+	founder *host.Host            // runs kubeadm init; nil if the cluster exists
+	strays  []inventory.Node      // in the cluster and not in the inventory
 	limits  cluster.Limits
 	plugins *plugins.Set // nil for a restore, and with the API down
 
 	headStart   headStart
-	held        atomic.Bool // install has left a difference to apply
+	held        atomic.Bool    // install has left a difference to apply
+	emptying    []*engine.Step // may take a member out of service before its settings change
 	invitations invitations
 	peers       peers
 	ownFiles    *userfiles.Set
@@ -66,8 +68,8 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 	var balancers, newcomers, members, joins, networks []*engine.Step
 	for _, h := range p.Hosts {
 		system, packages := p.prepareSystem(h)
-		balancers = append(balancers, p.balance(h, system, packages))
 		files, policies := p.placeFiles(h, packages), p.placePolicies(h, packages)
+		balancers = append(balancers, p.balance(h, system, files))
 		if h.InKubernetes() {
 			prepared[h] = p.Barrier("prepared "+h.Name, p.importImages(h, p.prepareNode(h, system, packages)), files, policies)
 		}
@@ -76,6 +78,9 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 		}
 	}
 	endpoint := p.awaitVIPs(balancers)
+	for _, step := range p.emptying { // the balancers are what keeps clients off a node that is out of service
+		step.Needs = append(step.Needs, endpoint)
+	}
 
 	// Then there is a cluster: a new one, or the old one with the inventory's settings, stored only once they have proved healthy.
 	inCluster := map[*host.Host]*engine.Step{}
@@ -104,16 +109,22 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 	joined := p.Barrier("joined").Following(joins...)
 	p.Add("revoke join tokens", "", p.revokeTokens(), settings, joined)
 	for _, h := range p.Nodes() {
-		p.Add("labels and taints", h.Name, p.metadata(h), inCluster[h])
+		reachable := inCluster[h]
+		if p.live == nil { // the API is there only once the control planes are
+			reachable = p.Barrier("API for "+h.Name, inCluster[h], settings)
+		}
+		p.labelAndTaint(h, reachable, joined)
+		p.Add("kubelet health", h.Name, p.awaitKubelet(h), reachable)
 		if h.Is(inventory.ControlPlane) {
 			p.Add("copy of the settings", h.Name, p.copyConfig(h), inCluster[h], settings)
 		}
-		networks = append(networks, p.connect(h, inCluster[h], joined))
+		networks = append(networks, p.connect(h, reachable, joined))
 	}
 
 	p.bringIntoService(p.plugins, networks, p.addons(settings))
 	p.grantAccess(settings)
 	p.writeKubeconfig(settings)
 	p.reportAbsent(ctx)
-	return &Procedure{Graph: &p.Graph}
+	p.restrictInstall()
+	return &Procedure{Graph: &p.Graph, strict: p.live != nil}
 }

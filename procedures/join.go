@@ -24,11 +24,11 @@ import (
 // initialise founds the cluster on its first control plane.
 func (p *convergence) initialise(h *host.Host) engine.Action {
 	inv := p.Inventory
-	change := engine.Change{Kind: "node", Name: h.Name, Summary: "create the cluster, at " + inv.Version.String()}
+	change := engine.Change{Op: engine.Add, Kind: "node", Name: h.Name, Summary: "create the cluster, at " + inv.Version.String()}
 	return kubeadm.WithHooks(h, inv, kubeadm.OnInit, resource.Once(change, func(ctx context.Context) error {
 		return inOrder(
 			func() error { return kubeadm.StartInit(ctx, h, inv) },
-			func() error { return kubelet.AwaitHealthy(ctx, h) },
+			func() error { return kubelet.AwaitServing(ctx, h) },
 			func() error { return controlplane.AwaitHealthy(ctx, h, kubeadmconfig.HealthTimeout(inv)) },
 			func() error { p.headStart.end(); return nil },
 			func() error { return awaitEndpoint(ctx, h, p.config.Endpoint()) },
@@ -46,9 +46,12 @@ func (p *convergence) initialise(h *host.Host) engine.Action {
 func (p *convergence) join(h *host.Host, needs ...*engine.Step) *engine.Step {
 	isPlane := h.Is(inventory.ControlPlane)
 	isLocal := catalog.KubeletIsLocal(p.Inventory.Version.Minor, p.config.Gates())
-	change := engine.Change{Kind: "node", Name: h.Name, Summary: "join as a worker"}
+	change := engine.Change{Op: engine.Add, Kind: "node", Name: h.Name, Summary: "join as a worker"}
 	if isPlane {
 		change.Summary = "join as a control plane"
+	}
+	if p.live != nil && p.live.Nodes[h.Name] != nil {
+		change.Op, change.Summary = engine.Modify, change.Summary+", in place of the Node that had this name"
 	}
 	joins := resource.Once(change, func(ctx context.Context) (err error) {
 		defer p.peers.forget()

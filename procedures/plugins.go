@@ -66,7 +66,7 @@ func (p *convergence) runPlugins(set *plugins.Set, after *engine.Step) (network 
 	}
 	earlier := slices.Clone(p.Steps)
 	last := p.Barrier("before plugins", after).Following(earlier...)
-	add := func(verb string, step plugins.Step) { last = p.Add(verb+step.Name, "", p.heldBack(step.Action), last) }
+	add := func(verb string, step plugins.Step) { last = p.Add(verb+step.Name, "", step.Action, last) }
 	removals := set.Removals()
 	for _, step := range removals {
 		if step.Network { // it must not run beside the new one

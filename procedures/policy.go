@@ -75,7 +75,7 @@ func (p *convergence) removeUnusedPolicies(h *host.Host) engine.Action {
 			content, err := h.ReadFile(ctx, file)
 			return content != "", err
 		},
-		engine.Change{Kind: "file", Name: file, Summary: "remove"},
+		engine.Change{Op: engine.Delete, Kind: "file", Name: file, Summary: "remove"},
 		func(ctx context.Context) error { return h.Do(ctx, remote.Command("rm", "-f", "--", file)) },
 	)
 }
@@ -121,9 +121,9 @@ func (p *convergence) grantAccess(stored *engine.Step) {
 	tokens := filepath.Join(filepath.Dir(p.Path), "account-tokens.yaml")
 	p.addLast("accounts", engine.Sequence{
 		resource.If(wanted && !noted, note("in use")),
-		access.Objects(p.API, p.Inventory),
-		resource.If(!p.planning() && (noted || len(p.Inventory.RBAC.Accounts) > 0), access.Tokens(p.API, p.Inventory.RBAC.Accounts, tokens)),
-		resource.If(!wanted && noted, note("")),
+		p.onlyAdding(access.Objects(p.API, p.Inventory)),
+		resource.If(!p.planning() && (noted || len(p.Inventory.RBAC.Accounts) > 0), p.onlyAdding(access.Tokens(p.API, p.Inventory.RBAC.Accounts, tokens))),
+		resource.If(!wanted && noted && !p.adding(), note("")),
 	}, stored)
 }
 

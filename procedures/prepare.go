@@ -17,6 +17,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/resource"
 )
 
 const kubeletProgram, kubectlProgram = "/usr/bin/kubelet", "/usr/bin/kubectl"
@@ -38,14 +39,18 @@ func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.St
 	if h.InKubernetes() && !allowsSwap {
 		swap = system.Swap(h)
 	}
-	settings = p.Add("system", h.Name, system.Series(system.Modules(h, inv), system.Sysctl(h, inv), system.Hosts(h, inv), system.Resolver(h, inv), swap), claim)
+	kernel, resolver := system.Series(system.Modules(h, inv), system.Sysctl(h, inv)), system.Series(system.Resolver(h, inv), swap)
+	if inService(h) {
+		kernel, resolver = p.onlyAdding(kernel), p.onlyAdding(resolver)
+	}
+	settings = p.Add("system", h.Name, system.Series(kernel, p.onlyExtending(h, system.Hosts(h, inv)), resolver), claim)
 
 	packages = p.installPackages(h, claim)
 	if inv.Services.Resolver.Set() || inv.Typed["services.etc_hosts"] { // a repository's name may need them
 		packages.Needs = append(packages.Needs, settings)
 	}
 	if services := system.Services(h, inv, p.neighbours()); services != nil {
-		packages = p.Add("time and security", h.Name, services, packages)
+		packages = p.Add("time and security", h.Name, p.onlyExtending(h, services), packages)
 	}
 	if !h.InKubernetes() {
 		p.Add("files", h.Name, system.Thirdparties(h, inv), packages)
@@ -69,9 +74,14 @@ func (p *convergence) installPackages(h *host.Host, claim *engine.Step) *engine.
 	case !serves || !chosen:
 		return p.Add("packages", h.Name, software, claim)
 	case h.Is(inventory.Balancer): // a package that changes may restart its service
-		return p.Add("packages", h.Name, p.heldBack(software), claim).Under(p.limits.Balancers)
+		return p.Add("packages", h.Name, software, claim).Under(p.limits.Balancers)
 	}
-	return p.Add("packages", h.Name, p.heldBack(software), claim).Under(p.limits.For(h))
+	return p.empties(p.Add("packages", h.Name, software, claim).Under(p.limits.For(h)))
+}
+
+func (p *convergence) empties(step *engine.Step) *engine.Step {
+	p.emptying = append(p.emptying, step)
+	return step
 }
 
 // models returns a node and a balancer of the running cluster, on the host's own system, whose package versions a new host takes.
@@ -124,7 +134,7 @@ func (p *convergence) balance(h *host.Host, needs ...*engine.Step) *engine.Step 
 		return nil
 	}
 	services := engine.Sequence{balancer.HAProxy(h, p.Inventory, p.backends()), balancer.Keepalived(h, p.Inventory)}
-	step := p.Add("balancer", h.Name, services, needs...)
+	step := p.Add("balancer", h.Name, p.onlyExtending(h, services), needs...)
 	if p.founder == nil {
 		step.Under(p.limits.Balancers)
 	}
@@ -163,7 +173,8 @@ func (p *convergence) awaitVIPs(balancers []*engine.Step) *engine.Step {
 // prepareNode adds all that a kubelet needs, and returns the step that ends it.
 func (p *convergence) prepareNode(h *host.Host, settings, packages *engine.Step) *engine.Step {
 	inv := p.Inventory
-	files := p.Add("files", h.Name, engine.Sequence{system.Thirdparties(h, inv, programs()...), system.Thirdparties(h, inv)}, settings)
+	binaries := resource.If(!p.keepsPrograms(h), system.Thirdparties(h, inv, programs()...))
+	files := p.Add("files", h.Name, engine.Sequence{binaries, system.Thirdparties(h, inv)}, settings)
 	if !h.Facts.Has("curl") || usesTLS(inv) || unzips(inv) { // curl, its CAs and unzip may come with the packages
 		files.Needs = append(files.Needs, packages)
 	}
@@ -172,8 +183,15 @@ func (p *convergence) prepareNode(h *host.Host, settings, packages *engine.Step)
 		plugins = p.Add("network plugins", h.Name, routed.Plugins(h), packages, files)
 	}
 	if h.Facts.State.Member() {
-		runtime := containerd.Service(h, inv, p.Emptied(h))
-		return p.resumeFirst(h, p.Add("containerd", h.Name, p.heldBack(runtime), packages, files, plugins).Under(p.limits.For(h)))
+		runtime := resource.Described(containerd.Service(h, inv, p.Emptied(h)), func(change engine.Change) engine.Change {
+			if !change.Drains {
+				return change
+			}
+			change.Drains = p.CanDrain()
+			return restartsPlane(h, change)
+		})
+		step := p.Add("containerd", h.Name, p.onlyExtending(h, runtime), packages, files, plugins).Under(p.limits.For(h))
+		return p.resumeFirst(h, p.empties(step))
 	}
 	runtime := p.Add("containerd", h.Name, containerd.Service(h, inv, nil), settings, packages)
 	unit := engine.Sequence{kubelet.Prepare(h, inv)}

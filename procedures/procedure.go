@@ -18,7 +18,7 @@ import (
 // Procedure is what a command will do.
 type Procedure struct {
 	Graph *engine.Graph
-	// Preview, if set, is shown in place of the graph's plan, as text or as JSON.
+	// Preview, if set, is shown above the plan, and its JSON keys join the plan's.
 	Preview fmt.Stringer
 	// Watch, if set, runs beside the graph until the function that it returns is called.
 	Watch func(context.Context) (stop func())
@@ -26,6 +26,13 @@ type Procedure struct {
 	StartsOver bool
 	// Partial says that the graph only makes the cluster fit to be examined: the procedure is built again after it.
 	Partial bool
+
+	// outline, if set, is planned in place of a graph whose checks work only at their turn.
+	outline *engine.Graph
+	// strict stops the run for any check that fails beforehand. A procedure for a broken cluster tries all the same.
+	strict bool
+	// leaving are the nodes that are drained for good.
+	leaving []string
 }
 
 // settle prints a report's warnings and returns its problems.

@@ -132,14 +132,6 @@ func (p *rebooting) survey(ctx context.Context, hosts []*host.Host) (err error) 
 		return err
 	}
 	p.limits = p.NewLimits(unavailableWorkers(live))
-	if slices.ContainsFunc(hosts, func(h *host.Host) bool { return h.Is(inventory.ControlPlane) && !p.done(h) }) {
-		warnOfPause(ctx, p.Cluster)
-	}
-	for _, h := range hosts {
-		if !h.InKubernetes() && !p.done(h) && len(p.With(inventory.Balancer)) == 1 {
-			engine.Warn(ctx, "%s is the only balancer, so the API pauses while it restarts", h.Name)
-		}
-	}
 	return settle(ctx, preflight.Identities(p.Cluster, live))
 }
 
@@ -149,7 +141,8 @@ func (p *rebooting) done(h *host.Host) bool {
 
 func (p *rebooting) reboot(h *host.Host) engine.Action {
 	member := h.Facts.State.Member()
-	change := engine.Change{Kind: "host", Name: h.Name, Summary: "reboot", Drains: member && p.CanDrain()}
+	change := restartsPlane(h, engine.Change{Kind: "host", Name: h.Name, Summary: "reboot", Drains: member && p.CanDrain()})
+	change.PausesAPI = h.Is(inventory.Balancer) && len(p.With(inventory.Balancer)) == 1 && len(p.Planes()) > 0
 	restart := resource.Once(change, func(ctx context.Context) error { return p.restart(ctx, h) })
 	back := wait("recovery", func(ctx context.Context) error { return p.awaitBack(ctx, h) })
 	switch {
@@ -214,7 +207,7 @@ func (p *rebooting) awaitNode(ctx context.Context, h *host.Host) error {
 		return err
 	}
 	return inOrder(
-		func() error { return kubelet.AwaitHealthy(ctx, h) },
+		func() error { return kubelet.AwaitServing(ctx, h) },
 		func() error {
 			return unless(!h.Is(inventory.ControlPlane), func() error {
 				return controlplane.AwaitHealthy(ctx, h, kubeadmconfig.HealthTimeout(p.Inventory))
@@ -230,6 +223,7 @@ func (p *rebooting) awaitNode(ctx context.Context, h *host.Host) error {
 			})
 		},
 		func() error { return p.AwaitHeartbeat(ctx, h) },
+		func() error { return p.AwaitKubelet(ctx, h) },
 	)
 }
 

@@ -3,8 +3,6 @@ package procedures
 import (
 	"context"
 	"slices"
-	"strings"
-	"sync"
 
 	"installer/internal/catalog"
 	"installer/internal/cluster"
@@ -14,7 +12,6 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
-	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/remote"
 	"installer/internal/resource"
@@ -28,17 +25,23 @@ func (p *convergence) membersInRepairOrder(ctx context.Context) []*host.Host {
 
 // reconfigure brings a member to the inventory's settings, in one slot of its rolling window.
 func (p *convergence) reconfigure(h *host.Host, needs ...*engine.Step) *engine.Step {
-	back := func(ctx context.Context) error {
+	rollout := kubelet.Rollout{Server: p.kubeletServer(h), Healthy: func(ctx context.Context) error {
 		if p.live == nil {
-			return nil
+			return kubelet.AwaitSteady(ctx, h, cluster.NodeTimeout)
+		}
+		if err := p.AwaitKubelet(ctx, h); err != nil {
+			return err
 		}
 		return p.AwaitHeartbeat(ctx, h)
+	}}
+	if p.live != nil && p.CanDrain() {
+		rollout.Drained = p.Drained(h)
 	}
-	actions := engine.Sequence{p.heldBack(kubelet.Service(h, p.Inventory, p.config, p.kubeletServer(h), back))}
+	actions := engine.Sequence{p.onlyAdding(kubelet.Service(h, p.Inventory, p.config, rollout))}
 	if h.Is(inventory.ControlPlane) {
 		actions = append(actions,
-			controlplane.Certificate(h, p.config),
-			p.heldBack(p.pods(h, p.serverFiles(h))),
+			p.onlyAdding(controlplane.Certificate(h, p.config)),
+			p.onlyAdding(p.pods(h, p.serverFiles(h))),
 			p.removeUnusedPolicies(h),
 			p.InBalancers(h),
 		)
@@ -53,6 +56,8 @@ func (p *convergence) pods(h *host.Host, files func(context.Context) ([]resource
 			Source:  func(context.Context) (controlplane.Source, error) { return p.manifestSource(h), nil },
 			Files:   files,
 			Guard:   func(components []string) resource.Guard { return p.Shielded(h, components) },
+			Verify:  func(ctx context.Context) error { return cluster.ReachesKubelet(ctx, h) },
+			Admit:   p.admitManifests(h),
 			Timeout: kubeadmconfig.HealthTimeout(p.Inventory),
 		})
 	}
@@ -79,26 +84,26 @@ func (p *convergence) kubeletServer(h *host.Host) func(current string) string {
 	}
 }
 
-// heldBack keeps install, which asks nobody, from restarting anything on a running cluster. It points to apply instead.
-func (p *convergence) heldBack(action engine.Action) engine.Action {
-	if !p.installing || p.founder != nil {
-		return action
+// awaitKubelet keeps a run from ending well while a kubelet is not healthy. For a member, a plan shows that too.
+func (p *convergence) awaitKubelet(h *host.Host) engine.Action {
+	await := func(ctx context.Context) error { return withJournal(ctx, h, p.AwaitKubelet(ctx, h)) }
+	if !h.Facts.State.Member() {
+		return wait("kubelet", await)
 	}
-	var warn sync.Once
-	return engine.Funcs{OnApply: action.Apply, OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-		changes, err := action.Check(ctx)
-		for _, change := range changes {
-			if len(change.Restarts) > 0 {
-				warn.Do(func() {
-					p.held.Store(true)
-					engine.Warn(ctx, "%s differs from the inventory and is left as it is; `installer apply` changes it, with a restart", strings.Join(change.Restarts, ", "))
-				})
-				return nil, nil
+	asks := kubeadmconfig.KubeletPatch(p.Inventory, h.Node, false)[serverTLSBootstrap] == true ||
+		p.Inventory.Services.Kubelet[serverTLSBootstrap] == true || p.live != nil && p.live.Kubelet[serverTLSBootstrap] == true
+	return engine.Sequence{resource.If(asks, p.ServingCertificate(h)), engine.Funcs{
+		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+			if fault := p.KubeletFault(ctx, h, true); fault != nil {
+				return []engine.Change{{Kind: "service", Name: "kubelet", Summary: "must become healthy: " + fault.Error()}}, nil
 			}
-		}
-		return changes, err
+			return nil, nil
+		},
+		OnApply: func(ctx context.Context, _ []engine.Change) error { return await(ctx) },
 	}}
 }
+
+const serverTLSBootstrap = "serverTLSBootstrap"
 
 // storeSettings updates what joining nodes and later upgrades read, unless the members were left with their old settings.
 func (p *convergence) storeSettings(members []*engine.Step) *engine.Step {
@@ -115,18 +120,4 @@ func (p *convergence) copyConfig(h *host.Host) engine.Action {
 	return resource.Later(func(context.Context) (engine.Action, error) {
 		return resource.If(!p.held.Load() || p.restoring != nil, file), nil
 	})
-}
-
-// metadata keeps a node's labels and taints. A control plane is open to workloads exactly if it is also a worker.
-func (p *convergence) metadata(h *host.Host) engine.Action {
-	const reserved = "node-role.kubernetes.io/control-plane"
-	taints := slices.Clone(h.Taints)
-	switch {
-	case !h.Is(inventory.ControlPlane) || slices.ContainsFunc(taints, func(taint string) bool { return strings.HasPrefix(taint, reserved) }):
-	case h.Is(inventory.Worker):
-		taints = append(taints, reserved+":NoSchedule-")
-	default:
-		taints = append(taints, reserved+":NoSchedule")
-	}
-	return engine.Sequence{kube.NodeMetadata(p.API, h.Name, h.Labels, taints), p.Uncordoned(h)}
 }

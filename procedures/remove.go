@@ -75,7 +75,7 @@ func RemoveNodes(ctx context.Context, c *cluster.Cluster, names []string) (*Proc
 		p.Add("delete node", l.Name, p.forget(l), updated)
 	}
 	p.warn(ctx)
-	return &Procedure{Graph: &p.Graph}, nil
+	return &Procedure{Graph: &p.Graph, leaving: p.names}, nil
 }
 
 func (p *removal) leaves(name string) bool { return slices.Contains(p.names, name) }
@@ -92,9 +92,9 @@ func (p *removal) depart(l *leaver) engine.Action {
 	actions := engine.Sequence{
 		resource.If(p.isBackend(l), resource.Once(engine.Change{Op: engine.Delete, Kind: "backend", Name: l.Name, Summary: "take out of the balancers"},
 			func(ctx context.Context) error { return p.pool().TakeOut(ctx, l.Node) })),
-		resource.If(l.object != nil, resource.Once(engine.Change{Kind: "node", Name: l.Name, Summary: "evict its pods", Drains: true},
+		resource.If(l.object != nil, resource.Once(engine.Change{Op: engine.Modify, Kind: "node", Name: l.Name, Summary: "evict its pods", Drains: true},
 			func(ctx context.Context) error {
-				return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return p.Drain(ctx, c, l.Name) })
+				return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return c.Drain(ctx, p.DrainOf(l.Name)) })
 			})),
 		resource.If(l.host != nil && balancer.Runs(l.host), wait("hand over", func(ctx context.Context) error {
 			return balancer.HandOver(ctx, l.host, p.staying(p.With(inventory.Balancer)), p.remaining())

@@ -127,7 +127,7 @@ func (r *restoration) stage(h *host.Host) engine.Action {
 		member := manifests[controlplane.Etcd]
 		return etcd.Stage(ctx, h, snapshot, etcd.Seed{
 			Image: containerd.FullName(member.Image()), Tag: member.Tag(), Age: time.Since(r.archive.Time),
-			Name: overlay.Get[string](member.Flags(), "name"), PeerURL: overlay.Get[string](member.Flags(), "initial-advertise-peer-urls"),
+			Name: member.Flag("name"), PeerURL: member.Flag("initial-advertise-peer-urls"),
 		})
 	})
 }
@@ -200,7 +200,7 @@ func (r *restoration) start(h *host.Host) engine.Action {
 		return inOrder(
 			func() error { return etcd.PlaceStaged(ctx, h, r.dataDir()) },
 			func() error { return kubeadm.StartRestored(ctx, h, &inv, r.config) },
-			func() error { return withJournal(ctx, h, kubelet.AwaitHealthy(ctx, h)) },
+			func() error { return withJournal(ctx, h, kubelet.AwaitServing(ctx, h)) },
 			func() error { return r.admitPlane(ctx, h) },
 			func() error {
 				return awaitEndpoint(ctx, h, cmp.Or(r.config.Endpoint(), kubeadmconfig.LocalAPI(h.Node)))

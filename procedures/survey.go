@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
@@ -104,7 +106,9 @@ func (p *convergence) surveyCluster(ctx context.Context, report *preflight.Repor
 		return p.surveyWithoutAPI(ctx, down)
 	}
 	live, err := p.ReadLive(ctx)
-	if err != nil {
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) { // a flag has cut the API servers off from the cluster's objects
+		return p.surveyWithoutAPI(ctx, err)
+	} else if err != nil {
 		return err
 	}
 	if err := useRunningVersion(p.Cluster, live.Version); err != nil {
@@ -157,7 +161,7 @@ func (p *convergence) surveyWithoutAPI(ctx context.Context, down error) error {
 
 // layOver settles the configuration to reach: the cluster's own, with the inventory over it.
 func (p *convergence) layOver(stored settings.Stored) error {
-	p.Inventory = stored.Yield(p.Inventory)
+	p.Inventory, p.applied = stored.Yield(p.Inventory), stored.Cluster
 	var refusals []string
 	if p.config, refusals = stored.Wanted(p.Inventory); len(refusals) > 0 {
 		return diag.Refuse("%s", strings.Join(refusals, "\n"))
@@ -179,9 +183,17 @@ func awaitAPI(ctx context.Context, c *cluster.Cluster, timeout time.Duration) er
 func useRunningVersion(c *cluster.Cluster, running catalog.Version) error {
 	asked := c.Inventory.Version
 	if asked != running && c.Inventory.Typed[versionKey] && (!c.Inventory.BareMinor || asked.Minor != running.Minor) {
+		if asked.Compare(running) < 0 {
+			return fileIsBehind(running, asked)
+		}
 		return diag.Refuse("the cluster runs %s and %s says %s; `installer upgrade` changes a cluster's version", running, versionKey, asked)
 	}
 	return c.Use(running)
+}
+
+func fileIsBehind(running, asked catalog.Version) error {
+	return diag.Refuse("the file is behind the cluster, which runs %s while %s says %s; "+
+		"get the newer file from whoever upgraded, or set that key to %s", running, versionKey, asked, running)
 }
 
 func refuseUnfinishedUpgrade(ctx context.Context, c *cluster.Cluster) error {
@@ -223,10 +235,16 @@ func (p *convergence) reportAbsent(ctx context.Context) {
 		p.Add("connect", absent.Name, resource.Once(change, func(context.Context) error { return absent.Err }))
 	}
 	for _, stray := range p.strays {
-		advice := fmt.Sprintf("is in the cluster but not in the inventory, and is left alone; `installer remove-node %s` removes it", stray.Name)
-		engine.Warn(ctx, "%s %s", stray.Name, advice)
-		if p.planning() { // only a plan counts it as a difference
-			p.Add("unlisted node", stray.Name, resource.Once(engine.Change{Kind: "node", Name: stray.Name, Summary: advice}, nil))
-		}
+		p.leaveAlone(ctx, "unlisted node", stray.Name,
+			fmt.Sprintf("is in the cluster but not in the inventory, and is left alone; `installer remove-node %s` removes it", stray.Name))
+	}
+	p.reportLagging(ctx)
+}
+
+// leaveAlone warns of a node that another command must see to. Only a plan counts it as a difference.
+func (p *convergence) leaveAlone(ctx context.Context, step, node, advice string) {
+	engine.Warn(ctx, "%s %s", node, advice)
+	if p.planning() {
+		p.Add(step, node, resource.Once(engine.Change{Kind: "node", Name: node, Summary: advice}, nil))
 	}
 }

@@ -54,7 +54,7 @@ func (p *convergence) revokeTokens() engine.Action {
 			})
 			return due, err
 		},
-		engine.Change{Kind: "tokens", Name: "join", Summary: "revoke"},
+		engine.Change{Op: engine.Delete, Kind: "tokens", Name: "join", Summary: "revoke"},
 		func(ctx context.Context) error {
 			return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return c.RevokeJoinTokens(ctx) })
 		},

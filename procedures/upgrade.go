@@ -58,7 +58,7 @@ func Upgrade(ctx context.Context, c *cluster.Cluster, options UpgradeOptions) (*
 		return nil, err
 	}
 	// With no hop left, the steps after the hops still run: an interrupted run may have got as far as those.
-	procedure := &Procedure{Graph: &u.Graph, Preview: u.preview()}
+	procedure := &Procedure{Graph: &u.Graph, Preview: u.preview(), outline: u.outline(), strict: true}
 	last := u.Add("begin", "", u.begin())
 	if len(u.hops) > 0 {
 		last.Needs, procedure.Watch = []*engine.Step{u.stageEverything()}, u.watchAvailability
@@ -69,6 +69,7 @@ func Upgrade(ctx context.Context, c *cluster.Cluster, options UpgradeOptions) (*
 	for _, h := range u.nodes() {
 		u.Add("tidy up", h.Name, u.tidy(h), last)
 	}
+	u.Add("forget the add-ons", "", settings.ForgetAddons(u.API), last)
 	if _, err := os.Stat(options.Kubeconfig); err == nil {
 		u.Add("kubeconfig", "", localKubeconfig(c, u.live.Cluster, options.Kubeconfig), last)
 	}
@@ -103,6 +104,11 @@ func (u *upgrade) nodes() []*host.Host { return slices.Concat(u.planes, u.worker
 // begin records the hops on the hosts, so that a rerun from any machine goes to the same versions.
 func (u *upgrade) begin() engine.Action {
 	return wait("journal", func(ctx context.Context) error {
+		if len(u.hops) > 0 && len(u.journal.Hops) == 0 { // a resumed run may find them as kubeadm has left them
+			if err := withAPI(ctx, u.Cluster, func(c *kube.Client) error { return settings.SaveAddons(ctx, c) }); err != nil {
+				return err
+			}
+		}
 		if len(u.hops) == 0 || len(u.journal.Hops) == 0 || u.journal.Hops[0] != u.hops[0].Version {
 			u.journal = cluster.Journal{Serial: u.journal.Serial} // what it says is of a hop that is past
 		}

@@ -2,6 +2,7 @@ package procedures
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -57,7 +58,7 @@ func (u *upgrade) upgradeApply(hop *inventory.Cluster) engine.Action {
 			func() error {
 				return withAPI(ctx, u.Cluster, func(c *kube.Client) error { return c.AwaitLeaders(ctx, 2*time.Minute) })
 			},
-			func() error { return kubeadm.UpgradeApply(ctx, h, hop) },
+			func() error { return u.keepingAddons(ctx, kubeadm.UpgradeApply(ctx, h, hop)) },
 			func() error { u.journal.Applied = true; return u.WriteJournal(ctx, &u.journal) },
 		)
 	})
@@ -75,7 +76,7 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 		engine.Change{Kind: "kubelet", Name: h.Name, Summary: "move to " + hop.Version.String(), Restarts: []string{"kubelet"}, Drains: u.CanDrain()},
 		func(ctx context.Context) error {
 			return inOrder(
-				func() error { return upgradeNode(ctx, h, hop) },
+				func() error { return u.upgradeNode(ctx, h, hop) },
 				func() error { return restartKubelet(ctx, h, hop, runtime) },
 				func() error {
 					return withAPI(ctx, u.Cluster, func(client *kube.Client) error {
@@ -83,6 +84,7 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 						return withJournal(ctx, h, err)
 					})
 				},
+				func() error { return withJournal(ctx, h, u.AwaitKubelet(ctx, h)) },
 				func() error {
 					return unless(!h.Is(inventory.ControlPlane), func() error { return u.checkKubeletServer(ctx, h, hop) })
 				},
@@ -98,9 +100,15 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 }
 
 // upgradeNode puts the kubelet in place last, since a rerun takes a new kubelet for a finished node.
-func upgradeNode(ctx context.Context, h *host.Host, hop *inventory.Cluster) error {
+func (u *upgrade) upgradeNode(ctx context.Context, h *host.Host, hop *inventory.Cluster) error {
 	var group errgroup.Group
-	group.Go(func() error { return kubeadm.UpgradeNode(ctx, h, stagedPath(hop, kubeadm.Program), hop) })
+	group.Go(func() error {
+		err := kubeadm.UpgradeNode(ctx, h, stagedPath(hop, kubeadm.Program), hop)
+		if h.Is(inventory.ControlPlane) {
+			return u.keepingAddons(ctx, err)
+		}
+		return err
+	})
 	group.Go(func() error { return promote(ctx, h, hop, kubeadm.Program, kubectlProgram) })
 	if err := group.Wait(); err != nil {
 		return err
@@ -109,6 +117,11 @@ func upgradeNode(ctx context.Context, h *host.Host, hop *inventory.Cluster) erro
 		return err
 	}
 	return promote(ctx, h, hop, kubeletProgram)
+}
+
+// keepingAddons follows a kubeadm that may have replaced CoreDNS and kube-proxy, even if it then failed.
+func (u *upgrade) keepingAddons(ctx context.Context, failure error) error {
+	return errors.Join(failure, withAPI(ctx, u.Cluster, func(c *kube.Client) error { return settings.RestoreAddons(ctx, c) }))
 }
 
 // kubeletDue also holds for a new kubelet that started, after an interruption, before containerd had been changed.

@@ -7,8 +7,10 @@ import (
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/kubelet"
+	"installer/internal/engine"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/resource"
 )
 
 // upgradePreview is what an upgrade shows before it asks.
@@ -37,6 +39,34 @@ func (u *upgrade) preview() upgradePreview {
 		preview.WorkersAtOnce = u.limits.Workers.Size
 	}
 	return preview
+}
+
+// outline has a change for all that the hops have yet to do.
+func (u *upgrade) outline() *engine.Graph {
+	graph, config := &engine.Graph{}, u.live.Cluster
+	add := func(step, host string, change engine.Change) { graph.Add(step, host, resource.Once(change, nil)) }
+	for _, hop := range u.hops {
+		to := hop.Version.String()
+		var settings []string
+		config, settings = config.PreparedFor(hop)
+		for _, setting := range settings {
+			op := map[byte]engine.Op{'+': engine.Add, '-': engine.Delete}[setting[0]]
+			add(setting+" for "+to, "", engine.Change{Op: op, Kind: "setting", Name: setting[2:]})
+		}
+		add("add-ons "+to, "", engine.Change{Kind: "cluster", Name: hop.Name, Summary: "move to " + to})
+		for _, h := range u.nodes() {
+			version, known := catalog.Version{}, false
+			if node := u.live.Nodes[h.Name]; node != nil {
+				version, known = cluster.KubeletVersion(node)
+			}
+			if !known || version.Compare(hop.Version) < 0 {
+				add("kubelet "+to, h.Name, restartsPlane(h, engine.Change{
+					Kind: "node", Name: "programs", Summary: "move to " + to, Restarts: []string{"kubelet"}, Drains: u.CanDrain(),
+				}))
+			}
+		}
+	}
+	return graph
 }
 
 func previewHops(config kubeadmconfig.Cluster, hops []*inventory.Cluster) []hopPreview {

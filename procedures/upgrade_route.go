@@ -122,6 +122,9 @@ func (u *upgrade) chooseHops(ctx context.Context, running versions) error {
 	if bare && target.Minor >= running.newest.Minor {
 		target = slices.MaxFunc([]catalog.Version{resolve(target.Minor), running.newest}, catalog.Version.Compare)
 	}
+	if u.options.To == "" && target.Compare(running.newest) < 0 {
+		return fileIsBehind(running.newest, target)
+	}
 	hops, err := route(running, u.journal.Hops, target, resolve)
 	if err != nil {
 		return err
@@ -174,7 +177,7 @@ func route(running versions, unfinished []catalog.Version, target catalog.Versio
 		hops = append(hops, reached)
 	}
 	if target.Compare(reached) < 0 {
-		return nil, diag.Refuse("%s is older than the cluster's %s, and Kubernetes cannot be downgraded; `installer restore` returns to the snapshot taken before an upgrade", target, reached)
+		return nil, diag.Refuse("%s is older than the cluster's %s, and Kubernetes cannot be downgraded", target, reached)
 	}
 	for minor := reached.Minor + 1; minor < target.Minor; minor++ {
 		hops = append(hops, resolve(minor))

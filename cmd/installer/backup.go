@@ -55,7 +55,7 @@ func backupCommand() *cli.Command {
 
 func restoreCommand() *cli.Command {
 	var archive *backup.Archive
-	flags := []cli.Flag{&cli.StringFlag{Name: "from", Usage: "the `FILE` that backup or upgrade wrote", TakesFile: true}, kubeconfigFlag()}
+	flags := []cli.Flag{&cli.StringFlag{Name: "from", Usage: "the `FILE` that backup or upgrade wrote", TakesFile: true}, kubeconfigFlag(), lossFlag()}
 	command := changeCommand("restore", "return the cluster to a backup, and to that backup's version", true, flags,
 		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
 			return procedures.Restore(ctx, hosts, archive, kubeconfigPath(c))

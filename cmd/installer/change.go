@@ -1,17 +1,14 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -68,26 +65,7 @@ func (s *session) dryRun(ctx context.Context, build builder) (differs bool, err 
 	if err != nil {
 		return false, err
 	}
-	return s.show(ctx, procedure, s.cli.App.Writer, wantsJSON(s.cli))
-}
-
-func (s *session) show(ctx context.Context, procedure *procedures.Procedure, w io.Writer, asJSON bool) (differs bool, err error) {
-	switch {
-	case procedure.Preview != nil && asJSON:
-		return true, printJSON(s.cli, procedure.Preview)
-	case procedure.Preview != nil:
-		_, err := fmt.Fprint(w, s.reporter.Redact(procedure.Preview.String()))
-		return true, err
-	}
-	result, err := engine.Plan(ctx, procedure.Graph, engine.Options{})
-	if result == nil || ctx.Err() != nil {
-		return false, err
-	}
-	write := report.Plan
-	if asJSON {
-		write = report.PlanJSON
-	}
-	return result.Differs(), errors.Join(err, write(w, result, s.reporter.Redact))
+	return s.show(ctx, procedure)
 }
 
 // change runs a procedure under the cluster's lock.
@@ -99,8 +77,8 @@ func (s *session) change(ctx context.Context, asks bool, build builder) error {
 	defer release()
 	for first := true; ; first = false {
 		procedure, err := s.prepare(ctx, build)
-		if err == nil && asks {
-			err = s.confirm(ctx, procedure)
+		if err == nil {
+			err = s.admit(ctx, procedure, asks)
 		}
 		if err == nil {
 			err = s.execute(ctx, procedure)
@@ -150,33 +128,6 @@ func operator() string {
 	return name + "@" + machine
 }
 
-func (s *session) confirm(ctx context.Context, procedure *procedures.Procedure) error {
-	differs, err := s.show(ctx, procedure, s.cli.App.ErrWriter, false)
-	if err != nil {
-		if ctx.Err() != nil {
-			return err
-		}
-		differs = true // a step that cannot be checked yet may be mended by an earlier one; the run will tell
-	}
-	if !differs || s.cli.Bool("yes") {
-		return nil
-	}
-	fmt.Fprint(s.cli.App.ErrWriter, "Go ahead? [y/N] ")
-	answers := make(chan string, 1)
-	go func() {
-		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
-		answers <- strings.ToLower(strings.TrimSpace(answer))
-	}()
-	select {
-	case answer := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-ctx.Done():
-	}
-	return diag.Refuse("not confirmed; nothing was changed")
-}
-
 func (s *session) execute(ctx context.Context, procedure *procedures.Procedure) error {
 	stopWatching := func() {}
 	if procedure.Watch != nil {
@@ -192,6 +143,7 @@ func (s *session) execute(ctx context.Context, procedure *procedures.Procedure) 
 	if result == nil {
 		return failure
 	}
+	result.Subject = s.subject()
 	if cause := context.Cause(ctx); errors.Is(cause, lock.ErrLost) {
 		failure = cause
 	}

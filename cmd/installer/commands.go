@@ -42,6 +42,7 @@ func upgradeCommand() *cli.Command {
 		&cli.StringFlag{Name: "to", Usage: "the `VERSION` to reach, such as v1.31 or v1.31.4", DefaultText: "the inventory's"},
 		&cli.BoolFlag{Name: "ignore-removed-apis", Usage: "go ahead although clients have asked for APIs that the upgrade removes"},
 		budgetsFlag(),
+		lossFlag(),
 		kubeconfigFlag(),
 	}
 	return changeCommand("upgrade", "move the cluster to a later version, across any number of minors", true, flags,
@@ -53,14 +54,14 @@ func upgradeCommand() *cli.Command {
 }
 
 func applyCommand() *cli.Command {
-	return changeCommand("apply", "make the cluster match the inventory", true, []cli.Flag{kubeconfigFlag(), budgetsFlag()},
+	return changeCommand("apply", "make the cluster match the inventory", true, []cli.Flag{kubeconfigFlag(), budgetsFlag(), lossFlag()},
 		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
 			return procedures.Apply(ctx, hosts, kubeconfigPath(c))
 		})
 }
 
 func planCommand() *cli.Command {
-	flags := append(connectionFlags(), outputFlag(), &cli.BoolFlag{Name: "exit-code", Usage: "exit with 3 if anything differs"})
+	flags := append(connectionFlags(), outputFlag(), budgetsFlag(), &cli.BoolFlag{Name: "exit-code", Usage: "exit with 3 if anything differs"})
 	return &cli.Command{Name: "plan", Usage: "show what apply would change", Flags: flags, Action: func(c *cli.Context) error {
 		return withSession(c, func(ctx context.Context, s *session) error {
 			differs, err := s.dryRun(ctx, func(ctx context.Context, _ *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {

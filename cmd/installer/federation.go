@@ -146,13 +146,11 @@ func federationChange(name, usage string, asks bool, flags []cli.Flag, build fun
 			}
 			procedure := &procedures.Procedure{Graph: graph}
 			if c.Bool("dry-run") {
-				_, err := s.show(ctx, procedure, c.App.Writer, wantsJSON(c))
+				_, err := s.show(ctx, procedure)
 				return err
 			}
-			if asks {
-				if err := s.confirm(ctx, procedure); err != nil {
-					return err
-				}
+			if err := s.admit(ctx, procedure, asks); err != nil {
+				return err
 			}
 			return s.execute(ctx, procedure)
 		})

@@ -26,6 +26,13 @@ func budgetsFlag() cli.Flag {
 	return &cli.BoolFlag{Name: ignoreBudgets, Usage: "delete the pods that a disruption budget holds once a drain has stalled for a minute"}
 }
 
+const allowLoss = "allow-data-loss"
+
+// lossFlag is for the commands that can destroy what nothing brings back. loadSource reads it.
+func lossFlag() cli.Flag {
+	return &cli.BoolFlag{Name: allowLoss, Usage: "go ahead although the plan lists a loss of data"}
+}
+
 // outputFlag is -o text|json. Read it with wantsJSON.
 func outputFlag() cli.Flag { return formatFlag("text", "json") }
 

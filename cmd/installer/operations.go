@@ -11,7 +11,7 @@ import (
 )
 
 func removeNodeCommand() *cli.Command {
-	command := changeCommand("remove-node", "take nodes out of the cluster, alive or dead", true, []cli.Flag{budgetsFlag()},
+	command := changeCommand("remove-node", "take nodes out of the cluster, alive or dead", true, []cli.Flag{budgetsFlag(), lossFlag()},
 		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
 			return procedures.RemoveNodes(ctx, hosts, c.Args().Slice())
 		})
@@ -26,7 +26,7 @@ func removeNodeCommand() *cli.Command {
 }
 
 func rebootCommand() *cli.Command {
-	command := changeCommand("reboot", "drain and restart the named hosts, or all, a few at a time", true, []cli.Flag{budgetsFlag()},
+	command := changeCommand("reboot", "drain and restart the named hosts, or all, a few at a time", true, []cli.Flag{budgetsFlag(), lossFlag()},
 		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
 			return procedures.Reboot(ctx, hosts, c.Args().Slice())
 		})

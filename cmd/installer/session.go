@@ -169,7 +169,10 @@ func loadSource(c *cli.Context) (cluster.Source, error) {
 			return again.Cluster, nil
 		}
 	}
-	return cluster.Source{Inventory: loaded.Cluster, Path: loaded.Path, At: at(false), Passing: at(true), IgnoreBudgets: c.Bool(ignoreBudgets)}, nil
+	return cluster.Source{
+		Inventory: loaded.Cluster, Path: loaded.Path, At: at(false), Passing: at(true),
+		IgnoreBudgets: c.Bool(ignoreBudgets), AllowLoss: c.Bool(allowLoss),
+	}, nil
 }
 
 // commandName returns the command with its subcommand, such as "certs list".

@@ -36,6 +36,8 @@ type Source struct {
 	Bundle *bundle.Archive
 	// IgnoreBudgets lets a drain delete the pods that a disruption budget holds.
 	IgnoreBudgets bool
+	// AllowLoss is the user's consent to the losses that a review lists.
+	AllowLoss bool
 	// Connect logs in to a node.
 	Connect func(context.Context, inventory.Node) (remote.Conn, error)
 }

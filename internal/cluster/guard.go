@@ -9,7 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"installer/internal/component/controlplane"
@@ -133,41 +132,6 @@ func (c *Cluster) InBalancers(h *host.Host) engine.Action {
 	))
 }
 
-// CanDrain reports whether a node's pods have anywhere else to go.
-func (c *Cluster) CanDrain() bool {
-	return len(Members(c.Nodes())) > 1 || slices.ContainsFunc(c.Absent, func(a Absent) bool { return a.InKubernetes() })
-}
-
-// Drain moves the pods off a node, in the time and with the regard for budgets that the user chose.
-func (c *Cluster) Drain(ctx context.Context, client *kube.Client, node string) error {
-	if c.IgnoreBudgets {
-		return client.DrainPastBudgets(ctx, node, c.Inventory.Rollout.DrainTimeout)
-	}
-	return client.Drain(ctx, node, c.Inventory.Rollout.DrainTimeout)
-}
-
-// Drained surrounds a change with a drain. A node that the change leaves unhealthy stays cordoned.
-func (c *Cluster) Drained(h *host.Host) resource.Guard {
-	return func(ctx context.Context, change func(context.Context) error) error {
-		if !c.CanDrain() {
-			return change(ctx)
-		}
-		client, err := c.API(ctx)
-		if err != nil {
-			return err
-		}
-		engine.Note(ctx, "draining")
-		if err := c.Drain(ctx, client, h.Name); err != nil {
-			return errors.Join(err, client.Uncordon(ctx, h.Name))
-		}
-		failure := change(ctx)
-		if failure != nil && !errors.As(failure, &resource.Reverted{}) {
-			return failure
-		}
-		return errors.Join(failure, client.Uncordon(ctx, h.Name))
-	}
-}
-
 // Uncordoned lifts a cordon that an interrupted run had set, once the node is Ready.
 func (c *Cluster) Uncordoned(h *host.Host) engine.Action {
 	return resource.When(
@@ -195,7 +159,7 @@ func (c *Cluster) Node(ctx context.Context, name string) (*corev1.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	return client.Node(ctx, name)
 }
 
 // AwaitHeartbeat waits until the cluster hears from the kubelet that runs now, and finds the node Ready.

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"slices"
+
+	"installer/internal/diag"
 )
 
 // Funcs makes an Action of two functions.
@@ -21,17 +23,16 @@ func (f Funcs) Apply(ctx context.Context, changes []Change) error { return f.OnA
 type Sequence []Action
 
 // Check returns the changes of all the actions. One that cannot be checked while an earlier one differs may only
-// be waiting for that one, so its error is left for its turn.
+// be waiting for that one, so its error is left for its turn, unless it is a refusal.
 func (s Sequence) Check(ctx context.Context) ([]Change, error) {
 	var all []Change
 	for _, action := range s {
 		changes, err := action.Check(ctx)
-		if err != nil && len(Visible(all)) > 0 {
-			return all, nil
-		} else if err != nil {
+		if err == nil {
+			all = append(all, changes...)
+		} else if diag.IsRefusal(err) || len(Visible(all)) == 0 {
 			return nil, err
 		}
-		all = append(all, changes...)
 	}
 	return all, nil
 }

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"slices"
 	"testing"
+
+	"installer/internal/diag"
 )
 
 func TestSequenceChecksWhatItCan(t *testing.T) {
 	failure := errors.New("no such program")
 	first, last, quiet := finding(nil, Change{Name: "first"}), finding(nil, Change{Name: "last"}), finding(nil, Change{Name: "record", Quiet: true})
+	refusal := diag.Refuse("never")
 	for _, test := range []struct {
 		name     string
 		sequence Sequence
@@ -17,7 +20,8 @@ func TestSequenceChecksWhatItCan(t *testing.T) {
 		err      error
 	}{
 		{"all are checked", Sequence{first, quiet, last}, []string{"first", "record", "last"}, nil},
-		{"an error after a change waits", Sequence{first, finding(failure), last}, []string{"first"}, nil},
+		{"an error after a change waits", Sequence{first, finding(failure), last}, []string{"first", "last"}, nil},
+		{"a refusal never does", Sequence{first, finding(refusal)}, nil, refusal},
 		{"one after no change does not", Sequence{finding(nil), finding(failure), last}, nil, failure},
 		{"nor one after bookkeeping", Sequence{quiet, finding(failure)}, nil, failure},
 	} {

@@ -25,6 +25,8 @@ type Change struct {
 	Restarts []string `json:"restarts,omitempty"`
 	// Drains says that the node is drained first.
 	Drains bool `json:"drains,omitempty"`
+	// EmptyDirs counts the drained pods whose emptyDir volumes end with them.
+	EmptyDirs int `json:"empty_dirs,omitempty"`
 	// PausesAPI says that no API server answers for a while.
 	PausesAPI bool `json:"pauses_api,omitempty"`
 	// Losses lists what the change destroys for good. A run that has any needs the user's consent before it starts.

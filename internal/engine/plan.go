@@ -6,14 +6,16 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"installer/internal/diag"
 )
 
 // checksAtOnce keeps the memory of the checks in flight from growing with the cluster.
 const checksAtOnce = 1024
 
 // Plan checks the steps side by side, whatever its needs and limits, and changes nothing. A step whose check fails is
-// Pending, not Failed, if something that it needs, directly or not, has yet to be applied. Stop cancels the checks.
-// The Result and the error are as for Run.
+// Pending, not Failed, if a visible change comes before it, directly or not, and the error is no refusal.
+// Stop cancels the checks. The Result and the error are as for Run.
 func Plan(ctx context.Context, graph *Graph, options Options) (*Result, error) {
 	steps, err := graph.sorted()
 	if err != nil {
@@ -54,15 +56,15 @@ func Plan(ctx context.Context, graph *Graph, options Options) (*Result, error) {
 	unapplied := map[*Step]bool{}
 	for _, step := range steps {
 		entry := entries[step]
-		behind := slices.ContainsFunc(step.Needs, func(need *Step) bool { return unapplied[need] })
-		unapplied[step] = behind || entry.Outcome == Differs
+		behind := slices.ContainsFunc(slices.Concat(step.Needs, step.After), func(need *Step) bool { return unapplied[need] })
+		unapplied[step] = behind || len(Visible(entry.Changes)) > 0
 		if entry.Outcome != Failed {
 			continue
 		}
 		switch {
 		case stopped(ctx, options.Stop):
 			entry.Outcome, entry.Err, err = Skipped, nil, ErrInterrupted
-		case behind:
+		case behind && !diag.IsRefusal(entry.Err):
 			entry.Outcome = Pending
 		}
 		entry.announce(ctx)

@@ -23,6 +23,8 @@ const (
 
 // Result is what became of a graph.
 type Result struct {
+	// Subject names what the graph works on. It is for the caller to set.
+	Subject string
 	// Planned says that the steps were only checked.
 	Planned    bool
 	Start, End time.Time

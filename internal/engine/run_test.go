@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"installer/internal/diag"
 	"installer/internal/event"
 )
 
@@ -185,11 +186,13 @@ func TestPlan(t *testing.T) {
 	differs := g.Add("a", "", job(0, errors.New("a plan must not apply")))
 	right := g.Add("b", "", finding(nil), g.Barrier("between", differs))
 	g.Add("d", "", finding(broken), g.Add("c", "", finding(broken), right))
-	g.Add("e", "", finding(broken)).Following(differs)
+	g.Add("e", "", finding(broken), g.Add("wait", "", finding(nil, Change{Quiet: true})))
+	g.Add("f", "", finding(broken)).Following(differs)
+	g.Add("g", "", finding(diag.Refuse("never")), differs)
 
 	result, err := Plan(t.Context(), &g, Options{})
-	wantOutcomes(t, result, "a=differs b=satisfied c=pending d=pending e=failed")
-	if err == nil || err.Error() != "e: no such command" || !result.Differs() {
+	wantOutcomes(t, result, "a=differs b=satisfied c=pending d=pending wait=differs e=failed f=pending g=failed")
+	if err == nil || err.Error() != "e: no such command\ng: never" || !result.Differs() {
 		t.Errorf("error is %v, and Differs is %v", err, result.Differs())
 	}
 }

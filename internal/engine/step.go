@@ -9,6 +9,7 @@ import (
 // Action brings one thing to its wanted state. It can be killed at any point and run again.
 type Action interface {
 	// Check changes nothing, and returns what Apply would change. A failed probe is an error.
+	// An error from diag.Refuse says that no earlier step can remove the cause.
 	Check(ctx context.Context) ([]Change, error)
 	// Apply is given what Check has just returned, which is never empty.
 	Apply(ctx context.Context, changes []Change) error

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,15 +23,34 @@ type Probe struct {
 }
 
 type batch struct {
-	mutex   sync.Mutex
-	waiting []*Probe
-	expired bool
+	mutex             sync.Mutex
+	declared, waiting []*Probe
+	expired           bool
+	changes           int
 }
 
 func (b *batch) expire() {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	b.expired, b.waiting = true, nil
+	b.expired, b.declared, b.waiting = true, nil, nil
+	b.changes++
+}
+
+// Rewind makes the next Read fetch all the probes anew, for the run that follows a plan.
+func (h *Host) Rewind() {
+	h.probes.mutex.Lock()
+	defer h.probes.mutex.Unlock()
+	h.probes.waiting = slices.Clone(h.probes.declared)
+	for _, probe := range h.probes.waiting {
+		probe.output = nil
+	}
+}
+
+// Generation grows with each command that may have changed the host.
+func (h *Host) Generation() int {
+	h.probes.mutex.Lock()
+	defer h.probes.mutex.Unlock()
+	return h.probes.changes
 }
 
 // Probe declares a command, which takes arguments only: no input and no environment.
@@ -39,7 +59,7 @@ func (h *Host) Probe(cmd remote.Cmd) *Probe {
 	h.probes.mutex.Lock()
 	defer h.probes.mutex.Unlock()
 	if !h.probes.expired {
-		h.probes.waiting = append(h.probes.waiting, probe)
+		h.probes.declared, h.probes.waiting = append(h.probes.declared, probe), append(h.probes.waiting, probe)
 	}
 	return probe
 }

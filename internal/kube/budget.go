@@ -1,9 +1,7 @@
 package kube
 
 import (
-	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -20,33 +18,9 @@ type budget struct {
 	pods     int
 }
 
-// BlockingBudgets returns a sentence for each disruption budget that would block a drain of nodes however long it
-// waited: one that allows no eviction even with all its pods healthy, or that shares a pod with another.
-func (c *Client) BlockingBudgets(ctx context.Context, nodes []string) ([]string, error) {
-	list, err := c.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("listing disruption budgets: %w", err)
-	}
-	byNamespace := map[string][]*budget{}
-	for _, b := range parseBudgets(list.Items) {
-		byNamespace[b.Namespace] = append(byNamespace[b.Namespace], b)
-	}
-	drained := map[string]bool{}
-	for _, node := range nodes {
-		drained[node] = true
-	}
-	var sentences []string
-	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
-		pods, err := c.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
-		if err != nil {
-			return nil, fmt.Errorf("listing the pods of %s: %w", namespace, err)
-		}
-		sentences = append(sentences, blocking(byNamespace[namespace], pods.Items, drained)...)
-	}
-	return sentences, nil
-}
-
-func blocking(budgets []*budget, pods []corev1.Pod, drained map[string]bool) []string {
+// blocking returns a sentence for each of a namespace's budgets that allows no eviction even with all its pods
+// healthy, or that shares a pod with another.
+func blocking(budgets []*budget, pods []corev1.Pod, evicted func(corev1.Pod) bool) []string {
 	covers := make([][]*budget, len(pods))
 	for i, pod := range pods {
 		covers[i] = covering(budgets, pod)
@@ -58,7 +32,7 @@ func blocking(budgets []*budget, pods []corev1.Pod, drained map[string]bool) []s
 	said := map[string]bool{}
 	for i, pod := range pods {
 		names := strings.Join(budgetNames(covers[i]), " and ")
-		if names == "" || said[names] || !drained[pod.Spec.NodeName] || !budgeted(pod) {
+		if names == "" || said[names] || !evicted(pod) || pod.Status.Phase == corev1.PodPending {
 			continue
 		}
 		where := fmt.Sprintf("pod %s on node %s", podName(pod), pod.Spec.NodeName)
@@ -81,9 +55,9 @@ func budgeted(pod corev1.Pod) bool {
 	return !stays && !finished(pod) && pod.DeletionTimestamp == nil
 }
 
-// impossible says why the budget would allow no eviction even with all its pods healthy, or returns "".
-func (b *budget) impossible() string {
-	expected, required := int(b.Status.ExpectedPods), int(b.Status.DesiredHealthy)
+// counts returns how many pods the budget expects, and how many of them must stay healthy.
+func (b *budget) counts() (expected, required int) {
+	expected, required = int(b.Status.ExpectedPods), int(b.Status.DesiredHealthy)
 	if b.Status.ObservedGeneration < b.Generation {
 		// The controller has not caught up, or cannot count this budget's pods.
 		expected, required = b.pods, 0
@@ -93,6 +67,12 @@ func (b *budget) impossible() string {
 			required = expected - n
 		}
 	}
+	return expected, required
+}
+
+// impossible says why the budget would allow no eviction even with all its pods healthy, or returns "".
+func (b *budget) impossible() string {
+	expected, required := b.counts()
 	for _, condition := range b.Status.Conditions {
 		if condition.Reason == policyv1.SyncFailedReason {
 			return "Kubernetes cannot evaluate it: " + condition.Message
@@ -120,8 +100,10 @@ func parseBudgets(items []policyv1.PodDisruptionBudget) []*budget {
 
 // covering takes the budgets of the pod's namespace.
 func covering(budgets []*budget, pod corev1.Pod) []*budget {
-	return slices.DeleteFunc(slices.Clone(budgets), func(b *budget) bool { return !b.selector.Matches(labels.Set(pod.Labels)) })
+	return slices.DeleteFunc(slices.Clone(budgets), func(b *budget) bool { return !b.covers(pod) })
 }
+
+func (b *budget) covers(pod corev1.Pod) bool { return b.selector.Matches(labels.Set(pod.Labels)) }
 
 func budgetNames(budgets []*budget) []string {
 	names := make([]string, len(budgets))

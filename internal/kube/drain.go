@@ -29,9 +29,24 @@ const (
 	timeToStop = 45 * time.Second
 )
 
+// Drain says how a node is emptied.
+type Drain struct {
+	Node string
+	// Taints, if set, are NoExecute taints that the node is about to get. Pods that tolerate them for good stay.
+	Taints []corev1.Taint
+	// Lasting says that the pods will not be able to return to the node.
+	Lasting bool
+	Timeout time.Duration
+	// PastBudgets deletes the pods whose eviction a budget still refuses once the drain has stalled.
+	PastBudgets bool
+	// AllowLoss evicts pods that nothing brings back, and those marked not safe to evict.
+	AllowLoss bool
+}
+
 // draining is one call of Drain.
 type draining struct {
 	*Client
+	spec Drain
 	node string
 	// leaving is fixed at the start: a pod that tolerates the cordon may come back, and must not be chased for ever.
 	leaving map[types.UID]bool
@@ -43,23 +58,26 @@ type draining struct {
 }
 
 // Drain cordons the node, evicts its pods as their disruption budgets allow, and waits until they are gone.
-// Cluster DNS goes first, and keeps a ready replica. Static pods and those of DaemonSets stay; pods with emptyDir
-// volumes or no controller go. On a node that is not Ready, or is gone, nobody would confirm that a pod has
-// stopped, so evicting it is enough.
-func (c *Client) Drain(ctx context.Context, node string, timeout time.Duration) error {
-	return (&draining{Client: c, node: node}).run(ctx, timeout)
-}
-
-// DrainPastBudgets is Drain, but deletes the pods whose eviction a budget still refuses once the drain has stalled.
-func (c *Client) DrainPastBudgets(ctx context.Context, node string, timeout time.Duration) error {
-	return (&draining{Client: c, node: node, deleteBy: time.Now().Add(timeout - max(timeout/4, timeToStop))}).run(ctx, timeout)
-}
-
-func (d *draining) run(ctx context.Context, timeout time.Duration) error {
+// Cluster DNS goes first, and keeps a ready replica. Static pods and those of DaemonSets stay. On a node that is
+// not Ready, or is gone, nobody would confirm that a pod has stopped, so evicting it is enough.
+func (c *Client) Drain(ctx context.Context, spec Drain) error {
+	d := &draining{Client: c, spec: spec, node: spec.Node}
+	if spec.PastBudgets {
+		d.deleteBy = time.Now().Add(spec.Timeout - max(spec.Timeout/4, timeToStop))
+	}
 	if err := d.Cordon(ctx, d.node); err != nil {
 		return err
 	}
-	return d.awaitWatching(ctx, d.CoreV1().Pods(metav1.NamespaceAll), "spec.nodeName="+d.node, "node "+d.node+" to drain", timeout, d.advance)
+	pods := d.CoreV1().Pods(metav1.NamespaceAll)
+	return d.awaitWatching(ctx, pods, "spec.nodeName="+d.node, "node "+d.node+" to drain", spec.Timeout, d.advance)
+}
+
+// spares reports whether the drain is only for taints that the pod tolerates.
+func (d Drain) spares(pod corev1.Pod) bool {
+	lasting := slices.DeleteFunc(slices.Clone(pod.Spec.Tolerations), func(t corev1.Toleration) bool {
+		return t.TolerationSeconds != nil
+	})
+	return len(d.Taints) > 0 && !slices.ContainsFunc(d.Taints, func(t corev1.Taint) bool { return !Tolerates(lasting, t) })
 }
 
 // helper lends us kubectl's choice of pods and its evictions. The loop is ours, since kubectl's outlives its
@@ -129,14 +147,20 @@ func (d *draining) remaining(ctx context.Context) ([]corev1.Pod, error) {
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
-	d.leaving = map[types.UID]bool{}
-	for _, pod := range list.Pods() {
-		d.leaving[pod.UID] = true
-		if metav1.GetControllerOf(&pod) == nil && !finished(pod) {
-			engine.Warn(ctx, "pod %s has no controller: nothing will start it again after the drain of %s", podName(pod), d.node)
+	pods := slices.DeleteFunc(list.Pods(), d.spec.spares)
+	leaving := map[types.UID]bool{}
+	for _, pod := range pods {
+		leaving[pod.UID] = true
+		loss, err := d.lossOf(ctx, pod)
+		if err != nil {
+			return nil, err
+		}
+		if loss != "" && !d.spec.AllowLoss { // it has come since the run was reviewed
+			return nil, engine.Final(errors.New(loss + "; move it, or pass --allow-data-loss"))
 		}
 	}
-	return list.Pods(), nil
+	d.leaving = leaving
+	return pods, nil
 }
 
 func (d *draining) evict(ctx context.Context, pod corev1.Pod) error {
@@ -147,8 +171,8 @@ func (d *draining) evict(ctx context.Context, pod corev1.Pod) error {
 	// The API refuses with 429 for one budget, and with 500 for several.
 	if apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err) {
 		if list, listErr := d.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{}); listErr == nil {
-			if names := budgetNames(covering(parseBudgets(list.Items), pod)); len(names) > 0 {
-				return d.held(ctx, pod, strings.Join(names, " and "), err)
+			if budgets := covering(parseBudgets(list.Items), pod); len(budgets) > 0 {
+				return d.held(ctx, pod, budgets, err)
 			}
 		}
 	}
@@ -156,8 +180,12 @@ func (d *draining) evict(ctx context.Context, pod corev1.Pod) error {
 }
 
 // held deals with a pod whose eviction has just been refused for its budgets.
-func (d *draining) held(ctx context.Context, pod corev1.Pod, budgets string, refusal error) error {
+func (d *draining) held(ctx context.Context, pod corev1.Pod, holders []*budget, refusal error) error {
+	budgets := strings.Join(budgetNames(holders), " and ")
 	state := fmt.Sprintf("pod %s is held by disruption budget %s", podName(pod), budgets)
+	if cause := d.whyShort(ctx, holders[0]); cause != "" {
+		state += ", while " + cause
+	}
 	switch {
 	case d.deleteBy.IsZero():
 		return fmt.Errorf("%s (--ignore-disruption-budgets would delete it): %w", state, refusal)
@@ -170,4 +198,14 @@ func (d *draining) held(ctx context.Context, pod corev1.Pod, budgets string, ref
 	}
 	engine.Warn(ctx, "deleted pod %s against disruption budget %s", podName(pod), budgets)
 	return nil
+}
+
+// whyShort names a pod that a budget is waiting for, such as a replacement that cannot be scheduled.
+func (d *draining) whyShort(ctx context.Context, b *budget) string {
+	pods, _ := d.podsOf(ctx, b.Namespace, b.Spec.Selector) // the refusal stands without its cause
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return serving(pod) || finished(pod) })
+	if len(pods) == 0 {
+		return ""
+	}
+	return podState(pods[max(0, slices.IndexFunc(pods, unschedulable))])
 }

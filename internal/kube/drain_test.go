@@ -11,9 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-
-	"installer/internal/engine"
-	"installer/internal/event"
 )
 
 func TestOnlyOurCordonIsLifted(t *testing.T) {
@@ -45,15 +42,8 @@ func TestDrainChoosesItsPods(t *testing.T) {
 			c.add(newPod(name+"-tolerates-cordon", "web", "ReplicaSet", "w1", true))
 			return nil
 		}
-		var warnings []string
-		ctx := engine.WithSink(t.Context(), event.SinkFunc(func(e event.Event) {
-			if e.Kind == event.Warning {
-				warnings = append(warnings, e.Message)
-			}
-		}))
-		wantError(t, c.Drain(ctx, "w1", time.Minute), "")
+		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}), "")
 		wantList(t, slices.Sorted(slices.Values(c.evicted)), "bare", "web")
-		wantList(t, warnings, "pod kube-system/bare has no controller: nothing will start it again after the drain of w1")
 	})
 }
 
@@ -67,8 +57,8 @@ func TestDrainRespectsBudgets(t *testing.T) {
 			}
 			return nil
 		}
-		wantError(t, c.Drain(t.Context(), "w1", time.Minute), "pod kube-system/web is held by disruption budget kube-system/keep")
-		wantError(t, c.Drain(t.Context(), "w1", time.Minute), "")
+		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}), "pod kube-system/web is held by disruption budget kube-system/keep")
+		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}), "")
 		if late := time.Since(allowed); late > 2*time.Second {
 			t.Errorf("ended %s after the budget allowed", late)
 		}
@@ -86,13 +76,13 @@ func TestBudgetsAreBypassedOnlyOnRequest(t *testing.T) {
 			}
 			return nil
 		}
-		wantError(t, c.Drain(t.Context(), "w1", time.Minute), "kube-system/never (--ignore-disruption-budgets would delete it)")
-		wantError(t, c.DrainPastBudgets(t.Context(), "w1", time.Minute), "")
+		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}), "kube-system/never (--ignore-disruption-budgets would delete it)")
+		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, PastBudgets: true, AllowLoss: true}), "")
 		wantList(t, c.evicted, "web")
 
 		c.add(newPod("db", "db", "StatefulSet", "w1", true))
 		c.onEvict = func(string) error { return apierrors.NewBadRequest("a webhook says no") }
-		wantError(t, c.DrainPastBudgets(t.Context(), "w1", time.Minute), "a webhook says no")
+		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, PastBudgets: true, AllowLoss: true}), "a webhook says no")
 	})
 }
 
@@ -110,7 +100,7 @@ func TestABudgetThatLetsPodsGoSlowlyIsNotBypassed(t *testing.T) {
 			next = time.Now().Add(40 * time.Second)
 			return nil
 		}
-		wantError(t, c.DrainPastBudgets(t.Context(), "w1", 10*time.Minute), "")
+		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: 10 * time.Minute, PastBudgets: true, AllowLoss: true}), "")
 		wantList(t, slices.Sorted(slices.Values(c.evicted)), "a", "b", "c", "d")
 	})
 }
@@ -131,7 +121,7 @@ func TestWhenAHeldPodIsDeleted(t *testing.T) {
 			c.add(newBudget("never", test.app, 2, 2))
 			c.onEvict = func(string) error { return apierrors.NewTooManyRequests("no", 10) }
 			start := time.Now()
-			wantError(t, c.DrainPastBudgets(t.Context(), "w1", test.timeout), "")
+			wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: test.timeout, PastBudgets: true, AllowLoss: true}), "")
 			if took := time.Since(start); took < test.want || took > test.want+5*time.Second {
 				t.Errorf("%v: took %s", test, took)
 			}
@@ -144,7 +134,7 @@ func TestDrainWaitsForTerminationOnlyOnLiveNodes(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			pod := newPod("web", "web", "ReplicaSet", "w1", true)
 			pod.DeletionTimestamp = new(metav1.Now())
-			wantError(t, newCluster(newNode("w1", ready), pod).Drain(t.Context(), "w1", time.Minute), want)
+			wantError(t, newCluster(newNode("w1", ready), pod).Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}), want)
 		})
 	}
 }
@@ -167,10 +157,10 @@ func TestDrainKeepsOneDNSReplica(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := dnsCluster("w1", "w1")
 		c.add(dnsPod("starting", "w2", false))
-		wantError(t, c.Drain(t.Context(), "w1", time.Minute), "no ready replica on another node: pod kube-system/starting on w2 is not ready")
+		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}), "no ready replica on another node: pod kube-system/starting on w2 is not ready")
 		wantList(t, c.evicted, "dns-a")
 		c.add(dnsPod("started", "w2", true))
-		wantError(t, c.Drain(t.Context(), "w1", time.Minute), "")
+		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}), "")
 		wantList(t, c.evicted, "dns-a", "dns-b")
 	})
 }
@@ -180,7 +170,7 @@ func TestConcurrentDrainsKeepOneDNSReplica(t *testing.T) {
 		c := dnsCluster("w1", "w2")
 		errs := make(chan error)
 		for _, node := range []string{"w1", "w2"} {
-			go func() { errs <- c.Drain(t.Context(), node, time.Minute) }()
+			go func() { errs <- c.Drain(t.Context(), Drain{Node: node, Timeout: time.Minute, AllowLoss: true}) }()
 		}
 		wantError(t, <-errs, "")
 		wantError(t, <-errs, "cluster DNS has no replica on another node yet")
@@ -212,7 +202,7 @@ func TestDrainGoesAheadWhenDNSCannotBeKept(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			c := prepare(t)
-			err := c.Drain(t.Context(), "w1", time.Minute)
+			err := c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true})
 			if left := must(c.CoreV1().Pods("").List(t.Context(), metav1.ListOptions{FieldSelector: "spec.nodeName=w1"})); err != nil || len(left.Items) > 0 {
 				t.Errorf("%s: error %v, %d pods left", name, err, len(left.Items))
 			}
@@ -224,6 +214,7 @@ func TestBlockingBudgets(t *testing.T) {
 	fresh := newBudget("fresh", "new", 0, 0)
 	fresh.Generation, fresh.Spec.MaxUnavailable = 1, new(intstr.FromString("0%"))
 	c := newCluster(
+		newNode("w2", true),
 		newBudget("all", "db", 2, 2), newPod("db-0", "db", "StatefulSet", "w1", true), newPod("db-1", "db", "StatefulSet", "w1", true),
 		newBudget("slack", "web", 1, 2), newPod("web-0", "web", "ReplicaSet", "w1", true), newPod("web-1", "web", "ReplicaSet", "w2", false),
 		newBudget("elsewhere", "far", 1, 1), newPod("far", "far", "ReplicaSet", "w2", true),
@@ -231,7 +222,7 @@ func TestBlockingBudgets(t *testing.T) {
 		newBudget("one", "twice", 1, 3), newBudget("two", "twice", 1, 3), newPod("twice", "twice", "ReplicaSet", "w1", true),
 		fresh, newPod("new", "new", "ReplicaSet", "w1", true),
 	)
-	wantList(t, must(c.BlockingBudgets(t.Context(), []string{"w1"})),
+	wantList(t, forecast(t, c, Drain{Node: "w1"}).Stalls,
 		"disruption budget kube-system/all can never let pod kube-system/db-0 on node w1 be evicted: it needs 2 healthy of 2; add a replica or relax the budget",
 		"disruption budget kube-system/fresh can never let pod kube-system/new on node w1 be evicted: it needs 1 healthy of 1; add a replica or relax the budget",
 		"disruption budgets kube-system/one and kube-system/two each cover pod kube-system/twice on node w1, and Kubernetes evicts no pod that has more than one; narrow their selectors",

@@ -38,8 +38,14 @@ type nodeMetadata struct {
 // NodeMetadata gives a node its labels and taints. Taints are in kubectl's syntax, where a trailing dash removes,
 // unless the same taint is also asked for. What the action set earlier and is no longer given is removed.
 // A label that was already right when first seen is somebody else's, and stays; a taint is not, since nodes register with ours.
+// The caller drains the node for a change that says so.
 func NodeMetadata(client func(ctx context.Context) (*Client, error), name string, labels map[string]string, taints []string) engine.Action {
 	return nodeMetadata{client, name, labels, taints}
+}
+
+// PlanMetadata gives a copy of a Node what NodeMetadata would.
+func PlanMetadata(node *corev1.Node, labels map[string]string, taints []string) {
+	_, _ = nodeMetadata{labels: labels, taints: taints}.edit(node) // NodeMetadata reports what is wrong
 }
 
 func (m nodeMetadata) Check(ctx context.Context) ([]engine.Change, error) {
@@ -49,7 +55,11 @@ func (m nodeMetadata) Check(ctx context.Context) ([]engine.Change, error) {
 	}
 	node, err := c.CoreV1().Nodes().Get(ctx, m.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		node = &corev1.Node{}
+		changes, err := m.edit(&corev1.Node{})
+		for i := range changes {
+			changes[i].Drains = false // it will register with its taints
+		}
+		return changes, err
 	} else if err != nil {
 		return nil, fmt.Errorf("reading node %s: %w", m.name, err)
 	}
@@ -139,6 +149,7 @@ func editTaints(node *corev1.Node, add, remove []corev1.Taint, ours []string) (c
 	}
 	for _, taint := range add {
 		change := engine.Change{Kind: "taint", Name: taintID(taint), After: shown(taint.Value)}
+		change.Drains = taint.Effect == corev1.TaintEffectNoExecute // Kubernetes would evict past every budget
 		switch i := find(kept, taint); {
 		case i < 0:
 			kept, changes = append(kept, taint), append(changes, change)

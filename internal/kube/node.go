@@ -41,6 +41,11 @@ func nodeState(node *corev1.Node) error {
 	return errors.New(strings.TrimSuffix("node "+node.Name+" is not Ready: "+readiness(node).Message, ": "))
 }
 
+// Node fetches a Node.
+func (c *Client) Node(ctx context.Context, name string) (*corev1.Node, error) {
+	return c.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+}
+
 // AwaitNode waits until the node exists and satisfies done, and returns it. what completes the words "waiting for".
 func (c *Client) AwaitNode(ctx context.Context, name, what string, timeout time.Duration, done func(*corev1.Node) bool) (*corev1.Node, error) {
 	var found *corev1.Node

@@ -18,7 +18,7 @@ const retryFor = time.Minute
 
 // verdictPath matches requests whose 429 or 5xx is the answer, not a fault: an eviction that a budget refuses,
 // a health probe, and discovery of an aggregated API whose backend is down.
-var verdictPath = regexp.MustCompile(`/pods/[^/]+/eviction$|^/(readyz|livez|healthz)(/|$)|^/apis/[^/]+/[^/]+$`)
+var verdictPath = regexp.MustCompile(`/pods/[^/]+/eviction$|/proxy/healthz$|^/(readyz|livez|healthz)(/|$)|^/apis/[^/]+/[^/]+$`)
 
 // retrying repeats requests through a restart of an API server or a change of etcd's leader, which shows as a 5xx.
 // A write whose answer was lost is repeated too, and may then meet AlreadyExists, NotFound or a conflict.

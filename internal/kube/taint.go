@@ -43,3 +43,9 @@ func removes(removals []corev1.Taint, taint corev1.Taint) bool {
 		return removal.Key == taint.Key && (removal.Effect == "" || removal.Effect == taint.Effect)
 	})
 }
+
+// Evicting returns those of the taints, in kubectl's syntax, that evict the pods which do not tolerate them.
+func Evicting(specs []string) []corev1.Taint {
+	add, _, _ := parseTaints(specs) // enrichment has checked them
+	return slices.DeleteFunc(add, func(taint corev1.Taint) bool { return taint.Effect != corev1.TaintEffectNoExecute })
+}

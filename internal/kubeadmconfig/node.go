@@ -68,15 +68,19 @@ func Join(inv *inventory.Cluster, node inventory.Node, token secret.Value) strin
 	return overlay.Text(document)
 }
 
-// Discovery renders the file at DiscoveryPath.
-func Discovery(endpoint string, ca []byte) string {
+// Discovery renders the file at DiscoveryPath. The token lets kubeadm in where the API allows no anonymous request.
+func Discovery(endpoint string, ca []byte, token secret.Value) string {
+	const name = "join"
+	entry := func(kind string, fields overlay.Document) []any {
+		return []any{overlay.Document{"name": name, kind: fields}}
+	}
 	return overlay.Text(overlay.Document{
-		"apiVersion": "v1",
-		"kind":       "Config",
-		"clusters": []any{overlay.Document{
-			"name":    "",
-			"cluster": overlay.Document{"server": "https://" + endpoint, "certificate-authority-data": ca},
-		}},
+		"apiVersion":      "v1",
+		"kind":            "Config",
+		"clusters":        entry("cluster", overlay.Document{"server": "https://" + endpoint, "certificate-authority-data": ca}),
+		"users":           entry("user", overlay.Document{"token": token.Reveal()}),
+		"contexts":        entry("context", overlay.Document{"cluster": name, "user": name}),
+		"current-context": name,
 	})
 }
 

@@ -14,6 +14,9 @@ import (
 // PatchesDir is given to every kubeadm command. Files there without "-installer" in their name are the operator's, and stay.
 const PatchesDir = "/etc/kubernetes/patches"
 
+// ResolvedConf lists the name servers behind systemd-resolved's stub.
+const ResolvedConf = "/run/systemd/resolve/resolv.conf"
+
 // Patch is a file in PatchesDir.
 type Patch struct{ Name, Content string }
 
@@ -31,7 +34,12 @@ func ComponentPatches(inv *inventory.Cluster, node inventory.Node) []Patch {
 		if len(operations) > 0 {
 			patches = append(patches, Patch{component.Name + "-installer+json.yaml", overlay.Text(operations)})
 		}
-		if probes := movedProbes(component, overlay.Merge(cluster.Flags(component), nil, flags)); probes != nil {
+		all := overlay.Merge(cluster.Flags(component), nil, flags)
+		probes := movedProbes(component, all)
+		if component.Name == "kube-apiserver" {
+			probes = portProbes(component, node, all)
+		}
+		if probes != nil {
 			patches = append(patches, Patch{component.Name + "-installer-probes+strategic.yaml", overlay.Text(probes)})
 		}
 	}
@@ -54,7 +62,7 @@ func KubeletPatch(inv *inventory.Cluster, node inventory.Node, stubResolver bool
 	if _, chosen := inv.Services.Kubelet["resolvConf"]; !chosen {
 		fields["resolvConf"] = "/etc/resolv.conf"
 		if stubResolver {
-			fields["resolvConf"] = "/run/systemd/resolve/resolv.conf"
+			fields["resolvConf"] = ResolvedConf
 		}
 	}
 	return patched(fields, inv.Services.KubeadmPatches["kubelet"], node)
@@ -83,10 +91,23 @@ func movedProbes(component Component, flags overlay.Document) overlay.Document {
 	if defaultPort == 0 || port == defaultPort && address.String() == "127.0.0.1" {
 		return nil
 	}
-	container := overlay.Document{"name": component.Name}
-	for _, probe := range []string{"startupProbe", "livenessProbe", "readinessProbe"} {
-		// The whole request is given because not every version has every probe; all serve /healthz.
-		container[probe] = overlay.Document{"httpGet": overlay.Document{"host": address.String(), "port": port, "path": "/healthz", "scheme": "HTTPS"}}
+	// The whole request is given because not every version has every probe; all serve /healthz.
+	return everyProbe(component, overlay.Document{
+		"httpGet": overlay.Document{"host": address.String(), "port": port, "path": "/healthz", "scheme": "HTTPS"},
+	})
+}
+
+// portProbes only try the port of an API server that turns anonymous requests away. The kubelet's probes have no login.
+func portProbes(component Component, node inventory.Node, flags overlay.Document) overlay.Document {
+	if anonymous, err := strconv.ParseBool(fmt.Sprint(flags["anonymous-auth"])); err != nil || anonymous {
+		return nil
 	}
+	return everyProbe(component, overlay.Document{
+		"httpGet": nil, "tcpSocket": overlay.Document{"host": node.InternalAddress.String(), "port": APIPort},
+	})
+}
+
+func everyProbe(component Component, probe overlay.Document) overlay.Document {
+	container := overlay.Document{"name": component.Name, "startupProbe": probe, "livenessProbe": probe, "readinessProbe": probe}
 	return overlay.Document{"spec": overlay.Document{"containers": []any{container}}}
 }

@@ -88,7 +88,6 @@ func checkUpgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report
 	u.checkStoredSettings()
 	err = errors.Join(
 		u.checkEtcd(ctx),
-		u.checkBudgets(ctx),
 		u.checkAddons(ctx),
 		cluster.Each(ctx, u.planes, func(h *host.Host) error { return u.checkPlane(ctx, h) }),
 		cluster.Each(ctx, cluster.Members(c.Nodes()), func(h *host.Host) error { return u.checkNode(ctx, h) }),
@@ -218,22 +217,6 @@ func (u *upgradeCheck) checkExternalEtcd(ctx context.Context) error {
 	}
 	if members.Quorum() && OldestEtcd(members) == "" {
 		u.warning("", etcd.ErrNoGateway.Error()+", so the upgrade takes no snapshot", "take one first, with `etcdctl snapshot save`")
-	}
-	return err
-}
-
-func (u *upgradeCheck) checkBudgets(ctx context.Context) error {
-	client, err := u.API(ctx)
-	if err != nil || !u.CanDrain() {
-		return err
-	}
-	blocking, err := client.BlockingBudgets(ctx, cluster.Names(cluster.Members(u.Nodes())))
-	for _, sentence := range blocking {
-		if u.IgnoreBudgets {
-			u.warning("", sentence, "as it is, the drain will delete the pod")
-		} else {
-			u.problem("", sentence, "add a replica or loosen the budget, or pass --ignore-disruption-budgets to have the pod deleted")
-		}
 	}
 	return err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -100,7 +99,7 @@ func (u *upgradeCheck) checkPlane(ctx context.Context, h *host.Host) error {
 		u.problem(h.Name, err.Error(), seeStatus)
 		return nil
 	}
-	return errors.Join(u.checkRemovedAPIs(ctx, h), u.checkOwnFlags(ctx, h))
+	return errors.Join(u.checkRemovedAPIs(ctx, h), u.checkManifests(ctx, h))
 }
 
 func (u *upgradeCheck) checkRemovedAPIs(ctx context.Context, h *host.Host) error {
@@ -119,37 +118,63 @@ func (u *upgradeCheck) checkRemovedAPIs(ctx context.Context, h *host.Host) error
 	return err
 }
 
-// checkOwnFlags looks at the flags that a node has beyond the cluster's configuration: from patches, which an upgrade keeps,
+// checkManifests looks at what a node has beyond the cluster's configuration: from patches, which an upgrade keeps,
 // or from edits by hand, which it would drop.
-func (u *upgradeCheck) checkOwnFlags(ctx context.Context, h *host.Host) error {
+func (u *upgradeCheck) checkManifests(ctx context.Context, h *host.Host) error {
 	live := u.Manifests[h.Name]
 	if live[controlplane.APIServer].Tag() != u.Live.Version.String() || u.Resumed {
 		return nil
 	}
 	rendered, err := controlplane.Render(ctx, h, controlplane.Source{Kubeadm: kubeadm.Program, Config: u.Live.Cluster, KeepPatches: true})
 	if err != nil {
-		u.warning(h.Name, "its manifests could not be compared with the cluster's configuration: "+err.Error(), "")
+		u.problem(h.Name, "its manifests could not be compared with the cluster's configuration: "+err.Error(), "")
 		return nil
 	}
+	const keepFlag = "put it in the inventory and run `installer apply`, or undo the edit"
 	for _, component := range kubeadmconfig.Components() {
-		flags, kept := live[component.Name].Flags(), rendered[component.Name].Flags()
-		for _, name := range slices.Sorted(maps.Keys(flags)) {
-			if flags[name] != kept[name] && !strings.HasPrefix(name, "initial-cluster") {
-				u.problem(h.Name, fmt.Sprintf("%s has --%s=%v, which is not in the cluster's configuration, so an upgrade would drop it", component.Name, name, flags[name]),
-					"put it in the inventory and run `installer apply`, or undo the edit")
+		running, kept := live[component.Name], rendered[component.Name]
+		for _, flag := range running.FlagsLacking(kept) {
+			u.problem(h.Name, fmt.Sprintf("%s has %s, which is not in the cluster's configuration, so an upgrade would drop it",
+				component.Name, flag), keepFlag)
+		}
+		for _, flag := range kept.FlagsLacking(running) {
+			if name, _, _ := strings.Cut(flag[2:], "="); running.Values(name) == nil {
+				u.problem(h.Name, fmt.Sprintf("%s runs without %s, which an upgrade would bring back", component.Name, flag),
+					"run `installer apply`, or remove the flag with a patch in "+kubeadmconfig.PatchesDir)
 			}
 		}
-		if reflect.DeepEqual(flags, kept) && rendered[component.Name].Differs(live[component.Name]) {
-			u.warning(h.Name, "the manifest of "+component.Name+" is not what kubeadm renders, and an upgrade renders it anew", "`installer plan` shows the difference")
+		if fields := running.FieldsLacking(kept); len(fields) > 0 {
+			u.problem(h.Name, fmt.Sprintf("the manifest of %s has edits that an upgrade would drop: %s", component.Name, strings.Join(fields, ", ")),
+				"put them in a kubeadm patch in "+kubeadmconfig.PatchesDir+", or undo them; "+
+					"/usr/bin/kubeadm must be the version that runs")
 		}
-		maps.DeleteFunc(kept, func(name string, _ any) bool { return u.Live.Cluster.Flags(component)[name] != nil })
+		own := kept.Flags()
+		maps.DeleteFunc(own, func(name string, _ any) bool { return u.Live.Cluster.Flags(component)[name] != nil })
 		if component.Name != controlplane.Etcd { // kubeadm changes its own etcd flags as it goes
-			for _, sentence := range kubeadmconfig.Removed(u.target.Version.Minor, component.Name, kept) {
+			for _, sentence := range kubeadmconfig.Removed(u.target.Version.Minor, component.Name, own) {
 				u.problem(h.Name, sentence, removeSetting)
 			}
 		}
 	}
 	return nil
+}
+
+// checkKubeletEdits looks at config.yaml, which kubeadm writes anew.
+func (u *upgradeCheck) checkKubeletEdits(ctx context.Context, h *host.Host, config overlay.Document) error {
+	node := u.Live.Nodes[h.Name]
+	if node == nil || u.inWork[h.Name] {
+		return nil
+	}
+	if err := u.KubeletFault(ctx, h, true); err != nil {
+		u.problem(h.Name, err.Error(), seeStatus)
+	}
+	version, _ := cluster.KubeletVersion(node)
+	fields, err := kubelet.HandEdits(ctx, h, config, u.Live.Kubelet, version == u.Live.Version)
+	if len(fields) > 0 && version != u.target.Version {
+		u.problem(h.Name, "its kubelet's config.yaml has edits that an upgrade would drop: "+strings.Join(fields, ", "),
+			"put them in services.kubeadm_kubelet or services.kubeadm_patches.kubelet and run `installer apply`, or undo them")
+	}
+	return err
 }
 
 func (u *upgradeCheck) checkNode(ctx context.Context, h *host.Host) error {
@@ -180,7 +205,7 @@ func (u *upgradeCheck) checkKubelet(ctx context.Context, h *host.Host) error {
 	if h.Facts.CgroupV1 && catalog.Of(minor).RefusesCgroupV1 && running.Config["failCgroupV1"] != false {
 		u.problem(h.Name, "has cgroup v1, and its kubelet does not run with failCgroupV1: false", "move the host to cgroup v2, or set that and run `installer apply`")
 	}
-	return nil
+	return u.checkKubeletEdits(ctx, h, running.Config)
 }
 
 func (u *upgradeCheck) checkRuntime(ctx context.Context, h *host.Host) error {

@@ -13,6 +13,7 @@ const documentVersion = 1
 type document struct {
 	Version int        `json:"version"`
 	Kind    string     `json:"kind"`
+	Cluster string     `json:"cluster,omitempty"`
 	Differs bool       `json:"differs"`
 	Seconds float64    `json:"seconds"`
 	Summary summary    `json:"summary"`
@@ -31,16 +32,18 @@ type stepJSON struct {
 // PlanJSON writes a plan, or a finished run, as one versioned JSON document. redact masks secrets.
 func PlanJSON(w io.Writer, result *engine.Result, redact func(string) string) error {
 	doc := document{
-		Version: documentVersion, Kind: "run", Differs: result.Differs(), Seconds: result.End.Sub(result.Start).Seconds(),
-		Summary: summarize(result), Steps: make([]stepJSON, len(result.Steps)),
+		Version: documentVersion, Kind: "run", Cluster: result.Subject, Differs: result.Differs(),
+		Seconds: result.End.Sub(result.Start).Seconds(), Summary: summarize(result), Steps: make([]stepJSON, len(result.Steps)),
 	}
+	doc.Summary.Losses = redactAll(doc.Summary.Losses, redact)
 	if result.Planned {
 		doc.Kind = "plan"
 	}
 	for i, step := range result.Steps {
 		entry := stepJSON{Name: step.Name, Host: step.Host, Outcome: step.Outcome, Seconds: step.Took().Seconds()}
 		for _, c := range engine.Visible(step.Changes) {
-			c.Name, c.Summary = redact(c.Name), redact(c.Summary)
+			c.Op, c.Name, c.Summary = c.Operation(), redact(c.Name), redact(c.Summary)
+			c.Script, c.Losses = redact(c.Script), redactAll(c.Losses, redact)
 			c.Before, c.After = masked(c, redact)
 			entry.Changes = append(entry.Changes, c)
 		}
@@ -56,4 +59,12 @@ func PlanJSON(w io.Writer, result *engine.Result, redact func(string) string) er
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(doc)
+}
+
+func redactAll(texts []string, redact func(string) string) []string {
+	redacted := make([]string, len(texts))
+	for i, text := range texts {
+		redacted[i] = redact(text)
+	}
+	return redacted
 }

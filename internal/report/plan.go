@@ -32,6 +32,9 @@ type planWriter struct {
 func Plan(w io.Writer, result *engine.Result, redact func(string) string) error {
 	p := planWriter{redact: redact, colour: colourful(w)}
 	var out strings.Builder
+	if result.Subject != "" {
+		fmt.Fprintf(&out, "%s\n\n", p.line(bold, "Cluster "+result.Subject))
+	}
 	for _, group := range groupAlike(p.byHost(result)) {
 		title := strings.Join(group.hosts, ", ")
 		if title == "" {
@@ -39,7 +42,11 @@ func Plan(w io.Writer, result *engine.Result, redact func(string) string) error 
 		}
 		fmt.Fprintf(&out, "%s\n  %s\n\n", p.line(bold, title+":"), strings.Join(group.lines, "\n  "))
 	}
-	out.WriteString(summarize(result).sentence(result.Planned) + "\n")
+	total := summarize(result)
+	for _, warning := range total.warnings() {
+		out.WriteString(p.line(yellow, redact(warning)) + "\n")
+	}
+	out.WriteString(total.sentence(result.Planned) + "\n")
 	_, err := io.WriteString(w, out.String())
 	return err
 }
@@ -61,7 +68,7 @@ func (p planWriter) byHost(result *engine.Result) []*hostPlan {
 			plan.lines = append(plan.lines, p.line(red, "! "+step.Name+": "+cause))
 		}
 		for _, change := range counted(step) {
-			plan.lines = append(plan.lines, p.change(change)...)
+			plan.lines = slices.Concat(plan.lines, p.change(change), p.script(change))
 			plan.drained = plan.drained || change.Drains
 			for _, service := range change.Restarts {
 				plan.restarts[service] = true
@@ -102,32 +109,32 @@ func (p planWriter) change(c engine.Change) []string {
 	// Masking comes before the diff, whose hunks could cut a key off from the lines that mark it as one.
 	before, after := masked(c, p.redact)
 	title := located(p.redact(strings.TrimSpace(c.Kind+" "+c.Name)), oneLine(p.redact(c.Summary)))
+	mark := map[engine.Op]string{engine.Add: "+ ", engine.Modify: "~ ", engine.Delete: "- "}[c.Operation()]
 	switch {
 	case c.Before == c.After:
-		return []string{p.line(plain, "~ "+title)}
+		return []string{p.line(plain, mark+title)}
 	case before == after:
-		return []string{p.line(plain, "~ "+located(title, "a secret value changes"))}
+		return []string{p.line(plain, mark+located(title, "a secret value changes"))}
 	case strings.Contains(before+after, "\n"):
-		return append([]string{p.line(plain, marker(c)+title)}, p.diff(before, after)...)
+		return append([]string{p.line(plain, mark+title)}, p.diff(before, after)...)
 	case before == "" || after == "":
-		return []string{p.line(plain, marker(c)+located(title, before+after))}
+		return []string{p.line(plain, mark+located(title, before+after))}
 	}
-	return []string{p.line(plain, "~ "+located(title, before+" -> "+after))}
+	return []string{p.line(plain, mark+located(title, before+" -> "+after))}
+}
+
+// script returns every line of a command that the change runs.
+func (p planWriter) script(c engine.Change) []string {
+	var lines []string
+	for line := range strings.Lines(p.redact(c.Script)) {
+		lines = append(lines, "    | "+p.line(plain, strings.TrimSuffix(line, "\n")))
+	}
+	return lines
 }
 
 // masked returns both sides of a change. The inventory does not know a password that it is about to replace, or one in a chart's values file.
 func masked(c engine.Change, redact func(string) string) (before, after string) {
 	return secret.MaskSuspects(redact(c.Before)), secret.MaskSuspects(redact(c.After))
-}
-
-func marker(c engine.Change) string {
-	switch {
-	case c.Before == "":
-		return "+ "
-	case c.After == "":
-		return "- "
-	}
-	return "~ "
 }
 
 func (p planWriter) diff(before, after string) []string {

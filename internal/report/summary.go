@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 
 	"installer/internal/engine"
@@ -9,9 +10,13 @@ import (
 // summary counts a result. Restarted and Drained name hosts.
 type summary struct {
 	Changes   int      `json:"changes"`
+	Deletions int      `json:"deletions"`
 	Hosts     int      `json:"hosts"`
 	Restarted []string `json:"restarted"`
 	Drained   []string `json:"drained"`
+	EmptyDirs int      `json:"empty_dirs"`
+	PausesAPI bool     `json:"pauses_api"`
+	Losses    []string `json:"losses"`
 	Pending   int      `json:"pending"`
 	Failed    int      `json:"failed"`
 	Skipped   int      `json:"skipped"`
@@ -26,7 +31,7 @@ func counted(step *engine.StepResult) []engine.Change {
 }
 
 func summarize(result *engine.Result) summary {
-	s := summary{Restarted: []string{}, Drained: []string{}}
+	s := summary{Restarted: []string{}, Drained: []string{}, Losses: []string{}}
 	changed, restarted, drained := map[string]bool{"": true}, map[string]bool{"": true}, map[string]bool{"": true}
 	for _, step := range result.Steps {
 		switch step.Outcome {
@@ -39,6 +44,12 @@ func summarize(result *engine.Result) summary {
 		}
 		for _, change := range counted(step) {
 			s.Changes++
+			if change.Operation() == engine.Delete {
+				s.Deletions++
+			}
+			s.EmptyDirs += change.EmptyDirs
+			s.PausesAPI = s.PausesAPI || change.PausesAPI
+			s.Losses = append(s.Losses, change.Losses...)
 			if !changed[step.Host] {
 				changed[step.Host] = true
 				s.Hosts++
@@ -54,6 +65,21 @@ func summarize(result *engine.Result) summary {
 	return s
 }
 
+// warnings are what the operator must know before saying yes.
+func (s summary) warnings() []string {
+	var lines []string
+	if s.PausesAPI {
+		lines = append(lines, "The API will pause while this runs.")
+	}
+	if s.EmptyDirs > 0 {
+		lines = append(lines, "The drains end the emptyDir volumes of "+count(s.EmptyDirs, "pod")+".")
+	}
+	for _, loss := range s.Losses {
+		lines = append(lines, "Data loss: "+loss+".")
+	}
+	return lines
+}
+
 func (s summary) sentence(planned bool) string {
 	if s.Changes+s.Pending+s.Failed+s.Skipped == 0 {
 		return "No changes."
@@ -61,6 +87,9 @@ func (s summary) sentence(planned bool) string {
 	parts := []string{count(s.Changes, "change")}
 	if s.Hosts > 0 {
 		parts[0] += " on " + count(s.Hosts, "host")
+	}
+	if planned {
+		parts = append(parts, fmt.Sprintf("%d to delete", s.Deletions))
 	}
 	add := func(n int, before, noun, after string) {
 		if n > 0 {

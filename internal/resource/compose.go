@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"installer/internal/diag"
 	"installer/internal/engine"
 )
 
@@ -48,16 +49,10 @@ func Once(change engine.Change, do func(context.Context) error) engine.Action {
 
 // Quietly makes an action bookkeeping, which a plan neither shows nor counts as drift.
 func Quietly(action engine.Action) engine.Action {
-	return engine.Funcs{
-		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-			changes, err := action.Check(ctx)
-			for i := range changes {
-				changes[i].Quiet = true
-			}
-			return changes, err
-		},
-		OnApply: action.Apply,
-	}
+	return Described(action, func(change engine.Change) engine.Change {
+		change.Quiet = true
+		return change
+	})
 }
 
 // If is action where the condition holds, and otherwise an action with nothing to do.
@@ -89,4 +84,23 @@ func Guarded(guard Guard, action engine.Action) engine.Action {
 			return guard(ctx, func(ctx context.Context) error { return action.Apply(ctx, changes) })
 		},
 	}
+}
+
+// Described is action with each of its changes passed through describe.
+func Described(action engine.Action, describe func(engine.Change) engine.Change) engine.Action {
+	return engine.Funcs{
+		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+			changes, err := action.Check(ctx)
+			for i := range changes {
+				changes[i] = describe(changes[i])
+			}
+			return changes, err
+		},
+		OnApply: action.Apply,
+	}
+}
+
+// Refused is an action that must not run, for a reason that the plan gives.
+func Refused(format string, args ...any) engine.Action {
+	return Later(func(context.Context) (engine.Action, error) { return nil, diag.Refuse(format, args...) })
 }

@@ -75,7 +75,7 @@ func (p *Packages) Check(ctx context.Context) ([]engine.Change, error) {
 			return nil, err
 		}
 		for _, name := range strings.Fields(output) {
-			changes = append(changes, engine.Change{Kind: "package", Name: name, Summary: "install"})
+			changes = append(changes, engine.Change{Op: engine.Add, Kind: "package", Name: name, Summary: "install"})
 		}
 	}
 	if p.present == nil {
@@ -90,8 +90,9 @@ func (p *Packages) Check(ctx context.Context) ([]engine.Change, error) {
 		if len(installed.matching(spec)) > 0 {
 			continue
 		}
-		change := engine.Change{Kind: "package", Name: spec, Summary: "install"}
+		change := engine.Change{Op: engine.Add, Kind: "package", Name: spec, Summary: "install"}
 		if i := slices.IndexFunc(installed, func(other installedPackage) bool { return other.pinnedBy(spec) }); i >= 0 {
+			change.Op = engine.Modify
 			change.Summary, change.Restarts = "install in place of "+installed[i].version, restarted(installed[i].name)
 		}
 		changes = append(changes, change)

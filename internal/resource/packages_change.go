@@ -24,7 +24,7 @@ func (p *Packages) Removal(include, exclude []string, needed ...string) engine.A
 			var changes []engine.Change
 			for _, name := range installed.matching(include...).names() {
 				if !slices.Contains(spared, name) {
-					changes = append(changes, engine.Change{Kind: "package", Name: name, Summary: "remove", Restarts: restarted(name)})
+					changes = append(changes, engine.Change{Op: engine.Delete, Kind: "package", Name: name, Summary: "remove", Restarts: restarted(name)})
 				} else if slices.Contains(include, name) && len(installed.matching(name).matching(exclude...)) == 0 {
 					engine.Warn(ctx, "%s is under services.packages.remove, and stays because the host needs it", name)
 				}

@@ -24,8 +24,10 @@ type Service struct {
 	Edited []File
 	// OnlyEdits leaves alone the Files that another declaration of the unit has placed.
 	OnlyEdits bool
-	// Validate, if set, must pass before any file changes.
+	// Validate, if set, must pass before any file changes. For a service that runs, it is part of the check.
 	Validate func(context.Context) error
+	// BeforeStart, if set, runs before the service is started with other files, be they the new or the old.
+	BeforeStart func(context.Context) error
 	// Healthy, if set, waits until the service works. If it fails after a change, the old files are put back.
 	Healthy func(context.Context) error
 	// Guard, if set, surrounds a change to a service that is running.
@@ -65,11 +67,17 @@ func (s *service) Check(ctx context.Context) ([]engine.Change, error) {
 	state, pending, files := found[0], found[1] != "", found[2:]
 	changes := append(s.files.changes(files), s.edited.changes(files[len(s.files.probes):])...)
 	if !strings.Contains(state, "UnitFileState=enabled\n") {
-		changes = append(changes, engine.Change{Kind: "service", Name: s.Unit, Summary: "enable"})
+		changes = append(changes, engine.Change{Op: engine.Add, Kind: "service", Name: s.Unit, Summary: "enable"})
+	}
+	active := strings.Contains(state, "ActiveState=active\n")
+	if active && s.Validate != nil && len(changedFiles(changes)) > 0 {
+		if err := s.Validate(ctx); err != nil {
+			return nil, err
+		}
 	}
 	switch {
-	case !strings.Contains(state, "ActiveState=active\n"):
-		changes = append(changes, engine.Change{Kind: "service", Name: s.Unit, Summary: "start"})
+	case !active:
+		changes = append(changes, engine.Change{Op: engine.Add, Kind: "service", Name: s.Unit, Summary: "start"})
 	case len(changedFiles(changes)) == 0 && !pending:
 	case s.Reload:
 		changes = append(changes, engine.Change{Kind: "service", Name: s.Unit, Summary: "reload"})
@@ -84,7 +92,7 @@ func (s *service) Apply(ctx context.Context, changes []engine.Change) error {
 		return slices.ContainsFunc(changes, func(c engine.Change) bool { return c.Kind == "service" && c.Summary == verb })
 	}
 	paths := changedFiles(changes)
-	if s.Validate != nil && len(paths) > 0 {
+	if s.Validate != nil && len(paths) > 0 && wants("start") {
 		if err := s.Validate(ctx); err != nil {
 			return err
 		}
@@ -146,6 +154,11 @@ func (s *service) change(ctx context.Context, paths []string, verb string, rever
 }
 
 func (s *service) activate(ctx context.Context, verb string) error {
+	if s.BeforeStart != nil {
+		if err := s.BeforeStart(ctx); err != nil {
+			return err
+		}
+	}
 	err := s.host.Do(ctx, remote.Script("systemctl", `
 systemctl daemon-reload
 systemctl is-enabled --quiet "$2" || systemctl enable --quiet --no-reload "$2"

@@ -52,6 +52,7 @@ func assess(head document, c *cluster.Cluster, seen observation) *Status {
 		a.judgeEtcd()
 		a.judgeControlPlane()
 		a.judgeBalancers()
+		a.judgeKubelets()
 		a.judgeNodes()
 	}
 	a.Well = a.Installed && len(a.Problems) == 0
@@ -194,7 +195,11 @@ func (a assessment) judgeControlPlane() {
 	a.Kubernetes = running.String()
 	asksOther := inv.Version != running && (!inv.BareMinor || inv.Version.Minor != running.Minor)
 	if asksOther && inv.Typed["services.kubeadm.kubernetesVersion"] && len(a.seen.journal.Hops) == 0 {
-		a.Warning("", fmt.Sprintf("the cluster runs %s and the inventory says %s", running, inv.Version), "run `installer upgrade`, or correct the inventory")
+		fix := "run `installer upgrade`, or correct the inventory"
+		if inv.Version.Compare(running) < 0 {
+			fix = "the file is behind the cluster: set services.kubeadm.kubernetesVersion to " + running.String()
+		}
+		a.Warning("", fmt.Sprintf("the cluster runs %s and the inventory says %s", running, inv.Version), fix)
 	}
 }
 
@@ -264,7 +269,28 @@ func (a assessment) judgeNodes() {
 			a.Warning(node.Name, "is cordoned", "")
 		}
 		if running, _, err := catalog.ParseVersion(node.Kubelet); err == nil && running != live.Version && len(a.seen.journal.Hops) == 0 {
-			a.Warning(node.Name, fmt.Sprintf("runs kubelet %s in a cluster at %s", running, live.Version), "run `installer upgrade`")
+			lag := fmt.Sprintf("runs kubelet %s in a cluster at %s", running, live.Version)
+			if node.Listed {
+				a.Problem(node.Name, lag, "run `installer upgrade --to "+live.Version.String()+"`")
+			} else {
+				a.Warning(node.Name, lag, "list it, and run `installer upgrade`")
+			}
+		}
+	}
+}
+
+func (a assessment) judgeKubelets() {
+	for _, h := range cluster.Members(a.cluster.Nodes()) {
+		// A kubelet asks for its next serving certificate with at least a tenth of the old one's life left.
+		due, objections := a.cluster.SortServingRequests(h.Node, a.seen.requests[h.Name])
+		if len(due) > 0 {
+			a.Problem(h.Name, "its kubelet waits for a serving certificate, without which logs and exec fail", runApply)
+		}
+		for _, objection := range objections {
+			a.Problem(h.Name, objection.Error(), "deny it with `kubectl certificate deny`, or approve it yourself if it is right")
+		}
+		if fault := a.seen.hosts[h.Name].kubelet; fault != nil {
+			a.Problem(h.Name, fault.Error(), "read `journalctl -u kubelet` on the host")
 		}
 	}
 }

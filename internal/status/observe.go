@@ -14,6 +14,7 @@ import (
 	"installer/internal/component/etcd"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/kube"
 	"installer/internal/preflight"
 	"installer/internal/remote"
 )
@@ -30,6 +31,7 @@ type observation struct {
 	holders  map[netip.Addr][]string
 	journal  cluster.Journal
 	takenOut []string
+	requests map[string][]kube.ServingRequest // pending, by node
 	// failures are the readings that could not be taken.
 	failures preflight.Report
 }
@@ -39,6 +41,7 @@ type hostView struct {
 	rebooting    bool
 	certificates []Certificate
 	controlPlane error
+	kubelet      error
 	backends     []balancer.Backend
 	endpoint     error // of the way from a node to the cluster's shared endpoint
 }
@@ -63,14 +66,25 @@ func observe(ctx context.Context, c *cluster.Cluster) observation {
 	if err := errors.Join(holdersErr, journalErr, poolErr); err != nil {
 		seen.failures.Problem("", err.Error(), "")
 	}
-	if seen.live != nil && seen.live.Cluster.Endpoint() != "" {
-		answers, _ := cluster.Gather(ctx, cluster.Members(c.Nodes()), func(ctx context.Context, h *host.Host) (error, error) {
-			return cluster.Ready(ctx, h, seen.live.Cluster.Endpoint()), nil
-		})
-		for name, view := range seen.hosts {
-			view.endpoint = answers[name]
-			seen.hosts[name] = view
+	if seen.live != nil {
+		client, err := c.API(ctx)
+		if err == nil {
+			seen.requests, err = client.PendingServingRequests(ctx)
 		}
+		if err != nil {
+			seen.failures.Problem("", err.Error(), "")
+		}
+	}
+	faults, _ := cluster.Gather(ctx, cluster.Members(c.Nodes()), func(ctx context.Context, h *host.Host) (view hostView, _ error) {
+		view.kubelet = c.KubeletFault(ctx, h, seen.live != nil && seen.live.Nodes[h.Name] != nil)
+		if seen.live != nil && seen.live.Cluster.Endpoint() != "" {
+			view.endpoint = cluster.Ready(ctx, h, seen.live.Cluster.Endpoint())
+		}
+		return view, nil
+	})
+	for name, view := range seen.hosts {
+		view.kubelet, view.endpoint = faults[name].kubelet, faults[name].endpoint
+		seen.hosts[name] = view
 	}
 	return seen
 }

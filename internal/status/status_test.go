@@ -17,6 +17,7 @@ import (
 	"installer/internal/component/balancer"
 	"installer/internal/component/certs"
 	"installer/internal/component/etcd"
+	"installer/internal/component/kubelet"
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
@@ -126,8 +127,9 @@ func TestVerdicts(t *testing.T) {
 		"unlisted":       {func(s *scene) { s.Hosts, s.Inventory.Nodes = s.Hosts[:2], s.Inventory.Nodes[:2] }, true, []string{"Ready, unlisted", "Warnings:"}},
 		"user's cordon":  {func(s *scene) { cordon(s, nil) }, true, []string{"w1: is cordoned"}},
 		"our cordon":     {func(s *scene) { cordon(s, ours) }, false, []string{"cordoned by the installer", "installer apply"}},
-		"older kubelet":  {func(s *scene) { s.live.Nodes["w1"].Status.NodeInfo.KubeletVersion = "v1.30.3" }, true, []string{"runs kubelet v1.30.3"}},
+		"older kubelet":  {func(s *scene) { s.live.Nodes["w1"].Status.NodeInfo.KubeletVersion = "v1.30.3" }, false, []string{"runs kubelet v1.30.3"}},
 		"backend down":   {func(s *scene) { s.hosts["lb"].backends[0].Up = false }, false, []string{"cp1 down", "fails its health check"}},
+		"crash loop":     {func(s *scene) { s.hosts["w1"] = hostView{kubelet: kubelet.ErrKeepsExiting} }, false, []string{"w1", "keeps exiting"}},
 		"no socket":      {func(s *scene) { s.hosts["lb"] = hostView{} }, true, []string{"no runtime socket"}},
 		"haproxy is off": {func(s *scene) { s.Host("lb").Facts.Listeners = nil }, false, []string{"haproxy is not running"}},
 		"VIP not held":   {func(s *scene) { s.holders[s.Inventory.VIPs[0].IP] = nil }, false, []string{"holds 192.0.2.250"}},

@@ -73,7 +73,7 @@ func inventoryAt(t *testing.T, name, tag string) *inventory.Cluster {
 func validateWith(t *testing.T, program string, inv *inventory.Cluster) {
 	config := kubeadmconfig.FromInventory(inv)
 	first, second, worker := inv.Nodes[0], inv.Nodes[1], inv.Nodes[len(inv.Nodes)-1]
-	discovery := writeTemporary(t, kubeadmconfig.Discovery(config.Endpoint(), []byte("certificate")))
+	discovery := writeTemporary(t, kubeadmconfig.Discovery(config.Endpoint(), []byte("certificate"), "abcdef.0123456789abcdef"))
 	join := func(node inventory.Node) string { // kubeadm wants the discovery file to exist
 		return strings.Replace(kubeadmconfig.Join(inv, node, "abcdef.0123456789abcdef"), kubeadmconfig.DiscoveryPath, discovery, 1)
 	}
@@ -104,7 +104,7 @@ func checkPatches(t *testing.T, program string, inv *inventory.Cluster) {
 		controlplane.Scheduler:         {"secure-port": "11259", "bind-address": "192.0.2.11"},
 	} {
 		for name, want := range flags {
-			if got := manifests[component].Flags()[name]; got != want {
+			if got := manifests[component].Flag(name); got != want {
 				t.Errorf("%s has --%s=%v, want %s", component, name, got, want)
 			}
 		}

@@ -37,7 +37,7 @@ type request struct {
 func serveAPI(w http.ResponseWriter, r *http.Request) {
 	conn := r.Context().Value(planeKey{}).(planeConn)
 	parts := resourcePath.FindStringSubmatch(r.URL.Path)
-	if r.URL.Path == "/metrics" {
+	if r.URL.Path == "/metrics" || strings.HasSuffix(r.URL.Path, "/proxy/healthz") {
 		return
 	} else if parts == nil {
 		defer conn.plane.lock()()

@@ -133,7 +133,8 @@ func (h *host) writeEtcd(cluster kubeadmconfig.Cluster, flags ...string) {
 
 func (h *host) writeKubeletConfig(config config) {
 	patch := must(overlay.Parse(h.patches()["kubeletconfiguration-installer+merge.yaml"]))
-	h.write(kubeletConfig, overlay.Text(overlay.Merge(must(overlay.Parse(config.kubelet)), nil, patch)))
+	shared := overlay.Merge(config.cluster.KubeletDefaults(), nil, must(overlay.Parse(config.kubelet)))
+	h.write(kubeletConfig, overlay.Text(overlay.Merge(shared, nil, patch)))
 	server := config.cluster.Endpoint()
 	if h.has(adminConf) && catalog.KubeletIsLocal(release(config.cluster).Minor, config.cluster.Gates()) {
 		server = h.address.String() + ":6443"

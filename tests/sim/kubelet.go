@@ -17,8 +17,10 @@ const (
 func kubeletCommands() map[string]command {
 	return map[string]command{
 		"kubelet state": reads(func(c *call) error {
-			c.out.WriteString("0\n")
-			return c.printIf(c.kubeletServes(), "LISTEN *:10250")
+			if c.out.WriteString("0\n"); !c.kubeletServes() {
+				return nil
+			}
+			return c.print("%d\nLISTEN *:10250\n", int(time.Since(c.units["kubelet"].started).Seconds()))
 		}),
 		"kubelet start time": reads(func(c *call) error {
 			if c.units["kubelet"] == nil {
@@ -29,8 +31,9 @@ func kubeletCommands() map[string]command {
 		"inspect kubelet": reads(func(c *call) error {
 			return c.print("/usr/bin/kubelet \x00%s\x00%s\x00%s", c.read(c.args[0]), c.read(c.args[1]), c.read(c.args[2]))
 		}),
-		"pause kubelet":  changes(pauseKubelet),
-		"resume kubelet": changes(func(c *call) error { c.resumeKubelet(); return nil }),
+		"kubelet patches": reads(func(c *call) error { return c.print("%s\x00", c.read(c.args[0]+"/"+c.args[1])) }),
+		"pause kubelet":   changes(pauseKubelet),
+		"resume kubelet":  changes(func(c *call) error { c.resumeKubelet(); return nil }),
 	}
 }
 

@@ -102,6 +102,13 @@ func (o *operator) run(ctx context.Context, build procedure) error {
 	defer release()
 	for {
 		p, err := build(ctx, c, filepath.Join(o.folder, "kubeconfig"))
+		var review *procedures.Review
+		if err == nil {
+			review, err = p.Review(ctx, c)
+		}
+		if err == nil {
+			err = review.Obstacle()
+		}
 		if err == nil {
 			_, err = engine.Run(ctx, p.Graph, engine.Options{})
 		}

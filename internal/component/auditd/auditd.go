@@ -33,7 +33,7 @@ func Rules(h *host.Host, inv *inventory.Cluster) engine.Action {
 				output, err := state.Read(ctx)
 				return !strings.Contains(output, "ActiveState=active\n") || !strings.Contains(output, "UnitFileState=enabled\n"), err
 			},
-			engine.Change{Kind: "service", Name: audit.Service, Summary: "start"},
+			engine.Change{Op: engine.Add, Kind: "service", Name: audit.Service, Summary: "start"},
 			func(ctx context.Context) error {
 				if err := h.Do(ctx, remote.Command("systemctl", "enable", "--now", "--quiet", "--", audit.Service)); err != nil {
 					return fmt.Errorf("%w%s", err, resource.Journal(ctx, h, audit.Service))

@@ -3,11 +3,13 @@ package balancer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -65,7 +67,8 @@ func configured(h *host.Host, spec resource.Service, keepUpdated bool, inUse fun
 }
 
 // validator has a program check a configuration that is not yet in place. The file's name follows the arguments.
-func validator(h *host.Host, config string, program ...string) func(context.Context) error {
+// Its objection is a refusal, unless it names one of the user's files, which the same run may be about to place.
+func validator(h *host.Host, inv *inventory.Cluster, config string, program ...string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		cmd := remote.Script("check", `
 file=$(mktemp)
@@ -73,16 +76,16 @@ trap 'rm -f "$file"' EXIT
 cat >"$file"
 "$@" "$file" 2>&1`, program...)
 		cmd.Stdin = []byte(config)
-		if _, err := h.Query(ctx, cmd); err != nil {
-			return fmt.Errorf("%s does not accept its new configuration, so nothing was changed: %w", program[0], err)
+		_, err := h.Query(ctx, cmd)
+		if _, objects := errors.AsType[*remote.ExitError](err); !objects {
+			return err
 		}
-		return nil
+		err = fmt.Errorf("%s does not accept its new configuration: %w", program[0], err)
+		if slices.ContainsFunc(inv.PathsOf(h.Node), func(path string) bool { return strings.Contains(err.Error(), path) }) {
+			return err
+		}
+		return diag.Refuse("%w", err)
 	}
-}
-
-// failed is an action that could not be built.
-func failed(err error) engine.Action {
-	return resource.Later(func(context.Context) (engine.Action, error) { return nil, err })
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.:-]*$`)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -51,7 +52,7 @@ var hookScript string
 func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node) engine.Action {
 	config, err := wantedHAProxy(h.Node, inv, planes)
 	if err != nil {
-		return failed(err)
+		return resource.Refused("%w", err)
 	}
 	haproxy := h.Program("haproxy")
 	files := []resource.File{
@@ -62,7 +63,7 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node) engi
 	if settings := inv.Services.LoadBalancer.HAProxy; settings.MaintenanceMode {
 		second, err := maintenanceHAProxy(h.Node, inv, planes)
 		if err != nil {
-			return failed(fmt.Errorf("haproxy's maintenance configuration: %w", err))
+			return resource.Refused("haproxy's maintenance configuration: %w", err)
 		}
 		files, loadable = append(files, configFile(settings.MaintenanceConfig, second)), append(loadable, settings.MaintenanceConfig)
 	}
@@ -73,7 +74,7 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node) engi
 			if err := refuseLostIngress(ctx, h, inv, config); err != nil {
 				return err
 			}
-			return validator(h, config, haproxy.Executable, "-c", "-f")(ctx)
+			return validator(h, inv, config, haproxy.Executable, "-c", "-f")(ctx)
 		},
 		Healthy: func(ctx context.Context) error { return awaitLoaded(ctx, h, loadable...) },
 	}, inv.Services.LoadBalancer.HAProxy.KeepConfigsUpdated, func(present string) bool {
@@ -101,7 +102,8 @@ func refuseLostIngress(ctx context.Context, h *host.Host, inv *inventory.Cluster
 	}
 	present, err := h.ReadFile(ctx, h.Program("haproxy").Config)
 	if err == nil && !strings.HasPrefix(present, header) && webListener.MatchString(present) {
-		return errors.New("haproxy serves port 80 or 443, which the inventory would close, so it was left as it is; set services.loadbalancer.ingress to true to keep them, or to false")
+		return diag.Refuse("haproxy serves port 80 or 443, which the inventory would close; " +
+			"set services.loadbalancer.ingress to true to keep them, or to false")
 	}
 	return err
 }

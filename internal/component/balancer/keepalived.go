@@ -60,7 +60,7 @@ func Keepalived(h *host.Host, inv *inventory.Cluster) engine.Action {
 		config, err = renderKeepalived(h, inv)
 	}
 	if err != nil {
-		return failed(fmt.Errorf("keepalived configuration: %w", err))
+		return resource.Refused("keepalived configuration: %w", err)
 	}
 	keepalived, haproxy := h.Program("keepalived"), h.Program("haproxy")
 	return configured(h, resource.Service{
@@ -70,7 +70,7 @@ func Keepalived(h *host.Host, inv *inventory.Cluster) engine.Action {
 			{Path: dropInOf(h, "keepalived"), Content: keepalivedDropIn(haproxy)},
 		},
 		Edited:   []resource.File{{Path: keepalived.Config, Content: config, Mode: 0o600, Secret: true}},
-		Validate: validator(h, config, keepalived.Executable, "--config-test", "--use-file"),
+		Validate: validator(h, inv, config, keepalived.Executable, "--config-test", "--use-file"),
 		Healthy: func(ctx context.Context) error {
 			_, err := h.Query(ctx, remote.Command("systemctl", "is-active", unitOf(h, "keepalived")))
 			return err

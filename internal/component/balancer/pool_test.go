@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -136,7 +137,7 @@ func TestBackends(t *testing.T) {
 func TestARefusedConfigurationChangesNothing(t *testing.T) {
 	b, inv := newBench(t), sample("192.0.2.")
 	b.refuse = "check /usr/sbin/haproxy -c"
-	if err := engine.Converge(b.ctx, HAProxy(b.host, inv, b.planes)); err == nil || !strings.Contains(err.Error(), "nothing was changed") {
+	if err := engine.Converge(b.ctx, HAProxy(b.host, inv, b.planes)); !diag.IsRefusal(err) {
 		t.Errorf("got %v", err)
 	}
 	b.expect(t, 0)

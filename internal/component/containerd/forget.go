@@ -39,7 +39,7 @@ func ForgetAccess(h *host.Host) engine.Action {
 		OnCheck: func(ctx context.Context) (changes []engine.Change, _ error) {
 			listing, err := found.Read(ctx)
 			for line := range strings.Lines(listing) {
-				changes = append(changes, engine.Change{Kind: "file", Name: strings.TrimSuffix(line, "\n"), Summary: "remove"})
+				changes = append(changes, engine.Change{Op: engine.Delete, Kind: "file", Name: strings.TrimSuffix(line, "\n"), Summary: "remove"})
 			}
 			return changes, err
 		},

@@ -107,7 +107,7 @@ func (i *install) Check(ctx context.Context) ([]engine.Change, error) {
 	lacking := strings.Fields(output)
 	i.partial = slices.Contains(lacking, "unit")
 
-	change := engine.Change{Kind: "runtime", Name: name, Summary: "install"}
+	change := engine.Change{Op: engine.Add, Kind: "runtime", Name: name, Summary: "install"}
 	switch {
 	case i.association.Chosen && len(changes) > 0:
 		return changes, nil
@@ -115,6 +115,7 @@ func (i *install) Check(ctx context.Context) ([]engine.Change, error) {
 		return nil, fmt.Errorf("services.packages.associations.containerd: with %s installed, %s", strings.Join(i.association.Packages, ", "), i.fault())
 	case i.installed == "":
 	case !i.usable(i.installed):
+		change.Op = engine.Modify
 		change.Summary, change.Restarts = "replace "+i.installed+", which is too old", []string{name}
 	case slices.Equal(lacking, []string{"runc"}):
 		return append(changes, packageChanges("runc")...), nil
@@ -191,7 +192,7 @@ func (i *install) removes(names ...string) bool {
 func packageChanges(names ...string) []engine.Change {
 	var changes []engine.Change
 	for _, name := range names {
-		changes = append(changes, engine.Change{Kind: "package", Name: name, Summary: "install"})
+		changes = append(changes, engine.Change{Op: engine.Add, Kind: "package", Name: name, Summary: "install"})
 	}
 	return changes
 }

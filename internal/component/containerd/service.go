@@ -2,6 +2,7 @@ package containerd
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"strings"
@@ -19,16 +20,29 @@ const (
 	registriesSet = "containerd-registries"
 )
 
+//go:embed try_pod.sh
+var tryPodScript string
+
 // Service configures and runs containerd. Only a change of config.toml, the proxy or the trusted CAs restarts it,
 // inside guard if there is one.
 func Service(h *host.Host, inv *inventory.Cluster, guard resource.Guard) engine.Action {
 	files, err := render(inv.Services.CRI, inv.Registry.Credentials...)
 	if err != nil {
-		return resource.Later(func(context.Context) (engine.Action, error) { return nil, err })
+		return resource.Refused("%w", err)
 	}
 	files.config.Path = h.Program(name).Config
 	spec := running(h, files.config, files.socket, guard)
 	spec.Files = environmentFiles(spec.Unit, inv)
+	if answers := spec.Healthy; guard != nil && h.Bundle == nil { // a bundle's sandbox image may have yet to come
+		spec.Healthy = func(ctx context.Context) error {
+			if err := answers(ctx); err != nil {
+				return err
+			}
+			return engine.Await(ctx, "containerd to start a pod", 30*time.Second, func(ctx context.Context) error {
+				return h.Do(ctx, remote.Script("try a pod", tryPodScript, files.socket))
+			})
+		}
+	}
 	return discreet{engine.Sequence{
 		resource.NewFiles(h, registriesSet, append(files.live, nodeListFiles(inv)...)...),
 		resource.NewService(h, spec),

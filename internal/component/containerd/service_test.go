@@ -87,6 +87,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 func TestOnlyConfigRestarts(t *testing.T) {
 	inv := cluster("pause:1")
 	m := started(t, inv)
+	m.Fake("crictl", "echo pod")
 	guarded := 0
 	guard := func(ctx context.Context, change func(context.Context) error) error {
 		guarded++
@@ -100,6 +101,7 @@ func TestOnlyConfigRestarts(t *testing.T) {
 	hosttest.WantEqual(t, m.Plan(service(inv, guard))[1].Drains, true)
 	m.Converge(service(inv, guard), "file "+configPath+" update", "service containerd restart")
 	hosttest.WantEqual(t, guarded, 1)
+	hosttest.WantText(t, m.Calls("crictl"), " runp ", " rmp --force pod")
 
 	inv.Services.CRI.Config["refused"] = true
 	hosttest.WantError(t, m.Try(t.Context(), service(inv, nil)), "invalid plugin config", "put back")

@@ -45,7 +45,11 @@ func Certificate(h *host.Host, cluster kubeadmconfig.Cluster) engine.Action {
 				return nil, err
 			}
 			if summary := nameChanges(current, cluster, h); summary != "" {
-				return []engine.Change{{Op: engine.Modify, Kind: "certificate", Name: servingCertificate, Summary: summary}}, nil
+				change := engine.Change{Op: engine.Add, Kind: "certificate", Name: servingCertificate, Summary: summary}
+				if strings.Contains(summary, "remove ") {
+					change.Op = engine.Modify
+				}
+				return []engine.Change{change}, nil
 			}
 			return nil, nil
 		},

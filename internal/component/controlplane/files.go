@@ -28,7 +28,7 @@ func Provide(h *host.Host, path, content string) engine.Action {
 			output, err := missing.Read(ctx)
 			return output != "", err
 		},
-		engine.Change{Kind: "file", Name: path, Summary: "create"},
+		engine.Change{Op: engine.Add, Kind: "file", Name: path, Summary: "create"},
 		func(ctx context.Context) error {
 			cmd := remote.Script("create", provideScript, path)
 			cmd.Stdin = []byte(content)

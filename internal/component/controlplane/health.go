@@ -24,6 +24,7 @@ const (
 const lookScript = `
 for url; do
 	set --
+	case $url in '') printf '200 ' && continue ;; esac
 	case $url in */readyz) set -- --cert /etc/kubernetes/pki/apiserver-kubelet-client.crt --key /etc/kubernetes/pki/apiserver-kubelet-client.key ;; esac
 	curl --silent --insecure --globoff --noproxy '*' --max-time 3 --output /dev/null --write-out '%{http_code} ' "$@" "$url" || true
 done
@@ -35,6 +36,7 @@ type watch struct {
 	host     *host.Host
 	replaced map[string]container // containers that a change has outdated
 	urls     []string             // of each component but etcd, which the API server's readiness covers
+	probes   []string             // of each component, as the kubelet tries it; empty where it does not
 	newest   map[string]container
 	born     map[string]time.Time // when a container was first seen; zero once it is not to be counted again
 	crashes  map[string]int
@@ -87,7 +89,7 @@ func (w *watch) look(ctx context.Context) error {
 	if err := w.findURLs(ctx); err != nil {
 		return err
 	}
-	output, err := w.host.Query(ctx, remote.Script("health", lookScript, w.urls...))
+	output, err := w.host.Query(ctx, remote.Script("health", lookScript, slices.Concat(w.urls, w.probes)...))
 	if err != nil {
 		return err
 	}
@@ -125,8 +127,11 @@ func (w *watch) findURLs(ctx context.Context) error {
 		urls = append(urls, manifests[component].healthURL(component, w.host.InternalAddress))
 	}
 	// A joining node has its API server's manifest before etcd's, so the missing manifest alone says nothing.
-	servers := manifests[APIServer].Flags()["etcd-servers"]
-	w.externalEtcd = manifests[Etcd] == "" && servers != nil && servers != "https://127.0.0.1:2379" && servers != "https://[::1]:2379"
+	servers := manifests[APIServer].Flag("etcd-servers")
+	w.externalEtcd = manifests[Etcd] == "" && servers != "" && servers != "https://127.0.0.1:2379" && servers != "https://[::1]:2379"
+	for _, component := range Names() {
+		w.probes = append(w.probes, manifests[component].livenessURL())
+	}
 	w.urls = urls
 	return nil
 }
@@ -150,11 +155,13 @@ func (w *watch) judge(newest map[string]container, codes []string, now time.Time
 			w.born[c.ID] = time.Time{}
 		case !c.running():
 			w.faults[component] = "is starting"
-		case component == Etcd:
-		case i > len(codes) || codes[i-1] == "000":
+		case component != Etcd && (i > len(codes) || codes[i-1] == "000"):
 			w.faults[component] = "does not answer at " + w.urls[i-1]
-		case codes[i-1] != "200":
+		case component != Etcd && codes[i-1] != "200":
 			w.faults[component] = fmt.Sprintf("answers %s at %s", codes[i-1], w.urls[i-1])
+		case len(w.urls)+i < len(codes) && codes[len(w.urls)+i] != "200":
+			w.faults[component] = fmt.Sprintf("fails its liveness probe at %s with status %s, so the kubelet will kill it",
+				w.probes[i], codes[len(w.urls)+i])
 		}
 	}
 }

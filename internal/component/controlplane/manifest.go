@@ -76,7 +76,24 @@ func (m Manifest) container() corev1.Container {
 	return corev1.Container{}
 }
 
-// Flags returns the component's flags. As on its command line, the last of a name wins.
+// Flag returns the last value of one of the component's flags, which is the one that counts unless the flag is a list.
+func (m Manifest) Flag(name string) string {
+	values := m.Values(name)
+	if len(values) == 0 {
+		return ""
+	}
+	return values[len(values)-1]
+}
+
+// Values returns every value of one of the component's flags.
+func (m Manifest) Values(name string) []string {
+	if value, set := m.Flags()[name]; set {
+		return kubeadmconfig.FlagValues(value)
+	}
+	return nil
+}
+
+// Flags returns the component's flags. One that is repeated has a list as its value.
 func (m Manifest) Flags() overlay.Document {
 	container := m.container()
 	words := slices.Concat(container.Command, container.Args)
@@ -92,7 +109,7 @@ func (m Manifest) Flags() overlay.Document {
 		} else if i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
 			value = words[i+1]
 		}
-		flags[name] = value
+		kubeadmconfig.AddFlag(flags, name, value)
 	}
 	return flags
 }
@@ -108,18 +125,33 @@ func (m Manifest) Tag() string {
 
 // healthURL is where the component answers, by its own flags, so that patches count.
 func (m Manifest) healthURL(component string, node netip.Addr) string {
-	flags := m.Flags()
 	address, port, path := "127.0.0.1", "10259", "/healthz"
 	switch component {
 	case APIServer:
-		address, port, path = cmp.Or(overlay.Get[string](flags, "advertise-address"), node.String()), fmt.Sprint(kubeadmconfig.APIPort), "/readyz"
+		address, port, path = cmp.Or(m.Flag("advertise-address"), node.String()), fmt.Sprint(kubeadmconfig.APIPort), "/readyz"
 	case ControllerManager:
 		port = "10257"
 	}
-	if bound, err := netip.ParseAddr(overlay.Get[string](flags, "bind-address")); err == nil && !bound.IsUnspecified() {
+	if bound, err := netip.ParseAddr(m.Flag("bind-address")); err == nil && !bound.IsUnspecified() {
 		address = bound.String()
 	}
-	return "https://" + net.JoinHostPort(address, cmp.Or(overlay.Get[string](flags, "secure-port"), port)) + path
+	return "https://" + net.JoinHostPort(address, cmp.Or(m.Flag("secure-port"), port)) + path
+}
+
+// livenessURL is what the kubelet asks, with no login, to decide whether to kill the component. There may be none.
+func (m Manifest) livenessURL() string {
+	container := m.container()
+	probe := container.LivenessProbe
+	if probe == nil || probe.HTTPGet == nil || len(probe.HTTPGet.HTTPHeaders) > 0 || probe.HTTPGet.Host == "" {
+		return ""
+	}
+	get, port := probe.HTTPGet, probe.HTTPGet.Port.String()
+	for _, named := range container.Ports {
+		if named.Name == port {
+			port = fmt.Sprint(named.ContainerPort)
+		}
+	}
+	return strings.ToLower(string(cmp.Or(get.Scheme, corev1.URISchemeHTTP))) + "://" + net.JoinHostPort(get.Host, port) + get.Path
 }
 
 var (
@@ -145,9 +177,4 @@ func (m Manifest) laterSeriesThan(other Manifest) bool {
 	this, errThis := version.ParseMajorMinor(m.Tag())
 	that, errThat := version.ParseMajorMinor(other.Tag())
 	return errThis == nil && errThat == nil && this.GreaterThan(that)
-}
-
-// Differs reports whether two manifests describe different Pods, apart from etcd's version and bootstrap flags.
-func (m Manifest) Differs(live Manifest) bool {
-	return m.notOlderThan(live).comparable() != live.comparable()
 }

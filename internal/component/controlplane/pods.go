@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -23,6 +24,10 @@ type Rollout struct {
 	Guard func(components []string) resource.Guard
 	// Prepare, if set, runs before the first restart.
 	Prepare func(context.Context) error
+	// Verify, if set, is what a restarted API server must still be able to do, if it could before.
+	Verify func(context.Context) error
+	// Admit, if set, may refuse the change, or name the data that it loses.
+	Admit   func(ctx context.Context, live, wanted map[string]Manifest) (losses []string, err error)
 	Timeout time.Duration
 }
 
@@ -31,8 +36,11 @@ type pods struct {
 	host     *host.Host
 	previous *resource.Previous
 	wanted   map[string]Manifest
-	patches  *resource.Files
-	files    *resource.Files
+	// wanted holds while the source and the host are as they were when it was rendered.
+	source     Source
+	generation int
+	patches    *resource.Files
+	files      *resource.Files
 }
 
 // Pods keeps a member's static Pods as kubeadm would write them. If the new ones do not become healthy, the old ones come back.
@@ -52,25 +60,32 @@ func PatchFiles(h *host.Host, patches []kubeadmconfig.Patch) *resource.Files {
 	return resource.NewFiles(h, "patches", files...)
 }
 
+// learn finds what is wanted. Only the rendering, which is slow, is ever reused: the files depend on other hosts.
+func (p *pods) learn(ctx context.Context) error {
+	source, err := p.Source(ctx)
+	if err != nil {
+		return err
+	}
+	var files []resource.File
+	if p.Files != nil {
+		if files, err = p.Files(ctx); err != nil {
+			return err
+		}
+	}
+	p.files = resource.NewFiles(p.host, "", files...)
+	if !source.KeepPatches {
+		p.patches = PatchFiles(p.host, source.Patches)
+	}
+	if generation := p.host.Generation(); p.wanted == nil || generation != p.generation || !reflect.DeepEqual(source, p.source) {
+		p.source, p.generation = source, generation
+		p.wanted, err = Render(ctx, p.host, source)
+	}
+	return err
+}
+
 func (p *pods) Check(ctx context.Context) ([]engine.Change, error) {
-	if p.wanted == nil {
-		source, err := p.Source(ctx)
-		if err != nil {
-			return nil, err
-		}
-		var files []resource.File
-		if p.Files != nil {
-			if files, err = p.Files(ctx); err != nil {
-				return nil, err
-			}
-		}
-		if p.wanted, err = Render(ctx, p.host, source); err != nil {
-			return nil, err
-		}
-		p.files = resource.NewFiles(p.host, "", files...)
-		if !source.KeepPatches {
-			p.patches = PatchFiles(p.host, source.Patches)
-		}
+	if err := p.learn(ctx); err != nil {
+		return nil, err
 	}
 	changes, err := p.files.Check(ctx)
 	if err != nil {
@@ -84,7 +99,13 @@ func (p *pods) Check(ctx context.Context) ([]engine.Change, error) {
 		return nil, err
 	}
 	p.wanted[Etcd] = p.wanted[Etcd].notOlderThan(live[Etcd])
-	changes = append(changes, differences(live, p.wanted)...)
+	manifests := differences(live, p.wanted)
+	if len(manifests) > 0 && p.Admit != nil {
+		if manifests[0].Losses, err = p.Admit(ctx, live, p.wanted); err != nil {
+			return nil, err
+		}
+	}
+	changes = append(changes, manifests...)
 	pending, err := p.previous.Pending(ctx)
 	if pending {
 		changes = append(changes, engine.Change{Kind: "control plane", Name: p.host.Name, Summary: "finish an interrupted change", Restarts: Names()})
@@ -113,6 +134,7 @@ func differences(live, wanted map[string]Manifest) []engine.Change {
 }
 
 func (p *pods) Apply(ctx context.Context, changes []engine.Change) error {
+	defer func() { p.generation = p.host.Generation() }() // nothing that we change here enters the rendering
 	restarts := map[string]bool{}
 	var files []engine.Change
 	for _, change := range changes {
@@ -143,6 +165,7 @@ func (p *pods) replace(ctx context.Context, components []string, files []engine.
 	for _, component := range components {
 		paths = append(paths, manifestPath(component))
 	}
+	verifies := p.Verify != nil && slices.Contains(components, APIServer) && p.Verify(ctx) == nil
 	if err := p.previous.Save(ctx, paths...); err != nil {
 		return err
 	}
@@ -155,6 +178,9 @@ func (p *pods) replace(ctx context.Context, components []string, files []engine.
 		return err
 	}
 	failure := restart(ctx, p.host, components, p.wanted, p.Timeout)
+	if failure == nil && verifies {
+		failure = engine.Await(ctx, "the API server to do its job", 30*time.Second, p.Verify)
+	}
 	if failure == nil {
 		return p.previous.Forget(ctx)
 	}

@@ -3,8 +3,10 @@ package controlplane
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 
+	"installer/internal/diag"
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/remote"
@@ -12,6 +14,9 @@ import (
 
 //go:embed render.sh
 var renderScript string
+
+// kubeadmInvalid is the highest exit code by which kubeadm objects to its input. A program that is missing gives more.
+const kubeadmInvalid = 3
 
 // Source is what a node's manifests are made from.
 type Source struct {
@@ -35,7 +40,9 @@ func Render(ctx context.Context, h *host.Host, source Source) (map[string]Manife
 	cmd := remote.Script("render", renderScript, args...)
 	cmd.Name, cmd.Stdin = "kubeadm init phase control-plane --dry-run", []byte(kubeadmconfig.Phase(source.Config, h.Node))
 	output, err := h.Query(ctx, cmd)
-	if err != nil {
+	if exit, ended := errors.AsType[*remote.ExitError](err); ended && exit.Code <= kubeadmInvalid {
+		return nil, diag.Refuse("%w", err)
+	} else if err != nil {
 		return nil, err
 	}
 	manifests := splitManifests(output)

@@ -32,7 +32,8 @@ mkdir -p /etc/kubernetes/manifests
 
 // Join runs kubeadm join. A control plane needs CopyAuthorities first, and its health is the caller's to wait for.
 func Join(ctx context.Context, h *host.Host, inv *inventory.Cluster, invitation Invitation) error {
-	if err := h.Write(ctx, kubeadmconfig.DiscoveryPath, 0o600, kubeadmconfig.Discovery(invitation.Endpoint, invitation.CA)); err != nil {
+	discovery := kubeadmconfig.Discovery(invitation.Endpoint, invitation.CA, invitation.Token)
+	if err := h.Write(ctx, kubeadmconfig.DiscoveryPath, 0o600, discovery); err != nil {
 		return err
 	}
 	engine.Note(ctx, "kubeadm join")

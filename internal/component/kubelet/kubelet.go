@@ -4,7 +4,6 @@ package kubelet
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -46,7 +45,7 @@ func Prepare(h *host.Host, inv *inventory.Cluster) engine.Action {
 				if err != nil || strings.Contains(state, "=enabled\n") && !strings.Contains(state, "Reload=yes") {
 					return nil, err
 				}
-				return []engine.Change{{Kind: "service", Name: "kubelet", Summary: "enable"}}, nil
+				return []engine.Change{{Op: engine.Add, Kind: "service", Name: "kubelet", Summary: "enable"}}, nil
 			},
 			OnApply: func(ctx context.Context, _ []engine.Change) error {
 				return h.Do(ctx, remote.Command("systemctl", "enable", "--quiet", "kubelet.service"))
@@ -55,8 +54,18 @@ func Prepare(h *host.Host, inv *inventory.Cluster) engine.Action {
 	}
 }
 
-// Service keeps a member's kubelet running with the inventory's settings. back waits until the cluster has heard from it again.
-func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster, server func(current string) string, back func(context.Context) error) engine.Action {
+// Rollout says how a member's kubelet is restarted.
+type Rollout struct {
+	// Server gives the API server that the kubelet is to use, from the one that it uses now.
+	Server func(current string) string
+	// Healthy waits until the restarted kubelet has shown that it does its job.
+	Healthy func(context.Context) error
+	// Drained, if set, surrounds a change that running pods cannot follow.
+	Drained resource.Guard
+}
+
+// Service keeps a member's kubelet running with the inventory's settings.
+func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster, rollout Rollout) engine.Action {
 	probes, saved := map[string]*host.Probe{}, map[string]*host.Probe{}
 	previous := resource.NewPrevious(h, "kubelet")
 	for _, path := range []string{configPath, flagsPath, kubeconfigPath, recordPath} {
@@ -74,8 +83,9 @@ func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster
 			return nil, err
 		}
 		maps.DeleteFunc(before, func(_, content string) bool { return content == "" })
+		onDisk := live[configPath]
 		maps.Copy(live, before)
-		edited, err := edit(live, overlay.Document{"config": cluster.KubeletDefaults()}, wanted(h, inv), server)
+		edited, err := edit(live, overlay.Document{"config": cluster.KubeletDefaults()}, wanted(h, inv), rollout.Server)
 		if err != nil {
 			return nil, err
 		}
@@ -84,15 +94,20 @@ func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster
 				edited = append(edited, kubeadmFile(path, before[path]))
 			}
 		}
-		return resource.NewService(h, resource.Service{
-			Unit: "kubelet", Files: []resource.File{{Path: unitPath, Content: unit}}, Edited: edited,
-			Healthy: func(ctx context.Context) error {
-				if err := AwaitHealthy(ctx, h); err != nil {
-					return err
-				}
-				return back(ctx)
-			},
-		}), nil
+		spec := resource.Service{
+			Unit: "kubelet", Files: []resource.File{{Path: unitPath, Content: unit}}, Edited: edited, Healthy: rollout.Healthy,
+		}
+		if i := slices.IndexFunc(edited, func(file resource.File) bool { return file.Path == configPath }); i >= 0 {
+			change := newTransition(edited[i].Content, live[configPath], onDisk)
+			if err := change.refuse(ctx, h, cluster, live[flagsPath]); err != nil {
+				return nil, err
+			}
+			if change.movesPods() {
+				spec.Guard, spec.Drains = rollout.Drained, rollout.Drained != nil
+				spec.BeforeStart = func(ctx context.Context) error { return dropCheckpoints(ctx, h) }
+			}
+		}
+		return resource.NewService(h, spec), nil
 	})
 	return engine.Sequence{service, records(h, inv)}
 }
@@ -123,38 +138,11 @@ func records(h *host.Host, inv *inventory.Cluster) engine.Action {
 	}
 }
 
-// The kubelet's own health port can be moved or closed, so this asks systemd, and whether it listens on its API port yet.
-const stateScript = `
-systemctl show --property=NRestarts --value kubelet.service
-pid=$(systemctl show --property=MainPID --value kubelet.service)
-[ "$pid" = 0 ] || ss -Hltnp | grep "pid=$pid," | grep -v ' 127\.0\.0\.1:' || true`
-
-// AwaitHealthy waits until the kubelet serves, and gives up early on one that keeps exiting.
-func AwaitHealthy(ctx context.Context, h *host.Host) error {
-	restarts := map[string]bool{}
-	return engine.AwaitBriskly(ctx, "the kubelet", 2*time.Minute, func(ctx context.Context) error {
-		output, err := h.Query(ctx, remote.Script("kubelet state", stateScript))
-		if err != nil {
-			return err
-		}
-		count, sockets, _ := strings.Cut(output, "\n")
-		restarts[count] = true
-		switch {
-		case len(restarts) > 4:
-			return engine.Final(errors.New("the kubelet keeps exiting"))
-		case sockets == "":
-			return errors.New("it does not listen yet")
-		default:
-			return nil
-		}
-	})
-}
-
 // Restart restarts the kubelet and waits until it serves.
 func Restart(ctx context.Context, h *host.Host) error {
 	err := h.Do(ctx, remote.Script("systemctl restart kubelet", "systemctl daemon-reload; systemctl restart kubelet.service"))
 	if err == nil {
-		err = AwaitHealthy(ctx, h)
+		err = AwaitServing(ctx, h)
 	}
 	if err != nil {
 		return fmt.Errorf("%w%s", err, resource.Journal(ctx, h, "kubelet"))

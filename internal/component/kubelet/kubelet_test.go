@@ -39,7 +39,7 @@ func service(fields overlay.Document, back func(context.Context) error) hosttest
 	inv := &inventory.Cluster{Services: inventory.Services{Kubelet: fields}}
 	cluster := kubeadmconfig.Cluster{Document: overlay.Document{"networking": overlay.Document{"serviceSubnet": "10.96.0.0/12"}}}
 	return func(h *host.Host) engine.Action {
-		return Service(h, inv, cluster, func(current string) string { return current }, back)
+		return Service(h, inv, cluster, Rollout{Server: func(current string) string { return current }, Healthy: back})
 	}
 }
 

@@ -112,6 +112,11 @@ func (d *dns) converge(wanted dnsState, leaving bool) (engine.Action, error) {
 		}
 		changes = append(changes, change)
 	}
+	for i := range changes {
+		if !serving && !leaving && len(d.record.Healthy.Patches) == 0 { // these are its first settings
+			changes[i].Op = engine.Add
+		}
+	}
 	if len(changes) == 0 && (leaving || !reflect.DeepEqual(wanted, d.record.Healthy)) {
 		changes = append(changes, engine.Change{Kind: "record", Name: CoreDNSNote, Quiet: true})
 	}

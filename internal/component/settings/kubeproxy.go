@@ -3,6 +3,7 @@ package settings
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -30,6 +31,10 @@ func KubeProxy(api API, inv *inventory.Cluster) engine.Action {
 		}
 		asked := kubeadmconfig.KubeProxy(inv)
 		merged := overlay.MergeOver(stored.Cluster.KubeProxyDefaults(), stored.KubeProxy, stored.applied[e.configMap], asked)
+		cidr, pods := overlay.Get[string](merged, "clusterCIDR"), stored.Cluster.Get("networking", "podSubnet")
+		if cidr != "" && cidr != stored.KubeProxy["clusterCIDR"] && !covers(cidr, pods) {
+			return resource.Refused("kube-proxy's clusterCIDR %s must cover the cluster's podSubnet, %s", cidr, pods)
+		}
 		before, after := overlay.Text(stored.KubeProxy), overlay.Text(merged)
 		roll := resource.Later(func(ctx context.Context) (engine.Action, error) {
 			configMap, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, e.configMap, metav1.GetOptions{})
@@ -48,6 +53,14 @@ func KubeProxy(api API, inv *inventory.Cluster) engine.Action {
 			})), nil
 		})
 		return engine.Sequence{roll, remember(client, stored, e, asked)}
+	})
+}
+
+func covers(outer, inner string) bool {
+	return !slices.ContainsFunc(inventory.Subnets(inner), func(subnet netip.Prefix) bool {
+		return !slices.ContainsFunc(inventory.Subnets(outer), func(wider netip.Prefix) bool {
+			return wider.Contains(subnet.Addr()) && wider.Bits() <= subnet.Bits()
+		})
 	})
 }
 

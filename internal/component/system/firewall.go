@@ -122,13 +122,13 @@ func ufw(h *host.Host, o openings) engine.Action {
 			for line := range strings.Lines(output) {
 				rule, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "ufw "), " comment ")
 				if present[rule] = true; strings.Contains(line, ufwComment) && !slices.Contains(wanted, rule) {
-					stale = append(stale, engine.Change{Kind: "ufw", Name: rule, Summary: "delete"})
+					stale = append(stale, engine.Change{Op: engine.Delete, Kind: "ufw", Name: rule, Summary: "delete"})
 				}
 			}
 			var changes []engine.Change
 			for _, rule := range wanted {
 				if !present[rule] {
-					changes = append(changes, engine.Change{Kind: "ufw", Name: rule, Summary: "add"})
+					changes = append(changes, engine.Change{Op: engine.Add, Kind: "ufw", Name: rule, Summary: "add"})
 				}
 			}
 			return append(changes, stale...), err

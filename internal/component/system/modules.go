@@ -37,7 +37,7 @@ func Modules(h *host.Host, inv *inventory.Cluster) engine.Action {
 			output, err := missing.Read(ctx)
 			var changes []engine.Change
 			for _, name := range strings.Fields(output) {
-				changes = append(changes, engine.Change{Kind: "module", Name: name, Summary: "load"})
+				changes = append(changes, engine.Change{Op: engine.Add, Kind: "module", Name: name, Summary: "load"})
 			}
 			return changes, err
 		},

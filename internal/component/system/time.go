@@ -85,7 +85,7 @@ func keptInTime(h *host.Host, unit string, config engine.Action) engine.Action {
 		resource.When(func(ctx context.Context) (bool, error) {
 			state, err := idle.Read(ctx)
 			return state != "", err
-		}, engine.Change{Kind: "service", Name: unit, Summary: "enable and start"}, start),
+		}, engine.Change{Op: engine.Add, Kind: "service", Name: unit, Summary: "enable and start"}, start),
 	}
 }
 

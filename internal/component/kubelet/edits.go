@@ -1,0 +1,51 @@
+package kubelet
+
+import (
+	"context"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"installer/internal/host"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
+	"installer/internal/remote"
+)
+
+// patchesScript prints our patch, a NUL, and the operator's own patches of the kubelet's configuration.
+const patchesScript = `
+[ ! -f "$1/$2" ] || cat "$1/$2"
+printf '\0'
+for patch in "$1"/kubeletconfiguration*; do [ ! -f "$patch" ] || [ "$patch" = "$1/$2" ] || cat "$patch"; done`
+
+// HandEdits names the fields of a node's config.yaml that kubeadm would not write again from the cluster's shared
+// configuration and the node's patches. current says that the shared one is not from a later kubeadm.
+func HandEdits(ctx context.Context, h *host.Host, config, shared overlay.Document, current bool) ([]string, error) {
+	output, err := h.Query(ctx, remote.Script("kubelet patches", patchesScript, kubeadmconfig.PatchesDir, path.Base(patchPath)))
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs, _ := strings.Cut(output, "\x00")
+	patch, err := overlay.Parse(ours)
+	if err != nil {
+		return nil, err
+	}
+	expected := overlay.Merge(shared, nil, patch)
+	edits := overlay.Lacking(config, expected)
+	if current {
+		edits = append(edits, overlay.Lacking(expected, config)...)
+	}
+	fields := map[string]bool{}
+	for _, edit := range edits {
+		top, _, _ := strings.Cut(edit, ".")
+		patched := regexp.MustCompile(`\b` + regexp.QuoteMeta(top) + `\b`).MatchString(theirs)
+		// kubeadm sets these two for each node by itself.
+		own := top == "containerRuntimeEndpoint" || top == "resolvConf" && config[top] == kubeadmconfig.ResolvedConf
+		if !patched && !own {
+			fields[edit] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(fields)), nil
+}

@@ -1,0 +1,128 @@
+package kubelet
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"installer/internal/diag"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
+	"installer/internal/remote"
+)
+
+// transition is a change of a running kubelet's configuration.
+type transition struct {
+	to overlay.Document
+	// from is the last configuration that worked, and then the one that an interrupted run may have left.
+	from []overlay.Document
+}
+
+func newTransition(to string, from ...string) transition {
+	parse := func(text string) overlay.Document {
+		document, _ := overlay.Parse(text) // what cannot be read differs in every field
+		return document
+	}
+	t := transition{to: parse(to)}
+	for _, text := range from {
+		t.from = append(t.from, parse(text))
+	}
+	return t
+}
+
+func (t transition) changes(fields ...string) bool {
+	value := func(config overlay.Document, field string) any {
+		if text, _ := config[field].(string); strings.EqualFold(text, "none") { // the default of every policy
+			return nil
+		}
+		return config[field]
+	}
+	return slices.ContainsFunc(t.from, func(from overlay.Document) bool {
+		return slices.ContainsFunc(fields, func(field string) bool {
+			return !reflect.DeepEqual(value(from, field), value(t.to, field))
+		})
+	})
+}
+
+// movesPods reports whether the CPUs, memory or cgroups that running pods were given stop being valid.
+func (t transition) movesPods() bool {
+	pins := t.to["cpuManagerPolicy"] == "static" || t.to["memoryManagerPolicy"] == "Static"
+	return t.changes("cpuManagerPolicy", "memoryManagerPolicy", "topologyManagerPolicy", "cgroupDriver", "cgroupRoot", "cgroupsPerQOS") ||
+		pins && t.changes("cpuManagerPolicyOptions", "reservedSystemCPUs", "reservedMemory", "kubeReserved", "systemReserved")
+}
+
+// dropCheckpoints removes what the kubelet has noted of its pods' CPUs and memory. It does not start if that disagrees
+// with its policy.
+func dropCheckpoints(ctx context.Context, h *host.Host) error {
+	return h.Do(ctx, remote.Script("drop checkpoints", `systemctl stop kubelet.service; rm -f -- "$@"`,
+		"/var/lib/kubelet/cpu_manager_state", "/var/lib/kubelet/memory_manager_state"))
+}
+
+// refuse finds the changes that a kubelet would not survive, and those that it would take to the harm of its pods.
+func (t transition) refuse(ctx context.Context, h *host.Host, cluster kubeadmconfig.Cluster, flags string) error {
+	defaults := cluster.KubeletDefaults()
+	leaves := func(field string) bool { return t.changes(field) && t.to[field] != defaults[field] }
+	reserves := t.to["reservedSystemCPUs"] != nil || strings.Contains(flags, "reserved") ||
+		overlay.Get[any](t.to, "kubeReserved", "cpu") != nil || overlay.Get[any](t.to, "systemReserved", "cpu") != nil
+	switch {
+	case leaves("clusterDomain"):
+		return diag.Refuse("the kubelet's clusterDomain cannot leave the cluster's dnsDomain, %v: pods would resolve no Service",
+			defaults["clusterDomain"])
+	case leaves("staticPodPath") && h.Is(inventory.ControlPlane):
+		return diag.Refuse("the kubelet's staticPodPath cannot leave %v on a control plane: its static Pods would stop",
+			defaults["staticPodPath"])
+	case t.changes("cpuManagerPolicy") && t.to["cpuManagerPolicy"] == "static" && !reserves:
+		return diag.Refuse(`cpuManagerPolicy: static needs a CPU for the system; set reservedSystemCPUs, such as "0"`)
+	case t.changes("evictionHard", "evictionSoft"):
+		return t.refuseEvictions(ctx, h)
+	}
+	return nil
+}
+
+// roomScript prints the total and the available KiB of memory, of the kubelet's disk and of containerd's.
+const roomScript = `
+awk '/^MemTotal:/ { total = $2 } /^MemAvailable:/ { print total, $2 }' /proc/meminfo
+df -Pk /var/lib/kubelet/ /var/lib/containerd/ 2>/dev/null | awk 'NR > 1 { print $2, $4 }'`
+
+// refuseEvictions finds a new threshold that the host is already below. Rolling back would not return the evicted pods.
+func (t transition) refuseEvictions(ctx context.Context, h *host.Host) error {
+	output, err := h.Query(ctx, remote.Script("room", roomScript))
+	if err != nil {
+		return err
+	}
+	signals := []string{"memory.available", "nodefs.available", "imagefs.available"}
+	for i, line := range slices.Collect(strings.Lines(output)) {
+		var total, available int64
+		if _, err := fmt.Sscan(line, &total, &available); err != nil || i >= len(signals) {
+			return fmt.Errorf("cannot read the host's memory and disk space from %q", line)
+		}
+		for _, field := range []string{"evictionHard", "evictionSoft"} {
+			threshold := overlay.Get[string](t.to, field, signals[i])
+			if threshold != overlay.Get[string](t.from[0], field, signals[i]) && bytesOf(threshold, total<<10) > available<<10 {
+				return diag.Refuse("%s has %s: %s, and the host has only %d MiB available: the kubelet would exit or evict every pod",
+					field, signals[i], threshold, available>>10)
+			}
+		}
+	}
+	return nil
+}
+
+// bytesOf gives zero for 100%, which switches a threshold off, and for what the kubelet itself will refuse.
+func bytesOf(threshold string, total int64) int64 {
+	if number, isShare := strings.CutSuffix(threshold, "%"); isShare {
+		percent, _ := strconv.ParseFloat(number, 64)
+		if percent >= 100 {
+			return 0
+		}
+		return int64(percent / 100 * float64(total))
+	}
+	quantity, _ := resource.ParseQuantity(threshold)
+	return quantity.Value()
+}

@@ -1,0 +1,142 @@
+package settings
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+
+	"installer/internal/engine"
+	"installer/internal/kube"
+	"installer/internal/resource"
+)
+
+// addonsNote is in the record during an upgrade, since kubeadm replaces CoreDNS and kube-proxy whole.
+const addonsNote = "addons-before-upgrade"
+
+const proxyName = "kube-proxy"
+
+// savedAddons holds an add-on only if somebody has edited it. One that is all kubeadm's follows kubeadm.
+type savedAddons struct {
+	DNS   *appsv1.DeploymentSpec `json:"dns,omitempty"`
+	Proxy *appsv1.DaemonSetSpec  `json:"proxy,omitempty"`
+	// DNSFiles are the ConfigMap's files beside the Corefile, which kubeadm drops when it migrates that.
+	DNSFiles map[string]string `json:"dnsFiles,omitempty"`
+}
+
+func edited(meta metav1.ObjectMeta) bool {
+	return len(meta.ManagedFields) == 0 || slices.ContainsFunc(meta.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Subresource == "" && entry.Manager != "kubeadm" && entry.Manager != "kube-controller-manager"
+	})
+}
+
+// SaveAddons notes the add-ons as they are before an upgrade.
+func SaveAddons(ctx context.Context, client *kube.Client) error {
+	var saved savedAddons
+	deployment, dnsErr := client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, dnsName, metav1.GetOptions{})
+	if dnsErr == nil && edited(deployment.ObjectMeta) {
+		saved.DNS = &deployment.Spec
+	}
+	set, proxyErr := client.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, proxyName, metav1.GetOptions{})
+	if proxyErr == nil && edited(set.ObjectMeta) {
+		saved.Proxy = &set.Spec
+	}
+	files, filesErr := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, dnsName, metav1.GetOptions{})
+	if filesErr == nil {
+		saved.DNSFiles = files.Data
+		delete(saved.DNSFiles, corefileKey)
+	}
+	if err := errors.Join(slices.DeleteFunc([]error{dnsErr, proxyErr, filesErr}, apierrors.IsNotFound)...); err != nil {
+		return fmt.Errorf("reading the add-ons: %w", err)
+	}
+	return SetNote(ctx, client, addonsNote, jsonText(saved))
+}
+
+// ForgetAddons ends what SaveAddons began.
+func ForgetAddons(api API) engine.Action {
+	return withStored(api, func(client *kube.Client, stored Stored) engine.Action {
+		change := engine.Change{Kind: "record", Name: addonsNote, Quiet: true}
+		return resource.If(stored.Note(addonsNote) != "", resource.Once(change, func(ctx context.Context) error {
+			return SetNote(ctx, client, addonsNote, "")
+		}))
+	})
+}
+
+// RestoreAddons gives the add-ons back all that SaveAddons noted, but for the images and the number of replicas.
+func RestoreAddons(ctx context.Context, client *kube.Client) error {
+	stored, err := Read(ctx, client)
+	if err != nil || stored.Note(addonsNote) == "" {
+		return err
+	}
+	var saved savedAddons
+	if err := json.Unmarshal([]byte(stored.Note(addonsNote)), &saved); err != nil {
+		return fmt.Errorf("reading %s in kube-system/%s: %w", addonsNote, recordName, err)
+	}
+	if len(saved.DNSFiles) > 0 {
+		err := edit(ctx, client, dnsName, func(live *corev1.ConfigMap) {
+			maps.Copy(saved.DNSFiles, live.Data)
+			live.Data = saved.DNSFiles
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if err := restoreDNS(ctx, client, saved.DNS); err != nil {
+			return err
+		}
+		return restoreProxy(ctx, client, saved.Proxy)
+	})
+}
+
+func restoreDNS(ctx context.Context, client *kube.Client, saved *appsv1.DeploymentSpec) error {
+	if saved == nil {
+		return nil
+	}
+	deployments := client.AppsV1().Deployments(metav1.NamespaceSystem)
+	live, err := deployments.Get(ctx, dnsName, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	saved.Replicas = live.Spec.Replicas
+	if takeImages(&saved.Template, live.Spec.Template); !equality.Semantic.DeepEqual(*saved, live.Spec) {
+		live.Spec = *saved
+		_, err = deployments.Update(ctx, live, metav1.UpdateOptions{})
+	}
+	return err
+}
+
+func restoreProxy(ctx context.Context, client *kube.Client, saved *appsv1.DaemonSetSpec) error {
+	if saved == nil {
+		return nil
+	}
+	sets := client.AppsV1().DaemonSets(metav1.NamespaceSystem)
+	live, err := sets.Get(ctx, proxyName, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if takeImages(&saved.Template, live.Spec.Template); !equality.Semantic.DeepEqual(*saved, live.Spec) {
+		live.Spec = *saved
+		_, err = sets.Update(ctx, live, metav1.UpdateOptions{})
+	}
+	return err
+}
+
+func takeImages(into *corev1.PodTemplateSpec, from corev1.PodTemplateSpec) {
+	for _, upgraded := range from.Spec.Containers {
+		for i, container := range into.Spec.Containers {
+			if container.Name == upgraded.Name {
+				into.Spec.Containers[i].Image = upgraded.Image
+			}
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package procedures
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"installer/internal/component/balancer"
+	"installer/internal/engine"
+	"installer/internal/host"
+)
+
+// Install asks nobody, so on a running cluster it may only add. What else differs is named, and left to apply.
+
+// restrictInstall holds back every step that concerns the cluster or a host in service, unless it is known to be safe.
+func (p *convergence) restrictInstall() {
+	if !p.adding() {
+		return
+	}
+	// These finish an interrupted run, follow the Nodes, write on this machine, or hold back their own parts.
+	safe := []string{
+		"system", "time and security", "containerd", "balancer", "hooks", "configure", "cluster settings", "revoke join tokens",
+		"labels and taints", "kubelet health", "routes", "add-ons", "CoreDNS", "encryption at rest", "accounts", "kubeconfig", "connect",
+	}
+	serving := map[string]bool{"": true}
+	for _, h := range p.Hosts {
+		serving[h.Name] = inService(h)
+	}
+	for _, step := range p.Steps {
+		if step.Action != nil && serving[step.Host] && !slices.Contains(safe, step.Name) {
+			step.Action = p.onlyAdding(step.Action)
+		}
+	}
+}
+
+func (p *convergence) adding() bool { return p.installing && p.founder == nil }
+
+func inService(h *host.Host) bool {
+	return h.Facts.State.Member() || !h.InKubernetes() && h.Facts.State.Cluster != "" && balancer.Runs(h)
+}
+
+// onlyAdding holds an action back unless all its changes add something.
+func (p *convergence) onlyAdding(action engine.Action) engine.Action {
+	return p.holdBack(action, func(change engine.Change) bool { return change.Operation() == engine.Add })
+}
+
+// onlyExtending is onlyAdding for what tells a host in service of a new one: a file may also gain lines, and be loaded again.
+func (p *convergence) onlyExtending(h *host.Host, action engine.Action) engine.Action {
+	if h != nil && !inService(h) {
+		return action
+	}
+	return p.holdBack(action, func(change engine.Change) bool {
+		reloads := change.Kind == "service" && (change.Summary == "reload" || change.Name == "firewalld")
+		return change.Operation() == engine.Add || reloads || change.Before != "" && keepsLines(change.Before, change.After)
+	})
+}
+
+// derivedLine matches the lines that follow from the number of hosts.
+var derivedLine = regexp.MustCompile(`^(\tdescription revision-|\tretries |(?i)no_proxy=)`)
+
+func keepsLines(before, after string) bool {
+	kept := map[string]bool{}
+	for line := range strings.Lines(after) {
+		kept[line] = true
+	}
+	for line := range strings.Lines(before) {
+		if !kept[line] && !derivedLine.MatchString(line) {
+			return false
+		}
+	}
+	return true
+}
+
+// holdBack leaves an action undone if it has a change that is not allowed, or that restarts or drains anything.
+func (p *convergence) holdBack(action engine.Action, allowed func(engine.Change) bool) engine.Action {
+	if !p.adding() || action == nil {
+		return action
+	}
+	var warn sync.Once
+	return engine.Funcs{OnApply: action.Apply, OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+		changes, err := action.Check(ctx)
+		held := slices.DeleteFunc(engine.Visible(changes), func(change engine.Change) bool {
+			return allowed(change) && len(change.Restarts) == 0 && !change.Drains
+		})
+		if len(held) == 0 {
+			return changes, err
+		}
+		var names []string
+		for _, change := range held {
+			names = append(names, change.Kind+" "+change.Name)
+			if len(change.Restarts) > 0 || change.Kind == "certificate" {
+				p.held.Store(true)
+			}
+		}
+		warn.Do(func() {
+			engine.Warn(ctx, "%s differs from the inventory and is left as it is, since install only adds; `installer apply` changes it",
+				strings.Join(slices.Compact(names), ", "))
+		})
+		return nil, nil
+	}}
+}
