@@ -1,12 +1,20 @@
 package schema
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"net/url"
+	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"installer/internal/diag"
 	"installer/internal/doc"
@@ -20,20 +28,31 @@ type Problem struct {
 	Warning bool
 }
 
-// Validate judges a shaped inventory whose templates are rendered. It reads the rules as they stand, since compiling
-// them for a general validator takes longer than all the rest of loading a file.
+var compiled = sync.OnceValue(func() *jsonschema.Schema {
+	const address = "embedded:///" + FileName
+	text, err := rules().MarshalJSON()
+	compiler := jsonschema.NewCompiler()
+	if err = errors.Join(err, compiler.AddResource(address, bytes.NewReader(text))); err != nil {
+		panic("the embedded schema is malformed: " + err.Error())
+	}
+	return compiler.MustCompile(address)
+})
+
+// Validate judges a shaped inventory whose templates are rendered.
 func Validate(root *doc.Node) []Problem {
-	v := newValidation()
-	v.judge(root, Root())
+	v := validation{root: root}
+	var failure *jsonschema.ValidationError
+	if errors.As(compiled().Validate(root.Value()), &failure) {
+		v.explain(failure)
+	}
+	v.inspect(root, Root())
 	return v.problems
 }
 
 type validation struct {
-	patterns map[string]*regexp.Regexp
+	root     *doc.Node
 	problems []Problem
 }
-
-func newValidation() *validation { return &validation{patterns: map[string]*regexp.Regexp{}} }
 
 func (v *validation) report(n *doc.Node, format string, args ...any) {
 	v.problems = append(v.problems, Problem{Node: n, Message: fmt.Sprintf(format, args...)})
@@ -43,117 +62,100 @@ func (v *validation) reportKey(n *doc.Node, message string) {
 	v.problems = append(v.problems, Problem{Node: n, AtKey: true, Message: message})
 }
 
-func (v *validation) matches(text string, rule Rule) bool {
-	pattern := rule.text("pattern")
-	if v.patterns[pattern] == nil {
-		v.patterns[pattern] = rule.pattern()
+// find follows one of the validator's pointers to a value, its rule and the rule of what holds it.
+func (v *validation) find(pointer string) (n *doc.Node, rule, holder Rule) {
+	n, rule = v.root, Root()
+	for _, step := range strings.Split(pointer, "/")[1:] {
+		step, _ = url.PathUnescape(step)
+		holder = rule
+		if index, err := strconv.Atoi(step); err == nil && n.Is(doc.List) {
+			n, rule = n.Item(index), rule.Item()
+		} else {
+			step = strings.NewReplacer("~1", "/", "~0", "~").Replace(step)
+			n, rule = n.Get(step), rule.Key(step)
+		}
 	}
-	return v.patterns[pattern].MatchString(text)
+	return n, rule, holder
 }
 
-func (v *validation) judge(n *doc.Node, rule Rule) {
-	if !rule.takes(n.Kind) {
-		v.report(n, "%s", rule.wrongKind(n))
+// explain puts the validator's findings in a user's words.
+func (v *validation) explain(failure *jsonschema.ValidationError) {
+	for _, cause := range failure.Causes {
+		v.explain(cause)
+	}
+	if len(failure.Causes) > 0 {
 		return
 	}
-	if allowed := rule.node.Get("enum"); allowed != nil && !slices.ContainsFunc(allowed.Items, func(item *doc.Node) bool { return item.Value() == n.Value() }) {
-		v.report(n, "%s", rule.unknownValue(n))
-	}
-	switch n.Kind {
-	case doc.String:
-		v.judgeText(n, rule)
-	case doc.Int, doc.Float:
-		v.judgeNumber(n, rule)
-	case doc.List:
-		v.judgeList(n, rule)
-	case doc.Map:
-		v.requireKeys(n, rule)
+	n, rule, holder := v.find(failure.InstanceLocation)
+	switch keyword := path.Base(failure.KeywordLocation); {
+	case strings.HasSuffix(failure.KeywordLocation, "/propertyNames/pattern"):
+		v.reportKey(n, "expected "+holder.node.Get("propertyNames", "patternErrorMessage").String())
+	case keyword == "type":
+		v.report(n, "%s", rule.wrongKind(n))
+	case keyword == "additionalProperties":
 		for key, value := range n.Fields() {
-			v.judgeKey(n, key, rule)
-			v.judge(value, rule.Key(key))
+			if name, _, glued := strings.Cut(key, ":"); glued {
+				// What follows the colon may be a password.
+				stand := &doc.Node{At: value.KeyAt, Parent: n, Key: name}
+				v.report(stand, "a colon needs a space after it")
+			} else if rule.Key(key).node == nil && !strings.ContainsFunc(key, isControl) {
+				v.reportKey(value, rule.unknownKey(key))
+			}
 		}
-	}
-}
-
-func (v *validation) judgeText(n *doc.Node, rule Rule) {
-	if length := utf8.RuneCountInString(n.Text); rule.has("maxLength") && float64(length) > number(rule.node.Get("maxLength")) {
-		v.report(n, "must be at most %s characters long, not %d", rule.text("maxLength"), length)
-	}
-	if !v.matches(n.Text, rule) {
+	case keyword == "required":
+		for _, key := range rule.node.Get("required").Strings() {
+			misspelt := func(other string) bool {
+				return strings.HasPrefix(other, key+":") || rule.Key(other).node == nil && diag.Closest(other, rule.Keys()) == key
+			}
+			if n.Get(key) == nil && !slices.ContainsFunc(n.Keys(), misspelt) {
+				v.reportKey(n, fmt.Sprintf("the key %q is missing", key))
+			}
+		}
+	case keyword == "enum":
+		v.report(n, "%s", rule.unknownValue(n))
+	case keyword == "pattern":
 		v.report(n, "%s", rule.mismatch(n))
-	} else if at := strings.IndexFunc(n.Text, isControl); at >= 0 && rule.Kind() == doc.String && !rule.has("x-text") && !rule.has("enum") {
-		v.report(n, "%s", controlMessage(n.Text[at:]))
-	}
-}
-
-func (v *validation) judgeNumber(n *doc.Node, rule Rule) {
-	if least := rule.node.Get("minimum"); least != nil && number(n) < number(least) {
-		v.report(n, "must be at least %s, not %s", least, n.Text)
-	}
-	if most := rule.node.Get("maximum"); most != nil && number(n) > number(most) {
-		v.report(n, "must be at most %s, not %s", most, n.Text)
-	}
-}
-
-func (v *validation) judgeList(n *doc.Node, rule Rule) {
-	if len(n.Items) == 0 && rule.has("minItems") {
+	case keyword == "minimum":
+		v.report(n, "must be at least %s, not %s", rule.text(keyword), n.Shown())
+	case keyword == "maximum":
+		v.report(n, "must be at most %s, not %s", rule.text(keyword), n.Shown())
+	case keyword == "maxLength":
+		v.report(n, "must be at most %s characters long, not %d", rule.text(keyword), utf8.RuneCountInString(n.Text))
+	case keyword == "minItems" && len(n.Items) == 0:
 		v.report(n, "needs at least one item")
+	case keyword == "uniqueItems":
+		v.report(n, "lists the same item twice")
+	default:
+		v.report(n, "%s", failure.Message)
 	}
-	if rule.has("uniqueItems") {
-		distinct := map[string]bool{}
-		for _, item := range n.Items {
-			distinct[fmt.Sprintf("%#v", item.Value())] = true
-		}
-		if len(distinct) < len(n.Items) {
-			v.report(n, "lists the same item twice")
+}
+
+// inspect finds what JSON Schema does not say: stray control characters, and the fields of passthrough sections.
+func (v *validation) inspect(n *doc.Node, rule Rule) {
+	if n.Is(doc.String) && rule.Kind() == doc.String && !rule.has("x-text") && !rule.has("enum") {
+		if at := strings.IndexFunc(n.Text, isControl); at >= 0 && (!rule.has("pattern") || rule.pattern().MatchString(n.Text)) {
+			v.report(n, "%s", controlMessage(n.Text[at:]))
 		}
 	}
 	for _, item := range n.Items {
-		v.judge(item, rule.Item())
+		v.inspect(item, rule.Item())
 	}
-}
-
-func (v *validation) requireKeys(n *doc.Node, rule Rule) {
-	for _, key := range rule.node.Get("required").Strings() {
-		misspelt := func(other string) bool {
-			return strings.HasPrefix(other, key+":") || rule.Key(other).node == nil && diag.Closest(other, rule.Keys()) == key
+	for key, value := range n.Fields() {
+		inner := rule.Key(key)
+		switch {
+		case rule.closed() && strings.Contains(key, ":"): // explain has reported it, without what follows the colon
+			continue
+		case strings.ContainsFunc(key, isControl):
+			v.reportKey(value, "a key cannot hold a line end or a control character")
+		case !rule.has("x-fields") || rule.node.Get("properties", key) != nil:
+		case inner.node == nil:
+			message := "not a field that this installer knows, so it is passed on unchecked" + diag.Suggest(key, rule.Keys())
+			v.problems = append(v.problems, Problem{Node: value, AtKey: true, Message: message, Warning: true})
+		case inner.Kind() != value.Kind && (inner.Kind() != doc.Float || value.Kind != doc.Int):
+			v.report(value, "%s", inner.wrongKind(value))
 		}
-		if n.Get(key) == nil && !slices.ContainsFunc(n.Keys(), misspelt) {
-			v.reportKey(n, fmt.Sprintf("the key %q is missing", key))
-		}
+		v.inspect(value, inner)
 	}
-}
-
-func (v *validation) judgeKey(n *doc.Node, key string, rule Rule) {
-	value := n.Get(key)
-	if names := (Rule{rule.node.Get("propertyNames")}); !v.matches(key, names) {
-		v.reportKey(value, "expected "+names.text("patternErrorMessage"))
-	}
-	switch name, _, glued := strings.Cut(key, ":"); {
-	case rule.closed() && glued: // what follows the colon may be a password
-		v.report(&doc.Node{At: value.KeyAt, Parent: n, Key: name}, "a colon needs a space after it")
-	case strings.ContainsFunc(key, isControl):
-		v.reportKey(value, "a key cannot hold a line end or a control character")
-	case rule.Key(key).node != nil:
-	case rule.closed():
-		v.reportKey(value, rule.unknownKey(key))
-	case rule.has("x-fields"):
-		message := "not a field that this installer knows, so it is passed on unchecked" + diag.Suggest(key, rule.Keys())
-		v.problems = append(v.problems, Problem{Node: value, AtKey: true, Message: message, Warning: true})
-	}
-}
-
-func (r Rule) takes(kind doc.Kind) bool {
-	kinds := r.node.Get("type").Strings()
-	return kinds == nil || slices.Contains(kinds, string(kind)) || kind == doc.Int && slices.Contains(kinds, string(doc.Float))
-}
-
-func number(n *doc.Node) float64 {
-	if whole, ok := n.Value().(int); ok {
-		return float64(whole)
-	}
-	fraction, _ := n.Value().(float64)
-	return fraction
 }
 
 func isControl(r rune) bool { return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' }

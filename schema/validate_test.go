@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/santhosh-tekuri/jsonschema/v5"
-
 	"installer/internal/doc"
 )
 
@@ -23,36 +21,27 @@ func eachRule(rule Rule, visit func(Rule)) {
 	eachRule(Rule{rule.node.Get("additionalProperties")}, visit)
 }
 
-func TestRulesUseOnlyKeywordsThatAreHonoured(t *testing.T) {
-	honoured := strings.Fields(`type enum pattern maxLength minimum maximum items minItems uniqueItems properties additionalProperties
-		propertyNames required $schema title description default examples patternErrorMessage writeOnly`)
+func TestRulesUseOnlyKeywordsThatHaveMessages(t *testing.T) {
+	explained := strings.Fields(`type enum pattern maxLength minimum maximum items minItems uniqueItems properties
+		additionalProperties propertyNames required $schema title description default examples patternErrorMessage writeOnly`)
 	eachRule(Root(), func(rule Rule) {
 		for keyword, value := range rule.node.Fields() {
-			if !slices.Contains(honoured, keyword) && !strings.HasPrefix(keyword, "x-") || keyword == "minItems" && value.Text != "1" {
-				t.Errorf("Validate does not know %s: %s", value.Path(), value)
+			if !slices.Contains(explained, keyword) && !strings.HasPrefix(keyword, "x-") {
+				t.Errorf("Validate has no message for %s: %s", value.Path(), value)
 			}
 		}
 	})
 }
 
-func TestValidateAgreesWithAGeneralValidator(t *testing.T) {
-	samples, _ := doc.Parse([]byte(`[null, true, -1, 0, 1, 2, 65535, 65536, 3000000000, 0.5, "", a, A_, /a, 10s, 10.0.0.1, "http://a", worker, ` +
-		strings.Repeat("a.", 127) + `a, [], [1], [a], [worker, worker], [{}], {}, {a: a}, {"?": a}, {/a: {}}, {name: a}, {install: true}]`))
-	seen, v := map[string]bool{}, newValidation()
-	eachRule(Root(), func(rule Rule) {
-		text, _ := rule.node.MarshalJSON()
-		if seen[string(text)] {
-			return
+// The validator names a place by an escaped pointer, which must lead back to the value whatever its key holds.
+func TestAProblemIsFoundUnderAnyKey(t *testing.T) {
+	for _, key := range []string{"a", "a/b", "a~1b", "100%", "%2F", "0", "a b", "é", "a#b?c", "a+b"} {
+		root, _ := doc.Parse([]byte("cluster_name: a\nnodes: [{internal_address: 10.0.0.1, roles: [worker], labels: {}}]"))
+		value := doc.New([]string{"x"}, "")
+		root.Get("nodes").Item(0).Get("labels").Set(key, value)
+		problems := Validate(root)
+		if len(problems) == 0 || slices.ContainsFunc(problems, func(p Problem) bool { return p.Node != value }) {
+			t.Errorf("%q: got %v", key, problems)
 		}
-		seen[string(text)] = true
-		general := jsonschema.MustCompileString("embedded:///rule.json", string(text))
-		for _, sample := range slices.Concat(samples.Items, rule.node.Get("enum").List()) {
-			v.problems = nil
-			v.judge(sample, rule)
-			refused := slices.ContainsFunc(v.problems, func(p Problem) bool { return !p.Warning })
-			if err := general.Validate(sample.Value()); refused != (err != nil) {
-				t.Errorf("%s, given %v: we find %v, and the other %v", rule.node.Path(), sample.Value(), v.problems, err)
-			}
-		}
-	})
+	}
 }
