@@ -100,7 +100,7 @@ func slips() [][2]string {
 		{kubeadm("1.32", "networking: {podSubnet: 10.0.0.0/16}"), "9:29: services.kubeadm.networking.podSubnet: 10.0.0.0/16 overlaps the hosts' network"},
 		{kubeadm("1.32", "networking: {podSubnet: 10.1.2.3/16}"), "9:29: services.kubeadm.networking.podSubnet: 10.1.2.3/16 is an address inside a subnet; did you mean 10.1.0.0/16?"},
 		{changed("internal_address: 10.0.0.2", "internal_address:10.0.0.2"), "4:16: nodes[1].internal_address: a colon needs a space after it"},
-		{base + `values: {a: '{{ ["x", values.b] | join }}'}`, "6:13: values.a: the template fails: a list in it holds a name that is not set"},
+		{base + `values: {a: '{{ ["x", values.b] | join }}'}`, "6:13: values.a: values.b is not set"},
 		{base + `values: {a: '{{ nodes[7].name }}'}`, "6:13: values.a: nodes.7 is not set"},
 		{base + `values: {a: '{{ env["NO"] | upper }}'}`, "6:13: values.a: the environment variable NO is not set"},
 		{base + `values: {a: '{% if values.b == 1 %}x{% endif %}'}`, "6:13: values.a: values.b is not set"},

@@ -25,6 +25,10 @@ type Options struct {
 	Passing bool
 	// Rescue reads the file for backup or restore, which must work with any file that an earlier release accepted.
 	Rescue bool
+	// Rebuild says, with Rescue, that hosts are to be built from the file, so that less of it can be done without.
+	Rebuild bool
+
+	rescued *rescue
 }
 
 // Loaded is a usable inventory.
@@ -60,13 +64,9 @@ func read(path string) ([]byte, error) {
 // Parse is Load for content that is already in memory. The path names it in diagnostics and anchors relative paths.
 func Parse(path string, data []byte, options Options) (*Loaded, error) {
 	e := newEnricher(path, data, options)
-	loaded := &Loaded{Path: path, root: e.root}
-	if e.root != nil {
-		e.enrich()
-		e.validate()
-		e.checkVersion()
-		loaded.Cluster = e.decode()
-		e.check(loaded.Cluster)
+	cluster := e.load()
+	if options.Rescue && len(e.failed) > 0 {
+		e, cluster = e.rescue(path, data, cluster)
 	}
 	for i := range e.problems {
 		e.problems[i].File = path
@@ -74,14 +74,30 @@ func Parse(path string, data []byte, options Options) (*Loaded, error) {
 	if err := e.problems.Err(); err != nil {
 		return nil, err
 	}
-	loaded.Warnings = e.problems.Sorted()
-	return loaded, nil
+	return &Loaded{Path: path, Cluster: cluster, Warnings: e.problems.Sorted(), root: e.root}, nil
+}
+
+// load returns the inventory, which is usable if there are no errors among the problems.
+func (e *enricher) load() *inventory.Cluster {
+	if e.root == nil {
+		return nil
+	}
+	e.enrich()
+	e.validate()
+	e.checkVersion()
+	cluster := e.decode()
+	e.check(cluster)
+	e.traceTemplateFiles(cluster)
+	cluster.Secrets = e.secrets()
+	e.maskProblems(cluster.Secrets)
+	return cluster
 }
 
 // enricher holds one file on its way from text to inventory.
 type enricher struct {
 	reporter
 	templates
+	secrecy
 	options      Options
 	root         *doc.Node
 	folder, home string
@@ -114,7 +130,8 @@ func newEnricher(path string, data []byte, options Options) *enricher {
 	}
 	e.folder, _ = filepath.Abs(filepath.Dir(path))
 	e.home, _ = os.UserHomeDir()
-	e.templates = newTemplates()
+	e.templates, e.secrecy = newTemplates(e.options.Env), newSecrecy()
+	options.rescued.prune(e.root)
 	schema.Root().Shape(e.root, func(n *doc.Node, rule schema.Rule) { e.pending[n] = rule })
 	e.root.Walk(func(n *doc.Node) {
 		if n.KeyAt.Line > 0 {
@@ -151,7 +168,7 @@ func (e *enricher) validate() {
 }
 
 func (e *enricher) decode() *inventory.Cluster {
-	cluster := &inventory.Cluster{Version: e.version, BareMinor: e.bareMinor, Typed: e.typed, Secrets: e.secrets()}
+	cluster := &inventory.Cluster{Version: e.version, BareMinor: e.bareMinor, Typed: e.typed}
 	e.root.Decode(cluster)
 	return cluster
 }

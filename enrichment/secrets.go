@@ -7,13 +7,35 @@ import (
 	"strings"
 
 	"installer/internal/doc"
+	"installer/internal/jinja"
 	"installer/internal/secret"
 )
 
 // secretName matches the keys of secrets where the schema leaves the keys to the user.
 var secretName = regexp.MustCompile(`(?i)(^auth|^pass|authorization|` + secret.NameEnding + `)$`)
 
-var environmentName = regexp.MustCompile(`\benv(?:\.|\[\s*['"])(\w+)`)
+// shortestMasked is the length from which a computed text is masked wherever it occurs. A shorter one would garble all output.
+const shortestMasked = 4
+
+// secrecy is what is known of secrets, beside each node's own mark.
+type secrecy struct {
+	// ingredients holds the values that are hidden in their own place only: those that go into a secret, and short ones.
+	ingredients map[*doc.Node]bool
+	// known holds the texts of the secrets that are not computed from others.
+	known map[string]bool
+	// derived says of each value that has been looked at whether it is computed from a secret.
+	derived map[*doc.Node]bool
+	// parts holds what templates compute from secrets, and variables the secrets that they read from the environment.
+	parts, variables map[string]bool
+	tracer           *jinja.Engine
+}
+
+func newSecrecy() secrecy {
+	return secrecy{
+		ingredients: map[*doc.Node]bool{}, known: map[string]bool{}, derived: map[*doc.Node]bool{},
+		parts: map[string]bool{}, variables: map[string]bool{}, tracer: jinja.New(),
+	}
+}
 
 // A URL may hold a token as a user with no password, or in its query.
 var (
@@ -52,25 +74,25 @@ func (e *enricher) markSecrets() {
 	e.markSecretFlags()
 	e.markPrivateFiles()
 
-	known := map[string]bool{}
 	for _, value := range e.secrets() {
-		known[value.Reveal()] = true
+		e.known[value.Reveal()] = true
 	}
 	e.root.Get("values").Walk(func(n *doc.Node) {
-		if known[n.Text] || secretName.MatchString(n.Key) && !n.Is(doc.Bool) {
+		if e.known[n.Text] || secretName.MatchString(n.Key) && !n.Is(doc.Bool) {
 			n.Walk(mark)
 		}
 	})
+	var rendered []*doc.Node
 	e.root.Walk(func(n *doc.Node) {
-		if n.Secret || n.Template != "" && shown(n) != n.Text {
-			e.markSources(n)
+		if n.Template != "" && shown(n) != n.Text {
+			rendered = append(rendered, n)
 		}
-		if n.URLPassword() == "" && e.readsSecret(n) {
-			mark(n)
-		}
-		if slices.ContainsFunc(e.environmentSecrets(n), func(value secret.Value) bool { return strings.Contains(shown(n), value.Reveal()) }) {
-			mark(n)
-		}
+	})
+	e.markDerived()
+	for _, n := range rendered {
+		e.markSources(n)
+	}
+	e.root.Walk(func(n *doc.Node) {
 		if n.Typed() && n.Text == secret.Mask && n.Secret {
 			e.warn(n, "this is the mask that `installer config` prints; put the real secret back")
 		}
@@ -101,26 +123,10 @@ func (e *enricher) markSources(n *doc.Node) {
 	}
 }
 
-// readsSecret reports whether a template names a secret, such as node_defaults.password.
-func (e *enricher) readsSecret(n *doc.Node) bool {
-	return slices.ContainsFunc(e.sources[n], func(source *doc.Node) bool { return source.Secret && !e.ingredients[source] })
-}
-
-// environmentSecrets returns what a template reads from variables that are named like secrets.
-func (e *enricher) environmentSecrets(n *doc.Node) (values []secret.Value) {
-	for _, match := range environmentName.FindAllStringSubmatch(n.Template, -1) {
-		if value := e.options.Env[match[1]]; value != "" && secretName.MatchString(match[1]) {
-			values = append(values, secret.Value(value))
-		}
-	}
-	return values
-}
-
 // secrets returns the texts to mask in all output.
 func (e *enricher) secrets() []secret.Value {
-	var values []secret.Value
+	values := e.derivedSecrets()
 	e.root.Walk(func(n *doc.Node) {
-		values = append(values, e.environmentSecrets(n)...)
 		if n.Secret && !e.ingredients[n] {
 			values = append(values, secret.Value(n.Text))
 		} else if strings.Contains(n.Text, "@") {
@@ -130,4 +136,16 @@ func (e *enricher) secrets() []secret.Value {
 	})
 	slices.Sort(values)
 	return slices.DeleteFunc(slices.Compact(values), func(value secret.Value) bool { return value == "" })
+}
+
+// maskProblems hides the secrets that a check has quoted.
+func (e *enricher) maskProblems(secrets []secret.Value) {
+	if len(e.problems) == 0 {
+		return
+	}
+	tooShort := func(value secret.Value) bool { return len(value) < shortestMasked }
+	redactor := secret.NewRedactor(slices.DeleteFunc(slices.Clone(secrets), tooShort)...)
+	for i, problem := range e.problems {
+		e.problems[i].Message = redactor.Redact(problem.Message)
+	}
 }

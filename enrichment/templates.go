@@ -1,7 +1,9 @@
 package enrichment
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,18 +24,38 @@ type templates struct {
 	// pending holds the templates that are not rendered yet, and chain those that are being rendered.
 	pending map[*doc.Node]schema.Rule
 	chain   []*doc.Node
-	// sources holds the values that each template read, and ingredients those that are hidden only for going into a secret.
-	sources     map[*doc.Node][]*doc.Node
-	ingredients map[*doc.Node]bool
+	// sources holds the values that each template names, and renderings how each was rendered.
+	sources    map[*doc.Node][]*doc.Node
+	renderings map[*doc.Node]rendering
+	// failed holds the templates that have no result through a fault of their own, or of one that they read.
+	failed map[*doc.Node]bool
 	// views holds lists and maps as templates see them, until a stage changes the tree.
-	views map[*doc.Node]any
+	views       map[*doc.Node]any
+	environment *jinja.Map
 }
 
-func newTemplates() templates {
-	return templates{
+// rendering is what a template was given, and what it used of that: nodes and environment variables.
+type rendering struct {
+	scope jinja.Scope
+	reads map[any]bool
+}
+
+// envName is the origin of a value that comes from the environment.
+type envName string
+
+// errFailedSource stands in a view for a template that has failed, and has its own message.
+var errFailedSource = errors.New("it reads a value whose template fails")
+
+func newTemplates(env map[string]string) templates {
+	t := templates{
 		engine: jinja.New(), pending: map[*doc.Node]schema.Rule{}, sources: map[*doc.Node][]*doc.Node{},
-		ingredients: map[*doc.Node]bool{}, views: map[*doc.Node]any{},
+		renderings: map[*doc.Node]rendering{}, failed: map[*doc.Node]bool{}, views: map[*doc.Node]any{},
+		environment: jinja.NewMap(),
 	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		t.environment.Set(name, jinja.Watched{Value: env[name], Origin: envName(name)})
+	}
+	return t
 }
 
 // text returns a scalar's rendered text, or "" if it is absent or unusable.
@@ -112,35 +134,62 @@ func (e *enricher) render(n *doc.Node) {
 		e.refuse(n, "templates wait on one another past the limit of %d", maxChain)
 		return
 	}
+	text, ok := e.options.rescued.result(n)
+	if !ok {
+		text, ok = e.evaluate(n)
+	}
+	if ok {
+		delete(e.pending, n)
+		n.Template, n.Text = n.Text, text
+		rule.Coerce(n)
+	}
+}
+
+// evaluate returns a template's result, or reports why it has none.
+func (e *enricher) evaluate(n *doc.Node) (text string, ok bool) {
 	template, err := e.engine.Parse(n.Text)
 	if err != nil {
-		e.refuseTemplate(n, "the template is malformed", err)
-		return
+		e.failed[n] = true
+		e.refuse(n, "%s", templateMessage(n, "the template is malformed", err))
+		return "", false
 	}
 	e.chain = append(e.chain, n)
 	scope, unset := e.scope(n, template.References)
 	e.chain = e.chain[:len(e.chain)-1]
-	if slices.ContainsFunc(e.sources[n], func(source *doc.Node) bool { return source.IsScalar() && e.refused[source] }) || e.refused[n] {
-		e.refused[n] = true // the cause has its own message
-		return
-	}
-	text, err := template.Render(scope)
-	if err != nil {
-		i := slices.IndexFunc(unset, func(name unsetName) bool { return jinja.Misses(err, name.last) })
-		switch {
-		case i < 0:
-			e.refuseTemplate(n, "the template fails", err)
-			return
-		case !unset[i].environment || !isSparePassword(n):
-			e.refuse(n, "%s", unset[i].message)
-			return
+	for _, source := range e.sources[n] {
+		if source.IsScalar() && e.refused[source] { // the cause has its own message
+			e.refused[n], e.failed[n] = true, e.failed[source]
 		}
-		e.warn(n, "%s, so only the keyfile is used", unset[i].message)
-		text = ""
 	}
-	delete(e.pending, n)
-	n.Template, n.Text = n.Text, text
-	rule.Coerce(n)
+	if e.refused[n] {
+		return "", false
+	}
+	reads := map[any]bool{}
+	e.renderings[n] = rendering{scope, reads}
+	e.engine.OnRead = func(origin any) bool {
+		reads[origin] = true
+		return false // which values are secrets is known only later
+	}
+	if text, err = template.Render(scope); err == nil {
+		return text, true
+	}
+	var missing *jinja.UnsetError
+	i := slices.IndexFunc(unset, func(name unsetName) bool {
+		return errors.As(err, &missing) && slices.Equal(missing.Reference, name.reference)
+	})
+	switch {
+	case errors.Is(err, errFailedSource):
+		e.refused[n], e.failed[n] = true, true
+	case i < 0:
+		e.failed[n] = true
+		e.refuse(n, "%s", templateMessage(n, "the template fails", err))
+	case unset[i].reference[0] == "env" && isSparePassword(n):
+		e.warn(n, "%s, so only the keyfile is used", unset[i].message)
+		return "", true
+	default:
+		e.refuse(n, "%s", unset[i].message)
+	}
+	return "", false
 }
 
 // isSparePassword reports whether a value is an SSH password with a keyfile beside it. KubeMarine's own examples have both,
@@ -149,22 +198,23 @@ func isSparePassword(n *doc.Node) bool {
 	return n.Key == "password" && n.Secret && n.Parent.Get("keyfile") != nil
 }
 
-// refuseTemplate gives the end of the library's message, where the cause is. That can quote values, so a secret's is left out.
-func (e *enricher) refuseTemplate(n *doc.Node, what string, err error) {
-	cause := []rune(strings.Join(strings.Fields(err.Error()), " "))
-	if n.Secret || secretName.MatchString(n.Key) || e.readsSecret(n) {
-		e.refuse(n, "%s; if {{ or {%% is part of the secret itself, put it between {%% raw %%} and {%% endraw %%}", what)
-	} else if _, tail, long := strings.Cut(string(cause[max(len(cause)-160, 0):]), ": "); long && len(cause) > 160 {
-		e.refuse(n, "%s: %s", what, tail)
-	} else {
-		e.refuse(n, "%s: %s", what, string(cause[max(len(cause)-160, 0):]))
+// templateMessage leaves out a secret's cause, since that quotes the template.
+func templateMessage(n *doc.Node, what string, err error) string {
+	if n.Secret || secretName.MatchString(n.Key) {
+		return what + "; if {{ or {% is part of the secret itself, put it between {% raw %} and {% endraw %}"
 	}
+	return what + ": " + strings.Join(strings.Fields(err.Error()), " ")
+}
+
+// refuseTemplate reports a fault in the template file that a value names.
+func (e *enricher) refuseTemplate(n *doc.Node, what string, err error) {
+	e.refuseUnlessRescue(n, "%s", templateMessage(n, what, err))
 }
 
 // unsetName is a reference that leads nowhere. That is an error only if the template goes on to use it.
 type unsetName struct {
-	last, message string
-	environment   bool
+	reference []any
+	message   string
 }
 
 // scope gathers the values that a template refers to.
@@ -173,11 +223,11 @@ func (e *enricher) scope(template *doc.Node, references [][]any) (jinja.Scope, [
 	var unset []unsetName
 	for _, reference := range references {
 		if reference[0] == "env" {
-			scope["env"] = e.options.Env
+			scope["env"] = e.environment
 			if len(reference) > 1 {
 				name := fmt.Sprint(reference[1])
 				if _, set := e.options.Env[name]; !set {
-					unset = append(unset, unsetName{name, "the environment variable " + name + " is not set", true})
+					unset = append(unset, unsetName{reference[:2], "the environment variable " + name + " is not set"})
 				}
 			}
 			continue
@@ -191,10 +241,11 @@ func (e *enricher) scope(template *doc.Node, references [][]any) (jinja.Scope, [
 			continue
 		}
 		if depth > 0 {
-			scope.Put(append(slices.Clip(reference[:depth]), nil), nil) // so that the library names the key that is missing
+			scope.Put(append(slices.Clip(reference[:depth]), nil), nil) // so that the error names the key that is missing
 		}
 		last := fmt.Sprint(reference[depth])
-		unset = append(unset, unsetName{last, doc.JoinPath(n.Path(), last) + " is not set" + diag.Suggest(last, n.Keys()), false})
+		message := doc.JoinPath(n.Path(), last) + " is not set" + diag.Suggest(last, n.Keys())
+		unset = append(unset, unsetName{reference[:depth+1], message})
 	}
 	return scope, unset
 }
@@ -230,39 +281,74 @@ func (e *enricher) follow(reference []any) (*doc.Node, int) {
 // view returns a value as a template sees it. A list or map leaves out the templates in it that are waiting for this one.
 func (e *enricher) view(n *doc.Node, named bool) (view any, complete bool) {
 	if n.IsScalar() {
-		if named || !slices.Contains(e.chain, n) {
-			e.render(n)
-		}
-		if _, unrendered := e.pending[n]; unrendered {
-			return nil, false
-		}
-		if number, ok := n.Value().(float64); ok && strconv.FormatFloat(number, 'f', -1, 64) != n.Text {
-			return n.Text, true // 1.30 is a version
-		}
-		return n.Value(), true
+		return e.scalarView(n, named)
 	}
 	if known, ok := e.views[n]; ok {
 		return known, true
 	}
 	complete = true
-	list, fields := []any{}, map[string]any{}
-	for _, item := range e.items(n) {
-		inner, ok := e.view(item, false)
-		if complete = complete && ok; ok || inner != nil {
-			list = append(list, inner)
-		}
+	inner := func(n *doc.Node) any {
+		view, ok := e.view(n, false)
+		complete = complete && ok
+		return view
 	}
-	for key, field := range n.Fields() {
-		inner, ok := e.view(field, false)
-		if complete = complete && ok; ok || inner != nil {
-			fields[key] = inner
+	switch {
+	case n.Is(doc.List):
+		view = listView(n, e.items(n), inner)
+	case n == e.root: // its keys are names, to which the caller adds
+		names := map[string]any{}
+		for key, field := range n.Fields() {
+			names[key] = inner(field)
 		}
-	}
-	if view = fields; n.Is(doc.List) {
-		view = list
+		return names, complete || named
+	default:
+		fields := jinja.NewMap()
+		for key, field := range n.Fields() {
+			if value := inner(field); value != nil {
+				fields.Set(key, value)
+			}
+		}
+		view = fields
 	}
 	if complete {
 		e.views[n] = view
 	}
 	return view, complete || named
+}
+
+func (e *enricher) scalarView(n *doc.Node, named bool) (view any, complete bool) {
+	if named || !slices.Contains(e.chain, n) {
+		e.render(n)
+	}
+	value := n.Value()
+	if _, unrendered := e.pending[n]; e.failed[n] {
+		value = errFailedSource
+	} else if unrendered {
+		return nil, false
+	} else if number, ok := value.(float64); ok && strconv.FormatFloat(number, 'f', -1, 64) != n.Text {
+		value = n.Text // 1.30 is a version
+	}
+	return jinja.Watched{Value: value, Origin: n}, true
+}
+
+// listView watches a list of scalars as a whole. In a list of maps, each field is watched.
+func listView(list *doc.Node, items []*doc.Node, view func(*doc.Node) any) any {
+	var values []any
+	var watch bool
+	for _, item := range items {
+		switch value := view(item).(type) {
+		case nil:
+		case jinja.Watched:
+			if _, failed := value.Value.(error); failed {
+				return value
+			}
+			values, watch = append(values, value.Value), true
+		default:
+			values = append(values, value)
+		}
+	}
+	if watch {
+		return jinja.Watched{Value: jinja.NewList(values), Origin: list}
+	}
+	return jinja.NewList(values)
 }

@@ -146,7 +146,7 @@ func announce(ctx context.Context, what string) (done func()) {
 // loadSource reads the inventory. An upgrade's is judged by the version that it goes to.
 func loadSource(c *cli.Context) (cluster.Source, error) {
 	command, _, _ := strings.Cut(strings.TrimPrefix(c.Command.HelpName, "installer "), " ")
-	options := enrichment.Options{Rescue: command == "backup" || command == "restore"}
+	options := enrichment.Options{Rescue: command == "backup" || command == "restore", Rebuild: command == "restore"}
 	if to := c.String("to"); to != "" {
 		target, _, err := catalog.ParseVersion(to)
 		if err != nil {

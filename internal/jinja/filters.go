@@ -1,125 +1,152 @@
 package jinja
 
 import (
-	"encoding/base64"
-	"errors"
-	"net/netip"
+	"maps"
 	"net/url"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/nikolalohinski/gonja/v2/exec"
-
-	"installer/internal/doc"
+	"unicode"
 )
 
-var versionNumbers = regexp.MustCompile(`^(v?(\d+))\.(\d+)(?:\.(\d+))?`)
+type filter = func(c *call, in any) any
 
-func filters() map[string]exec.FilterFunction {
-	return map[string]exec.FilterFunction{
-		"isipv4":       onText(func(text string) (any, error) { return address(text).Is4(), nil }),
-		"isipv6":       onText(func(text string) (any, error) { return address(text).Is6(), nil }),
-		"majorversion": onVersion(func(parts []string) any { return parts[1] }),
-		"minorversion": onVersion(func(parts []string) any { return parts[1] + "." + parts[3] }),
-		"versionkey": onVersion(func(parts []string) any {
-			var key versionKey
-			for _, part := range parts[2:] {
-				if number, err := strconv.Atoi(part); err == nil {
-					key = append(key, number)
-				}
-			}
-			return key
-		}),
-		orderedFilter: filter(func(in *exec.Value) (any, error) {
-			var key versionKey
-			for i := range in.Len() {
-				key = append(key, in.Index(i).Integer())
-			}
-			return key, nil
-		}),
-		"b64encode": onText(func(text string) (any, error) { return base64.StdEncoding.EncodeToString([]byte(text)), nil }),
-		"b64decode": onText(func(text string) (any, error) {
-			data, err := base64.StdEncoding.DecodeString(text)
-			return string(data), err
-		}),
-		"url_quote": onText(func(text string) (any, error) { return url.QueryEscape(text), nil }),
-		"is_true":   onTruth(true),
-		"is_false":  onTruth(false),
-		"toyaml": filter(func(in *exec.Value) (any, error) {
-			text, err := doc.New(in.ToGoSimpleType(false), "").YAML()
-			return string(text), err
-		}),
-	}
-}
+// filters is the list of what templates may use. The comparison with Jinja2 fails for one that it has not seen work.
+var filters = map[string]filter{}
 
-// versionKey is a version's numbers. The library orders lists by Int, and takes those without it for equal.
-type versionKey []int
+// The table is filled here because map looks filters up in it.
+func init() {
+	maps.Copy(filters, kubemarineFilters)
+	maps.Copy(filters, map[string]filter{
+		"default": filterDefault, "d": filterDefault, "tojson": filterToJSON,
+		"abs": filterAbs, "float": filterFloat, "int": filterInt, "round": filterRound,
 
-func (k versionKey) Int() (rank int) {
-	for i := range 3 {
-		if rank *= 100_000; i < len(k) {
-			rank += k[i] + 1 // a missing number is less than 0
-		}
-	}
-	return rank
-}
+		"upper": asMethod("upper"), "lower": asMethod("lower"), "capitalize": asMethod("capitalize"),
+		"string": onText(bare(func(_ *call, text string) any { return text })),
+		"title":  onText(bare(filterTitle)), "wordcount": onText(bare(filterWordCount)),
+		"trim": onText(filterTrim), "center": onText(filterCenter), "truncate": filterTruncate,
+		"format": filterFormat, "indent": filterIndent, "replace": filterReplace, "urlencode": filterURLEncode,
+		"escape": filterEscape, "e": filterEscape, "forceescape": filterEscape, "safe": filterSafe,
 
-func filter(convert func(*exec.Value) (any, error)) exec.FilterFunction {
-	return func(_ *exec.Evaluator, in *exec.Value, _ *exec.VarArgs) *exec.Value {
-		if in.IsError() {
-			return in
-		}
-		out, err := convert(in)
-		if err != nil {
-			return exec.AsValue(err)
-		}
-		return exec.AsValue(out)
-	}
-}
-
-func onText(convert func(string) (any, error)) exec.FilterFunction {
-	return filter(func(in *exec.Value) (any, error) { return convert(in.String()) })
-}
-
-func onVersion(convert func(parts []string) any) exec.FilterFunction {
-	return onText(func(text string) (any, error) {
-		if parts := versionNumbers.FindStringSubmatch(text); parts != nil {
-			return convert(parts), nil
-		}
-		return nil, errors.New("the value is not a version such as v1.31.4")
+		"length": filterLength, "count": filterLength, "list": filterList, "first": filterFirst, "last": filterLast,
+		"join": filterJoin, "reverse": filterReverse, "sort": filterSort, "unique": filterUnique, "sum": filterSum,
+		"min": extreme(-1), "max": extreme(1), "map": filterMap, "groupby": filterGroupBy,
+		"select": selecting(true, false), "reject": selecting(false, false),
+		"selectattr": selecting(true, true), "rejectattr": selecting(false, true),
+		"items": filterItems, "dictsort": filterDictSort, "batch": filterBatch, "slice": filterSlice,
 	})
 }
 
-func onTruth(want bool) exec.FilterFunction {
-	return onText(func(text string) (any, error) {
-		if value, ok := doc.ParseBool(strings.TrimSpace(text)); ok {
-			return value == want, nil
+// onText returns a filter that reads any value as text.
+func onText(apply textMethod) filter {
+	return func(c *call, in any) any {
+		checkNotEscaped(in, c.args...)
+		checkNotEscaped(in, c.named...)
+		return like(in, apply(c, c.text(in)))
+	}
+}
+
+func asMethod(name string) filter { return onText(textMethods[name]) }
+
+func filterDefault(c *call, in any) any {
+	args := c.bind("default_value boolean", "", false)
+	if is[*undefined](in) || truth(args[1]) && !truth(in) {
+		return args[0]
+	}
+	return in
+}
+
+func filterTitle(_ *call, text string) any {
+	return capitals(text, func(c rune) bool { return isSpace(c) || strings.ContainsRune("-({[<", c) })
+}
+
+func filterWordCount(_ *call, text string) any {
+	count, between := 0, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) }
+	for range strings.FieldsFuncSeq(simple(text), between) {
+		count++
+	}
+	return count
+}
+
+func filterTrim(c *call, text string) any {
+	return c.strip(text, c.bind("chars", nil)[0], strings.TrimFunc)
+}
+
+func filterCenter(c *call, text string) any {
+	return c.center(text, integer(c.bind("width", 80)[0]), " ")
+}
+
+func filterReplace(c *call, in any) any {
+	args, count := c.bind("old new count", nil), -1
+	if args[2] != nil {
+		count = integer(args[2])
+	}
+	return c.replace(c.text(in), c.text(args[0]), c.text(args[1]), count)
+}
+
+func filterIndent(c *call, in any) any {
+	args := c.bind("width first blank", 4, false, false)
+	margin, ok := args[0].(string)
+	if !ok {
+		margin = c.repeat(" ", integer(args[0]))
+	}
+	first, blank, out := truth(args[1]), truth(args[2]), buffer{run: c.run}
+	for i, line := range c.lines(str(in)+"\n", false) {
+		if i > 0 {
+			out.add("\n")
 		}
-		return nil, errors.New("the value is neither true nor false")
+		if i == 0 && first || i > 0 && (blank || line != "") {
+			out.add(margin)
+		}
+		out.add(line)
+	}
+	return like(in, out.String())
+}
+
+func filterTruncate(c *call, in any) any {
+	args := c.bind("length killwords end leeway", 255, false, "...", 5)
+	text, limit, end, leeway := []rune(str(in)), integer(args[0]), str(args[2]), integer(args[3])
+	if checkNotEscaped(in, end); limit < length(end) || leeway < 0 || is[markup](args[2]) {
+		fail("truncate needs a length that its end fits in, and no negative leeway")
+	}
+	if len(text)-leeway <= limit {
+		return in
+	}
+	kept := string(text[:limit-length(end)])
+	if space := strings.LastIndex(kept, " "); !truth(args[1]) && space >= 0 {
+		kept = kept[:space]
+	}
+	return like(in, kept+end)
+}
+
+func filterURLEncode(c *call, in any) any {
+	c.bind("")
+	quote := func(value any) string {
+		text := c.text(defined(value))
+		c.reserve(3, len(text))
+		return url.QueryEscape(text)
+	}
+	if m, ok := in.(*Map); ok {
+		in = c.pairs(m)
+	} else if !is[*List](in) && !is[*generator](in) {
+		return strings.ReplaceAll(strings.ReplaceAll(quote(in), "+", "%20"), "%2F", "/")
+	}
+	return c.joinTexts(c.items(in), "&", func(pair any) string {
+		key, value := c.unpair(pair)
+		return quote(key) + "=" + quote(value)
 	})
 }
 
-// address reads an IP address, with or without a prefix length.
-func address(text string) netip.Addr {
-	text, _, _ = strings.Cut(text, "/")
-	parsed, _ := netip.ParseAddr(text)
-	return parsed
+var htmlEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&#34;", "'", "&#39;")
+
+func filterEscape(c *call, in any) any {
+	if c.bind(""); is[markup](in) && c.name != "forceescape" {
+		failMarkup()
+	}
+	text := c.text(in)
+	c.reserve(5, len(text))
+	return markup(htmlEscapes.Replace(text))
 }
 
-// roleTests returns has_role and has_roles, which hold if the node has any of the roles.
-func roleTests() map[string]exec.TestFunction {
-	test := func(_ *exec.Context, node *exec.Value, arguments *exec.VarArgs) (bool, error) {
-		roles, found := node.GetItem("roles")
-		if !found || len(arguments.Args) != 1 {
-			return false, errors.New("it tests a node, and takes a role or a list of roles")
-		}
-		wanted, several := arguments.First().ToGoSimpleType(false).([]any)
-		if !several {
-			wanted = []any{arguments.First().String()}
-		}
-		return slices.ContainsFunc(wanted, func(role any) bool { return roles.Contains(exec.AsValue(role)) }), nil
-	}
-	return map[string]exec.TestFunction{"has_role": test, "has_roles": test}
+func filterSafe(c *call, in any) any {
+	c.bind("")
+	return markup(c.text(in))
 }
