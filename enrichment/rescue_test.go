@@ -18,7 +18,7 @@ func TestBackupAndRestoreGoOnWithoutAFailedTemplate(t *testing.T) {
 		{`values: {a: '{{ "x" * 10000000000 }}', b: '{{ range(99999999) }}', c: '{{ cluster_name }}'}`, "values", `"k8s.example.com"`},
 		{"values: {a: " + bad + ", b: '{{ values.a | default(1) }}', c: '{{ values.get(\"a\") }}', d: x}", "values", `"x"`},
 		{"values: {list: [" + bad + ", a, b], b: '{{ values.list[1] }}'}", "values.b", `"a"`},
-		{"node_defaults: {labels: {a: " + bad + ", b: c}}", "nodes[2].labels", `"c"`},
+		{"node_defaults: {labels: {a: " + bad + ", b: c}}", "nodes[2].labels", `"c" "worker"`},
 		{"hooks: {pre_kubeadm: [" + bad + ", 'true']}", "hooks.pre_kubeadm", `"true"`},
 		{"services: {sysctl: {vm.swappiness: " + bad + "}}", "services.sysctl.vm.swappiness", "unset"},
 		{"services: {kubeadm_kubelet: {maxPods: '{{ [1] | random }}'}}", "cluster_name", `"k8s.example.com"`},

@@ -2,6 +2,7 @@ package jinja
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"flag"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 const python = "/usr/bin/python3"
@@ -27,7 +29,9 @@ func jinja2(t *testing.T, templates []string) (results []*string) {
 		t.Skip("this needs Debian's python3-jinja2")
 	}
 	request, _ := json.Marshal(map[string]any{"scope": sampleValues, "templates": templates})
-	oracle := exec.Command(python, "testdata/oracle.py")
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+	defer cancel()
+	oracle := exec.CommandContext(ctx, python, "testdata/oracle.py")
 	oracle.Stdin, oracle.Stderr = bytes.NewReader(request), os.Stderr
 	answer, err := oracle.Output()
 	if err == nil {
@@ -90,7 +94,7 @@ func TestAllThatIsAllowedIsCompared(t *testing.T) {
 		`is NAME\b|select\("NAME"`: names(tests),
 		`\.NAME\(`:                 slices.Concat(names(textMethods), names(listMethods), names(mapMethods)),
 		`[^.\w]NAME\(`:             names(functions),
-		`[\w"\])] NAME [-\w"\[(]`:  operators,
+		`[\w"\])] NAME [-\w"\[(]`:  append(operators, "**"),
 	} {
 		for _, name := range allowed {
 			if !regexp.MustCompile(strings.ReplaceAll(form, "NAME", regexp.QuoteMeta(name))).MatchString(text) {
