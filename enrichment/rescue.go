@@ -13,7 +13,8 @@ import (
 
 // What no default can stand in for: the way to the hosts and to etcd, and what a rebuilt API server needs to come up.
 var (
-	neededToReach   = regexp.MustCompile(`^(cluster_name|nodes|node_defaults|gateway_nodes|services\.kubeadm\.etcd\.external)\b`)
+	neededToReach = regexp.MustCompile(
+		`^(cluster_name|nodes|node_defaults|gateway_nodes|services\.kubeadm\.etcd\.external)\b`)
 	neededToRebuild = regexp.MustCompile(`^(vrrp_ips|control_plain|files|services\.kubeadm_patches)\b`)
 	nodeDecoration  = regexp.MustCompile(`^(nodes\[\d+\]|node_defaults)\.(labels|taints)\b`)
 )

@@ -14,7 +14,8 @@ import (
 // secretName matches the keys of secrets where the schema leaves the keys to the user.
 var secretName = regexp.MustCompile(`(?i)(^auth|^pass|authorization|` + secret.NameEnding + `)$`)
 
-// shortestMasked is the length from which a computed text is masked wherever it occurs. A shorter one would garble all output.
+// shortestMasked is the length from which a computed text is masked wherever it occurs.
+// A shorter one would garble all output.
 const shortestMasked = 4
 
 // secrecy is what is known of secrets, beside each node's own mark.

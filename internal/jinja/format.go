@@ -72,7 +72,7 @@ func (r *run) layNumber(l layout, value any) string {
 }
 
 func failFormat() {
-	fail("a format is malformed or not supported; s, d, x, X, o, f and e are, with a width, and a precision for s, f and e")
+	fail("a format is malformed or not supported; use s, d, x, X, o, f or e, and a precision only with s, f or e")
 }
 
 var percentField = regexp.MustCompile(`^(?:\(([^()]+)\))?([-+ 0]*)(\d*)(?:\.(\d+))?([srdixXofe])`)

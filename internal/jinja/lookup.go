@@ -24,7 +24,8 @@ func (l lookup) constantKey() any {
 
 func (l lookup) eval(r *run) any {
 	in, key := r.eval(l.in), r.eval(l.key)
-	if unset, ok := in.(*undefined); ok && unset != omitted { // so that a.b.c | default() allows for a missing b
+	// So that a.b.c | default() allows for a missing b.
+	if unset, ok := in.(*undefined); ok && unset != omitted {
 		return unset
 	}
 	if l.dotted {

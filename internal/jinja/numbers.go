@@ -60,18 +60,19 @@ func arithmetic(operator string, a, b any) any {
 		return finite(x / y)
 	}
 	// The remainder has the divisor's sign, and the quotient is the one that goes with it.
-	if math.Abs(x/y) > 1<<53 {
-		failTooLarge()
-	}
 	rest := math.Mod(x, y)
-	quotient := math.Round((x - rest) / y)
+	quotient := (x - rest) / y
 	if rest != 0 && (rest < 0) != (y < 0) {
 		rest, quotient = rest+y, quotient-1
 	}
 	if operator == "%" {
 		return math.Copysign(rest, y)
 	}
-	return math.Copysign(quotient, x/y)
+	whole := math.Floor(finite(quotient))
+	if quotient-whole > 0.5 {
+		whole++
+	}
+	return math.Copysign(whole, x/y)
 }
 
 func wholeArithmetic(operator string, a, b int) (result int) {

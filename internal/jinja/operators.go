@@ -40,7 +40,8 @@ func (r *run) operate(operator string, left, right any) any {
 	case operator == "%" && isText:
 		return r.percent(left, right)
 	}
-	fail("%s does not work on %s and %s; ~ joins texts, and | int reads a number", operator, kindName(left), kindName(right))
+	fail("%s does not work on %s and %s; ~ joins texts, and | int reads a number",
+		operator, kindName(left), kindName(right))
 	return nil
 }
 

@@ -32,7 +32,9 @@ func (r *run) upper(text string) string { return r.recase(text, strings.ToUpper,
 
 func (r *run) lower(text string) string { return r.recase(text, strings.ToLower, cases.Lower) }
 
-func (r *run) recase(text string, ascii func(string) string, full func(language.Tag, ...cases.Option) cases.Caser) string {
+type newCaser = func(language.Tag, ...cases.Option) cases.Caser
+
+func (r *run) recase(text string, ascii func(string) string, full newCaser) string {
 	if r.weigh(text); isASCII(text) {
 		return ascii(text)
 	}

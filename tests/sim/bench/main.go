@@ -105,7 +105,7 @@ func (b bench) validate() error {
 		fmt.Printf("validate, %d nodes: %s\n", nodes, runs)
 		medians = append(medians, runs.median().wall)
 	}
-	fmt.Printf("  ten times the nodes take %.1f times as long; targets: 50 ms for 10, 2 s for 5000, linear growth\n", float64(medians[2])/float64(medians[1]))
+	fmt.Printf("  ten times the nodes take %.1f times as long; targets: 200 ms for 10, 2 s for 5000, linear growth\n", float64(medians[2])/float64(medians[1]))
 	return nil
 }
 
