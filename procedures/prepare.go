@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"installer/internal/cluster"
 	"installer/internal/component/balancer"
 	"installer/internal/component/containerd"
 	"installer/internal/component/controlplane"
@@ -133,7 +134,7 @@ func (p *convergence) balance(h *host.Host, needs ...*engine.Step) *engine.Step 
 	if !h.Is(inventory.Balancer) {
 		return nil
 	}
-	services := engine.Sequence{balancer.HAProxy(h, p.Inventory, p.backends()), balancer.Keepalived(h, p.Inventory)}
+	services := engine.Sequence{balancer.HAProxy(h, p.Inventory, p.backends(), cluster.Ready), balancer.Keepalived(h, p.Inventory)}
 	step := p.Add("balancer", h.Name, p.onlyExtending(h, services), needs...)
 	if p.founder == nil {
 		step.Under(p.limits.Balancers)

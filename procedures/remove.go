@@ -158,7 +158,7 @@ func (p *removal) rebalance(h *host.Host) engine.Action {
 	}
 	mayBePeer := func(l *leaver) bool { return l.Is(inventory.Balancer) || !l.listed }
 	return resource.If(balancer.Runs(h), engine.Sequence{
-		resource.If(p.Inventory.Services.LoadBalancer.Ingress || slices.ContainsFunc(p.leavers, (*leaver).isPlane), balancer.HAProxy(h, p.remaining(), planes)),
+		resource.If(p.Inventory.Services.LoadBalancer.Ingress || slices.ContainsFunc(p.leavers, (*leaver).isPlane), balancer.HAProxy(h, p.remaining(), planes, cluster.Ready)),
 		resource.If(slices.ContainsFunc(p.leavers, mayBePeer), balancer.Keepalived(h, p.remaining())),
 	})
 }

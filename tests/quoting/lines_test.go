@@ -66,7 +66,7 @@ var lineEnd = regexp.MustCompile(`[\n\r\x00]`)
 func TestAValueStaysOnItsLine(t *testing.T) {
 	services := func(h *host.Host, inv *inventory.Cluster) engine.Action { return system.Services(h, inv, nil) }
 	haproxy := func(h *host.Host, inv *inventory.Cluster) engine.Action {
-		return balancer.HAProxy(h, inv, inv.Nodes[:1])
+		return balancer.HAProxy(h, inv, inv.Nodes[:1], nil)
 	}
 	for name, c := range map[string]struct {
 		setting string

@@ -191,7 +191,7 @@ func TestSuppliedConfig(t *testing.T) {
 	}
 	inv := sample("192.0.2.")
 	inv.Services.LoadBalancer.HAProxy.ConfigFile = file + ".missing"
-	if _, err := HAProxy(hostOf(inv.Nodes[0], nil), inv, nil).Check(t.Context()); err == nil || !strings.Contains(err.Error(), "own.cfg.missing") {
+	if _, err := HAProxy(hostOf(inv.Nodes[0], nil), inv, nil, nil).Check(t.Context()); err == nil || !strings.Contains(err.Error(), "own.cfg.missing") {
 		t.Errorf("a missing file gave %v", err)
 	}
 }
@@ -291,7 +291,7 @@ func TestConfigFileIsATemplate(t *testing.T) {
 func TestAnAdoptedIngressIsNotClosedByDefault(t *testing.T) {
 	b, inv := newBench(t), sample("192.0.2.")
 	b.files[haproxyConfig] = "frontend https\n    bind    0.0.0.0:443\n"
-	hosttest.WantError(t, engine.Converge(b.ctx, HAProxy(b.host, inv, b.planes)), "set services.loadbalancer.ingress")
+	hosttest.WantError(t, engine.Converge(b.ctx, HAProxy(b.host, inv, b.planes, nil)), "set services.loadbalancer.ingress")
 	b.expect(t, 0)
 	inv.Typed = map[string]bool{"services.loadbalancer.ingress": true}
 	must(t, refuseLostIngress(b.ctx, b.host, inv, header))

@@ -48,8 +48,8 @@ ExecReload=` + hook + ` $MAINPID
 var hookScript string
 
 // HAProxy keeps haproxy running with planes as the API's backends, and the inventory's workers as those of the ingress.
-// A change is validated, then reloaded.
-func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node) engine.Action {
+// A change is validated, then reloaded. It is taken back if the API, which ready tries at an address, is lost by it.
+func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node, ready Probe) engine.Action {
 	config, err := wantedHAProxy(h.Node, inv, planes)
 	if err != nil {
 		return resource.Refused("%w", err)
@@ -67,6 +67,7 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node) engi
 		}
 		files, loadable = append(files, configFile(settings.MaintenanceConfig, second)), append(loadable, settings.MaintenanceConfig)
 	}
+	paths := &apiPaths{host: h, inv: inv, ready: ready}
 	return configured(h, resource.Service{
 		Unit: haproxy.Service, Reload: true, Files: files,
 		Edited: []resource.File{configFile(haproxy.Config, config)},
@@ -76,7 +77,13 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node) engi
 			}
 			return validator(h, inv, config, haproxy.Executable, "-c", "-f")(ctx)
 		},
-		Healthy: func(ctx context.Context) error { return awaitLoaded(ctx, h, loadable...) },
+		Guard: paths.note,
+		Healthy: func(ctx context.Context) error {
+			if err := awaitLoaded(ctx, h, loadable...); err != nil {
+				return err
+			}
+			return paths.await(ctx)
+		},
 	}, inv.Services.LoadBalancer.HAProxy.KeepConfigsUpdated, func(present string) bool {
 		return strings.Contains(present, strconv.Itoa(apiPort)) // the package's sample does not
 	})

@@ -137,7 +137,7 @@ func TestBackends(t *testing.T) {
 func TestARefusedConfigurationChangesNothing(t *testing.T) {
 	b, inv := newBench(t), sample("192.0.2.")
 	b.refuse = "check /usr/sbin/haproxy -c"
-	if err := engine.Converge(b.ctx, HAProxy(b.host, inv, b.planes)); !diag.IsRefusal(err) {
+	if err := engine.Converge(b.ctx, HAProxy(b.host, inv, b.planes, nil)); !diag.IsRefusal(err) {
 		t.Errorf("got %v", err)
 	}
 	b.expect(t, 0)
@@ -148,7 +148,7 @@ func TestKeptConfiguration(t *testing.T) {
 		b, inv := newBench(t), sample("192.0.2.")
 		inv.Services.LoadBalancer.HAProxy.KeepConfigsUpdated = false
 		b.files[haproxyConfig] = present
-		changes, err := HAProxy(b.host, inv, b.planes).Check(b.ctx)
+		changes, err := HAProxy(b.host, inv, b.planes, nil).Check(b.ctx)
 		must(t, err)
 		if slices.ContainsFunc(changes, func(c engine.Change) bool { return c.Name == haproxyConfig }) != wantWrite {
 			t.Errorf("with %q: %v", present, changes)

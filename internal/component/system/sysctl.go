@@ -19,13 +19,13 @@ const (
 	sysctlFile      = "/etc/sysctl.d/zz-installer.conf"
 	sysctlOriginals = remote.StateDir + "/sysctl-originals"
 
+	sysctlAdvice = "correct it, or set install: false for it under services.sysctl"
+
 	readSysctls  = `grep --with-filename --null --no-messages '' "$@" </dev/null || true`
 	writeSysctls = `
 failed=0
 while [ $# -gt 0 ]; do
-	if [ ! -e "$2" ]; then
-		printf '%s: this kernel has no such setting\n' "$1" >&2; failed=1
-	elif ! cause=$(printf '%s\n' "$3" | tee "$2" 2>&1 >/dev/null); then
+	if ! cause=$(printf '%s\n' "$3" | tee "$2" 2>&1 >/dev/null); then
 		printf '%s = %s: %s\n' "$1" "$3" "${cause##*: }" >&2; failed=1
 	fi
 	shift 3
@@ -88,6 +88,13 @@ func (s *sysctl) Check(ctx context.Context) ([]engine.Change, error) {
 	var changes []engine.Change
 	for _, key := range s.wanted.keys() {
 		value, exists := live[sysctlPath(key)]
+		if !exists { // or it only cannot be read
+			if missing, err := s.host.Query(ctx, remote.Script("missing-sysctl", `[ -e "$1" ] || echo missing`, sysctlPath(key))); err != nil {
+				return nil, err
+			} else if missing != "" {
+				return nil, fmt.Errorf("%s: this kernel has no such setting\n%s", key, sysctlAdvice)
+			}
+		}
 		if exists && !s.known.has(key) {
 			s.known[key] = value
 		}
@@ -108,10 +115,11 @@ func (s *sysctl) Check(ctx context.Context) ([]engine.Change, error) {
 
 // Apply records an original before it is overwritten, and forgets it only once it is restored.
 func (s *sysctl) Apply(ctx context.Context, changes []engine.Change) error {
-	var args []string
+	var args, undo []string
 	for _, change := range changes {
 		if change.Kind == "sysctl" {
 			args = append(args, change.Name, sysctlPath(change.Name), change.After)
+			undo = append(undo, change.Name, sysctlPath(change.Name), change.Before)
 		} else if err := s.host.Write(ctx, sysctlOriginals, 0o600, s.known.String()); err != nil {
 			return err
 		}
@@ -120,7 +128,9 @@ func (s *sysctl) Apply(ctx context.Context, changes []engine.Change) error {
 		cmd := remote.Script("sysctl", writeSysctls, args...)
 		cmd.Name = "sysctl"
 		if err := s.host.Do(ctx, cmd); err != nil {
-			return fmt.Errorf("%w\ncorrect the value, or set install: false for it under services.sysctl", err)
+			// What the kernel did take goes back. A key that it has refused may refuse its old value too.
+			_ = s.host.Do(ctx, remote.Script("sysctl", writeSysctls, undo...))
+			return fmt.Errorf("%w\n%s", err, sysctlAdvice)
 		}
 	}
 	count := len(s.known)

@@ -116,8 +116,12 @@ func TestSysctl(t *testing.T) {
 func TestRefusedSysctlsAreNamedAndNotPersisted(t *testing.T) {
 	m := hosttest.New(t)
 	m.Write("/proc/sys/net/unwritable/folder", "")
-	err := m.Try(t.Context(), sysctls("net.absent", "1", "net.unwritable", "2"))
-	hosttest.WantError(t, err, "net.absent: this kernel has no such setting", "net.unwritable = 2: ", "install: false")
+	m.Write("/proc/sys/net/fine", "0\n")
+	_, err := sysctls("net.absent", "1")(m.Host()).Check(t.Context())
+	hosttest.WantError(t, err, "net.absent: this kernel has no such setting", "install: false")
+	err = m.Try(t.Context(), sysctls("net.fine", "1", "net.unwritable", "2"))
+	hosttest.WantError(t, err, "net.unwritable = 2: ", "install: false")
+	hosttest.WantEqual(t, m.Read("/proc/sys/net/fine"), "0\n")
 	hosttest.WantEqual(t, m.Exists(sysctlFile), false)
 }
 

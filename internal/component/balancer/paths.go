@@ -1,0 +1,51 @@
+package balancer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+)
+
+// Probe returns nil if a ready API server answers a host at an address. A nil Probe is never asked.
+type Probe func(ctx context.Context, h *host.Host, address string) error
+
+// apiPaths are the ways to the API that a change of haproxy must keep: the cluster's address, and the balancer's own.
+type apiPaths struct {
+	host  *host.Host
+	inv   *inventory.Cluster
+	ready Probe
+	// working are those that led to the API before the change.
+	working []string
+}
+
+func (p *apiPaths) shared() string { return endpoint(p.inv.ControlPlain.Internal, apiPort) }
+
+// note is a guard that looks before the change.
+func (p *apiPaths) note(ctx context.Context, change func(context.Context) error) error {
+	addresses := []string{p.shared()}
+	if !p.host.InKubernetes() {
+		addresses = append(addresses, endpoint(p.host.InternalAddress, apiPort))
+	}
+	p.working = slices.DeleteFunc(slices.Compact(addresses), func(address string) bool {
+		return p.ready == nil || p.ready(ctx, p.host, address) != nil
+	})
+	return change(ctx)
+}
+
+func (p *apiPaths) await(ctx context.Context) error {
+	return engine.Await(ctx, "haproxy to forward to the API", 15*time.Second, func(ctx context.Context) error {
+		for _, address := range p.working {
+			err := p.ready(ctx, p.host, address)
+			if err != nil && (address == p.shared() || !strings.Contains(err.Error(), "curl: (7)")) { // it may stop listening at its own
+				return fmt.Errorf("at %s: %w", address, err)
+			}
+		}
+		return nil
+	})
+}
