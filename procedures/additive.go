@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"installer/internal/component/balancer"
 	"installer/internal/engine"
@@ -78,7 +77,6 @@ func (p *convergence) holdBack(action engine.Action, allowed func(engine.Change)
 	if !p.adding() || action == nil {
 		return action
 	}
-	var warn sync.Once
 	return engine.Funcs{OnApply: action.Apply, OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 		changes, err := action.Check(ctx)
 		held := slices.DeleteFunc(engine.Visible(changes), func(change engine.Change) bool {
@@ -87,17 +85,16 @@ func (p *convergence) holdBack(action engine.Action, allowed func(engine.Change)
 		if len(held) == 0 {
 			return changes, err
 		}
-		var names []string
 		for _, change := range held {
-			names = append(names, change.Kind+" "+change.Name)
 			if len(change.Restarts) > 0 || change.Kind == "certificate" {
 				p.held.Store(true)
 			}
+			name := change.Kind + " " + change.Name
+			if _, told := p.heldNames.LoadOrStore(name, true); !told {
+				engine.Warn(ctx, "%s differs from the inventory and is left as it is, since install only adds; "+
+					"`installer apply` changes it", name)
+			}
 		}
-		warn.Do(func() {
-			engine.Warn(ctx, "%s differs from the inventory and is left as it is, since install only adds; `installer apply` changes it",
-				strings.Join(slices.Compact(names), ", "))
-		})
 		return nil, nil
 	}}
 }

@@ -2,6 +2,7 @@ package procedures
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"installer/internal/cluster"
@@ -42,6 +43,7 @@ type convergence struct {
 
 	headStart   headStart
 	held        atomic.Bool    // install has left a difference to apply
+	heldNames   sync.Map       // what install has warned of, on any host
 	emptying    []*engine.Step // may take a member out of service before its settings change
 	invitations invitations
 	peers       peers

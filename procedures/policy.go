@@ -121,7 +121,7 @@ func (p *convergence) grantAccess(stored *engine.Step) {
 	tokens := filepath.Join(filepath.Dir(p.Path), "account-tokens.yaml")
 	p.addLast("accounts", engine.Sequence{
 		resource.If(wanted && !noted, note("in use")),
-		p.onlyAdding(access.Objects(p.API, p.Inventory)),
+		access.Objects(p.API, p.Inventory, p.onlyAdding),
 		resource.If(!p.planning() && (noted || len(p.Inventory.RBAC.Accounts) > 0), p.onlyAdding(access.Tokens(p.API, p.Inventory.RBAC.Accounts, tokens))),
 		resource.If(!wanted && noted && !p.adding(), note("")),
 	}, stored)

@@ -89,6 +89,7 @@ func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
 				},
 			)
 		})),
+		resource.If(!wipes && state.Cluster != "", wait("shell steps", func(ctx context.Context) error { return kubeadm.Abort(ctx, h) })),
 		userfiles.Remove(h),
 		auditd.Rules(h, &inventory.Cluster{}),
 		routed.Remove(h),

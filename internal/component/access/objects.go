@@ -38,7 +38,8 @@ const (
 )
 
 // Objects keeps the objects of the rbac section, and deletes those that it no longer has.
-func Objects(api API, inv *inventory.Cluster) engine.Action {
+// What is to be done for each object passes through admit, which may hold it back.
+func Objects(api API, inv *inventory.Cluster, admit func(engine.Action) engine.Action) engine.Action {
 	return resource.Later(func(ctx context.Context) (engine.Action, error) {
 		client, err := api(ctx)
 		if err != nil {
@@ -48,7 +49,11 @@ func Objects(api API, inv *inventory.Cluster) engine.Action {
 		if err != nil {
 			return nil, err
 		}
-		return store{objects}.converge(ctx, inv)
+		actions, err := store{objects}.converge(ctx, inv)
+		for i, action := range actions {
+			actions[i] = admit(action)
+		}
+		return actions, err
 	})
 }
 
@@ -71,7 +76,7 @@ func change(op engine.Op, o *object, summary string) engine.Change {
 }
 
 // converge returns what is to be done.
-func (s store) converge(ctx context.Context, inv *inventory.Cluster) (engine.Action, error) {
+func (s store) converge(ctx context.Context, inv *inventory.Cluster) (engine.Sequence, error) {
 	var actions engine.Sequence
 	var kept []string
 	identity := func(o *object) string { return o.GetKind() + " " + path(o) }
