@@ -71,7 +71,7 @@ func restoreCommand() *cli.Command {
 		}
 		defer archive.Close()
 		// The session loads the inventory again, and reports what is wrong with it.
-		if loaded, err := enrichment.Load(c.String("config"), enrichment.Options{}); err == nil {
+		if loaded, err := enrichment.Load(c.String("config"), enrichment.Options{Rescue: true, Rebuild: true}); err == nil {
 			if err := procedures.Restorable(archive, loaded.Cluster); err != nil {
 				return err
 			}
