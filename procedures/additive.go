@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"installer/internal/component/balancer"
+	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
 )
@@ -42,7 +43,7 @@ func inService(h *host.Host) bool {
 
 // onlyAdding holds an action back unless all its changes add something.
 func (p *convergence) onlyAdding(action engine.Action) engine.Action {
-	return p.holdBack(action, func(change engine.Change) bool { return change.Operation() == engine.Add })
+	return p.holdBack(action, false, func(change engine.Change) bool { return change.Operation() == engine.Add })
 }
 
 // onlyExtending is onlyAdding for what tells a host in service of a new one: a file may also gain lines, and be loaded again.
@@ -50,7 +51,7 @@ func (p *convergence) onlyExtending(h *host.Host, action engine.Action) engine.A
 	if h != nil && !inService(h) {
 		return action
 	}
-	return p.holdBack(action, func(change engine.Change) bool {
+	return p.holdBack(action, true, func(change engine.Change) bool {
 		reloads := change.Kind == "service" && (change.Summary == "reload" || change.Name == "firewalld")
 		return change.Operation() == engine.Add || reloads || change.Before != "" && keepsLines(change.Before, change.After)
 	})
@@ -73,7 +74,8 @@ func keepsLines(before, after string) bool {
 }
 
 // holdBack leaves an action undone if it has a change that is not allowed, or that restarts or drains anything.
-func (p *convergence) holdBack(action engine.Action, allowed func(engine.Change) bool) engine.Action {
+// With newsOfHosts, a new host relies on the action, and holding that back is a refusal.
+func (p *convergence) holdBack(action engine.Action, newsOfHosts bool, allowed func(engine.Change) bool) engine.Action {
 	if !p.adding() || action == nil {
 		return action
 	}
@@ -84,6 +86,10 @@ func (p *convergence) holdBack(action engine.Action, allowed func(engine.Change)
 		})
 		if len(held) == 0 {
 			return changes, err
+		}
+		if newcomer := p.newcomerIn(changes); newsOfHosts && newcomer != "" {
+			return nil, diag.Refuse("%s cannot join without a change to %s %s that does more than add; run `installer apply`",
+				newcomer, held[0].Kind, held[0].Name)
 		}
 		for _, change := range held {
 			if len(change.Restarts) > 0 || change.Kind == "certificate" {
@@ -97,4 +103,20 @@ func (p *convergence) holdBack(action engine.Action, allowed func(engine.Change)
 		}
 		return nil, nil
 	}}
+}
+
+// newcomerIn names a new host whose address the changes bring, as in a firewall rule or a balancer's backend.
+func (p *convergence) newcomerIn(changes []engine.Change) string {
+	for _, h := range p.Hosts {
+		if inService(h) {
+			continue
+		}
+		address := regexp.MustCompile(`\b` + regexp.QuoteMeta(h.InternalAddress.String()) + `\b`)
+		if slices.ContainsFunc(changes, func(change engine.Change) bool {
+			return address.MatchString(change.After) && !address.MatchString(change.Before)
+		}) {
+			return h.Name
+		}
+	}
+	return ""
 }

@@ -165,7 +165,7 @@ func (p *convergence) switchEncryption() engine.Action {
 	action := engine.Funcs{OnCheck: check, OnApply: func(ctx context.Context, _ []engine.Change) error {
 		return withAPI(ctx, p.Cluster, func(client *kube.Client) error { return apply(ctx, client) })
 	}}
-	return p.holdBack(action, func(engine.Change) bool { return writes })
+	return p.holdBack(action, false, func(engine.Change) bool { return writes })
 }
 
 // requireReaders makes sure that every API server names our file, whatever the node's own patches say.

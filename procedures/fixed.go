@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/kubeadm"
 	"installer/internal/diag"
@@ -19,15 +20,15 @@ func (p *convergence) admitManifests(h *host.Host) func(ctx context.Context, liv
 	return func(ctx context.Context, live, wanted manifests) ([]string, error) {
 		known := []manifests{live}
 		if len(controlplane.FixedChanges(wanted, live)) > 0 {
-			// The live manifests may be what is wrong. Going back to what was last applied is a repair. With the API
-			// down, a patch may be the cause too.
-			for _, keepPatches := range []bool{true, p.live != nil} {
-				source := controlplane.Source{Kubeadm: kubeadm.Program, Config: p.applied, KeepPatches: keepPatches}
-				applied, err := controlplane.Render(ctx, h, source)
-				if err != nil {
-					return nil, err
+			sound, err := p.soundManifests(ctx, h)
+			if err != nil {
+				return nil, err
+			}
+			for _, other := range sound {
+				if !p.cutOff { // etcd's data is where it runs now, and any other folder is stale or empty
+					other[controlplane.Etcd] = live[controlplane.Etcd]
 				}
-				known = append(known, applied)
+				known = append(known, other)
 			}
 		}
 		if refusals := controlplane.FixedChanges(wanted, known...); len(refusals) > 0 {
@@ -35,6 +36,33 @@ func (p *convergence) admitManifests(h *host.Host) func(ctx context.Context, liv
 		}
 		return admitKeyFile(live[controlplane.APIServer], wanted[controlplane.APIServer])
 	}
+}
+
+// soundManifests returns what a node may go back to, since its live manifests may be what is wrong: those of the
+// other control planes while the API works, and otherwise those last applied, with and without the node's patches.
+func (p *convergence) soundManifests(ctx context.Context, h *host.Host) ([]manifests, error) {
+	var sound []manifests
+	if p.live != nil {
+		for _, other := range p.Planes() {
+			if other != h && cluster.ReachesKubelet(ctx, other) == nil {
+				running, err := controlplane.Live(ctx, other)
+				if err != nil {
+					return nil, err
+				}
+				sound = append(sound, running)
+			}
+		}
+		return sound, nil
+	}
+	for _, keepPatches := range []bool{true, false} {
+		source := controlplane.Source{Kubeadm: kubeadm.Program, Config: p.applied, KeepPatches: keepPatches}
+		applied, err := controlplane.Render(ctx, h, source)
+		if err != nil {
+			return nil, err
+		}
+		sound = append(sound, applied)
+	}
+	return sound, nil
 }
 
 // admitKeyFile guards the flag without which encrypted Secrets cannot be read.

@@ -34,6 +34,7 @@ type convergence struct {
 
 	// Set by survey.
 	live    *cluster.Live // nil if there is no cluster yet, or its API is down
+	cutOff  bool          // the API answers, and has none of the cluster's objects
 	config  kubeadmconfig.Cluster
 	applied kubeadmconfig.Cluster // as the cluster has it
 	founder *host.Host            // runs kubeadm init; nil if the cluster exists

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"installer/internal/catalog"
 	"installer/internal/cluster"
+	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
 )
@@ -28,7 +30,11 @@ func (p *convergence) keepsPrograms(h *host.Host) bool {
 
 func (p *convergence) reportLagging(ctx context.Context) {
 	for _, h := range p.Nodes() {
-		if version := p.lag(h); version != "" {
+		version := p.lag(h)
+		if running, _, err := catalog.ParseVersion(version); err == nil && running.Compare(p.live.Version) > 0 {
+			engine.Warn(ctx, "%s runs kubelet %s, which is newer than the cluster's %s, and keeps its programs",
+				h.Name, version, p.live.Version)
+		} else if version != "" {
 			p.leaveAlone(ctx, "version", h.Name, fmt.Sprintf("runs kubelet %s in a cluster at %s, and keeps its programs; "+
 				"`installer upgrade --to %s` brings it along", version, p.live.Version, p.live.Version))
 		}

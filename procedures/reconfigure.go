@@ -12,6 +12,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/remote"
 	"installer/internal/resource"
@@ -34,6 +35,15 @@ func (p *convergence) reconfigure(h *host.Host, needs ...*engine.Step) *engine.S
 		}
 		return p.AwaitHeartbeat(ctx, h)
 	}}
+	if p.live != nil {
+		rollout.Load = func(ctx context.Context) (kube.Load, error) {
+			client, err := p.API(ctx)
+			if err != nil {
+				return kube.Load{}, err
+			}
+			return client.Load(ctx, h.Name)
+		}
+	}
 	if p.live != nil && p.CanDrain() {
 		rollout.Drained = p.Drained(h)
 	}

@@ -90,7 +90,7 @@ func markPauses(c *cluster.Cluster, result *engine.Result) {
 
 // forecastDrains notes on each node's first draining change what the drain will destroy, and fails for one that would stall.
 func (p *Procedure) forecastDrains(ctx context.Context, c *cluster.Cluster, result *engine.Result) error {
-	drains, first := p.drainsIn(c, result)
+	drains, forTaints, first := p.drainsIn(c, result)
 	if len(drains) == 0 {
 		return nil
 	}
@@ -110,6 +110,13 @@ func (p *Procedure) forecastDrains(ctx context.Context, c *cluster.Cluster, resu
 	if err != nil {
 		return err
 	}
+	if forTaints != nil {
+		later, err := client.ForecastDrains(ctx, forTaints, planned, joining)
+		if err != nil {
+			return err
+		}
+		forecast.Stalls = slices.Compact(slices.Sorted(slices.Values(slices.Concat(forecast.Stalls, later.Stalls))))
+	}
 	for node, change := range first {
 		change.Losses, change.EmptyDirs = append(change.Losses, forecast.Losses[node]...), forecast.EmptyDirs[node]
 	}
@@ -125,26 +132,38 @@ func (p *Procedure) forecastDrains(ctx context.Context, c *cluster.Cluster, resu
 	return settle(ctx, report)
 }
 
-func (p *Procedure) drainsIn(c *cluster.Cluster, result *engine.Result) ([]kube.Drain, map[string]*engine.Change) {
+// drainsIn returns each node's widest drain and its first draining change. Where that drain hides a later one
+// for a taint, it also returns all the drains for taints.
+func (p *Procedure) drainsIn(c *cluster.Cluster, result *engine.Result) (
+	drains, forTaints []kube.Drain, first map[string]*engine.Change,
+) {
 	var nodes []string
-	first, whole := map[string]*engine.Change{}, map[string]bool{}
+	first = map[string]*engine.Change{}
+	whole, tainted, hidden := map[string]bool{}, map[string]bool{}, false
 	for _, step := range result.Steps {
 		for i, change := range step.Changes {
 			if change.Drains && first[step.Host] == nil {
 				nodes, first[step.Host] = append(nodes, step.Host), &step.Changes[i]
 			}
 			whole[step.Host] = whole[step.Host] || change.Drains && change.Kind != "taint"
+			tainted[step.Host] = tainted[step.Host] || change.Drains && change.Kind == "taint"
 		}
 	}
-	drains := make([]kube.Drain, len(nodes))
-	for i, node := range nodes {
-		if drains[i] = c.DrainOf(node); whole[node] {
-			drains[i].Lasting = slices.Contains(p.leaving, node)
-		} else {
-			drains[i] = taintDrain(c, c.Host(node))
+	for _, node := range nodes {
+		drain := c.DrainOf(node)
+		drain.Lasting = slices.Contains(p.leaving, node)
+		if tainted[node] {
+			forTaints, hidden = append(forTaints, taintDrain(c, c.Host(node))), hidden || whole[node]
 		}
+		if !whole[node] {
+			drain = forTaints[len(forTaints)-1]
+		}
+		drains = append(drains, drain)
 	}
-	return drains, first
+	if !hidden {
+		return drains, nil, first
+	}
+	return drains, forTaints, first
 }
 
 // restartsPlane adds to a change that stops a control plane's static Pods what else restarts with it.

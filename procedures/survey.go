@@ -106,7 +106,7 @@ func (p *convergence) surveyCluster(ctx context.Context, report *preflight.Repor
 		return p.surveyWithoutAPI(ctx, down)
 	}
 	live, err := p.ReadLive(ctx)
-	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) { // a flag has cut the API servers off from the cluster's objects
+	if p.cutOff = apierrors.IsNotFound(err) || apierrors.IsForbidden(err); p.cutOff {
 		return p.surveyWithoutAPI(ctx, err)
 	} else if err != nil {
 		return err

@@ -1,12 +1,15 @@
 package procedures
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/kubelet"
+	"installer/internal/component/plugins"
+	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
@@ -54,6 +57,9 @@ func (u *upgrade) outline() *engine.Graph {
 			add(setting+" for "+to, "", engine.Change{Op: op, Kind: "setting", Name: setting[2:]})
 		}
 		add("add-ons "+to, "", engine.Change{Kind: "cluster", Name: hop.Name, Summary: "move to " + to})
+		for _, step := range u.plugins[hop].Installs() {
+			graph.Add("plugin "+step.Name+" for "+to, "", outlinePlugin(step, hop == u.hops[0], to))
+		}
 		for _, h := range u.nodes() {
 			version, known := catalog.Version{}, false
 			if node := u.live.Nodes[h.Name]; node != nil {
@@ -67,6 +73,18 @@ func (u *upgrade) outline() *engine.Graph {
 		}
 	}
 	return graph
+}
+
+// outlinePlugin shows a plugin's objects where they can be compared: in the next hop, if today's API takes them.
+func outlinePlugin(step plugins.Step, next bool, to string) engine.Action {
+	return engine.Funcs{OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+		if next {
+			if changes, err := step.Action.Check(ctx); err == nil || diag.IsRefusal(err) {
+				return changes, err
+			}
+		}
+		return []engine.Change{{Kind: "plugin", Name: step.Name, Summary: "move to its version for " + to}}, nil
+	}}
 }
 
 func previewHops(config kubeadmconfig.Cluster, hops []*inventory.Cluster) []hopPreview {

@@ -134,7 +134,9 @@ func (s *session) execute(ctx context.Context, procedure *procedures.Procedure) 
 		stopWatching = procedure.Watch(ctx)
 	}
 	s.changing.Store(true)
-	result, failure := engine.Run(ctx, procedure.Graph, engine.Options{Parallel: 4 * cluster.Parallel, Stop: s.stop})
+	result, failure := engine.Run(ctx, procedure.Graph, engine.Options{
+		Parallel: 4 * cluster.Parallel, Stop: s.stop, AllowLoss: s.cluster != nil && s.cluster.AllowLoss,
+	})
 	s.changing.Store(false)
 	stopWatching()
 	if failure == nil && s.cli.IsSet("bundle") {

@@ -16,6 +16,8 @@ type Options struct {
 	Parallel int
 	// Stop, once closed, lets the steps in flight end and starts no more. Cancel the context to end those too.
 	Stop <-chan struct{}
+	// AllowLoss lets changes with Losses be made. A plan cannot always see them, as when the API is down until the run.
+	AllowLoss bool
 }
 
 // Run checks each step, applies it if it differs, and checks it again. A failure blocks only the steps that need
@@ -63,9 +65,14 @@ func check(ctx context.Context, action Action, entry *StepResult) error {
 	return nil
 }
 
-func checkAndApply(ctx context.Context, action Action, entry *StepResult) error {
+func (o Options) checkAndApply(ctx context.Context, action Action, entry *StepResult) error {
 	if err := check(ctx, action, entry); err != nil || entry.Outcome == Satisfied {
 		return err
+	}
+	for _, change := range entry.Changes {
+		if len(change.Losses) > 0 && !o.AllowLoss {
+			return fmt.Errorf("this would lose data: %s; pass --allow-data-loss to go ahead", strings.Join(change.Losses, "; "))
+		}
 	}
 	emit(ctx, event.Event{Kind: event.Applying, Message: describe(entry.Changes)})
 	if err := action.Apply(ctx, entry.Changes); err != nil {

@@ -225,3 +225,22 @@ func TestStopCancelsPlan(t *testing.T) {
 	wantOutcomes(t, result, "a=skipped")
 	wantError(t, err, "interrupted")
 }
+
+func TestALossThatNoPlanSawNeedsConsent(t *testing.T) {
+	for _, allowed := range []bool{false, true} {
+		applied := false
+		var g Graph
+		g.Add("step", "", Funcs{
+			OnCheck: func(context.Context) ([]Change, error) {
+				if applied {
+					return nil, nil
+				}
+				return []Change{{Losses: []string{"a pod"}}}, nil
+			},
+			OnApply: func(context.Context, []Change) error { applied = true; return nil },
+		})
+		if _, err := Run(t.Context(), &g, Options{AllowLoss: allowed}); applied != allowed || (err == nil) != allowed {
+			t.Errorf("allowed %v: applied %v, with %v", allowed, applied, err)
+		}
+	}
+}

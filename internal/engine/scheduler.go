@@ -136,7 +136,7 @@ func (s *scheduler) start(ctx context.Context, t *task, cause *StepResult) {
 	s.release(t.nextInLine)
 	t.entry.Start, t.entry.releasedBy = time.Now(), cause
 	go func() {
-		perform(ctx, t.step, t.entry, checkAndApply)
+		perform(ctx, t.step, t.entry, s.options.checkAndApply)
 		s.ended <- t
 	}()
 }

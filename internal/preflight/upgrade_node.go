@@ -143,7 +143,7 @@ func (u *upgradeCheck) checkManifests(ctx context.Context, h *host.Host) error {
 					"run `installer apply`, or remove the flag with a patch in "+kubeadmconfig.PatchesDir)
 			}
 		}
-		if fields := running.FieldsLacking(kept); len(fields) > 0 {
+		if fields := running.EditsOver(kept); len(fields) > 0 {
 			u.problem(h.Name, fmt.Sprintf("the manifest of %s has edits that an upgrade would drop: %s", component.Name, strings.Join(fields, ", ")),
 				"put them in a kubeadm patch in "+kubeadmconfig.PatchesDir+", or undo them; "+
 					"/usr/bin/kubeadm must be the version that runs")

@@ -270,10 +270,16 @@ func (a assessment) judgeNodes() {
 		}
 		if running, _, err := catalog.ParseVersion(node.Kubelet); err == nil && running != live.Version && len(a.seen.journal.Hops) == 0 {
 			lag := fmt.Sprintf("runs kubelet %s in a cluster at %s", running, live.Version)
-			if node.Listed {
-				a.Problem(node.Name, lag, "run `installer upgrade --to "+live.Version.String()+"`")
-			} else {
+			switch {
+			case !node.Listed:
 				a.Warning(node.Name, lag, "list it, and run `installer upgrade`")
+			case running.Compare(live.Version) < 0:
+				a.Problem(node.Name, lag, "run `installer upgrade --to "+live.Version.String()+"`")
+			case running.Minor > live.Version.Minor:
+				a.Problem(node.Name, lag+", and Kubernetes supports no kubelet of a later minor than the API servers'",
+					"remove the node with `installer remove-node`, and add it again")
+			default:
+				a.Warning(node.Name, lag, "")
 			}
 		}
 	}

@@ -110,7 +110,7 @@ func (o *operator) run(ctx context.Context, build procedure) error {
 			err = review.Obstacle()
 		}
 		if err == nil {
-			_, err = engine.Run(ctx, p.Graph, engine.Options{})
+			_, err = engine.Run(ctx, p.Graph, engine.Options{AllowLoss: c.AllowLoss})
 		}
 		if err != nil || !p.Partial {
 			return err

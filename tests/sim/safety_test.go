@@ -81,6 +81,18 @@ func TestInstallOnlyAdds(t *testing.T) {
 	})
 }
 
+func TestInstallDoesNotLeaveANewHostUnknown(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, sim.Names(1, 3, 2)...)
+		o.write(t, o.Inventory(newVersion, "w2")+"  etc_hosts: {192.0.2.200: [old.example.com]}\n")
+		o.must(t, o.run(t.Context(), procedures.Install))
+		o.write(t, o.Inventory(newVersion))
+		o.wantRefusal(t, procedures.Install, "w2 cannot join without a change to")
+		o.must(t, o.run(t.Context(), procedures.Apply))
+	})
+}
+
 func TestANoExecuteTaintComesAfterADrain(t *testing.T) {
 	onCluster(t, newVersion, func(t *testing.T, o *operator) {
 		o.write(t, strings.Replace(o.Inventory(newVersion), "name: w1,", `name: w1, taints: ["gpu:NoExecute"],`, 1))

@@ -3,6 +3,7 @@ package controlplane
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,8 +27,8 @@ func (m Manifest) FlagsLacking(other Manifest) []string {
 	return lacking
 }
 
-// FieldsLacking returns the path of each field of a manifest, flags aside, that another does not have or has otherwise.
-func (m Manifest) FieldsLacking(other Manifest) []string {
+// fieldsLacking returns the path of each field of a manifest, flags aside, that another does not have or has otherwise.
+func (m Manifest) fieldsLacking(other Manifest) []string {
 	ours, _ := overlay.Parse(string(m)) // the kubelet runs it
 	theirs, _ := overlay.Parse(string(other.notOlderThan(m)))
 	own := "spec.containers." + m.container().Name + "."
@@ -35,4 +36,14 @@ func (m Manifest) FieldsLacking(other Manifest) []string {
 		field, isOwn := strings.CutPrefix(path, own)
 		return isOwn && (field == "command" || field == "args")
 	})
+}
+
+// ofTheHost matches the fields that kubeadm takes from the host as it is that day: its CA folders and proxy settings.
+// An image differs where etcd is kept at a later version.
+var ofTheHost = regexp.MustCompile(`\.(volumes|volumeMounts)\.(etc-|usr-)|\.env(\.|$)|\.image$`)
+
+// EditsOver returns the path of each field, flags aside, that was added, changed or removed in a rendered manifest.
+func (m Manifest) EditsOver(rendered Manifest) []string {
+	removed := slices.DeleteFunc(rendered.fieldsLacking(m), ofTheHost.MatchString)
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.fieldsLacking(rendered), removed))))
 }

@@ -20,6 +20,10 @@ const patchesScript = `
 printf '\0'
 for patch in "$1"/kubeletconfiguration*; do [ ! -f "$patch" ] || [ "$patch" = "$1/$2" ] || cat "$patch"; done`
 
+// omittedIfFalse matches the fields that kubeadm writes only if they are true.
+var omittedIfFalse = regexp.MustCompile(
+	`^(protectKernelDefaults|serverTLSBootstrap|rotateCertificates|enableContentionProfiling|kernelMemcgNotification|runOnce)$`)
+
 // HandEdits names the fields of a node's config.yaml that kubeadm would not write again from the cluster's shared
 // configuration and the node's patches. current says that the shared one is not from a later kubeadm.
 func HandEdits(ctx context.Context, h *host.Host, config, shared overlay.Document, current bool) ([]string, error) {
@@ -43,7 +47,8 @@ func HandEdits(ctx context.Context, h *host.Host, config, shared overlay.Documen
 		patched := regexp.MustCompile(`\b` + regexp.QuoteMeta(top) + `\b`).MatchString(theirs)
 		// kubeadm sets these two for each node by itself.
 		own := top == "containerRuntimeEndpoint" || top == "resolvConf" && config[top] == kubeadmconfig.ResolvedConf
-		if !patched && !own {
+		omitted := omittedIfFalse.MatchString(top) && config[top] != true && expected[top] != true
+		if !patched && !own && !omitted {
 			fields[edit] = true
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 	"installer/internal/remote"
@@ -62,6 +63,8 @@ type Rollout struct {
 	Healthy func(context.Context) error
 	// Drained, if set, surrounds a change that running pods cannot follow.
 	Drained resource.Guard
+	// Load, if set, tells what the node's pods ask for.
+	Load func(context.Context) (kube.Load, error)
 }
 
 // Service keeps a member's kubelet running with the inventory's settings.
@@ -102,8 +105,14 @@ func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster
 			if err := change.refuse(ctx, h, cluster, live[flagsPath]); err != nil {
 				return nil, err
 			}
-			if change.movesPods() {
+			crowds, err := change.crowds(ctx, rollout)
+			if err != nil {
+				return nil, err
+			}
+			if crowds || change.movesPods() {
 				spec.Guard, spec.Drains = rollout.Drained, rollout.Drained != nil
+			}
+			if change.movesPods() {
 				spec.BeforeStart = func(ctx context.Context) error { return dropCheckpoints(ctx, h) }
 			}
 		}

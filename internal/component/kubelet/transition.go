@@ -2,13 +2,9 @@ package kubelet
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"installer/internal/diag"
 	"installer/internal/host"
@@ -54,7 +50,7 @@ func (t transition) changes(fields ...string) bool {
 // movesPods reports whether the CPUs, memory or cgroups that running pods were given stop being valid.
 func (t transition) movesPods() bool {
 	pins := t.to["cpuManagerPolicy"] == "static" || t.to["memoryManagerPolicy"] == "Static"
-	return t.changes("cpuManagerPolicy", "memoryManagerPolicy", "topologyManagerPolicy", "cgroupDriver", "cgroupRoot", "cgroupsPerQOS") ||
+	return t.changes("cpuManagerPolicy", "memoryManagerPolicy", "topologyManagerPolicy", "cgroupRoot", "cgroupsPerQOS") ||
 		pins && t.changes("cpuManagerPolicyOptions", "reservedSystemCPUs", "reservedMemory", "kubeReserved", "systemReserved")
 }
 
@@ -71,7 +67,11 @@ func (t transition) refuse(ctx context.Context, h *host.Host, cluster kubeadmcon
 	leaves := func(field string) bool { return t.changes(field) && t.to[field] != defaults[field] }
 	reserves := t.to["reservedSystemCPUs"] != nil || strings.Contains(flags, "reserved") ||
 		overlay.Get[any](t.to, "kubeReserved", "cpu") != nil || overlay.Get[any](t.to, "systemReserved", "cpu") != nil
+	driver, newDriver := t.from[0]["cgroupDriver"], t.to["cgroupDriver"]
 	switch {
+	case driver != nil && newDriver != nil && driver != newDriver:
+		return diag.Refuse("the kubelet's cgroupDriver cannot change from %v to %v on a running node: no pod starts "+
+			"while containerd has the other one; set services.kubeadm_kubelet.cgroupDriver to %[1]v", driver, newDriver)
 	case leaves("clusterDomain"):
 		return diag.Refuse("the kubelet's clusterDomain cannot leave the cluster's dnsDomain, %v: pods would resolve no Service",
 			defaults["clusterDomain"])
@@ -84,45 +84,4 @@ func (t transition) refuse(ctx context.Context, h *host.Host, cluster kubeadmcon
 		return t.refuseEvictions(ctx, h)
 	}
 	return nil
-}
-
-// roomScript prints the total and the available KiB of memory, of the kubelet's disk and of containerd's.
-const roomScript = `
-awk '/^MemTotal:/ { total = $2 } /^MemAvailable:/ { print total, $2 }' /proc/meminfo
-df -Pk /var/lib/kubelet/ /var/lib/containerd/ 2>/dev/null | awk 'NR > 1 { print $2, $4 }'`
-
-// refuseEvictions finds a new threshold that the host is already below. Rolling back would not return the evicted pods.
-func (t transition) refuseEvictions(ctx context.Context, h *host.Host) error {
-	output, err := h.Query(ctx, remote.Script("room", roomScript))
-	if err != nil {
-		return err
-	}
-	signals := []string{"memory.available", "nodefs.available", "imagefs.available"}
-	for i, line := range slices.Collect(strings.Lines(output)) {
-		var total, available int64
-		if _, err := fmt.Sscan(line, &total, &available); err != nil || i >= len(signals) {
-			return fmt.Errorf("cannot read the host's memory and disk space from %q", line)
-		}
-		for _, field := range []string{"evictionHard", "evictionSoft"} {
-			threshold := overlay.Get[string](t.to, field, signals[i])
-			if threshold != overlay.Get[string](t.from[0], field, signals[i]) && bytesOf(threshold, total<<10) > available<<10 {
-				return diag.Refuse("%s has %s: %s, and the host has only %d MiB available: the kubelet would exit or evict every pod",
-					field, signals[i], threshold, available>>10)
-			}
-		}
-	}
-	return nil
-}
-
-// bytesOf gives zero for 100%, which switches a threshold off, and for what the kubelet itself will refuse.
-func bytesOf(threshold string, total int64) int64 {
-	if number, isShare := strings.CutSuffix(threshold, "%"); isShare {
-		percent, _ := strconv.ParseFloat(number, 64)
-		if percent >= 100 {
-			return 0
-		}
-		return int64(percent / 100 * float64(total))
-	}
-	quantity, _ := resource.ParseQuantity(threshold)
-	return quantity.Value()
 }

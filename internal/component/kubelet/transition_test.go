@@ -26,9 +26,12 @@ func TestHarmfulSettingsAreRefusedBeforehand(t *testing.T) {
 		{eviction("memory.available", "200Mi"), ""},
 		{eviction("nodefs.available", "100%"), ""},
 		{overlay.Document{"cpuManagerPolicy": "static"}, "reservedSystemCPUs"},
+		{eviction("imagefs.available", "70%"), ""}, // the host is below it, and was further below the old one
 		{overlay.Document{"clusterDomain": "elsewhere"}, "dnsDomain"},
+		{overlay.Document{"cgroupDriver": "cgroupfs"}, "cgroupDriver cannot change from systemd to cgroupfs"},
 	} {
 		m := member(t, "--node-ip=192.0.2.11")
+		m.Write(configPath, "{clusterDNS: [10.96.0.10], cgroupDriver: systemd, evictionHard: {imagefs.available: 80%}}")
 		m.Write("/proc/meminfo", "MemTotal: 4194304 kB\nMemAvailable: 2097152 kB\n")
 		m.Fake("df", `printf 'heading\nsda 1000 500 500\nsda 1000 500 500\n'`)
 		_, err := service(test.fields, heardFrom)(m.Host()).Check(t.Context())
@@ -68,9 +71,10 @@ func TestHandEdits(t *testing.T) {
 	m := member(t, "")
 	m.Write(patchPath, "maxPods: 50\n")
 	m.Write(kubeadmconfig.PatchesDir+"/kubeletconfiguration0+merge.yaml", "podPidsLimit: 9\n")
-	shared, _ := overlay.Parse("{maxPods: 110, syncFrequency: 1m, rotateCertificates: true, cgroupDriver: systemd}")
+	shared, _ := overlay.Parse("{maxPods: 110, syncFrequency: 1m, rotateCertificates: true, cgroupDriver: systemd," +
+		" serverTLSBootstrap: false}")
 	config, _ := overlay.Parse(`{maxPods: 50, syncFrequency: 1m0s, podPidsLimit: 9, fileCheckFrequency: 0s, memorySwap: {},
-  failSwapOn: false, cgroupDriver: cgroupfs, evictionHard: {memory.available: 1Gi}}`)
+  protectKernelDefaults: false, failSwapOn: false, cgroupDriver: cgroupfs, evictionHard: {memory.available: 1Gi}}`)
 	edits, err := HandEdits(t.Context(), m.Host(), config, shared, true)
 	hosttest.WantEqual(t, err, nil)
 	hosttest.WantEqual(t, fmt.Sprint(edits), "[cgroupDriver evictionHard.memory.available failSwapOn rotateCertificates]")

@@ -1,7 +1,9 @@
 package settings
 
 import (
+	"fmt"
 	"maps"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -48,12 +50,17 @@ func (s Stored) Yield(inv *inventory.Cluster) *inventory.Cluster {
 		}
 	}
 	if services.Kubeadm["imageRepository"] == nil {
-		services.CRI.Config = withSandboxFrom(s.Cluster.Get("imageRepository"), inv)
+		services.CRI.Config = withDefault(services.CRI.Config, inv, "sandbox_image", func(image any) any {
+			return s.Cluster.Get("imageRepository") + "/" + path.Base(fmt.Sprint(image))
+		})
 	}
 	for _, key := range keys(services.Kubelet) {
-		if key != "cgroupDriver" { // it has to agree with the containerd configuration that we write
-			yield("kubeadm_kubelet", services.Kubelet, s.Kubelet, kubeletEntry(), key)
-		}
+		yield("kubeadm_kubelet", services.Kubelet, s.Kubelet, kubeletEntry(), key)
+	}
+	if services.Kubelet["cgroupDriver"] == nil && s.Kubelet["cgroupDriver"] != nil { // containerd has to agree with it
+		services.CRI.Config = withDefault(services.CRI.Config, inv, "SystemdCgroup", func(any) any {
+			return s.Kubelet["cgroupDriver"] == "systemd"
+		})
 	}
 	yield("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry(), "mode")
 	yield("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry(), "conntrack", "min")
@@ -92,15 +99,14 @@ func (s Stored) yieldAudit(inv *inventory.Cluster, services *inventory.Services)
 
 func keys(document overlay.Document) []string { return slices.Collect(maps.Keys(document)) }
 
-// withSandboxFrom returns containerd's configuration with the default sandbox image in another repository.
-func withSandboxFrom(repository string, inv *inventory.Cluster) map[string]any {
-	config := maps.Clone(inv.Services.CRI.Config)
+// withDefault returns containerd's configuration with another value for a key, wherever that is our default.
+func withDefault(config map[string]any, inv *inventory.Cluster, key string, value func(old any) any) map[string]any {
+	config = maps.Clone(config)
 	for table, settings := range config {
 		fields, _ := settings.(map[string]any)
-		image, _ := fields["sandbox_image"].(string)
-		if name := strings.LastIndex(image, "/"); name >= 0 && !inv.Typed["services.cri.containerdConfig."+table+".sandbox_image"] {
+		if fields[key] != nil && !inv.Typed["services.cri.containerdConfig."+table+"."+key] {
 			fields = maps.Clone(fields)
-			fields["sandbox_image"] = repository + image[name:]
+			fields[key] = value(fields[key])
 			config[table] = fields
 		}
 	}

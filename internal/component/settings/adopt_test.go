@@ -58,7 +58,8 @@ func TestOurDefaultsYieldToAnAdoptedCluster(t *testing.T) {
 	first := applied(t, client, "")
 	hosttest.WantText(t, first.Cluster.Text(), "value: AlwaysPullImages\n", "ControlPlaneKubeletLocalMode: false", "imageRepository: mirror.example.com\n",
 		"!NodeRestriction", "!registry.k8s.io", "name: profiling")
-	hosttest.WantEqual(t, fmt.Sprint(first.Kubelet["maxPods"], " ", first.Kubelet["cgroupDriver"]), "250 systemd")
+	hosttest.WantEqual(t, fmt.Sprint(first.Kubelet["maxPods"], " ", first.Kubelet["cgroupDriver"]), "250 cgroupfs")
+	hosttest.WantText(t, fmt.Sprint(first.Yield(inventoryOf(t, "")).Services.CRI.Config), "SystemdCgroup:false")
 	hosttest.WantEqual(t, fmt.Sprint(first.KubeProxy["mode"], " ", first.KubeProxy["conntrack"]), "ipvs map[min:4096]")
 	hosttest.WantEqual(t, first.Applied(), true)
 
