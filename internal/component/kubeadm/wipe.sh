@@ -26,7 +26,26 @@ if command -v crictl >/dev/null && [ -S /run/containerd/containerd.sock ]; then
 	crictl --runtime-endpoint unix:///run/containerd/containerd.sock --timeout 30s rmp --all --force >/dev/null 2>&1 || true
 fi
 
-unmount_below /var/lib/kubelet
+# The kubelet may have been given a disk that holds other things, so only the names that it and kubeadm make are ours.
+kubelet_folders='pods pki plugins plugins_registry plugin-containers device-plugins pod-resources pods-api checkpoints
+	image_manager'
+kubelet_files='config.yaml instance-config.yaml kubeadm-flags.env cpu_manager_state memory_manager_state
+	dra_manager_state pod_status_manager_state allocated_pods_state actuated_pods_state graceful_node_shutdown_state'
+empty_kubelet() {
+	set -- ! -path './*/*'
+	for name in $kubelet_folders $kubelet_files; do
+		set -- "$@" ! -name "$name"
+	done
+	empty_but_kept /var/lib/kubelet "$@"
+	# These may have disks of their own, and the next cluster must not find the old one's pods or keys.
+	for name in pods pki; do
+		[ -L "/var/lib/kubelet/$name" ] || empty_but_kept "/var/lib/kubelet/$name"
+	done
+}
+
+for name in $kubelet_folders; do
+	[ -L "/var/lib/kubelet/$name" ] || unmount_below "/var/lib/kubelet/$name"
+done
 case $data in
 '') ;;
 /var/lib/etcd) empty_but_kept "$data" ;;
@@ -37,9 +56,7 @@ if [ -n "$data" ]; then
 else
 	empty_but_kept /etc/kubernetes/pki -path ./etcd # another etcd on this host may have its keys there
 fi
-# The kubelet may have been given a whole disk, on which other folders are somebody's volumes.
-empty_but_kept /var/lib/kubelet -type d ! -path './*/*' ! -name pods ! -name pki ! -name plugins ! -name plugins_registry \
-	! -name device-plugins ! -name pod-resources ! -name checkpoints ! -name image_manager
+empty_kubelet
 empty_but_kept /etc/kubernetes/tmp
 cd /etc/kubernetes 2>/dev/null || exit 0
 rm -f admin.conf super-admin.conf controller-manager.conf scheduler.conf kubelet.conf bootstrap-kubelet.conf installer-kubeadm.yaml installer-discovery.conf

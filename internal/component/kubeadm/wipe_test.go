@@ -2,6 +2,7 @@ package kubeadm_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"installer/internal/component/kubeadm"
@@ -89,4 +90,30 @@ func TestClearSparesOwnFilesAndAnExternalEtcd(t *testing.T) {
 			t.Errorf("%s exists: %v", path, m.Exists(path))
 		}
 	}
+}
+
+func TestClearLeavesForeignFilesLinksAndMountsOnTheKubeletsDisk(t *testing.T) {
+	m := stoppable(t)
+	for _, path := range []string{"orders.db", ".hidden", "nfs/orders", "pods/a/etc-hosts", "config.yaml"} {
+		m.Write("/srv/disk/"+path, "x")
+	}
+	m.Shell("mkdir -p /var/lib; ln -s /srv/disk /var/lib/kubelet; ln -s orders.db /srv/disk/current")
+	m.FakeMounts("/srv/disk/nfs", "/srv/disk/pods")
+	m.Fake("umount", "exit 1")
+	hosttest.WantEqual(t, kubeadm.Clear(t.Context(), m.Host(), &inventory.Cluster{}), nil)
+	hosttest.WantEqual(t, m.Calls("umount"), "")
+	left := m.Shell("cd /srv/disk; find . ! -type d | LC_ALL=C sort")
+	hosttest.WantEqual(t, left, "./.hidden\n./current\n./nfs/orders\n./orders.db\n")
+}
+
+func TestClearLeavesNothingOfTheKubelets(t *testing.T) {
+	m := stoppable(t)
+	for path := range strings.FieldsSeq(`pods/a/x pki/x plugins/x plugins_registry/x plugin-containers/x device-plugins/x
+		pod-resources/x pods-api/x checkpoints/x image_manager/pulled/x config.yaml instance-config.yaml
+		kubeadm-flags.env cpu_manager_state memory_manager_state dra_manager_state pod_status_manager_state
+		allocated_pods_state actuated_pods_state graceful_node_shutdown_state`) {
+		m.Write("/var/lib/kubelet/"+path, "x")
+	}
+	hosttest.WantEqual(t, kubeadm.Clear(t.Context(), m.Host(), &inventory.Cluster{}), nil)
+	hosttest.WantEqual(t, m.Shell("ls -A /var/lib/kubelet"), "")
 }
