@@ -34,7 +34,7 @@ const resettingPath = remote.StateDir + "/resetting"
 // The records that stay describe what stays on the host. The claim goes last: while it is there, a rerun knows of work to do.
 const releaseScript = `
 empty_tree "$1" -path ./downloads -o -path ./sysctl-originals -o -path ./owned -o -path ./format \
-	-o -path ./cluster -o -path ./resetting
+	-o -path ./plugin-originals -o -path ./cluster -o -path ./resetting
 rm -f "$1/resetting" "$1/cluster"`
 
 // Reset returns every host to a state that installs again. It needs nothing of the cluster, which may be broken or

@@ -52,6 +52,7 @@ func TestResetLeavesAHostThatInstallsAgain(t *testing.T) {
 	gone := []string{"/etc/kubernetes/kubelet.conf", "/etc/kubernetes/pki/ca.crt", "/var/lib/installer/previous/kubelet/x", "/var/lib/installer/upgrade.json"}
 	gone = append(gone, "/etc/cni/net.d/10-calico.conflist", "/etc/cni/net.d/10-flannel.conflist", "/run/flannel/subnet.env")
 	kept := []string{"/etc/cni/net.d/87-podman.conflist", "/var/lib/installer/downloads/kubeadm-1", "/var/lib/installer/sysctl-originals", "/var/lib/installer/owned/sysctl"}
+	kept = append(kept, "/var/lib/installer/plugin-originals/0a1b")
 	for set, path := range map[string]string{"trusted-cas": "/usr/local/share/ca-certificates/installer-1.crt", "containerd": "/etc/containerd/proxy.env"} {
 		m.Write("/var/lib/installer/owned/"+set, m.Path(path)+"\n")
 		gone = append(gone, path)
