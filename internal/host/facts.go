@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"crypto/sha256"
 	_ "embed"
 	"fmt"
 	"net/netip"
@@ -79,15 +78,10 @@ type State struct {
 	Format      string // version of the records in remote.StateDir; empty if we never worked here
 	Cluster     string // the cluster that we prepared the host for
 	Joining     string // "init" or "join" while that kubeadm command has begun and not finished
-	CA          string // digest of the cluster's CA certificate
+	CA          string // see CADigest; empty if the host has no CA
 	KubeletConf bool
 	AdminConf   bool
 	EtcdData    bool // of the cluster's etcd, or on a control plane, of any that is in its way
-}
-
-// CADigest returns State.CA for a host that has this certificate.
-func CADigest(pem string) string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(strings.Fields(pem), ""))))
 }
 
 // Member reports whether the host has finished joining a cluster.
@@ -186,9 +180,12 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		NoDefaultRoute: lines["no-default-route"], Routes: lines["route"],
 		ClockAhead: time.UnixMilli(int64(number("time") * 1000)).Sub(asked.Add(took / 2)), ClockError: took / 2,
 		State: State{
-			Format: text("format"), Cluster: text("cluster"), Joining: text("joining"), CA: strings.TrimRight(text("ca"), " -"),
+			Format: text("format"), Cluster: text("cluster"), Joining: text("joining"),
 			KubeletConf: has("kubelet-conf"), AdminConf: has("admin-conf"), EtcdData: has("etcd-data"),
 		},
+	}
+	if has("ca") {
+		facts.State.CA = CADigest(text("ca"))
 	}
 	return facts, invalid
 }

@@ -52,7 +52,7 @@ done
 for record in format cluster joining; do
 	[ ! -f "$state/$record" ] || echo "$record $(cat "$state/$record")"
 done
-[ ! -f /etc/kubernetes/pki/ca.crt ] || echo "ca $(tr -d '[:space:]' </etc/kubernetes/pki/ca.crt | sha256sum)"
+[ ! -f /etc/kubernetes/pki/ca.crt ] || echo "ca $(tr -d '[:space:]' </etc/kubernetes/pki/ca.crt)"
 [ ! -f /etc/kubernetes/kubelet.conf ] || echo kubelet-conf
 [ ! -f /etc/kubernetes/admin.conf ] || echo admin-conf
 running=$(sed -n 's/^ *- --data-dir=//p' /etc/kubernetes/manifests/etcd.yaml 2>/dev/null | tail -n 1)

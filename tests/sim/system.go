@@ -42,7 +42,7 @@ func facts(c *call) error {
 	for line, holds := range map[string]bool{
 		"program containerd": c.packages["containerd"], "program crictl": c.has("/usr/bin/crictl"),
 		"kubelet-conf": c.has(kubeletConf), "admin-conf": c.has(adminConf), "etcd-data " + etcdFolder: c.has(etcdData),
-		"ca " + digest(strings.Join(strings.Fields(c.read(caCertificate)), "")): c.has(caCertificate),
+		"ca " + strings.Join(strings.Fields(c.read(caCertificate)), ""): c.has(caCertificate),
 
 		`listener 0.0.0.0:6443 users:(("haproxy",`:  c.units["haproxy"] != nil,
 		`listener *:6443 users:(("kube-apiserver",`: c.serves(apiServerPod),

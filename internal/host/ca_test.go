@@ -1,0 +1,35 @@
+package host_test
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"testing"
+
+	"installer/internal/host"
+	"installer/internal/host/hosttest"
+)
+
+func TestACAIsKnownByItsKey(t *testing.T) {
+	m := hosttest.New(t)
+	m.Write("/proc/meminfo", "MemTotal: 4000000 kB\n")
+	m.Write("/proc/sys/kernel/random/boot_id", "1\n")
+	m.Write("/var/lib/empty", "")
+	issue := func(key ed25519.PrivateKey) string {
+		template := &x509.Certificate{} // gets a random serial number
+		der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+		hosttest.WantEqual(t, err, nil)
+		text := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+		m.Write("/etc/kubernetes/pki/ca.crt", text)
+		h := m.Host()
+		hosttest.WantEqual(t, h.Gather(t.Context()), nil)
+		hosttest.WantEqual(t, h.Facts.State.CA, host.CADigest(text))
+		return h.Facts.State.CA
+	}
+	_, ours, _ := ed25519.GenerateKey(nil)
+	_, other, _ := ed25519.GenerateKey(nil)
+	first := issue(ours)
+	hosttest.WantEqual(t, issue(ours), first)
+	hosttest.WantEqual(t, issue(other) == first, false)
+}
