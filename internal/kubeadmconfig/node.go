@@ -117,6 +117,11 @@ func IgnoredChecks(inv *inventory.Cluster, node inventory.Node) []string {
 	if node.Is(inventory.Balancer) {
 		checks = append(checks, "Port-6443") // haproxy holds that port on the VIP
 	}
+	folder := overlay.Get[string](inv.Services.Kubeadm, "etcd", "local", "dataDir")
+	if node.Is(inventory.ControlPlane) && folder != "" && folder != "/var/lib/etcd" {
+		// The user's own things stay there through a reset or a restore. Our preflight looks for etcd's data.
+		checks = append(checks, "DirAvailable-"+strings.ReplaceAll(folder, "/", "-"))
+	}
 	return append(checks, "CoreDNSUnsupportedPlugins")
 }
 

@@ -160,3 +160,8 @@ func TestHealthTimeout(t *testing.T) {
 	hosttest.WantEqual(t, HealthTimeout(load(t, "v1.34.3", oneHost)), 4*time.Minute)
 	hosttest.WantEqual(t, HealthTimeout(load(t, "v1.34.3", oneHost+"services: {kubeadm: {apiServer: {timeoutForControlPlane: 90s}}}")), 90*time.Second)
 }
+
+func TestAnEtcdFolderOfTheUsersChoiceNeedNotBeEmpty(t *testing.T) {
+	inv := load(t, "v1.34.3", oneHost+"services: {kubeadm: {etcd: {local: {dataDir: /srv/etcd}}}}")
+	hosttest.WantText(t, fmt.Sprint(IgnoredChecks(inv, inv.Nodes[0])), "DirAvailable--srv-etcd")
+}

@@ -93,3 +93,14 @@ func TestSetAsideLeavesAMountInEtcdsFolder(t *testing.T) {
 	hosttest.WantEqual(t, err, nil)
 	hosttest.WantEqual(t, m.Shell("find /var/lib/etcd -type f"), "/var/lib/etcd/snapshots/monday.db\n")
 }
+
+func TestSetAsideTakesOnlyTheMemberFromAFolderOfTheUsersChoice(t *testing.T) {
+	m := stoppable(t)
+	for _, path := range []string{"new/member/db", "new/pv1/orders", "old/member/db", "old/.notes"} {
+		m.Write("/srv/"+path, "x")
+	}
+	_, err := kubeadm.SetAside(t.Context(), m.Host(), aside, kubeadm.EtcdFolders{Next: "/srv/new", Former: "/srv/old"})
+	hosttest.WantEqual(t, err, nil)
+	hosttest.WantEqual(t, m.Shell("find /srv -type f | sort"), "/srv/new/pv1/orders\n/srv/old/.notes\n")
+	hosttest.WantEqual(t, m.Read(aside+m.Path("/srv/old/member/db")), "x")
+}

@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # Stops a node's kubelet and pods, and saves what a restore replaces under the folder $1, each at its own path.
-# $2 and $3, unless empty, are the folders of etcd's data as it will be and as it was, which are emptied.
+# $2 and $3, unless empty, are the folders of etcd's data as it will be and as it was, which lose that data.
 # The rest are files outside /etc/kubernetes. Prints "saved" if there was anything.
 aside=$1 data=$2 former=$3
 shift 3
@@ -37,6 +37,8 @@ for folder in "$data" "$former"; do
 		if [ ! -e "$entry" ] || [ "${entry##*/}" = lost+found ]; then
 			continue
 		fi
+		# Any folder but kubeadm's is the user's choice, and may hold other things.
+		[ "$folder" = /var/lib/etcd ] || [ "$entry" = "$folder/member" ] || continue
 		mounts=
 		[ -L "$entry" ] || [ ! -d "$entry" ] || mounts=$(enter_tree "$entry" && mounts_here)
 		if [ -z "$mounts" ]; then # to another disk, mv would empty a mount
