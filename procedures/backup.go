@@ -93,7 +93,12 @@ func saveBackup(ctx context.Context, c *cluster.Cluster, file string) error {
 	if err != nil {
 		return err
 	}
-	return backup.Write(file, source.Contents, source.snapshot(ctx))
+	return source.save(ctx, file)
+}
+
+func (s *backupSource) save(ctx context.Context, file string) error {
+	defer warnIfStaged(ctx, file)
+	return backup.Write(file, s.Contents, s.snapshot(ctx))
 }
 
 // backupSource is all of a backup but the snapshot, and the etcd member that will give that.

@@ -10,16 +10,24 @@ import (
 	"installer/internal/kubeadmconfig"
 	"installer/internal/kubeconfig"
 	"installer/internal/resource"
+	"installer/internal/secretfile"
 )
 
 func (p *convergence) writeKubeconfig(settings *engine.Step) {
 	if !p.planning() {
-		p.Add("kubeconfig", "", localKubeconfig(p.Cluster, p.config, p.kubeconfig), settings)
+		write := draftedKubeconfig(p.Cluster, p.config, p.kubeconfig, p.drafter())
+		p.Add("kubeconfig", "", p.mindingGit(p.kubeconfig, write), settings)
 	}
 }
 
 // localKubeconfig keeps the administrator's credentials in a file on this machine.
 func localKubeconfig(c *cluster.Cluster, config kubeadmconfig.Cluster, path string) engine.Action {
+	return draftedKubeconfig(c, config, path, secretfile.Draft)
+}
+
+func draftedKubeconfig(
+	c *cluster.Cluster, config kubeadmconfig.Cluster, path string, draft secretfile.Drafter,
+) engine.Action {
 	inv := c.Inventory
 	server := "https://" + publicEndpoint(inv, config)
 	var adminConf []byte
@@ -43,7 +51,7 @@ func localKubeconfig(c *cluster.Cluster, config kubeadmconfig.Cluster, path stri
 			return true, nil
 		},
 		engine.Change{Op: engine.Add, Kind: "kubeconfig", Name: path, Summary: "write"},
-		func(context.Context) error { return kubeconfig.Merge(path, inv.Name, adminConf, server, "") },
+		func(context.Context) error { return kubeconfig.MergeWith(draft, path, inv.Name, adminConf, server, "") },
 	)
 }
 

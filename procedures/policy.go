@@ -119,10 +119,12 @@ func (p *convergence) grantAccess(stored *engine.Step) {
 		})
 	}
 	tokens := filepath.Join(filepath.Dir(p.Path), "account-tokens.yaml")
+	writeTokens := access.Tokens(p.API, p.Inventory.RBAC.Accounts, tokens, p.drafter())
+	writeTokens = p.mindingGit(tokens, writeTokens)
 	p.addLast("accounts", engine.Sequence{
 		resource.If(wanted && !noted, note("in use")),
 		access.Objects(p.API, p.Inventory, p.onlyAdding),
-		resource.If(!p.planning() && (noted || len(p.Inventory.RBAC.Accounts) > 0), p.onlyAdding(access.Tokens(p.API, p.Inventory.RBAC.Accounts, tokens))),
+		resource.If(!p.planning() && (noted || len(p.Inventory.RBAC.Accounts) > 0), p.onlyAdding(writeTokens)),
 		resource.If(!wanted && noted && !p.adding(), note("")),
 	}, stored)
 }

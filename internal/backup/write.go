@@ -73,7 +73,7 @@ func Write(path string, contents Contents, snapshot func(io.Writer) error) error
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
-	file, err := secretfile.Draft(path)
+	file, err := secretfile.DraftAnyway(path)
 	if err != nil {
 		return err
 	}

@@ -36,12 +36,12 @@ func (f *localFile) private() bool {
 	return f.info != nil && f.info.Mode().Perm()&0o077 == 0 && secretfile.Ignored(f.path)
 }
 
-func (f *localFile) replace(content []byte) error {
+func (f *localFile) replace(draft secretfile.Drafter, content []byte) error {
 	target, err := destination(f.path)
 	if err != nil {
 		return err
 	}
-	temp, err := secretfile.Draft(target)
+	temp, err := draft(target)
 	if err != nil {
 		return err
 	}

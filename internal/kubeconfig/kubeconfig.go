@@ -15,6 +15,8 @@ import (
 	yamlstream "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
+
+	"installer/internal/secretfile"
 )
 
 // object is untyped, so that fields which this release does not know survive a merge.
@@ -24,6 +26,11 @@ type object = map[string]any
 // The context becomes current only if none is. The file is replaced atomically, through symlinks, with mode 0600.
 // tlsServerName may be empty.
 func Merge(path, name string, adminConf []byte, server, tlsServerName string) error {
+	return MergeWith(secretfile.Draft, path, name, adminConf, server, tlsServerName)
+}
+
+// MergeWith is Merge with a choice of how the new file is begun.
+func MergeWith(draft secretfile.Drafter, path, name string, adminConf []byte, server, tlsServerName string) error {
 	file, config, holds, err := merged(path, name, adminConf, server, tlsServerName)
 	if err != nil || holds {
 		return err
@@ -32,7 +39,7 @@ func Merge(path, name string, adminConf []byte, server, tlsServerName string) er
 	if err != nil {
 		return err
 	}
-	if err := file.replace(content); err != nil {
+	if err := file.replace(draft, content); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil

@@ -2,7 +2,6 @@ package secretfile
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,29 +15,50 @@ const (
 )
 
 // Ignore makes git ignore a file and its drafts, if their folder is in a work tree. The rules go into that folder's
-// own .gitignore, which overrules all others.
-func Ignore(path string) error { return addRules(missingRules(path)) }
-
-// Ignored reports whether Ignore has nothing to do.
-func Ignored(path string) bool {
-	_, missing := missingRules(path)
-	return len(missing) == 0
+// own .gitignore, which overrules all others, or failing that into the repository's info/exclude.
+func Ignore(path string) error {
+	path = resolve(path)
+	folder := filepath.Dir(path)
+	return addOrExclude(folder, missingRules(path), draftPattern, filepath.Base(path))
 }
 
-func missingRules(path string) (folder string, missing []string) {
-	path = resolve(path)
-	folder = filepath.Dir(path)
-	for above := folder; ; above = filepath.Dir(above) {
-		if slices.Equal(readRules(above), []string{everything}) {
-			return folder, nil
-		}
-		if _, err := os.Lstat(filepath.Join(above, ".git")); err == nil { // a file, in a linked work tree or submodule
-			return folder, lacking(readRules(folder), "/"+draftPattern, ruleFor(filepath.Base(path)))
-		}
-		if above == filepath.Dir(above) {
-			return folder, nil
+// Ignored reports whether Ignore has nothing to do.
+func Ignored(path string) bool { return len(missingRules(resolve(path))) == 0 }
+
+func missingRules(path string) []string {
+	folder, name := filepath.Dir(path), filepath.Base(path)
+	root := workTree(folder)
+	if root == "" {
+		return nil
+	}
+	for _, above := range upTo(root, folder) {
+		if slices.Equal(readRules(filepath.Join(above, rulesFile)), []string{everything}) {
+			return nil
 		}
 	}
+	if _, missing, err := exclusions(folder, draftPattern, name); err == nil && len(missing) == 0 {
+		return nil
+	}
+	return lacking(readRules(filepath.Join(folder, rulesFile)), "/"+draftPattern, ruleFor(name))
+}
+
+// workTree returns the top of the work tree that a folder is in, or nothing.
+func workTree(folder string) string {
+	for _, above := range upTo("", folder) {
+		// .git is a file in a linked work tree or a submodule.
+		if _, err := os.Lstat(filepath.Join(above, ".git")); err == nil {
+			return above
+		}
+	}
+	return ""
+}
+
+// upTo returns a folder and those above it, as far as top.
+func upTo(top, folder string) []string {
+	if folder == top || folder == filepath.Dir(folder) {
+		return []string{folder}
+	}
+	return append([]string{folder}, upTo(top, filepath.Dir(folder))...)
 }
 
 // resolve returns where a file really is or will be, as far as that can be told.
@@ -65,8 +85,7 @@ func ruleFor(name string) string {
 }
 
 // readRules returns none if git would not read the file either, as when it is a link.
-func readRules(folder string) []string {
-	path := filepath.Join(folder, rulesFile)
+func readRules(path string) []string {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
@@ -87,11 +106,11 @@ func lacking(rules []string, wanted ...string) []string {
 	})
 }
 
-func addRules(folder string, rules []string) error {
+func addRules(path string, rules []string) error {
 	if len(rules) == 0 {
 		return nil
 	}
-	path, text := filepath.Join(folder, rulesFile), strings.Join(rules, "\n")+"\n"
+	text := strings.Join(rules, "\n") + "\n"
 	if before, _ := os.ReadFile(path); len(before) > 0 && before[len(before)-1] != '\n' {
 		text = "\n" + text
 	}
@@ -100,8 +119,5 @@ func addRules(folder string, rules []string) error {
 		_, err = file.WriteString(text)
 		err = errors.Join(err, file.Close())
 	}
-	if err != nil {
-		return fmt.Errorf("keeping a secret out of git: %w", err)
-	}
-	return nil
+	return err
 }

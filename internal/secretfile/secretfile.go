@@ -11,11 +11,24 @@ import (
 // draftPattern names a file that is being written, and that a killed run may leave behind.
 const draftPattern = ".installer-draft-*"
 
+// Drafter is Draft or DraftAnyway.
+type Drafter func(path string) (*os.File, error)
+
 // Draft returns a new file beside path, for the caller to fill and then rename to path, or else remove.
 func Draft(path string) (*os.File, error) {
 	if err := Ignore(path); err != nil {
 		return nil, err
 	}
+	return create(path)
+}
+
+// DraftAnyway is Draft for a rescue, which git must not hold up. The caller warns of what Ignore then returns.
+func DraftAnyway(path string) (*os.File, error) {
+	_ = Ignore(path)
+	return create(path)
+}
+
+func create(path string) (*os.File, error) {
 	draft, err := os.CreateTemp(filepath.Dir(path), draftPattern)
 	if err != nil {
 		return nil, fmt.Errorf("writing %s: %w", path, err)
@@ -28,5 +41,6 @@ func Folder(path string) error {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return err
 	}
-	return addRules(path, lacking(readRules(path), everything))
+	path = resolve(path)
+	return addOrExclude(path, lacking(readRules(filepath.Join(path, rulesFile)), everything), everything)
 }

@@ -83,3 +83,23 @@ func wantAlone(t *testing.T, folder string) {
 		t.Errorf("the folder holds %v (%v)", entries, err)
 	}
 }
+
+func TestTheRepositoryHoldsTheRulesThatGitignoreCannot(t *testing.T) {
+	tree := gittest.New(t)
+	t.Chdir(tree.Path)
+	must(t, os.MkdirAll("a [b]/.gitignore", 0o755)) // not even root can write to that
+	must(t, os.MkdirAll(".installer/.gitignore", 0o755))
+	must(t, os.Symlink("elsewhere", ".gitignore"))
+	must(t, secretfile.Folder(".installer"))
+	must(t, os.WriteFile(".installer/log", nil, 0o600))
+	for _, name := range []string{"kubeconfig", "a [b]/backup.tar.gz"} {
+		write(t, name)
+		hosttest.WantEqual(t, secretfile.Ignored(name), true)
+	}
+	must(t, os.WriteFile("a [b]/kubeconfig", nil, 0o644))
+	hosttest.WantEqual(t, tree.Staged(), "a [b]/kubeconfig")
+
+	must(t, os.Remove(".gitignore"))
+	must(t, os.WriteFile(".gitignore", []byte("!*.gz\n"), 0o644))
+	hosttest.WantError(t, secretfile.Ignore("a [b]/backup.tar.gz"), "would overrule")
+}

@@ -2,9 +2,11 @@ package sim_test
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 
@@ -12,6 +14,7 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/diag"
 	"installer/internal/engine"
+	"installer/internal/event"
 	"installer/internal/host/hosttest"
 	"installer/procedures"
 	"installer/tests/sim"
@@ -113,5 +116,29 @@ func TestResetTakesABackupFirst(t *testing.T) {
 		o.must(t, o.run(t.Context(), upToTheResets))
 		saved, _ = filepath.Glob(pattern)
 		hosttest.WantEqual(t, len(saved), 2)
+	})
+}
+
+// told runs a procedure, and returns its warnings and notices.
+func (o *operator) told(ctx context.Context, build procedure) (said string, err error) {
+	var mutex sync.Mutex
+	err = o.run(engine.WithSink(ctx, event.SinkFunc(func(e event.Event) {
+		if e.Kind == event.Warning || e.Kind == event.Notice {
+			mutex.Lock()
+			defer mutex.Unlock()
+			said += e.Message + "\n"
+		}
+	})), build)
+	return said, err
+}
+
+func TestGitDoesNotHoldUpABackup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o, folder := installed(t, "cp1"), t.TempDir()
+		o.must(t, os.Symlink("elsewhere", folder+"/.gitignore"))
+		o.must(t, os.MkdirAll(folder+"/.git/info/exclude", 0o755))
+		said, err := o.told(t.Context(), backupTo(folder+"/nightly.tar.gz"))
+		o.must(t, err)
+		hosttest.WantText(t, said, "nightly.tar.gz holds secrets and git does not ignore it")
 	})
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // Tokens keeps the accounts' tokens in a file on this machine that only its owner can read. With no account, there is no file.
-func Tokens(api API, accounts []inventory.Account, path string) engine.Action {
+func Tokens(api API, accounts []inventory.Account, path string, draft secretfile.Drafter) engine.Action {
 	if len(accounts) == 0 {
 		return resource.When(
 			func(context.Context) (bool, error) {
@@ -51,7 +51,7 @@ func Tokens(api API, accounts []inventory.Account, path string) engine.Action {
 			if err != nil {
 				return err
 			}
-			return writePrivate(path, text)
+			return writePrivate(draft, path, text)
 		},
 	)
 }
@@ -78,8 +78,8 @@ func listTokens(ctx context.Context, api API, accounts []inventory.Account) (str
 	return overlay.Text(entries), nil
 }
 
-func writePrivate(path, text string) error {
-	temp, err := secretfile.Draft(path)
+func writePrivate(draft secretfile.Drafter, path, text string) error {
+	temp, err := draft(path)
 	if err != nil {
 		return err
 	}

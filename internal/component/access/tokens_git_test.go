@@ -4,11 +4,12 @@ import (
 	"testing"
 
 	"installer/internal/host/hosttest"
+	"installer/internal/secretfile"
 	"installer/internal/secretfile/gittest"
 )
 
 func TestGitIgnoresTheTokens(t *testing.T) {
 	tree := gittest.New(t)
-	hosttest.WantEqual(t, writePrivate(tree.Path+"/account-tokens.yaml", "- token: x\n"), nil)
+	hosttest.WantEqual(t, writePrivate(secretfile.Draft, tree.Path+"/account-tokens.yaml", "- token: x\n"), nil)
 	hosttest.WantEqual(t, tree.Staged(), "")
 }
