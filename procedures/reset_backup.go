@@ -2,7 +2,6 @@ package procedures
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,40 +9,67 @@ import (
 
 	"installer/internal/cluster"
 	"installer/internal/engine"
-	"installer/internal/remote"
 	"installer/internal/resource"
 )
 
-// backupPatience is how long a reset waits for a cluster that may be broken.
-const backupPatience = time.Minute
+// How long a reset waits for a cluster that may be broken: for its answers, and for each next part of a snapshot.
+const (
+	backupPatience   = time.Minute
+	snapshotPatience = 5 * time.Minute
+)
 
-// lastBackup saves the cluster before a reset. If the cluster cannot give a backup, the user is told before being asked.
+// lastBackup saves the cluster before a reset. Whether it can is settled here, so that the user consents to a reset
+// with a backup or to one without, and never gets the other.
 func lastBackup(ctx context.Context, c *cluster.Cluster) engine.Action {
 	if len(c.Planes()) == 0 {
 		return engine.Sequence{}
 	}
-	const none = "the cluster cannot give a backup, so it is reset without one: %v"
-	trial, cancel := context.WithTimeout(ctx, backupPatience)
-	defer cancel()
-	if _, err := readForBackup(trial, c); err != nil {
-		engine.Warn(ctx, none, err)
-		return engine.Sequence{}
+	if err := tryBackup(ctx, c); err != nil {
+		engine.Warn(ctx, "the cluster cannot give a backup, so it is reset without one: %v", err)
+		none := engine.Change{Kind: "backup", Name: c.Inventory.Name, Summary: "none, since the cluster cannot give one"}
+		return resource.Once(none, func(context.Context) error { return nil })
 	}
 	path := unusedSnapshotPath(c, "before-reset")
 	change := engine.Change{Op: engine.Add, Kind: "backup", Name: path, Summary: "write"}
 	return resource.Once(change, func(ctx context.Context) error {
-		err := saveBackup(ctx, c, path)
-		// A snapshot that the host cannot make, as on a full disk, would fail every rerun too. Any other failure
-		// can be mended, or shows in the rerun's trial.
-		if _, onHost := errors.AsType[*remote.ExitError](err); onHost {
-			engine.Warn(ctx, none, err)
-			return nil
-		} else if err != nil {
+		source, err := readForBackup(ctx, c)
+		if err == nil {
+			err = source.save(ctx, path)
+		}
+		if err != nil {
 			return fmt.Errorf("nothing is reset without its backup: %w", err)
 		}
 		engine.Notice(ctx, "`installer restore --from %s` brings the cluster back", path)
 		return nil
 	})
+}
+
+// tryBackup takes a backup and keeps nothing. Only a real snapshot shows a fault such as a full disk, which would
+// otherwise fail every reset.
+func tryBackup(ctx context.Context, c *cluster.Cluster) error {
+	reading, cancel := context.WithTimeout(ctx, backupPatience)
+	defer cancel()
+	source, err := readForBackup(reading, c)
+	if err != nil {
+		return err
+	}
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	silence := time.AfterFunc(snapshotPatience, giveUp)
+	defer silence.Stop()
+	err = source.snapshot(ctx)(patientDiscard{silence})
+	if err != nil && !silence.Stop() {
+		return fmt.Errorf("etcd has sent nothing of its snapshot for %s", snapshotPatience)
+	}
+	return err
+}
+
+// patientDiscard puts a timer off at each write, so that a large snapshot on a slow link is not taken for a hang.
+type patientDiscard struct{ silence *time.Timer }
+
+func (d patientDiscard) Write(p []byte) (int, error) {
+	d.silence.Reset(snapshotPatience)
+	return len(p), nil
 }
 
 // unusedSnapshotPath never names an earlier backup, which may be of the cluster when it was still whole.

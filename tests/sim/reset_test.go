@@ -1,0 +1,57 @@
+package sim_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+
+	"installer/internal/cluster"
+	"installer/internal/host/hosttest"
+	"installer/internal/inventory"
+	"installer/internal/remote"
+	"installer/procedures"
+)
+
+// backupOfReset is a reset up to the step that all wipes need, since the simulated hosts cannot be reset.
+func backupOfReset(planned func()) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
+		p, err := procedures.Reset(ctx, c, kubeconfig)
+		if err == nil {
+			p.Graph.Steps = p.Graph.Steps[:1]
+			planned()
+		}
+		return p, err
+	}
+}
+
+// fillable is a host that cannot make a snapshot while its disk is full.
+type fillable struct {
+	remote.Conn
+	full *bool
+}
+
+func (f fillable) Run(ctx context.Context, cmd remote.Cmd) ([]byte, error) {
+	if *f.full && cmd.Name == "etcdctl snapshot save" {
+		return nil, &remote.ExitError{Command: cmd.Name, Code: 1, Output: "no space left"}
+	}
+	return f.Conn.Run(ctx, cmd)
+}
+
+func TestResetKeepsToTheBackupThatItPlanned(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o, full := installed(t, "cp1"), false
+		o.connect = func(process context.Context) func(context.Context, inventory.Node) (remote.Conn, error) {
+			connect := o.Connector(process)
+			return func(ctx context.Context, node inventory.Node) (remote.Conn, error) {
+				conn, err := connect(ctx, node)
+				return fillable{conn, &full}, err
+			}
+		}
+		_, err := o.told(t.Context(), backupOfReset(func() { full = true }))
+		hosttest.WantError(t, err, "nothing is reset without its backup", "no space left")
+
+		said, err := o.told(t.Context(), backupOfReset(func() {}))
+		o.must(t, err)
+		hosttest.WantText(t, said, "reset without one", "no space left")
+	})
+}
