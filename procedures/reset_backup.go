@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"installer/internal/backup"
 	"installer/internal/cluster"
 	"installer/internal/engine"
 	"installer/internal/resource"
@@ -39,7 +40,11 @@ func lastBackup(ctx context.Context, c *cluster.Cluster) engine.Action {
 		if err != nil {
 			return fmt.Errorf("nothing is reset without its backup: %w", err)
 		}
-		engine.Notice(ctx, "`installer restore --from %s` brings the cluster back", path)
+		if err := Restorable(&backup.Archive{Contents: source.Contents, Path: path}, c.Inventory); err != nil {
+			engine.Notice(ctx, "the backup in %s can only be restored by hand: %v", path, err)
+		} else {
+			engine.Notice(ctx, "`installer restore --from %s` brings the cluster back", path)
+		}
 		return nil
 	})
 }

@@ -55,3 +55,19 @@ func TestResetKeepsToTheBackupThatItPlanned(t *testing.T) {
 		hosttest.WantText(t, said, "reset without one", "no space left")
 	})
 }
+
+func TestResetAdvisesOnlyARestoreThatWorks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := installed(t, "cp1")
+		said, err := o.told(t.Context(), backupOfReset(func() {}))
+		o.must(t, err)
+		hosttest.WantText(t, said, "restore --from")
+
+		c, err := o.open(t.Context())
+		o.must(t, err)
+		o.must(t, c.Hosts[0].Write(t.Context(), "/etc/kubernetes/pki/sa.key", 0o600, ""))
+		said, err = o.told(t.Context(), backupOfReset(func() {}))
+		o.must(t, err)
+		hosttest.WantText(t, said, "by hand", "sa.key", "!restore --from")
+	})
+}
