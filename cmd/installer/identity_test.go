@@ -8,6 +8,7 @@ import (
 
 	"installer/internal/backup"
 	"installer/internal/host/hosttest"
+	"installer/internal/kubeconfig"
 	"installer/tests/sim"
 )
 
@@ -48,6 +49,27 @@ func TestCommandsOnACluster(t *testing.T) {
 		if _, err := os.Stat("-"); err == nil {
 			t.Error("there is a file called -")
 		}
+	})
+
+	t.Run("another CA than the kubeconfig's is refused", func(t *testing.T) {
+		succeed(t, "reset --dry-run")
+		other := []byte("another cluster's")
+		admin := kubeconfig.Credentials{CA: other, Certificate: other, Key: other}.AdminConf()
+		hosttest.WantEqual(t, kubeconfig.Merge("kubeconfig", "sim.invalid", admin, "", ""), nil)
+		for _, command := range []string{
+			"plan", "apply --yes", "reset --yes", "upgrade --yes --to 1.32.3", "reboot --yes", "remove-node --yes cp1",
+		} {
+			wantExit(t, command, 2, "their CAs differ", "config delete-cluster sim.invalid")
+		}
+		succeed(t, "backup --output -")
+
+		known := memory{"kubeconfig", ".installer/outdated-kubeconfig"}
+		known.outdate()
+		succeed(t, "reset --dry-run")
+		hosttest.WantEqual(t, kubeconfig.Merge("kubeconfig", "sim.invalid", admin, "changed", ""), nil)
+		wantExit(t, "reset --dry-run", 2, "their CAs differ")
+		hosttest.WantEqual(t, os.Remove("kubeconfig"), nil)
+		succeed(t, "reset --dry-run")
 	})
 
 	t.Run("another name is refused", func(t *testing.T) {

@@ -44,8 +44,17 @@ func certsCommand() *cli.Command {
 
 func resetCommand() *cli.Command {
 	kubeconfig := &cli.StringFlag{Name: "kubeconfig", Usage: "warn if `FILE` still lists the cluster", DefaultText: "kubeconfig, beside the inventory", TakesFile: true}
-	return changeCommand("reset", "destroy the cluster, and leave the hosts ready to install again", true, []cli.Flag{kubeconfig},
+	command := changeCommand("reset", "destroy the cluster, and leave the hosts ready to install again", true, []cli.Flag{kubeconfig},
 		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
 			return procedures.Reset(ctx, hosts, kubeconfigPath(c))
 		})
+	run := command.Action
+	command.Action = func(c *cli.Context) error {
+		err := run(c)
+		if err == nil && !c.Bool("dry-run") {
+			memoryOf(c).outdate()
+		}
+		return err
+	}
+	return command
 }

@@ -81,6 +81,9 @@ func withSession(c *cli.Context, use func(context.Context, *session) error) erro
 		if err := s.refuseStrangers(); err != nil {
 			return err
 		}
+		if err := s.refuseNamesake(); err != nil {
+			return err
+		}
 		for _, h := range s.cluster.Hosts {
 			h.Bundle = source.Bundle
 		}
