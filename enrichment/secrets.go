@@ -22,6 +22,8 @@ const shortestMasked = 4
 type secrecy struct {
 	// ingredients holds the values that are hidden in their own place only: those that go into a secret, and short ones.
 	ingredients map[*doc.Node]bool
+	// feeds holds the user's values and the environment's variables that a password or the like is made from.
+	feeds map[any]bool
 	// known holds the texts of the secrets that are not computed from others.
 	known map[string]bool
 	// derived says of each value that has been looked at whether it is computed from a secret.
@@ -34,7 +36,7 @@ type secrecy struct {
 func newSecrecy() secrecy {
 	return secrecy{
 		ingredients: map[*doc.Node]bool{}, known: map[string]bool{}, derived: map[*doc.Node]bool{},
-		parts: map[string]bool{}, variables: map[string]bool{}, tracer: jinja.New(),
+		parts: map[string]bool{}, variables: map[string]bool{}, feeds: map[any]bool{}, tracer: jinja.New(),
 	}
 }
 
@@ -89,6 +91,9 @@ func (e *enricher) markSecrets() {
 			rendered = append(rendered, n)
 		}
 	})
+	for _, n := range rendered {
+		e.markFeeds(n)
+	}
 	e.markDerived()
 	for _, n := range rendered {
 		e.markSources(n)

@@ -34,11 +34,14 @@ func (e *enricher) isSecret(origin any) bool {
 	if !ok {
 		name, _ := origin.(envName)
 		value := &doc.Node{Text: e.options.Env[string(name)]}
-		if value.Text != "" && (secretName.MatchString(string(name)) || e.known[value.Text]) {
+		if value.Text != "" && (secretName.MatchString(string(name)) || e.known[value.Text] || e.feeds[name]) {
 			e.variables[value.Text] = true
 			return true
 		}
 		return shown(value) != value.Text
+	}
+	if e.feeds[n] {
+		return true
 	}
 	if n.Is(doc.List) {
 		return slices.ContainsFunc(n.Items, func(item *doc.Node) bool { return e.isSecret(item) })
