@@ -55,7 +55,7 @@ func (e *enricher) markPrivateFiles() {
 
 func (c checker) checkCommandTimeout(n *doc.Node, timeout time.Duration) {
 	if timeout <= 0 {
-		c.refuse(n, "a command needs more time than none; for a long one, give a limit such as 24h")
+		c.refuseUnlessRescue(n, "a command needs more time than none; for a long one, give a limit such as 24h")
 	}
 }
 

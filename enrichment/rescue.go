@@ -11,13 +11,21 @@ import (
 	"installer/internal/inventory"
 )
 
-// What no default can stand in for: the way to the hosts and to etcd, and what a rebuilt API server needs to come up.
+// What no default can stand in for: the way to the hosts and to etcd, and the address of a rebuilt API.
 var (
 	neededToReach = regexp.MustCompile(
 		`^(cluster_name|nodes|node_defaults|gateway_nodes|services\.kubeadm\.etcd\.external)\b`)
-	neededToRebuild = regexp.MustCompile(`^(vrrp_ips|control_plain|files|services\.kubeadm_patches)\b`)
-	nodeDecoration  = regexp.MustCompile(`^(nodes\[\d+\]|node_defaults)\.(labels|taints)\b`)
+	neededToRebuild = regexp.MustCompile(
+		`^(vrrp_ips\[\d+\](\.ip|\.control_endpoint)?|control_plain\.internal)$`)
+	// Neither kind of value leads to a host, but the second shapes a rebuilt one.
+	nodeDetail  = regexp.MustCompile(`^(\w+\[\d+\]|node_defaults)\.(labels|taints|boot|connection_timeout)\b`)
+	nodeNetwork = regexp.MustCompile(`^(nodes\[\d+\]|node_defaults)\.(secondary_address|control_endpoint)$`)
 )
+
+// indivisible matches what would do harm with a part missing, as a removal would without its exceptions,
+// a file without its permissions, or a hook without the one before it.
+var indivisible = regexp.MustCompile(`^(hooks|(files|patches|services\.kubeadm_patches\.\w+)\[\d+\]|` +
+	`services\.packages\.(install|upgrade|remove|package_manager))$`)
 
 // rescue is how a file is read again without its failed templates. Values go by their paths.
 type rescue struct {
@@ -45,11 +53,46 @@ func (r *rescue) prune(root *doc.Node) {
 	})
 }
 
+// leaveOut adds a value, and whatever cannot be used without it.
+func (r *rescue) leaveOut(n *doc.Node) {
+	r.leftOut[n.Path()] = n
+	for outer := n.Parent; outer != nil && outer.Parent != nil; outer = outer.Parent {
+		if indivisible.MatchString(outer.Path()) || outer.Parent.Path() == "services.thirdparties" {
+			r.leftOut[outer.Path()] = outer
+		}
+	}
+}
+
+func (r *rescue) leavesOutAround(n *doc.Node) bool {
+	for outer := holder(n); outer != nil; outer = outer.Parent {
+		if outer.Path() != n.Path() && r.leftOut[outer.Path()] != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// askForPlainValue tells the way out at a needed value, which has no error of its own if it only reads a failed one.
+func (e *enricher) askForPlainValue(n *doc.Node) {
+	const advice = "this command cannot do without the value, so write the plain value here in place of the template"
+	for i, problem := range e.problems {
+		if problem.Path == n.Path() && !problem.Warning {
+			e.problems[i].Message += "; " + advice
+			return
+		}
+	}
+	e.problems = append(e.problems, diag.Diagnostic{
+		Line: n.At.Line, Column: n.At.Column, Path: n.Path(), Message: errFailedSource.Error() + "; " + advice,
+	})
+}
+
 // needed reports whether a value is, or holds, one that the command cannot do without.
 func (e *enricher) needed(n *doc.Node) (needed bool) {
 	n.Walk(func(n *doc.Node) {
 		path := n.Path()
-		needed = needed || n.Typed() && !nodeDecoration.MatchString(path) &&
+		spare := nodeDetail.MatchString(path) || isSparePassword(n) ||
+			!e.options.Rebuild && nodeNetwork.MatchString(path)
+		needed = needed || n.Typed() && !spare &&
 			(neededToReach.MatchString(path) || e.options.Rebuild && neededToRebuild.MatchString(path))
 	})
 	return needed
@@ -59,12 +102,19 @@ func (e *enricher) needed(n *doc.Node) (needed bool) {
 // If one of them is needed, the first reading stands.
 func (e *enricher) rescue(path string, data []byte, first *inventory.Cluster) (*enricher, *inventory.Cluster) {
 	r := &rescue{leftOut: map[string]*doc.Node{}, results: map[string]string{}}
+	needed := map[string]*doc.Node{}
 	for n, failed := range e.failed {
 		if failed && e.needed(n) {
-			return e, first
+			needed[n.Path()] = n
 		} else if failed {
-			r.leftOut[n.Path()] = n
+			r.leaveOut(n)
 		}
+	}
+	if len(needed) > 0 {
+		for _, n := range needed {
+			e.askForPlainValue(n)
+		}
+		return e, first
 	}
 	for n := range e.renderings {
 		if n.Template != "" {
@@ -80,6 +130,7 @@ func (e *enricher) rescue(path string, data []byte, first *inventory.Cluster) (*
 			continue
 		}
 		cluster.Secrets = append(cluster.Secrets, first.Secrets...)
+		cluster.LeftOut = slices.Sorted(maps.Keys(r.leftOut))
 		again.maskProblems(first.Secrets)
 		for _, problem := range e.problems {
 			if r.leftOut[problem.Path] != nil && !problem.Warning {
@@ -88,7 +139,7 @@ func (e *enricher) rescue(path string, data []byte, first *inventory.Cluster) (*
 			}
 		}
 		for place, n := range r.leftOut {
-			if r.leftOut[holder(n).Path()] == nil {
+			if !r.leavesOutAround(n) {
 				again.problems = append(again.problems, diag.Diagnostic{
 					Line: n.At.Line, Column: n.At.Column, Path: place, Warning: true,
 					Message: "this run goes on without it; correct the template, then run `installer apply`",

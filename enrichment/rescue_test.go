@@ -1,6 +1,7 @@
 package enrichment
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -19,7 +20,18 @@ func TestBackupAndRestoreGoOnWithoutAFailedTemplate(t *testing.T) {
 		{"values: {a: " + bad + ", b: '{{ values.a | default(1) }}', c: '{{ values.get(\"a\") }}', d: x}", "values", `"x"`},
 		{"values: {list: [" + bad + ", a, b], b: '{{ values.list[1] }}'}", "values.b", `"a"`},
 		{"node_defaults: {labels: {a: " + bad + ", b: c}}", "nodes[2].labels", `"c" "worker"`},
-		{"hooks: {pre_kubeadm: [" + bad + ", 'true']}", "hooks.pre_kubeadm", `"true"`},
+		{"hooks: {pre_kubeadm: [" + bad + ", 'true']}", "hooks.pre_kubeadm", "unset"},
+		{"files: [{path: /a, content: " + bad + "}, {path: /b, content: b}]", "files[0].path", `"/b"`},
+		{"files: [{path: /a, content: a, permissions: " + bad + "}, {path: /b, content: b}]", "files[0].path", `"/b"`},
+		{"services: {packages: {remove: {include: ['a*'], exclude: [" + bad + "]}}}",
+			"services.packages.remove.include", "unset"},
+		{"services: {thirdparties: {/a: {source: 'http://h/a', sha256: " + bad + "}}}",
+			"services.thirdparties./a", "unset"},
+		{"services: {kubeadm_patches: {etcd: [{groups: [control-plane], patch: {a: " + bad + "}}]}}",
+			"services.kubeadm_patches.etcd[0]", "unset"},
+		{"vrrp_ips: [{ip: 10.0.0.9, router_id: " + bad + "}]", "vrrp_ips[0].ip", `"10.0.0.9"`},
+		{"node_defaults: {keyfile: /k, password: " + bad + "}", "nodes[0].password", "unset"},
+		{"node_defaults: {connection_timeout: " + bad + ", boot: {timeout: " + bad + "}}", "nodes[0].name", `"lb"`},
 		{"services: {sysctl: {vm.swappiness: " + bad + "}}", "services.sysctl.vm.swappiness", "unset"},
 		{"services: {kubeadm_kubelet: {maxPods: '{{ [1] | random }}'}}", "cluster_name", `"k8s.example.com"`},
 		{"rbac: {accounts: [{name: a, role: " + bad + "}, {name: b, role: view}]}", "rbac.accounts[0].name", `"b"`},
@@ -49,7 +61,6 @@ func TestNoDefaultStandsInForWhatARescueNeeds(t *testing.T) {
 		"values: {a: '{{ 1 // 0 }}'}\nunheard: of":                                 false,
 		"values: {a: '{{ env.UNSET }}'}":                                           false,
 		"vrrp_ips: ['10.0.0.{{ 1 // 0 }}']":                                        true,
-		"files: [{path: /etc/a, content: '{{ 1 // 0 }}'}]":                         true,
 	} {
 		if _, err := rescued(base+text, false); (err == nil) != backs {
 			t.Errorf("backup with %s: %v", text, err)
@@ -57,5 +68,25 @@ func TestNoDefaultStandsInForWhatARescueNeeds(t *testing.T) {
 		if _, err := rescued(base+text, true); err == nil {
 			t.Errorf("restore accepts %s", text)
 		}
+	}
+}
+
+func TestARescueAsksForThePlainValueThatItNeeds(t *testing.T) {
+	for text, path := range map[string]string{
+		"node_defaults: {password: '{{ 1 // 0 }}'}":                                "node_defaults.password",
+		"values: {a: '{{ 1 // 0 }}'}\nnode_defaults: {username: '{{ values.a }}'}": "node_defaults.username",
+		"vrrp_ips: ['10.0.0.{{ 1 // 0 }}']":                                        "vrrp_ips[0]",
+	} {
+		_, err := rescued(base+text, true)
+		advice := regexp.MustCompile(regexp.QuoteMeta(path) + ": .*write the plain value here")
+		if err == nil || len(advice.FindAllString(err.Error(), -1)) != 1 {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
+func TestARescueOnlyWarnsOfATimeoutOfNothing(t *testing.T) {
+	if loaded, err := rescued(base+"hooks: {timeout: 0s}", true); err != nil || len(loaded.Warnings) == 0 {
+		t.Errorf("it gives no warning, or the error %v", err)
 	}
 }

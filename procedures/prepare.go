@@ -29,7 +29,9 @@ func programs() []string { return []string{kubeadm.Program, kubeletProgram, kube
 // prepareSystem adds what every host gets, whatever its roles. The second step ends all that the host's services need.
 func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.Step) {
 	inv := p.Inventory
-	h.Facts.StubResolver = system.StubResolver(h, inv) // the kubelet's settings follow the file as it will be
+	if !p.leaves(h, resolverSections) {
+		h.Facts.StubResolver = system.StubResolver(h, inv) // the kubelet's settings follow the file as it will be
+	}
 	claim := p.Add("claim", h.Name, p.Claim(h))
 	if !h.Is(inventory.ControlPlane) && !h.Is(inventory.Balancer) {
 		claim.Following(p.headStart.over) // a worker has the time that the control planes' joins take
@@ -38,13 +40,16 @@ func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.St
 	var swap engine.Action
 	allowsSwap := kubeadmconfig.KubeletPatch(inv, h.Node, false)["failSwapOn"] == false || inv.Services.Kubelet["failSwapOn"] == false
 	if h.InKubernetes() && !allowsSwap {
-		swap = system.Swap(h)
+		swap = p.unlessLeft(h, swapSections, system.Swap(h))
 	}
-	kernel, resolver := system.Series(system.Modules(h, inv), system.Sysctl(h, inv)), system.Series(system.Resolver(h, inv), swap)
+	kernel := system.Series(
+		p.unlessLeft(h, moduleSections, system.Modules(h, inv)), p.unlessLeft(h, sysctlSections, system.Sysctl(h, inv)))
+	resolver := system.Series(p.unlessLeft(h, resolverSections, system.Resolver(h, inv)), swap)
+	names := p.unlessLeft(h, nameSections, system.Hosts(h, inv))
 	if inService(h) {
 		kernel, resolver = p.onlyAdding(kernel), p.onlyAdding(resolver)
 	}
-	settings = p.Add("system", h.Name, system.Series(kernel, p.onlyExtending(h, system.Hosts(h, inv)), resolver), claim)
+	settings = p.Add("system", h.Name, system.Series(kernel, p.onlyExtending(h, names), resolver), claim)
 
 	packages = p.installPackages(h, claim)
 	if inv.Services.Resolver.Set() || inv.Typed["services.etc_hosts"] { // a repository's name may need them
@@ -54,7 +59,7 @@ func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.St
 		packages = p.Add("time and security", h.Name, p.onlyExtending(h, services), packages)
 	}
 	if !h.InKubernetes() {
-		p.Add("files", h.Name, system.Thirdparties(h, inv), packages)
+		p.Add("files", h.Name, p.unlessLeft(h, downloadSections, system.Thirdparties(h, inv)), packages)
 	}
 	return settings, packages
 }
@@ -134,7 +139,13 @@ func (p *convergence) balance(h *host.Host, needs ...*engine.Step) *engine.Step 
 	if !h.Is(inventory.Balancer) {
 		return nil
 	}
-	services := engine.Sequence{balancer.HAProxy(h, p.Inventory, p.backends(), cluster.Ready), balancer.Keepalived(h, p.Inventory)}
+	haproxy := func(inv *inventory.Cluster) engine.Action {
+		return balancer.HAProxy(h, inv, p.backends(), cluster.Ready)
+	}
+	services := engine.Sequence{haproxy(p.Inventory), balancer.Keepalived(h, p.Inventory)}
+	if p.restoring != nil {
+		services = p.restoring.balancerServices(h, haproxy)
+	}
 	step := p.Add("balancer", h.Name, p.onlyExtending(h, services), needs...)
 	if p.founder == nil {
 		step.Under(p.limits.Balancers)
@@ -174,8 +185,9 @@ func (p *convergence) awaitVIPs(balancers []*engine.Step) *engine.Step {
 // prepareNode adds all that a kubelet needs, and returns the step that ends it.
 func (p *convergence) prepareNode(h *host.Host, settings, packages *engine.Step) *engine.Step {
 	inv := p.Inventory
-	binaries := resource.If(!p.keepsPrograms(h), system.Thirdparties(h, inv, programs()...))
-	files := p.Add("files", h.Name, engine.Sequence{binaries, system.Thirdparties(h, inv)}, settings)
+	binaries := resource.If(!p.keepsPrograms(h) && !p.leavesPrograms(h), system.Thirdparties(h, inv, programs()...))
+	others := p.unlessLeft(h, downloadSections, system.Thirdparties(h, inv))
+	files := p.Add("files", h.Name, engine.Sequence{binaries, others}, settings)
 	if !h.Facts.Has("curl") || usesTLS(inv) || unzips(inv) { // curl, its CAs and unzip may come with the packages
 		files.Needs = append(files.Needs, packages)
 	}
@@ -195,8 +207,8 @@ func (p *convergence) prepareNode(h *host.Host, settings, packages *engine.Step)
 		return p.resumeFirst(h, p.empties(step))
 	}
 	runtime := p.Add("containerd", h.Name, containerd.Service(h, inv, nil), settings, packages)
-	unit := engine.Sequence{kubelet.Prepare(h, inv)}
-	if h.Is(inventory.ControlPlane) {
+	unit := engine.Sequence{resource.If(!p.leavesOurs(h, kubeletSections), kubelet.Prepare(h, inv))}
+	if h.Is(inventory.ControlPlane) && !p.leavesOurs(h, patchSections) {
 		unit = append(unit, controlplane.PatchFiles(h, kubeadmconfig.ComponentPatches(inv, h.Node)))
 	}
 	images := p.Add("images", h.Name, p.images(h), runtime, files, plugins, p.Add("kubelet", h.Name, unit, settings))

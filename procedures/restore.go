@@ -42,6 +42,7 @@ type restoration struct {
 	kubelet      overlay.Document
 	staleVersion bool // the inventory's file names another version than the backup's
 	losses       []string
+	setUp        map[string]setUpHost // by name; empty unless the inventory lacks a value
 
 	former map[*host.Host]formerNode
 }
@@ -82,6 +83,7 @@ func (r *restoration) procedure(ctx context.Context) *Procedure {
 		r.Disuse(h)
 	}
 	procedure := r.build(ctx)
+	r.leaveSteps()
 	procedure.Preview, procedure.StartsOver = preview, true
 	return procedure
 }
@@ -116,6 +118,7 @@ func (r *restoration) stage(h *host.Host) engine.Action {
 	change := engine.Change{Op: engine.Add, Kind: "snapshot", Name: "etcd", Summary: "unpack", Losses: r.losses}
 	return resource.Once(change, func(ctx context.Context) error {
 		source := r.manifestSource(h)
+		source.KeepPatches = r.leavesOurs(h, patchSections)
 		manifests, err := controlplane.Render(ctx, h, source)
 		if err != nil {
 			return err

@@ -48,6 +48,9 @@ func (r *restoration) survey(ctx context.Context) error {
 	if err := settle(ctx, report); err != nil {
 		return err
 	}
+	if err := r.findSetUp(ctx); err != nil {
+		return err
+	}
 	return r.findLosses(ctx)
 }
 

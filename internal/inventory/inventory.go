@@ -34,6 +34,8 @@ type Cluster struct {
 	BareMinor bool `json:"-"`
 	// Typed holds the dotted path of every map key that the user wrote, such as services.kubeadm.networking.podSubnet.
 	Typed map[string]bool `json:"-"`
+	// LeftOut holds the paths of the values that a backup or restore goes without, since their templates fail.
+	LeftOut []string `json:"-"`
 	// Secrets is every secret in the inventory, for masking output.
 	Secrets []secret.Value `json:"-"`
 }

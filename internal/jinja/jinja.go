@@ -83,7 +83,7 @@ func (t *Template) Derived(scope Scope) []string {
 
 func (t *Template) execute(r *run, scope Scope) (err error) {
 	if t.unsupported != nil {
-		return t.unsupported
+		return Error{t.unsupported}
 	}
 	r.engine, r.scope, r.frame, r.out = t.engine, scope, &frame{}, &buffer{run: r}
 	r.allowed = max(MaxSteps-t.engine.steps, spareSteps)
@@ -95,6 +95,11 @@ func (t *Template) execute(r *run, scope Scope) (err error) {
 	}
 	return nil
 }
+
+// Error marks every error of Parse and Render as a template's.
+type Error struct{ error }
+
+func (e Error) Unwrap() error { return e.error }
 
 // UnsetError says that a template used a name, key or index that is not there.
 type UnsetError struct {
@@ -116,7 +121,7 @@ func catch(err *error) {
 	switch cause := recover().(type) {
 	case nil:
 	case failure:
-		*err = cause.error
+		*err = Error{cause.error}
 	default:
 		panic(cause)
 	}
