@@ -28,12 +28,12 @@ func rescuedRestore(t *testing.T, state host.State, more string) *restoration {
 	return r
 }
 
-// planned returns the changes that a step's action would make, or the fault of a host that lacks a program.
-func planned(t *testing.T, action engine.Action) string {
+// changesOf returns the changes that a step's action would make, or the fault of a host that lacks a program.
+func changesOf(t *testing.T, action engine.Action) string {
 	if parts, ok := action.(engine.Sequence); ok {
 		var all string
 		for _, part := range parts {
-			all += planned(t, part)
+			all += changesOf(t, part)
 		}
 		return all
 	}
@@ -55,7 +55,7 @@ func TestRestoreLeavesASectionThatLacksAValue(t *testing.T) {
 	} {
 		for _, state := range []host.State{runningMember(), {}, {Format: "1", Cluster: "k8s.example.com"}} {
 			p := rescuedRestore(t, state, test.more).procedure(t.Context())
-			plan := planned(t, restoreStep(p, test.step, "w1").Action)
+			plan := changesOf(t, restoreStep(p, test.step, "w1").Action)
 			if changed := plan != "" && strings.Contains(plan, test.change); changed == state.KubeletConf {
 				t.Errorf("with %s, a host in the state %+v has the plan %q", test.more, state, plan)
 			}
@@ -79,7 +79,7 @@ func TestRestoreGoesOnWithoutABalancersFailedConfigFile(t *testing.T) {
 			r.Host("lb").Facts.Listeners = listeners
 			hosttest.WantEqual(t, r.findSetUp(t.Context()), nil)
 			services := restoreStep(r.procedure(t.Context()), "balancer", "lb").Action.(engine.Sequence)
-			plan := planned(t, services[0])
+			plan := changesOf(t, services[0])
 			if strings.Contains(plan, "config_file") || (plan == "") != (listeners != nil) {
 				t.Errorf("with %s and the listeners %v, the plan is %q", template, listeners, plan)
 			}
