@@ -62,13 +62,18 @@ func (p *convergence) reconfigure(h *host.Host, needs ...*engine.Step) *engine.S
 // pods leaves a rootless control plane's manifests alone: a dry run of kubeadm omits their users, so ours would run as root.
 func (p *convergence) pods(h *host.Host, files func(context.Context) ([]resource.File, error)) engine.Action {
 	if !p.config.Rootless() {
+		timeout := kubeadmconfig.HealthTimeout(p.Inventory)
 		return controlplane.Pods(h, controlplane.Rollout{
-			Source:  func(context.Context) (controlplane.Source, error) { return p.manifestSource(h), nil },
-			Files:   files,
-			Guard:   func(components []string) resource.Guard { return p.Shielded(h, components) },
-			Verify:  func(ctx context.Context) error { return cluster.ReachesKubelet(ctx, h) },
-			Admit:   p.admitManifests(h),
-			Timeout: kubeadmconfig.HealthTimeout(p.Inventory),
+			Source: func(context.Context) (controlplane.Source, error) { return p.manifestSource(h), nil },
+			Files:  files,
+			Guard:  func(components []string) resource.Guard { return p.Shielded(h, components) },
+			Verify: func(ctx context.Context) error { return cluster.ReachesKubelet(ctx, h) },
+			Leads: func(ctx context.Context, components []string) error {
+				return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return c.AwaitLeases(ctx, timeout, components...) })
+			},
+			Admit:       p.admitManifests(h),
+			ProvenAfter: controlplane.ProvenAfter,
+			Timeout:     timeout,
 		})
 	}
 	return engine.Funcs{OnCheck: func(ctx context.Context) ([]engine.Change, error) {

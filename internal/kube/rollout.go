@@ -135,13 +135,21 @@ func rolloutState(want, updated, available int32, pods []corev1.Pod) error {
 	return errors.New(counts)
 }
 
-// AwaitLeaders waits until the controller-manager and the scheduler have each been seen to renew their Lease.
-// Comparing two readings needs no clock.
+// provenLeader is how long a leader must have led. Only then does it start its controllers, which a bad flag can end.
+const provenLeader = 6 * time.Second
+
+// AwaitLeaders waits until the controller-manager and the scheduler each have a leader that stays up.
 func (c *Client) AwaitLeaders(ctx context.Context, timeout time.Duration) error {
+	return c.AwaitLeases(ctx, timeout, "kube-scheduler", "kube-controller-manager")
+}
+
+// AwaitLeases waits until each Lease is seen to be renewed by one who has held it for a while.
+// Comparing two readings needs no clock.
+func (c *Client) AwaitLeases(ctx context.Context, timeout time.Duration, names ...string) error {
 	first := map[string]*metav1.MicroTime{}
 	return engine.Await(ctx, "the control plane to elect its leaders", timeout, func(ctx context.Context) error {
 		var reason error
-		for _, name := range []string{"kube-scheduler", "kube-controller-manager"} {
+		for _, name := range names {
 			lease, err := c.CoordinationV1().Leases(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
 			if err != nil {
 				reason = err
@@ -150,8 +158,11 @@ func (c *Client) AwaitLeaders(ctx context.Context, timeout time.Duration) error 
 			if _, seen := first[name]; !seen {
 				first[name] = lease.Spec.RenewTime
 			}
-			if ptr.Deref(lease.Spec.HolderIdentity, "") == "" || lease.Spec.RenewTime.Equal(first[name]) {
+			switch acquired, renewed := lease.Spec.AcquireTime, lease.Spec.RenewTime; {
+			case ptr.Deref(lease.Spec.HolderIdentity, "") == "" || renewed == nil || renewed.Equal(first[name]):
 				reason = fmt.Errorf("no %s has renewed its Lease", name)
+			case acquired != nil && renewed.Sub(acquired.Time) < provenLeader:
+				reason = fmt.Errorf("no %s has stayed up as the leader", name)
 			}
 		}
 		return reason

@@ -58,6 +58,20 @@ func TestAwaitLeadersNeedsBothToRenew(t *testing.T) {
 	})
 }
 
+func TestALeaderThatEndsAtOnceDoesNotCount(t *testing.T) {
+	for led, want := range map[time.Duration]string{2 * time.Second: "has stayed up as the leader", time.Minute: ""} {
+		synctest.Test(t, func(t *testing.T) {
+			c := newCluster(newLease(system, "kube-controller-manager"))
+			time.AfterFunc(2*time.Second, func() {
+				lease := newLease(system, "kube-controller-manager")
+				lease.Spec.AcquireTime = new(metav1.NewMicroTime(time.Now().Add(-led)))
+				must(c.CoordinationV1().Leases(system).Update(t.Context(), lease, metav1.UpdateOptions{}))
+			})
+			wantError(t, c.AwaitLeases(t.Context(), time.Minute, "kube-controller-manager"), want)
+		})
+	}
+}
+
 func TestAwaitDeployment(t *testing.T) {
 	for want, status := range map[string]appsv1.DeploymentStatus{
 		"":                          {ObservedGeneration: 2, Replicas: 1, UpdatedReplicas: 1, AvailableReplicas: 1},

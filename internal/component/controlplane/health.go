@@ -70,7 +70,11 @@ func AwaitCrashLoop(ctx context.Context, h *host.Host, timeout time.Duration) er
 }
 
 func (w *watch) await(ctx context.Context, timeout time.Duration) error {
-	err := engine.Await(ctx, "the control plane", timeout, w.verdict)
+	return w.explained(ctx, engine.Await(ctx, "the control plane", timeout, w.verdict))
+}
+
+// explained replaces the error of a wait with what the components have logged.
+func (w *watch) explained(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil || len(w.faults) == 0 {
 		return err
 	}

@@ -26,6 +26,10 @@ type Rollout struct {
 	Prepare func(context.Context) error
 	// Verify, if set, is what a restarted API server must still be able to do, if it could before.
 	Verify func(context.Context) error
+	// Leads waits for a leader of each of these components. It is needed with Verify, and asked only if that passed before.
+	Leads func(ctx context.Context, components []string) error
+	// ProvenAfter is how long a restarted scheduler or controller-manager must stay well.
+	ProvenAfter time.Duration
 	// Admit, if set, may refuse the change, or name the data that it loses.
 	Admit   func(ctx context.Context, live, wanted map[string]Manifest) (losses []string, err error)
 	Timeout time.Duration
@@ -165,7 +169,7 @@ func (p *pods) replace(ctx context.Context, components []string, files []engine.
 	for _, component := range components {
 		paths = append(paths, manifestPath(component))
 	}
-	verifies := p.Verify != nil && slices.Contains(components, APIServer) && p.Verify(ctx) == nil
+	verifies := p.Verify != nil && p.Verify(ctx) == nil
 	if err := p.previous.Save(ctx, paths...); err != nil {
 		return err
 	}
@@ -178,7 +182,10 @@ func (p *pods) replace(ctx context.Context, components []string, files []engine.
 		return err
 	}
 	failure := restart(ctx, p.host, components, p.wanted, p.Timeout)
-	if failure == nil && verifies {
+	if failure == nil {
+		failure = p.prove(ctx, components, verifies)
+	}
+	if failure == nil && verifies && slices.Contains(components, APIServer) {
 		failure = engine.Await(ctx, "the API server to do its job", 30*time.Second, p.Verify)
 	}
 	if failure == nil {

@@ -65,9 +65,9 @@ esac`)
 	return m
 }
 
-func rollout(m *hosttest.Machine) hosttest.Build {
+func rollout(m *hosttest.Machine, changes ...func(*Rollout)) hosttest.Build {
 	return func(h *host.Host) engine.Action {
-		return Pods(h, Rollout{
+		r := Rollout{
 			Source: func(context.Context) (Source, error) { return Source{Kubeadm: "kubeadm", KeepPatches: true}, nil },
 			Guard: func([]string) resource.Guard {
 				return func(ctx context.Context, change func(context.Context) error) error { return change(ctx) }
@@ -78,7 +78,11 @@ func rollout(m *hosttest.Machine) hosttest.Build {
 				return os.Symlink(saved+m.Path("/etc"), saved+"/etc")
 			},
 			Timeout: time.Minute,
-		})
+		}
+		for _, change := range changes {
+			change(&r)
+		}
+		return Pods(h, r)
 	}
 }
 
@@ -141,4 +145,32 @@ func TestPodsThatCrashArePutBack(t *testing.T) {
 			wantManifests(t, m, want)
 		})
 	}
+}
+
+func TestASchedulerThatLivesForAMomentIsPutBack(t *testing.T) {
+	old, next := manifestsAt("v1.34.3", "3.6.5-0", ""), manifestsAt("v1.34.3", "3.6.5-0", "")
+	next[Scheduler] = manifest(Scheduler, Scheduler+":v1.34.3", "--brief")
+	m := rollable(t, old, next)
+	// It answers three looks, and crashes from then on.
+	m.Fake("curl", `printf '200 '; pod=/etc/kubernetes/manifests/kube-scheduler.yaml
+if grep -q brief $pod; then echo >>/run/asked; fi
+if [ -e /run/asked ] && [ "$(grep -c "" /run/asked)" -gt 9 ]; then sed -i s/brief/broken/ $pod; fi`)
+	err := m.Try(t.Context(), rollout(m, func(r *Rollout) { r.ProvenAfter = time.Minute }))
+	hosttest.WantError(t, err, "kube-scheduler has exited", "the old configuration was put back")
+	wantManifests(t, m, old)
+}
+
+func TestAControllerManagerWithoutALeaderIsPutBack(t *testing.T) {
+	old, next := manifestsAt("v1.34.3", "3.6.5-0", ""), manifestsAt("v1.34.3", "3.6.5-0", "")
+	next[ControllerManager] = manifest(ControllerManager, ControllerManager+":v1.34.3", "--leader-elect=true")
+	next[Scheduler] = manifest(Scheduler, Scheduler+":v1.34.3", "--leader-elect=false")
+	m := rollable(t, old, next)
+	err := m.Try(t.Context(), rollout(m, func(r *Rollout) {
+		r.Verify = func(context.Context) error { return nil }
+		r.Leads = func(_ context.Context, names []string) error {
+			return errors.New("none of " + strings.Join(names, ",") + ".")
+		}
+	}))
+	hosttest.WantError(t, err, "none of kube-controller-manager.", "the old configuration was put back")
+	wantManifests(t, m, old)
 }
