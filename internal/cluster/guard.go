@@ -79,8 +79,21 @@ func (c *Cluster) Shielded(h *host.Host, components []string) resource.Guard {
 		if failure != nil && controlplane.Healthy(ctx, h) != nil {
 			return failure
 		}
-		return errors.Join(failure, c.putBack(ctx, h))
+		if err := c.putBack(ctx, h); err != nil || failure == nil {
+			return errors.Join(failure, err)
+		}
+		return errors.Join(failure, c.awaitReport(ctx, h))
 	}
+}
+
+// awaitReport follows a change that was put back. A kubelet that speaks only to its own API server has been cut off
+// meanwhile, and takes up to a minute or two to find that its node is marked as unreachable.
+func (c *Cluster) awaitReport(ctx context.Context, h *host.Host) error {
+	client, err := c.API(ctx)
+	if err == nil {
+		_, err = client.AwaitNode(ctx, h.Name, "the kubelet to report again", 3*time.Minute, kube.Reporting)
+	}
+	return err
 }
 
 // canSpare passes a node that already serves nobody, and a cluster too small to have a spare.

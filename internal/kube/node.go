@@ -25,6 +25,9 @@ func Ready(node *corev1.Node) bool {
 	return node != nil && readiness(node).Status == corev1.ConditionTrue
 }
 
+// Reporting reports whether the cluster hears from the node's kubelet, Ready or not.
+func Reporting(node *corev1.Node) bool { return readiness(node).Status != corev1.ConditionUnknown }
+
 func readiness(node *corev1.Node) corev1.NodeCondition {
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
