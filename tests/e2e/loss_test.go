@@ -72,7 +72,12 @@ func TestNoDataLoss(t *testing.T) {
 		s.backupOfReset()
 	})
 
-	s.step("install_a_namesake", func(s *scenario) { s.install() })
+	s.step("install_a_namesake", func(s *scenario) {
+		if t.Failed() { // the hosts may be in any state
+			s.lab("wipe", "cp1", "w1")
+		}
+		s.install()
+	})
 	s.attempt("backup_over_a_namesakes", func(s *scenario) {
 		s.write("copy.tar.gz", s.read(nightly))
 		s.wantExit(2, "backup", "--output", "copy.tar.gz")

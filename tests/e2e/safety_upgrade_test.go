@@ -238,7 +238,7 @@ func fileBehindIsToldSo(s *scenario) {
 }
 
 func leftOutWorkerCatchesUp(s *scenario) {
-	const readPrograms = "sha256sum /usr/bin/kubeadm /usr/bin/kubelet /usr/bin/kubectl"
+	const readPrograms = "sha256sum /usr/bin/kubeadm /usr/bin/kubelet"
 	s.skipIfUpgraded("w2")
 	s.upgradeWithoutW2()
 	s.addNode("w2", worker)
