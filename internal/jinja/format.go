@@ -51,18 +51,19 @@ func (r *run) layText(l layout, text string) string {
 func (r *run) layNumber(l layout, value any) string {
 	var text string
 	r.spend(10 + l.precision)
-	if base := map[string]int{"d": 10, "x": 16, "X": 16, "o": 8, "b": 2}[l.verb]; base != 0 && l.precision < 0 {
+	switch base := map[string]int{"d": 10, "x": 16, "X": 16, "o": 8, "b": 2}[l.verb]; {
+	case base != 0 && l.precision < 0:
 		if text = strconv.FormatInt(int64(integer(value)), base); l.verb == "X" {
 			text = strings.ToUpper(text)
 		}
-	} else if l.verb == "f" || l.verb == "e" {
+	case l.verb == "f" || l.verb == "e":
 		if l.precision < 0 {
 			l.precision = 6
 		}
 		text = strconv.FormatFloat(fraction(value), l.verb[0], l.precision, 64)
-	} else if l.verb == "" && l.precision < 0 {
+	case l.verb == "" && l.precision < 0:
 		text = numberText(value)
-	} else {
+	default:
 		failFormat()
 	}
 	if digits, negative := strings.CutPrefix(text, "-"); negative {

@@ -121,7 +121,7 @@ func catch(err *error) {
 	switch cause := recover().(type) {
 	case nil:
 	case failure:
-		*err = Error{cause.error}
+		*err = Error(cause)
 	default:
 		panic(cause)
 	}

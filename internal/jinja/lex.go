@@ -132,9 +132,9 @@ func (l *lexer) tag(start, end string) {
 			fail("%s has no %s", start, end)
 		}
 		kind, text, value := l.word()
-		if kind == tokenSign && strings.Contains("([{", text) {
+		if kind == tokenSign && strings.ContainsAny(text, "([{") {
 			depth++
-		} else if kind == tokenSign && strings.Contains(")]}", text) {
+		} else if kind == tokenSign && strings.ContainsAny(text, ")]}") {
 			depth--
 		}
 		l.emit(kind, text, value)
@@ -206,7 +206,7 @@ func unescape(from string) (text, rest string) {
 		return "", from[2:]
 	case letter == '"' || letter == '\'':
 		return from[1:2], from[2:]
-	case letter < utf8.RuneSelf && !strings.Contains(`\abfnrtvxuUN`, from[1:2]):
+	case letter < utf8.RuneSelf && !strings.ContainsAny(from[1:2], `\abfnrtvxuUN`):
 		return from[:2], from[2:]
 	}
 	character, _, rest, err := strconv.UnquoteChar(from, 0)

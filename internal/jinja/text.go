@@ -115,11 +115,12 @@ func split(fromEnd bool) func(*call, string) any {
 			turn = reversed
 		}
 		var parts []string
-		if separator == nil {
+		switch {
+		case separator == nil:
 			parts = c.words(turn(text), limit)
-		} else if str(separator) == "" {
+		case str(separator) == "":
 			fail("%s takes no empty separator", c.name)
-		} else {
+		default:
 			c.spend(2 * strings.Count(text, str(separator)))
 			if limit = min(limit, len(text)); limit >= 0 {
 				limit++

@@ -141,10 +141,10 @@ func endHungStep(s pluginSite) {
 
 	for _, corrected := range []string{ownPlugin("slow", "{shell: date}"), ""} {
 		ctx, kill := context.WithCancel(s.Context())
-		section, ended := hangs(""), make(chan error)
+		section, ended := hangs(""), make(chan struct{})
 		go func() {
-			_, err := s.try(ctx, section)
-			ended <- err
+			defer close(ended)
+			_, _ = s.try(ctx, section) // it is killed
 		}()
 		s.await("the step to hang", running)
 		kill()

@@ -69,8 +69,11 @@ func (k hookHost) join(h *host.Host, timeout time.Duration, commands ...string) 
 // abandon starts something from an installer that is killed once it hangs.
 func (k hookHost) abandon(start func(*host.Host) error) {
 	h, kill := k.login()
-	ended := make(chan error)
-	go func() { ended <- start(h) }()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_ = start(h) // it is killed
+	}()
 	k.await("the hook to hang", func() bool { return len(k.noted()) == 5 })
 	kill()
 	<-ended
