@@ -90,7 +90,7 @@ func (c *Cluster) Resolve(ctx context.Context, minor catalog.Minor) catalog.Vers
 		// The URL goes on standard input because it may hold a password.
 		cmd := remote.Command("curl", "--fail", "--silent", "--location", "--max-time", "10", "--max-filesize", "100", "--config", "-")
 		cmd.Stdin = fmt.Appendf(nil, "url = %q\n", c.Inventory.Downloads.Kubernetes+"/"+name)
-		text, err := hosts[0].Query(ctx, cmd)
+		text, err := hosts[0].Query(ctx, hosts[0].Outbound(cmd))
 		if stable, bare, invalid := catalog.ParseVersion(strings.TrimSpace(text)); err == nil && invalid == nil && !bare && stable.Minor == minor {
 			version, source = stable, name
 		}
