@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -139,4 +140,16 @@ func TestGetGivesUpAndKeepsSecrets(t *testing.T) {
 	hosttest.WantError(t, c.Get(t.Context(), server.URL, io.Discard), "nothing has arrived")
 	server.Close()
 	hosttest.WantError(t, c.Get(t.Context(), server.URL+"?token=s3cret", io.Discard), "refused", "!s3cret")
+}
+
+func TestTheLoginToDockerHubIsFound(t *testing.T) {
+	folder := t.TempDir()
+	t.Setenv("HOME", folder)
+	t.Setenv("DOCKER_CONFIG", folder)
+	const stored = `{"auths": {"https://index.docker.io/v1/": {"username": "me", "password": "hunter2"}}}`
+	must(0, os.WriteFile(filepath.Join(folder, "config.json"), []byte(stored), 0o600))
+	for server, want := range map[string]string{"registry-1.docker.io": "me", "r.example": ""} {
+		found := must(dockerLogins{}.Resolve(must(name.NewRegistry(server)).Repo("library/busybox")))
+		hosttest.WantEqual(t, must(found.Authorization()).Username, want)
+	}
 }

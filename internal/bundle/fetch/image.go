@@ -76,9 +76,20 @@ func (c *Client) find(ctx context.Context, endpoint bundle.Endpoint, registry, r
 func login(e bundle.Endpoint) remote.Option {
 	config := authn.AuthConfig{Username: e.Username, Password: e.Password, Auth: e.Auth, IdentityToken: e.IdentityToken}
 	if config == (authn.AuthConfig{}) {
-		return remote.WithAuthFromKeychain(authn.DefaultKeychain)
+		return remote.WithAuthFromKeychain(dockerLogins{})
 	}
 	return remote.WithAuth(authn.FromConfig(config))
+}
+
+// dockerLogins finds Docker Hub's login, which is not stored under the name of the server that has its images.
+type dockerLogins struct{}
+
+func (dockerLogins) Resolve(server authn.Resource) (authn.Authenticator, error) {
+	found, err := authn.DefaultKeychain.Resolve(server)
+	if found == authn.Anonymous && server.RegistryStr() == "registry-1.docker.io" {
+		return authn.DefaultKeychain.Resolve(name.MustParseReference("docker.io/library/any").Context())
+	}
+	return found, err
 }
 
 func (c *Client) transportTo(ctx context.Context, endpoint bundle.Endpoint) (*http.Transport, error) {
