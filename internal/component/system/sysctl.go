@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/overlay"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
@@ -42,6 +44,8 @@ type sysctl struct {
 	live, originals *host.Probe
 	// known is what Check found of the originals, with the live value of each key that is new to us.
 	known settings
+	// conntrack is that section of kube-proxy's configuration.
+	conntrack overlay.Document
 }
 
 // Sysctl sets the node's kernel settings, now and at boot. A key that leaves the inventory gets back
@@ -51,6 +55,7 @@ func Sysctl(h *host.Host, inv *inventory.Cluster) engine.Action {
 	for key, value := range inv.SysctlOf(h.Node) {
 		s.wanted[key] = oneLine(value)
 	}
+	s.conntrack = overlay.Get[overlay.Document](inv.Services.KubeProxy, "conntrack")
 	s.live = h.Probe(s.wanted.reader())
 	var files []resource.File
 	if len(s.wanted) > 0 {
@@ -98,7 +103,7 @@ func (s *sysctl) Check(ctx context.Context) ([]engine.Change, error) {
 		if exists && !s.known.has(key) {
 			s.known[key] = value
 		}
-		if !exists || value != s.wanted[key] {
+		if !exists || value != s.wanted[key] && !s.raisedByKubeProxy(key, value) {
 			changes = append(changes, engine.Change{Kind: "sysctl", Name: key, Before: value, After: s.wanted[key]})
 		}
 	}
@@ -111,6 +116,25 @@ func (s *sysctl) Check(ctx context.Context) ([]engine.Change, error) {
 		changes = append(changes, engine.Change{Kind: "record", Name: sysctlOriginals, Quiet: true})
 	}
 	return changes, nil
+}
+
+// raisedByKubeProxy reports whether a value is a larger connection table that kube-proxy sets at each start: its
+// minimum, a share for each processor, or in newer releases the cap on those shares.
+func (s *sysctl) raisedByKubeProxy(key, value string) bool {
+	const defaultPerCore, limit = 32768, 1 << 20
+	number := func(value any) int {
+		parsed, _ := strconv.ParseFloat(fmt.Sprint(value), 64)
+		return int(parsed)
+	}
+	size, perCore := number(value), defaultPerCore
+	if set, found := s.conntrack["maxPerCore"]; found {
+		perCore = number(set)
+	}
+	if key != "net.netfilter.nf_conntrack_max" || !s.host.InKubernetes() || perCore == 0 || size <= number(s.wanted[key]) {
+		return false
+	}
+	shares := perCore * s.host.Facts.CPUs
+	return size == max(shares, number(s.conntrack["min"])) || size == limit && shares > limit
 }
 
 // Apply records an original before it is overwritten, and forgets it only once it is restored.

@@ -113,6 +113,26 @@ func TestSysctl(t *testing.T) {
 	m.Converge(sysctls())
 }
 
+func TestKubeProxysLargerConnectionTableIsNoDrift(t *testing.T) {
+	const table = "/proc/sys/net/netfilter/nf_conntrack_max"
+	m := hosttest.New(t)
+	m.Write(table, "65536\n")
+	wanted := sysctls("net.netfilter.nf_conntrack_max", "1000000")
+	m.Converge(wanted, "sysctl net.netfilter.nf_conntrack_max", "file "+sysctlFile+" create")
+	for _, test := range []struct {
+		cpus    int
+		live    string
+		changes int
+	}{{31, "1015808", 0}, {64, "2097152", 0}, {64, "1048576", 0}, {8, "262144", 1}, {8, "2097152", 1}, {64, "2000000", 1}} {
+		m.Write(table, test.live+"\n")
+		changes := m.Plan(func(h *host.Host) engine.Action {
+			h.Facts.CPUs = test.cpus
+			return wanted(h)
+		})
+		hosttest.WantEqual(t, len(changes), test.changes)
+	}
+}
+
 func TestRefusedSysctlsAreNamedAndNotPersisted(t *testing.T) {
 	m := hosttest.New(t)
 	m.Write("/proc/sys/net/unwritable/folder", "")
