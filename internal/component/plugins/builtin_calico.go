@@ -202,7 +202,8 @@ func (c *calicoSite) addTypha(m *manifest, config object, image string) {
 		"strategy": fields{"rollingUpdate": fields{"maxUnavailable": 1}}, // its host port may leave no node for an extra pod
 		"template": fields{"metadata": fields{"labels": labels}, "spec": fields{
 			// No pod has a network, and no node is Ready, until it runs.
-			"hostNetwork": true, "tolerations": []fields{{"operator": "Exists", "effect": "NoSchedule"}},
+			"hostNetwork":  true,
+			"tolerations":  []fields{{"operator": "Exists", "effect": "NoSchedule"}, {"operator": "Exists", "effect": "NoExecute"}},
 			"nodeSelector": fields{"kubernetes.io/os": "linux"}, "serviceAccountName": "calico-node", "priorityClassName": "system-cluster-critical",
 			"securityContext": fields{"fsGroup": 65534},
 			"containers": []fields{{
