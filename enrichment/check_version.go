@@ -1,6 +1,7 @@
 package enrichment
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,7 +12,8 @@ import (
 	"installer/schema"
 )
 
-// checkVersion refuses what the Kubernetes version does not know, or leaves it out if an upgrade only passes that version.
+// checkVersion refuses what the Kubernetes version does not know, or leaves it out if an upgrade only passes
+// that version, and for a backup or a restore.
 func (e *enricher) checkVersion() {
 	minor := e.version.Minor
 	if minor == 0 {
@@ -20,6 +22,10 @@ func (e *enricher) checkVersion() {
 	e.checkGates()
 	if minor < catalog.FirstV1beta4() {
 		e.checkV1beta3(e.service("kubeadm"), schemaRule("services", "kubeadm"))
+	}
+	etcd := e.service("kubeadm", "etcd", "local")
+	if misfit := catalog.EtcdMisfit(minor, etcd.Get("imageTag").String()); misfit != "" {
+		e.unknownHere(etcd, "imageTag", "%s", misfit)
 	}
 	for _, target := range components() {
 		e.checkFlags(target, e.extraArgs(target))
@@ -32,9 +38,13 @@ func (e *enricher) checkVersion() {
 		configs = append(configs, patch.Get("patch"))
 	}
 	for _, config := range configs {
-		for _, name := range config.Get("featureGates").Keys() {
+		gates := config.Get("featureGates")
+		for _, name := range gates.Keys() {
+			value := gates.Get(name).String()
 			if gone, removed := catalog.RemovedComponentGate(minor, name); removed {
-				e.unknownHere(config.Get("featureGates"), name, "Kubernetes removed this feature gate in %s", gone)
+				e.unknownHere(gates, name, "Kubernetes removed this feature gate in %s", gone)
+			} else if since, locked := catalog.LockedComponentGate(minor, name, value); locked {
+				e.unknownHere(gates, name, "this feature gate cannot be %s from %s", value, since)
 			}
 		}
 	}
@@ -52,11 +62,18 @@ func (e *enricher) checkVersion() {
 }
 
 func (e *enricher) unknownHere(holder *doc.Node, key, format string, args ...any) {
-	if e.options.Passing {
+	if e.leavesOut(holder.Get(key), true, fmt.Sprintf(format, args...), "remove it") {
 		holder.Delete(key)
-	} else {
-		e.refuseKey(holder.Get(key), "%s, and the version is %s; remove it", fmt.Sprintf(format, args...), e.version)
 	}
+}
+
+// leavesOut deals with a value that the version cannot take, and reports whether the run goes on without it.
+func (e *enricher) leavesOut(n *doc.Node, atKey bool, why, fix string) bool {
+	if !e.options.Passing && !e.refused[n] {
+		message := fmt.Sprintf("%s, and the version is %s; %s", why, e.version, fix)
+		e.report(schema.Problem{Node: n, AtKey: atKey, Message: message, Warning: e.options.Rescue})
+	}
+	return e.options.Passing || e.options.Rescue
 }
 
 func (e *enricher) checkGates() {
@@ -90,6 +107,10 @@ func (e *enricher) checkV1beta3(n *doc.Node, rule schema.Rule) {
 }
 
 func (e *enricher) checkFlags(target component, flags *doc.Node) {
+	if target.name == "etcd" {
+		e.checkEtcdFlags(flags)
+		return
+	}
 	for _, name := range flags.Keys() {
 		value := flags.Get(name)
 		if flag, removed := catalog.FlagRemoved(e.version.Minor, target.name, name, value.Text); removed && flag.Value == "" {
@@ -97,17 +118,36 @@ func (e *enricher) checkFlags(target component, flags *doc.Node) {
 			continue
 		}
 		kept := slices.DeleteFunc(strings.Split(value.Text, ","), func(item string) bool {
-			what, _, _ := strings.Cut(strings.TrimSpace(item), "=")
-			flag, removed := catalog.FlagRemoved(e.version.Minor, target.name, name, item)
-			if name == "feature-gates" && target.name != "etcd" {
-				flag.GoneIn, removed = catalog.RemovedComponentGate(e.version.Minor, what)
-			}
-			if removed && !e.options.Passing {
-				e.report(schema.Problem{Node: value, Message: fmt.Sprintf("Kubernetes removed %s in %s, and the version is %s; remove it from the list", what, flag.GoneIn, e.version)})
-			}
-			return removed
+			why := e.refusedItem(target, flags, name, item)
+			return why != "" && e.leavesOut(value, false, why, "remove it from the list")
 		})
 		value.Text = strings.Join(kept, ",")
+	}
+}
+
+// refusedItem says why a component does not start with an item in a flag's list, or returns "".
+func (e *enricher) refusedItem(target component, flags *doc.Node, name, item string) string {
+	what, setting, _ := strings.Cut(strings.TrimSpace(item), "=")
+	flag, removed := catalog.FlagRemoved(e.version.Minor, target.name, name, item)
+	if name == "feature-gates" {
+		flag.GoneIn, removed = catalog.RemovedComponentGate(e.version.Minor, what)
+		emulates := flags.Get("emulated-version") != nil // the locks are then those of an older minor
+		if since, locked := catalog.LockedComponentGate(e.version.Minor, what, setting); locked && !removed && !emulates {
+			return fmt.Sprintf("%s cannot be %s from %s", what, setting, since)
+		}
+	}
+	if removed {
+		return fmt.Sprintf("Kubernetes removed %s in %s", what, flag.GoneIn)
+	}
+	return ""
+}
+
+func (e *enricher) checkEtcdFlags(flags *doc.Node) {
+	tag := cmp.Or(e.service("kubeadm", "etcd", "local", "imageTag").String(), catalog.Of(e.version.Minor).Etcd)
+	for _, name := range flags.Keys() {
+		if series, removed := catalog.EtcdFlagRemoved(tag, name); removed {
+			e.unknownHere(flags, name, "etcd lost the flag --%s in %s, its image is %s", name, series, tag)
+		}
 	}
 }
 

@@ -179,6 +179,18 @@ func TestVersionOverride(t *testing.T) {
 	}
 }
 
+func TestWhatAVersionRefusesDoesNotStopABackup(t *testing.T) {
+	text := []byte(base + "services: {kubeadm_kubelet: {featureGates: {NodeSwap: false, NodeLogQuery: true}}}")
+	loaded, err := Parse("c", text, Options{Rescue: true, Rebuild: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	left := valuesAt(loaded, "services.kubeadm_kubelet.featureGates")
+	if len(loaded.Warnings) != 1 || left != "true" {
+		t.Errorf("got the gates %s and the warnings %v", left, loaded.Warnings)
+	}
+}
+
 func TestSecretsAreNotPrinted(t *testing.T) {
 	loaded := expect(t, base+`values: {user: robot, pw: secret1, anchor: &p secret2, api_token: secret3, plain: visible}
 node_defaults: {password: *p, sudo_password: 4444444}

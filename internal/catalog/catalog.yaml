@@ -3,7 +3,7 @@
 
 # Image tags are those of the newest patch that was examined; they move within a minor.
 releases:
-  - {minor: 29, patch: 15, etcd: 3.5.12-0, coredns: v1.11.1, pause: "3.9", crictl: v1.29.0, containerdMinimum: 1.6.0, containerdRecommended: 1.7.11}
+  - {minor: 29, patch: 15, etcd: 3.5.16-0, coredns: v1.11.1, pause: "3.9", crictl: v1.29.0, containerdMinimum: 1.6.0, containerdRecommended: 1.7.11}
   - {minor: 30, patch: 14, etcd: 3.5.15-0, coredns: v1.11.3, pause: "3.9", crictl: v1.30.1, containerdMinimum: 1.6.0, containerdRecommended: 1.7.13}
   - {minor: 31, patch: 14, etcd: 3.5.24-0, coredns: v1.11.3, pause: "3.10", crictl: v1.31.1, containerdMinimum: 1.6.0, containerdRecommended: 1.7.20}
   - {minor: 32, patch: 13, etcd: 3.5.24-0, coredns: v1.11.3, pause: "3.10", crictl: v1.32.0, containerdMinimum: 1.6.0, containerdRecommended: 1.7.24}
@@ -21,6 +21,7 @@ kubeletAlwaysLocal: {from: 35}
 firstWith: {ECDSA-P384: 34, nftables: 31}
 
 # kubeadm's own feature gates. "enabled" is where kubeadm turns one on, "ours" where the installer does.
+# "becomes" is the field that keeps a gate's effect once the gate is gone.
 gates:
   - name: ControlPlaneKubeletLocalMode
     description: Points each control plane's kubelet at its own API server, so that an upgraded kubelet never reaches an older one.
@@ -46,6 +47,7 @@ gates:
   - name: PublicKeysECDSA
     description: Creates ECDSA keys instead of RSA ones. From 1.31, encryptionAlgorithm replaces it.
     known: {gone: 37}
+    becomes: {field: encryptionAlgorithm, whenOn: ECDSA-P256, whenOff: RSA-2048}
   - name: RootlessControlPlane
     description: Runs the control plane's containers as users other than root.
     known: {}
@@ -86,9 +88,14 @@ removedFlags:
   - {gone: 29, component: kube-apiserver, names: [basic-auth-file]}
   - {gone: 29, component: kube-controller-manager, names: [pod-eviction-timeout]}
   - {gone: 30, component: kubelet, names: [azure-container-registry-config]}
-  - {gone: 31, component: kubelet, names: [keep-terminated-pod-volumes, iptables-drop-bit]}
-  - {gone: 31, component: kube-controller-manager, names: [volume-host-cidr-denylist, horizontal-pod-autoscaler-upscale-delay]}
+  - {gone: 30, component: kube-apiserver, names: [enable-admission-plugins, disable-admission-plugins], value: SecurityContextDeny}
+  - {gone: 31, component: kubelet, names: [keep-terminated-pod-volumes, iptables-drop-bit, iptables-masquerade-bit]}
+  - gone: 31
+    component: kube-controller-manager
+    names: [volume-host-cidr-denylist, volume-host-allow-local-loopback, horizontal-pod-autoscaler-upscale-delay,
+      horizontal-pod-autoscaler-downscale-delay]
   - {gone: 31, component: kube-apiserver, names: [enable-admission-plugins, disable-admission-plugins], value: PersistentVolumeLabel}
+  - {gone: 32, component: kubelet, names: [runonce], value: "true"}
   - {gone: 33, component: kube-apiserver, names: [cloud-provider, cloud-config]}
   - {gone: 34, component: kubelet, names: [cloud-config, register-schedulable]}
   - {gone: 35, component: kubelet, names: [pod-infra-container-image]}
@@ -103,14 +110,28 @@ cloudProvider:
   kube-controller-manager: {}
   kube-apiserver: {gone: 33}
 
-# The oldest etcd that every member must run before the cluster moves to a series.
-etcdPrerequisites:
-  "3.6": 3.5.20
-  "3.7": 3.6.0
+# etcd's series, oldest first.
+#   with           the minors whose kubeadm writes flags that the series takes
+#   prerequisite   the oldest etcd that every member must run before the cluster moves to the series
+#   advised        what etcd's upgrade guide asks for beyond that, and risk is why
+#   removedFlags   flags that the series before it has
+etcdSeries:
+  - {series: "3.5", with: {gone: 36}}
+  - series: "3.6"
+    with: {}
+    prerequisite: 3.5.20
+    advised: 3.5.32
+    risk: records of removed members can come back and stop etcd
+    removedFlags: [enable-v2, experimental-enable-v2v3, proxy, proxy-*]
+  - series: "3.7"
+    with: {from: 34}
+    prerequisite: 3.6.0
+    advised: 3.6.11
+    risk: a rolling upgrade is not sure to work
+    removedFlags: [discovery, discovery-proxy, experimental-*]
 
-# What etcd's maintainers advise beyond that. 3.5.26 repairs stale membership records, which 3.6 would bring back as members.
-etcdAdvised:
-  "3.6": 3.5.26
+# What kubeadm gives etcd 3.5 by itself, and replaces when etcd moves on.
+kubeadmEtcdFlags: [experimental-initial-corrupt-check, experimental-watch-progress-notify-interval]
 
 downloads:
   containerd:
@@ -125,36 +146,3 @@ downloads:
     version: 1.9.1
     url: https://github.com/containernetworking/plugins/releases/download/v1.9.1/cni-plugins-linux-${arch}-v1.9.1.tgz
     checksumURL: https://github.com/containernetworking/plugins/releases/download/v1.9.1/cni-plugins-linux-${arch}-v1.9.1.tgz.sha256
-
-# Kubernetes' own feature gates, by the first minor whose components refuse the name.
-# Found by comparing the feature lists in the modules k8s.io/kubernetes and k8s.io/apiserver, one release of each minor.
-removedComponentGates:
-  30: [APISelfSubjectReview, CSIMigrationAzureFile, ExpandedDNSConfig, ExperimentalHostUserNamespaceDefaulting,
-    IPTablesOwnershipCleanup, KubeletPodResources, KubeletPodResourcesGetAllocatable, LegacyServiceAccountTokenTracking,
-    MinimizeIPTablesRestore, ProxyTerminatingEndpoints, RemoveSelfLink, SecurityContextDeny]
-  31: [APIPriorityAndFairness, CSIMigrationRBD, CSINodeExpandSecret, ConsistentHTTPGetHandlers,
-    CustomResourceValidationExpressions, DefaultHostNetworkHostPortsInPodTemplates, InTreePluginAWSUnregister,
-    InTreePluginAzureDiskUnregister, InTreePluginAzureFileUnregister, InTreePluginGCEUnregister, InTreePluginOpenStackUnregister,
-    InTreePluginRBDUnregister, InTreePluginvSphereUnregister, JobReadyPods, ReadWriteOncePod, ServiceNodePortStaticSubrange,
-    SkipReadOnlyValidationGCE]
-  32: [CloudDualStackNodeIPs, DRAControlPlaneController, HPAContainerMetrics, KMSv2, KMSv2KDF, LegacyServiceAccountTokenCleanUp,
-    MinDomainsInPodTopologySpread, NewVolumeManagerReconstruction, NodeOutOfServiceVolumeDetach, PodHostIPs, ServerSideApply,
-    ServerSideFieldValidation, StableLoadBalancerNodeSet, ValidatingAdmissionPolicy, ZeroLimitedNominalConcurrencyShares]
-  33: [APIListChunking, AdmissionWebhookMatchConditions, AggregatedDiscoveryEndpoint, AppArmor, AppArmorFields, CPUManager,
-    DisableCloudProviders, DisableKubeletCloudCredentialProviders, EfficientWatchResumption, JobPodFailurePolicy,
-    KubeProxyDrainingTerminatingNodes, PDBUnhealthyPodEvictionPolicy, PersistentVolumeLastPhaseTransitionTime, RemainingItemCount,
-    VolumeCapacityPriority, WatchBookmark]
-  34: [DevicePluginCDIDevices, ElasticIndexedJob, LegacySidecarContainers, PodDisruptionConditions, StatefulSetStartOrdinal]
-  35: [AllowServiceLBStatusOnNonLB, ComponentSLIs, CronJobsScheduledAnnotation, LoadBalancerIPMode, PodIndexLabel,
-    ProbeHostPodSecurityStandards, SizeMemoryBackedVolumes, StatefulSetAutoDeletePVC, StrictCostEnforcementForVAP,
-    StrictCostEnforcementForWebhooks, UserNamespacesPodSecurityStandards]
-  36: [CSIMigrationPortworx, HonorPVReclaimPolicy, InPlacePodVerticalScalingAllocatedStatus, InTreePluginPortworxUnregister,
-    MemoryManager, ServiceTrafficDistribution, StructuredAuthorizationConfiguration, TopologyAwareHints,
-    WatchFromStorageWithoutResourceVersion]
-  37: [APIServerTracing, AnonymousAuthConfigurableEndpoints, AnyVolumeDataSource, AuthorizeNodeWithSelectors,
-    AuthorizeWithSelectors, BtreeWatchCache, ConsistentListFromCache, GangScheduling, JobBackoffLimitPerIndex,
-    JobPodReplacementPolicy, JobSuccessPolicy, LogarithmicScaleDown, OrderedNamespaceDeletion, PodLifecycleSleepAction,
-    PodLifecycleSleepActionAllowZero, PreventStaticPodAPIReferences, RelaxedDNSSearchValidation,
-    ResilientWatchCacheInitialization, RetryGenerateName, RuntimeClassInImageCriAPI, SchedulerQueueingHints, SidecarContainers,
-    StreamingCollectionEncodingToJSON, StreamingCollectionEncodingToProtobuf, StructuredAuthenticationConfiguration,
-    WorkloadAwarePreemption]

@@ -28,6 +28,7 @@ type tables struct {
 	Gates                                               []struct {
 		Name, Description            string
 		Known, Enabled, Locked, Ours *span
+		Becomes                      struct{ Field, WhenOn, WhenOff string }
 	}
 	Phases map[Command][]struct {
 		span
@@ -38,18 +39,21 @@ type tables struct {
 		Component, Value string
 		Names            []string
 	}
-	CloudProvider         map[string]*span
-	FirstWith             map[string]Minor
-	EtcdPrerequisites     map[string]string
-	EtcdAdvised           map[string]string
-	Downloads             struct{ Containerd, Runc, CNI Download }
-	RemovedComponentGates map[Minor][]string
+	CloudProvider    map[string]*span
+	FirstWith        map[string]Minor
+	EtcdSeries       []etcdSeries
+	KubeadmEtcdFlags []string
+	Downloads        struct{ Containerd, Runc, CNI Download }
 }
 
-var data = sync.OnceValue(func() *tables {
-	var t tables
-	if err := yaml.UnmarshalStrict(source, &t); err != nil {
-		panic("the embedded catalog is malformed: " + err.Error())
-	}
-	return &t
-})
+var data = embedded[*tables](source)
+
+// embedded returns what parses a table on its first use.
+func embedded[T any](text []byte) func() T {
+	return sync.OnceValue(func() (table T) {
+		if err := yaml.UnmarshalStrict(text, &table); err != nil {
+			panic("the embedded catalog is malformed: " + err.Error())
+		}
+		return table
+	})
+}

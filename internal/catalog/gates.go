@@ -64,3 +64,15 @@ func GateSpan(name string) (first, last Minor) {
 	}
 	return known[0], known[len(known)-1]
 }
+
+// GateSuccessor returns the field of the ClusterConfiguration, if any, and the value that keep a removed gate's effect.
+func GateSuccessor(name string, on bool) (field, value string) {
+	for _, row := range data().Gates {
+		if row.Name == name && on {
+			return row.Becomes.Field, row.Becomes.WhenOn
+		} else if row.Name == name {
+			return row.Becomes.Field, row.Becomes.WhenOff
+		}
+	}
+	return "", ""
+}

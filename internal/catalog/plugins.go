@@ -3,9 +3,6 @@ package catalog
 import (
 	_ "embed"
 	"strings"
-	"sync"
-
-	"sigs.k8s.io/yaml"
 )
 
 //go:embed plugins.yaml
@@ -61,9 +58,4 @@ func BuiltinPlugin(name string) (Plugin, bool) {
 	return plugin, found
 }
 
-var plugins = sync.OnceValue(func() (all map[string]Plugin) {
-	if err := yaml.UnmarshalStrict(pluginsSource, &all); err != nil {
-		panic("the embedded catalog is malformed: " + err.Error())
-	}
-	return all
-})
+var plugins = embedded[map[string]Plugin](pluginsSource)

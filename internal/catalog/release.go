@@ -1,9 +1,6 @@
 package catalog
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Command is a kubeadm command that runs in phases.
 type Command string
@@ -74,23 +71,6 @@ func (r Release) SkipPhases(command Command, wanted []string) []string {
 		}
 	}
 	return kept
-}
-
-// EtcdPrerequisite returns the oldest etcd that every member must run before moving to targetEtcd, or "".
-func EtcdPrerequisite(targetEtcd string) (minimum string) {
-	return forSeries(data().EtcdPrerequisites, targetEtcd)
-}
-
-// EtcdAdvised returns the etcd that is safest to run before moving to targetEtcd, or "".
-func EtcdAdvised(targetEtcd string) string { return forSeries(data().EtcdAdvised, targetEtcd) }
-
-func forSeries(table map[string]string, targetEtcd string) string {
-	for series, oldest := range table {
-		if strings.HasPrefix(strings.TrimPrefix(targetEtcd, "v")+".", series+".") {
-			return oldest
-		}
-	}
-	return ""
 }
 
 // Download is a file on its maker's site. In both URLs, ${arch} stands for amd64 or arm64.

@@ -7,7 +7,7 @@ import (
 
 // RemovedFlag is a flag that stops its component at start from some minor on.
 type RemovedFlag struct {
-	// Component is kube-apiserver, kube-controller-manager, kube-scheduler, kubelet or etcd.
+	// Component is kube-apiserver, kube-controller-manager, kube-scheduler or kubelet.
 	Component string
 	// Name has no leading dashes. One that ends in * is a prefix.
 	Name string
@@ -34,8 +34,7 @@ func FlagRemoved(minor Minor, component, name, value string) (RemovedFlag, bool)
 	name = strings.TrimLeft(name, "-")
 	items := strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })
 	for _, flag := range RemovedFlags(minor) {
-		prefix, open := strings.CutSuffix(flag.Name, "*")
-		named := name == flag.Name || open && strings.HasPrefix(name, prefix)
+		named := namesFlag(flag.Name, name)
 		if flag.Component == component && named && (flag.Value == "" || slices.Contains(items, flag.Value)) {
 			flag.Name = name
 			return flag, true
@@ -44,14 +43,9 @@ func FlagRemoved(minor Minor, component, name, value string) (RemovedFlag, bool)
 	return RemovedFlag{}, false
 }
 
-// RemovedComponentGate reports whether one of Kubernetes' own feature gates is gone at or before a minor.
-func RemovedComponentGate(minor Minor, name string) (goneIn Minor, removed bool) {
-	for gone, names := range data().RemovedComponentGates {
-		if gone <= minor && slices.Contains(names, name) {
-			return gone, true
-		}
-	}
-	return 0, false
+func namesFlag(pattern, name string) bool {
+	prefix, open := strings.CutSuffix(pattern, "*")
+	return name == pattern || open && strings.HasPrefix(name, prefix)
 }
 
 // TakesCloudProvider reports whether a component has the cloud-provider flag at a minor.

@@ -1,13 +1,14 @@
 package catalog
 
-import (
-	_ "embed"
-
-	"sigs.k8s.io/yaml"
-)
+import _ "embed"
 
 //go:embed tags.yaml
 var tagsSource []byte
+
+var examinedTags = embedded[[]struct {
+	Version Version
+	Tags
+}](tagsSource)
 
 // Tags are the image tags that one patch's kubeadm asks for.
 type Tags struct {
@@ -19,14 +20,7 @@ type Tags struct {
 // TagsOf returns a version's tags. They move within a minor, so unless that very patch was examined they are those of
 // the last one before it that was, or else of the first after it.
 func TagsOf(version Version) (tags Tags, examined bool) {
-	var rows []struct {
-		Version Version
-		Tags
-	}
-	if err := yaml.UnmarshalStrict(tagsSource, &rows); err != nil {
-		panic("the embedded image tags are malformed: " + err.Error())
-	}
-	for _, row := range rows {
+	for _, row := range examinedTags() {
 		if row.Version.Minor == version.Minor && (tags == Tags{} || row.Version.Compare(version) <= 0) {
 			tags, examined = row.Tags, row.Version == version
 		}

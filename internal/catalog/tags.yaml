@@ -1,5 +1,6 @@
 # The image tags of each patch whose kubeadm was examined, oldest first.
 - {version: v1.29.4, etcd: 3.5.12-0, coredns: v1.11.1, pause: "3.9"}
+- {version: v1.29.15, etcd: 3.5.16-0, coredns: v1.11.1, pause: "3.9"}
 - {version: v1.30.3, etcd: 3.5.12-0, coredns: v1.11.1, pause: "3.9"}
 - {version: v1.30.14, etcd: 3.5.15-0, coredns: v1.11.3, pause: "3.9"}
 - {version: v1.31.4, etcd: 3.5.15-0, coredns: v1.11.3, pause: "3.10"}

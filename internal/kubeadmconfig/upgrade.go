@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"installer/internal/catalog"
 	"installer/internal/inventory"
@@ -21,6 +20,10 @@ func (c Cluster) PreparedFor(target *inventory.Cluster) (prepared Cluster, chang
 		if !catalog.KnowsGate(minor, name) {
 			overlay.Set(prepared.Document, nil, "featureGates", name)
 			changes = append(changes, "- kubeadm gate "+name)
+			if field, value := catalog.GateSuccessor(name, live[name]); field != "" && c.Get(field) != value {
+				prepared.Document[field] = value
+				changes = append(changes, fmt.Sprintf("+ kubeadm %s=%s", field, value))
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
@@ -57,32 +60,4 @@ func (c Cluster) At(version catalog.Version) Cluster {
 		overlay.Set(moved.Document, nil, "apiServer", "timeoutForControlPlane")
 	}
 	return moved
-}
-
-// Removed names each flag, and each gate in a feature-gates flag, that a component refuses at a minor.
-func Removed(minor catalog.Minor, component string, flags overlay.Document) []string {
-	var found []string
-	for _, name := range slices.Sorted(maps.Keys(flags)) {
-		for _, value := range FlagValues(flags[name]) {
-			if flag, gone := catalog.FlagRemoved(minor, component, name, value); gone {
-				found = append(found, fmt.Sprintf("%s --%s=%s is gone in %s", component, name, value, flag.GoneIn))
-			}
-			if name == "feature-gates" && component != "etcd" {
-				found = append(found, RemovedGates(minor, component, strings.Split(value, ","))...)
-			}
-		}
-	}
-	return found
-}
-
-// RemovedGates names those of Kubernetes' own gates, given as Name or Name=value, that are gone at a minor.
-func RemovedGates(minor catalog.Minor, component string, gates []string) []string {
-	var found []string
-	for _, gate := range gates {
-		name, _, _ := strings.Cut(strings.TrimSpace(gate), "=")
-		if goneIn, gone := catalog.RemovedComponentGate(minor, name); gone {
-			found = append(found, fmt.Sprintf("%s's feature gate %s is gone in %s", component, name, goneIn))
-		}
-	}
-	return found
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"installer/internal/catalog"
 	"installer/internal/host/hosttest"
 	"installer/internal/overlay"
 )
@@ -67,8 +68,38 @@ func TestAtGivesEachKubeadmAnAPIThatItReads(t *testing.T) {
 	hosttest.WantText(t, at("v1.37.2"), "/v1beta4", "- name: profiling", "!timeoutForControlPlane", "kubernetesVersion: v1.37.2")
 }
 
-func TestRemoved(t *testing.T) {
+func TestRefusedFlags(t *testing.T) {
 	flags := overlay.Document{"concurrent-service-syncs": "2", "cloud-provider": "external"}
-	hosttest.WantEqual(t, fmt.Sprint(Removed(36, "kube-controller-manager", flags)), "[]")
-	hosttest.WantEqual(t, fmt.Sprint(Removed(37, "kube-controller-manager", flags)), "[kube-controller-manager --concurrent-service-syncs=2 is gone in 1.37]")
+	hosttest.WantEqual(t, fmt.Sprint(Refused(36, "kube-controller-manager", flags)), "[]")
+	hosttest.WantEqual(t, fmt.Sprint(Refused(37, "kube-controller-manager", flags)), "[kube-controller-manager --concurrent-service-syncs=2 is gone in 1.37]")
+}
+
+func TestALockedGateTakesOnlyItsOwnValue(t *testing.T) {
+	flags := overlay.Document{"feature-gates": "NodeSwap=true, DynamicResourceAllocation=False,GitRepoVolumeDriver=true"}
+	hosttest.WantEqual(t, len(Refused(34, "kubelet", flags)), 0)
+	hosttest.WantText(t, fmt.Sprint(Refused(35, "kubelet", flags)), "DynamicResourceAllocation cannot be False from 1.35", "!GitRepo")
+	hosttest.WantText(t, fmt.Sprint(Refused(36, "kubelet", flags)), "GitRepoVolumeDriver cannot be true from 1.36", "!NodeSwap")
+	flags["emulated-version"] = "1.34"
+	hosttest.WantEqual(t, len(Refused(36, "kube-apiserver", flags)), 0)
+}
+
+func TestEtcdFlagsGoByItsOwnVersion(t *testing.T) {
+	flags := overlay.Document{"enable-v2": "false", "experimental-memory-mlock": "true", "feature-gates": "KMSv2=true"}
+	refused := func(minor catalog.Minor, pin string) string {
+		stored := parse(t, "apiVersion: kubeadm.k8s.io/v1beta4\netcd: {local: {imageTag: '"+pin+"'}}")
+		return fmt.Sprint(stored.RefusedBy(minor, "etcd", flags))
+	}
+	hosttest.WantEqual(t, refused(33, "")+refused(35, "3.5.32-0"), "[][]")
+	hosttest.WantText(t, refused(34, ""), "--enable-v2 is gone in etcd 3.6", "!mlock")
+	hosttest.WantText(t, refused(37, ""), "enable-v2", "--experimental-memory-mlock is gone in etcd 3.7")
+	hosttest.WantText(t, refused(37, "3.6.11-0"), "enable-v2", "!mlock")
+}
+
+func TestKeysStayECDSAWhenTheirGateGoes(t *testing.T) {
+	stored := parse(t, "apiVersion: kubeadm.k8s.io/v1beta4\nencryptionAlgorithm: RSA-2048\nfeatureGates: {PublicKeysECDSA: true}")
+	prepared, changes := stored.PreparedFor(load(t, "v1.37.2", oneHost))
+	hosttest.WantText(t, prepared.Text(), "encryptionAlgorithm: ECDSA-P256", "!PublicKeysECDSA")
+	hosttest.WantText(t, fmt.Sprint(changes), "+ kubeadm encryptionAlgorithm=ECDSA-P256")
+	prepared, _ = stored.PreparedFor(load(t, "v1.36.2", oneHost))
+	hosttest.WantText(t, prepared.Text(), "encryptionAlgorithm: RSA-2048", "PublicKeysECDSA: true")
 }

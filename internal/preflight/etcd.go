@@ -14,7 +14,7 @@ import (
 func OldestEtcd(members etcd.Cluster) string {
 	oldest := ""
 	for _, member := range members.Members {
-		if member.Version != "" && (oldest == "" || olderEtcd(member.Version, oldest)) {
+		if member.Version != "" && (oldest == "" || older(member.Version, oldest)) {
 			oldest = member.Version
 		}
 	}
@@ -23,11 +23,11 @@ func OldestEtcd(members etcd.Cluster) string {
 
 // EtcdAfter returns the etcd that runs once a hop has deployed next, or why the hop must not.
 func EtcdAfter(running, next string, hop catalog.Version) (string, error) {
-	if minimum := catalog.EtcdPrerequisite(next); minimum != "" && olderEtcd(running, minimum) {
+	if minimum := catalog.EtcdPrerequisite(next); minimum != "" && older(running, minimum) {
 		return "", fmt.Errorf("%s brings etcd %s, which needs every member at %s or later first, and one would have %s; "+
 			"upgrade to a late patch of %s before it", hop, next, minimum, running, hop.Minor-1)
 	}
-	if olderEtcd(next, running) {
+	if older(next, running) {
 		return running, nil
 	}
 	return next, nil
@@ -46,17 +46,23 @@ func etcdPath(running string, hops []*inventory.Cluster) (sure bool, err error) 
 	return true, nil
 }
 
-// EtcdAdvice returns a warning if moving from one etcd to the next is allowed but not what etcd's maintainers advise.
-func EtcdAdvice(running, next string) string {
-	advised := catalog.EtcdAdvised(next)
-	if !olderEtcd(running, advised) {
-		return ""
+// etcdAdvice returns a warning, and what to do, for the first hop that moves etcd against its maintainers' advice.
+func etcdAdvice(running string, hops []*inventory.Cluster) (warning, fix string) {
+	for _, hop := range hops {
+		tags, _ := catalog.TagsOf(hop.Version)
+		if advised, risk := catalog.EtcdAdvised(tags.Etcd); older(running, advised) {
+			return fmt.Sprintf("%s moves etcd from %s to %s; from below %s, %s", hop.Version, running, tags.Etcd, advised, risk),
+				fmt.Sprintf("to be safe, set services.kubeadm.etcd.local.imageTag to %s-0 and apply it, upgrade to %s, "+
+					"then remove the key and apply again", advised, hop.Version)
+		}
+		if older(running, tags.Etcd) {
+			running = tags.Etcd
+		}
 	}
-	return fmt.Sprintf("etcd moves from %s to %s; before %s, an old cluster can hold records of removed members, which then come back and stop etcd; "+
-		"to be safe, set services.kubeadm.etcd.local.imageTag to %s-0 or later, apply it, and remove the key again before the upgrade", running, next, advised, advised)
+	return "", ""
 }
 
-func olderEtcd(a, b string) bool {
+func older(a, b string) bool {
 	first, errA := version.ParseGeneric(a)
 	second, errB := version.ParseGeneric(b)
 	return errA == nil && errB == nil && first.LessThan(second)

@@ -141,8 +141,15 @@ func TestEtcdIsFollowedThroughAllHops(t *testing.T) {
 }
 
 func TestEtcdAdvice(t *testing.T) {
-	hosttest.WantText(t, EtcdAdvice("3.5.24", "3.6.5-0"), "from 3.5.24 to 3.6.5-0", "imageTag to 3.5.26-0 or later")
-	for _, safe := range [][2]string{{"3.5.26", "3.6.5-0"}, {"3.6.4", "3.6.5-0"}, {"3.5.16", "3.5.24-0"}, {"3.6.8", "3.7.0-0"}, {"", "3.6.5-0"}} {
-		hosttest.WantEqual(t, EtcdAdvice(safe[0], safe[1]), "")
+	advice := func(running string, minors ...catalog.Minor) string {
+		var hops []*inventory.Cluster
+		for _, minor := range minors {
+			hops = append(hops, &inventory.Cluster{Version: catalog.Of(minor).Newest})
+		}
+		warning, fix := etcdAdvice(running, hops)
+		return warning + fix
 	}
+	hosttest.WantText(t, advice("3.5.16", 33, 34), "from 3.5.24-0 to 3.6.5-0", "imageTag to 3.5.32-0", "upgrade to v1.34")
+	hosttest.WantText(t, advice("3.6.5", 35, 36, 37), "from 3.6.8-0 to 3.7.0-0", "imageTag to 3.6.11-0")
+	hosttest.WantEqual(t, advice("3.5.32", 33, 34)+advice("3.6.4", 34)+advice("3.5.16", 33)+advice("3.6.11", 36, 37), "")
 }

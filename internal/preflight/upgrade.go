@@ -186,16 +186,16 @@ func (u *upgradeCheck) checkEtcd(ctx context.Context) error {
 		u.find(!resting || !members.Quorum(), "", "etcd: "+problem, seeStatus)
 	}
 	// The exact tags come from each hop's kubeadm once it is staged, and are checked then.
-	if u.Live.Cluster.Get("etcd", "local", "imageTag") == "" {
+	if pin := u.Live.Cluster.Get("etcd", "local", "imageTag"); pin == "" {
 		if sure, err := etcdPath(OldestEtcd(members), u.Hops); err != nil {
 			u.find(sure, "", err.Error(), "")
 		}
-		for _, hop := range u.Hops {
-			if advice := EtcdAdvice(OldestEtcd(members), catalog.Of(hop.Version.Minor).Etcd); advice != "" {
-				u.warning("", advice, "")
-				break
-			}
+		if warning, fix := etcdAdvice(OldestEtcd(members), u.Hops); warning != "" {
+			u.warning("", warning, fix)
 		}
+	} else if misfit := catalog.EtcdMisfit(u.target.Version.Minor, pin); misfit != "" {
+		u.problem("", "the cluster's configuration pins etcd to "+pin+", and "+misfit,
+			"change or remove services.kubeadm.etcd.local.imageTag, and run `installer apply`")
 	}
 	for _, member := range members.Members {
 		if member.Host != nil && member.Host.Facts.FreeBytes < 2*member.DBBytes {

@@ -8,9 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/containerd"
@@ -20,7 +17,6 @@ import (
 	"installer/internal/component/system"
 	"installer/internal/host"
 	"installer/internal/inventory"
-	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 )
@@ -38,10 +34,10 @@ func (u *upgradeCheck) checkStoredSettings() {
 	prepared, _ := u.Live.Cluster.PreparedFor(u.target)
 	var removed []string
 	for _, component := range kubeadmconfig.Components() {
-		removed = append(removed, kubeadmconfig.Removed(minor, component.Name, prepared.Flags(component))...)
+		removed = append(removed, prepared.RefusedBy(minor, component.Name, prepared.Flags(component))...)
 	}
-	removed = append(removed, kubeadmconfig.RemovedGates(minor, "kube-proxy", gateNames(u.Live.KubeProxy))...)
-	removed = append(removed, kubeadmconfig.RemovedGates(minor, "kubelet", gateNames(u.Live.Kubelet))...)
+	removed = append(removed, kubeadmconfig.RefusedGates(minor, "kube-proxy", gatesOf(u.Live.KubeProxy))...)
+	removed = append(removed, kubeadmconfig.RefusedGates(minor, "kubelet", gatesOf(u.Live.Kubelet))...)
 	for _, sentence := range removed {
 		u.problem("", sentence, removeSetting)
 	}
@@ -50,45 +46,8 @@ func (u *upgradeCheck) checkStoredSettings() {
 	}
 }
 
-// checkAddons keeps kubeadm from installing an add-on that the cluster does without.
-func (u *upgradeCheck) checkAddons(ctx context.Context) error {
-	client, err := u.API(ctx)
-	if err != nil {
-		return err
-	}
-	return u.checkAddonsIn(ctx, client)
-}
-
-func (u *upgradeCheck) checkAddonsIn(ctx context.Context, client *kube.Client) error {
-	_, dnsErr := client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
-	_, proxyErr := client.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
-	// A kubeadm with no phase to skip goes by the add-on's ConfigMap alone.
-	canSkip := len(catalog.Of(u.Hops[0].Version.Minor).SkipPhases(catalog.UpgradeApply, []string{"addon"})) > 0
-	for _, addon := range []struct {
-		name string
-		err  error
-	}{{"kube-proxy", proxyErr}, {"coredns", dnsErr}} {
-		switch {
-		case addon.err == nil:
-		case !apierrors.IsNotFound(addon.err):
-			return addon.err
-		case !kubeadmconfig.SkipsAddon(u.target, addon.name):
-			u.problem("", "the cluster has no "+addon.name+", and kubeadm would install it",
-				"add addon/"+addon.name+" to services.kubeadm_flags.skipPhases, or run `installer apply` to install it")
-		case !canSkip:
-			if _, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, addon.name, metav1.GetOptions{}); err == nil {
-				u.problem("", fmt.Sprintf("%s is skipped, but kubeadm %s would install it, since its ConfigMap is there", addon.name, u.Hops[0].Version.Minor),
-					"run `kubectl -n kube-system delete configmap "+addon.name+"`")
-			} else if !apierrors.IsNotFound(err) {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func gateNames(config overlay.Document) []string {
-	return slices.Sorted(maps.Keys(overlay.Get[overlay.Document](config, "featureGates")))
+func gatesOf(config overlay.Document) overlay.Document {
+	return overlay.Get[overlay.Document](config, "featureGates")
 }
 
 func (u *upgradeCheck) checkPlane(ctx context.Context, h *host.Host) error {
@@ -149,11 +108,11 @@ func (u *upgradeCheck) checkManifests(ctx context.Context, h *host.Host) error {
 					"/usr/bin/kubeadm must be the version that runs")
 		}
 		own := kept.Flags()
-		maps.DeleteFunc(own, func(name string, _ any) bool { return u.Live.Cluster.Flags(component)[name] != nil })
-		if component.Name != controlplane.Etcd { // kubeadm changes its own etcd flags as it goes
-			for _, sentence := range kubeadmconfig.Removed(u.target.Version.Minor, component.Name, own) {
-				u.problem(h.Name, sentence, removeSetting)
-			}
+		maps.DeleteFunc(own, func(name string, _ any) bool {
+			return u.Live.Cluster.Flags(component)[name] != nil || slices.Contains(catalog.KubeadmEtcdFlags(), name)
+		})
+		for _, sentence := range u.Live.Cluster.RefusedBy(u.target.Version.Minor, component.Name, own) {
+			u.problem(h.Name, sentence, removeSetting)
 		}
 	}
 	return nil
@@ -197,8 +156,10 @@ func (u *upgradeCheck) checkKubelet(ctx context.Context, h *host.Host) error {
 	if running.Program != "" && running.Program != "/usr/bin/kubelet" && running.Program != "/bin/kubelet" {
 		u.problem(h.Name, "its kubelet is "+running.Program+", and the installer upgrades /usr/bin/kubelet", "`installer apply` moves it there")
 	}
-	own := slices.DeleteFunc(gateNames(running.Config), func(name string) bool { return slices.Contains(gateNames(u.Live.Kubelet), name) })
-	for _, sentence := range slices.Concat(kubeadmconfig.Removed(minor, "kubelet", running.Flags), kubeadmconfig.RemovedGates(minor, "kubelet", own)) {
+	own := maps.Clone(gatesOf(running.Config))
+	maps.DeleteFunc(own, func(name string, value any) bool { return gatesOf(u.Live.Kubelet)[name] == value })
+	refused := kubeadmconfig.Refused(minor, "kubelet", running.Flags)
+	for _, sentence := range append(refused, kubeadmconfig.RefusedGates(minor, "kubelet", own)...) {
 		u.problem(h.Name, sentence, removeSetting)
 	}
 	// Hosts has looked at the inventory, but an upgrade does not apply that: it keeps the stored configuration.

@@ -29,6 +29,7 @@ func TestSafeUpgrade(t *testing.T) {
 		preview := s.installer("upgrade", "--to", "v1.31", "--dry-run").output()
 		s.wantText("the dry run", preview, "pause", labClusterName)
 	})
+	s.subtest("newer_coredns", newerCoreDNSIsRefused)
 	s.subtest("hand_edits", upgradeKeepsHandEdits)
 	s.subtest("file_behind", fileBehindIsToldSo)
 	s.subtest("left_out_worker", leftOutWorkerCatchesUp)
@@ -52,6 +53,18 @@ func (s *scenario) upgradeWithoutW2() {
 	if s.version() != newRelease {
 		s.installer("upgrade", "--to", "v1.31", "--yes")
 	}
+}
+
+// newerCoreDNSIsRefused pauses the Deployment, since kubeadm goes by its image alone and the lab has no such image.
+func newerCoreDNSIsRefused(s *scenario) {
+	s.skipIfUpgraded("cp1")
+	dns := func(args ...string) string { return s.kubectl(append(args, "-n", "kube-system")...) }
+	image := dns("get", "deployment/coredns", "-o", "jsonpath={.spec.template.spec.containers[0].image}")
+	dns("rollout", "pause", "deployment/coredns")
+	defer dns("rollout", "resume", "deployment/coredns")
+	dns("set", "image", "deployment/coredns", "coredns="+strings.Replace(image, "v1.11.1", "v1.14.2", 1))
+	defer dns("set", "image", "deployment/coredns", "coredns="+image)
+	s.wantText("the refusal", s.wantRefusal("upgrade", "--to", "v1.31", "--yes"), "CoreDNS v1.14.2", "newer")
 }
 
 // A handEdit is a change that the inventory knows nothing of.

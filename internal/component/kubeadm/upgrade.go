@@ -44,7 +44,7 @@ func upgrade(ctx context.Context, h *host.Host, program string, target *inventor
 		// Its test Job cannot start where every node is tainted, and it is too late for that to stop anything.
 		ignored = append(ignored, "CreateJob")
 		if kubeadmconfig.SkipsAddon(target, "coredns") {
-			ignored = append(ignored, "CoreDNSMigration")
+			ignored = append(ignored, "CoreDNSMigration", "CoreDNSUnsupportedPlugins")
 		}
 	}
 	return runWith(ctx, h, program, command, slices.Concat(args, skipping(target, command, skipped...), []string{

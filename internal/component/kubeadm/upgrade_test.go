@@ -14,7 +14,7 @@ func TestUpgradeFlags(t *testing.T) {
 	const (
 		always = " --etcd-upgrade=false --certificate-renewal=false --patches /etc/kubernetes/patches --ignore-preflight-errors "
 		usual  = "CoreDNSUnsupportedPlugins,CreateJob"
-		noDNS  = usual + ",CoreDNSMigration"
+		noDNS  = usual + ",CoreDNSMigration,CoreDNSUnsupportedPlugins"
 	)
 	for _, test := range []struct{ version, skip, ignore, apply, node, ignored string }{
 		{"v1.31.4", "addon/kube-proxy", "", "", "", usual}, // it has no such phases yet

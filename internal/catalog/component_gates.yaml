@@ -1,0 +1,87 @@
+# Kubernetes' own feature gates, from the feature lists of k8s.io/kubernetes and k8s.io/apiserver, one release of each
+# minor. A minor is its second number. The oldest one also stands for those before it.
+
+# By the first minor whose components refuse the name.
+removed:
+  30: [APISelfSubjectReview, CSIMigrationAzureFile, ExpandedDNSConfig, ExperimentalHostUserNamespaceDefaulting,
+    IPTablesOwnershipCleanup, KubeletPodResources, KubeletPodResourcesGetAllocatable, LegacyServiceAccountTokenTracking,
+    MinimizeIPTablesRestore, ProxyTerminatingEndpoints, RemoveSelfLink, SecurityContextDeny]
+  31: [APIPriorityAndFairness, CSIMigrationRBD, CSINodeExpandSecret, ConsistentHTTPGetHandlers,
+    CustomResourceValidationExpressions, DefaultHostNetworkHostPortsInPodTemplates, InTreePluginAWSUnregister,
+    InTreePluginAzureDiskUnregister, InTreePluginAzureFileUnregister, InTreePluginGCEUnregister, InTreePluginOpenStackUnregister,
+    InTreePluginRBDUnregister, InTreePluginvSphereUnregister, JobReadyPods, ReadWriteOncePod, ServiceNodePortStaticSubrange,
+    SkipReadOnlyValidationGCE]
+  32: [CloudDualStackNodeIPs, DRAControlPlaneController, HPAContainerMetrics, KMSv2, KMSv2KDF, LegacyServiceAccountTokenCleanUp,
+    MinDomainsInPodTopologySpread, NewVolumeManagerReconstruction, NodeOutOfServiceVolumeDetach, PodHostIPs, ServerSideApply,
+    ServerSideFieldValidation, StableLoadBalancerNodeSet, ValidatingAdmissionPolicy, ZeroLimitedNominalConcurrencyShares]
+  33: [APIListChunking, AdmissionWebhookMatchConditions, AggregatedDiscoveryEndpoint, AppArmor, AppArmorFields, CPUManager,
+    DisableCloudProviders, DisableKubeletCloudCredentialProviders, EfficientWatchResumption, JobPodFailurePolicy,
+    KubeProxyDrainingTerminatingNodes, PDBUnhealthyPodEvictionPolicy, PersistentVolumeLastPhaseTransitionTime, RemainingItemCount,
+    VolumeCapacityPriority, WatchBookmark]
+  34: [DevicePluginCDIDevices, ElasticIndexedJob, LegacySidecarContainers, PodDisruptionConditions, StatefulSetStartOrdinal]
+  35: [AllowServiceLBStatusOnNonLB, ComponentSLIs, CronJobsScheduledAnnotation, LoadBalancerIPMode, PodIndexLabel,
+    ProbeHostPodSecurityStandards, SizeMemoryBackedVolumes, StatefulSetAutoDeletePVC, StrictCostEnforcementForVAP,
+    StrictCostEnforcementForWebhooks, UserNamespacesPodSecurityStandards]
+  36: [CSIMigrationPortworx, HonorPVReclaimPolicy, InPlacePodVerticalScalingAllocatedStatus, InTreePluginPortworxUnregister,
+    MemoryManager, ServiceTrafficDistribution, StructuredAuthorizationConfiguration, TopologyAwareHints,
+    WatchFromStorageWithoutResourceVersion]
+  37: [APIServerTracing, AnonymousAuthConfigurableEndpoints, AnyVolumeDataSource, AuthorizeNodeWithSelectors,
+    AuthorizeWithSelectors, BtreeWatchCache, ConsistentListFromCache, GangScheduling, JobBackoffLimitPerIndex,
+    JobPodReplacementPolicy, JobSuccessPolicy, LogarithmicScaleDown, OrderedNamespaceDeletion, PodLifecycleSleepAction,
+    PodLifecycleSleepActionAllowZero, PreventStaticPodAPIReferences, RelaxedDNSSearchValidation,
+    ResilientWatchCacheInitialization, RetryGenerateName, SchedulerQueueingHints, SidecarContainers,
+    StreamingCollectionEncodingToJSON, StreamingCollectionEncodingToProtobuf, StructuredAuthenticationConfiguration,
+    WorkloadAwarePreemption]
+
+# By the first minor whose components refuse the value false.
+lockedOn:
+  29: [APIListChunking, APIPriorityAndFairness, APISelfSubjectReview, CPUManager, CSIMigrationAzureFile,
+    CSINodeExpandSecret, CustomResourceValidationExpressions, EfficientWatchResumption, ExpandedDNSConfig,
+    IPTablesOwnershipCleanup, JobReadyPods, KMSv2, KMSv2KDF, KubeletPodResources, KubeletPodResourcesGetAllocatable,
+    LegacyServiceAccountTokenTracking, MinimizeIPTablesRestore, NodeOutOfServiceVolumeDetach, ProxyTerminatingEndpoints,
+    ReadWriteOncePod, RemainingItemCount, RemoveSelfLink, ServerSideApply, ServerSideFieldValidation,
+    ServiceNodePortStaticSubrange, WatchBookmark]
+  30: [AdmissionWebhookMatchConditions, AggregatedDiscoveryEndpoint, CloudDualStackNodeIPs, ConsistentHTTPGetHandlers,
+    HPAContainerMetrics, LegacyServiceAccountTokenCleanUp, MinDomainsInPodTopologySpread,
+    NewVolumeManagerReconstruction, PodHostIPs, PodSchedulingReadiness, StableLoadBalancerNodeSet,
+    ValidatingAdmissionPolicy, ZeroLimitedNominalConcurrencyShares]
+  31: [AppArmor, AppArmorFields, DevicePluginCDIDevices, DisableCloudProviders, DisableKubeletCloudCredentialProviders,
+    ElasticIndexedJob, JobPodFailurePolicy, KubeProxyDrainingTerminatingNodes, LogarithmicScaleDown,
+    PDBUnhealthyPodEvictionPolicy, PersistentVolumeLastPhaseTransitionTime, PodDisruptionConditions,
+    StatefulSetStartOrdinal]
+  32: [ComponentSLIs, CronJobsScheduledAnnotation, CustomResourceFieldSelectors, LoadBalancerIPMode, MemoryManager,
+    PodIndexLabel, RetryGenerateName, ServiceAccountTokenJTI, ServiceAccountTokenNodeBindingValidation,
+    ServiceAccountTokenPodNodeInfo, SizeMemoryBackedVolumes, StatefulSetAutoDeletePVC, StrictCostEnforcementForVAP,
+    StrictCostEnforcementForWebhooks, StructuredAuthorizationConfiguration]
+  33: [AnyVolumeDataSource, BtreeWatchCache, CPUManagerPolicyOptions, CRDValidationRatcheting, CSIMigrationPortworx,
+    HonorPVReclaimPolicy, JobBackoffLimitPerIndex, JobSuccessPolicy, MatchLabelKeysInPodAffinity, NFTablesProxyMode,
+    NodeInclusionPolicyInPodTopologySpread, RecursiveReadOnlyMounts, ServiceAccountTokenNodeBinding,
+    ServiceTrafficDistribution, SidecarContainers, TopologyAwareHints]
+  34: [APIServerTracing, AnonymousAuthConfigurableEndpoints, AuthorizeNodeWithSelectors, AuthorizeWithSelectors,
+    ConsistentListFromCache, JobPodReplacementPolicy, KubeletCgroupDriverFromCRI, KubeletTracing,
+    MultiCIDRServiceAllocator, NodeSwap, OrderedNamespaceDeletion, PodLifecycleSleepAction,
+    PodLifecycleSleepActionAllowZero, ProbeHostPodSecurityStandards, RecoverVolumeExpansionFailure,
+    RelaxedDNSSearchValidation, RelaxedEnvironmentVariableValidation, ResilientWatchCacheInitialization,
+    SchedulerQueueingHints, SeparateTaintEvictionController, StreamingCollectionEncodingToJSON,
+    StreamingCollectionEncodingToProtobuf, StructuredAuthenticationConfiguration, WinDSR, WinOverlay]
+  35: [AggregatedDiscoveryRemoveBetaType, DisableAllocatorDualWrite, DynamicResourceAllocation, ExecProbeTimeout,
+    ImageMaximumGCAge, InPlacePodVerticalScaling, JobManagedBy, PodObservedGenerationTracking,
+    PreferSameTrafficDistribution, SupplementalGroupsPolicy, SystemdWatchdog]
+  36: [CSIServiceAccountTokenSecrets, DRAAdminAccess, DeclarativeValidation, DisableNodeKubeProxyVersion,
+    ExternalServiceAccountTokenSigner, ImageVolume, KubeletFineGrainedAuthz, KubeletPSI,
+    KubeletPodResourcesDynamicResources, KubeletPodResourcesGet, MutableCSINodeAllocatableCount, NodeLogQuery,
+    ProcMountType, SELinuxChangePolicy, SELinuxMountReadWriteOncePod, TopologyManagerPolicyOptions,
+    UserNamespacesSupport, VolumeAttributesClass]
+  37: [DRAExtendedResource, DRAPrioritizedList, DRAResourceClaimDeviceStatus, DisableCPUQuotaWithExclusiveCPUs,
+    HPAConfigurableTolerance, HostnameOverride, InPlacePodVerticalScalingInitContainers, NodeDeclaredFeatures,
+    PLEGOnDemandRelist, PodReadyToStartContainersCondition, RelaxedServiceNameValidation,
+    WatchCacheInitializationPostStartHook]
+
+# The same for true.
+lockedOff:
+  29: [ExperimentalHostUserNamespaceDefaulting]
+  32: [AllowServiceLBStatusOnNonLB]
+  33: [WatchFromStorageWithoutResourceVersion]
+  35: [AllowOverwriteTerminationGracePeriodSeconds]
+  36: [GitRepoVolumeDriver, SeparateCacheWatchRPC]
+  37: [DeclarativeValidationTakeover]

@@ -1,0 +1,60 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+type etcdSeries struct {
+	Series                      string
+	With                        *span
+	Prerequisite, Advised, Risk string
+	RemovedFlags                []string
+}
+
+// seriesUpTo returns the known series up to that of an image tag, or none if the tag's is not known.
+func seriesUpTo(tag string) []etcdSeries {
+	all := data().EtcdSeries
+	return all[:1+slices.IndexFunc(all, func(row etcdSeries) bool {
+		return strings.HasPrefix(strings.TrimPrefix(tag, "v")+".", row.Series+".")
+	})]
+}
+
+func seriesOf(tag string) etcdSeries {
+	if rows := seriesUpTo(tag); len(rows) > 0 {
+		return rows[len(rows)-1]
+	}
+	return etcdSeries{With: &span{}}
+}
+
+// EtcdPrerequisite returns the oldest etcd that every member must run before moving to an etcd, or "".
+func EtcdPrerequisite(tag string) (minimum string) { return seriesOf(tag).Prerequisite }
+
+// EtcdAdvised returns the etcd that is safest to run before moving to another, or "", and the risk of an older one.
+func EtcdAdvised(tag string) (advised, risk string) { return seriesOf(tag).Advised, seriesOf(tag).Risk }
+
+// EtcdMisfit says why an etcd cannot start with the flags that a minor's kubeadm writes, or returns "".
+func EtcdMisfit(minor Minor, tag string) string {
+	switch row := seriesOf(tag); {
+	case row.With.holds(minor):
+		return ""
+	case minor < row.With.From:
+		return fmt.Sprintf("before %s kubeadm passes flags that etcd %s lacks", row.With.From, row.Series)
+	default:
+		return fmt.Sprintf("from %s kubeadm passes flags that etcd %s lacks", row.With.Gone, row.Series)
+	}
+}
+
+// EtcdFlagRemoved reports whether an etcd refuses a flag that an earlier one took, and since which series.
+func EtcdFlagRemoved(tag, name string) (series string, removed bool) {
+	for _, row := range seriesUpTo(tag) {
+		if slices.ContainsFunc(row.RemovedFlags, func(pattern string) bool { return namesFlag(pattern, name) }) {
+			return row.Series, true
+		}
+	}
+	return "", false
+}
+
+// KubeadmEtcdFlags returns the flags that kubeadm itself gives to an old etcd, and replaces for a newer one.
+func KubeadmEtcdFlags() []string { return data().KubeadmEtcdFlags }
