@@ -64,7 +64,10 @@ func newerCoreDNSIsRefused(s *scenario) {
 	defer dns("rollout", "resume", "deployment/coredns")
 	dns("set", "image", "deployment/coredns", "coredns="+strings.Replace(image, "v1.11.1", "v1.14.2", 1))
 	defer dns("set", "image", "deployment/coredns", "coredns="+image)
-	s.wantText("the refusal", s.wantRefusal("upgrade", "--to", "v1.31", "--yes"), "CoreDNS v1.14.2", "newer")
+	s.wantUntouched(func() {
+		output := s.startInstaller("upgrade", "--to", "v1.31", "--yes").wait(1).output()
+		s.wantText("the preflight", output, "CoreDNS v1.14.2", "newer")
+	})
 }
 
 // A handEdit is a change that the inventory knows nothing of.
