@@ -49,6 +49,9 @@ func (c checker) checkPlugins() {
 		} else if builtin {
 			plugin.Version = n.Get("version").String()
 			c.checkBuiltin(plugin, n, entry)
+			if entry.IsRetired(plugin.Version) {
+				c.warn(install, "%s", entry.Retired)
+			}
 		}
 		plugins.Enabled = append(plugins.Enabled, plugin)
 	}

@@ -57,3 +57,18 @@ func TestPluginsLoadAgainFromTheirPrintedForm(t *testing.T) {
 		}
 	}
 }
+
+func TestARetiredAddonNamesItsSuccessor(t *testing.T) {
+	for plugin, want := range map[string]string{
+		"nginx-ingress-controller: {install: true}":       "plugins.envoy-gateway",
+		"kubernetes-dashboard: {install: true}":           "Headlamp",
+		"envoy-gateway: {install: true, version: 2.2.0}":  "a later release",
+		"envoy-gateway: {install: true, version: v1.9.0}": "",
+		"kubernetes-dashboard: {install: false}":          "",
+	} {
+		warnings := fmt.Sprint(load(t, base+"plugins: {"+plugin+"}").Warnings)
+		if strings.Contains(warnings, "no fixes") != (want != "") || !strings.Contains(warnings, want) {
+			t.Errorf("%s: got %s, want %q", plugin, warnings, want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 )
 
@@ -26,6 +27,10 @@ type Plugin struct {
 	Chart, Namespace string
 	// APIServer is Calico's second manifest.
 	APIServer PluginManifest
+	// Retired is advice for the users of an add-on that nobody maintains: of any version, or of those that start with
+	// one of RetiredVersions.
+	Retired         string
+	RetiredVersions []string
 	// Proxies gives the image of Envoy for each version of Envoy Gateway.
 	Proxies map[string]string
 }
@@ -50,6 +55,12 @@ func (p Plugin) Version(minor Minor) (version string) {
 		}
 	}
 	return version
+}
+
+// IsRetired reports whether a version gets no more fixes.
+func (p Plugin) IsRetired(version string) bool {
+	listed := slices.ContainsFunc(p.RetiredVersions, func(series string) bool { return strings.HasPrefix(version, series) })
+	return p.Retired != "" && (listed || len(p.RetiredVersions) == 0)
 }
 
 // BuiltinPlugin returns the add-on with a name, if there is one.

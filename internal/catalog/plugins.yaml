@@ -1,5 +1,6 @@
 # The built-in add-ons. In "versions", "from" is the first Kubernetes minor that gets the version by default.
 # A digest is the SHA-256 of the file at the maker's tag, or of a chart's archive. For a chart with none, its repository gives it.
+# "retired" tells a user of an add-on that nobody maintains what to use instead.
 
 calico:
   network: true
@@ -59,6 +60,7 @@ routed:
   network: true
 
 nginx-ingress-controller:
+  retired: ingress-nginx has had no fixes since March 2026; move to the Gateway API, as with plugins.envoy-gateway
   priority: 1
   versions: [{version: v1.13.9}, {from: 30, version: v1.14.5}, {from: 31, version: v1.15.1}]
   source: https://raw.githubusercontent.com/kubernetes/ingress-nginx/controller-${version}/deploy/static/provider/cloud/deploy.yaml
@@ -74,6 +76,8 @@ nginx-ingress-controller:
     v1.15.1: 502fddca66b09c20dd48b6d0a792a9671cd663a3a0d2a8bda5ae990d13b6c5b2
 
 envoy-gateway:
+  retired: Envoy Gateway 1.7 has had no fixes since August 2026; set version to a later release
+  retiredVersions: [v1.7.]
   priority: 1
   versions: [{version: v1.7.0}]
   aliases: {2.2.0: v1.7.0}
@@ -96,6 +100,7 @@ metrics-server:
   namespace: kube-system
 
 kubernetes-dashboard:
+  retired: the Kubernetes Dashboard is archived and gets no fixes; Headlamp succeeds it, and can be a plugin of your own
   priority: 3
   versions: [{version: v2.7.0}]
   source: https://raw.githubusercontent.com/kubernetes/dashboard/${version}/aio/deploy/recommended.yaml
