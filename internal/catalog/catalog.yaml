@@ -17,6 +17,9 @@ defaultMinor: 34
 kubeadmV1beta4: {from: 31}
 refusesCgroupV1: {from: 35}
 kubeletAlwaysLocal: {from: 35}
+# kubeadm's check SystemVerification fails on an older kernel; later minors only warn. An upgrade has not always run it.
+leastKernel: {from: 32, gone: 34, version: "4.19"}
+upgradeVerifiesSystem: {from: 33}
 # Values of encryptionAlgorithm and of kube-proxy's mode that not every known minor takes as it is.
 firstWith: {ECDSA-P384: 34, nftables: 31}
 

@@ -25,7 +25,12 @@ type tables struct {
 	}
 	DefaultMinor                                        Minor
 	KubeadmV1beta4, RefusesCgroupV1, KubeletAlwaysLocal *span
-	Gates                                               []struct {
+	UpgradeVerifiesSystem                               *span
+	LeastKernel                                         struct {
+		span
+		Version string
+	}
+	Gates []struct {
 		Name, Description            string
 		Known, Enabled, Locked, Ours *span
 		Becomes                      struct{ Field, WhenOn, WhenOff string }

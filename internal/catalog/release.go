@@ -29,6 +29,10 @@ type Release struct {
 	RefusesCgroupV1 bool
 	// KubeletAlwaysLocal says that a control plane's kubelet uses its own API server whatever the gates.
 	KubeletAlwaysLocal bool
+	// LeastKernel, if set, is the oldest Linux that passes kubeadm's check of the system.
+	LeastKernel string
+	// UpgradeVerifiesSystem says that kubeadm makes that check in an upgrade too.
+	UpgradeVerifiesSystem bool
 	// Phases includes sub-phases, such as addon/kube-proxy.
 	Phases map[Command][]string
 }
@@ -45,10 +49,13 @@ func Of(minor Minor) Release {
 			Etcd: row.Etcd, CoreDNS: row.CoreDNS, Pause: row.Pause, Crictl: row.Crictl,
 			ContainerdMinimum: row.ContainerdMinimum, ContainerdRecommended: row.ContainerdRecommended,
 			RefusesCgroupV1: t.RefusesCgroupV1.holds(minor), KubeletAlwaysLocal: t.KubeletAlwaysLocal.holds(minor),
-			Phases: map[Command][]string{},
+			UpgradeVerifiesSystem: t.UpgradeVerifiesSystem.holds(minor), Phases: map[Command][]string{},
 		}
 		if t.KubeadmV1beta4.holds(minor) {
 			release.KubeadmAPI = "v1beta4"
+		}
+		if t.LeastKernel.holds(minor) {
+			release.LeastKernel = t.LeastKernel.Version
 		}
 		for command, groups := range t.Phases {
 			for _, group := range groups {

@@ -62,6 +62,7 @@ func etcdAdvice(running string, hops []*inventory.Cluster) (warning, fix string)
 	return "", ""
 }
 
+// older compares two versions of any program. It is false if either is not one.
 func older(a, b string) bool {
 	first, errA := version.ParseGeneric(a)
 	second, errB := version.ParseGeneric(b)

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/util/version"
 
 	"installer/internal/catalog"
 	"installer/internal/component/system"
@@ -170,12 +169,25 @@ func checkKernel(r *Report, inv *inventory.Cluster, h *host.Host) {
 					"and add SystemVerification to services.kubeadm_flags.ignorePreflightErrors")
 		}
 	}
+	if message, fix := refusedKernel(inv, h); message != "" && !h.Facts.State.Member() {
+		r.Problem(h.Name, message, fix)
+	}
 	if inv.Services.KubeProxy["mode"] == "nftables" && !kubeadmconfig.SkipsAddon(inv, "kube-proxy") {
-		if kernel, err := version.ParseGeneric(h.Facts.Kernel); err == nil && kernel.LessThan(version.MustParseGeneric(nftablesKernel)) {
+		if older(h.Facts.Kernel, nftablesKernel) {
 			r.Problem(h.Name, fmt.Sprintf("kube-proxy's nftables mode needs Linux %s, and this is %s", nftablesKernel, h.Facts.Kernel),
 				"upgrade the kernel, or set services.kubeadm_kube-proxy.mode to iptables")
 		}
 	}
+}
+
+// refusedKernel says why the kubeadm of the inventory's version would stop on a host, if it would.
+func refusedKernel(inv *inventory.Cluster, h *host.Host) (message, fix string) {
+	least := catalog.Of(inv.Version.Minor).LeastKernel
+	if !older(h.Facts.Kernel, least) || ignores(inv, "SystemVerification") {
+		return "", ""
+	}
+	return fmt.Sprintf("kubeadm %s needs Linux %s, and this is %s", inv.Version.Minor, least, h.Facts.Kernel),
+		"upgrade the kernel, or add SystemVerification to services.kubeadm_flags.ignorePreflightErrors"
 }
 
 // ignores reports whether kubeadm is told to overlook one of its own checks.

@@ -78,6 +78,7 @@ func (s *site) expect(t *testing.T, want string) {
 }
 
 func TestHostFacts(t *testing.T) {
+	const el8 = "4.18.0-553.el8_10.x86_64"
 	cgroupV1 := func(s *site) { s.inv.Version.Minor, s.a.Facts.CgroupV1 = 35, true }
 	onlyBalancer := func(s *site) { s.a.Roles = []inventory.Role{inventory.Balancer} }
 	vipOnA := func(s *site) { s.inv.VIPs = []inventory.VIP{{IP: s.a.InternalAddress}} }
@@ -144,8 +145,11 @@ func TestHostFacts(t *testing.T) {
 			cgroupV1(s)
 			s.inv.Services.Kubelet, s.inv.Services.KubeadmFlags.IgnorePreflightErrors = map[string]any{"failCgroupV1": false}, "SystemVerification"
 		}},
+		{"problem b: kubeadm 1.32 needs Linux 4.19", func(s *site) { s.inv.Version.Minor, s.b.Facts.Kernel = 32, el8 }},
+		{"", func(s *site) { s.inv.Version.Minor, s.b.Facts.Kernel, s.b.Facts.State.KubeletConf = 32, el8, true }},
+		{"", func(s *site) { s.b.Facts.Kernel = el8 }},
 		{"problem b: kube-proxy's nftables", func(s *site) {
-			s.inv.Services.KubeProxy, s.b.Facts.Kernel = map[string]any{"mode": "nftables"}, "4.18.0-553.el8_10.x86_64"
+			s.inv.Services.KubeProxy, s.b.Facts.Kernel = map[string]any{"mode": "nftables"}, el8
 		}},
 	} {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {

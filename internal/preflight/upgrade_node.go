@@ -144,6 +144,11 @@ func (u *upgradeCheck) checkNode(ctx context.Context, h *host.Host) error {
 	if h.Facts.FreeBytes < needed {
 		u.find(!u.Resumed, h.Name, fmt.Sprintf("has %d MiB free under /var/lib, and staging needs %d", h.Facts.FreeBytes>>20, needed>>20), "free some space, or upgrade fewer minors at once")
 	}
+	for _, hop := range u.Hops {
+		if message, fix := refusedKernel(hop, h); message != "" && catalog.Of(hop.Version.Minor).UpgradeVerifiesSystem {
+			u.problem(h.Name, message, fix)
+		}
+	}
 	return errors.Join(u.checkKubelet(ctx, h), u.checkRuntime(ctx, h), u.checkDownloads(ctx, h))
 }
 
