@@ -105,9 +105,7 @@ func (p *convergence) awaitKubelet(h *host.Host) engine.Action {
 	if !h.Facts.State.Member() {
 		return wait("kubelet", await)
 	}
-	asks := kubeadmconfig.KubeletPatch(p.Inventory, h.Node, false)[serverTLSBootstrap] == true ||
-		p.Inventory.Services.Kubelet[serverTLSBootstrap] == true || p.live != nil && p.live.Kubelet[serverTLSBootstrap] == true
-	return engine.Sequence{resource.If(asks, p.ServingCertificate(h)), engine.Funcs{
+	return engine.Sequence{resource.If(p.AsksForCertificate(h.Node, p.live), p.ServingCertificate(h)), engine.Funcs{
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 			if fault := p.KubeletFault(ctx, h, true); fault != nil {
 				return []engine.Change{{Kind: "service", Name: "kubelet", Summary: "must become healthy: " + fault.Error()}}, nil
@@ -117,8 +115,6 @@ func (p *convergence) awaitKubelet(h *host.Host) engine.Action {
 		OnApply: func(ctx context.Context, _ []engine.Change) error { return await(ctx) },
 	}}
 }
-
-const serverTLSBootstrap = "serverTLSBootstrap"
 
 // storeSettings updates what joining nodes and later upgrades read, unless the members were left with their old settings.
 func (p *convergence) storeSettings(members []*engine.Step) *engine.Step {

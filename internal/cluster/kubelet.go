@@ -70,6 +70,14 @@ func ReachesKubelet(ctx context.Context, h *host.Host) error {
 	return reachKubelet(ctx, client, h)
 }
 
+// AsksForCertificate reports whether a node's kubelet has the cluster sign its serving certificate. If not, a request
+// in its name is left over from an earlier setting, and Kubernetes deletes it within a day.
+func (c *Cluster) AsksForCertificate(node inventory.Node, live *Live) bool {
+	const key = "serverTLSBootstrap"
+	return kubeadmconfig.KubeletPatch(c.Inventory, node, false)[key] == true ||
+		c.Inventory.Services.Kubelet[key] == true || live != nil && live.Kubelet[key] == true
+}
+
 // ServingCertificate approves a node's requests for a serving certificate, such as a renewal.
 func (c *Cluster) ServingCertificate(h *host.Host) engine.Action {
 	return engine.Funcs{

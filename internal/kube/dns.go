@@ -31,6 +31,16 @@ func isDNS(pod corev1.Pod) bool {
 	return pod.Namespace == metav1.NamespaceSystem && pod.Labels[dnsLabel] == dnsLabelValue
 }
 
+// DNSIsDown reports whether cluster DNS has pods on nodes, and none of them is ready.
+func (c *Client) DNSIsDown(ctx context.Context) (bool, error) {
+	list, err := c.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: dnsLabel + "=" + dnsLabelValue})
+	if err != nil {
+		return false, fmt.Errorf("listing the pods of cluster DNS: %w", err)
+	}
+	placed := slices.ContainsFunc(list.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" })
+	return placed && !slices.ContainsFunc(list.Items, serving), nil
+}
+
 // moveDNS stands in for the budget that cluster DNS lacks: it evicts one replica at a time, and never the last
 // ready one while another may yet start elsewhere. It returns nil when the rest of the drain may go ahead.
 func (d *draining) moveDNS(ctx context.Context) error {

@@ -54,6 +54,7 @@ func assess(head document, c *cluster.Cluster, seen observation) *Status {
 		a.judgeBalancers()
 		a.judgeKubelets()
 		a.judgeNodes()
+		a.judgeDNS()
 	}
 	a.Well = a.Installed && len(a.Problems) == 0
 	return a.Status
@@ -288,7 +289,11 @@ func (a assessment) judgeNodes() {
 func (a assessment) judgeKubelets() {
 	for _, h := range cluster.Members(a.cluster.Nodes()) {
 		// A kubelet asks for its next serving certificate with at least a tenth of the old one's life left.
-		due, objections := a.cluster.SortServingRequests(h.Node, a.seen.requests[h.Name])
+		var pending []kube.ServingRequest
+		if a.cluster.AsksForCertificate(h.Node, a.seen.live) {
+			pending = a.seen.requests[h.Name]
+		}
+		due, objections := a.cluster.SortServingRequests(h.Node, pending)
 		if len(due) > 0 {
 			a.Problem(h.Name, "its kubelet waits for a serving certificate, without which logs and exec fail", runApply)
 		}
@@ -298,5 +303,12 @@ func (a assessment) judgeKubelets() {
 		if fault := a.seen.hosts[h.Name].kubelet; fault != nil {
 			a.Problem(h.Name, fault.Error(), "read `journalctl -u kubelet` on the host")
 		}
+	}
+}
+
+func (a assessment) judgeDNS() {
+	if a.seen.dnsDown {
+		a.Problem("", "no pod of cluster DNS is ready",
+			"read `kubectl -n kube-system describe pods -l k8s-app=kube-dns`; if their containers are ready, restart their kubelets")
 	}
 }

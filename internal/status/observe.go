@@ -31,6 +31,7 @@ type observation struct {
 	holders  map[netip.Addr][]string
 	journal  cluster.Journal
 	takenOut []string
+	dnsDown  bool
 	requests map[string][]kube.ServingRequest // pending, by node
 	// failures are the readings that could not be taken.
 	failures preflight.Report
@@ -70,6 +71,9 @@ func observe(ctx context.Context, c *cluster.Cluster) observation {
 		client, err := c.API(ctx)
 		if err == nil {
 			seen.requests, err = client.PendingServingRequests(ctx)
+		}
+		if err == nil {
+			seen.dnsDown, err = client.DNSIsDown(ctx)
 		}
 		if err != nil {
 			seen.failures.Problem("", err.Error(), "")

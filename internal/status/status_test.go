@@ -21,6 +21,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
+	"installer/internal/kube"
 )
 
 // scene is a cluster that is well, for a test to spoil.
@@ -124,12 +125,17 @@ func TestVerdicts(t *testing.T) {
 		"unreachable": {func(s *scene) {
 			s.Absent, s.Hosts = []cluster.Absent{{Node: s.Hosts[2].Node, Err: errors.New("no route")}}, s.Hosts[:2]
 		}, false, []string{"Ready, unreachable", "w1: no route", "remove-node"}},
-		"unlisted":       {func(s *scene) { s.Hosts, s.Inventory.Nodes = s.Hosts[:2], s.Inventory.Nodes[:2] }, true, []string{"Ready, unlisted", "Warnings:"}},
-		"user's cordon":  {func(s *scene) { cordon(s, nil) }, true, []string{"w1: is cordoned"}},
-		"our cordon":     {func(s *scene) { cordon(s, ours) }, false, []string{"cordoned by the installer", "installer apply"}},
-		"older kubelet":  {func(s *scene) { s.live.Nodes["w1"].Status.NodeInfo.KubeletVersion = "v1.30.3" }, false, []string{"runs kubelet v1.30.3"}},
-		"backend down":   {func(s *scene) { s.hosts["lb"].backends[0].Up = false }, false, []string{"cp1 down", "fails its health check"}},
-		"crash loop":     {func(s *scene) { s.hosts["w1"] = hostView{kubelet: kubelet.ErrKeepsExiting} }, false, []string{"w1", "keeps exiting"}},
+		"unlisted":                    {func(s *scene) { s.Hosts, s.Inventory.Nodes = s.Hosts[:2], s.Inventory.Nodes[:2] }, true, []string{"Ready, unlisted", "Warnings:"}},
+		"user's cordon":               {func(s *scene) { cordon(s, nil) }, true, []string{"w1: is cordoned"}},
+		"our cordon":                  {func(s *scene) { cordon(s, ours) }, false, []string{"cordoned by the installer", "installer apply"}},
+		"older kubelet":               {func(s *scene) { s.live.Nodes["w1"].Status.NodeInfo.KubeletVersion = "v1.30.3" }, false, []string{"runs kubelet v1.30.3"}},
+		"backend down":                {func(s *scene) { s.hosts["lb"].backends[0].Up = false }, false, []string{"cp1 down", "fails its health check"}},
+		"crash loop":                  {func(s *scene) { s.hosts["w1"] = hostView{kubelet: kubelet.ErrKeepsExiting} }, false, []string{"w1", "keeps exiting"}},
+		"no DNS":                      {func(s *scene) { s.dnsDown = true }, false, []string{"no pod of cluster DNS is ready"}},
+		"a request that is left over": {func(s *scene) { s.requests = map[string][]kube.ServingRequest{"w1": {{}}} }, true, []string{"!request"}},
+		"a request that is meant": {func(s *scene) {
+			s.requests, s.live.Kubelet = map[string][]kube.ServingRequest{"w1": {{}}}, map[string]any{"serverTLSBootstrap": true}
+		}, false, []string{"w1", "is not approved"}},
 		"no socket":      {func(s *scene) { s.hosts["lb"] = hostView{} }, true, []string{"no runtime socket"}},
 		"haproxy is off": {func(s *scene) { s.Host("lb").Facts.Listeners = nil }, false, []string{"haproxy is not running"}},
 		"VIP not held":   {func(s *scene) { s.holders[s.Inventory.VIPs[0].IP] = nil }, false, []string{"holds 192.0.2.250"}},
