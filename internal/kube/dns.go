@@ -31,14 +31,18 @@ func isDNS(pod corev1.Pod) bool {
 	return pod.Namespace == metav1.NamespaceSystem && pod.Labels[dnsLabel] == dnsLabelValue
 }
 
+func (c *Client) dnsPods(ctx context.Context) ([]corev1.Pod, error) {
+	return c.podsOf(ctx, metav1.NamespaceSystem, &metav1.LabelSelector{MatchLabels: map[string]string{dnsLabel: dnsLabelValue}})
+}
+
 // DNSIsDown reports whether cluster DNS has pods on nodes, and none of them is ready.
 func (c *Client) DNSIsDown(ctx context.Context) (bool, error) {
-	list, err := c.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: dnsLabel + "=" + dnsLabelValue})
+	pods, err := c.dnsPods(ctx)
 	if err != nil {
 		return false, fmt.Errorf("listing the pods of cluster DNS: %w", err)
 	}
-	placed := slices.ContainsFunc(list.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" })
-	return placed && !slices.ContainsFunc(list.Items, serving), nil
+	placed := slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" })
+	return placed && !slices.ContainsFunc(pods, serving), nil
 }
 
 // moveDNS stands in for the budget that cluster DNS lacks: it evicts one replica at a time, and never the last
@@ -46,7 +50,7 @@ func (c *Client) DNSIsDown(ctx context.Context) (bool, error) {
 func (d *draining) moveDNS(ctx context.Context) error {
 	d.dnsTurn.Lock()
 	defer d.dnsTurn.Unlock()
-	pods, err := d.podsOf(ctx, metav1.NamespaceSystem, &metav1.LabelSelector{MatchLabels: map[string]string{dnsLabel: dnsLabelValue}})
+	pods, err := d.dnsPods(ctx)
 	if err != nil {
 		return err
 	}
