@@ -3,15 +3,15 @@
 
 # Image tags are those of the newest patch that was examined; they move within a minor.
 releases:
-  - {minor: 29, patch: 15, etcd: 3.5.16-0, coredns: v1.11.1, pause: "3.9", crictl: v1.29.0, containerdMinimum: 1.6.0, containerdRecommended: 1.7.11}
-  - {minor: 30, patch: 14, etcd: 3.5.15-0, coredns: v1.11.3, pause: "3.9", crictl: v1.30.1, containerdMinimum: 1.6.0, containerdRecommended: 1.7.13}
-  - {minor: 31, patch: 14, etcd: 3.5.24-0, coredns: v1.11.3, pause: "3.10", crictl: v1.31.1, containerdMinimum: 1.6.0, containerdRecommended: 1.7.20}
-  - {minor: 32, patch: 13, etcd: 3.5.24-0, coredns: v1.11.3, pause: "3.10", crictl: v1.32.0, containerdMinimum: 1.6.0, containerdRecommended: 1.7.24}
-  - {minor: 33, patch: 13, etcd: 3.5.24-0, coredns: v1.12.0, pause: "3.10", crictl: v1.33.0, containerdMinimum: 1.6.0, containerdRecommended: 1.7.24}
-  - {minor: 34, patch: 9, etcd: 3.6.5-0, coredns: v1.12.1, pause: 3.10.1, crictl: v1.34.0, containerdMinimum: 1.6.0, containerdRecommended: 1.7.28}
-  - {minor: 35, patch: 12, etcd: 3.6.6-0, coredns: v1.13.1, pause: 3.10.1, crictl: v1.35.0, containerdMinimum: 1.6.0, containerdRecommended: 1.7.28}
-  - {minor: 36, patch: 8, etcd: 3.6.8-0, coredns: v1.14.2, pause: 3.10.2, crictl: v1.36.0, containerdMinimum: 1.6.0, containerdRecommended: 2.2.0}
-  - {minor: 37, patch: 4, etcd: 3.7.0-0, coredns: v1.14.6, pause: 3.10.2, crictl: v1.37.0, containerdMinimum: 1.6.0, containerdRecommended: 2.2.0}
+  - {minor: 29, patch: 15, etcd: 3.5.16-0, coredns: v1.11.1, pause: "3.9", crictl: v1.29.0}
+  - {minor: 30, patch: 14, etcd: 3.5.15-0, coredns: v1.11.3, pause: "3.9", crictl: v1.30.1}
+  - {minor: 31, patch: 14, etcd: 3.5.24-0, coredns: v1.11.3, pause: "3.10", crictl: v1.31.1}
+  - {minor: 32, patch: 13, etcd: 3.5.24-0, coredns: v1.11.3, pause: "3.10", crictl: v1.32.0}
+  - {minor: 33, patch: 13, etcd: 3.5.24-0, coredns: v1.12.0, pause: "3.10", crictl: v1.33.0}
+  - {minor: 34, patch: 9, etcd: 3.6.5-0, coredns: v1.12.1, pause: 3.10.1, crictl: v1.34.0}
+  - {minor: 35, patch: 12, etcd: 3.6.6-0, coredns: v1.13.1, pause: 3.10.1, crictl: v1.35.0}
+  - {minor: 36, patch: 8, etcd: 3.6.8-0, coredns: v1.14.2, pause: 3.10.2, crictl: v1.36.0}
+  - {minor: 37, patch: 4, etcd: 3.7.0-0, coredns: v1.14.6, pause: 3.10.2, crictl: v1.37.0}
 
 defaultMinor: 34
 kubeadmV1beta4: {from: 31}
@@ -137,14 +137,6 @@ etcdSeries:
 kubeadmEtcdFlags: [experimental-initial-corrupt-check, experimental-watch-progress-notify-interval]
 
 downloads:
-  containerd:
-    version: 2.3.8
-    url: https://github.com/containerd/containerd/releases/download/v2.3.8/containerd-static-2.3.8-linux-${arch}.tar.gz
-    checksumURL: https://github.com/containerd/containerd/releases/download/v2.3.8/containerd-static-2.3.8-linux-${arch}.tar.gz.sha256sum
-  runc:
-    version: 1.4.5
-    url: https://github.com/opencontainers/runc/releases/download/v1.4.5/runc.${arch}
-    checksumURL: https://github.com/opencontainers/runc/releases/download/v1.4.5/runc.sha256sum
   cni:
     version: 1.9.1
     url: https://github.com/containernetworking/plugins/releases/download/v1.9.1/cni-plugins-linux-${arch}-v1.9.1.tgz

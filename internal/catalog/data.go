@@ -18,10 +18,9 @@ func (s *span) holds(m Minor) bool { return s != nil && m >= s.From && (s.Gone =
 
 type tables struct {
 	Releases []struct {
-		Minor                                    Minor
-		Patch                                    int
-		Etcd, CoreDNS, Pause, Crictl             string
-		ContainerdMinimum, ContainerdRecommended string
+		Minor                        Minor
+		Patch                        int
+		Etcd, CoreDNS, Pause, Crictl string
 	}
 	DefaultMinor                                        Minor
 	KubeadmV1beta4, RefusesCgroupV1, KubeletAlwaysLocal *span
@@ -48,7 +47,7 @@ type tables struct {
 	FirstWith        map[string]Minor
 	EtcdSeries       []etcdSeries
 	KubeadmEtcdFlags []string
-	Downloads        struct{ Containerd, Runc, CNI Download }
+	Downloads        struct{ CNI Download }
 }
 
 var data = embedded[*tables](source)

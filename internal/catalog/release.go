@@ -22,9 +22,6 @@ type Release struct {
 	// Etcd, CoreDNS and Pause are image tags of a late patch. Only a node's kubeadm knows those of its own patch.
 	Etcd, CoreDNS, Pause string
 	Crictl               string
-	// ContainerdMinimum is the oldest containerd that the kubelet can work with.
-	ContainerdMinimum     string
-	ContainerdRecommended string
 	// RefusesCgroupV1 says that the kubelet needs failCgroupV1: false on such a host.
 	RefusesCgroupV1 bool
 	// KubeletAlwaysLocal says that a control plane's kubelet uses its own API server whatever the gates.
@@ -47,7 +44,6 @@ func Of(minor Minor) Release {
 		release := Release{
 			Minor: minor, Newest: Version{Minor: minor, Patch: row.Patch}, KubeadmAPI: "v1beta3",
 			Etcd: row.Etcd, CoreDNS: row.CoreDNS, Pause: row.Pause, Crictl: row.Crictl,
-			ContainerdMinimum: row.ContainerdMinimum, ContainerdRecommended: row.ContainerdRecommended,
 			RefusesCgroupV1: t.RefusesCgroupV1.holds(minor), KubeletAlwaysLocal: t.KubeletAlwaysLocal.holds(minor),
 			UpgradeVerifiesSystem: t.UpgradeVerifiesSystem.holds(minor), Phases: map[Command][]string{},
 		}
@@ -87,12 +83,6 @@ type Download struct {
 	// ChecksumURL holds lines of a SHA-256 and a file name, and may list several files.
 	ChecksumURL string
 }
-
-// ContainerdArchive returns the static containerd build, whose archive holds a bin folder.
-func ContainerdArchive() Download { return data().Downloads.Containerd }
-
-// RuncBinary returns the runc that goes with ContainerdArchive.
-func RuncBinary() Download { return data().Downloads.Runc }
 
 // CNIPlugins returns the archive of the reference CNI plugins.
 func CNIPlugins() Download { return data().Downloads.CNI }

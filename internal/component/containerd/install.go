@@ -48,16 +48,16 @@ func Version(ctx context.Context, h *host.Host) (string, error) {
 // Advice says whether a minor's kubelet can use a containerd, and what to tell the user if it is too old or below
 // the recommended version.
 func Advice(containerd string, minor catalog.Minor) (warning string, usable bool) {
-	release := catalog.Of(minor)
+	release := catalog.ContainerdFor(minor)
 	found, err := version.ParseGeneric(versionNumber.FindString(containerd))
 	below := func(limit string) bool { return limit != "" && found.LessThan(version.MustParseGeneric(limit)) }
 	switch {
 	case err != nil:
 		return fmt.Sprintf("%q is not a containerd version", containerd), false
-	case below(release.ContainerdMinimum):
-		return fmt.Sprintf("containerd %s is too old for Kubernetes %s, which needs %s or later", found, minor, release.ContainerdMinimum), false
-	case below(release.ContainerdRecommended):
-		return fmt.Sprintf("containerd %s works with Kubernetes %s, but %s or later is recommended", found, minor, release.ContainerdRecommended), true
+	case below(release.Minimum):
+		return fmt.Sprintf("containerd %s is too old for Kubernetes %s, which needs %s or later", found, minor, release.Minimum), false
+	case below(release.Recommended):
+		return fmt.Sprintf("containerd %s works with Kubernetes %s, but %s or later is recommended", found, minor, release.Recommended), true
 	}
 	return "", true
 }
@@ -151,7 +151,7 @@ func (i *install) Apply(ctx context.Context, changes []engine.Change) error {
 	}
 	if err := i.fromUpstream(ctx); err != nil {
 		return fmt.Errorf("the host's repositories have no containerd %s or later, so it comes from upstream: %w",
-			catalog.Of(i.minor).ContainerdMinimum, err)
+			catalog.ContainerdFor(i.minor).Minimum, err)
 	}
 	return nil
 }
