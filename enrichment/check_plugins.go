@@ -256,7 +256,10 @@ func (c checker) checkCalico(n *doc.Node) {
 	}
 	reflects := func(node inventory.Node) bool { return node.Labels["route-reflector"] == "True" }
 	if !calico.FullMesh && len(calico.Peers) == 0 && !slices.ContainsFunc(c.cluster.Nodes, reflects) {
-		c.warn(n.Get("fullmesh"), "no node has the label route-reflector: True and there are no globalBgpPeers, so the nodes learn no routes")
+		c.warn(n.Get("fullmesh"), "no node has the label route-reflector: True and there are no globalBgpPeers, so the nodes learn no routes over BGP")
+	}
+	if backend := n.Get("env", "CALICO_NETWORKING_BACKEND"); backend.String() == "vxlan" && (calico.Mode != "vxlan" || calico.WantsBGP()) {
+		c.warn(backend, "this turns BGP off, which another setting needs: mode, fullmesh, announceServices, defaultAsNumber or globalBgpPeers")
 	}
 }
 

@@ -52,7 +52,7 @@ func TestPluginsLoadAgainFromTheirPrintedForm(t *testing.T) {
 		enabled := loaded.Cluster.Plugins.Enabled
 		calico := enabled[0].Steps
 		got := fmt.Sprintln(enabled[1].Name, calico[0].Shell.Commands, calico[1].Kind, calico[2].Expect["pods"].List[0].Name, enabled[2].Steps[0].File.Source)
-		if got != "kubernetes-dashboard [echo 1430] builtin a /site/t.j2\n" {
+		if got != "kubernetes-dashboard [echo 0] builtin a /site/t.j2\n" {
 			t.Error(got)
 		}
 	}

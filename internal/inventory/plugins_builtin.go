@@ -29,7 +29,8 @@ type BuiltinChart struct {
 	Values map[string]any `json:"values"`
 }
 
-// Calico is the default pod network.
+// Calico is the default pod network. Where the file does not set Mode, CrossSubnet or MTU, these are the values for
+// a new cluster, and a running one may have others.
 type Calico struct {
 	Builtin
 	Mode             string          `json:"mode"`
@@ -47,6 +48,12 @@ type Calico struct {
 	CNI              CalicoCNI       `json:"cni"`
 	Flexvol          map[string]any  `json:"flexvol"`
 	APIServer        CalicoAPIServer `json:"apiserver"`
+}
+
+// WantsBGP reports whether a setting has no effect without BGP.
+func (c Calico) WantsBGP() bool {
+	const calicosOwnAS = 64512
+	return !c.FullMesh || c.AnnounceServices || len(c.Peers) > 0 || c.ASNumber != calicosOwnAS
 }
 
 // BGPPeer is a router.

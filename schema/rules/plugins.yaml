@@ -154,10 +154,10 @@
               <<: *installation
               procedures: {type: array, description: 'Steps as in a plugin of your own. The item ''<<'': merge keeps the built-in ones.'}
         install: {<<: *flag, description: 'Chooses it as the pod network. With false and no other, you bring your own.', x-default: 'true unless routed, cilium or flannel is chosen'}
-        mode: {type: string, title: mode, enum: [ipip, vxlan, none], default: ipip, description: 'The encapsulation. IPv6 has no ipip, and is routed natively in that mode.'}
-        crossSubnet: {<<: *flag, default: true, description: Encapsulates only between nodes of different subnets.}
+        mode: {type: string, title: mode, enum: [ipip, vxlan, none], default: vxlan, description: 'The encapsulation. Only vxlan needs no BGP. IPv6 has no ipip, and is routed natively in that mode. Without the key, a running cluster keeps its own.'}
+        crossSubnet: {<<: *flag, default: false, description: 'Encapsulates only between nodes of different subnets. Without the key, a running cluster keeps its own.'}
         natOutgoing: {<<: *flag, default: true, description: Masquerades what pods send out of the cluster.}
-        mtu: {<<: &mtu {type: integer, minimum: 0, maximum: 65535}, default: 1430, description: 'The MTU of pods and tunnels. With 0, Calico detects it.'}
+        mtu: {<<: &mtu {type: integer, minimum: 0, maximum: 65535}, default: 0, description: 'The MTU of pods and tunnels. With 0, Calico detects it. Without the key, a running cluster keeps its own.'}
         fullmesh: {<<: *flag, default: true, description: 'Peers every node with every other. With false, they peer with the nodes that have the label route-reflector: True.'}
         announceServices: {<<: *flag, default: false, description: Announces serviceSubnet over BGP.}
         defaultAsNumber: {<<: &asNumber {type: integer, minimum: 1, maximum: 4294967295}, default: 64512, description: The nodes' AS number.}

@@ -40,7 +40,7 @@ func TestPluginsAgainstAPI(t *testing.T) {
 
 	first := fmt.Sprintf(calico+localPath+own, 1400, "hunter1")
 	a.converge(first, "DaemonSet kube-system/calico-node create")
-	a.want("apis/crd.projectcalico.org/v1/ippools/default-ipv4-ippool", `"cidr":"10.77.0.0/16"`, `"ipipMode":"CrossSubnet"`)
+	a.want("apis/crd.projectcalico.org/v1/ippools/default-ipv4-ippool", `"cidr":"10.77.0.0/16"`, `"ipipMode":"Never"`, `"vxlanMode":"Always"`)
 	a.want("api/v1/namespaces/kube-system/configmaps/calico-config", `"veth_mtu":"1400"`, `\"mtu\": __CNI_MTU__`)
 	a.want("apis/apps/v1/namespaces/kube-system/daemonsets/calico-node", "mirror.test:5000/calico/node:v3.32.1", "kubernetes-internal-ip")
 	a.want("apis/apps/v1/namespaces/kube-system/deployments/calico-typha", "mirror.test:5000/calico/typha:v3.32.1")

@@ -94,6 +94,19 @@ func (a *api) get(ctx context.Context, place owned) (object, error) {
 	return live.Object, nil
 }
 
+// list returns the objects of a place's kind, and none if the cluster does not have the kind.
+func (a *api) list(ctx context.Context, place owned) ([]object, error) {
+	list, err := a.at(place).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	objects := make([]object, len(list.Items))
+	for i, item := range list.Items {
+		objects[i] = item.Object
+	}
+	return objects, nil
+}
+
 // head is get for the metadata alone.
 func (a *api) head(ctx context.Context, place owned) (*metav1.PartialObjectMetadata, error) {
 	objects := a.metadata.Resource(place.resource()).Namespace(place.Namespace)

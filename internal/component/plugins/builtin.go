@@ -27,7 +27,7 @@ func (p *plugin) builtin() []step {
 	all := p.set.inv.Plugins
 	switch p.Name {
 	case "calico":
-		return p.calico(all.Calico)
+		return p.calico(all.Calico.APIServer)
 	case "cilium":
 		return []step{p.chart(all.Cilium.BuiltinRelease, privileged, ciliumValues(p.set.inv), all.Cilium.Values)}
 	case "flannel":

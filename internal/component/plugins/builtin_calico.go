@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,6 +20,7 @@ import (
 const (
 	calicoCRDs = "crd.projectcalico.org/v1"
 	typhaName  = "calico-typha"
+	typhaPort  = 5473
 	// internalAddress makes Calico take the Node's InternalIP. Its default, the first address found, may be a VIP.
 	internalAddress = "kubernetes-internal-ip"
 )
@@ -29,11 +31,13 @@ type calicoSite struct {
 	Pods       subnets
 	Services   []netip.Prefix
 	Reflectors []string
+	// NoBIRD is left out where it is false, so that the inputs of a Calico with BIRD are those that are on record.
+	NoBIRD bool `json:",omitempty"`
 }
 
-func (p *plugin) calico(settings inventory.Calico) []step {
-	inv, server := p.set.inv, settings.APIServer
-	site := &calicoSite{Calico: settings, Pods: podSubnets(inv), Services: inv.ServiceSubnets()}
+func newCalicoSite(inv *inventory.Cluster, running *calicoRouting) *calicoSite {
+	site := &calicoSite{Calico: inv.Plugins.Calico, Pods: podSubnets(inv), Services: inv.ServiceSubnets()}
+	site.settleRouting(inv, running)
 	site.APIServer = inventory.CalicoAPIServer{}
 	if !site.Typha.Enabled {
 		site.Typha = inventory.Typha{} // so that a new node changes nothing
@@ -43,6 +47,12 @@ func (p *plugin) calico(settings inventory.Calico) []step {
 			site.Reflectors = append(site.Reflectors, node.Name)
 		}
 	}
+	return site
+}
+
+func (p *plugin) calico(server inventory.CalicoAPIServer) []step {
+	site := newCalicoSite(p.set.inv, p.set.routing)
+	p.routing = &calicoRouting{Mode: site.Mode, CrossSubnet: site.CrossSubnet, MTU: site.MTU, BIRD: !site.NoBIRD}
 	steps := []step{tailored(&site.Builtin, site.tailor, site)}
 	if server.Enabled {
 		steps = append(steps, &manifestStep{
@@ -68,7 +78,11 @@ func (c *calicoSite) tailor(m *manifest) {
 		}
 	}
 	env := c.env()
-	setEnv(m.shape(daemons, c.Node), env)
+	agent := m.shape(daemons, c.Node)
+	setEnv(agent, agentEnv(env))
+	if c.NoBIRD {
+		dropBIRD(config, agent)
+	}
 	m.shape(m.find("Deployment", "calico-kube-controllers"), c.Controllers)
 
 	config.set(strconv.Itoa(c.MTU), "data", "veth_mtu")
@@ -78,7 +92,36 @@ func (c *calicoSite) tailor(m *manifest) {
 	restartWith(daemons, config)
 	addPools(m, env)
 	c.addBGP(m)
+	m.add(daemons) // last, so that its pods start with the pools and Typha in place
 }
+
+// agentEnv leaves out the pools' ranges where calico-node is to make no pool, since it exits when it is given both.
+func agentEnv(env fields) fields {
+	env = maps.Clone(env)
+	if strings.EqualFold(overlay.Get[string](env, "NO_DEFAULT_POOLS"), "true") {
+		delete(env, poolVariable("ipv4", "CIDR"))
+		delete(env, poolVariable("ipv6", "CIDR"))
+	}
+	return env
+}
+
+// dropBIRD has Felix alone route between the nodes. A probe that still asked for BIRD would never pass.
+func dropBIRD(config object, agent fields) {
+	config.set("vxlan", "data", "calico_backend")
+	for _, probe := range []string{"livenessProbe", "readinessProbe"} {
+		if exec := overlay.Get[fields](agent, probe, "exec"); exec != nil {
+			exec["command"] = slices.DeleteFunc(overlay.Get[[]any](exec, "command"), func(word any) bool {
+				return strings.HasPrefix(fmt.Sprint(word), "-bird")
+			})
+		}
+	}
+}
+
+func poolVariable(family, key string) string {
+	return "CALICO_" + strings.ToUpper(family) + "POOL_" + key
+}
+
+func poolName(family string) string { return "default-" + family + "-ippool" }
 
 // env describes each family's pool to calico-node. The pools themselves follow it, so the user's variables count for both.
 func (c *calicoSite) env() fields {
@@ -92,7 +135,7 @@ func (c *calicoSite) env() fields {
 		return "Always"
 	}
 	family := func(name, address, subnet string) {
-		pool := "CALICO_" + strings.ToUpper(name) + "POOL_"
+		pool := poolVariable(name, "")
 		if pools := overlay.Get[[]any](c.CNI.IPAM[name], name+"_pools"); len(pools) > 0 && strings.Contains(fmt.Sprint(pools[0]), "/") {
 			subnet = fmt.Sprint(pools[0])
 		}
@@ -110,6 +153,15 @@ func (c *calicoSite) env() fields {
 	}
 	if c.Typha.Enabled {
 		env["FELIX_TYPHAK8SSERVICENAME"] = fields{"configMapKeyRef": fields{"name": "calico-config", "key": "typha_service_name"}}
+	}
+	if c.NoBIRD {
+		env["CLUSTER_TYPE"] = "k8s"
+	}
+	// A pool has one encapsulation, so the one that a variable asks for takes the place of the mode's.
+	for ours, theirs := range map[string]string{"VXLAN": "IPIP", "IPIP": "VXLAN"} {
+		if encapsulates(c.Env[poolVariable("ipv4", theirs)]) {
+			env[poolVariable("ipv4", ours)] = "Never"
+		}
 	}
 	maps.Copy(env, c.Env)
 	return env
@@ -140,7 +192,7 @@ func (c *calicoSite) configureCNI(config fields) {
 func addPools(m *manifest, env fields) {
 	for _, family := range []string{"ipv4", "ipv6"} {
 		value := func(key string) string {
-			return overlay.Get[string](env, "CALICO_"+strings.ToUpper(family)+"POOL_"+key)
+			return overlay.Get[string](env, poolVariable(family, key))
 		}
 		if value("CIDR") == "" {
 			continue
@@ -153,7 +205,7 @@ func addPools(m *manifest, env fields) {
 		if spec["blockSize"] = size; err != nil {
 			spec["blockSize"] = map[string]int{"ipv4": 26, "ipv6": 122}[family]
 		}
-		m.add(newObject(calicoCRDs, "IPPool", "", "default-"+family+"-ippool", fields{"spec": spec}))
+		m.add(newObject(calicoCRDs, "IPPool", "", poolName(family), fields{"spec": spec}))
 	}
 }
 
@@ -195,7 +247,7 @@ func (c *calicoSite) addTypha(m *manifest, config object, image string) {
 	probe := func(path string) fields {
 		return fields{"httpGet": fields{"host": "localhost", "port": 9098, "path": path}, "periodSeconds": 10, "timeoutSeconds": 10, "failureThreshold": 9}
 	}
-	add("v1", "Service", fields{"selector": labels, "ports": []fields{{"name": typhaName, "port": 5473, "protocol": "TCP", "targetPort": typhaName}}})
+	add("v1", "Service", fields{"selector": labels, "ports": []fields{{"name": typhaName, "port": typhaPort, "protocol": "TCP", "targetPort": typhaName}}})
 	add("policy/v1", "PodDisruptionBudget", fields{"maxUnavailable": 1, "selector": fields{"matchLabels": labels}})
 	add("apps/v1", "Deployment", fields{
 		"replicas": c.Typha.Replicas, "selector": fields{"matchLabels": labels},
@@ -207,7 +259,7 @@ func (c *calicoSite) addTypha(m *manifest, config object, image string) {
 			"nodeSelector": fields{"kubernetes.io/os": "linux"}, "serviceAccountName": "calico-node", "priorityClassName": "system-cluster-critical",
 			"securityContext": fields{"fsGroup": 65534},
 			"containers": []fields{{
-				"name": typhaName, "image": image, "ports": []fields{{"name": typhaName, "containerPort": 5473, "protocol": "TCP"}},
+				"name": typhaName, "image": image, "ports": []fields{{"name": typhaName, "containerPort": typhaPort, "protocol": "TCP"}},
 				"envFrom":       []fields{{"configMapRef": fields{"name": "kubernetes-services-endpoint", "optional": true}}},
 				"livenessProbe": probe("/liveness"), "readinessProbe": probe("/readiness"),
 				"securityContext": fields{"runAsNonRoot": true, "allowPrivilegeEscalation": false},

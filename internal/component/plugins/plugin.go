@@ -33,6 +33,8 @@ type plugin struct {
 	images map[string]string
 	// generated holds the keys that the plugin has made for itself.
 	generated map[string]string
+	// routing is what Calico is given, and nil for any other plugin.
+	routing *calicoRouting
 }
 
 func newPlugin(set *Set, declared inventory.Plugin) *plugin {

@@ -44,6 +44,8 @@ type record struct {
 	// Variables are those of out_vars, and Generated the keys that a built-in plugin has made for itself.
 	Variables map[string]string `json:"variables,omitempty"`
 	Generated map[string]string `json:"generated,omitempty"`
+	// Routing is what Calico was last given. An earlier release has not recorded it.
+	Routing *calicoRouting `json:"routing,omitempty"`
 }
 
 // owned is an object of a plugin.

@@ -32,6 +32,7 @@ func (r *run) all(ctx context.Context) error {
 	}
 	r.set.records[r.Name], r.patience = r.stored, map[string]time.Duration{}
 	r.stored.Network, r.stored.Priority, r.stored.Generated = r.Network, r.Priority, r.generated
+	r.stored.Routing = r.routing
 	if r.changed {
 		r.stored.Inputs = ""
 	}

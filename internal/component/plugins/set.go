@@ -43,6 +43,8 @@ type Set struct {
 	following bool
 	// planned holds the version that Following has last given each plugin.
 	planned map[string]string
+	// routing is that of the Calico that the cluster has, if it has one.
+	routing *calicoRouting
 
 	// turn is held while a plugin is checked or changed. They share records and variables, and a plan checks all at once.
 	turn    sync.Mutex
@@ -70,15 +72,17 @@ func New(inv *inventory.Cluster, cluster Cluster) *Set {
 	return s
 }
 
-// Read learns what the cluster has recorded of its plugins.
+// Read learns what the cluster has recorded of its plugins, and what it keeps where the inventory does not say.
 func (s *Set) Read(ctx context.Context) error {
 	client, err := s.API(ctx)
 	if err != nil {
 		return err
 	}
 	s.founding = false
-	s.records, err = readRecords(ctx, client)
-	return err
+	if s.records, err = readRecords(ctx, client); err != nil {
+		return err
+	}
+	return s.readRouting(ctx)
 }
 
 // Following returns those of the cluster's plugins whose version follows Kubernetes, and is another in the next inventory
@@ -86,6 +90,7 @@ func (s *Set) Read(ctx context.Context) error {
 func (s *Set) Following(next *inventory.Cluster) *Set {
 	moved := New(next, s.Cluster)
 	moved.founding, moved.following, moved.records = false, true, s.records
+	moved.keep(s.routing)
 	moved.plugins = slices.DeleteFunc(moved.plugins, func(p *plugin) bool {
 		r := s.records[p.Name]
 		if r == nil || next.Typed["plugins."+p.Name+".version"] || cmp.Or(s.planned[p.Name], r.Version) == p.Version {
