@@ -19,6 +19,7 @@ func (e *enricher) checkVersion() {
 	if minor == 0 {
 		return
 	}
+	e.checkSupport()
 	e.checkGates()
 	if minor < catalog.FirstV1beta4() {
 		e.checkV1beta3(e.service("kubeadm"), schemaRule("services", "kubeadm"))
@@ -61,6 +62,19 @@ func (e *enricher) checkVersion() {
 	e.checkPinnedSources()
 }
 
+// checkSupport warns of a minor that gets no more fixes.
+func (e *enricher) checkSupport() {
+	release := catalog.Of(e.version.Minor)
+	if !release.Ended(e.options.Today) {
+		return
+	}
+	advice := "a newer installer knows the supported versions"
+	if i := slices.IndexFunc(catalog.Minors(), func(m catalog.Minor) bool { return !catalog.Of(m).Ended(e.options.Today) }); i >= 0 {
+		advice = fmt.Sprintf("the oldest supported version is %s", catalog.Minors()[i])
+	}
+	e.warn(e.service("kubeadm", "kubernetesVersion"), "Kubernetes %s gets no more fixes, as its support ended on %s; %s", release.Minor, release.Ends, advice)
+}
+
 func (e *enricher) unknownHere(holder *doc.Node, key, format string, args ...any) {
 	if e.leavesOut(holder.Get(key), true, fmt.Sprintf(format, args...), "remove it") {
 		holder.Delete(key)
@@ -69,11 +83,15 @@ func (e *enricher) unknownHere(holder *doc.Node, key, format string, args ...any
 
 // leavesOut deals with a value that the version cannot take, and reports whether the run goes on without it.
 func (e *enricher) leavesOut(n *doc.Node, atKey bool, why, fix string) bool {
-	if !e.options.Passing && !e.refused[n] {
+	passing := e.options.Passing || e.provisional()
+	if !passing && !e.refused[n] {
+		if e.defaulted {
+			fix += ", or set kubernetesVersion if the cluster runs another than the default"
+		}
 		message := fmt.Sprintf("%s, and the version is %s; %s", why, e.version, fix)
 		e.report(schema.Problem{Node: n, AtKey: atKey, Message: message, Warning: e.options.Rescue})
 	}
-	return e.options.Passing || e.options.Rescue
+	return passing || e.options.Rescue
 }
 
 func (e *enricher) checkGates() {

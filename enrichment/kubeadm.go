@@ -31,7 +31,8 @@ func (e *enricher) fillVersion() {
 	if wanted := e.options.Version; wanted != nil {
 		kubeadm.Set("kubernetesVersion", doc.New(wanted.String(), "the version that the command asked for"))
 	}
-	kubeadm.Fill("kubernetesVersion", catalog.Default().String(), "default")
+	e.defaulted = kubeadm.Get("kubernetesVersion") == nil
+	kubeadm.Fill("kubernetesVersion", catalog.Default().String(), "default for a new cluster; a running one keeps its version")
 	n := kubeadm.Get("kubernetesVersion")
 	if !n.Is(doc.String) {
 		return
@@ -50,6 +51,8 @@ func (e *enricher) fillVersion() {
 		kubeadm.Set("apiVersion", doc.New("kubeadm.k8s.io/"+api, fmt.Sprintf("version rule: kubeadm %s is given %s", version.Minor, api)))
 	}
 }
+
+func (e *enricher) provisional() bool { return e.options.Provisional && e.defaulted }
 
 func (e *enricher) fillGates() {
 	minor := e.version.Minor

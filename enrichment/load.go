@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"installer/internal/catalog"
 	"installer/internal/diag"
@@ -23,6 +24,10 @@ type Options struct {
 	// Passing says that Version is one that an upgrade starts from or passes through. The gates, flags and fields that it
 	// does not know are then left out instead of refused.
 	Passing bool
+	// Provisional is Passing for a file that names no version, when the cluster has yet to tell which it runs.
+	Provisional bool
+	// Today, if set, earns a version whose support has ended a warning.
+	Today time.Time
 	// Rescue reads the file for backup or restore, which must work with any file that an earlier release accepted.
 	Rescue bool
 	// Rebuild says, with Rescue, that hosts are to be built from the file, so that less of it can be done without.
@@ -108,6 +113,8 @@ type enricher struct {
 	// version is zero if the file's is unusable.
 	version   catalog.Version
 	bareMinor bool
+	// defaulted says that neither the file nor the command names a version.
+	defaulted bool
 }
 
 func newEnricher(path string, data []byte, options Options) *enricher {
@@ -168,7 +175,7 @@ func (e *enricher) validate() {
 }
 
 func (e *enricher) decode() *inventory.Cluster {
-	cluster := &inventory.Cluster{Version: e.version, BareMinor: e.bareMinor, Typed: e.typed}
+	cluster := &inventory.Cluster{Version: e.version, BareMinor: e.bareMinor, Provisional: e.provisional(), Typed: e.typed}
 	e.root.Decode(cluster)
 	return cluster
 }

@@ -89,10 +89,8 @@ func (p *convergence) surveyBareHosts(ctx context.Context, report *preflight.Rep
 				"bring a control plane back, or run `installer restore`; `installer reset` gives the cluster up")
 		}
 	}
-	if p.Inventory.BareMinor {
-		if err := p.Use(p.Resolve(ctx, p.Inventory.Version.Minor)); err != nil {
-			return err
-		}
+	if err := p.UseForNew(ctx); err != nil {
+		return err
 	}
 	p.config, p.limits = kubeadmconfig.FromInventory(p.Inventory), p.NewLimits(0)
 	return nil

@@ -12,6 +12,7 @@ import (
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/diag"
+	"installer/internal/engine"
 	"installer/internal/inventory"
 	"installer/procedures"
 )
@@ -103,6 +104,15 @@ func withScope(c *cli.Context, use func(context.Context, cluster.Source, procedu
 	}
 	return withSource(c, func(ctx context.Context, _ *session, source cluster.Source) error {
 		own := source.Inventory
+		switch {
+		case own.NamesVersion():
+		case scope.From != "":
+			scope.To = cmp.Or(scope.To, scope.From)
+		case scope.To != "":
+			return diag.Refuse("%s names no Kubernetes version, so --to needs --from with the version that the cluster runs", source.Path)
+		default:
+			engine.Notice(ctx, "%s names no Kubernetes version, so this is for a new cluster at %s; for a running one, pass --from", source.Path, own.Version)
+		}
 		if scope.To != "" && scope.From == "" { // the source has been read as of --to
 			loaded, err := enrichment.Load(source.Path, enrichment.Options{})
 			if err != nil {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -64,15 +65,32 @@ func loadInventory(c *cli.Context) (*enrichment.Loaded, error) {
 	return loadInventoryWith(c, enrichment.Options{})
 }
 
+// fixedDay stands in for today's date in tests, which set it with the linker's -X.
+var fixedDay string
+
+func today() time.Time {
+	if day, err := time.Parse(time.DateOnly, fixedDay); err == nil {
+		return day
+	}
+	return time.Now()
+}
+
 func loadInventoryWith(c *cli.Context, options enrichment.Options) (*enrichment.Loaded, error) {
+	options.Today = today()
 	loaded, err := enrichment.Load(c.String("config"), options)
 	if errors.Is(err, fs.ErrNotExist) && !c.IsSet("config") {
 		return nil, fmt.Errorf("%w; name one with -c FILE, or start one with `installer init`", err)
 	} else if err != nil {
 		return nil, err
 	}
+	if !loaded.Cluster.Provisional {
+		printWarnings(c, loaded)
+	}
+	return loaded, nil
+}
+
+func printWarnings(c *cli.Context, loaded *enrichment.Loaded) {
 	for _, warning := range loaded.Warnings {
 		fmt.Fprintln(c.App.ErrWriter, warning)
 	}
-	return loaded, nil
 }

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -87,6 +88,11 @@ func withSession(c *cli.Context, use func(context.Context, *session) error) erro
 		for _, h := range s.cluster.Hosts {
 			h.Bundle = source.Bundle
 		}
+		if command := commandName(c); command != "upgrade" && command != "restore" { // those bring a version of their own
+			if err := s.cluster.SettleVersion(ctx); err != nil {
+				return err
+			}
+		}
 		return use(ctx, s)
 	})
 }
@@ -149,7 +155,7 @@ func announce(ctx context.Context, what string) (done func()) {
 // loadSource reads the inventory. An upgrade's is judged by the version that it goes to.
 func loadSource(c *cli.Context) (cluster.Source, error) {
 	command, _, _ := strings.Cut(strings.TrimPrefix(c.Command.HelpName, "installer "), " ")
-	options := enrichment.Options{Rescue: command == "backup" || command == "restore", Rebuild: command == "restore"}
+	options := enrichment.Options{Rescue: command == "backup" || command == "restore", Rebuild: command == "restore", Provisional: true}
 	if to := c.String("to"); to != "" {
 		target, _, err := catalog.ParseVersion(to)
 		if err != nil {
@@ -161,13 +167,17 @@ func loadSource(c *cli.Context) (cluster.Source, error) {
 	if err != nil {
 		return cluster.Source{}, err
 	}
+	var settled sync.Once // a file that names no version gets the warnings of the first that it is read for
 	at := func(passing bool) func(catalog.Version) (*inventory.Cluster, error) {
 		return func(version catalog.Version) (*inventory.Cluster, error) {
 			options := options
-			options.Version, options.Passing = &version, passing
+			options.Version, options.Passing, options.Today = &version, passing, today()
 			again, err := enrichment.Load(loaded.Path, options)
 			if err != nil {
 				return nil, err
+			}
+			if loaded.Cluster.Provisional {
+				settled.Do(func() { printWarnings(c, again) })
 			}
 			return again.Cluster, nil
 		}

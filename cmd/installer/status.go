@@ -54,7 +54,11 @@ func (s *session) check(ctx context.Context) error {
 }
 
 func (s *session) writeReport(ctx context.Context, findings any) error {
-	loaded, err := enrichment.Load(s.cluster.Path, enrichment.Options{})
+	var options enrichment.Options
+	if inv := s.cluster.Inventory; !inv.NamesVersion() {
+		options.Version, options.Passing = &inv.Version, true
+	}
+	loaded, err := enrichment.Load(s.cluster.Path, options)
 	if err != nil {
 		return err
 	}

@@ -1,19 +1,19 @@
 # What the installer knows about each Kubernetes minor. A minor is its second number: 31 is 1.31.
 # In every range, "from" is the first minor that has the thing and "gone" the first that lacks it.
 
-# Image tags are those of the newest patch that was examined; they move within a minor.
+# "patch" is the newest known, and "ends" the last day of upstream's support. Image tags are in tags.yaml.
 releases:
-  - {minor: 29, patch: 15, etcd: 3.5.16-0, coredns: v1.11.1, pause: "3.9", crictl: v1.29.0}
-  - {minor: 30, patch: 14, etcd: 3.5.15-0, coredns: v1.11.3, pause: "3.9", crictl: v1.30.1}
-  - {minor: 31, patch: 14, etcd: 3.5.24-0, coredns: v1.11.3, pause: "3.10", crictl: v1.31.1}
-  - {minor: 32, patch: 13, etcd: 3.5.24-0, coredns: v1.11.3, pause: "3.10", crictl: v1.32.0}
-  - {minor: 33, patch: 13, etcd: 3.5.24-0, coredns: v1.12.0, pause: "3.10", crictl: v1.33.0}
-  - {minor: 34, patch: 9, etcd: 3.6.5-0, coredns: v1.12.1, pause: 3.10.1, crictl: v1.34.0}
-  - {minor: 35, patch: 12, etcd: 3.6.6-0, coredns: v1.13.1, pause: 3.10.1, crictl: v1.35.0}
-  - {minor: 36, patch: 8, etcd: 3.6.8-0, coredns: v1.14.2, pause: 3.10.2, crictl: v1.36.0}
-  - {minor: 37, patch: 4, etcd: 3.7.0-0, coredns: v1.14.6, pause: 3.10.2, crictl: v1.37.0}
+  - {minor: 29, patch: 15, ends: "2025-02-28", crictl: v1.29.0}
+  - {minor: 30, patch: 14, ends: "2025-07-15", crictl: v1.30.1}
+  - {minor: 31, patch: 14, ends: "2025-11-11", crictl: v1.31.1}
+  - {minor: 32, patch: 13, ends: "2026-02-28", crictl: v1.32.0}
+  - {minor: 33, patch: 13, ends: "2026-06-28", crictl: v1.33.0}
+  - {minor: 34, patch: 13, ends: "2026-10-27", crictl: v1.34.0}
+  - {minor: 35, patch: 12, ends: "2027-02-28", crictl: v1.35.0}
+  - {minor: 36, patch: 8, ends: "2027-06-28", crictl: v1.36.0}
+  - {minor: 37, patch: 3, ends: "2027-10-28", crictl: v1.37.0}
 
-defaultMinor: 34
+defaultMinor: 37
 kubeadmV1beta4: {from: 31}
 refusesCgroupV1: {from: 35}
 kubeletAlwaysLocal: {from: 35}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestParseVersion(t *testing.T) {
@@ -99,5 +100,22 @@ func TestRemovedComponentGate(t *testing.T) {
 	}
 	if _, removed := RemovedComponentGate(37, "KubeletInUserNamespace"); removed {
 		t.Error("1.37 still has KubeletInUserNamespace")
+	}
+}
+
+func TestSupportEndsAfterItsLastDay(t *testing.T) {
+	var earlier time.Time
+	for _, minor := range Minors() {
+		last, err := time.Parse(time.DateOnly, Of(minor).Ends)
+		if err != nil || !last.After(earlier) {
+			t.Fatalf("%s ends on %q, which is no day after %s: %v", minor, Of(minor).Ends, earlier, err)
+		}
+		if Of(minor).Ended(last.Add(23*time.Hour)) || !Of(minor).Ended(last.Add(24*time.Hour)) {
+			t.Errorf("%s does not end with %s", minor, Of(minor).Ends)
+		}
+		earlier = last
+	}
+	if got := Default().String(); got != "v1.37.3" {
+		t.Errorf("the default is %s", got)
 	}
 }

@@ -18,9 +18,9 @@ func (s *span) holds(m Minor) bool { return s != nil && m >= s.From && (s.Gone =
 
 type tables struct {
 	Releases []struct {
-		Minor                        Minor
-		Patch                        int
-		Etcd, CoreDNS, Pause, Crictl string
+		Minor        Minor
+		Patch        int
+		Ends, Crictl string
 	}
 	DefaultMinor                                        Minor
 	KubeadmV1beta4, RefusesCgroupV1, KubeletAlwaysLocal *span

@@ -1,6 +1,9 @@
 package catalog
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // Command is a kubeadm command that runs in phases.
 type Command string
@@ -17,6 +20,8 @@ const (
 type Release struct {
 	Minor  Minor
 	Newest Version
+	// Ends is the last day of upstream's support, such as 2026-10-27.
+	Ends string
 	// KubeadmAPI is the version of kubeadm's configuration to write: v1beta3 or v1beta4.
 	KubeadmAPI string
 	// Etcd, CoreDNS and Pause are image tags of a late patch. Only a node's kubeadm knows those of its own patch.
@@ -41,9 +46,11 @@ func Of(minor Minor) Release {
 		if row.Minor != minor {
 			continue
 		}
+		newest := Version{Minor: minor, Patch: row.Patch}
+		tags, _ := TagsOf(newest)
 		release := Release{
-			Minor: minor, Newest: Version{Minor: minor, Patch: row.Patch}, KubeadmAPI: "v1beta3",
-			Etcd: row.Etcd, CoreDNS: row.CoreDNS, Pause: row.Pause, Crictl: row.Crictl,
+			Minor: minor, Newest: newest, Ends: row.Ends, KubeadmAPI: "v1beta3",
+			Etcd: tags.Etcd, CoreDNS: tags.CoreDNS, Pause: tags.Pause, Crictl: row.Crictl,
 			RefusesCgroupV1: t.RefusesCgroupV1.holds(minor), KubeletAlwaysLocal: t.KubeletAlwaysLocal.holds(minor),
 			UpgradeVerifiesSystem: t.UpgradeVerifiesSystem.holds(minor), Phases: map[Command][]string{},
 		}
@@ -64,6 +71,9 @@ func Of(minor Minor) Release {
 	}
 	return Release{Minor: minor}
 }
+
+// Ended reports whether upstream's support is over on a day.
+func (r Release) Ended(today time.Time) bool { return today.UTC().Format(time.DateOnly) > r.Ends }
 
 // SkipPhases keeps those of the wanted phases that the command has in this release.
 func (r Release) SkipPhases(command Command, wanted []string) []string {

@@ -2,11 +2,10 @@ package catalog
 
 import "testing"
 
-func TestTagsOfEachNewestPatchAreTheReleases(t *testing.T) {
+func TestEveryMinorHasTags(t *testing.T) {
 	for _, minor := range Minors() {
-		release := Of(minor)
-		if got, _ := TagsOf(release.Newest); got != (Tags{release.Etcd, release.CoreDNS, release.Pause}) {
-			t.Errorf("%s has %v in tags.yaml and other tags in catalog.yaml", release.Newest, got)
+		if release := Of(minor); release.Etcd == "" || release.CoreDNS == "" || release.Pause == "" {
+			t.Errorf("tags.yaml lacks %s", minor)
 		}
 	}
 }

@@ -101,7 +101,7 @@ func (c *Cluster) Resolve(ctx context.Context, minor catalog.Minor) catalog.Vers
 
 // Use makes the inventory one for another version.
 func (c *Cluster) Use(version catalog.Version) error {
-	if version == c.Inventory.Version {
+	if version == c.Inventory.Version && !c.Inventory.Provisional {
 		return nil
 	}
 	inv, err := c.At(version)

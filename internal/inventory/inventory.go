@@ -32,6 +32,9 @@ type Cluster struct {
 	Version catalog.Version `json:"-"`
 	// BareMinor says that the user named no patch, so any patch of that minor satisfies the file.
 	BareMinor bool `json:"-"`
+	// Provisional says that the file names no version and has not been checked against Version yet. What that version
+	// cannot take has been left out.
+	Provisional bool `json:"-"`
 	// Typed holds the dotted path of every map key that the user wrote, such as services.kubeadm.networking.podSubnet.
 	Typed map[string]bool `json:"-"`
 	// LeftOut holds the paths of the values that a backup or restore goes without, since their templates fail.
@@ -162,3 +165,6 @@ type Services struct {
 	SystemServices
 	ClusterServices
 }
+
+// NamesVersion reports whether the file has a kubernetesVersion.
+func (c *Cluster) NamesVersion() bool { return c.Typed["services.kubeadm.kubernetesVersion"] }

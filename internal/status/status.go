@@ -125,8 +125,8 @@ func Check(ctx context.Context, c *cluster.Cluster) (*Verdict, error) {
 	var err error
 	if seen.live != nil {
 		err = c.Use(seen.live.Version)
-	} else if !status.Installed && c.Inventory.BareMinor {
-		err = c.Use(c.Resolve(ctx, c.Inventory.Version.Minor))
+	} else if !status.Installed {
+		err = c.UseForNew(ctx)
 	}
 	if err != nil {
 		return nil, err

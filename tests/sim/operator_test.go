@@ -70,17 +70,21 @@ func (o *operator) open(ctx context.Context) (*cluster.Cluster, error) {
 		}
 		return loaded.Cluster, nil
 	}
-	inv, err := load(enrichment.Options{})
+	inv, err := load(enrichment.Options{Provisional: true})
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Open(ctx, cluster.Source{
+	c, err := cluster.Open(ctx, cluster.Source{
 		Inventory: inv, Path: o.path(), Connect: o.connect(ctx),
 		At: func(v catalog.Version) (*inventory.Cluster, error) { return load(enrichment.Options{Version: &v}) },
 		Passing: func(v catalog.Version) (*inventory.Cluster, error) {
 			return load(enrichment.Options{Version: &v, Passing: true})
 		},
 	})
+	if err != nil {
+		return nil, err
+	}
+	return c, c.SettleVersion(ctx)
 }
 
 // run is one process, which dies when ctx ends.
