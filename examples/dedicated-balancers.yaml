@@ -44,7 +44,7 @@ rollout:
 
 services:
   kubeadm:
-    kubernetesVersion: v1.34.3
+    kubernetesVersion: v1.37.3
     apiServer:
       certSANs: ["api.{{ cluster_name }}"]
       extraArgs:

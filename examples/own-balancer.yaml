@@ -15,4 +15,4 @@ nodes:
 
 services:
   kubeadm:
-    kubernetesVersion: v1.34.3
+    kubernetesVersion: v1.37.3

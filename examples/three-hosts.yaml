@@ -15,4 +15,4 @@ vrrp_ips: [192.0.2.250]
 
 services:
   kubeadm:
-    kubernetesVersion: v1.34.3
+    kubernetesVersion: v1.37.3

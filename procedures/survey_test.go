@@ -61,7 +61,7 @@ func openHosts(t *testing.T, text string, states map[string]string) *cluster.Clu
 			return loaded.Cluster, nil
 		}
 	}
-	loaded, err := enrichment.Parse("cluster.yaml", []byte(text), enrichment.Options{})
+	loaded, err := enrichment.Parse("cluster.yaml", []byte(text), enrichment.Options{Provisional: true})
 	if err != nil {
 		t.Fatal(err)
 	}

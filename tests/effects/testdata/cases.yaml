@@ -93,6 +93,7 @@ cases:
   - {keys: '^services\.kubeadm_patches\.([^.]*)\[\]\.(groups|nodes)', with: {nodes: [*cp1, *w1, *lb1, {name: cp2, internal_address: 127.1.0.14, roles: [control-plane, worker]}], services: {kubeadm_patches: {$1: [{patch: {v: 2}}]}}}}
   - {keys: '^services\.kubeadm_patches\.([^.]*)\[\]\.groups', values: [null, worker]}
   - {keys: 'EtcdLearnerMode|UpgradeAddonsBeforeControlPlane', with: {services: {kubeadm: {kubernetesVersion: v1.30.3}}}}
+  - {keys: 'ControlPlaneKubeletLocalMode|WaitForAllControlPlaneComponents|NodeLocalCRISocket|PublicKeysECDSA', with: {services: {kubeadm: {kubernetesVersion: v1.34.3}}}}
   - {keys: 'etcd\.external', with: {services: {kubeadm: {etcd: {external: {caFile: /ca, certFile: /cert, keyFile: /key}}}}}}
   - {keys: 'SystemdCgroup$', values: [true, false], refusal: true}
   - {keys: 'resourceNames', with: {services: {audit: {cluster_policy: {rules: [{resources: [{resources: [pods]}]}]}}}}}
