@@ -134,6 +134,7 @@ func readForBackup(ctx context.Context, c *cluster.Cluster) (*backupSource, erro
 		Info: backup.Info{
 			Cluster: c.Inventory.Name, Time: time.Now().UTC().Truncate(time.Second),
 			Version: lowestVersion(manifests, live.Version), Nodes: slices.Sorted(maps.Keys(live.Nodes)),
+			EtcdVersion: member.Version, EtcdTag: manifests[h.Name][controlplane.Etcd].Tag(),
 		},
 		ClusterConfiguration: live.Cluster.Text(), KubeletConfiguration: overlay.Text(live.Kubelet),
 		Inventory: string(inventoryText), Files: files,

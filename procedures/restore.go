@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"installer/internal/backup"
+	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/containerd"
 	"installer/internal/component/controlplane"
@@ -40,7 +42,8 @@ type restoration struct {
 
 	// Set by survey.
 	kubelet      overlay.Document
-	staleVersion bool // the inventory's file names another version than the backup's
+	staleVersion bool   // the inventory's file names another version than the backup's
+	pinnedEtcd   string // the tag that takes the place of kubeadm's choice, if any
 	losses       []string
 	setUp        map[string]setUpHost // by name; empty unless the inventory lacks a value
 
@@ -84,6 +87,7 @@ func (r *restoration) procedure(ctx context.Context) *Procedure {
 	}
 	procedure := r.build(ctx)
 	r.leaveSteps()
+	r.unpinEtcd()
 	procedure.Preview, procedure.StartsOver = preview, true
 	return procedure
 }
@@ -123,11 +127,14 @@ func (r *restoration) stage(h *host.Host) engine.Action {
 		if err != nil {
 			return err
 		}
+		member := manifests[controlplane.Etcd]
+		if !catalog.EtcdReads(member.Tag(), r.archive.EtcdVersion) { // a patch may have changed the image
+			return fmt.Errorf("kubeadm and its patches give etcd %s, which cannot read a snapshot of etcd %s", member.Tag(), r.archive.EtcdVersion)
+		}
 		snapshot, err := r.archive.Snapshot()
 		if err != nil {
 			return err
 		}
-		member := manifests[controlplane.Etcd]
 		return etcd.Stage(ctx, h, snapshot, etcd.Seed{
 			Image: containerd.FullName(member.Image()), Tag: member.Tag(), Age: time.Since(r.archive.Time),
 			Name: member.Flag("name"), PeerURL: member.Flag("initial-advertise-peer-urls"),

@@ -35,7 +35,8 @@ func Restorable(archive *backup.Archive, inv *inventory.Cluster) error {
 	if missing := missingAuthorities(archive.Contents); len(missing) > 0 {
 		return diag.Refuse("%s cannot be restored: it lacks %s, so no certificates can be issued", archive.Path, strings.Join(missing, ", "))
 	}
-	return nil
+	_, err := etcdToPin(archive)
+	return err
 }
 
 // survey finds every reason not to start. It asks nothing of the cluster, which may be gone.
@@ -85,7 +86,10 @@ func (r *restoration) adoptBackup() error {
 	if err := r.Use(version); err != nil {
 		return diag.Refuse("the backup is of %s, and the inventory does not fit that version:\n%s", version, err.Error())
 	}
-	return r.readSettings()
+	if err := r.readSettings(); err != nil {
+		return err
+	}
+	return r.pinEtcd()
 }
 
 // readSettings takes the backup's configuration, in a form that its version's kubeadm accepts.
@@ -138,6 +142,10 @@ func (r *restoration) checkHosts() (report preflight.Report) {
 	if r.config.Endpoint() == "" && len(r.With(inventory.ControlPlane)) > 1 {
 		report.Problem("", "the backup's cluster has no controlPlaneEndpoint, so it can have only one control plane", "")
 	}
+	if r.archive.EtcdVersion == "" {
+		report.Warning("", r.archive.Path+" does not say which etcd wrote it, so it gets the one of "+r.archive.Version.String(),
+			"if the cluster ran a later series of etcd, which that one cannot read, restore a newer backup")
+	}
 	for _, name := range r.archive.Nodes {
 		if !slices.ContainsFunc(r.Inventory.Nodes, func(node inventory.Node) bool { return node.Name == name }) {
 			report.Warning(name, "is in the backup but not in the inventory", "make sure that it is switched off; `installer remove-node "+name+"` removes its Node afterwards")
@@ -166,13 +174,15 @@ type restorePreview struct {
 	First    string   `json:"first"`
 	Hooks    hookList `json:"hooks,omitempty"`
 	SetAside string   `json:"setAside"`
+	// Etcd is its image's tag, if that is not the one that the backup's settings lead to.
+	Etcd string `json:"etcd,omitempty"`
 	// Rewrites is the inventory's file, if its version changes.
 	Rewrites string `json:"rewrites,omitempty"`
 }
 
 func (r *restoration) preview() restorePreview {
 	preview := restorePreview{
-		Backup: r.archive.Path, Info: r.archive.Info, First: r.founder.Name, SetAside: r.folder, Hooks: listHooks(r.Inventory),
+		Backup: r.archive.Path, Info: r.archive.Info, First: r.founder.Name, SetAside: r.folder, Hooks: listHooks(r.Inventory), Etcd: r.pinnedEtcd,
 		Stopped: cluster.Names(cluster.Filter(r.Nodes(), func(h *host.Host) bool { return !h.Facts.State.Fresh() })),
 		Fresh:   cluster.Names(cluster.Filter(r.Nodes(), func(h *host.Host) bool { return h.Facts.State.Fresh() })),
 	}
@@ -193,6 +203,9 @@ func (p restorePreview) String() string {
 		fmt.Fprintf(&text, "  set up %s anew\n", strings.Join(p.Fresh, ", "))
 	}
 	fmt.Fprintf(&text, "  start %s from the snapshot, then join every other node to it\n", p.First)
+	if p.Etcd != "" {
+		fmt.Fprintf(&text, "  run etcd %s, as the cluster did, since the one of %s cannot read the snapshot\n", p.Etcd, p.Version)
+	}
 	text.WriteString(p.Hooks.String())
 	if p.Rewrites != "" {
 		fmt.Fprintf(&text, "  write %s into %s\n", p.Version, p.Rewrites)

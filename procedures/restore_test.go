@@ -63,7 +63,7 @@ func rollback(t *testing.T, state host.State) *restoration {
 	// As after the upgrade has prepared it: with a gate that 1.30 does not know.
 	stored, _ := kubeadmconfig.FromInventory(before).PreparedFor(after)
 	archive := &backup.Archive{Path: "before.tar.gz", Contents: backup.Contents{
-		Info:                 backup.Info{Cluster: after.Name, Version: old, Time: time.Unix(0, 0).UTC(), Nodes: []string{"cp1", "cp2", "w1"}},
+		Info:                 backup.Info{Cluster: after.Name, Version: old, EtcdVersion: "3.5.12", Time: time.Unix(0, 0).UTC(), Nodes: []string{"cp1", "cp2", "w1"}},
 		ClusterConfiguration: stored.Text(),
 	}}
 	for _, file := range missingAuthorities(archive.Contents) {

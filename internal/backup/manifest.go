@@ -38,6 +38,10 @@ type Info struct {
 	// Version is the lowest that the API servers ran.
 	Version catalog.Version `json:"kubernetesVersion"`
 	Nodes   []string        `json:"nodes"`
+	// EtcdVersion is that of the member that gave the snapshot, and EtcdTag its image's unless it is external.
+	// An early backup has neither.
+	EtcdVersion string `json:"etcdVersion,omitempty"`
+	EtcdTag     string `json:"etcdTag,omitempty"`
 }
 
 // Contents is all that a backup holds beside the etcd snapshot.

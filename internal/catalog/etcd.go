@@ -34,6 +34,13 @@ func EtcdPrerequisite(tag string) (minimum string) { return seriesOf(tag).Prereq
 // EtcdAdvised returns the etcd that is safest to run before moving to another, or "", and the risk of an older one.
 func EtcdAdvised(tag string) (advised, risk string) { return seriesOf(tag).Advised, seriesOf(tag).Risk }
 
+// EtcdReads reports whether an etcd starts on what another has stored: that of its own series or the one before.
+// One of no known series gets the benefit of the doubt.
+func EtcdReads(reader, writer string) bool {
+	own, stored := len(seriesUpTo(reader)), len(seriesUpTo(writer))
+	return own == 0 || stored == 0 || own == stored || own == stored+1
+}
+
 // EtcdMisfit says why an etcd cannot start with the flags that a minor's kubeadm writes, or returns "".
 func EtcdMisfit(minor Minor, tag string) string {
 	switch row := seriesOf(tag); {

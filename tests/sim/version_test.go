@@ -42,6 +42,7 @@ func TestAClusterWhoseFileNamesNoVersionStaysWhereItIs(t *testing.T) {
 		archive, err := backup.Open(path)
 		o.must(t, err)
 		defer archive.Close()
+		hosttest.WantEqual(t, archive.EtcdTag, archive.EtcdVersion+"-0")
 		c, err := o.open(ctx)
 		o.must(t, err)
 		hosttest.WantEqual(t, c.Inventory.Version.String(), newVersion)

@@ -67,5 +67,7 @@ func CompleteRestored(ctx context.Context, h *host.Host, inv *inventory.Cluster)
 	if err := run(ctx, h, catalog.Init, "init", "phase", "upload-config", "all", "--config", configPath); err != nil {
 		return err
 	}
-	return initPhases(ctx, h, inv, "mark-control-plane", "kubelet-finalize")
+	// A late patch's kubeadm issues the API server a kubelet client certificate with no group. Only bootstrap-token
+	// binds its name to a role, and the backup may be from before that.
+	return initPhases(ctx, h, inv, "mark-control-plane", "bootstrap-token", "kubelet-finalize")
 }

@@ -5,8 +5,10 @@ import (
 	"os/exec"
 	"testing"
 
+	"installer/internal/catalog"
 	"installer/internal/component/kubeadm"
 	"installer/internal/host/hosttest"
+	"installer/internal/inventory"
 )
 
 const aside = "/var/lib/installer-set-aside/first"
@@ -103,4 +105,13 @@ func TestSetAsideTakesOnlyTheMemberFromAFolderOfTheUsersChoice(t *testing.T) {
 	hosttest.WantEqual(t, err, nil)
 	hosttest.WantEqual(t, m.Shell("find /srv -type f | sort"), "/srv/new/pv1/orders\n/srv/old/.notes\n")
 	hosttest.WantEqual(t, m.Read(aside+m.Path("/srv/old/member/db")), "x")
+}
+
+func TestARestoredClusterGetsKubeadmsRBACRules(t *testing.T) {
+	m := hosttest.New(t)
+	m.Fake("kubeadm", "")
+	m.Shell("mkdir /usr")
+	hosttest.WantEqual(t, os.Symlink(m.Path("/bin"), m.Path("/usr/bin")), nil)
+	hosttest.WantEqual(t, kubeadm.CompleteRestored(t.Context(), m.Host(), &inventory.Cluster{Version: catalog.Default()}), nil)
+	hosttest.WantText(t, m.Calls("kubeadm"), "--skip-token-print --skip-phases=addon,certs,", "!bootstrap-token")
 }

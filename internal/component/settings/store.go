@@ -36,6 +36,17 @@ func Prepare(api API, target *inventory.Cluster) engine.Action {
 	})
 }
 
+// SetEtcdTag gives the stored kubeadm configuration a tag for etcd's image, or none if it is empty.
+func SetEtcdTag(api API, tag string) engine.Action {
+	return withStored(api, func(client *kube.Client, stored Stored) engine.Action {
+		changed := stored.Cluster.Copy()
+		if overlay.Set(changed.Document, nil, "etcd", "local", "imageTag"); tag != "" {
+			overlay.Set(changed.Document, tag, "etcd", "local", "imageTag")
+		}
+		return write(client, clusterEntry(), stored.Cluster.Text(), changed.Text())
+	})
+}
+
 func withStored(api API, build func(*kube.Client, Stored) engine.Action) engine.Action {
 	return resource.Later(func(ctx context.Context) (engine.Action, error) {
 		client, err := api(ctx)
