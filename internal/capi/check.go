@@ -31,6 +31,9 @@ func (e *exporter) check(planes pool, objects []object) {
 	if external != nil && len(external.Paths()) < 3 {
 		e.refuse("services.kubeadm.etcd.external needs all of caFile, certFile and keyFile")
 	}
+	if external != nil && len(external.HTTPEndpoints) > 0 {
+		e.refuse("services.kubeadm.etcd.external.httpEndpoints has no place in the objects that are written for Cluster API")
+	}
 	if tag := config.Get("dns", "imageTag"); !versionTag.MatchString(tag) {
 		e.refuse("services.kubeadm.dns.imageTag must be a version, such as v1.11.3, not %q", tag)
 	}

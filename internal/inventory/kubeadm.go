@@ -57,7 +57,9 @@ const CommandTimeout = 30 * time.Minute
 
 // ExternalEtcd is an etcd that the user runs. The files are on the control planes, and any may be unset.
 type ExternalEtcd struct {
-	Endpoints                 []string
+	Endpoints []string
+	// HTTPEndpoints, if set, answer all that is not gRPC.
+	HTTPEndpoints             []string
 	CAFile, CertFile, KeyFile string
 }
 
@@ -75,6 +77,10 @@ func (c *Cluster) ExternalEtcd() *ExternalEtcd {
 	endpoints, _ := fields["endpoints"].([]any)
 	for _, endpoint := range endpoints {
 		external.Endpoints = append(external.Endpoints, fmt.Sprint(endpoint))
+	}
+	endpoints, _ = fields["httpEndpoints"].([]any)
+	for _, endpoint := range endpoints {
+		external.HTTPEndpoints = append(external.HTTPEndpoints, fmt.Sprint(endpoint))
 	}
 	return external
 }

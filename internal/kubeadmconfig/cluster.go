@@ -4,7 +4,6 @@ package kubeadmconfig
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -44,11 +43,14 @@ func (c Component) flagsPath() []string { return append(slices.Clone(c.Path), "e
 type Cluster struct {
 	API      string // v1beta3 or v1beta4
 	Document overlay.Document
+	// order holds each component's flag names as they were stored. From 1.36 kubeadm keeps that order in the manifest,
+	// so another would restart the component.
+	order map[string][]string
 }
 
 // FromInventory returns the ClusterConfiguration that an inventory asks for.
 func FromInventory(inv *inventory.Cluster) Cluster {
-	c := Cluster{catalog.Of(inv.Version.Minor).KubeadmAPI, overlay.Copy(inv.Services.Kubeadm)}
+	c := Cluster{API: catalog.Of(inv.Version.Minor).KubeadmAPI, Document: overlay.Copy(inv.Services.Kubeadm)}
 	delete(c.Document, "apiVersion")
 	delete(c.Document, "kind")
 	overlay.Set(c.Document, nil, "apiServer", "timeoutForControlPlane") // HealthTimeout carries it
@@ -63,19 +65,24 @@ func ParseCluster(text string) (Cluster, error) {
 	if err != nil {
 		return Cluster{}, fmt.Errorf("reading the cluster's kubeadm configuration: %w", err)
 	}
-	c := Cluster{strings.TrimPrefix(overlay.Get[string](document, "apiVersion"), group), document}
+	c := Cluster{strings.TrimPrefix(overlay.Get[string](document, "apiVersion"), group), document, map[string][]string{}}
 	delete(document, "apiVersion")
 	delete(document, "kind")
 	for _, component := range Components() {
 		if list := overlay.Get[[]any](document, component.flagsPath()...); list != nil {
-			overlay.Set(document, flagMap(list), component.flagsPath()...)
+			flags, names := flagMap(list)
+			overlay.Set(document, flags, component.flagsPath()...)
+			c.order[component.Name] = names
 		}
 	}
 	return c, nil
 }
 
 // Copy returns a configuration that shares nothing with this one.
-func (c Cluster) Copy() Cluster { return Cluster{c.API, overlay.Copy(c.Document)} }
+func (c Cluster) Copy() Cluster { return c.With(overlay.Copy(c.Document)) }
+
+// With returns other settings in this configuration's form.
+func (c Cluster) With(document overlay.Document) Cluster { return Cluster{c.API, document, c.order} }
 
 // Text renders the configuration in its API version.
 func (c Cluster) Text() string {
@@ -83,7 +90,7 @@ func (c Cluster) Text() string {
 	document["apiVersion"], document["kind"] = group+c.API, "ClusterConfiguration"
 	for _, component := range Components() {
 		if flags := c.Flags(component); len(flags) > 0 {
-			overlay.Set(document, flagsIn(c.API, flags), component.flagsPath()...)
+			overlay.Set(document, flagsIn(c.API, flags, c.order[component.Name]...), component.flagsPath()...)
 		}
 	}
 	return overlay.Text(document)
@@ -172,56 +179,4 @@ func SkippedPhases(inv *inventory.Cluster, command catalog.Command, more ...stri
 func HealthTimeout(inv *inventory.Cluster) time.Duration {
 	timeout, _ := time.ParseDuration(overlay.Get[string](inv.Services.Kubeadm, "apiServer", "timeoutForControlPlane"))
 	return cmp.Or(timeout, inv.Globals.Expect.Pods.Kubernetes.Limit(), 4*time.Minute)
-}
-
-// FlagValues returns the values of one entry of Flags.
-func FlagValues(value any) []string {
-	repeated, ok := value.([]any)
-	if !ok {
-		return []string{fmt.Sprint(value)}
-	}
-	var values []string
-	for _, item := range repeated {
-		values = append(values, fmt.Sprint(item))
-	}
-	return values
-}
-
-func flagsIn(api string, flags overlay.Document) any {
-	if api == v1beta3 {
-		return flags
-	}
-	return FlagList(flags)
-}
-
-// FlagList returns flags as a list of names and values.
-func FlagList(flags overlay.Document) []any {
-	var list []any
-	for _, name := range slices.Sorted(maps.Keys(flags)) {
-		for _, value := range FlagValues(flags[name]) {
-			list = append(list, overlay.Document{"name": name, "value": value})
-		}
-	}
-	return list
-}
-
-func flagMap(list []any) overlay.Document {
-	flags := overlay.Document{}
-	for _, item := range list {
-		flag, _ := item.(overlay.Document)
-		AddFlag(flags, overlay.Get[string](flag, "name"), overlay.Get[string](flag, "value"))
-	}
-	return flags
-}
-
-// AddFlag adds one occurrence of a flag. A repeated one becomes a list.
-func AddFlag(flags overlay.Document, name, value string) {
-	switch earlier := flags[name].(type) {
-	case nil:
-		flags[name] = value
-	case []any:
-		flags[name] = append(earlier, value)
-	default:
-		flags[name] = []any{earlier, value}
-	}
 }

@@ -4,7 +4,7 @@
   properties:
     apiVersion: {description: 'The installer replaces it with the one that the version needs: v1beta3 up to 1.30, then v1beta4.', type: string, enum: [kubeadm.k8s.io/v1beta3, kubeadm.k8s.io/v1beta4]}
     kind: {description: The kind of this section., type: string, enum: [ClusterConfiguration], default: ClusterConfiguration}
-    kubernetesVersion: {description: 'The Kubernetes release, such as v1.31.4. A bare minor such as 1.31 gets its newest known patch.', type: string}
+    kubernetesVersion: {description: 'The Kubernetes release, such as v1.31.4. A bare minor such as 1.31 gets its newest known patch. Without it, a running cluster keeps its version.', type: string}
     controlPlaneEndpoint: {description: The API's shared host and port., type: string, pattern: '^([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?$', patternErrorMessage: 'a host and port, such as k8s.example.com:6443 or [fd00::1]:6443', x-default: 'cluster_name and port 6443'}
     imageRepository: {<<: *repository, description: Where the control plane's images come from., x-default: 'the registry section''s, else registry.k8s.io'}
     clusterName: {<<: *text, description: The cluster's name in kubeadm's kubeconfig files.}
@@ -46,12 +46,13 @@
           description: An etcd that you run, in place of members on the control planes. The installer never changes it.
           required: [endpoints]
           properties:
-            endpoints:
+            endpoints: &etcdURLs
               description: Its client URLs.
               type: array
               minItems: 1
               uniqueItems: true
               items: {type: string, pattern: '^https?://([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9a-fA-F:.]+\]):[0-9]{1,5}$', patternErrorMessage: 'a URL with a port and no path, such as https://etcd1.example.com:2379'}
+            httpEndpoints: {<<: *etcdURLs, description: 'Its URLs for health, version and the JSON gateway, where endpoints serve only gRPC. It needs 1.35.'}
             caFile: {<<: *path, description: 'Its CA certificate on each control plane, placed by files or already there.'}
             certFile: {<<: *path, description: The API server's client certificate on each control plane.}
             keyFile: {<<: *path, description: The key of certFile on each control plane.}

@@ -17,9 +17,13 @@ var ErrNoGateway = errors.New("the external etcd does not serve its JSON gateway
 
 // SurveyExternal asks each endpoint about itself, from a control plane and as its API server would.
 func SurveyExternal(ctx context.Context, h *host.Host, external inventory.ExternalEtcd) (Cluster, error) {
-	members := make([]Surveyed, len(external.Endpoints))
+	urls := external.HTTPEndpoints
+	if len(urls) == 0 {
+		urls = external.Endpoints
+	}
+	members := make([]Surveyed, len(urls))
 	var group sync.WaitGroup
-	for i, url := range external.Endpoints {
+	for i, url := range urls {
 		group.Go(func() {
 			g, member := externalGateway(h, external, url), &members[i]
 			member.Name, member.Host = url, h

@@ -58,3 +58,11 @@ func TestExternal(t *testing.T) {
 	}
 	hosttest.WantError(t, SnapshotExternal(t.Context(), cluster.Members[1], external, &saved), "cut short")
 }
+
+func TestHTTPEndpointsAreAskedInPlaceOfTheOthers(t *testing.T) {
+	url := serve(t, []byte("snapshot"))
+	external := inventory.ExternalEtcd{Endpoints: []string{serve(t, nil), serve(t, nil)}, HTTPEndpoints: []string{url}}
+	cluster, err := SurveyExternal(t.Context(), hosttest.New(t).Need("curl").Host(), external)
+	hosttest.WantEqual(t, err, nil)
+	hosttest.WantEqual(t, fmt.Sprint(len(cluster.Members), cluster.Members[0].Name, cluster.Members[0].Version), fmt.Sprint(1, url, "3.6.5"))
+}

@@ -113,7 +113,8 @@ func fixed() map[string]string {
 func (s Stored) Wanted(inv *inventory.Cluster) (wanted kubeadmconfig.Cluster, refusals []string) {
 	asked := kubeadmconfig.FromInventory(inv)
 	previous := s.applied[clusterEntry().configMap]
-	wanted = kubeadmconfig.Cluster{API: s.Cluster.API, Document: overlay.Merge(s.Cluster.Document, previous, asked.Document)}
+	wanted = s.Cluster.With(overlay.Merge(s.Cluster.Document, previous, asked.Document))
+	followEndpoints(s.Cluster, asked, wanted)
 	for _, field := range slices.Sorted(maps.Keys(fixed())) {
 		path := strings.Split(field, ".")
 		have, want := s.Cluster.Get(path...), asked.Get(path...)
@@ -129,6 +130,16 @@ func (s Stored) Wanted(inv *inventory.Cluster) (wanted kubeadmconfig.Cluster, re
 		}
 	}
 	return wanted, refusals
+}
+
+// followEndpoints keeps kubeadm's own copy of an external etcd's endpoints in step with them.
+func followEndpoints(live, asked, wanted kubeadmconfig.Cluster) {
+	urls := func(c kubeadmconfig.Cluster, field string) []any {
+		return overlay.Get[[]any](c.Document, "etcd", "external", field)
+	}
+	if copied := urls(live, "httpEndpoints"); copied != nil && urls(asked, "httpEndpoints") == nil && slices.Equal(copied, urls(live, "endpoints")) {
+		overlay.Set(wanted.Document, urls(wanted, "endpoints"), "etcd", "external", "httpEndpoints")
+	}
 }
 
 // foreignItems returns the items of a live list that we neither put there nor ask for. Volumes are told apart by name.
