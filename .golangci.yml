@@ -88,7 +88,7 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!**/{tests,cmd,procedures,internal/federation,internal/capi,internal/support,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/kubeadmconfig,internal/report,internal/lock,internal/backup,internal/policy,internal/bundle,internal/helm,internal/web,internal/engine,schema,internal/inventory,internal/catalog}/**"
+            - "!**/{tests,cmd,procedures,internal/federation,internal/capi,internal/support,internal/preflight,internal/status,internal/cluster,internal/component,internal/resource,internal/host,enrichment,ssh,internal/kube,internal/kubeadmconfig,internal/report,internal/lock,internal/backup,internal/policy,internal/bundle,internal/helm,internal/web,internal/engine,schema,scripts,internal/inventory,internal/catalog}/**"
           deny:
             - {pkg: installer/internal/engine$, desc: "it is in a higher layer"}
             - {pkg: installer/schema$, desc: "it is in a higher layer"}

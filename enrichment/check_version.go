@@ -28,6 +28,9 @@ func (e *enricher) checkVersion() {
 	if misfit := catalog.EtcdMisfit(minor, etcd.Get("imageTag").String()); misfit != "" {
 		e.unknownHere(etcd, "imageTag", "%s", misfit)
 	}
+	if external, first := e.service("kubeadm", "etcd", "external"), catalog.FirstWith("httpEndpoints"); external.Get("httpEndpoints") != nil && minor < first {
+		e.unknownHere(external, "httpEndpoints", "kubeadm has this field from %s", first)
+	}
 	for _, target := range components() {
 		e.checkFlags(target, e.extraArgs(target))
 		for _, patch := range e.service("kubeadm_patches", target.key).List() {
@@ -41,11 +44,8 @@ func (e *enricher) checkVersion() {
 	for _, config := range configs {
 		gates := config.Get("featureGates")
 		for _, name := range gates.Keys() {
-			value := gates.Get(name).String()
-			if gone, removed := catalog.RemovedComponentGate(minor, name); removed {
-				e.unknownHere(gates, name, "Kubernetes removed this feature gate in %s", gone)
-			} else if since, locked := catalog.LockedComponentGate(minor, name, value); locked {
-				e.unknownHere(gates, name, "this feature gate cannot be %s from %s", value, since)
+			if why := catalog.GateRefusal(minor, name, gates.Get(name).String()); why != "" {
+				e.unknownHere(gates, name, "the %s", why)
 			}
 		}
 	}
@@ -145,17 +145,11 @@ func (e *enricher) checkFlags(target component, flags *doc.Node) {
 
 // refusedItem says why a component does not start with an item in a flag's list, or returns "".
 func (e *enricher) refusedItem(target component, flags *doc.Node, name, item string) string {
-	what, setting, _ := strings.Cut(strings.TrimSpace(item), "=")
-	flag, removed := catalog.FlagRemoved(e.version.Minor, target.name, name, item)
-	if name == "feature-gates" {
-		flag.GoneIn, removed = catalog.RemovedComponentGate(e.version.Minor, what)
-		emulates := flags.Get("emulated-version") != nil // the locks are then those of an older minor
-		if since, locked := catalog.LockedComponentGate(e.version.Minor, what, setting); locked && !removed && !emulates {
-			return fmt.Sprintf("%s cannot be %s from %s", what, setting, since)
-		}
+	if flag, removed := catalog.FlagRemoved(e.version.Minor, target.name, name, item); removed {
+		return fmt.Sprintf("Kubernetes removed %s in %s", strings.TrimSpace(item), flag.GoneIn)
 	}
-	if removed {
-		return fmt.Sprintf("Kubernetes removed %s in %s", what, flag.GoneIn)
+	if why := catalog.GateItemRefusal(e.version.Minor, item, flags.Get("emulated-version") != nil); name == "feature-gates" && why != "" {
+		return "the " + why
 	}
 	return ""
 }

@@ -20,8 +20,8 @@ kubeletAlwaysLocal: {from: 35}
 # kubeadm's check SystemVerification fails on an older kernel; later minors only warn. An upgrade has not always run it.
 leastKernel: {from: 32, gone: 34, version: "4.19"}
 upgradeVerifiesSystem: {from: 33}
-# Values of encryptionAlgorithm and of kube-proxy's mode that not every known minor takes as it is.
-firstWith: {ECDSA-P384: 34, nftables: 31}
+# Values of encryptionAlgorithm and of kube-proxy's mode, and fields of v1beta4, that not every known minor takes.
+firstWith: {ECDSA-P384: 34, nftables: 31, httpEndpoints: 35}
 
 # kubeadm's own feature gates. "enabled" is where kubeadm turns one on, "ours" where the installer does.
 # "becomes" is the field that keeps a gate's effect once the gate is gone.
@@ -85,28 +85,11 @@ phases:
     - {from: 31, names: [kubeconfig]}
     - {from: 32, names: [addon, addon/coredns, addon/kube-proxy, post-upgrade]}
 
-# A name that ends in * is a prefix. With a value, only that item of the flag's comma-separated list is gone.
-removedFlags:
-  - {gone: 29, component: kubelet, names: [container-runtime]}
-  - {gone: 29, component: kube-apiserver, names: [basic-auth-file]}
-  - {gone: 29, component: kube-controller-manager, names: [pod-eviction-timeout]}
-  - {gone: 30, component: kubelet, names: [azure-container-registry-config]}
+# Items that are gone from a flag's comma-separated list. Whole flags are in flags.yaml.
+removedValues:
   - {gone: 30, component: kube-apiserver, names: [enable-admission-plugins, disable-admission-plugins], value: SecurityContextDeny}
-  - {gone: 31, component: kubelet, names: [keep-terminated-pod-volumes, iptables-drop-bit, iptables-masquerade-bit]}
-  - gone: 31
-    component: kube-controller-manager
-    names: [volume-host-cidr-denylist, volume-host-allow-local-loopback, horizontal-pod-autoscaler-upscale-delay,
-      horizontal-pod-autoscaler-downscale-delay]
   - {gone: 31, component: kube-apiserver, names: [enable-admission-plugins, disable-admission-plugins], value: PersistentVolumeLabel}
   - {gone: 32, component: kubelet, names: [runonce], value: "true"}
-  - {gone: 33, component: kube-apiserver, names: [cloud-provider, cloud-config]}
-  - {gone: 34, component: kubelet, names: [cloud-config, register-schedulable]}
-  - {gone: 35, component: kubelet, names: [pod-infra-container-image]}
-  - {gone: 37, component: kube-controller-manager, names: [concurrent-service-syncs]}
-  - gone: 37
-    component: kubelet
-    names: [containerd, containerd-namespace, boot-id-file, machine-id-file, container-hints, enable-load-reader,
-      log-cadvisor-usage, global-housekeeping-interval, application-metrics-count-limit, event-storage-*, storage-driver-*]
 
 cloudProvider:
   kubelet: {}
@@ -117,7 +100,7 @@ cloudProvider:
 #   with           the minors whose kubeadm writes flags that the series takes
 #   prerequisite   the oldest etcd that every member must run before the cluster moves to the series
 #   advised        what etcd's upgrade guide asks for beyond that, and risk is why
-#   removedFlags   flags that the series before it has
+#   removedFlags   flags that the series before it has; a name that ends in * is a prefix
 etcdSeries:
   - {series: "3.5", with: {gone: 36}}
   - series: "3.6"

@@ -91,15 +91,24 @@ func TestVersionRules(t *testing.T) {
 	}
 }
 
-func TestRemovedComponentGate(t *testing.T) {
-	if _, removed := RemovedComponentGate(31, "KMSv2"); removed {
-		t.Error("1.31 still has KMSv2")
-	}
-	if gone, removed := RemovedComponentGate(34, "KMSv2"); !removed || gone != 32 {
-		t.Errorf("KMSv2 went in 1.32, got %s, %v", gone, removed)
-	}
-	if _, removed := RemovedComponentGate(37, "KubeletInUserNamespace"); removed {
-		t.Error("1.37 still has KubeletInUserNamespace")
+func TestGateItemRefusal(t *testing.T) {
+	for _, c := range []struct {
+		minor      Minor
+		item, want string
+		emulates   bool
+	}{
+		{31, "KMSv2=true", "", false},
+		{34, " KMSv2 = true", "feature gate KMSv2 is gone in 1.32", false},
+		{34, "kube:KMSv2=true", "feature gate KMSv2 is gone in 1.32", true},
+		{29, "PodSecurity=true", "feature gate PodSecurity is gone in 1.29", false},
+		{37, "TTLAfterFinished=true", "feature gate TTLAfterFinished is gone in 1.29", false},
+		{35, "DynamicResourceAllocation=false", "feature gate DynamicResourceAllocation cannot be false from 1.35", false},
+		{35, "DynamicResourceAllocation=false", "", true},
+		{37, "KubeletInUserNamespace=true", "", false},
+	} {
+		if got := GateItemRefusal(c.minor, c.item, c.emulates); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	_ "embed"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,11 +11,11 @@ import (
 //go:embed component_gates.yaml
 var componentGatesSource []byte
 
-type gatesByMinor map[Minor][]string
+type namesByMinor map[Minor][]string
 
-var componentGates = embedded[struct{ Removed, LockedOn, LockedOff gatesByMinor }](componentGatesSource)
+var componentGates = embedded[struct{ Removed, LockedOn, LockedOff namesByMinor }](componentGatesSource)
 
-func (g gatesByMinor) since(minor Minor, name string) (Minor, bool) {
+func (g namesByMinor) since(minor Minor, name string) (Minor, bool) {
 	for first, names := range g {
 		if first <= minor && slices.Contains(names, name) {
 			return first, true
@@ -23,19 +24,29 @@ func (g gatesByMinor) since(minor Minor, name string) (Minor, bool) {
 	return 0, false
 }
 
-// RemovedComponentGate reports whether one of Kubernetes' own feature gates is gone at or before a minor.
-func RemovedComponentGate(minor Minor, name string) (goneIn Minor, removed bool) {
-	return componentGates().Removed.since(minor, name)
+// GateRefusal says why a minor's components do not start with this value of one of Kubernetes' own gates, or returns "".
+func GateRefusal(minor Minor, name, value string) string {
+	gates := componentGates()
+	if goneIn, gone := gates.Removed.since(minor, name); gone {
+		return fmt.Sprintf("feature gate %s is gone in %s", name, goneIn)
+	}
+	on, err := strconv.ParseBool(value)
+	locks := gates.LockedOn
+	if on {
+		locks = gates.LockedOff
+	}
+	if since, locked := locks.since(minor, name); locked && err == nil {
+		return fmt.Sprintf("feature gate %s cannot be %s from %s", name, value, since)
+	}
+	return ""
 }
 
-// LockedComponentGate reports whether a minor's components refuse this value of a gate, being locked to the other.
-func LockedComponentGate(minor Minor, name, value string) (since Minor, refused bool) {
-	switch on, err := strconv.ParseBool(strings.TrimSpace(value)); {
-	case err != nil:
-		return 0, false
-	case on:
-		return componentGates().LockedOff.since(minor, name)
-	default:
-		return componentGates().LockedOn.since(minor, name)
+// GateItemRefusal is GateRefusal for one NAME=VALUE of a feature-gates flag. A component that emulates an older
+// version has that one's locks.
+func GateItemRefusal(minor Minor, item string, emulates bool) string {
+	name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(item), "kube:"), "=")
+	if emulates {
+		value = ""
 	}
+	return GateRefusal(minor, strings.TrimSpace(name), strings.TrimSpace(value))
 }

@@ -1,8 +1,31 @@
-# Kubernetes' own feature gates, from the feature lists of k8s.io/kubernetes and k8s.io/apiserver, one release of each
-# minor. A minor is its second number. The oldest one also stands for those before it.
+# Written by scripts/refresh-catalog, which has the programs confirm each name that is added by hand.
+# Kubernetes' own feature gates. The oldest minor also stands for those before it.
 
 # By the first minor whose components refuse the name.
 removed:
+  29: [AdvancedAuditing, AllowInsecureBackendProxy, AttachVolumeLimit, BalanceAttachedNodeVolumes, BlockVolume,
+    BoundServiceAccountTokenVolume, CRIContainerLogRotation, CSIBlockVolume, CSIDriverRegistry, CSIInlineVolume, CSIMigration,
+    CSIMigrationAWS, CSIMigrationAWSComplete, CSIMigrationAzureDisk, CSIMigrationAzureDiskComplete, CSIMigrationAzureFileComplete,
+    CSIMigrationGCE, CSIMigrationGCEComplete, CSIMigrationOpenStack, CSIMigrationOpenStackComplete, CSIMigrationvSphere,
+    CSIMigrationvSphereComplete, CSINodeInfo, CSIServiceAccountToken, CSIStorageCapacity, CSIVolumeFSGroupPolicy, CSRDuration,
+    ConfigurableFSGroupPolicy, ControllerManagerLeaderMigration, CronJobControllerV2, CronJobTimeZone, DaemonSetUpdateSurge,
+    DefaultPodTopologySpread, DelegateFSGroupToCSIDriver, DevicePlugins, DisableAcceleratorUsageMetrics, DownwardAPIHugePages,
+    DryRun, DynamicKubeletConfig, EndpointSlice, EndpointSliceNodeName, EndpointSliceProxying, EndpointSliceTerminatingCondition,
+    EphemeralContainers, EvenPodsSpread, ExpandCSIVolumes, ExpandInUsePersistentVolumes, ExpandPersistentVolumes,
+    ExternalPolicyForExternalIP, GRPCContainerProbe, GenericEphemeralVolume, HugePageStorageMediumSize, HyperVContainer,
+    IPv6DualStack, IdentifyPodOS, ImmutableEphemeralVolumes, IndexedJob, IngressClassNamespacedParams,
+    JobMutableNodeSchedulingDirectives, JobTrackingWithFinalizers, KubeletCredentialProviders, LegacyNodeRoleBehavior,
+    LegacyServiceAccountTokenNoAutoGeneration, LocalStorageCapacityIsolation, MixedProtocolLBService, MultiCIDRRangeAllocator,
+    NamespaceDefaultLabelName, NetworkPolicyEndPort, NetworkPolicyStatus, NodeDisruptionExclusion, NodeLease,
+    NonPreemptingPriority, OpenAPIV3, PodAffinityNamespaceSelector, PodDisruptionBudget, PodHasNetworkCondition, PodOverhead,
+    PodSecurity, PreferNominatedNode, ProbeTerminationGracePeriod, RetroactiveDefaultStorageClass, RootCAConfigMap,
+    RotateKubeletClientCertificate, RunAsGroup, RuntimeClass, SCTPSupport, SeccompDefault, SelectorIndex,
+    ServiceAccountIssuerDiscovery, ServiceAppProtocol, ServiceIPStaticSubrange, ServiceInternalTrafficPolicy,
+    ServiceLBNodePortControl, ServiceLoadBalancerClass, ServiceNodeExclusion, ServiceTopology, SetHostnameAsFQDN, StartupProbe,
+    StatefulSetMinReadySeconds, StorageObjectInUseProtection, StreamingProxyRedirects, SupportNodePidsLimit, SupportPodPidsLimit,
+    SuspendJob, Sysctls, TTLAfterFinished, TokenRequest, TokenRequestProjection, TopologyManager,
+    UserNamespacesStatelessPodsSupport, ValidateProxyRedirects, VolumePVCDataSource, VolumeSnapshotDataSource, VolumeSubpath,
+    WarningHeaders, WindowsEndpointSliceProxying, WindowsGMSA, WindowsHostProcessContainers, WindowsRunAsUserName]
   30: [APISelfSubjectReview, CSIMigrationAzureFile, ExpandedDNSConfig, ExperimentalHostUserNamespaceDefaulting,
     IPTablesOwnershipCleanup, KubeletPodResources, KubeletPodResourcesGetAllocatable, LegacyServiceAccountTokenTracking,
     MinimizeIPTablesRestore, ProxyTerminatingEndpoints, RemoveSelfLink, SecurityContextDeny]
@@ -35,47 +58,41 @@ removed:
 
 # By the first minor whose components refuse the value false.
 lockedOn:
-  29: [APIListChunking, APIPriorityAndFairness, APISelfSubjectReview, CPUManager, CSIMigrationAzureFile,
-    CSINodeExpandSecret, CustomResourceValidationExpressions, EfficientWatchResumption, ExpandedDNSConfig,
-    IPTablesOwnershipCleanup, JobReadyPods, KMSv2, KMSv2KDF, KubeletPodResources, KubeletPodResourcesGetAllocatable,
-    LegacyServiceAccountTokenTracking, MinimizeIPTablesRestore, NodeOutOfServiceVolumeDetach, ProxyTerminatingEndpoints,
-    ReadWriteOncePod, RemainingItemCount, RemoveSelfLink, ServerSideApply, ServerSideFieldValidation,
-    ServiceNodePortStaticSubrange, WatchBookmark]
+  29: [APIListChunking, APIPriorityAndFairness, APISelfSubjectReview, CPUManager, CSIMigrationAzureFile, CSINodeExpandSecret,
+    CustomResourceValidationExpressions, EfficientWatchResumption, ExpandedDNSConfig, IPTablesOwnershipCleanup, JobReadyPods,
+    KMSv2, KMSv2KDF, KubeletPodResources, KubeletPodResourcesGetAllocatable, LegacyServiceAccountTokenTracking,
+    MinimizeIPTablesRestore, NodeOutOfServiceVolumeDetach, ProxyTerminatingEndpoints, ReadWriteOncePod, RemainingItemCount,
+    RemoveSelfLink, ServerSideApply, ServerSideFieldValidation, ServiceNodePortStaticSubrange, WatchBookmark]
   30: [AdmissionWebhookMatchConditions, AggregatedDiscoveryEndpoint, CloudDualStackNodeIPs, ConsistentHTTPGetHandlers,
-    HPAContainerMetrics, LegacyServiceAccountTokenCleanUp, MinDomainsInPodTopologySpread,
-    NewVolumeManagerReconstruction, PodHostIPs, PodSchedulingReadiness, StableLoadBalancerNodeSet,
-    ValidatingAdmissionPolicy, ZeroLimitedNominalConcurrencyShares]
+    HPAContainerMetrics, LegacyServiceAccountTokenCleanUp, MinDomainsInPodTopologySpread, NewVolumeManagerReconstruction,
+    PodHostIPs, PodSchedulingReadiness, StableLoadBalancerNodeSet, ValidatingAdmissionPolicy, ZeroLimitedNominalConcurrencyShares]
   31: [AppArmor, AppArmorFields, DevicePluginCDIDevices, DisableCloudProviders, DisableKubeletCloudCredentialProviders,
     ElasticIndexedJob, JobPodFailurePolicy, KubeProxyDrainingTerminatingNodes, LogarithmicScaleDown,
-    PDBUnhealthyPodEvictionPolicy, PersistentVolumeLastPhaseTransitionTime, PodDisruptionConditions,
-    StatefulSetStartOrdinal]
-  32: [ComponentSLIs, CronJobsScheduledAnnotation, CustomResourceFieldSelectors, LoadBalancerIPMode, MemoryManager,
-    PodIndexLabel, RetryGenerateName, ServiceAccountTokenJTI, ServiceAccountTokenNodeBindingValidation,
-    ServiceAccountTokenPodNodeInfo, SizeMemoryBackedVolumes, StatefulSetAutoDeletePVC, StrictCostEnforcementForVAP,
-    StrictCostEnforcementForWebhooks, StructuredAuthorizationConfiguration]
+    PDBUnhealthyPodEvictionPolicy, PersistentVolumeLastPhaseTransitionTime, PodDisruptionConditions, StatefulSetStartOrdinal]
+  32: [ComponentSLIs, CronJobsScheduledAnnotation, CustomResourceFieldSelectors, LoadBalancerIPMode, MemoryManager, PodIndexLabel,
+    RetryGenerateName, ServiceAccountTokenJTI, ServiceAccountTokenNodeBindingValidation, ServiceAccountTokenPodNodeInfo,
+    SizeMemoryBackedVolumes, StatefulSetAutoDeletePVC, StrictCostEnforcementForVAP, StrictCostEnforcementForWebhooks,
+    StructuredAuthorizationConfiguration]
   33: [AnyVolumeDataSource, BtreeWatchCache, CPUManagerPolicyOptions, CRDValidationRatcheting, CSIMigrationPortworx,
     HonorPVReclaimPolicy, JobBackoffLimitPerIndex, JobSuccessPolicy, MatchLabelKeysInPodAffinity, NFTablesProxyMode,
-    NodeInclusionPolicyInPodTopologySpread, RecursiveReadOnlyMounts, ServiceAccountTokenNodeBinding,
-    ServiceTrafficDistribution, SidecarContainers, TopologyAwareHints]
+    NodeInclusionPolicyInPodTopologySpread, RecursiveReadOnlyMounts, ServiceAccountTokenNodeBinding, ServiceTrafficDistribution,
+    SidecarContainers, TopologyAwareHints]
   34: [APIServerTracing, AnonymousAuthConfigurableEndpoints, AuthorizeNodeWithSelectors, AuthorizeWithSelectors,
-    ConsistentListFromCache, JobPodReplacementPolicy, KubeletCgroupDriverFromCRI, KubeletTracing,
-    MultiCIDRServiceAllocator, NodeSwap, OrderedNamespaceDeletion, PodLifecycleSleepAction,
-    PodLifecycleSleepActionAllowZero, ProbeHostPodSecurityStandards, RecoverVolumeExpansionFailure,
-    RelaxedDNSSearchValidation, RelaxedEnvironmentVariableValidation, ResilientWatchCacheInitialization,
-    SchedulerQueueingHints, SeparateTaintEvictionController, StreamingCollectionEncodingToJSON,
+    ConsistentListFromCache, JobPodReplacementPolicy, KubeletCgroupDriverFromCRI, KubeletTracing, MultiCIDRServiceAllocator,
+    NodeSwap, OrderedNamespaceDeletion, PodLifecycleSleepAction, PodLifecycleSleepActionAllowZero, ProbeHostPodSecurityStandards,
+    RecoverVolumeExpansionFailure, RelaxedDNSSearchValidation, RelaxedEnvironmentVariableValidation,
+    ResilientWatchCacheInitialization, SchedulerQueueingHints, SeparateTaintEvictionController, StreamingCollectionEncodingToJSON,
     StreamingCollectionEncodingToProtobuf, StructuredAuthenticationConfiguration, WinDSR, WinOverlay]
   35: [AggregatedDiscoveryRemoveBetaType, DisableAllocatorDualWrite, DynamicResourceAllocation, ExecProbeTimeout,
-    ImageMaximumGCAge, InPlacePodVerticalScaling, JobManagedBy, PodObservedGenerationTracking,
-    PreferSameTrafficDistribution, SupplementalGroupsPolicy, SystemdWatchdog]
+    ImageMaximumGCAge, InPlacePodVerticalScaling, JobManagedBy, PodObservedGenerationTracking, PreferSameTrafficDistribution,
+    SupplementalGroupsPolicy, SystemdWatchdog]
   36: [CSIServiceAccountTokenSecrets, DRAAdminAccess, DeclarativeValidation, DisableNodeKubeProxyVersion,
-    ExternalServiceAccountTokenSigner, ImageVolume, KubeletFineGrainedAuthz, KubeletPSI,
-    KubeletPodResourcesDynamicResources, KubeletPodResourcesGet, MutableCSINodeAllocatableCount, NodeLogQuery,
-    ProcMountType, SELinuxChangePolicy, SELinuxMountReadWriteOncePod, TopologyManagerPolicyOptions,
-    UserNamespacesSupport, VolumeAttributesClass]
+    ExternalServiceAccountTokenSigner, ImageVolume, KubeletFineGrainedAuthz, KubeletPSI, KubeletPodResourcesDynamicResources,
+    KubeletPodResourcesGet, MutableCSINodeAllocatableCount, NodeLogQuery, ProcMountType, SELinuxChangePolicy,
+    SELinuxMountReadWriteOncePod, TopologyManagerPolicyOptions, UserNamespacesSupport, VolumeAttributesClass]
   37: [DRAExtendedResource, DRAPrioritizedList, DRAResourceClaimDeviceStatus, DisableCPUQuotaWithExclusiveCPUs,
-    HPAConfigurableTolerance, HostnameOverride, InPlacePodVerticalScalingInitContainers, NodeDeclaredFeatures,
-    PLEGOnDemandRelist, PodReadyToStartContainersCondition, RelaxedServiceNameValidation,
-    WatchCacheInitializationPostStartHook]
+    HPAConfigurableTolerance, HostnameOverride, InPlacePodVerticalScalingInitContainers, NodeDeclaredFeatures, PLEGOnDemandRelist,
+    PodReadyToStartContainersCondition, RelaxedServiceNameValidation, WatchCacheInitializationPostStartHook]
 
 # The same for true.
 lockedOff:

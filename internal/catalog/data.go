@@ -38,7 +38,7 @@ type tables struct {
 		span
 		Names []string
 	}
-	RemovedFlags []struct {
+	RemovedValues []struct {
 		Gone             Minor
 		Component, Value string
 		Names            []string

@@ -100,5 +100,5 @@ func CNIPlugins() Download { return data().Downloads.CNI }
 // FirstV1beta4 returns the first minor whose kubeadm is given v1beta4.
 func FirstV1beta4() Minor { return data().KubeadmV1beta4.From }
 
-// FirstWith returns the first minor that has a key type or a kube-proxy mode, or zero if every known one does.
+// FirstWith returns the first minor that has a key type, a kube-proxy mode or a field, or zero if every known one does.
 func FirstWith(feature string) Minor { return data().FirstWith[feature] }

@@ -1,43 +1,37 @@
 package catalog
 
 import (
+	_ "embed"
 	"slices"
 	"strings"
 )
+
+//go:embed flags.yaml
+var flagsSource []byte
+
+var removedFlags = embedded[map[string]namesByMinor](flagsSource)
 
 // RemovedFlag is a flag that stops its component at start from some minor on.
 type RemovedFlag struct {
 	// Component is kube-apiserver, kube-controller-manager, kube-scheduler or kubelet.
 	Component string
-	// Name has no leading dashes. One that ends in * is a prefix.
+	// Name has no leading dashes.
 	Name string
 	// Value, if set, is the one item of the flag's list that is gone; the flag itself stays.
 	Value  string
 	GoneIn Minor
 }
 
-// RemovedFlags returns every flag that is gone at or before a minor.
-func RemovedFlags(minor Minor) []RemovedFlag {
-	var flags []RemovedFlag
-	for _, row := range data().RemovedFlags {
-		for _, name := range row.Names {
-			if row.Gone <= minor {
-				flags = append(flags, RemovedFlag{Component: row.Component, Name: name, Value: row.Value, GoneIn: row.Gone})
-			}
-		}
-	}
-	return flags
-}
-
 // FlagRemoved reports whether a component refuses the flag with this value at a minor.
 func FlagRemoved(minor Minor, component, name, value string) (RemovedFlag, bool) {
 	name = strings.TrimLeft(name, "-")
+	if goneIn, gone := removedFlags()[component].since(minor, name); gone {
+		return RemovedFlag{Component: component, Name: name, GoneIn: goneIn}, true
+	}
 	items := strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })
-	for _, flag := range RemovedFlags(minor) {
-		named := namesFlag(flag.Name, name)
-		if flag.Component == component && named && (flag.Value == "" || slices.Contains(items, flag.Value)) {
-			flag.Name = name
-			return flag, true
+	for _, row := range data().RemovedValues {
+		if row.Gone <= minor && row.Component == component && slices.Contains(row.Names, name) && slices.Contains(items, row.Value) {
+			return RemovedFlag{Component: component, Name: name, Value: row.Value, GoneIn: row.Gone}, true
 		}
 	}
 	return RemovedFlag{}, false

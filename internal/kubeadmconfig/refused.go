@@ -22,15 +22,11 @@ func Refused(minor catalog.Minor, component string, flags overlay.Document) []st
 			if name != "feature-gates" {
 				continue
 			}
-			gates := overlay.Document{}
 			for item := range strings.SplitSeq(value, ",") {
-				gate, setting, _ := strings.Cut(item, "=")
-				if flags["emulated-version"] != nil { // the locks are then those of an older minor
-					setting = ""
+				if why := catalog.GateItemRefusal(minor, item, flags["emulated-version"] != nil); why != "" {
+					found = append(found, component+"'s "+why)
 				}
-				gates[strings.TrimSpace(gate)] = setting
 			}
-			found = append(found, RefusedGates(minor, component, gates)...)
 		}
 	}
 	return found
@@ -40,11 +36,8 @@ func Refused(minor catalog.Minor, component string, flags overlay.Document) []st
 func RefusedGates(minor catalog.Minor, component string, gates overlay.Document) []string {
 	var found []string
 	for _, name := range slices.Sorted(maps.Keys(gates)) {
-		value := fmt.Sprint(gates[name])
-		if goneIn, gone := catalog.RemovedComponentGate(minor, name); gone {
-			found = append(found, fmt.Sprintf("%s's feature gate %s is gone in %s", component, name, goneIn))
-		} else if since, locked := catalog.LockedComponentGate(minor, name, value); locked {
-			found = append(found, fmt.Sprintf("%s's feature gate %s cannot be %s from %s", component, name, value, since))
+		if why := catalog.GateRefusal(minor, name, fmt.Sprint(gates[name])); why != "" {
+			found = append(found, component+"'s "+why)
 		}
 	}
 	return found

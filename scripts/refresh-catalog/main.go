@@ -1,0 +1,45 @@
+// Command refresh-catalog rewrites the catalog's removed flags, feature gates and image tags from Kubernetes' own
+// programs, and compares kubeadm's gates and phases with catalog.yaml. From the repository's root:
+//
+//	go run ./scripts/refresh-catalog FOLDER...
+//
+// Below the folders, each release has a folder of its own with kubeadm, kubelet, kube-apiserver,
+// kube-controller-manager and kube-scheduler. They are only asked for their help, version and images.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+)
+
+const catalogDir = "internal/catalog/"
+
+func main() {
+	if err := refresh(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "refresh-catalog:", err)
+		os.Exit(1)
+	}
+}
+
+func refresh(folders []string) error {
+	if len(folders) == 0 {
+		return errors.New("usage: go run ./scripts/refresh-catalog FOLDER...")
+	}
+	all, err := findReleases(folders)
+	if err != nil {
+		return err
+	}
+	newest, err := newestOfEachMinor(all)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(refreshTags(all), refreshFlags(newest), refreshGates(newest)); err != nil {
+		return err
+	}
+	var disagreements []error
+	for _, r := range newest {
+		disagreements = append(disagreements, compareKubeadm(r))
+	}
+	return errors.Join(disagreements...)
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"installer/internal/catalog"
+)
+
+const generated = "# Written by scripts/refresh-catalog, which has the programs confirm each name that is added by hand.\n"
+
+// byMinor lists names under the first minor of which something holds.
+type byMinor map[catalog.Minor][]string
+
+// upTo returns the names of which it holds at a minor.
+func (b byMinor) upTo(minor catalog.Minor) []string {
+	var names []string
+	for first, row := range b {
+		if first <= minor {
+			names = union(names, row)
+		}
+	}
+	return names
+}
+
+// observe records that it holds of some names at a minor, and does not hold of others.
+func (b byMinor) observe(minor catalog.Minor, holds, holdsNot []string) {
+	added := without(holds, b.upTo(minor))
+	for first, row := range b {
+		if first <= minor {
+			b[first] = without(row, holdsNot)
+		} else {
+			b[first] = without(row, added)
+		}
+	}
+	b[minor] = union(b[minor], added)
+}
+
+func (b byMinor) text(key string) string {
+	var text strings.Builder
+	for _, minor := range slices.Sorted(maps.Keys(b)) {
+		if len(b[minor]) == 0 {
+			continue
+		}
+		line := fmt.Sprintf("  %d: [%s", minor, b[minor][0])
+		for _, name := range b[minor][1:] {
+			if len(line)+len(name) > 127 {
+				text.WriteString(line + ",\n")
+				line = "    " + name
+			} else {
+				line += ", " + name
+			}
+		}
+		text.WriteString(line + "]\n")
+	}
+	if text.Len() == 0 {
+		return key + ": {}\n"
+	}
+	return key + ":\n" + text.String()
+}
+
+func union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+func without(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
+}
+
+func readTable(name string, table any) error {
+	text, err := os.ReadFile(catalogDir + name)
+	if err != nil {
+		return err
+	}
+	return yaml.UnmarshalStrict(text, table)
+}
+
+func writeTable(name, text string) error {
+	return os.WriteFile(catalogDir+name, []byte(generated+text), 0o644)
+}
