@@ -19,7 +19,7 @@ import (
 func (c checker) checkPlugins() {
 	plugins, network := &c.cluster.Plugins, ""
 	for name, n := range c.plugin().Fields() {
-		entry, builtin := catalog.BuiltinPlugin(name)
+		entry, builtin := c.builtinPlugin(name)
 		steps, install := n.Get("installation", "procedures"), n.Get("install")
 		if builtin && steps.Typed() {
 			c.validateBuiltinSteps(steps)
@@ -137,7 +137,7 @@ func (c checker) pluginStep(plugin, kind string, n *doc.Node) inventory.Step {
 			c.refuse(n, "services.thirdparties has no %s%s", n.Text, diag.Suggest(n.Text, thirdparties.Keys()))
 		}
 	case "builtin":
-		if _, builtin := catalog.BuiltinPlugin(plugin); !builtin || n.Text != plugin {
+		if _, builtin := c.builtinPlugin(plugin); !builtin || n.Text != plugin {
 			c.refuse(n, "only a built-in plugin can have this step, and only with its own name")
 		}
 	case "python", "ansible":
@@ -219,6 +219,8 @@ func (c checker) checkBuiltin(plugin inventory.Plugin, n *doc.Node, entry catalo
 	switch plugin.Name {
 	case "calico":
 		c.checkCalico(n)
+	case "metallb":
+		c.checkMetalLB(n)
 	case "nginx-ingress-controller":
 		if certificate := n.Get("controller", "ssl", "default-certificate"); len(certificate.Keys()) > 1 {
 			c.refuse(certificate, "give either data or paths")

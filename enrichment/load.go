@@ -159,7 +159,7 @@ func (e *enricher) enrich() {
 // validate reports the schema's findings, leaving out those that only follow from another.
 func (e *enricher) validate() {
 	var derived []schema.Problem
-	for _, problem := range schema.Validate(e.root) {
+	for _, problem := range e.withOwnMetalLB(schema.Validate(e.root)) {
 		switch {
 		case !problem.Node.Typed():
 			derived = append(derived, problem)

@@ -27,6 +27,14 @@ func pluginStages() []stage {
 
 func (e *enricher) plugin(keys ...string) *doc.Node { return e.root.Get("plugins").Get(keys...) }
 
+// builtinPlugin is catalog.BuiltinPlugin, except for a name that the file has for a plugin of its own.
+func (e *enricher) builtinPlugin(name string) (catalog.Plugin, bool) {
+	if own := e.ownMetalLB(); own != nil && own.Key == name {
+		return catalog.Plugin{}, false
+	}
+	return catalog.BuiltinPlugin(name)
+}
+
 func (e *enricher) fillPlugins() {
 	defaults := e.root.Get("plugin_defaults", "installation")
 	if name := e.mirror().name; name != "" {
@@ -38,7 +46,7 @@ func (e *enricher) fillPlugins() {
 	patience := e.root.Get("globals", "expect", "deployments")
 	timeout := time.Duration(e.number(patience.Get("retries"))*e.number(patience.Get("timeout"))) * time.Second
 	for name, plugin := range e.plugin().Fields() {
-		entry, builtin := catalog.BuiltinPlugin(name)
+		entry, builtin := e.builtinPlugin(name)
 		if name == "routed" {
 			continue
 		} else if builtin {
@@ -153,7 +161,7 @@ func (e *enricher) fillPluginSteps() {
 		paths = append(paths, path)
 	}
 	for name, plugin := range e.plugin().Fields() {
-		if _, builtin := catalog.BuiltinPlugin(name); builtin {
+		if _, builtin := e.builtinPlugin(name); builtin {
 			paths = append(paths, plugin.Get("source"))
 		}
 		steps := plugin.Get("installation", "procedures")

@@ -95,6 +95,14 @@ local-path-provisioner:
   digests:
     v0.0.37: 9781b39c24f3f651bd6d6e41b561e04e4904bbdb6d4f8c7a6009df3a702dcd65
 
+metallb:
+  priority: 3
+  versions: [{version: v0.16.2}]
+  source: https://raw.githubusercontent.com/metallb/metallb/${version}/config/manifests/metallb-native.yaml
+  digests:
+    v0.16.1: bf25feebb7582ca7df845efd52ffbc2960d6cbf4cfc972f47fded9f788b67f0b
+    v0.16.2: e5f7c268f114c446dc60aaad71b7cabf861f637743e033e354d7d48592807c6d
+
 metrics-server:
   priority: 3
   versions: [{version: 3.12.2}, {from: 31, version: 3.13.0}]

@@ -23,6 +23,7 @@ type Plugins struct {
 	Cilium             BuiltinChart       `json:"cilium"`
 	Flannel            Flannel            `json:"flannel"`
 	LocalPath          LocalPath          `json:"local-path-provisioner"`
+	MetalLB            MetalLB            `json:"metallb"`
 	MetricsServer      BuiltinChart       `json:"metrics-server"`
 	Nginx              Nginx              `json:"nginx-ingress-controller"`
 	Envoy              Envoy              `json:"envoy-gateway"`

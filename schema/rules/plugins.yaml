@@ -243,6 +243,14 @@
           properties:
             name: {<<: *name, default: local-path, description: The name.}
             is-default: {<<: *flag, default: false, description: Makes it the cluster's default class.}
+    metallb:
+      <<: *closed
+      description: MetalLB, which gives Services of the type LoadBalancer an address and announces it on the nodes' network segment.
+      properties:
+        <<: *builtin
+        addresses: {type: array, items: *text, description: 'The addresses to hand out, of either IP family: ranges such as 192.0.2.200-192.0.2.220, subnets, or single addresses. With an empty list, you make the pools yourself.'}
+        controller: {<<: *closed, description: The Deployment that assigns addresses., properties: *workload}
+        speaker: {<<: *closed, description: The DaemonSet that announces them., properties: *workload}
     metrics-server: {<<: *closed, description: 'The metrics API, for kubectl top and autoscaling, from its chart.', properties: *chart}
     nginx-ingress-controller:
       <<: *closed

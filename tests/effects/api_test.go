@@ -92,6 +92,7 @@ func kinds() map[string]string {
 		"v1": "(Namespace) (Node) ConfigMap Secret Service Pod", "apps/v1": "Deployment DaemonSet StatefulSet ReplicaSet", "batch/v1": "Job",
 		"policy/v1": "PodDisruptionBudget", "networking.k8s.io/v1": "Ingress (IngressClass)", "storage.k8s.io/v1": "(StorageClass)",
 		"apiregistration.k8s.io/v1": "(APIService)", "crd.projectcalico.org/v1": "(IPPool) (BGPConfiguration) (BGPPeer)",
+		"metallb.io/v1beta1":           "IPAddressPool L2Advertisement",
 		"gateway.networking.k8s.io/v1": "(GatewayClass) Gateway", "gateway.envoyproxy.io/v1alpha1": "EnvoyProxy ClientTrafficPolicy",
 	}
 }

@@ -34,6 +34,8 @@ func (p *plugin) builtin() []step {
 		return []step{p.flannel(all.Flannel)}
 	case "local-path-provisioner":
 		return []step{localPath(all.LocalPath)}
+	case "metallb":
+		return p.metalLB(all.MetalLB)
 	case "metrics-server":
 		return []step{p.chart(all.MetricsServer.BuiltinRelease, "", metricsValues(p.set.inv), all.MetricsServer.Values)}
 	case "nginx-ingress-controller":

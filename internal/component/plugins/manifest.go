@@ -24,6 +24,8 @@ type manifestStep struct {
 	tailor   func(*manifest)
 	// patience holds the limits of waits that differ from the plugin's, by kind.
 	patience map[string]time.Duration
+	// webhook is the Deployment that admits the objects, where an earlier step has only just made it.
+	webhook *owned
 
 	objects []object
 }
@@ -92,6 +94,9 @@ func (s *manifestStep) preview(ctx context.Context, c *comparison) error {
 
 func (s *manifestStep) apply(ctx context.Context, r *run) error {
 	maps.Copy(r.patience, s.patience)
+	if s.webhook != nil {
+		return r.admitted(ctx, *s.webhook, s.objects)
+	}
 	return r.objects(ctx, s.objects, metav1.NamespaceDefault)
 }
 

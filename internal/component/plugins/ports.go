@@ -36,6 +36,8 @@ func (s *Set) Ports() []Port {
 			ports = append(ports, flannelPorts(s.inv.Plugins.Flannel.Backend, podSubnets(s.inv))...)
 		case p.Name == "cilium":
 			ports = append(ports, ciliumPorts(s.inv.Plugins.Cilium.Values)...)
+		case p.Name == "metallb" && p.Version != "": // one of the user's own has no version
+			ports = append(ports, Port{"tcp", memberlistPort, "MetalLB's speakers"}, Port{"udp", memberlistPort, "MetalLB's speakers"})
 		}
 	}
 	return ports

@@ -46,6 +46,23 @@ func (a *api) await(ctx context.Context, place owned, timeout time.Duration) err
 	})
 }
 
+// admitted applies objects once their webhook answers. A ready pod is not enough: each API server must also have got
+// the webhook's certificate and a route to it. The objects cannot be made any sooner, so that is tried even with no waits.
+func (r *run) admitted(ctx context.Context, webhook owned, objects []object) error {
+	if r.Wait {
+		if err := r.api.await(ctx, webhook, r.Timeout); err != nil {
+			return err
+		}
+	}
+	return engine.Await(ctx, "the webhook of "+webhook.String(), r.Timeout, func(ctx context.Context) error {
+		err := r.objects(ctx, objects, webhook.Namespace)
+		if err == nil || ctx.Err() != nil || strings.Contains(err.Error(), "failed calling webhook") {
+			return err
+		}
+		return engine.Final(err)
+	})
+}
+
 func replicasReady(o object) error {
 	count := func(path ...string) int64 { return overlay.Get[int64](o, path...) }
 	want, ready := count("spec", "replicas"), count("status", "readyReplicas")

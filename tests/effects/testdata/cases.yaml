@@ -108,7 +108,7 @@ cases:
   # Plugins
   - {keys: '^plugins\.\*|^plugin_defaults|^globals\.expect\.(deployments|pods\.plugins)', with: {plugins: {sample: {install: true, installation: {procedures: [{manifest: {source: a.yaml}}]}}}}}
   - {keys: '^plugins\.\*\.installation\.procedures', with: {plugins: {sample: {installation: {procedures: [{}]}}}}}
-  - {keys: '^plugins\.(calico|flannel|local-path-provisioner|nginx-ingress-controller|kubernetes-dashboard)\.', with: {plugins: {$1: {install: true, source: $1.yaml}}}}
+  - {keys: '^plugins\.(calico|flannel|metallb|local-path-provisioner|nginx-ingress-controller|kubernetes-dashboard)\.', with: {plugins: {$1: {install: true, source: $1.yaml}}}}
   - {keys: '^plugins\.(cilium|metrics-server|envoy-gateway|openstack-cinder-csi|csi-snapshot-controller)\.', with: {plugins: {$1: {install: true, source: chart}}}}
   - {keys: '^plugins\.(calico|cilium|flannel)\.', with: {plugins: {routed: null}}}
   - {keys: '^plugins\.([^.]*)\.version$', with: {plugins: {$1: {source: null}}}, values: [null, 1.2.3]}
@@ -133,5 +133,7 @@ cases:
   - {keys: '^plugins\.calico\.(apiserver|installation\.(timeout|wait))', with: {plugins: {calico: {apiserver: {enabled: true, source: calico-api.yaml}}}}}
   - {keys: 'apiservice', with: {plugins: {calico: {apiserver: {expect: {apiservice: {retries: 1}}}}}}}
   - {keys: '^plugins\.calico\.typha', with: {plugins: {calico: {typha: {enabled: true}}}}}
+  - {keys: '^plugins\.metallb\.', with: {plugins: {metallb: {addresses: [127.1.0.210]}}}}
+  - {keys: '^plugins\.metallb\.addresses', with: {plugins: {metallb: {installation: {wait: false}}}}}
   - {keys: 'externalGateway', with: {plugins: {envoy-gateway: {externalGateway: {certificate: {cert: a, key: b}}}}}}
   - {keys: 'certificate\.paths', with: {plugins: {nginx-ingress-controller: {controller: {ssl: {default-certificate: {paths: {cert: a.yaml, key: a.yaml}}}}}}}}
