@@ -73,6 +73,7 @@ phases:
     - names: [preflight, control-plane-prepare, control-plane-prepare/download-certs, control-plane-prepare/certs,
         control-plane-prepare/kubeconfig, control-plane-prepare/control-plane, check-etcd, kubelet-start, control-plane-join,
         control-plane-join/mark-control-plane]
+    - {gone: 31, names: [control-plane-join/update-status]}
     - {gone: 36, names: [control-plane-join/etcd]}
     - {from: 30, names: [wait-control-plane]}
     - {from: 31, names: [etcd-join, kubelet-wait-bootstrap]}

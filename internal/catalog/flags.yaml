@@ -3,12 +3,13 @@
 
 kube-apiserver:
   29: [basic-auth-file]
-  33: [cloud-provider, cloud-config]
+  31: [cloud-provider-gce-l7lb-src-cidrs]
+  33: [cloud-config, cloud-provider]
 
 kube-controller-manager:
   29: [pod-eviction-timeout]
-  31: [volume-host-cidr-denylist, volume-host-allow-local-loopback, horizontal-pod-autoscaler-upscale-delay,
-    horizontal-pod-autoscaler-downscale-delay]
+  31: [horizontal-pod-autoscaler-downscale-delay, horizontal-pod-autoscaler-upscale-delay, volume-host-allow-local-loopback,
+    volume-host-cidr-denylist]
   37: [concurrent-service-syncs]
 
 kube-scheduler: {}
@@ -16,7 +17,7 @@ kube-scheduler: {}
 kubelet:
   29: [container-runtime]
   30: [azure-container-registry-config]
-  31: [keep-terminated-pod-volumes, iptables-drop-bit, iptables-masquerade-bit]
+  31: [iptables-drop-bit, iptables-masquerade-bit, keep-terminated-pod-volumes]
   34: [cloud-config, register-schedulable]
   35: [pod-infra-container-image]
   37: [containerd, containerd-namespace, boot-id-file, machine-id-file, container-hints, enable-load-reader, log-cadvisor-usage,
