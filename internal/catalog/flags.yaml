@@ -20,7 +20,7 @@ kubelet:
   31: [iptables-drop-bit, iptables-masquerade-bit, keep-terminated-pod-volumes]
   34: [cloud-config, register-schedulable]
   35: [pod-infra-container-image]
-  37: [containerd, containerd-namespace, boot-id-file, machine-id-file, container-hints, enable-load-reader, log-cadvisor-usage,
-    global-housekeeping-interval, application-metrics-count-limit, event-storage-age-limit, event-storage-event-limit,
+  37: [application-metrics-count-limit, boot-id-file, container-hints, containerd, containerd-namespace, enable-load-reader,
+    event-storage-age-limit, event-storage-event-limit, global-housekeeping-interval, log-cadvisor-usage, machine-id-file,
     storage-driver-buffer-duration, storage-driver-db, storage-driver-host, storage-driver-password, storage-driver-secure,
     storage-driver-table, storage-driver-user]
