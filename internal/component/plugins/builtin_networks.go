@@ -5,14 +5,32 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 )
 
+const (
+	// commonCNIVersion is one that every distribution's CNI plugins speak. Those before 1.0 refuse a list of version 1.0.0.
+	commonCNIVersion = "0.3.1"
+
+	// bothAddresses splits the node's addresses, which a pod gets only as one text. Without a public IPv6 address,
+	// a dual-stack flannel panics if its interface is named by one, and otherwise takes any of the interface's.
+	bothAddresses = `IFS=,
+for address in $NODE_ADDRESSES; do
+	case $address in *:*) ipv6=$address ;; *) ipv4=$address ;; esac
+done
+exec "$@" --iface="${ipv4:-$ipv6}" --public-ipv6="$ipv6"`
+)
+
 func (p *plugin) flannel(settings inventory.Flannel) step {
 	pods := podSubnets(p.set.inv)
+	inputs, dualStack := []any{&settings, pods}, pods.IPv4 != "" && pods.IPv6 != ""
+	if dualStack {
+		inputs = append(inputs, bothAddresses)
+	}
 	return tailored(&settings.Builtin, func(m *manifest) {
 		secure(m.find("Namespace", "kube-flannel"), privileged)
 		config, daemons := m.find("ConfigMap", "kube-flannel-cfg"), m.find("DaemonSet", "kube-flannel-ds")
@@ -24,12 +42,27 @@ func (p *plugin) flannel(settings inventory.Flannel) step {
 				overlay.Set(network, settings.MTU, "Backend", "MTU")
 			}
 		})
-		// Given an address instead of an interface, flannel announces that one, and never a VIP.
-		container := m.shape(daemons, settings.Workload)
-		setEnv(container, fields{"NODE_ADDRESS": fields{"fieldRef": fields{"fieldPath": "status.hostIP"}}})
-		setFlags(container, "--iface=$(NODE_ADDRESS)")
+		if text := config.text("data", "cni-conf.json"); text != "" && !strings.Contains(text, strconv.Quote(commonCNIVersion)) {
+			m.editDocument(config, "cni-conf.json", func(list fields) { list["cniVersion"] = commonCNIVersion })
+		}
+		giveNodeAddresses(m.shape(daemons, settings.Workload), dualStack)
 		restartWith(daemons, config)
-	}, &settings, pods)
+	}, inputs...)
+}
+
+// giveNodeAddresses names addresses instead of an interface, so that flannel announces those, and never a VIP.
+func giveNodeAddresses(flannel fields, dualStack bool) {
+	if !dualStack {
+		setEnv(flannel, fields{"NODE_ADDRESS": fields{"fieldRef": fields{"fieldPath": "status.hostIP"}}})
+		setFlags(flannel, "--iface=$(NODE_ADDRESS)")
+		return
+	}
+	setEnv(flannel, fields{"NODE_ADDRESSES": fields{"fieldRef": fields{"fieldPath": "status.hostIPs"}}})
+	command := overlay.Get[[]any](flannel, "command")
+	if len(command) == 0 {
+		command = []any{"/opt/bin/flanneld"}
+	}
+	flannel["command"] = append([]any{"/bin/sh", "-c", bothAddresses, "flannel"}, command...)
 }
 
 // restartWith makes a workload's pods start anew when a ConfigMap changes that they read only once.
