@@ -221,6 +221,8 @@ func (c checker) checkBuiltin(plugin inventory.Plugin, n *doc.Node, entry catalo
 		c.checkCalico(n)
 	case "metallb":
 		c.checkMetalLB(n)
+	case "metrics-server":
+		c.checkMetricsServer(n)
 	case "nginx-ingress-controller":
 		if certificate := n.Get("controller", "ssl", "default-certificate"); len(certificate.Keys()) > 1 {
 			c.refuse(certificate, "give either data or paths")
@@ -262,6 +264,19 @@ func (c checker) checkCalico(n *doc.Node) {
 	}
 	if backend := n.Get("env", "CALICO_NETWORKING_BACKEND"); backend.String() == "vxlan" && (calico.Mode != "vxlan" || calico.WantsBGP()) {
 		c.warn(backend, "this turns BGP off, which another setting needs: mode, fullmesh, announceServices, defaultAsNumber or globalBgpPeers")
+	}
+}
+
+// checkMetricsServer looks at a list of flags that takes the place of ours.
+func (c checker) checkMetricsServer(n *doc.Node) {
+	args := n.Get("values", "args")
+	settles := func(flag string) bool {
+		return strings.HasPrefix(flag, "--kubelet-insecure-tls") || strings.HasPrefix(flag, "--kubelet-certificate-authority")
+	}
+	flags := slices.Concat(args.Strings(), n.Get("values", "defaultArgs").Strings())
+	if !slices.ContainsFunc(flags, settles) && !c.flag(c.service("kubeadm_kubelet", "serverTLSBootstrap")) {
+		c.warn(args, "the kubelets sign their own certificates, so there will be no metrics; "+
+			"add --kubelet-insecure-tls, or set services.kubeadm_kubelet.serverTLSBootstrap to true")
 	}
 }
 

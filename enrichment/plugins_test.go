@@ -14,6 +14,8 @@ func withPlugins(section string) (*Loaded, error) {
 func TestPluginSlips(t *testing.T) {
 	steps := func(text string) string { return "own: {install: true, installation: {procedures: [" + text + "]}}" }
 	for section, want := range map[string]string{
+		"metrics-server: {install: true, values: {args: [--v=2]}}":          "add --kubelet-insecure-tls",
+		"calico: {mode: ipip, env: {CALICO_NETWORKING_BACKEND: vxlan}}":     "this turns BGP off",
 		"calcio: {install: true}":                                           `did you mean "calico"`,
 		"calico: {install: true}\n  flannel: {install: true}":               "calico is already the pod network",
 		"calico: {installation: {procedures: [{shell: a}]}}":                "warning: these steps replace calico's own",
