@@ -12,6 +12,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
+	"installer/internal/preflight"
 )
 
 // asRunning gives the inventory the cluster's subnets and endpoint, which on an adopted cluster need not be the defaults.
@@ -43,7 +44,7 @@ func (p *convergence) surveyPlugins(ctx context.Context) (*plugins.Set, error) {
 	set := newPlugins(p.Cluster, p.config)
 	switch {
 	case p.founder != nil:
-		return set, set.Prepare(ctx)
+		return set, preparePlugins(ctx, p.Inventory, set)
 	case p.live == nil:
 		if len(set.Installs()) > 0 {
 			engine.Warn(ctx, "with the API down, plugins are neither checked nor changed; run this again once it is back")
@@ -53,9 +54,20 @@ func (p *convergence) surveyPlugins(ctx context.Context) (*plugins.Set, error) {
 	return set, inOrder(
 		func() error { return set.Read(ctx) },
 		func() error { return set.SettleNetwork(ctx, p.Planes()[0], slices.Collect(maps.Values(p.live.Nodes))) },
-		func() error { return set.Prepare(ctx) },
-		func() error { return set.GuardNetwork(ctx) },
+		func() error { return preparePlugins(ctx, p.Inventory, set) },
 	)
+}
+
+// preparePlugins fetches the sources, and then refuses a pod network that would break the running one or not start on a host.
+func preparePlugins(ctx context.Context, inv *inventory.Cluster, set *plugins.Set) error {
+	if err := inOrder(func() error { return set.Prepare(ctx) }, func() error { return set.GuardNetwork(ctx) }); err != nil {
+		return err
+	}
+	needs, err := set.NetworkNeeds(ctx)
+	if err != nil {
+		return err
+	}
+	return settle(ctx, preflight.PodNetwork(ctx, inv, needs))
 }
 
 // runPlugins adds the plugins one after another, once the hosts have had their turn, and returns the pod network's step.
@@ -93,7 +105,7 @@ func (u *upgrade) surveyPlugins(ctx context.Context) (sets map[*inventory.Cluste
 	err = inOrder(func() error { return plugins.RefuseUnsupported(u.Inventory) }, func() error { return running.Read(ctx) })
 	for i := 0; err == nil && i < len(u.hops); i++ {
 		sets[u.hops[i]] = running.Following(asRunning(u.hops[i], u.live.Cluster))
-		err = sets[u.hops[i]].Prepare(ctx)
+		err = preparePlugins(ctx, u.hops[i], sets[u.hops[i]])
 	}
 	return sets, err
 }

@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"slices"
 	"strings"
+
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 )
 
 //go:embed plugins.yaml
@@ -33,6 +35,26 @@ type Plugin struct {
 	RetiredVersions []string
 	// Proxies gives the image of Envoy for each version of Envoy Gateway.
 	Proxies map[string]string
+	// NeedsX8664V2 holds the versions whose amd64 images do not run on an older processor.
+	NeedsX8664V2 PluginVersions
+	// Policies are the kinds of network policy that only some versions enforce.
+	Policies []PolicyKind
+}
+
+// PluginVersions is the versions from one release up to, but not with, another. With no From it is empty.
+type PluginVersions struct{ From, Before string }
+
+// Contains is false for a version that is no number.
+func (r PluginVersions) Contains(text string) bool {
+	parsed, err := utilversion.ParseGeneric(text)
+	return err == nil && r.From != "" && parsed.AtLeast(utilversion.MustParseGeneric(r.From)) &&
+		(r.Before == "" || parsed.LessThan(utilversion.MustParseGeneric(r.Before)))
+}
+
+// PolicyKind is a cluster-wide kind of network policy, and the versions of a pod network that enforce it.
+type PolicyKind struct {
+	PluginVersions
+	Kind, Group, Version, Resource string
 }
 
 // PluginManifest is a file on its maker's site. In Source, ${version} stands for the version.

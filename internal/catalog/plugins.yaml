@@ -21,6 +21,11 @@ calico:
     v3.31.7: d6d8a489a4ed8e5b8efd8b339047b496ca657b55ee2e3618e791507b0a853e8d
     v3.32.0: bccabc607685551db918f66da724893eca3e69a50c5a3e3077029b02dbab8d35
     v3.32.1: a1df919d9721cf667accdc3e72848911b0cb25cfab7d2478ad0c996302c95744
+  needsX8664V2: {from: v3.31}
+  policies:
+    - {kind: AdminNetworkPolicy, from: v3.29, before: v3.32, group: policy.networking.k8s.io, version: v1alpha1, resource: adminnetworkpolicies}
+    - {kind: BaselineAdminNetworkPolicy, from: v3.30, before: v3.32, group: policy.networking.k8s.io, version: v1alpha1, resource: baselineadminnetworkpolicies}
+    - {kind: ClusterNetworkPolicy, from: v3.32, group: policy.networking.k8s.io, version: v1alpha2, resource: clusternetworkpolicies}
   apiServer:
     source: https://raw.githubusercontent.com/projectcalico/calico/${version}/manifests/apiserver.yaml
     digests:

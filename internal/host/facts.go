@@ -34,6 +34,7 @@ type Facts struct {
 	Kernel         string
 	BootID         string
 	CPUs           int
+	CPULacks       []string // which of the flags of x86-64-v2 an amd64 processor does not have
 	MemoryBytes    int64
 	FreeBytes      int64 // under /var/lib
 	CgroupV1       bool
@@ -177,7 +178,7 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		SELinux: has("selinux"), Firewalls: lines["firewall"], CloudInitHosts: has("cloud-init-hosts"), EtcdFolders: lines["etcd-data"],
 		Programs: lines["program"], Addresses: parseAddresses(lines["address"]), Listeners: parseListeners(lines["listener"]),
 		EtcdPodFolder: text("etcd-pod-folder"), EtcdPeerKey: has("etcd-peer-key"),
-		NoDefaultRoute: lines["no-default-route"], Routes: lines["route"],
+		NoDefaultRoute: lines["no-default-route"], Routes: lines["route"], CPULacks: lines["cpu-lacks"],
 		ClockAhead: time.UnixMilli(int64(number("time") * 1000)).Sub(asked.Add(took / 2)), ClockError: took / 2,
 		State: State{
 			Format: text("format"), Cluster: text("cluster"), Joining: text("joining"),

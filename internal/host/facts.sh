@@ -12,6 +12,10 @@ echo "machine $(uname -m)"
 echo "kernel $(uname -r)"
 echo "boot-id $(cat /proc/sys/kernel/random/boot_id)"
 echo "cpus $(nproc)"
+flags=$(grep -s -m 1 "^flags[[:space:]]*:" /proc/cpuinfo) || true
+[ -z "$flags" ] || for flag in cx16 lahf_lm pni popcnt sse4_1 sse4_2 ssse3; do
+	case "$flags " in *" $flag "*) ;; *) echo "cpu-lacks $flag" ;; esac
+done
 sed -n 's/^MemTotal: *\([0-9]*\).*/memory-kb \1/p' /proc/meminfo
 df -Pk /var/lib | { read -r _ && read -r _ _ _ free _ && echo "free-kb $free"; }
 [ -f /sys/fs/cgroup/cgroup.controllers ] || echo cgroup-v1

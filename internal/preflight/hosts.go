@@ -50,8 +50,12 @@ func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Repo
 				checkResolver(r, inv, h)
 				checkServiceRoute(r, inv, h)
 			}
-			// A name that does not resolve yet may do so with the inventory's servers.
-			r.run(inv.Services.Resolver.Set() && !slices.Contains(h.Facts.Features, "resolver"), func(r *Report) { checkMirrors(ctx, r, inv, h) })
+			if h.InKubernetes() && !clusterExists { // a running cluster may have another network, so PodNetwork judges its hosts
+				for _, plugin := range inv.Plugins.Enabled {
+					checkProcessor(r, plugin, h)
+				}
+			}
+			r.run(getsResolver(inv, h), func(r *Report) { checkMirrors(ctx, r, inv, h) })
 			return nil
 		})
 	}
@@ -69,6 +73,11 @@ func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Repo
 	})
 	report.run(setsClocks, func(r *Report) { checkClocks(r, hosts) })
 	return report
+}
+
+// getsResolver reports whether a name that does not resolve yet may do so with the inventory's servers.
+func getsResolver(inv *inventory.Cluster, h *host.Host) bool {
+	return inv.Services.Resolver.Set() && !slices.Contains(h.Facts.Features, "resolver")
 }
 
 func checkSystem(r *Report, h *host.Host) {

@@ -78,8 +78,10 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 	}
 	var q questionnaire
 	askThirdparties(&q, r, inv, h)
-	if h.InKubernetes() {
-		askRegistry(&q, r, inv, h)
+	if repository, _ := inv.Services.Kubeadm["imageRepository"].(string); h.InKubernetes() && repository != "" {
+		askRegistry(&q, inv, registryOf(repository+"/pause"), func(failure string) {
+			r.Problem(h.Name, failure, "open the way to it, or name a mirror in registry.endpoints")
+		})
 	}
 	if !h.Facts.Has("curl") {
 		if len(q.questions) > 0 {
@@ -129,12 +131,12 @@ func askThirdparties(q *questionnaire, r *Report, inv *inventory.Cluster, h *hos
 	}
 }
 
-func askRegistry(q *questionnaire, r *Report, inv *inventory.Cluster, h *host.Host) {
-	repository, _ := inv.Services.Kubeadm["imageRepository"].(string)
-	if repository == "" {
-		return
-	}
-	registry, _, _ := strings.Cut(containerd.FullName(repository+"/pause"), "/")
+func registryOf(image string) string {
+	registry, _, _ := strings.Cut(containerd.FullName(image), "/")
+	return registry
+}
+
+func askRegistry(q *questionnaire, inv *inventory.Cluster, registry string, failed func(failure string)) {
 	var tried []string
 	var answers []func() (int, string)
 	for _, endpoint := range containerd.Endpoints(inv.Services.CRI, registry) {
@@ -152,7 +154,7 @@ func askRegistry(q *questionnaire, r *Report, inv *inventory.Cluster, h *host.Ho
 			}
 			reasons = append(reasons, tried[i]+": "+withoutTiming(reason))
 		}
-		r.Problem(h.Name, fmt.Sprintf("cannot reach the image registry %s (%s)", registry, strings.Join(reasons, "; ")), "open the way to it, or name a mirror in registry.endpoints")
+		failed(fmt.Sprintf("cannot reach the image registry %s (%s)", registry, strings.Join(reasons, "; ")))
 	})
 }
 

@@ -12,12 +12,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"installer/internal/catalog"
 	"installer/internal/diag"
 	"installer/internal/overlay"
 )
 
 // GuardNetwork refuses a manifest of the pod network that would break the one that runs. It follows Prepare.
 func (s *Set) GuardNetwork(ctx context.Context) error {
+	if s.founding {
+		return nil
+	}
 	for _, p := range s.plugins {
 		for _, step := range p.steps {
 			builtin, isManifest := step.(*manifestStep)
@@ -63,6 +67,11 @@ func (p *plugin) guard(ctx context.Context, wanted object) error {
 	}
 	if place.Kind == "DaemonSet" {
 		faults = append(faults, p.agentClash(wanted, namesake))
+		lapses, err := p.lapsingPolicies(ctx, wanted, namesake)
+		if err != nil {
+			return err
+		}
+		faults = append(faults, lapses...)
 	}
 	if err := errors.Join(faults...); err != nil {
 		return diag.Refuse("plugins.%s: %w", p.Name, err)
@@ -81,6 +90,37 @@ func (p *plugin) agentClash(wanted, live object) error {
 		return fmt.Errorf("the cluster runs v%s, which is later than v%s; set version to the one that you want", theirs, ours)
 	}
 	return nil
+}
+
+// lapsingPolicies finds the policies that the running agent enforces and the wanted one would pass over in silence.
+func (p *plugin) lapsingPolicies(ctx context.Context, wanted, live object) (lapses []error, err error) {
+	versionOf := func(daemons object, fallback string) string {
+		if tagged := agentVersion(daemons); tagged != nil {
+			return "v" + tagged.String()
+		}
+		return fallback
+	}
+	from, to := versionOf(live, p.record().Version), versionOf(wanted, p.Version)
+	entry, _ := catalog.BuiltinPlugin(p.Name)
+	for _, kind := range entry.Policies {
+		if !kind.Contains(from) || kind.Contains(to) {
+			continue
+		}
+		policies, err := p.set.api.list(ctx, owned{Group: kind.Group, Version: kind.Version, Resource: kind.Resource})
+		if err != nil {
+			return nil, fmt.Errorf("listing %s: %w", kind.Resource, err)
+		}
+		var names []string
+		for _, policy := range policies {
+			names = append(names, policy.name())
+		}
+		if len(names) > 0 {
+			lapses = append(lapses, fmt.Errorf("%s would stop enforcing the cluster's %s objects (%s); set version to %s to keep them, "+
+				"or rewrite them as GlobalNetworkPolicy, which both versions enforce, and delete them",
+				to, kind.Kind, strings.Join(names, ", "), from))
+		}
+	}
+	return lapses, nil
 }
 
 // agentVersion returns nil for an image whose tag is no version.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"installer/internal/diag"
 )
 
 func TestAPoolInUseKeepsItsRangeAndBlocks(t *testing.T) {
@@ -47,6 +49,39 @@ func TestARunningAgentIsNeitherDoubledNorDowngraded(t *testing.T) {
 		set.takingOver = true
 		if got := fmt.Sprint(set.plugins[0].agentClash(agent("v3.30.7"), agent(test.running))); !strings.Contains(got, test.want) {
 			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+}
+
+func agentAt(image string) object {
+	daemons := newObject("apps/v1", "DaemonSet", "", "calico-node", nil)
+	daemons.set([]any{fields{"image": image}}, "spec", "template", "spec", "containers")
+	return daemons
+}
+
+func TestPoliciesDoNotLapseWithAnotherCalico(t *testing.T) {
+	for _, test := range []struct{ running, wanted, resource, want string }{
+		{"v3.30.7", "v3.32.1", "adminnetworkpolicies", "v3.32.1 would stop enforcing the cluster's AdminNetworkPolicy objects (deny); set version to v3.30.7"},
+		{"v3.31.7", "v3.32.1", "baselineadminnetworkpolicies", "BaselineAdminNetworkPolicy objects (deny)"},
+		{"v3.29.7", "v3.28.5", "adminnetworkpolicies", "v3.28.5 would stop"},
+		{"v3.32.1", "v3.31.7", "clusternetworkpolicies", "ClusterNetworkPolicy objects"},
+		{"v3.30.7", "v3.32.1", "", ""},
+		{"v3.29.7", "v3.31.7", "adminnetworkpolicies", ""},
+		{"v3.28.5", "v3.32.1", "adminnetworkpolicies", ""},
+		{"v3.32.0", "v3.32.1", "adminnetworkpolicies", ""},
+	} {
+		source := sourceFile(t, strings.Replace(calicoSource, "v3.32.1", test.wanted, 1))
+		set := New(load(t, "plugins: {calico: {version: "+test.wanted+", source: "+source+"}}"), serve(t, answers{
+			"api": `{"versions": []}`, "apis": `{"groups": [{"name": "apps", "versions": [{"groupVersion": "apps/v1", "version": "v1"}]}]}`,
+			"v1":          `{"resources": [{"name": "daemonsets", "kind": "DaemonSet", "namespaced": true}]}`,
+			"daemonsets":  listOf(agentAt("calico/node:" + test.running)),
+			test.resource: listOf(newObject("policy.networking.k8s.io/v1alpha1", "Policy", "", "deny", nil)),
+		}))
+		must(t, set.Read(t.Context()))
+		must(t, set.Prepare(t.Context()))
+		err := set.GuardNetwork(t.Context())
+		if test.want == "" && err != nil || test.want != "" && (!diag.IsRefusal(err) || !strings.Contains(err.Error(), test.want)) {
+			t.Errorf("%+v: got %v", test, err)
 		}
 	}
 }
