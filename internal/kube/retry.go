@@ -3,6 +3,7 @@ package kube
 import (
 	"bytes"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -41,6 +42,10 @@ func (r retrying) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		if reason = err; err == nil {
 			reason = fmt.Errorf("the API server answered %s", response.Status)
+			var status struct{ Message string } // it names the cause, such as a webhook that does not answer
+			if json.NewDecoder(response.Body).Decode(&status) == nil && status.Message != "" {
+				reason = fmt.Errorf("%w: %s", reason, status.Message)
+			}
 			_ = response.Body.Close()
 		}
 		engine.Note(ctx, "retrying a request to the API: %v", reason)
