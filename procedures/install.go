@@ -12,11 +12,17 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/report"
 )
 
 // Install takes bare hosts to a working cluster, or finishes what is missing of one. On a running cluster it only adds.
 func Install(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*Procedure, error) {
-	return converge(ctx, &convergence{Cluster: c, installing: true, kubeconfig: kubeconfig})
+	p := &convergence{Cluster: c, installing: true, kubeconfig: kubeconfig}
+	procedure, err := converge(ctx, p)
+	if err == nil {
+		procedure.Access = report.NewAccess("https://"+publicEndpoint(p.Inventory, p.config), kubeconfig, p.Inventory.Name)
+	}
+	return procedure, err
 }
 
 // Apply makes a running cluster match the inventory. With no kubeconfig path, as for a plan, none is written.

@@ -12,6 +12,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/kube"
 	"installer/internal/preflight"
+	"installer/internal/report"
 	"installer/internal/resource"
 )
 
@@ -26,6 +27,8 @@ type Procedure struct {
 	StartsOver bool
 	// Partial says that the graph only makes the cluster fit to be examined: the procedure is built again after it.
 	Partial bool
+	// Access, if set, closes the summary of a run that has succeeded.
+	Access *report.Access
 
 	// outline, if set, is planned in place of a graph whose checks work only at their turn.
 	outline *engine.Graph

@@ -151,7 +151,7 @@ func (s *session) execute(ctx context.Context, procedure *procedures.Procedure) 
 	}
 	var err error
 	if failure != nil || !procedure.Partial {
-		err = s.summarise(result, failure == nil)
+		err = s.summarise(result, procedure.Access, failure == nil)
 	}
 	if failure != nil {
 		s.advised = true
@@ -161,7 +161,10 @@ func (s *session) execute(ctx context.Context, procedure *procedures.Procedure) 
 	return err
 }
 
-func (s *session) summarise(result *engine.Result, succeeded bool) error {
+func (s *session) summarise(result *engine.Result, access *report.Access, succeeded bool) error {
+	if !succeeded {
+		access = nil
+	}
 	var failures []error
 	if path := s.cli.String("trace"); path != "" {
 		var trace bytes.Buffer
@@ -169,11 +172,14 @@ func (s *session) summarise(result *engine.Result, succeeded bool) error {
 	}
 	switch {
 	case wantsJSON(s.cli):
-		failures = append(failures, report.PlanJSON(s.cli.App.Writer, result, s.reporter.Redact))
+		failures = append(failures, report.RunJSON(s.cli.App.Writer, result, access, s.reporter.Redact))
 	case succeeded && !result.Differs():
 		fmt.Fprintln(s.cli.App.Writer, "Nothing to change.")
 	case succeeded:
 		fmt.Fprintf(s.cli.App.Writer, "Done in %s.\n", result.End.Sub(result.Start).Round(time.Second))
+	}
+	if access != nil && !wantsJSON(s.cli) {
+		failures = append(failures, access.Write(s.cli.App.Writer))
 	}
 	return errors.Join(failures...)
 }

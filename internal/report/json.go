@@ -18,6 +18,7 @@ type document struct {
 	Seconds float64    `json:"seconds"`
 	Summary summary    `json:"summary"`
 	Steps   []stepJSON `json:"steps"`
+	*Access
 }
 
 type stepJSON struct {
@@ -31,8 +32,13 @@ type stepJSON struct {
 
 // PlanJSON writes a plan, or a finished run, as one versioned JSON document. redact masks secrets.
 func PlanJSON(w io.Writer, result *engine.Result, redact func(string) string) error {
+	return RunJSON(w, result, nil, redact)
+}
+
+// RunJSON is PlanJSON with the fields of access, if that is not nil.
+func RunJSON(w io.Writer, result *engine.Result, access *Access, redact func(string) string) error {
 	doc := document{
-		Version: documentVersion, Kind: "run", Cluster: result.Subject, Differs: result.Differs(),
+		Version: documentVersion, Kind: "run", Cluster: result.Subject, Differs: result.Differs(), Access: access,
 		Seconds: result.End.Sub(result.Start).Seconds(), Summary: summarize(result), Steps: make([]stepJSON, len(result.Steps)),
 	}
 	doc.Summary.Losses = redactAll(doc.Summary.Losses, redact)
