@@ -73,12 +73,14 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 
 	// Every host is prepared on its own; nothing waits for all of them.
 	p.headStart = p.newHeadStart()
+	trials := p.newHostTrials()
 	prepared := map[*host.Host]*engine.Step{}
 	var balancers, newcomers, members, joins, networks []*engine.Step
 	for _, h := range p.Hosts {
 		system, packages := p.prepareSystem(h)
 		files, policies := p.placeFiles(h, packages), p.placePolicies(h, packages)
-		balancers = append(balancers, p.balance(h, system, files))
+		trials.opens(h, packages)
+		balancers = append(balancers, p.balance(h, system, files, trials.first))
 		if h.InKubernetes() {
 			prepared[h] = p.Barrier("prepared "+h.Name, p.importImages(h, p.prepareNode(h, system, packages)), files, policies)
 		}
@@ -86,7 +88,7 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 			newcomers = append(newcomers, prepared[h])
 		}
 	}
-	endpoint := p.awaitVIPs(balancers)
+	endpoint := p.tryVIP(trials, p.awaitVIPs(balancers))
 	for _, step := range p.emptying { // the balancers are what keeps clients off a node that is out of service
 		step.Needs = append(step.Needs, endpoint)
 	}
@@ -111,7 +113,7 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 	// The other nodes join, and each gets its network at once and its routes to later nodes at the end.
 	for _, h := range p.Nodes() {
 		if inCluster[h] == nil {
-			inCluster[h] = p.join(h, prepared[h], settings)
+			inCluster[h] = p.join(h, prepared[h], settings, p.tryNewcomer(trials, h, settings))
 			joins = append(joins, inCluster[h])
 		}
 	}

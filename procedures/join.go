@@ -37,6 +37,7 @@ func (p *convergence) initialise(h *host.Host) engine.Action {
 			func() error {
 				return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return settings.Record(ctx, c, inv) })
 			},
+			func() error { return p.oweTrial(ctx, h) },
 			func() error { return kubeadm.Finish(ctx, h) },
 		)
 	}))
@@ -66,9 +67,7 @@ func (p *convergence) join(h *host.Host, needs ...*engine.Step) *engine.Step {
 			func() error { return unless(!isPlane, func() error { return p.admitPlane(ctx, h) }) },
 			// A kubelet that uses its own API server has been backing off while that started, for up to a minute by now.
 			func() error { return unless(!isPlane || !isLocal, func() error { return kubelet.Restart(ctx, h) }) },
-			func() error {
-				return withAPI(ctx, p.Cluster, func(c *kube.Client) error { return p.awaitRegistered(ctx, c, h) })
-			},
+			func() error { return p.oweTrial(ctx, h) },
 			func() error { return kubeadm.Finish(ctx, h) },
 		)
 	})

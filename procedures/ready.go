@@ -22,7 +22,12 @@ import (
 	"installer/internal/remote"
 )
 
-// bringIntoService ends the procedure: the plugins run, the nodes are Ready and cluster DNS answers.
+const (
+	uninitialised = "node.cloudprovider.kubernetes.io/uninitialized"
+	noKubeProxy   = "kube-proxy is skipped, and CoreDNS needs what you install in its place"
+)
+
+// bringIntoService ends the procedure: the plugins run, the nodes are Ready, pods reach each other and cluster DNS answers.
 func (p *convergence) bringIntoService(set *plugins.Set, networks []*engine.Step, addons *engine.Step) {
 	network := p.runPlugins(set, addons)
 	timeout, unawaited := cmp.Or(set, newPlugins(p.Cluster, p.config)).Readiness()
@@ -30,6 +35,7 @@ func (p *convergence) bringIntoService(set *plugins.Set, networks []*engine.Step
 		if len(cluster.Members(p.Nodes())) < len(p.Nodes()) {
 			p.Add("notice", "", notice(unawaited), append(networks, network)...)
 		}
+		p.tryPodNetwork(false, slices.Clone(p.Steps)...) // any plugin may be the user's own network
 		return
 	}
 	var ready []*engine.Step
@@ -41,11 +47,13 @@ func (p *convergence) bringIntoService(set *plugins.Set, networks []*engine.Step
 			})
 		}), networks[i], network))
 	}
+	ready = append(ready, addons)
+	tried := p.tryPodNetwork(true, ready...) // it comes first, since it can name the cause
 	if !kubeadmconfig.SkipsAddon(p.Inventory, "coredns") {
 		p.Add("cluster DNS", "", wait("DNS", func(ctx context.Context) error {
 			askers := cluster.Filter(p.Nodes(), func(h *host.Host) bool { return !h.Facts.State.Member() })
 			return awaitDNS(ctx, p.Cluster, p.config, append(askers, p.Planes()[0]))
-		}), append(ready, addons)...)
+		}), append(ready, tried)...)
 	}
 }
 
@@ -65,8 +73,12 @@ func awaitDNS(ctx context.Context, c *cluster.Cluster, config kubeadmconfig.Clus
 	if err != nil {
 		return err
 	}
-	name := "kubernetes.default.svc." + config.Get("networking", "dnsDomain") + "."
-	return cluster.Each(ctx, askers, func(h *host.Host) error { return awaitAnswer(ctx, h, service.Spec.ClusterIP, name) })
+	return cluster.Each(ctx, askers, func(h *host.Host) error { return awaitAnswer(ctx, h, service.Spec.ClusterIP, apiName(config)) })
+}
+
+// apiName is a name that every cluster's DNS has.
+func apiName(config kubeadmconfig.Cluster) string {
+	return "kubernetes.default.svc." + config.Get("networking", "dnsDomain") + "."
 }
 
 func awaitAnswer(ctx context.Context, h *host.Host, server, name string) error {
@@ -97,10 +109,7 @@ func whyNoDNS(ctx context.Context, client *kube.Client) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	const uninitialised = "node.cloudprovider.kubernetes.io/uninitialized"
-	if !slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool {
-		return !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == uninitialised })
-	}) {
+	if !slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool { return !awaitsCloud(node) }) {
 		return "it starts when your cloud controller manager has removed the taint " + uninitialised + " from the nodes", nil
 	}
 	dns, err := client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
@@ -111,9 +120,13 @@ func whyNoDNS(ctx context.Context, client *kube.Client) (string, error) {
 	}
 	proxies, err := client.AppsV1().DaemonSets(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=kube-proxy"})
 	if err == nil && len(proxies.Items) == 0 {
-		return "kube-proxy is skipped, and CoreDNS needs what you install in its place", nil
+		return noKubeProxy, nil
 	}
 	return "", err
+}
+
+func awaitsCloud(node corev1.Node) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == uninitialised })
 }
 
 // allRepel reports whether each node has a lasting taint that keeps off a pod with these tolerations.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"installer/internal/component/trial"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
@@ -115,7 +116,7 @@ func checkPorts(r *Report, inv *inventory.Cluster, h *host.Host, clusterExists b
 		ours := mayBeOurs && slices.ContainsFunc(needed, func(p port) bool {
 			return p.number == number && listener.Process == p.program[:min(len(p.program), processNameLength)]
 		})
-		if i < 0 || ours || reported[number] {
+		if i < 0 || ours || reported[number] || listener.Process == trial.Process { // this run ends what a killed one has left
 			continue
 		}
 		reported[number] = true

@@ -89,6 +89,12 @@ func (r request) answer() (runtime.Object, *apierrors.StatusError) {
 	if r.name == "" && r.Method == http.MethodGet {
 		return r.list(), nil
 	}
+	if r.name == "" && r.Method == http.MethodDelete {
+		for _, o := range r.plane.objects.list(r.resource, r.selector()) {
+			r.plane.objects.delete(r.resource, keyOf(o))
+		}
+		return &metav1.Status{Status: metav1.StatusSuccess}, nil
+	}
 	return r.single(&r.plane.objects)
 }
 
@@ -107,6 +113,10 @@ func (r request) single(store *objects) (runtime.Object, *apierrors.StatusError)
 	case r.Method == http.MethodPost && !r.eviction:
 		if found {
 			return nil, apierrors.NewAlreadyExists(resource, key)
+		} else if pod, ok := sent.(*corev1.Pod); ok {
+			if refusal := r.plane.runPod(pod); refusal != nil {
+				return nil, apierrors.NewForbidden(resource, pod.Name, refusal)
+			}
 		}
 	case !found:
 		return nil, apierrors.NewNotFound(resource, r.name)

@@ -24,6 +24,7 @@ func (w *World) Audit(version string) (findings []string) {
 		for _, leftover := range []string{"joining", "previous", "taken-out", "staged"} {
 			unless(!h.exists("/var/lib/installer/"+leftover), "%s still has the record %s", h.name, leftover)
 		}
+		unless(len(h.trial.sockets) == 0 && !h.trial.address.IsValid(), "%s still has a trial's listener or address", h.name)
 		unless(!h.record.held(), "%s is still locked", h.name)
 		if strings.HasPrefix(h.name, "lb") {
 			for _, b := range h.backends() {
@@ -38,12 +39,14 @@ func (w *World) Audit(version string) (findings []string) {
 		}
 		node, _ := nodes[h.name].(*corev1.Node)
 		unless(node != nil && !node.Spec.Unschedulable, "%s has no Node, or is cordoned", h.name)
+		unless(node == nil || node.Annotations["installer/network-untried"] == "", "the pod network of %s is untried", h.name)
 		unless(h.read(caCertificate) == first.read(caCertificate), "%s has another CA than %s", h.name, first.name)
 		unless(h.kubeletServes() && h.units["kubelet"].version == version, "%s runs no kubelet %s", h.name, version)
 		unless(h.loaded("kubelet") == h.read(kubeletConfig), "the kubelet of %s has not loaded its configuration", h.name)
 		unless(h.networkReady() && strings.Count(h.routes, "\n") == len(nodes)-1, "%s lacks routes to other nodes' pods", h.name)
 	}
 	unless(len(w.etcd.members) == planes, "etcd has %d members on %d control planes", len(w.etcd.members), planes)
+	unless(len(w.objects.list("pods", func(o object) bool { return o.GetLabels()["installer/trial"] != "" })) == 0, "a trial's pod is left")
 	unless(len(w.objects.stored["secrets"]) == 0, "a join token is left")
 	return append(findings, w.faults...)
 }

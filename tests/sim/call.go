@@ -29,7 +29,7 @@ func commands() map[string]command {
 	all := map[string]command{"sh -s": reads(probes), "job": reads(jobAction), "lock": reads(lockAction)}
 	for _, some := range []map[string]command{
 		fileCommands(), systemCommands(), mirrorCommands(), unitCommands(), containerCommands(),
-		kubeadmCommands(), kubeletCommands(), etcdCommands(), networkCommands(), balancerCommands(),
+		kubeadmCommands(), kubeletCommands(), etcdCommands(), networkCommands(), balancerCommands(), trialCommands(),
 	} {
 		maps.Copy(all, some)
 	}
@@ -44,6 +44,7 @@ type call struct {
 	argv    []string
 	env     map[string]string
 	stdin   string
+	inPod   bool // it runs in a pod's network namespace
 
 	label string
 	args  []string // what follows the command's key
@@ -52,6 +53,9 @@ type call struct {
 
 // execute runs the command, with the mutex held. An exit status is a *remote.ExitError.
 func (c *call) execute() (string, error) {
+	if c.inPod = c.argv[0] == "nsenter"; c.inPod {
+		c.argv = c.argv[slices.Index(c.argv, "--")+1:]
+	}
 	words := c.words()
 	for length := min(len(words), 4); length > 0; length-- {
 		key := strings.Join(words[:length], " ")

@@ -41,6 +41,7 @@ type memory struct {
 	haproxy      haproxy
 	routes       string
 	rules        string
+	trial        trial
 }
 
 func newHost(w *World, name string, address netip.Addr) *host {

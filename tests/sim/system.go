@@ -33,6 +33,7 @@ func facts(c *call) error {
 	_ = c.print("time %.3f\nboot-id %d\naddress eth0 %s/16\n", float64(time.Now().UnixMilli())/1000, c.bootID, c.address)
 	c.out.WriteString("os debian\nos-version 12\nmachine x86_64\nkernel 6.1.0\ncpus 4\nmemory-kb 8000000\nfree-kb 50000000\nsystemd\n")
 	c.out.WriteString("program apt-get\nprogram curl\nprogram ip\nprogram ss\n")
+	c.printTrial()
 	for _, vip := range c.heldVIPs() {
 		_ = c.print("address eth0 %s/32\n", vip)
 	}

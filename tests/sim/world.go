@@ -37,6 +37,7 @@ type World struct {
 	serial   int
 	faults   []string
 	saboteur func(Point) Blow
+	network  Network
 
 	etcd    etcd
 	objects objects
