@@ -80,7 +80,7 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 		system, packages := p.prepareSystem(h)
 		files, policies := p.placeFiles(h, packages), p.placePolicies(h, packages)
 		trials.opens(h, packages)
-		balancers = append(balancers, p.balance(h, system, files, trials.first))
+		balancers = append(balancers, p.balance(h, system, files, p.beforeBalancer(trials, h)))
 		if h.InKubernetes() {
 			prepared[h] = p.Barrier("prepared "+h.Name, p.importImages(h, p.prepareNode(h, system, packages)), files, policies)
 		}

@@ -55,7 +55,17 @@ func (p *convergence) tryVIP(t *hostTrials, endpoint *engine.Step) *engine.Step 
 	}), endpoint, t.first)
 }
 
-// tryNewcomer tests a node that the first trial has not covered against the control planes that run. It may return nil.
+// beforeBalancer returns the trial that a host must pass before it takes traffic or a VIP, or nil.
+// A control plane's firewall may learn of a new balancer only after that runs, so then there is none.
+func (p *convergence) beforeBalancer(t *hostTrials, h *host.Host) *engine.Step {
+	guarded := slices.ContainsFunc(p.Planes(), func(plane *host.Host) bool { return len(plane.Facts.Firewalls) > 0 })
+	if p.live == nil || h.InKubernetes() || inService(h) || guarded {
+		return t.first
+	}
+	return p.tryNewcomer(t, h, nil)
+}
+
+// tryNewcomer tests a host that the first trial has not covered against the control planes that run. It may return nil.
 func (p *convergence) tryNewcomer(t *hostTrials, h *host.Host, running *engine.Step) *engine.Step {
 	if p.restoring != nil || h.Facts.State.Joining != "" || slices.Contains(t.covered, h) {
 		return nil

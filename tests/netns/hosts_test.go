@@ -25,7 +25,6 @@ nodes:
 - {name: a, internal_address: "%[1]s1", roles: [control-plane, worker, balancer]}
 - {name: b, internal_address: "%[1]s2", roles: [control-plane, worker, balancer]}
 - {name: c, internal_address: "%[1]s3", roles: [control-plane, worker, balancer]}
-plugins: {calico: {install: true, mode: vxlan, crossSubnet: false}}
 `
 
 type site struct {

@@ -94,6 +94,21 @@ func TestALaterNodeIsTestedBeforeItJoins(t *testing.T) {
 	})
 }
 
+func TestALaterBalancerIsTestedBeforeItStarts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, sim.Names(3, 1, 1)...)
+		o.write(t, o.Inventory(newVersion, "lb3"))
+		o.must(t, o.run(t.Context(), procedures.Install))
+		o.write(t, o.Inventory(newVersion))
+		o.SetNetwork(sim.Network{Closed: []string{"cp1 tcp 6443"}})
+		for range 2 {
+			hosttest.WantError(t, o.run(t.Context(), procedures.Apply), "cp1: TCP port 6443, for kube-apiserver, cannot be reached from lb3")
+		}
+		o.SetNetwork(sim.Network{})
+		o.must(t, o.run(t.Context(), procedures.Apply))
+	})
+}
+
 func TestABadPodNetworkFailsEveryInstallUntilItIsMended(t *testing.T) {
 	for name, c := range map[string]struct {
 		workers int
