@@ -30,7 +30,7 @@ func (p *convergence) newHostTrials() *hostTrials {
 		return len(h.Facts.Firewalls) == 0 || h.Is(inventory.ControlPlane) || h.Is(inventory.Balancer)
 	})
 	t.first = p.Add("host to host", "", finding(func(ctx context.Context) (preflight.Report, error) {
-		return preflight.Reach(ctx, p.Inventory, t.covered)
+		return preflight.Reach(ctx, p.Inventory, p.plugins, t.covered)
 	}))
 	return t
 }
@@ -75,7 +75,7 @@ func (p *convergence) tryNewcomer(t *hostTrials, h *host.Host, running *engine.S
 		if len(planes) == 0 {
 			return preflight.Report{}, cluster.ErrNoCluster
 		}
-		return preflight.ReachFrom(ctx, p.Inventory, h, planes, p.founder == nil)
+		return preflight.ReachFrom(ctx, p.Inventory, p.plugins, h, planes)
 	}), t.opened[h], running).Under(t.slots)
 }
 

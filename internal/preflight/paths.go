@@ -2,14 +2,13 @@ package preflight
 
 import (
 	"net/netip"
-	"slices"
 	"strconv"
 
+	"installer/internal/component/plugins"
 	"installer/internal/component/trial"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
-	"installer/internal/overlay"
 )
 
 // path is a port of one host that another must reach.
@@ -17,10 +16,11 @@ type path struct {
 	from, to *host.Host
 	socket   trial.Socket
 	program  string
+	optional bool // a cluster may work without it
 }
 
 func pathTo(from, to *host.Host, kind trial.Kind, port uint16, program string) path {
-	return path{from, to, trial.Socket{Kind: kind, Address: netip.AddrPortFrom(to.InternalAddress, port)}, program}
+	return path{from: from, to: to, socket: trial.Socket{Kind: kind, Address: netip.AddrPortFrom(to.InternalAddress, port)}, program: program}
 }
 
 // tcpPaths returns what one host needs of another. Only control planes and balancers need or offer anything.
@@ -43,42 +43,23 @@ func tcpPaths(inv *inventory.Cluster, from, to *host.Host) (paths []path) {
 	return paths
 }
 
-// tunnelPaths returns the pod network's path from one node to another, if it is sure to use a UDP port.
-func tunnelPaths(inv *inventory.Cluster, from, to *host.Host) []path {
-	if port, name := tunnelPort(inv, to.InternalAddress); port != 0 && from != to && from.InKubernetes() && to.InKubernetes() {
-		return []path{pathTo(from, to, trial.UDP, port, name)}
+// pluginPaths returns what the plugins on one node need of another.
+func pluginPaths(set *plugins.Set, from, to *host.Host) (paths []path) {
+	if set == nil || from == to || !from.InKubernetes() || !to.InKubernetes() {
+		return nil
 	}
-	return nil
+	for _, port := range set.Ports() {
+		if port.Number != 0 { // IP-in-IP has no port, and is left to the test from pod to pod
+			p := pathTo(from, to, trial.Kind(port.Protocol), uint16(port.Number), port.Purpose)
+			p.optional = !set.Vital(port)
+			paths = append(paths, p)
+		}
+	}
+	return paths
 }
 
-// tunnelPort returns 0 where the settings leave a doubt. The test from pod to pod covers those.
-func tunnelPort(inv *inventory.Cluster, address netip.Addr) (port uint16, name string) {
-	plugins := inv.Plugins
-	given := func(settings map[string]any, keys ...string) bool {
-		return slices.ContainsFunc(keys, func(key string) bool { return settings[key] != nil })
-	}
-	// The tunnel of an IP family runs between the nodes' addresses of that family.
-	if !slices.ContainsFunc(inv.PodSubnets(), func(pods netip.Prefix) bool { return pods.Addr().Is4() == address.Is4() }) {
-		return 0, ""
-	}
-	switch calico, cilium := plugins.Calico, plugins.Cilium.Values; {
-	case calico.Install && calico.Mode == "vxlan" && !calico.CrossSubnet &&
-		!given(calico.Env, "FELIX_VXLANPORT", "CALICO_IPV4POOL_VXLAN", "CALICO_IPV6POOL_VXLAN", "IP_AUTODETECTION_METHOD", "IP6_AUTODETECTION_METHOD"):
-		return 4789, "Calico's VXLAN"
-	case plugins.Flannel.Install && plugins.Flannel.Backend == "vxlan":
-		return 8472, "flannel's VXLAN"
-	case plugins.Flannel.Install && plugins.Flannel.Backend == "wireguard" && address.Is4():
-		return 51820, "flannel's WireGuard"
-	case !plugins.Cilium.Install || overlay.Get[string](cilium, "routingMode") == "native" || given(cilium, "tunnelPort", "encryption"):
-		return 0, ""
-	case overlay.Get[string](cilium, "tunnelProtocol") == "geneve":
-		return 6081, "Cilium's Geneve"
-	}
-	return 8472, "Cilium's VXLAN"
-}
-
-// pathsAmong tries the tunnel only between neighbours in the list, so that the paths grow linearly with the workers.
-func pathsAmong(inv *inventory.Cluster, hosts []*host.Host) (paths []path) {
+// pathsAmong tries the plugins' ports only between neighbours in the list, so that the paths grow linearly with the workers.
+func pathsAmong(inv *inventory.Cluster, set *plugins.Set, hosts []*host.Host) (paths []path) {
 	var nodes []*host.Host
 	for _, h := range hosts {
 		if h.InKubernetes() {
@@ -95,7 +76,7 @@ func pathsAmong(inv *inventory.Cluster, hosts []*host.Host) (paths []path) {
 	}
 	for i, h := range nodes {
 		next := nodes[(i+1)%len(nodes)]
-		paths = append(append(paths, tunnelPaths(inv, h, next)...), tunnelPaths(inv, next, h)...)
+		paths = append(append(paths, pluginPaths(set, h, next)...), pluginPaths(set, next, h)...)
 	}
 	return paths
 }

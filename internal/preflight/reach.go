@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"installer/internal/cluster"
+	"installer/internal/component/plugins"
 	"installer/internal/component/trial"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -20,9 +21,9 @@ const reachCheck = "HostToHost"
 
 // Reach tests the ports and the VIPs between hosts that run nothing of a cluster yet. Unlike the other checks it
 // starts listeners and borrows the VIPs, for some seconds.
-func Reach(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) (report Report, err error) {
+func Reach(ctx context.Context, inv *inventory.Cluster, set *plugins.Set, hosts []*host.Host) (report Report, err error) {
 	report.run(ignores(inv, reachCheck), func(r *Report) {
-		err = tryPaths(ctx, r, pathsAmong(inv, hosts), func(*host.Host) bool { return true })
+		err = tryPaths(ctx, r, pathsAmong(inv, set, hosts), func(*host.Host) bool { return true })
 		for _, vip := range inv.VIPs {
 			if err == nil && len(r.Problems) == 0 { // or the VIP would take the blame for a closed port
 				err = tryVIP(ctx, r, inv, vip, hosts)
@@ -33,22 +34,10 @@ func Reach(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) (rep
 }
 
 // ReachFrom tests the ports between a new host and control planes that run, on which it starts nothing.
-// A cluster that is older than this run may have another tunnel than the inventory's, so it is asked.
-func ReachFrom(ctx context.Context, inv *inventory.Cluster, h *host.Host, planes []*host.Host, older bool) (report Report, err error) {
-	var paths []path
+func ReachFrom(ctx context.Context, inv *inventory.Cluster, set *plugins.Set, h *host.Host, planes []*host.Host) (report Report, err error) {
+	paths := pluginPaths(set, planes[0], h)
 	for _, plane := range planes {
 		paths = slices.Concat(paths, tcpPaths(inv, h, plane), tcpPaths(inv, plane, h))
-	}
-	for _, tunnel := range tunnelPaths(inv, planes[0], h) {
-		used := true
-		if older {
-			if used, err = trial.UsesUDP(ctx, planes[0], tunnel.socket.Address.Port()); err != nil {
-				return report, fmt.Errorf("%s: %w", planes[0].Name, err)
-			}
-		}
-		if used {
-			paths = append(paths, tunnel)
-		}
 	}
 	report.run(ignores(inv, reachCheck), func(r *Report) {
 		err = tryPaths(ctx, r, paths, func(other *host.Host) bool { return other == h })
@@ -162,7 +151,7 @@ func (a *attempt) report(r *Report, failed []path) {
 		if p.socket.Kind == trial.UDP {
 			reason = "nothing arrives"
 		}
-		r.Problem(p.to.Name, fmt.Sprintf("%s, for %s, cannot be reached from %s: %s", port, p.program, some(names), reason),
+		r.add(!p.optional, p.to.Name, fmt.Sprintf("%s, for %s, cannot be reached from %s: %s", port, p.program, some(names), reason),
 			"allow "+port+" between the hosts' internal addresses, in the provider's security groups and in any firewall of your own")
 	}
 }

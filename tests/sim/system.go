@@ -45,7 +45,7 @@ func facts(c *call) error {
 		"kubelet-conf": c.has(kubeletConf), "admin-conf": c.has(adminConf), "etcd-data " + etcdFolder: c.has(etcdData),
 		"ca " + strings.Join(strings.Fields(c.read(caCertificate)), ""): c.has(caCertificate),
 
-		`listener 0.0.0.0:6443 users:(("haproxy",`:  c.units["haproxy"] != nil,
+		`listener 0.0.0.0:6443 users:(("haproxy",`:  strings.Contains(c.loaded("haproxy"), ":6443"),
 		`listener *:6443 users:(("kube-apiserver",`: c.serves(apiServerPod),
 		`listener *:10250 users:(("kubelet",`:       c.kubeletServes(),
 	} {

@@ -36,7 +36,6 @@ func trialCommands() map[string]command {
 	return map[string]command{
 		"listeners": changes(listen),
 		"knock":     reads(knock),
-		"ss -Hlun":  reads(succeed),
 		"enter pod": reads(func(c *call) error { return c.print("4242\n1500\n") }),
 		"carrier":   reads(func(c *call) error { return c.print("2: eth0: <UP> mtu 1500\n") }),
 		"lookup": reads(func(c *call) error {

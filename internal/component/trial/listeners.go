@@ -56,9 +56,3 @@ func Stop(ctx context.Context, h *host.Host) (heard []string, err error) {
 	}
 	return heard, err
 }
-
-// UsesUDP reports whether a program or a tunnel has a UDP port on a host.
-func UsesUDP(ctx context.Context, h *host.Host, port uint16) (bool, error) {
-	output, err := h.Query(ctx, remote.Command("ss", "-Hlun", "sport = :"+strconv.Itoa(int(port))))
-	return strings.TrimSpace(output) != "", err
-}
