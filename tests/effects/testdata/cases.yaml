@@ -134,6 +134,6 @@ cases:
   - {keys: 'apiservice', with: {plugins: {calico: {apiserver: {expect: {apiservice: {retries: 1}}}}}}}
   - {keys: '^plugins\.calico\.typha', with: {plugins: {calico: {typha: {enabled: true}}}}}
   - {keys: '^plugins\.metallb\.', with: {plugins: {metallb: {addresses: [127.1.0.210]}}}}
-  - {keys: '^plugins\.metallb\.addresses', with: {plugins: {metallb: {installation: {wait: false}}}}}
+  - {keys: '^plugins\.metallb\.addresses', values: [127.1.0.210, 127.1.0.211], with: {plugins: {metallb: {installation: {wait: false}}}}}
   - {keys: 'externalGateway', with: {plugins: {envoy-gateway: {externalGateway: {certificate: {cert: a, key: b}}}}}}
   - {keys: 'certificate\.paths', with: {plugins: {nginx-ingress-controller: {controller: {ssl: {default-certificate: {paths: {cert: a.yaml, key: a.yaml}}}}}}}}
