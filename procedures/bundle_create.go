@@ -130,7 +130,7 @@ func (b *bundling) addPackages(ctx context.Context) error {
 		}
 		candidates, _ := from(bundle.Repository{})
 		if slices.ContainsFunc(targets, func(h *host.Host) bool { return h.InKubernetes() }) {
-			candidates = append(candidates, slices.Concat(runtimePackages()...)...)
+			candidates = append(candidates, slices.Concat(containerd.PackageSets()...)...)
 		}
 		engine.Notice(ctx, "%s: downloading the packages for %s", reference.Name, platform)
 		repository, err := resource.CollectPackages(ctx, reference, b.Writer, sources, distinct(candidates))
@@ -150,12 +150,28 @@ func (b *bundling) addFiles(ctx context.Context) error {
 	work := map[string]func() error{}
 	for i, inv := range b.versions {
 		for _, h := range b.targets {
-			for _, file := range slices.Concat(hostFiles(h, inv, 0 < i && i < len(b.versions)-1), networkFiles(h, inv), b.standIns[h.Facts.Arch]) {
+			for _, file := range slices.Concat(hostFiles(h, inv, 0 < i && i < len(b.versions)-1), networkFiles(h, inv)) {
 				work[file.Key(h.Facts.Arch)] = func() error { return b.addFile(ctx, file, h.Facts.Arch) }
+			}
+			runtime := slices.Concat(b.standIns[h.Facts.Arch], runtimeFiles(h, b.versions[0], inv))
+			if len(b.references) == 0 && containerd.Chosen(h, inv) == "" { // nobody has seen the hosts' repositories
+				_, standIns := packagesFrom(bundle.Repository{}, h, inv, false)
+				runtime = append(runtime, standIns...)
+			}
+			for _, file := range runtime {
+				work[file.Key(h.Facts.Arch)] = func() error { return b.addRuntime(ctx, file, h.Facts.Arch) }
 			}
 		}
 	}
 	return inParallel(work)
+}
+
+func (b *bundling) addRuntime(ctx context.Context, file resource.Download, arch string) error {
+	if err := b.addFile(ctx, file, arch); err != nil {
+		return fmt.Errorf("%w\nName mirrors in downloads.containerd and downloads.runc, "+
+			"or keep to a package by naming it in services.packages.associations.containerd.package_name", err)
+	}
+	return nil
 }
 
 func (b *bundling) addFile(ctx context.Context, file resource.Download, arch string) error {

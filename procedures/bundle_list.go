@@ -25,7 +25,7 @@ type BundleListing struct {
 	Kind       string            `json:"kind"`
 	Kubernetes []catalog.Version `json:"kubernetes"`
 	Items      []BundleItem      `json:"items"`
-	// Fallbacks are needed only by hosts whose repositories have no package in their place.
+	// Fallbacks are needed only by hosts whose repositories have no package in their place, or whose containerd an upgrade moves.
 	Fallbacks []BundleItem `json:"fallbacks"`
 	// Caveats say where the listing may be wrong or short.
 	Caveats []string `json:"caveats"`

@@ -125,30 +125,29 @@ func nodeImages(h *host.Host, inv *inventory.Cluster, config kubeadmconfig.Clust
 	return images
 }
 
-// Unless the inventory names the runtime's packages, it comes from the first of these sets that is usable, or else from upstream.
-func runtimePackages() [][]string { return [][]string{{"containerd", "runc"}, {"containerd.io"}} }
-
 // packagesFrom returns the packages that a host takes from a repository, and the files that stand in for those it lacks.
 func packagesFrom(repository bundle.Repository, h *host.Host, inv *inventory.Cluster, hasRuntime bool) (names []string, files []resource.Download) {
 	names = HostPackages(h, inv)
-	usual := runtimePackages()[0]
 	if !h.InKubernetes() || inv.Services.Packages.Association(h.Facts.Release(), "containerd").Chosen {
 		return names, nil
 	}
+	usual := containerd.PackageSets()[0]
 	if names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(usual, name) }); hasRuntime {
 		return names, nil
 	}
-	for _, set := range runtimePackages() {
-		unwanted := slices.ContainsFunc(set, func(name string) bool { return slices.Contains(inv.Services.Packages.Remove.Include, name) })
-		if !unwanted && slices.ContainsFunc(repository.Packages, func(p bundle.Package) bool {
-			_, usable := containerd.Advice(p.Version, inv.Version.Minor)
-			return p.Name == set[0] && usable
-		}) {
-			return append(names, set...), nil
-		}
+	if set := containerd.Packages(h, inv, repository.Versions()); set != nil {
+		return append(names, set...), nil
 	}
-	return append(names, "ca-certificates", "curl", "tar"),
-		[]resource.Download{upstream("/usr/local/lib/installer/containerd.tar.gz", catalog.ContainerdArchive()), upstream("/usr/local/sbin/runc", catalog.RuncBinary())}
+	return append(names, "ca-certificates", "curl", "tar"), containerd.Upstream(h, inv)
+}
+
+// runtimeFiles returns what an upgrade from one version to another may move a node's containerd with.
+// That depends on what the node runs by then, not on what the repositories have.
+func runtimeFiles(h *host.Host, from, to *inventory.Cluster) []resource.Download {
+	if !h.InKubernetes() || to.Version.Minor == from.Version.Minor || containerd.Chosen(h, to) != "" {
+		return nil
+	}
+	return containerd.Upstream(h, to)
 }
 
 func upstream(path string, file catalog.Download) resource.Download {

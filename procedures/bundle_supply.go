@@ -62,9 +62,8 @@ func RequireBundle(ctx context.Context, c *cluster.Cluster) error {
 		if err != nil {
 			return files, err
 		}
-		_, hasRuntime := containerd.Advice(installed, inv.Version.Minor)
 		repository, covered := c.Bundle.Repositories[resource.Platform(h.Facts)]
-		names, standIns := packagesFrom(repository, h, inv, hasRuntime)
+		names, standIns := packagesFrom(repository, h, inv, containerd.Keeps(h, inv, installed))
 		if covered && !h.Facts.State.Member() {
 			files = append(files, standIns...)
 		}
@@ -82,6 +81,9 @@ func (u *upgrade) requireBundle(ctx context.Context) error {
 				follows := slices.Contains(u.following, file.Path) && h.Facts.State.Cluster != ""
 				return !follows && (file.Path != crictlArchive || h.Facts.Has("crictl"))
 			})
+			if u.movesRuntime(h, hop) {
+				files = append(files, containerd.StagedFiles(h, hop)...)
+			}
 			return append(files, stagedFiles(h, hop)...), nil
 		})
 		if err != nil {

@@ -46,6 +46,7 @@ func (r *restoration) survey(ctx context.Context) error {
 	}
 	report := r.checkHosts()
 	report.Merge(preflight.Hosts(ctx, r.Inventory, r.Hosts))
+	report.Merge(preflight.Runtimes(ctx, r.Inventory, cluster.Filter(r.Hosts, func(h *host.Host) bool { return !h.Facts.Has("containerd") })))
 	if err := settle(ctx, report); err != nil {
 		return err
 	}

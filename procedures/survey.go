@@ -60,6 +60,7 @@ func (p *convergence) survey(ctx context.Context) error {
 		report.Merge(preflight.Logins(p.Cluster))
 	}
 	report.Merge(preflight.Hosts(ctx, p.Inventory, p.Hosts))
+	report.Merge(preflight.Runtimes(ctx, p.Inventory, p.Hosts))
 	if err = settle(ctx, report); err != nil && contradicts {
 		return diag.Refuse("%w", err)
 	}

@@ -18,6 +18,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
+	"installer/internal/preflight"
 	"installer/internal/resource"
 )
 
@@ -45,6 +46,7 @@ type upgrade struct {
 	journal         cluster.Journal
 	limits          cluster.Limits
 	plugins         map[*inventory.Cluster]*plugins.Set // by hop
+	runtimes        map[string]preflight.Runtime        // by node
 }
 
 // Upgrade takes a cluster to a later version, one minor after another.

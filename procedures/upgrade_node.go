@@ -10,7 +10,6 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/cluster"
-	"installer/internal/component/containerd"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/kubeadm"
 	"installer/internal/component/kubelet"
@@ -70,7 +69,7 @@ func (u *upgrade) kubelet(h *host.Host, hop *inventory.Cluster) engine.Action {
 		version, known := cluster.KubeletVersion(node)
 		return known && version.Compare(hop.Version) >= 0
 	}
-	runtime := sandbox(h, u.live.Yield(hop))
+	runtime := u.runtime(h, hop)
 	replace := resource.When(
 		func(ctx context.Context) (bool, error) { return u.kubeletDue(ctx, h, hop, runtime) },
 		engine.Change{Kind: "kubelet", Name: h.Name, Summary: "move to " + hop.Version.String(), Restarts: []string{"kubelet"}, Drains: u.CanDrain()},
@@ -159,9 +158,4 @@ func (u *upgrade) checkKubeletServer(ctx context.Context, h *host.Host, hop *inv
 		engine.Warn(ctx, "kubelet.conf names %s, and kubeadm did not change that to %s", running.Server, local)
 	}
 	return nil
-}
-
-// sandbox moves the pause image along on a host whose containerd we configure.
-func sandbox(h *host.Host, hop *inventory.Cluster) engine.Action {
-	return resource.If(h.Facts.State.Cluster != "", containerd.Sandbox(h, containerd.SandboxImage(hop), nil))
 }

@@ -7,6 +7,7 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/cluster"
+	"installer/internal/component/containerd"
 	"installer/internal/component/kubelet"
 	"installer/internal/component/plugins"
 	"installer/internal/diag"
@@ -38,7 +39,8 @@ func (u *upgrade) preview() upgradePreview {
 		Format: 1, From: u.from, To: u.Inventory.Version, Hops: previewHops(u.live.Cluster, u.hops),
 		ControlPlanes: cluster.Names(u.planes), Workers: cluster.Names(u.workers), Hooks: listHooks(u.Inventory),
 	}
-	if len(u.hops) > 0 {
+	for i, hop := range u.hops {
+		preview.Hops[i].Changes = append(preview.Hops[i].Changes, u.runtimeMoves(hop)...)
 		preview.WorkersAtOnce = u.limits.Workers.Size
 	}
 	return preview
@@ -68,6 +70,11 @@ func (u *upgrade) outline() *engine.Graph {
 			if !known || version.Compare(hop.Version) < 0 {
 				add("kubelet "+to, h.Name, restartsPlane(h, engine.Change{
 					Kind: "node", Name: "programs", Summary: "move to " + to, Restarts: []string{"kubelet"}, Drains: u.CanDrain(),
+				}))
+			}
+			if u.movesRuntime(h, hop) {
+				add("containerd for "+to, h.Name, restartsPlane(h, engine.Change{
+					Kind: "runtime", Name: "containerd", Summary: "move to " + string(containerd.ArchiveVersion()), Restarts: []string{"containerd"}, Drains: u.CanDrain(),
 				}))
 			}
 		}

@@ -9,6 +9,7 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/cluster"
+	"installer/internal/component/containerd"
 	"installer/internal/component/controlplane"
 	"installer/internal/diag"
 	"installer/internal/engine"
@@ -32,7 +33,15 @@ func (u *upgrade) survey(ctx context.Context) (*Procedure, error) {
 	if u.journal, err = u.ReadJournal(ctx); err != nil {
 		return nil, err
 	}
-	if down := awaitAPI(ctx, u.Cluster, time.Minute); down != nil {
+	down := awaitAPI(ctx, u.Cluster, time.Minute)
+	runtimes, err := cluster.Gather(ctx, u.nodes(), containerd.Inspect)
+	if err != nil {
+		return nil, errors.Join(down, err)
+	}
+	if u.recoverRuntimes(runtimes, down != nil) {
+		return &Procedure{Graph: &u.Graph, Partial: true}, nil
+	}
+	if down != nil {
 		return u.recovery(ctx, down)
 	}
 	if u.live, err = u.ReadLive(ctx); err != nil {
@@ -52,11 +61,13 @@ func (u *upgrade) survey(ctx context.Context) (*Procedure, error) {
 	if err := u.chooseHops(ctx, running); err != nil || len(u.hops) == 0 {
 		return nil, err
 	}
+	u.planRuntimes(runtimes)
 	if err := unless(u.Bundle == nil, func() error { return u.requireBundle(ctx) }); err != nil {
 		return nil, err
 	}
 	report, err := preflight.Upgrade(ctx, u.Cluster, preflight.UpgradeOf{
-		Live: u.live, Manifests: manifests, Hops: u.hops, Resumed: len(u.journal.Hops) > 0, IgnoreRemovedAPIs: u.options.IgnoreRemovedAPIs,
+		Live: u.live, Manifests: manifests, Hops: u.hops, Runtimes: u.runtimes,
+		Resumed: len(u.journal.Hops) > 0, IgnoreRemovedAPIs: u.options.IgnoreRemovedAPIs,
 	})
 	u.limits = u.NewLimits(unavailableWorkers(u.live))
 	return nil, errors.Join(err, settle(ctx, report))

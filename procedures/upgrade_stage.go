@@ -47,6 +47,9 @@ func (u *upgrade) stageEverything() *engine.Step {
 		for _, hop := range u.hops {
 			config, _ = config.PreparedFor(hop)
 			last = u.Add("stage "+hop.Version.String(), h.Name, stage(h, hop, config.At(hop.Version)), last)
+			if u.movesRuntime(h, hop) {
+				last = u.Add("stage containerd", h.Name, containerd.Stage(h, hop), last)
+			}
 			// A kubeadm older than the one that stored the configuration need not know its fields.
 			if h == u.planes[0] && hop.Version.Minor >= u.live.Version.Minor {
 				staged = append(staged, u.Add("check configuration for "+hop.Version.String(), h.Name, knownFields(h, hop, config.At(hop.Version)), last))

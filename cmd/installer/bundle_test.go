@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,7 +28,7 @@ const mirroredInventory = `
 cluster_name: k8s.example.com
 nodes: [{name: cp1, internal_address: 127.0.0.1, connection_port: 1, username: root, password: sesame, roles: [control-plane, worker]}]
 registry: {endpoints: ["http://MIRROR"], mirror_registry: MIRROR}
-downloads: {kubernetes: "http://me:hunter2@MIRROR/release"}
+downloads: {kubernetes: "http://me:hunter2@MIRROR/release", containerd: "http://MIRROR/containerd", runc: "http://MIRROR/runc"}
 plugins:
   routed: {install: true}
   own: {install: true, installation: {procedures: [{manifest: {source: "http://MIRROR/own.yaml", sha256: "DIGEST"}}]}}
@@ -49,8 +50,10 @@ func withMirror(t *testing.T) (address string) {
 	t.Setenv("SSH_AUTH_SOCK", "")
 	images := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		file, isChecksum := strings.CutSuffix(r.URL.Path, ".sha256")
+		file, isChecksum := strings.CutSuffix(strings.TrimSuffix(r.URL.Path, "sum"), ".sha256")
 		switch {
+		case isChecksum && strings.HasSuffix(file, "/runc"):
+			fmt.Fprintln(w, hosttest.SHA256(file+".amd64"), " runc.amd64")
 		case strings.HasPrefix(file, "/v2/"):
 			images.ServeHTTP(w, r)
 		case strings.HasSuffix(file, ".txt"):
@@ -105,11 +108,13 @@ func TestBundleHoldsWhatIsListed(t *testing.T) {
 		reference, _ := name.ParseReference(text)
 		hosttest.WantEqual(t, remote.Write(reference, image), nil)
 	}
-	hosttest.WantText(t, resultOf(t, create), "v1.30.3 v1.31.4", fmt.Sprintf("8 files, %d images and no packages", len(listed["image"])))
+	hosttest.WantText(t, resultOf(t, create), "v1.30.3 v1.31.4", fmt.Sprintf("10 files, %d images and no packages", len(listed["image"])))
 	archive, err := bundle.Open("b.tar")
 	hosttest.WantEqual(t, err, nil)
 	defer archive.Close()
-	for _, url := range listed["binary"] {
+	runtime := slices.DeleteFunc(listed["fallback"], func(url string) bool { return strings.Contains(url, "cni-plugins") })
+	hosttest.WantText(t, fmt.Sprint(runtime), address+"/containerd/v2.", address+"/runc/v1.")
+	for _, url := range append(listed["binary"], runtime...) {
 		content, _ := archive.ReadFile(url)
 		hosttest.WantEqual(t, "http://"+address+string(content), url)
 	}

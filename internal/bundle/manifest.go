@@ -108,3 +108,12 @@ func (m *Manifest) Tags(version catalog.Version) catalog.Tags {
 	tags, _ := catalog.TagsOf(version)
 	return tags
 }
+
+// Versions returns the version of each package, by name.
+func (r Repository) Versions() map[string]string {
+	versions := map[string]string{}
+	for _, p := range r.Packages {
+		versions[p.Name] = p.Version
+	}
+	return versions
+}

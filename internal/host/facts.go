@@ -85,6 +85,9 @@ type State struct {
 	EtcdData    bool // of the cluster's etcd, or on a control plane, of any that is in its way
 }
 
+// Restoring is State.Joining from the time that a restore stops a host until it is back in the cluster.
+const Restoring = "restore"
+
 // Member reports whether the host has finished joining a cluster.
 func (s State) Member() bool { return s.KubeletConf && s.Joining == "" }
 

@@ -144,6 +144,9 @@ type ControlPlain struct {
 // Downloads holds base URLs of file mirrors.
 type Downloads struct {
 	Kubernetes string `json:"kubernetes"` // no trailing slash
+	// Containerd and Runc are empty for upstream's own sites.
+	Containerd string `json:"containerd"`
+	Runc       string `json:"runc"`
 }
 
 // Rollout limits how much of the cluster is disrupted at once.

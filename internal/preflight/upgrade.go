@@ -35,6 +35,7 @@ type UpgradeOf struct {
 	Live      *cluster.Live
 	Manifests map[string]map[string]controlplane.Manifest // by control plane
 	Hops      []*inventory.Cluster
+	Runtimes  map[string]Runtime // by node
 	// Resumed says that an earlier run was interrupted, so the node that it was working on need not be healthy.
 	Resumed           bool
 	IgnoreRemovedAPIs bool

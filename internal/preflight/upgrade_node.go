@@ -141,6 +141,9 @@ func (u *upgradeCheck) checkNode(ctx context.Context, h *host.Host) error {
 	if h.Is(inventory.ControlPlane) {
 		needed = int64(len(u.Hops)) * planeBytesPerHop
 	}
+	if u.Runtimes[h.Name].MovesIn != nil {
+		needed += containerd.ArchiveBytes
+	}
 	if h.Facts.FreeBytes < needed {
 		u.find(!u.Resumed, h.Name, fmt.Sprintf("has %d MiB free under /var/lib, and staging needs %d", h.Facts.FreeBytes>>20, needed>>20), "free some space, or upgrade fewer minors at once")
 	}
@@ -172,14 +175,6 @@ func (u *upgradeCheck) checkKubelet(ctx context.Context, h *host.Host) error {
 		u.problem(h.Name, "has cgroup v1, and its kubelet does not run with failCgroupV1: false", "move the host to cgroup v2, or set that and run `installer apply`")
 	}
 	return u.checkKubeletEdits(ctx, h, running.Config)
-}
-
-func (u *upgradeCheck) checkRuntime(ctx context.Context, h *host.Host) error {
-	version, err := containerd.Version(ctx, h)
-	if advice, usable := containerd.Advice(version, u.target.Version.Minor); err == nil && advice != "" {
-		u.find(!usable, h.Name, advice, "")
-	}
-	return err
 }
 
 func (u *upgradeCheck) checkDownloads(ctx context.Context, h *host.Host) error {

@@ -111,7 +111,7 @@ func (p *Packages) Apply(ctx context.Context, changes []engine.Change) error {
 		verb = "install"
 	}
 	engine.Note(ctx, "installing %s", strings.Join(specs, ", "))
-	copied, err := p.likeModels(ctx, specs)
+	copied, err := p.LikeModels(ctx, specs)
 	if err != nil {
 		return err
 	}
@@ -123,8 +123,8 @@ func (p *Packages) Apply(ctx context.Context, changes []engine.Change) error {
 	return err
 }
 
-// likeModels gives each spec that is to be copied the exact version of the first model that has it.
-func (p *Packages) likeModels(ctx context.Context, specs []string) ([]string, error) {
+// LikeModels gives each spec that is to be copied the exact version of the first model that has it.
+func (p *Packages) LikeModels(ctx context.Context, specs []string) ([]string, error) {
 	var exact []string
 	left := slices.Clone(specs)
 	for _, model := range p.Models {

@@ -273,6 +273,14 @@ properties:
     description: File mirrors.
     properties:
       kubernetes: {<<: *url, description: 'A site laid out like the upstream one, with stable-1.31.txt and v1.31.4/bin/linux/amd64/kubeadm.', default: 'https://dl.k8s.io/release'}
+      containerd:
+        <<: *url
+        description: For hosts with no supported package of containerd, a site with its releases, such as v2.3.8/containerd-static-2.3.8-linux-amd64.tar.gz and that name with .sha256sum.
+        x-default: https://github.com/containerd/containerd/releases/download
+      runc:
+        <<: *url
+        description: For the same hosts, a site with runc's releases, such as v1.4.5/runc.amd64 and v1.4.5/runc.sha256sum.
+        x-default: https://github.com/opencontainers/runc/releases/download
   cloud_provider: {description: Sets cloud-provider on each component that takes it. The API server does only below 1.33., type: string, title: cloud provider, enum: [external]}
   rollout:
     <<: *section

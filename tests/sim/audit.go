@@ -42,6 +42,7 @@ func (w *World) Audit(version string) (findings []string) {
 		unless(node == nil || node.Annotations["installer/network-untried"] == "", "the pod network of %s is untried", h.name)
 		unless(h.read(caCertificate) == first.read(caCertificate), "%s has another CA than %s", h.name, first.name)
 		unless(h.kubeletServes() && h.units["kubelet"].version == version, "%s runs no kubelet %s", h.name, version)
+		unless(h.units["containerd"] != nil && h.units["containerd"].version == h.containerdOnPath(), "%s runs another containerd than its shim's", h.name)
 		unless(h.loaded("kubelet") == h.read(kubeletConfig), "the kubelet of %s has not loaded its configuration", h.name)
 		unless(h.networkReady() && strings.Count(h.routes, "\n") == len(nodes)-1, "%s lacks routes to other nodes' pods", h.name)
 	}

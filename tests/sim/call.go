@@ -28,7 +28,7 @@ func succeed(*call) error                   { return nil }
 func commands() map[string]command {
 	all := map[string]command{"sh -s": reads(probes), "job": reads(jobAction), "lock": reads(lockAction)}
 	for _, some := range []map[string]command{
-		fileCommands(), systemCommands(), mirrorCommands(), unitCommands(), containerCommands(),
+		fileCommands(), systemCommands(), mirrorCommands(), unitCommands(), containerCommands(), containerdCommands(),
 		kubeadmCommands(), kubeletCommands(), etcdCommands(), networkCommands(), balancerCommands(), trialCommands(),
 	} {
 		maps.Copy(all, some)

@@ -54,7 +54,6 @@ func containerCommands() map[string]command {
 			}
 			return nil
 		}),
-		"try a pod":       changes(succeed),
 		"crictl pull":     changes(pull),
 		"crictl stop":     changes(func(c *call) error { c.stopContainers(c.args); return nil }),
 		"dismiss clients": changes(func(c *call) error { c.stopContainers(c.args[:1]); return nil }),

@@ -21,6 +21,8 @@ type host struct {
 	packages map[string]bool
 	images   map[string]bool
 	enabled  map[string]bool
+	// packagedContainerd is the version of the installed package.
+	packagedContainerd string
 
 	memory
 }

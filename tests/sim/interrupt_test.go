@@ -31,6 +31,8 @@ type scenario struct {
 	prepare func(*testing.T, *operator)
 	run     procedure
 	version string
+	// containerd, if set, is the version that all nodes must end with.
+	containerd string
 }
 
 func TestInterruptedInstall(t *testing.T) {
@@ -153,6 +155,9 @@ func (s scenario) play(t *testing.T, blow sim.Blow, due func(sim.Point) bool) {
 		o.must(t, o.plan(t.Context()))
 		for _, finding := range o.Audit(s.version) {
 			t.Error(finding)
+		}
+		if found := o.Containerds(); s.containerd != "" && found != s.containerd {
+			t.Errorf("the nodes run containerd %s", found)
 		}
 		after := o.Objects()
 		maps.DeleteFunc(objects, func(name, uid string) bool { return after[name] == uid })

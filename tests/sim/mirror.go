@@ -17,12 +17,27 @@ var (
 func mirrorCommands() map[string]command {
 	return map[string]command{
 		"mirrors":        reads(answerMirrors),
-		"curl --config":  reads(func(c *call) error { return c.print("%s\n", digest(strings.TrimSuffix(urlIn(c.stdin), ".sha256"))) }),
+		"curl --config":  reads(checksums),
 		"checksum":       reads(func(c *call) error { return c.print("%s  -\n", digest(c.read(c.args[1]))) }),
 		"download-state": reads(downloadState),
 		"versions":       reads(func(c *call) error { return c.print("%s\n%s\n", c.versionOf(c.args[0]), c.versionOf(c.args[1])) }),
 		"download":       changes(download),
 	}
+}
+
+// Block makes a site unreachable for the preflight's questions.
+func (w *World) Block(site string) {
+	defer w.lock()()
+	w.blocked = site
+}
+
+// checksums is the file beside a download. runc has one for all architectures.
+func checksums(c *call) error {
+	file := strings.TrimSuffix(strings.TrimSuffix(urlIn(c.stdin), "sum"), ".sha256")
+	if path.Base(file) == "runc" {
+		return c.print("%s  runc.arm64\n%s  runc.amd64\n", digest(file+".arm64"), digest(file+".amd64"))
+	}
+	return c.print("%s\n", digest(file))
 }
 
 func urlIn(config string) string { return curlURL.FindStringSubmatch(config)[1] }
@@ -33,7 +48,7 @@ func answerMirrors(c *call) error {
 	for i, question := range strings.Split(c.stdin, "\n") {
 		switch kind, value, _ := strings.Cut(question, " "); kind {
 		case "file", "registry":
-			_ = c.print("%d 200\n", i)
+			_ = c.printIf(c.blocked == "" || !strings.Contains(value, c.blocked), fmt.Sprint(i, " 200"))
 		case "exists":
 			_ = c.printIf(c.exists(value), fmt.Sprint(i, " yes"))
 		}
@@ -71,7 +86,9 @@ func download(c *call) error {
 	if err := c.spend(0); err != nil {
 		return err
 	}
-	if unpack != "" { // an archive holds the program that it is named after
+	if path.Base(target) == "containerd.tar.gz" {
+		c.write(unpack+"/bin/containerd", content)
+	} else if unpack != "" { // an archive holds the program that it is named after
 		c.write(path.Join(unpack, strings.TrimSuffix(path.Base(target), ".tar.gz")), content)
 	}
 	c.write(stamp, fmt.Sprintf("%s\nsha256:%s\n%s\n%s\n", source, sum, c.files[target].sizeAndTime(), unpack))

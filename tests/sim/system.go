@@ -9,8 +9,6 @@ import (
 	"time"
 )
 
-const containerdVersion = "1.7.28"
-
 func systemCommands() map[string]command {
 	return map[string]command{
 		"facts":              reads(facts),
@@ -20,8 +18,6 @@ func systemCommands() map[string]command {
 		"missing-packages":   reads(func(c *call) error { return printMissing(c, c.packages, c.args[1:]) }),
 		"installed-packages": reads(succeed), // with no versions to copy, a new host gets the newest
 		"read-sysctls":       reads(readSysctls),
-		"containerd-version": reads(func(c *call) error { return c.printIf(c.packages["containerd"], "containerd "+containerdVersion) }),
-		"containerd-parts":   reads(func(c *call) error { return c.printIf(!c.packages["containerd"], "ctr\ncontainerd-shim-runc-v2\nrunc") }),
 
 		"modprobe": changes(func(c *call) error { return include(c.modules, c.operands()) }),
 		"sysctl":   changes(writeSysctls),
@@ -41,7 +37,7 @@ func facts(c *call) error {
 		_ = c.printIf(c.has(c.args[0]+"/"+record), record+" "+strings.TrimSpace(c.read(c.args[0]+"/"+record)))
 	}
 	for line, holds := range map[string]bool{
-		"program containerd": c.packages["containerd"], "program crictl": c.has("/usr/bin/crictl"),
+		"program containerd": c.containerdOnPath() != "", "program crictl": c.has("/usr/bin/crictl"),
 		"kubelet-conf": c.has(kubeletConf), "admin-conf": c.has(adminConf), "etcd-data " + etcdFolder: c.has(etcdData),
 		"ca " + strings.Join(strings.Fields(c.read(caCertificate)), ""): c.has(caCertificate),
 
@@ -106,12 +102,15 @@ func apt(c *call) error {
 		}
 	}
 	if verb == "offered" {
-		return c.printIf(slices.Contains(names, "containerd"), "containerd "+containerdVersion)
+		return c.printIf(slices.Contains(names, "containerd"), "containerd "+c.offered)
 	}
 	if err := c.spend(c.times.Packages); err != nil {
 		return err
 	}
 	for _, name := range names {
+		if name == "containerd" {
+			c.packagedContainerd = c.offered
+		}
 		if !c.packages[name] && (name == "containerd" || name == "haproxy") { // Debian starts what it installs
 			if c.enable(name); c.env["SYSTEMD_OFFLINE"] == "" {
 				c.start(name)

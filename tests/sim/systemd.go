@@ -10,7 +10,7 @@ type unit struct {
 	started time.Time
 	ready   bool
 	up      chan struct{} // closes when the kubelet is ready
-	version string        // of the kubelet
+	version string        // of the kubelet or containerd
 	config  string        // as it was loaded
 }
 
@@ -51,8 +51,11 @@ func (h *host) enable(name string) {
 // start starts a unit anew.
 func (h *host) start(name string) {
 	u := &unit{started: time.Now(), up: make(chan struct{})}
+	before := h.units[name]
 	h.units[name] = u
 	switch name {
+	case "containerd":
+		h.startContainerd(u, before)
 	case "kubelet":
 		h.startKubelet(u)
 	case "haproxy":

@@ -39,6 +39,9 @@ type World struct {
 	saboteur func(Point) Blow
 	network  Network
 
+	offered, broken string // versions of containerd: the package's, and one that starts no pod
+	blocked         string // a site that no host reaches
+
 	etcd    etcd
 	objects objects
 	api     *apiServer
@@ -47,7 +50,7 @@ type World struct {
 // New returns bare Debian hosts. As in the lab, lb* are balancers, cp* control planes and all others workers.
 // Their addresses are on loopback, and nothing listens there.
 func New(names ...string) *World {
-	w := &World{named: map[string]*host{}, at: map[netip.Addr]*host{}, commands: commands()}
+	w := &World{named: map[string]*host{}, at: map[netip.Addr]*host{}, commands: commands(), offered: "1.7.28"}
 	w.objects.stored = map[string]map[string]object{}
 	w.life, w.end = context.WithCancel(context.Background())
 	address := netip.MustParseAddr("127.1.0.10")

@@ -72,7 +72,8 @@ func render(cri inventory.CRI, logins ...inventory.Credential) (rendered, error)
 	return result, nil
 }
 
-// addLogins uses the one place where containerd 1.7 and 2 both take a password: hosts.toml has none.
+// addLogins uses the one place where containerd 1.6 to 2.4 take a password: hosts.toml has none, and its headers cannot
+// answer a registry that asks for a token. With one there, containerd 2 pulls without its transfer service.
 // They look a login up by the server that asks for it, not by the name in the image.
 func addLogins(registry table, logins []inventory.Credential) {
 	for _, login := range logins {
@@ -107,7 +108,7 @@ func criPlugins(config table) (runtime, images string) {
 	if fmt.Sprint(config["version"]) == "2" {
 		return "io.containerd.grpc.v1.cri", "io.containerd.grpc.v1.cri"
 	}
-	return "io.containerd.cri.v1.runtime", "io.containerd.cri.v1.images"
+	return "io.containerd.cri.v1.runtime", imagesPlugin
 }
 
 func hasOldMirrors(registry table) bool {

@@ -3,15 +3,13 @@ package containerd
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/version"
-
 	"installer/internal/catalog"
+	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -19,75 +17,49 @@ import (
 	"installer/internal/resource"
 )
 
-var (
-	//go:embed containerd.service
-	unit string
-
-	// Distributions add an epoch and a revision, as in 1:1.7.24~ds1-6.
-	versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
-)
-
 const (
-	name     = "containerd"
-	unitPath = "/etc/systemd/system/containerd.service"
-	// archivePath outlives a reset of the installer's records, like the programs that come out of it.
-	archivePath = "/usr/local/lib/installer/containerd.tar.gz"
+	name = "containerd"
 
-	printVersion = `! command -v "${1-containerd}" >/dev/null || "${1-containerd}" --version`
 	printLacking = `
 for program in ctr containerd-shim-runc-v2 runc; do command -v "$program" >/dev/null || echo "$program"; done
 [ ! -e "$1" ] || [ -e "$2" ] || echo unit`
 )
 
-// Version returns the version of the host's containerd, such as 1.7.24, or nothing if it has none.
-func Version(ctx context.Context, h *host.Host) (string, error) {
-	output, err := h.Query(ctx, remote.Script("containerd-version", printVersion))
-	return versionNumber.FindString(output), err
-}
-
-// Advice says whether a minor's kubelet can use a containerd, and what to tell the user if it is too old or below
-// the recommended version.
-func Advice(containerd string, minor catalog.Minor) (warning string, usable bool) {
-	release := catalog.ContainerdFor(minor)
-	found, err := version.ParseGeneric(versionNumber.FindString(containerd))
-	below := func(limit string) bool { return limit != "" && found.LessThan(version.MustParseGeneric(limit)) }
-	switch {
-	case err != nil:
-		return fmt.Sprintf("%q is not a containerd version", containerd), false
-	case below(release.Minimum):
-		return fmt.Sprintf("containerd %s is too old for Kubernetes %s, which needs %s or later", found, minor, release.Minimum), false
-	case below(release.Recommended):
-		return fmt.Sprintf("containerd %s works with Kubernetes %s, but %s or later is recommended", found, minor, release.Recommended), true
-	}
-	return "", true
-}
+// pinnedSeries finds the series in a package's name with a version, as apt and dnf spell it.
+var pinnedSeries = regexp.MustCompile(`^containerd(?:\.io)?[=-](?:\d+:)?(\d+\.\d+)`)
 
 type install struct {
-	host             *host.Host
-	minor            catalog.Minor
-	packages         *resource.Packages
-	association      inventory.Association
-	removed          []string // patterns of packages that the inventory removes
-	version, lacking *host.Probe
+	host                       *host.Host
+	inv                        *inventory.Cluster
+	packages                   *resource.Packages
+	association                inventory.Association
+	version, lacking, unpacked *host.Probe
 	// What Check found: the installed version, and whether the archive was unpacked only in part.
-	installed string
+	installed catalog.Containerd
 	partial   bool
 	advised   bool
 }
 
 // Install puts containerd, runc and the other packages on a host in one run of the package manager. containerd comes from
-// the upstream archive if the repositories have none that the kubelet can use. A usable one that is there is kept.
+// the upstream archive if the repositories have none that upstream supports for the cluster's version. Keeps says which one stays.
 // If the inventory names containerd's packages, they are among the others, and there is no further source.
 func Install(h *host.Host, inv *inventory.Cluster, others *resource.Packages) engine.Action {
-	association := inv.Services.Packages.Association(h.Facts.Release(), name)
-	return &install{
-		host: h, minor: inv.Version.Minor, packages: others, association: association, removed: inv.Services.Packages.Remove.Include,
-		version: h.Probe(remote.Script("containerd-version", printVersion, association.Executable)),
-		lacking: h.Probe(remote.Script("containerd-parts", printLacking, archivePath, unitPath)),
+	i := &install{host: h, inv: inv, packages: others, association: association(h, inv)}
+	i.version = h.Probe(versionCommand(i.association.Executable))
+	i.lacking = h.Probe(remote.Script("containerd-parts", printLacking, archivePath, unitPath))
+	if i.association.Chosen {
+		i.unpacked = h.Probe(remote.Script("exists", `[ ! -e "$1" ] || echo yes`, archivePath))
 	}
+	return i
 }
 
 func (i *install) Check(ctx context.Context) ([]engine.Change, error) {
+	const setting = "services.packages.associations.containerd"
+	for _, spec := range i.association.Packages {
+		if series := pinnedSeries.FindStringSubmatch(spec); series != nil && !catalog.Containerd(series[1]+".0").Works() {
+			return nil, diag.Refuse("%s: %s is too old for Kubernetes, which needs %s or later", setting, spec, catalog.ContainerdMinimum())
+		}
+	}
 	changes, err := i.packages.Check(ctx)
 	if err != nil {
 		return nil, err
@@ -96,27 +68,29 @@ func (i *install) Check(ctx context.Context) ([]engine.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	i.installed = versionNumber.FindString(output)
-	if advice, usable := Advice(i.installed, i.minor); usable && advice != "" && !i.advised {
-		i.advised = true
-		engine.Warn(ctx, "%s", advice)
+	i.installed = versionIn(output)
+	keeps := Keeps(i.host, i.inv, i.installed)
+	if keeps && !i.advised {
+		if err := i.advise(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if output, err = i.lacking.Read(ctx); err != nil {
 		return nil, err
 	}
-	lacking := strings.Fields(output)
+	lacking := slices.DeleteFunc(strings.Fields(output), func(part string) bool { return part == "runc" && bringsRunc(i.host, i.inv) })
 	i.partial = slices.Contains(lacking, "unit")
 
 	change := engine.Change{Op: engine.Add, Kind: "runtime", Name: name, Summary: "install"}
 	switch {
 	case i.association.Chosen && len(changes) > 0:
 		return changes, nil
-	case i.association.Chosen && !i.usable(i.installed):
-		return nil, fmt.Errorf("services.packages.associations.containerd: with %s installed, %s", strings.Join(i.association.Packages, ", "), i.fault())
+	case i.association.Chosen && !keeps:
+		return nil, fmt.Errorf("%s: with %s installed, %s", setting, strings.Join(i.association.Packages, ", "), i.fault())
 	case i.installed == "":
-	case !i.usable(i.installed):
-		change.Op = engine.Modify
-		change.Summary, change.Restarts = "replace "+i.installed+", which is too old", []string{name}
+	case !keeps:
+		change.Op, change.Restarts = engine.Modify, []string{name}
+		change.Summary = fmt.Sprintf("replace %s, which is too old for Kubernetes %s", i.installed, i.inv.Version.Minor)
 	case slices.Equal(lacking, []string{"runc"}):
 		return append(changes, packageChanges("runc")...), nil
 	case len(lacking) > 0 && !i.association.Chosen:
@@ -127,20 +101,81 @@ func (i *install) Check(ctx context.Context) ([]engine.Change, error) {
 	return append(changes, change), nil
 }
 
+// advise says, once, what is amiss with a containerd that stays.
+func (i *install) advise(ctx context.Context) error {
+	i.advised = true
+	if advice := Advice(i.installed, i.inv.Version.Minor); advice != "" {
+		if setting := Chosen(i.host, i.inv); setting != "" {
+			engine.Warn(ctx, "%s; it stays, since %s chooses it", advice, setting)
+		} else {
+			engine.Warn(ctx, "%s; the upgrade to the next minor replaces it", advice)
+		}
+	}
+	config, _ := expand(i.inv.Services.CRI.Config) // Service reports settings that cannot be read
+	for _, misfit := range misfits(config, i.installed) {
+		engine.Warn(ctx, "%s; %s", misfit.Message, misfit.Fix)
+	}
+	if len(i.inv.Registry.Credentials) > 0 && !i.installed.ReadsLogins() {
+		engine.Warn(ctx, "containerd %s is newer than the installer knows, and may ignore registry.credentials", i.installed)
+	}
+	if i.unpacked == nil {
+		return nil
+	}
+	unpacked, err := i.unpacked.Read(ctx)
+	if unpacked != "" {
+		engine.Warn(ctx, "upstream's containerd hides the package that services.packages.associations.containerd names; "+
+			"to change over, drain the node, remove %s, and restart containerd", strings.Join(upstreamPaths(i.host, i.inv), ", "))
+	}
+	return err
+}
+
 func (i *install) Apply(ctx context.Context, changes []engine.Change) error {
 	if !slices.ContainsFunc(changes, func(c engine.Change) bool { return c.Kind == "runtime" }) {
 		return i.packages.Apply(ctx, changes)
 	}
-	if !i.partial {
-		offered, err := i.packages.Offered(ctx, "containerd", "containerd.io")
-		switch {
-		case err != nil:
+	state, err := Inspect(ctx, i.host)
+	if err != nil {
+		return err
+	}
+	if hidden := state.Local && !Keeps(i.host, i.inv, i.installed); !i.partial && !hidden { // a package would not take its place
+		set, err := i.choosePackages(ctx)
+		if err != nil {
 			return err
-		case i.usable(offered["containerd"]) && !i.removes("containerd", "runc"):
-			return i.packages.Apply(ctx, slices.Concat(changes, packageChanges("containerd", "runc")))
-		case i.usable(offered["containerd.io"]) && !i.removes("containerd.io"): // Docker's build, which holds runc
-			return i.packages.Apply(ctx, slices.Concat(changes, packageChanges("containerd.io")))
+		} else if set != nil {
+			return i.packages.Apply(ctx, slices.Concat(changes, packageChanges(set...)))
 		}
+	}
+	if err := i.fromUpstream(ctx, state, changes); err != nil {
+		return fmt.Errorf("no package gives a containerd that is supported with Kubernetes %s, so %s comes from upstream's archive: %w",
+			i.inv.Version.Minor, ArchiveVersion(), err)
+	}
+	return nil
+}
+
+func (i *install) choosePackages(ctx context.Context) ([]string, error) {
+	offered, err := i.packages.Offered(ctx, "containerd", "containerd.io")
+	if err != nil {
+		return nil, err
+	}
+	if i.host.Facts.State.Member() && i.installed.Works() { // it only lacks a part
+		return firstSet(i.inv, offered, catalog.Containerd.Works), nil
+	}
+	set := Packages(i.host, i.inv, offered)
+	if set == nil {
+		return nil, nil
+	}
+	// The other nodes' version is not copied if a new node could not keep it.
+	copied, err := i.packages.LikeModels(ctx, set[:1])
+	if err == nil && copied[0] != set[0] && !Keeps(i.host, i.inv, versionIn(copied[0])) {
+		i.packages.Copied = slices.DeleteFunc(i.packages.Copied, func(name string) bool { return slices.Contains(set, name) })
+	}
+	return set, err
+}
+
+// fromUpstream writes the unit last: the archive without it is how Check knows of an interrupted run.
+func (i *install) fromUpstream(ctx context.Context, state State, changes []engine.Change) error {
+	if obstacles := state.InstallObstacles(i.host, i.inv); len(obstacles) > 0 {
+		return fmt.Errorf("%s; %s", obstacles[0].Message, obstacles[0].Fix)
 	}
 	tools, err := resource.NewPackages(i.host, "ca-certificates", "curl", "tar").Check(ctx)
 	if err != nil {
@@ -149,44 +184,24 @@ func (i *install) Apply(ctx context.Context, changes []engine.Change) error {
 	if err := i.packages.Apply(ctx, slices.Concat(changes, tools)); err != nil {
 		return err
 	}
-	if err := i.fromUpstream(ctx); err != nil {
-		return fmt.Errorf("the host's repositories have no containerd %s or later, so it comes from upstream: %w",
-			catalog.ContainerdFor(i.minor).Minimum, err)
+	if state.Active { // this has Service restart the old one
+		if err := resource.NewPrevious(i.host, name).Save(ctx); err != nil {
+			return err
+		}
 	}
-	return nil
-}
-
-// fromUpstream writes the unit last: the archive without it is how Check knows of an interrupted run.
-func (i *install) fromUpstream(ctx context.Context) error {
-	archive, runc := catalog.ContainerdArchive(), catalog.RuncBinary()
-	err := engine.Sequence{
-		resource.NewDownload(i.host, resource.Download{Path: "/usr/local/sbin/runc", Source: runc.URL, ChecksumURL: runc.ChecksumURL}),
-		resource.NewDownload(i.host, resource.Download{
-			Path: archivePath, Source: archive.URL, ChecksumURL: archive.ChecksumURL, Mode: 0o644, Unpack: "/usr/local",
-		}),
-		resource.NewFiles(i.host, "", resource.File{Path: unitPath, Content: unit}),
-	}.Apply(ctx, nil)
-	if err != nil {
-		return err
+	for _, file := range Upstream(i.host, i.inv) {
+		if err := engine.Converge(ctx, resource.NewDownload(i.host, file)); err != nil {
+			return fmt.Errorf("%w\nTo do without GitHub, %s", err, OtherSources)
+		}
 	}
-	return i.host.Do(ctx, remote.Script("systemctl", `systemctl daemon-reload; systemctl try-restart containerd.service`))
-}
-
-func (i *install) usable(containerd string) bool {
-	_, usable := Advice(containerd, i.minor)
-	return usable
+	return engine.Converge(ctx, unitFile(i.host))
 }
 
 func (i *install) fault() string {
 	if i.installed == "" {
 		return "the host has no " + i.association.Executable
 	}
-	advice, _ := Advice(i.installed, i.minor)
-	return advice
-}
-
-func (i *install) removes(names ...string) bool {
-	return slices.ContainsFunc(i.removed, func(pattern string) bool { return resource.Matches(pattern, names...) })
+	return Advice(i.installed, i.inv.Version.Minor)
 }
 
 func packageChanges(names ...string) []engine.Change {

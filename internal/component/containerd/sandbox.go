@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -23,7 +22,7 @@ const describeConfig = `[ ! -e "$1" ] || { stat -L -c '%a %u:%g' "$1"; exec cat 
 // sandboxKeys returns where each version of the configuration keeps the image, newest first.
 func sandboxKeys() [][]string {
 	return [][]string{
-		{"plugins", "io.containerd.cri.v1.images", "pinned_images", "sandbox"},
+		{"plugins", imagesPlugin, "pinned_images", "sandbox"},
 		{"plugins", "io.containerd.grpc.v1.cri", "sandbox_image"},
 		{"plugins", "cri", "sandbox_image"},
 	}
@@ -42,34 +41,42 @@ func SandboxImage(inv *inventory.Cluster) string {
 // Sandbox changes the sandbox image, and not another byte, in whatever config.toml the host has.
 // It does nothing if the file names no image.
 func Sandbox(h *host.Host, image string, guard resource.Guard) engine.Action {
+	return resource.If(image != "", edit(h, image, func(spec *resource.Service, _ string) { spec.Guard, spec.Drains = guard, guard != nil }))
+}
+
+// edit restarts containerd if that is owed, or if its configuration names another sandbox image than the one given.
+func edit(h *host.Host, image string, adjust func(spec *resource.Service, socket string)) engine.Action {
 	program := h.Program(name)
 	description := h.Probe(remote.Script("describe", describeConfig, program.Config))
 	previous := resource.NewPrevious(h, program.Service)
 	return resource.Later(func(ctx context.Context) (engine.Action, error) {
 		output, err := description.Read(ctx)
-		if err != nil || output == "" || image == "" {
-			return engine.Sequence{}, err
+		if err != nil {
+			return nil, err
 		}
 		access, before, _ := strings.Cut(output, "\n")
 		var config table
 		if err := toml.Unmarshal([]byte(before), &config); err != nil {
 			return nil, fmt.Errorf("reading %s: %w", program.Config, err)
 		}
-		after, err := withSandbox(before, image)
-		if err != nil {
-			return nil, fmt.Errorf("editing %s: %w", program.Config, err)
+		after := before
+		if image != "" {
+			if after, err = withSandbox(before, image); err != nil {
+				return nil, fmt.Errorf("editing %s: %w", program.Config, err)
+			}
 		}
 		if owed, err := previous.Pending(ctx); err != nil || after == before && !owed {
 			return engine.Sequence{}, err
 		}
-		var mode fs.FileMode
-		var owner string
-		if _, err := fmt.Sscanf(access, "%o %s", &mode, &owner); err != nil {
+		file := resource.File{Path: program.Config, Content: after, Secret: credentials.MatchString(after)}
+		socket := cmp.Or(lookup(config, "grpc", "address"), defaultSocket)
+		spec := running(h, file, socket, nil)
+		if spec.OnlyEdits = true; after == before {
+			spec.Edited = nil
+		} else if _, err := fmt.Sscanf(access, "%o %s", &spec.Edited[0].Mode, &spec.Edited[0].Owner); err != nil {
 			return nil, fmt.Errorf("reading the mode of %s: %w", program.Config, err)
 		}
-		file := resource.File{Path: program.Config, Content: after, Mode: mode, Owner: owner, Secret: credentials.MatchString(after)}
-		spec := running(h, file, cmp.Or(lookup(config, "grpc", "address"), defaultSocket), guard)
-		spec.OnlyEdits = true
+		adjust(&spec, socket)
 		return resource.NewService(h, spec), nil
 	})
 }

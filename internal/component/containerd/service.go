@@ -33,20 +33,25 @@ func Service(h *host.Host, inv *inventory.Cluster, guard resource.Guard) engine.
 	files.config.Path = h.Program(name).Config
 	spec := running(h, files.config, files.socket, guard)
 	spec.Files = environmentFiles(spec.Unit, inv)
-	if answers := spec.Healthy; guard != nil && h.Bundle == nil { // a bundle's sandbox image may have yet to come
-		spec.Healthy = func(ctx context.Context) error {
-			if err := answers(ctx); err != nil {
-				return err
-			}
-			return engine.Await(ctx, "containerd to start a pod", 30*time.Second, func(ctx context.Context) error {
-				return h.Do(ctx, remote.Script("try a pod", tryPodScript, files.socket))
-			})
-		}
+	if guard != nil && h.Bundle == nil { // a bundle's sandbox image may have yet to come
+		spec.Healthy = startsPods(h, files.socket, spec.Healthy)
 	}
 	return discreet{engine.Sequence{
 		resource.NewFiles(h, registriesSet, append(files.live, nodeListFiles(inv)...)...),
 		resource.NewService(h, spec),
 	}}
+}
+
+// startsPods adds a trial pod to a wait for health.
+func startsPods(h *host.Host, socket string, answers func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if err := answers(ctx); err != nil {
+			return err
+		}
+		return engine.Await(ctx, "containerd to start a pod", 30*time.Second, func(ctx context.Context) error {
+			return h.Do(ctx, remote.Script("try a pod", tryPodScript, socket))
+		})
+	}
 }
 
 // running lists the file as edited, not owned, so that Service and Sandbox never remove what the other wrote.

@@ -15,7 +15,7 @@ import (
 )
 
 // Restoring is a host's State.Joining from the time that a restore stops it until it is back in the cluster.
-const Restoring = "restore"
+const Restoring = host.Restoring
 
 //go:embed set_aside.sh
 var setAsideScript string
