@@ -33,6 +33,7 @@ func kubeletCommands() map[string]command {
 		}),
 		"kubelet patches": reads(func(c *call) error { return c.print("%s\x00", c.read(c.args[0]+"/"+c.args[1])) }),
 		"pause kubelet":   changes(pauseKubelet),
+		"prolong pause":   changes(prolongPause),
 		"resume kubelet":  changes(func(c *call) error { c.resumeKubelet(); return nil }),
 	}
 }
@@ -41,6 +42,17 @@ func kubeletCommands() map[string]command {
 func pauseKubelet(c *call) error {
 	delete(c.units, "kubelet")
 	c.stopContainers(c.args)
+	return setKubeletTimer(c)
+}
+
+func prolongPause(c *call) error {
+	if c.kubeletTimer == 0 {
+		return nil
+	}
+	return setKubeletTimer(c)
+}
+
+func setKubeletTimer(c *call) error {
 	timer := c.next()
 	c.kubeletTimer = timer
 	c.after(20*time.Second, func() {

@@ -3,6 +3,7 @@ package controlplane
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"installer/internal/engine"
@@ -35,12 +36,32 @@ func Paused(h *host.Host, timeout time.Duration) resource.Guard {
 		if err := pause(ctx, h, before); err != nil {
 			return errors.Join(err, h.Do(ctx, resume))
 		}
-		failure := change(ctx)
+		failure := prolonged(ctx, h, change)
 		if err = h.Do(ctx, resume); err == nil {
 			err = newWatch(h, before).await(ctx, timeout)
 		}
 		return errors.Join(failure, err)
 	}
+}
+
+// prolonged winds the timer up again for as long as a change takes, and the installer lives.
+func prolonged(ctx context.Context, h *host.Host, change func(context.Context) error) error {
+	over := make(chan struct{})
+	var winding sync.WaitGroup
+	defer winding.Wait()
+	defer close(over)
+	winding.Go(func() {
+		for {
+			select {
+			case <-over:
+				return
+			case <-time.After(7 * time.Second):
+				// If this fails the kubelet only starts early.
+				_ = h.Do(ctx, remote.Script("prolong pause", `systemctl try-restart installer-start-kubelet.timer`))
+			}
+		}
+	})
+	return change(ctx)
 }
 
 func pause(ctx context.Context, h *host.Host, running map[string]container) error {
