@@ -23,6 +23,7 @@ df -Pk /var/lib | { read -r _ && read -r _ _ _ free _ && echo "free-kb $free"; }
 for program in apt-get dnf curl ip ss containerd crictl NetworkManager dhclient; do
 	! command -v "$program" >/dev/null || echo "program $program"
 done
+! command -v dnf >/dev/null || ! curl -q --version 2>/dev/null | grep -qw telnet || echo program curl-telnet
 ! command -v ip >/dev/null || ip -o address show | while read -r _ device _ address _; do echo "address $device $address"; done
 ! command -v ip >/dev/null || for family in 4 6; do
 	routes=$(ip -o "-$family" route show table all 2>/dev/null) || continue

@@ -93,14 +93,14 @@ func (c *call) ended() error {
 	return context.Cause(c.ctx)
 }
 
-// words leaves out a script's text, and names a use of curl by what it talks to.
+// words leaves out a script's text, and names a request to haproxy or etcd by what it asks.
 func (c *call) words() []string {
 	argv, last := c.argv, c.argv[len(c.argv)-1]
 	switch {
+	case len(argv) > 3 && argv[0] == "sh" && argv[3] == "haproxy":
+		return append([]string{"haproxy"}, strings.Fields(c.stdin)...)
 	case len(argv) > 3 && argv[0] == "sh" && argv[1] == "-euc":
 		return argv[3:]
-	case argv[0] == "curl" && strings.HasPrefix(last, "telnet:"):
-		return append([]string{"haproxy"}, strings.Fields(c.stdin)...)
 	case argv[0] == "curl" && strings.Contains(last, ":2379/"):
 		_, request, _ := strings.Cut(last, ":2379")
 		return append([]string{"etcd", request}, argv[1:]...)

@@ -54,18 +54,16 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node, read
 	if err != nil {
 		return resource.Refused("%w", err)
 	}
+	config = forRelease(h, config)
 	haproxy := h.Program("haproxy")
-	files := []resource.File{
-		{Path: haproxyHook, Content: hookScript},
-		{Path: dropInOf(h, "haproxy"), Content: haproxyDropIn(haproxy)},
-	}
+	files := append(scripts(h), resource.File{Path: dropInOf(h, "haproxy"), Content: haproxyDropIn(haproxy)})
 	loadable := []string{haproxy.Config}
 	if settings := inv.Services.LoadBalancer.HAProxy; settings.MaintenanceMode {
 		second, err := maintenanceHAProxy(h.Node, inv, planes)
 		if err != nil {
 			return resource.Refused("haproxy's maintenance configuration: %w", err)
 		}
-		files, loadable = append(files, configFile(settings.MaintenanceConfig, second)), append(loadable, settings.MaintenanceConfig)
+		files, loadable = append(files, configFile(settings.MaintenanceConfig, forRelease(h, second))), append(loadable, settings.MaintenanceConfig)
 	}
 	paths := &apiPaths{host: h, inv: inv, ready: ready}
 	return configured(h, resource.Service{
@@ -122,7 +120,7 @@ func Edited(ctx context.Context, h *host.Host, inv *inventory.Cluster, planes []
 		return false, err
 	}
 	present, err := h.ReadFile(ctx, h.Program("haproxy").Config)
-	return err == nil && present != wanted, err
+	return err == nil && present != forRelease(h, wanted), err
 }
 
 var revisionLine = regexp.MustCompile(`(?m)^\tdescription (revision-\w+)$`)
@@ -183,7 +181,7 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, planes []invento
 	c.line("\tuser haproxy")
 	c.line("\tgroup haproxy")
 	c.line("\tmaxconn %d", settings.Global.MaxConn)
-	c.line("\tno strict-limits") // a host whose limit on open files is just short of maxconn still gets a balancer
+	c.line(lenientLimits)
 	c.line("\tstats socket " + haproxySocket + " mode 600 level admin expose-fd listeners")
 	c.line("\tserver-state-file " + haproxyState)
 	c.line("\tmax-spread-checks 100ms")

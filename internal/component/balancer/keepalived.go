@@ -27,9 +27,10 @@ const (
 )
 
 // trackScript does not ask for live backends: the VIP must be up before the first API server is.
-func trackScript(haproxy inventory.Association) string {
+func trackScript(h *host.Host) string {
+	haproxy := h.Program("haproxy")
 	return header + `if grep -qF 'stats socket ` + haproxySocket + ` ' ` + haproxy.Config + `; then
-	echo 'show info' | curl -q -s --noproxy '*' -m 3 --unix-socket ` + haproxySocket + ` telnet://localhost | grep -q '^Pid:'
+	echo 'show info' | ` + askCommand(h, haproxySocket) + ` | grep -q '^Pid:'
 else
 	systemctl is-active --quiet ` + haproxy.Service + `.service
 fi
@@ -66,7 +67,7 @@ func Keepalived(h *host.Host, inv *inventory.Cluster) engine.Action {
 	return configured(h, resource.Service{
 		Unit: keepalived.Service, Reload: true,
 		Files: []resource.File{
-			{Path: trackScriptPath, Content: trackScript(haproxy)},
+			{Path: trackScriptPath, Content: trackScript(h)},
 			{Path: dropInOf(h, "keepalived"), Content: keepalivedDropIn(haproxy)},
 		},
 		Edited:   []resource.File{{Path: keepalived.Config, Content: config, Mode: 0o600, Secret: true}},

@@ -2,6 +2,7 @@ package balancer
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -72,13 +73,13 @@ func findRuntime(ctx context.Context, h *host.Host) (runtime, error) {
 	return runtime{}, ErrNoSocket
 }
 
-// curl's telnet mode passes plain text both ways, and every host has curl.
+//go:embed haproxy-ask.sh
+var askScript string
+
 func (r runtime) command(line string) remote.Cmd {
-	return remote.Cmd{
-		Args:  []string{"curl", "-q", "-sS", "--noproxy", "*", "-m", "10", "--unix-socket", r.socket, "telnet://localhost"},
-		Name:  "haproxy " + line,
-		Stdin: []byte(line + "\n"),
-	}
+	cmd := remote.Script("haproxy", askScript, r.socket, "10")
+	cmd.Name, cmd.Stdin = "haproxy "+line, []byte(line+"\n")
+	return cmd
 }
 
 func (r runtime) ask(ctx context.Context, line string) (string, error) {

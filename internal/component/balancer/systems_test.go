@@ -1,0 +1,38 @@
+package balancer
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"installer/internal/host"
+	"installer/internal/host/hosttest"
+)
+
+func TestOnlyTheSystemsThatNeedItDiffer(t *testing.T) {
+	inv := sample("192.0.2.")
+	config, err := renderHAProxy(inv.Nodes[0], inv, planesOf(inv))
+	must(t, err)
+	on := func(facts host.Facts) *host.Host {
+		h := host.New(inv.Nodes[0], nil)
+		h.Facts = facts
+		return h
+	}
+
+	debian := on(host.Facts{Family: host.Debian})
+	hosttest.WantEqual(t, forRelease(debian, config), config)
+	hosttest.WantEqual(t, len(scripts(debian)), 1)
+	hosttest.WantEqual(t, scripts(debian)[0].Content, hookScript)
+	hosttest.WantText(t, strings.Join(Packages(debian, inv), " "), "!socat")
+
+	nine := on(host.Facts{Family: host.RHEL, OSVersion: "9.4", SELinuxConfig: true, Programs: []string{"curl"}})
+	hosttest.WantText(t, forRelease(nine, config), "no strict-limits")
+	hosttest.WantText(t, scripts(nine)[0].Content, "!telnet", askScriptPath, "restorecon")
+	hosttest.WantText(t, trackScript(nine), "!telnet", askScriptPath)
+	hosttest.WantEqual(t, slices.Contains(Packages(nine, inv), "socat"), true)
+
+	eight := on(host.Facts{Family: host.RHEL, OSVersion: "8.10", Programs: []string{"curl", "curl-telnet"}})
+	hosttest.WantText(t, forRelease(eight, config), "!strict-limits")
+	hosttest.WantText(t, forRelease(eight, "global\n\tno strict-limits\n"), "strict-limits")
+	hosttest.WantEqual(t, slices.Contains(Packages(eight, inv), "socat"), false)
+}
