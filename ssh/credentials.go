@@ -172,6 +172,9 @@ func (c *credentials) refusal() error {
 		detail = "there is no key or password to try: set keyfile or password"
 	}
 	details := append([]string{detail, "the server takes " + strings.Join(c.allowed, ", ")}, slices.Compact(c.problems)...)
+	if c.user == "root" && len(c.tried) > 0 {
+		details = append(details, "many providers refuse root: "+nameAnotherUser)
+	}
 	return fmt.Errorf("login refused for %s: %s", c.user, strings.Join(details, "; "))
 }
 

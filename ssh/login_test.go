@@ -217,6 +217,24 @@ func TestLoginShellThatRefuses(t *testing.T) {
 	_ = refused(t, newDialer(t, Options{}), server.Node(), "login shell did not run sh: Your password has expired.")
 }
 
+func TestHostThatRefusesRootNamesTheWayIn(t *testing.T) {
+	for user, want := range map[string]string{"rocky": "set username to rocky", "NONE": "set username to the image's own user"} {
+		// The command never ends by itself, so only its words can end the wait.
+		node := sshtest.Start(t, sshtest.Options{Profile: `echo 'Please login as the user "` + user + `" rather than the user "root".'; exec cat >/dev/null`}).Node()
+		node.Username = "root"
+		if err := refused(t, newDialer(t, Options{}), node, "does not let root log in", want); errors.Is(err, remote.ErrUnreachable) {
+			t.Error(err)
+		}
+	}
+	node := sshtest.Start(t, sshtest.Options{}).Node()
+	node.Keyfile = sshtest.Start(t, sshtest.Options{}).Keyfile
+	for user, hinted := range map[string]bool{"root": true, "admin": false} {
+		node.Username = user
+		err := refused(t, newDialer(t, Options{}), node, "login refused for "+user)
+		equal(t, strings.Contains(err.Error(), "set username"), hinted)
+	}
+}
+
 func TestUnreachableHosts(t *testing.T) {
 	node := sshtest.Start(t, sshtest.Options{}).Node()
 	node.ConnectionTimeout = 1

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"time"
 
@@ -95,7 +96,11 @@ func (s *shell) launch(who account) error {
 		line += fmt.Sprintf(`[ "$(id -u)" = 0 ] || set -- sudo -H %s --; exec "$@" %s`+"\n", ask, load)
 	}
 	s.say(line)
-	if found, text := s.expect(started); found == "" {
+	// cloud-init lets the key in, prints this in place of any command, and hangs up ten seconds later.
+	redirected := ` rather than the user "` + who.user + `"`
+	if found, text := s.expect(started, redirected); found == redirected {
+		return otherUserWanted(who, text)
+	} else if found == "" {
 		return fmt.Errorf("logged in as %s, but the login shell did not run sh%s", who.user, lastWords(append(text, <-complaints...)))
 	}
 
@@ -162,6 +167,18 @@ func (s *shell) expect(words ...string) (found string, before []byte) {
 			}
 		}
 	}
+}
+
+const nameAnotherUser = "set username to the image's own user, such as ubuntu, debian, rocky or ec2-user"
+
+// cloud-init says NONE for an image with no default user.
+var wantedUser = regexp.MustCompile(`the user "([a-z_][\w.-]*)"$`)
+
+func otherUserWanted(who account, text []byte) error {
+	if user := wantedUser.FindSubmatch(text); user != nil {
+		return fmt.Errorf("the host does not let %s log in: set username to %s", who.user, user[1])
+	}
+	return fmt.Errorf("the host does not let %s log in: %s", who.user, nameAnotherUser)
 }
 
 func wrongSudoPassword(who account) error {

@@ -30,3 +30,5 @@ fi
 chown -- "${owner:-$(id -u):$(id -g)}" "$draft"
 chmod "$mode" "$draft"
 mv -fT "$draft" "$target"
+# The draft took its folder's SELinux label, and a file such as /etc/hosts has one of its own.
+[ ! -e /sys/fs/selinux/enforce ] || ! command -v restorecon >/dev/null || restorecon "$target" >&2 || :

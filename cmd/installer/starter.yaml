@@ -7,7 +7,8 @@ cluster_name: k8s.example.com
 
 # How to log in. A node can override any of these.
 node_defaults:
-  username: root # or a user with sudo
+  # A user with sudo. Most cloud images refuse root, and have ubuntu, debian, admin, rocky, almalinux or ec2-user.
+  username: ubuntu # or root, where it may log in
   # keyfile: ~/.ssh/id_ed25519 # without it, the SSH agent and ~/.ssh/config are used
   # sudo_password: '{{ env.SUDO_PASSWORD }}'
 
