@@ -49,11 +49,20 @@ func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.St
 	if inService(h) {
 		kernel, resolver = p.onlyAdding(kernel), p.onlyAdding(resolver)
 	}
-	settings = p.Add("system", h.Name, system.Series(kernel, p.onlyExtending(h, names), resolver), claim)
+	var lateKernel engine.Action
+	if system.ModulesMayBePackaged(h, inv) {
+		kernel, lateKernel = nil, kernel
+	}
+	unmanaged := p.onlyExtending(h, system.Unmanaged(h, inv))
+	settings = p.Add("system", h.Name, system.Series(kernel, p.onlyExtending(h, names), resolver, unmanaged), claim)
 
 	packages = p.installPackages(h, claim)
 	if inv.Services.Resolver.Set() || inv.Typed["services.etc_hosts"] { // a repository's name may need them
 		packages.Needs = append(packages.Needs, settings)
+	}
+	p.Add("hold packages", h.Name, p.unlessLeft(h, associations, system.Holds(h, inv)), packages)
+	if lateKernel != nil {
+		packages = p.Add("kernel", h.Name, lateKernel, packages)
 	}
 	if services := system.Services(h, inv, p.neighbours()); services != nil {
 		packages = p.Add("time and security", h.Name, p.onlyExtending(h, services), packages)

@@ -96,6 +96,7 @@ func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
 		balancer.Stop(h),
 		system.Hosts(h, &inventory.Cluster{}),
 		system.Undo(h),
+		system.Release(h),
 		egress.Authorities(h, &inventory.Cluster{}),
 		containerd.ForgetAccess(h),
 		resource.If(wipes || state.Cluster != "", resource.Once(

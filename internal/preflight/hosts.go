@@ -43,7 +43,6 @@ func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Repo
 			checkSystem(r, h)
 			checkAddresses(r, inv, h)
 			checkPorts(r, inv, h, clusterExists)
-			checkHostsFile(r, h)
 			if h.InKubernetes() {
 				checkCapacity(r, inv, h)
 				checkKernel(r, inv, h)
@@ -94,13 +93,6 @@ func checkSystem(r *Report, h *host.Host) {
 	}
 	if facts.Arch != "amd64" && facts.Arch != "arm64" {
 		r.Problem(h.Name, fmt.Sprintf("the architecture %q is not supported", facts.Arch), "use an amd64 or arm64 host")
-	}
-}
-
-func checkHostsFile(r *Report, h *host.Host) {
-	if h.Facts.CloudInitHosts {
-		r.add(h.InKubernetes() && !h.Facts.State.Member(), h.Name, "cloud-init rewrites /etc/hosts at boot, so the host would lose the cluster's name",
-			"set manage_etc_hosts to false in the host's user data or cloud-init configuration, then delete the comment about it from /etc/hosts")
 	}
 }
 

@@ -117,8 +117,7 @@ func TestHostFacts(t *testing.T) {
 		{"", func(s *site) {
 			s.a.Facts.LocalResolver, s.inv.Services.Kubelet = true, map[string]any{"resolvConf": "/etc/upstream.conf"}
 		}},
-		{"problem a: cloud-init", func(s *site) { s.a.Facts.CloudInitHosts = true }},
-		{"warning a: cloud-init", func(s *site) { s.a.Facts.CloudInitHosts, s.a.Facts.State.KubeletConf = true, true }},
+		{"", func(s *site) { s.a.Facts.CloudInitHosts = true }},
 		{"warning a, b, c: downloads and the image registry were not checked", func(s *site) {
 			s.inv.Services.Kubeadm = map[string]any{"imageRepository": "127.0.0.1:1"}
 		}},

@@ -22,6 +22,9 @@ var (
 	packageName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._+-]*[A-Za-z0-9+])?$`)
 	packageSpec = regexp.MustCompile(`^[A-Za-z0-9*?]([A-Za-z0-9._+*?:~^=-]*[A-Za-z0-9+*?~])?$`)
 	notOffered  = regexp.MustCompile(`was not found|Unable to find a match|held broken packages|nothing provides`)
+	// rpm keeps one version of such a package for each kernel.
+	kernelModules     = regexp.MustCompile(`\bkernel(-\w+)?-modules-extra\b`)
+	modulesNotOffered = regexp.MustCompile(`Unable to find a match:.*` + kernelModules.String())
 )
 
 // Packages installs those of a list of packages that a host lacks, or has in another version than the list names.
@@ -119,6 +122,9 @@ func (p *Packages) Apply(ctx context.Context, changes []engine.Change) error {
 	if err != nil && !slices.Equal(copied, specs) && notOffered.MatchString(err.Error()) {
 		engine.Warn(ctx, "the repositories cannot give all the versions that the other nodes have (%s), so this one gets the newest", strings.Join(copied, ", "))
 		_, err = p.manage(ctx, "install", specs, p.Exclude)
+	}
+	if err != nil && modulesNotOffered.MatchString(err.Error()) {
+		return fmt.Errorf("%w\nthe repositories have no modules for the running kernel; update the kernel, reboot, and run again", err)
 	}
 	return err
 }

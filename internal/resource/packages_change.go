@@ -56,7 +56,7 @@ func (p *Packages) Upgrade(include, exclude []string) engine.Action {
 			spared = slices.Clone(exclude)
 			var changes []engine.Change
 			for _, one := range installed {
-				if slices.ContainsFunc(p.specs, one.pinnedBy) {
+				if slices.ContainsFunc(p.specs, one.pinnedBy) && !kernelModules.MatchString(one.name) { // a new kernel needs its own
 					spared = append(spared, one.name)
 				} else if i := slices.IndexFunc(include, one.pinnedBy); i >= 0 && one.matches(include[i]) {
 					spared = append(spared, one.name)

@@ -18,29 +18,53 @@ const (
 )
 
 // Hosts keeps the inventory's names in a marked block of /etc/hosts, and leaves the rest of the file alone
-// but for lines that give the cluster's name another address.
+// but for lines that give the cluster's name another address. Where cloud-init writes the file, its template gets the same.
 func Hosts(h *host.Host, inv *inventory.Cluster) engine.Action {
-	content := h.Probe(host.Cat(hostsPath))
+	names, templatePath := inv.Services.EtcHosts, hostsTemplate(h)
+	probes := []*host.Probe{h.Probe(host.Cat(hostsPath)), h.Probe(host.Cat(templatePath))}
+	warned := false
 	return engine.Funcs{
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-			before, err := content.Read(ctx)
+			found, err := h.ReadAll(ctx, probes...)
 			if err != nil {
 				return nil, err
 			}
-			after := withNames(before, inv.Services.EtcHosts, inv.Name)
-			if after == before {
-				return nil, nil
+			var changes []engine.Change
+			compare := func(path, before, after string) {
+				if after != before {
+					changes = append(changes, engine.Change{Kind: "file", Name: path, Summary: "update", Before: before, After: after})
+				}
 			}
-			return []engine.Change{{Kind: "file", Name: hostsPath, Summary: "update", Before: before, After: after}}, nil
+			hosts, template := withNames(found[0], names, inv.Name), found[1]
+			switch rewritten := h.Facts.CloudInitHosts && len(names) > 0; {
+			case rewritten && template != "", strings.Contains(template, blockBegin):
+				compare(templatePath, template, withNames(template, names, inv.Name, clusterPlaceholders(template, hosts, inv.Name)...))
+			case rewritten && !warned:
+				warned = true
+				engine.Warn(ctx, "%s says that cloud-init writes it at boot, but there is no %s to keep the cluster's names in; "+
+					"turn manage_etc_hosts off, and delete the comment about it", hostsPath, templatePath)
+			}
+			compare(hostsPath, found[0], hosts)
+			return changes, nil
 		},
 		OnApply: func(ctx context.Context, changes []engine.Change) error {
-			return h.Write(ctx, hostsPath, 0o644, changes[0].After)
+			for _, change := range changes {
+				if err := h.Write(ctx, change.Name, 0o644, change.After); err != nil {
+					return err
+				}
+			}
+			return nil
 		},
 	}
 }
 
-func withNames(file string, names map[string][]string, cluster string) string {
-	isCluster := func(name string) bool { return strings.EqualFold(strings.TrimSuffix(name, "."), cluster) }
+func sameName(name, cluster string) bool {
+	return strings.EqualFold(strings.TrimSuffix(name, "."), cluster)
+}
+
+// withNames takes each of the aliases for the cluster's name too.
+func withNames(file string, names map[string][]string, cluster string, aliases ...string) string {
+	isCluster := func(name string) bool { return sameName(name, cluster) || slices.Contains(aliases, name) }
 	var block strings.Builder
 	clusterAt := map[string]bool{}
 	for _, address := range slices.Sorted(maps.Keys(names)) {

@@ -19,6 +19,12 @@ var modulesMissingScript string
 
 const managedHeader = "# Written by installer from cluster.yaml. Edits are overwritten.\n"
 
+// ModulesMayBePackaged reports whether the host's packages may bring a module, or modprobe itself, and so must come first.
+func ModulesMayBePackaged(h *host.Host, inv *inventory.Cluster) bool {
+	packages := inv.Services.Packages
+	return h.Facts.Release() == "rhel10" || len(packages.Install.Include) > 0 || packages.Mandatory["kmod"]
+}
+
 // Modules loads the node's kernel modules, now and at boot. One that leaves the inventory stays loaded until a reboot.
 func Modules(h *host.Host, inv *inventory.Cluster) engine.Action {
 	var names []string

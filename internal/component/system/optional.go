@@ -20,7 +20,7 @@ func Services(h *host.Host, inv *inventory.Cluster, peers []*host.Host) engine.A
 // Undo takes back what the inventory's optional keys did, as if they had all left it. Packages stay.
 func Undo(h *host.Host) engine.Action {
 	none := &inventory.Cluster{}
-	return engine.Sequence(slices.DeleteFunc([]engine.Action{Services(h, none, nil), repositories(h, none, nil), Resolver(h, none)}, isNil))
+	return engine.Sequence(slices.DeleteFunc([]engine.Action{Services(h, none, nil), repositories(h, none, nil), Resolver(h, none), Unmanaged(h, none)}, isNil))
 }
 
 // Series is a sequence without its nil actions. It is nil if all are, and spares a lone action a sequence's second check.

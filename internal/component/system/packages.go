@@ -24,7 +24,7 @@ func Packages(h *host.Host, inv *inventory.Cluster, more ...string) []string {
 			names = append(names, program)
 		}
 	}
-	var specs []string
+	specs := rhelPackages(h, inv)
 	for _, name := range names {
 		if wanted, said := settings.Mandatory[name]; wanted || !said {
 			specs = append(specs, settings.Association(h.Facts.Release(), name).Packages...)

@@ -17,7 +17,6 @@ const (
 	stubAddress = "127.0.0.53"
 
 	printOriginal = `if [ -e "$2" ]; then cat -- "$2"; elif [ -e "$1" ]; then cat -- "$1"; fi`
-	reloadNetwork = `! systemctl is-active --quiet NetworkManager.service || systemctl reload NetworkManager.service`
 )
 
 // Resolver makes /etc/resolv.conf a plain file with the inventory's servers, and keeps NetworkManager and dhclient from
@@ -34,8 +33,7 @@ func Resolver(h *host.Host, inv *inventory.Cluster) engine.Action {
 		}
 		writers := engine.Sequence{
 			resource.NewFiles(h, "dhclient", client...),
-			followed(h, resource.NewFiles(h, "NetworkManager", manager...),
-				engine.Change{Kind: "service", Name: "NetworkManager", Summary: "reload"}, running(h, "systemctl", reloadNetwork)),
+			networkManagerFiles(h, "NetworkManager", manager),
 		}
 		if !resolver.Set() {
 			return engine.Sequence{replaced(h, resolvConf, ""), writers}

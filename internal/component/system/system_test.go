@@ -197,7 +197,7 @@ func TestPackages(t *testing.T) {
 	}
 	want("conntrack curl iproute2 iptables")
 	m.Facts.Family, inv.Services.KubeProxy, inv.Services.Kubeadm = host.RHEL, map[string]any{"mode": "ipvs"}, nil
-	want("ca-certificates conntrack-tools curl iproute ipset iptables")
+	want("ca-certificates conntrack-tools container-selinux curl iproute ipset iptables")
 	m.Node.Roles = []inventory.Role{inventory.Balancer}
 	want("ca-certificates curl iproute")
 }

@@ -1,0 +1,27 @@
+package system
+
+import (
+	"strings"
+	"testing"
+
+	"installer/internal/host"
+	"installer/internal/host/hosttest"
+	"installer/internal/inventory"
+)
+
+func TestOnlyAStockKernelOfRHEL10GetsExtraModules(t *testing.T) {
+	h, inv := host.New(inventory.Node{Roles: []inventory.Role{inventory.Worker}}, nil), &inventory.Cluster{}
+	for kernel, want := range map[string]string{
+		"6.12.0-55.9.1.el10_0.x86_64":    " kernel-modules-extra-6.12.0-55.9.1.el10_0.x86_64",
+		"6.12.0-124.el10.aarch64+64k":    " kernel-64k-modules-extra-6.12.0-124.el10.aarch64",
+		"6.15.0-1.el10.elrepo.x86_64":    "",
+		"5.14.0-427.13.1.el9_4.x86_64":   "",
+		"6.12.0-55.9.1.el10_0.x86_64_v2": " kernel-modules-extra-6.12.0-55.9.1.el10_0.x86_64_v2",
+	} {
+		h.Facts = host.Facts{Family: host.RHEL, Kernel: kernel}
+		hosttest.WantEqual(t, strings.Join(rhelPackages(h, inv), " "), "container-selinux"+want)
+	}
+	h.Facts.Kernel, h.Facts.State.KubeletConf = "6.12.0-124.el10.aarch64", true
+	inv.Services.Packages.Install.Exclude = []string{"kernel*"}
+	hosttest.WantEqual(t, len(rhelPackages(h, inv)), 0)
+}
