@@ -5,7 +5,6 @@ package e2e
 import (
 	"testing"
 
-	"installer/internal/host"
 	"installer/internal/host/hosttest"
 )
 
@@ -30,7 +29,7 @@ done`
 
 // TestApt runs the package steps against the real apt and dpkg. It needs root.
 func TestApt(t *testing.T) {
-	s := newSandbox(t, host.Facts{OS: "debian", OSVersion: "12", Family: host.Debian, Arch: "amd64"}, "apt-get", "python3")
+	s := newSandbox(t, debianFacts(), "apt-get", "python3")
 	s.shell(buildDebs, testPackages+"iproute2 1.0\nsystemd-timesyncd 1.0\nchrony 1.0 other systemd-timesyncd\nrival 1.0 other tool\n")
 	s.repositories = "['deb [trusted=yes] file:/srv/repo ./']"
 	s.exercise("=", "/etc/apt/sources.list.d/installer.list", "/etc/apt/sources.list", "")

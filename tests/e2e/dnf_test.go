@@ -3,12 +3,15 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"installer/internal/component/system"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
+	"installer/internal/inventory"
 )
 
 const buildRPMs = `
@@ -43,7 +46,7 @@ chmod +x /usr/local/bin/dnf`
 
 // TestDnf runs the package steps against the real dnf and rpm. It needs root, and Debian's dnf, rpm and createrepo-c.
 func TestDnf(t *testing.T) {
-	s := newSandbox(t, host.Facts{OS: "rocky", OSVersion: "9.4", Family: host.RHEL, Arch: "amd64"}, "dnf", "rpmbuild", "createrepo_c")
+	s := newSandbox(t, rockyFacts("9.4"), "dnf", "rpmbuild", "createrepo_c")
 	s.shell(buildRPMs, "iproute 1.0\n"+testPackages)
 	s.repositories = "{local: {baseurl: 'file:///srv/repo', gpgcheck: 0, enabled: 1}}"
 	s.exercise("-", "/etc/yum.repos.d/installer.repo", "/etc/yum.repos.d/own.repo", "-1.el9")
@@ -60,6 +63,32 @@ lock = open(sys.argv[1], "a"); fcntl.lockf(lock, fcntl.LOCK_EX); print(flush=Tru
 	s.wantFullDisk("/var/cache")
 }
 
+// TestDnfGivesTheRunningKernelItsModules has a repository that is ahead of the host, as it is of every cloud image.
+func TestDnfGivesTheRunningKernelItsModules(t *testing.T) {
+	s := newSandbox(t, rockyFacts("10.0"), "dnf", "rpmbuild", "createrepo_c")
+	s.shell(strings.NewReplacer("1.el9", "1.el10_0", "noarch", "x86_64", "--quiet -bb", "--quiet -bb --target x86_64").Replace(buildRPMs),
+		"iproute 1.0\ncontainer-selinux 1.0\nkernel-modules-extra 6.12.0\nkernel-modules-extra 6.12.1\n")
+	s.shell(`echo ignorearch=1 >>/etc/dnf/dnf.conf`, "")
+	software := func(h *host.Host, inv *inventory.Cluster) engine.Action {
+		specs := slices.DeleteFunc(system.Packages(h, inv), func(spec string) bool { return !strings.Contains(spec, "-modules-") && spec != "container-selinux" })
+		packages := system.NewPackages(h, inv, nil, specs...)
+		return system.Software(h, inv, packages, packages)
+	}
+	const manager = "package_manager: {replace-repositories: true, repositories: {local: {baseurl: 'file:///srv/repo', gpgcheck: 0}}}"
+	inv := s.inventory("services: {packages: {" + manager + "}}")
+
+	s.facts.Kernel = "6.11.0-1.el10_0.x86_64"
+	hosttest.WantError(t, engine.Converge(t.Context(), software(s.node(inv), inv)), "update the kernel, reboot")
+	s.facts.Kernel = "6.12.0-1.el10_0.x86_64"
+	s.apply(inv, software, "package kernel-modules-extra-6.12.0-1.el10_0.x86_64 install")
+	s.wantVersions("container-selinux:1.0 kernel-modules-extra:6.12.0")
+
+	inv = s.inventory("services: {packages: {upgrade: ['*'], " + manager + "}}")
+	changes, err := software(s.node(inv), inv).Check(t.Context())
+	s.must(err)
+	hosttest.WantText(t, strings.Join(hosttest.Describe(changes), "\n"), "kernel-modules-extra upgrade to 6.12.1")
+}
+
 // testPackages holds a name, a version and what it depends on.
 const testPackages = `tool 1.2
 tool 1.10
@@ -73,28 +102,24 @@ extra-b 1.0
 // exercise takes a host through services.packages. pin joins a name and a version, and release ends every version.
 func (s *sandbox) exercise(pin, ours, own, release string) {
 	t := s.t
-	versions := func(want string) {
-		t.Helper()
-		hosttest.WantEqual(t, strings.Join(strings.Fields(s.shell(`cd /usr/share/installer-test; grep -rH . | grep -v ^iproute | sort`, "")), " "), want)
-	}
 	spell := strings.NewReplacer("@", pin).Replace
 
 	s.converge(spell("install: ['tool@1.2*', 'other@1.0*']"), "file "+ours+" create", "repository "+own+" set aside", spell("package other@1.0* install"))
-	versions("other:1.0 tool:1.2")
+	s.wantVersions("other:1.0 tool:1.2")
 
 	s.converge(spell("install: {include: ['tool@1.10*', 'extra-*'], exclude: [extra-b]}"), spell("package tool@1.10* install in place of"))
-	versions("extra-a:1.0 other:1.0 tool:1.10")
+	s.wantVersions("extra-a:1.0 other:1.0 tool:1.10")
 
 	s.converge("upgrade: {include: [tool, 'oth*'], exclude: [other]}", "package tool upgrade to 2.0"+release, "!other")
-	versions("extra-a:1.0 other:1.0 tool:2.0")
+	s.wantVersions("extra-a:1.0 other:1.0 tool:2.0")
 
 	s.converge(spell("install: ['tool@1.2*'], upgrade: ['*']"), "package other upgrade to 1.1"+release)
-	versions("extra-a:1.0 other:1.1 tool:1.2")
+	s.wantVersions("extra-a:1.0 other:1.1 tool:1.2")
 
 	hosttest.WantError(t, s.try("install: [extra-a], remove: [other]"), "extra-a")
 	hosttest.WantError(t, s.try(spell("install: ['tool@3*']")), "tool")
 	s.converge("remove: {include: ['extra-*', tool, absent], exclude: [tool]}", "package extra-a remove", "!tool")
-	versions("other:1.1 tool:1.2")
+	s.wantVersions("other:1.1 tool:1.2")
 
 	repositories := s.repositories
 	s.repositories = ""

@@ -21,6 +21,7 @@ import (
 	"installer/internal/component/system"
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
 	"installer/internal/remote"
 )
@@ -147,3 +148,70 @@ func (*sandbox) Dial(context.Context, string) (net.Conn, error) {
 }
 
 func (*sandbox) Close() error { return nil }
+
+// unpack gives the sandbox the files of Debian's packages, and of those they need that this machine lacks. No script of theirs runs.
+func (s *sandbox) unpack(packages ...string) {
+	s.t.Helper()
+	const download = `
+needed=$(apt-get install --simulate --no-install-recommends "$@" | awk '$1 == "Inst" && $3 ~ /^\(/ { print $2 }')
+apt-get download -qq -o APT::Sandbox::User=root "$@" $needed
+tar -c .`
+	fetch := exec.CommandContext(s.t.Context(), "sh", append([]string{"-euc", download, "sh"}, packages...)...)
+	fetch.Dir, fetch.Stderr = s.t.TempDir(), os.Stderr
+	archive, err := fetch.Output()
+	s.must(err)
+	s.shell(`cd "$(mktemp -d)"; tar -x; for deb in *.deb; do dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C /; done`, string(archive))
+}
+
+// inventory has a node of every role, and these lines.
+func (s *sandbox) inventory(lines string) *inventory.Cluster {
+	s.t.Helper()
+	loaded, err := enrichment.Parse("cluster.yaml", []byte(`
+cluster_name: k8s.example.com
+vrrp_ips: [192.0.2.250]
+nodes:
+  - {name: a, internal_address: 192.0.2.11, roles: [balancer, control-plane, worker]}
+  - {name: b, internal_address: 192.0.2.12, roles: [control-plane]}
+  - {name: c, internal_address: 192.0.2.13, roles: [control-plane]}
+`+lines), enrichment.Options{})
+	s.must(err)
+	return loaded.Cluster
+}
+
+// node logs in afresh to the inventory's first node.
+func (s *sandbox) node(inv *inventory.Cluster) *host.Host {
+	h := s.host()
+	h.Node = inv.Nodes[0]
+	return h
+}
+
+// apply wants texts in the plan, which restarts nothing, and wants a second run to have nothing to do.
+func (s *sandbox) apply(inv *inventory.Cluster, build func(*host.Host, *inventory.Cluster) engine.Action, want ...string) {
+	s.t.Helper()
+	action := build(s.node(inv), inv)
+	changes, err := action.Check(s.t.Context())
+	s.must(err)
+	hosttest.WantText(s.t, strings.Join(hosttest.Describe(engine.Visible(changes)), "\n"), want...)
+	for _, change := range changes {
+		hosttest.WantEqual(s.t, len(change.Restarts) > 0 || change.Drains, false)
+	}
+	s.must(action.Apply(s.t.Context(), changes))
+	s.settled(inv, build)
+}
+
+func (s *sandbox) settled(inv *inventory.Cluster, build func(*host.Host, *inventory.Cluster) engine.Action) {
+	s.t.Helper()
+	if action := build(s.node(inv), inv); action != nil {
+		changes, err := action.Check(s.t.Context())
+		s.must(err)
+		hosttest.WantEqual(s.t, strings.Join(hosttest.Describe(changes), "\n"), "")
+	}
+}
+
+func debianFacts() host.Facts {
+	return host.Facts{OS: "debian", OSVersion: "12", Family: host.Debian, Arch: "amd64"}
+}
+
+func rockyFacts(version string) host.Facts {
+	return host.Facts{OS: "rocky", OSVersion: version, Family: host.RHEL, Arch: "amd64"}
+}
