@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"gopkg.in/yaml.v3"
 )
 
 // Edits of cluster.yaml are by line, as an operator's would be, and doing one twice changes nothing.
@@ -21,11 +23,18 @@ type node struct{ name, address, roles string }
 
 // nodes lists the inventory's nodes that have any of the roles, or all of them.
 func (s *scenario) nodes(roles ...string) []node {
-	line := regexp.MustCompile(`(?m)^  - \{name: (\S+), internal_address: (\S+), roles: \[([^]]*)\].*\}$`)
+	var file struct {
+		Nodes []struct {
+			Name    string
+			Address string `yaml:"internal_address"`
+			Roles   []string
+		}
+	}
+	s.must(yaml.Unmarshal([]byte(s.read(inventoryFile)), &file))
 	var nodes []node
-	for _, m := range line.FindAllStringSubmatch(s.read(inventoryFile), -1) {
-		if len(roles) == 0 || slices.ContainsFunc(roles, func(role string) bool { return strings.Contains(m[3], role) }) {
-			nodes = append(nodes, node{m[1], m[2], m[3]})
+	for _, n := range file.Nodes {
+		if len(roles) == 0 || slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(n.Roles, role) }) {
+			nodes = append(nodes, node{n.Name, n.Address, strings.Join(n.Roles, ", ")})
 		}
 	}
 	return nodes

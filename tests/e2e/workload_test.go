@@ -15,6 +15,9 @@ import (
 func (s *scenario) manifest(name string, oldNew ...string) string {
 	data, err := os.ReadFile(filepath.Join("testdata", name+".yaml"))
 	s.must(err)
+	if !strings.Contains(s.read(inventoryFile), "mirror_registry") {
+		oldNew = append(oldNew, "192.0.2.1:5000/busybox", "busybox")
+	}
 	return strings.NewReplacer(oldNew...).Replace(string(data))
 }
 

@@ -27,6 +27,7 @@ format_disk() {
 	printf 'nameserver %s\n' "$GATEWAY" >"$dir/upper/etc/resolv.conf"
 	install -m 644 "$RUN/id_ed25519.pub" "$dir/upper/etc/ssh/authorized_keys.d/all"
 	cp -p "$dir"/ssh_host_ed25519_key{,.pub} "$dir/upper/etc/ssh/"
+	if is_vm "$1"; then vm_format "$1"; fi
 }
 
 # The calling process's directory in every cgroup hierarchy: hosts nest below it, so its limits bind them.
@@ -72,6 +73,10 @@ locked() {
 
 power_on() {
 	local dir=$RUN/hosts/$1 supervisor
+	if is_vm "$1"; then
+		vm_power_on "$1"
+		return
+	fi
 	init_pid "$1" >/dev/null && return
 	power_off "$1" # what the last boot left behind
 	plug "$1"
@@ -88,6 +93,7 @@ power_on() {
 # Cuts the power: the disk stays.
 power_off() {
 	local dir=$RUN/hosts/$1 pid group
+	if is_vm "$1"; then vm_power_off "$1"; fi
 	[[ -e /run/netns/$NAME-$1 ]] || return 0
 	if pid=$(init_pid "$1"); then
 		kill -KILL "$pid" || true # it may have just ended by itself
@@ -123,9 +129,10 @@ reimage() {
 }
 
 wait_for_ssh() {
-	local address
+	local address deadline=$((SECONDS + 60))
 	address=$(address "$1")
-	for _ in {1..600}; do
+	if is_vm "$1"; then deadline=$((SECONDS + 300)); fi
+	while ((SECONDS < deadline)); do
 		in_lab bash -c "exec 3<>/dev/tcp/$address/22" 2>/dev/null && return
 		sleep 0.1
 	done

@@ -16,8 +16,10 @@ start_network() {
 	in_lab ip addr add "$NET6:1/64" dev br0 nodad
 	in_lab ip link set br0 address 02:00:00:00:00:01 up # else it takes that of a host's port, which comes and goes
 	in_lab sysctl -qw net.bridge.bridge-nf-call-ip{,6}tables=0
-	# The hosts' resolver is this address, which serves no DNS. With its refusals rationed, a lookup would now and then take 5 s.
-	in_lab sysctl -qw net.ipv4.icmp_ratelimit=0
+	printf 'nameserver %s\n' "$GATEWAY" >"$RUN/resolv.conf"
+	# It knows the upstream sites' names, and refuses all others.
+	in_lab dnsmasq --conf-file=/dev/null --no-resolv --no-hosts --pid-file= --user=root --log-facility="$RUN/dns.log" \
+		--host-record="$("$CACHE/parts/sites" --names | paste -sd,),$GATEWAY,$NET6:1"
 	cat >"$RUN/registry.yml" <<-END
 		version: 0.1
 		log: {level: error, accesslog: {disabled: true}}
@@ -26,10 +28,11 @@ start_network() {
 	END
 	mirror_on registry
 	mirror_on files
+	mirror_on sites
 }
 
 mirror_pid() {
-	local -A ports=([registry]=5000 [files]=8080)
+	local -A ports=([registry]=5000 [files]=8080 [sites]=443)
 	in_lab ss -Hltnp "sport = :${ports[$1]}" | grep -oP 'pid=\K[0-9]+'
 }
 
@@ -38,6 +41,7 @@ mirror_on() {
 	case $1 in
 	registry) in_lab setsid -f docker-registry serve "$RUN/registry.yml" ;;
 	files) in_lab setsid -f python3 -m http.server -b "$GATEWAY" -d "$CACHE/files" 8080 ;;
+	sites) in_lab setsid -f "$CACHE/parts/sites" "$CACHE" "$GATEWAY:5000" ;;
 	esac </dev/null >>"$RUN/$1.log" 2>&1
 	for _ in {1..600}; do
 		mirror_pid "$1" >/dev/null && return
@@ -66,6 +70,19 @@ port() {
 	echo "h${address##*.}"
 }
 
+mac() { printf '02:00:00:00:00:%02x' "${1##*.}"; }
+
+# filter on|off: as a cloud's network does, drops what a host sends or announces from an IPv4 address that is not its own.
+filter() {
+	local file rules=
+	in_lab nft 'add table bridge cloud; delete table bridge cloud'
+	[[ $1 == on ]] || return 0
+	for file in "$RUN"/hosts/*/address; do
+		rules+="iifname $(port "$(basename "${file%/address}")") jump { ip saddr != $(<"$file") drop; arp saddr ip != { 0.0.0.0, $(<"$file") } drop; };"
+	done
+	in_lab nft "table bridge cloud { chain sources { type filter hook prerouting priority 0; $rules }; }"
+}
+
 # plug HOST: gives the host a new network namespace on the bridge.
 plug() {
 	local netns=$NAME-$1 address
@@ -74,7 +91,7 @@ plug() {
 	in_lab ip link add "$(port "$1")" type veth peer name eth0 netns "$netns"
 	in_lab ip link set "$(port "$1")" master br0 up
 	ip -n "$netns" link set lo up
-	ip -n "$netns" link set eth0 address "$(printf '02:00:00:00:00:%02x' "${address##*.}")" up
+	ip -n "$netns" link set eth0 address "$(mac "$address")" up
 	ip -n "$netns" addr add "$address/24" dev eth0
 	ip -n "$netns" route add default via "$GATEWAY" # the gateway has no route out
 	ip -n "$netns" addr add "$NET6:${address##*.}/64" dev eth0 nodad
