@@ -7,11 +7,12 @@ SHELL_SCRIPTS = $(shell find . -type f -not -path './.git/*' -not -path '*/testd
 	\( -name '*.sh' -o -perm -u+x -exec awk '{ exit !/^.!.*sh$$/ }' {} \; \) -print)
 
 SHORT_VERSIONS = 1.30.3 1.31.4
-ALL_VERSIONS = 1.29.4 $(SHORT_VERSIONS) 1.32.3 1.33.4 1.34.3
+DEFAULT_VERSION = 1.37.3
+ALL_VERSIONS = 1.29.4 $(SHORT_VERSIONS) 1.32.3 1.33.4 1.34.3 1.35.12 1.36.8 $(DEFAULT_VERSION)
 # RUN selects scenarios, as in: make e2e-all RUN=TestOperations
 E2E = go test -C tests/e2e -tags e2e -count=1 -v -run '$(RUN)'
 
-.PHONY: build test lint e2e e2e-all chaos soak bench demo dist clean
+.PHONY: build test lint e2e e2e-all conformance chaos soak bench demo dist clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/installer ./cmd/installer
@@ -29,13 +30,19 @@ lint:
 	mypy --strict tests/lab
 
 e2e: build
-	tests/lab/lab build $(SHORT_VERSIONS)
+	NETWORK=calico tests/lab/lab build $(SHORT_VERSIONS) $(DEFAULT_VERSION)
 	$(E2E) -short -timeout 45m
 
 e2e-all: build
-	tests/lab/lab build --debian-13 $(ALL_VERSIONS)
+	NETWORK=calico tests/lab/lab build --debian-13 --vm --arm64 --addons $(ALL_VERSIONS)
+	NETWORK=flannel tests/lab/lab build $(DEFAULT_VERSION)
 	test -f dist/SHA256SUMS || $(MAKE) dist
 	$(E2E) -timeout 5h
+
+conformance: RUN = TestConformance
+conformance: build
+	NETWORK=calico tests/lab/lab build --conformance $(DEFAULT_VERSION) 1.36.8
+	CONFORMANCE=1 $(E2E) -timeout 2h
 
 # SEED and FAULTS choose the faults.
 chaos: RUN = TestChaos

@@ -17,7 +17,7 @@ import (
 
 const (
 	commandLimit = 5 * time.Minute
-	runLimit     = 40 * time.Minute
+	runLimit     = 50 * time.Minute
 	cleanupTime  = 2 * time.Minute // kept free before go test's own timeout, which would skip collecting logs
 )
 

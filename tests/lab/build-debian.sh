@@ -43,13 +43,13 @@ unpack() {
 	mv "$dir.new" "$dir"
 }
 
-# image_tools ARCH: the programs that go into images, with their libraries.
+# image_tools ARCH [NAME PACKAGES]: the programs that go into images, with their libraries.
 image_tools() {
-	local dir=$PARTS/tools-$1
+	local dir=$PARTS/tools-${2:-$1}
 	[[ -d $dir ]] && return
 	rm -rf --one-file-system "$dir.new"
 	mmdebstrap --quiet --variant=extract --arch="$1" --skip=check/qemu \
-		--include=busybox-static,iptables,nftables,conntrack,ipset,iproute2 bookworm "$dir.new" "$MIRROR"
+		--include="${3:-busybox-static,iptables,nftables,conntrack,ipset,iproute2}" bookworm "$dir.new" "$MIRROR"
 	mv "$dir.new" "$dir"
 }
 
@@ -76,7 +76,7 @@ bare_server() {
 	echo "deb [trusted=yes] http://192.0.2.1:8080/$3 ./" >"$root/etc/apt/sources.list"
 	install -m 644 "$CACHE/ca.crt" "$root/usr/local/share/ca-certificates/lab.crt"
 	"${run[@]}" chroot "$root" sh -ec '
-		update-ca-certificates >/dev/null
+		update-ca-certificates >/dev/null 2>&1
 		useradd -m -s /bin/bash -p "*" admin
 		echo "admin ALL=(ALL) NOPASSWD: ALL" >/etc/sudoers.d/admin
 		rm /etc/ssh/ssh_host_* /etc/machine-id

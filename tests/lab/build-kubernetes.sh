@@ -73,7 +73,8 @@ upstream_tests() {
 	local bin=$PARTS/k8s-$1/bin
 	TEST=1 compile_kubernetes "$1" "$bin" e2e.test=./test/e2e e2e_kubeadm.test=./test/e2e_kubeadm
 	compile_kubernetes "$1" "$bin" ginkgo=github.com/onsi/ginkgo/v2/ginkgo agnhost=./test/images/agnhost
-	images conformance "$1"
+	image_tools amd64 agnhost bash,curl,netcat-openbsd,bind9-dnsutils,iproute2
+	images conformance "$1" "$(source_of "k8s.io/kubernetes@v$1")"
 }
 
 etcd() {
