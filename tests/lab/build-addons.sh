@@ -21,7 +21,8 @@ calico() {
 	cni_plugins amd64
 	compile "$source" "$PARTS/calico" "-X main.VERSION=$CALICO -X ${CALICO_MODULES[0]%@*}/node/pkg/lifecycle/startup.VERSION=$CALICO" \
 		calico-node=./node/cmd/calico-node mountns=./node/cmd/mountns calico=./cni-plugin/cmd/calico install=./cni-plugin/cmd/install \
-		kube-controllers=./kube-controllers/cmd/kube-controllers check-status=./kube-controllers/cmd/check-status
+		kube-controllers=./kube-controllers/cmd/kube-controllers check-status=./kube-controllers/cmd/check-status \
+		calico-typha=./typha/cmd/calico-typha
 	addon calico "$source" "projectcalico/calico/$CALICO" manifests/calico.yaml
 }
 

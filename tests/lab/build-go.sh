@@ -23,7 +23,7 @@ source_of() {
 			version=${NESTED:-${module#*@}}
 			for other; do [[ ${other%@*} != "$nested" ]] || version=${other#*@}; done
 			go mod edit -replace "$nested=$nested@$version" "$dir/go.mod"
-		done < <(sed -nE 's,^(replace)?\s*(\S+)( \S+)? => \.\.?/.*,\2,p' "$dir/go.mod")
+		done < <(sed -nE '/FORBIDDEN/d; s,^(replace)?\s*(\S+)( \S+)? => \.\.?/.*,\2,p' "$dir/go.mod")
 		touch "$dir/.ready"
 	fi
 	echo "$dir"

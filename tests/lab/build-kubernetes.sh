@@ -79,7 +79,7 @@ upstream_tests() {
 
 etcd() {
 	local dir=$PARTS/etcd-$1 program
-	compile "$(source_of "go.etcd.io/etcd/server/v3@${ETCD[$1]}")" "$dir" '' etcd=.
+	compile "$(source_of "go.etcd.io/etcd/server/v3@${ETCD[$1]}" "go.etcd.io/etcd/client/v2@v2.305.${ETCD[$1]##*.}")" "$dir" '' etcd=.
 	if [[ $1 == 3.5 ]]; then
 		unpack trixie/amd64 "$PARTS/etcd-debian" etcd-server etcd-client
 		install -C -t "$dir" "$PARTS"/etcd-debian/usr/bin/etcd{ctl,utl}
