@@ -13,23 +13,12 @@ nodes:
   - {name: cp3, internal_address: 192.0.2.15, roles: [control-plane]}
   - {name: w1, internal_address: 192.0.2.16, roles: [worker]}
 vrrp_ips: [192.0.2.250]
-# The lab has no route out: images and binaries come from its mirrors.
-registry:
-  endpoints: ["http://192.0.2.1:5000"]
-  mirror_registry: 192.0.2.1:5000
-downloads:
-  kubernetes: http://192.0.2.1:8080/release
 plugins:
   routed: {install: true}
 services:
   kubeadm:
-    kubernetesVersion: v1.30.3
-  thirdparties:
-    /usr/bin/crictl.tar.gz:
-      source: http://192.0.2.1:8080/cri-tools/v1.34.0/crictl-v1.34.0-linux-amd64.tar.gz
+    kubernetesVersion: v1.34.3
   # The rest is what hosts that share one kernel need.
-  sysctl:
-    net.netfilter.nf_conntrack_max: {value: 1000000, install: false}
   cri:
     containerdConfig:
       plugins."io.containerd.grpc.v1.cri": {restrict_oom_score_adj: true}
@@ -39,5 +28,4 @@ services:
     featureGates: {KubeletInUserNamespace: true}
     imageGCHighThresholdPercent: 100
     evictionHard: {nodefs.available: 0%, imagefs.available: 0%}
-  kubeadm_kube-proxy:
-    conntrack: {maxPerCore: 0}
+    failCgroupV1: false

@@ -96,6 +96,25 @@ type Patch struct {
 	Patch map[string]any `json:"patch"`
 }
 
+// Setting returns a component's flag or field on one node, or nothing if it is not set.
+func Setting(shared map[string]any, patches []Patch, node Node, key string) string {
+	value := shared[key]
+	for _, patch := range patches {
+		if patched, ok := patch.Patch[key]; ok && patch.Picks(node) {
+			value = patched
+		}
+	}
+	if value == nil {
+		return ""
+	}
+	return fmt.Sprint(value)
+}
+
+// KubeletSetting is Setting for the kubelet.
+func (c *Cluster) KubeletSetting(node Node, key string) string {
+	return Setting(c.Services.Kubelet, c.Services.KubeadmPatches["kubelet"], node, key)
+}
+
 // KubeadmFlags holds options of the kubeadm commands.
 type KubeadmFlags struct {
 	IgnorePreflightErrors string   `json:"ignorePreflightErrors"` // comma-separated

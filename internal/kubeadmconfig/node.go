@@ -2,6 +2,7 @@ package kubeadmconfig
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 
 	"installer/internal/catalog"
@@ -116,6 +117,10 @@ func IgnoredChecks(inv *inventory.Cluster, node inventory.Node) []string {
 	}
 	if node.Is(inventory.Balancer) {
 		checks = append(checks, "Port-6443") // haproxy holds that port on the VIP
+	}
+	if catalog.Of(inv.Version.Minor).RefusesCgroupV1 && inv.KubeletSetting(node, "failCgroupV1") == "false" &&
+		!slices.Contains(checks, "SystemVerification") {
+		checks = append(checks, "SystemVerification") // it refuses cgroup v1 whatever the kubelet allows
 	}
 	folder := overlay.Get[string](inv.Services.Kubeadm, "etcd", "local", "dataDir")
 	if node.Is(inventory.ControlPlane) && folder != "" && folder != "/var/lib/etcd" {

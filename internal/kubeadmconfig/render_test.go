@@ -156,6 +156,14 @@ func TestAllIgnoredChecksStandAlone(t *testing.T) {
 	hosttest.WantEqual(t, fmt.Sprint(IgnoredChecks(inv, inv.Nodes[0])), "[all]")
 }
 
+func TestOnlyANodeThatAllowsCgroupV1SkipsTheCheckOfItsSystem(t *testing.T) {
+	const allowed = oneHost + "services: {kubeadm_patches: {kubelet: [{groups: [control-plane], patch: {failCgroupV1: false}}]}}"
+	inv := load(t, "v1.35.12", allowed)
+	hosttest.WantText(t, fmt.Sprint(IgnoredChecks(inv, inv.Nodes[0])), "SystemVerification")
+	hosttest.WantText(t, fmt.Sprint(IgnoredChecks(inv, inventory.Node{Name: "other"})), "!SystemVerification")
+	hosttest.WantText(t, fmt.Sprint(IgnoredChecks(load(t, "v1.34.3", allowed), inv.Nodes[0])), "!SystemVerification")
+}
+
 func TestHealthTimeout(t *testing.T) {
 	hosttest.WantEqual(t, HealthTimeout(load(t, "v1.34.3", oneHost)), 4*time.Minute)
 	hosttest.WantEqual(t, HealthTimeout(load(t, "v1.34.3", oneHost+"services: {kubeadm: {apiServer: {timeoutForControlPlane: 90s}}}")), 90*time.Second)

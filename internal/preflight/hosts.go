@@ -98,7 +98,7 @@ func checkSystem(r *Report, h *host.Host) {
 
 // checkResolver finds a local cache such as dnsmasq. Unlike systemd-resolved, it has no file of the real servers to give the kubelet.
 func checkResolver(r *Report, inv *inventory.Cluster, h *host.Host) {
-	chosen := len(inv.Services.Resolver.Nameservers) > 0 || setting(inv.Services.Kubelet, inv.Services.KubeadmPatches["kubelet"], h.Node, "resolvConf") != ""
+	chosen := len(inv.Services.Resolver.Nameservers) > 0 || inv.KubeletSetting(h.Node, "resolvConf") != ""
 	if h.Facts.LocalResolver && !h.Facts.StubResolver && !h.Facts.State.Member() && !chosen {
 		r.Warning(h.Name, "/etc/resolv.conf names a loopback address, so a CoreDNS pod here would forward to itself and stop",
 			"set services.kubeadm_kubelet.resolvConf to a file with the real servers, or set services.resolv.conf.nameservers")
@@ -162,13 +162,10 @@ func checkCapacity(r *Report, inv *inventory.Cluster, h *host.Host) {
 }
 
 func checkKernel(r *Report, inv *inventory.Cluster, h *host.Host) {
-	if h.Facts.CgroupV1 && catalog.Of(inv.Version.Minor).RefusesCgroupV1 {
-		allowed := setting(inv.Services.Kubelet, inv.Services.KubeadmPatches["kubelet"], h.Node, "failCgroupV1") == "false"
-		if !allowed || !ignores(inv, "SystemVerification") {
-			r.Problem(h.Name, fmt.Sprintf("the host uses cgroup v1, which Kubernetes %s refuses", inv.Version.Minor),
-				"boot with systemd.unified_cgroup_hierarchy=1, or both set services.kubeadm_kubelet.failCgroupV1 to false "+
-					"and add SystemVerification to services.kubeadm_flags.ignorePreflightErrors")
-		}
+	if h.Facts.CgroupV1 && catalog.Of(inv.Version.Minor).RefusesCgroupV1 && inv.KubeletSetting(h.Node, "failCgroupV1") != "false" {
+		r.Problem(h.Name, fmt.Sprintf("the host uses cgroup v1, which Kubernetes %s refuses", inv.Version.Minor),
+			"boot with systemd.unified_cgroup_hierarchy=1, or set failCgroupV1: false in services.kubeadm_kubelet, "+
+				"or for this node in services.kubeadm_patches.kubelet")
 	}
 	if message, fix := refusedKernel(inv, h); message != "" && !h.Facts.State.Member() {
 		r.Problem(h.Name, message, fix)
@@ -197,20 +194,6 @@ func ignores(inv *inventory.Cluster, check string) bool {
 		name = strings.TrimSpace(name)
 		return strings.EqualFold(name, check) || strings.EqualFold(name, "all")
 	})
-}
-
-// setting returns a component's flag or field on one node, or nothing if it is not set.
-func setting(shared map[string]any, patches []inventory.Patch, node inventory.Node, key string) string {
-	value := shared[key]
-	for _, patch := range patches {
-		if patched, ok := patch.Patch[key]; ok && patch.Picks(node) {
-			value = patched
-		}
-	}
-	if value == nil {
-		return ""
-	}
-	return fmt.Sprint(value)
 }
 
 // table returns the map under a path of keys, or nil.

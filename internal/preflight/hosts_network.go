@@ -90,11 +90,11 @@ func portsOf(inv *inventory.Cluster, node inventory.Node) []port {
 		}
 	}
 	if node.InKubernetes() {
-		ports = append(ports, port{cmp.Or(setting(services.Kubelet, services.KubeadmPatches["kubelet"], node, "port"), "10250"), "kubelet"})
+		ports = append(ports, port{cmp.Or(inventory.Setting(services.Kubelet, services.KubeadmPatches["kubelet"], node, "port"), "10250"), "kubelet"})
 	}
 	if node.Is(inventory.ControlPlane) {
 		secure := func(component, usual string) string {
-			return cmp.Or(setting(table(services.Kubeadm, component, "extraArgs"), services.KubeadmPatches[component], node, "secure-port"), usual)
+			return cmp.Or(inventory.Setting(table(services.Kubeadm, component, "extraArgs"), services.KubeadmPatches[component], node, "secure-port"), usual)
 		}
 		ports = append(ports, port{secure("apiServer", "6443"), "kube-apiserver"},
 			port{secure("controllerManager", "10257"), "kube-controller-manager"}, port{secure("scheduler", "10259"), "kube-scheduler"})

@@ -139,11 +139,8 @@ func TestHostFacts(t *testing.T) {
 		{"problem a: only 1.0 GiB", func(s *site) { s.a.Facts.FreeBytes = 1 << 30 }},
 		{"warning a: only 1.0 GiB", func(s *site) { s.a.Facts.FreeBytes, s.a.Facts.State.KubeletConf = 1<<30, true }},
 		{"", func(s *site) { s.a.Facts.CgroupV1 = true }},
-		{"problem a: the host uses cgroup v1", func(s *site) { cgroupV1(s); s.inv.Services.Kubelet = map[string]any{"failCgroupV1": false} }},
-		{"", func(s *site) {
-			cgroupV1(s)
-			s.inv.Services.Kubelet, s.inv.Services.KubeadmFlags.IgnorePreflightErrors = map[string]any{"failCgroupV1": false}, "SystemVerification"
-		}},
+		{"problem a: the host uses cgroup v1", cgroupV1},
+		{"", func(s *site) { cgroupV1(s); s.inv.Services.Kubelet = map[string]any{"failCgroupV1": false} }},
 		{"problem b: kubeadm 1.32 needs Linux 4.19", func(s *site) { s.inv.Version.Minor, s.b.Facts.Kernel = 32, el8 }},
 		{"", func(s *site) { s.inv.Version.Minor, s.b.Facts.Kernel, s.b.Facts.State.KubeletConf = 32, el8, true }},
 		{"", func(s *site) { s.b.Facts.Kernel = el8 }},

@@ -134,7 +134,7 @@ x-shared:
         default: [TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256, TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,
           TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384, TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256, TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256]
       featureGates: {<<: *componentGates, description: Kubernetes feature gates of the kubelet.}
-      failCgroupV1: {<<: *flag, description: 'Refuses to start on a host with cgroup v1. The kubelet has it from 1.31, and turns it on from 1.35.'}
+      failCgroupV1: {<<: *flag, description: 'Refuses to start on a host with cgroup v1. The kubelet has it from 1.31, and turns it on from 1.35. A node with false also skips kubeadm''s check SystemVerification from then on.'}
       failSwapOn: {<<: *flag, description: Refuses to start while swap is on.}
       evictionHard: &quantities {description: 'Thresholds at which pods are evicted at once, such as memory.available: 100Mi.', type: object, additionalProperties: {type: string}}
       evictionSoft: {<<: *quantities, description: Thresholds at which pods are evicted after a grace period.}

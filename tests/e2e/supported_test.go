@@ -4,17 +4,17 @@ package e2e
 
 import "testing"
 
-// TestUpgradeToSupported takes a cluster with Calico from an ended version to the default one. Two of its hosts
-// come with Debian's containerd, which the later versions cannot use.
+// TestUpgradeToSupported takes a cluster with Calico from an ended version to the default one. It starts
+// with Debian's containerd, which the later versions cannot use.
 func TestUpgradeToSupported(t *testing.T) {
 	skipIfShort(t)
 	t.Setenv("NETWORK", "calico")
 	s := newScenario(t, "1.34.3", "all1", "all2", "all3")
 	s.step("install", func(s *scenario) {
-		for _, host := range []string{"all1", "all2"} {
-			s.on(host, "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends containerd runc")
-		}
+		inventory := s.read(inventoryFile)
+		s.set("services.packages.associations.containerd.package_name", "[containerd, runc]")
 		s.install()
+		s.write(inventoryFile, inventory)
 		s.wantText("the runtimes", s.runtimes(), "all1=containerd://1.7.")
 		s.wantLocalMode(true)
 		s.makeKeepsakes()

@@ -32,6 +32,7 @@ flannel() {
 	CGO=1 TAGS=netgo,osusergo compile "$source" "$PARTS/flannel" '-linkmode external -extldflags -static' flanneld=.
 	compile "$source" "$PARTS/flannel" '' install-conf=./cmd/install_conf
 	# The proxy lacks flannel's CNI plugin. Its ancestor speaks CNI 1.0 when it is built with today's library.
+	cni_plugins amd64
 	plugins=$(source_of "github.com/containernetworking/plugins@v$CNI")
 	cp -r "$(source_of github.com/containernetworking/plugins@v0.9.1)/plugins/meta/flannel" "$plugins/plugins/meta/"
 	compile "$plugins" "$PARTS/flannel" '' flannel=./plugins/meta/flannel

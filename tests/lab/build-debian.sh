@@ -89,6 +89,10 @@ bare_server() {
 shared_kernel() {
 	systemctl --quiet --root "$1" mask console-getty.service getty-static.service systemd-modules-load.service systemd-binfmt.service \
 		proc-sys-fs-binfmt_misc.automount sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount
+	install -D -m 644 /dev/stdin "$1/etc/lab/containerd.toml" <<-END
+		version = 2
+		plugins."io.containerd.grpc.v1.cri".restrict_oom_score_adj = true
+	END
 }
 
 # repository SUITE/ARCH ROOTFS NAME PACKAGE...: the apt repository of that system's hosts. containerd 1.7 is Debian 13's, and runs on 12's libc.

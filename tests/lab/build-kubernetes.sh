@@ -21,6 +21,12 @@ compile_kubernetes() {
 	compile "$source" "$folder" "$flags" "$@"
 }
 
+# also_at FOLDER ADDRESS: serves a folder of the file mirror where upstream has it.
+also_at() {
+	mkdir -p "$SITES/${2%/*}"
+	ln -sfnr "$CACHE/files/$1" "$SITES/$2"
+}
+
 # release VERSION ARCH FOLDER PROGRAM...
 release() {
 	local dir=$CACHE/files/release/v$1/bin/linux/$2 folder=$3 program
@@ -46,8 +52,7 @@ kubernetes() {
 	fi
 	release "$1" amd64 "$bin" kubeadm kubelet kubectl
 	echo "v$1" >"$CACHE/files/release/stable-${1%.*}.txt"
-	mkdir -p "$SITES/dl.k8s.io"
-	ln -sfn ../../files/release "$SITES/dl.k8s.io/release"
+	also_at release dl.k8s.io/release
 
 	listing=$(unshare --net "$bin/kubeadm" config images list --kubernetes-version "v$1" 2>/dev/null)
 	etcd=$(grep -oP 'etcd:\K\d+\.\d+' <<<"$listing")
@@ -97,16 +102,18 @@ coredns() {
 
 # node_tools ARCH VERSION
 node_tools() {
-	local pause=$PARTS/pause-$1
+	local pause=$PARTS/pause-$1 project
 	if [[ ! -x $pause ]]; then
 		"${CC:-gcc}" -static -Os -o "$pause.new" "$HERE/images/pause.c"
 		mv "$pause"{.new,}
 	fi
+	for project in kubernetes-sigs/cri-tools containerd/containerd opencontainers/runc; do
+		also_at "${project#*/}" "github.com/$project/releases/download"
+	done
 	crictl "$1" "$2"
 	if dpkg --compare-versions "$2" ge 1.34; then # Debian's containerd is too old for those
 		containerd "$1"
 		runc "$1"
-		cni_plugins "$1"
 	fi
 }
 
@@ -120,13 +127,11 @@ crictl() {
 		archive "$file" "$PARTS/crictl-$1" crictl
 		publish "$file"
 	done
-	mkdir -p "$SITES/github.com/kubernetes-sigs/cri-tools/releases"
-	ln -sfn ../../../../../files/cri-tools "$SITES/github.com/kubernetes-sigs/cri-tools/releases/download"
 }
 
 containerd() {
 	local dir=$PARTS/containerd-$1 module=github.com/containerd/containerd/v2
-	local file=$SITES/github.com/containerd/containerd/releases/download/v$CONTAINERD/containerd-static-$CONTAINERD-linux-$1.tar.gz
+	local file=$CACHE/files/containerd/v$CONTAINERD/containerd-static-$CONTAINERD-linux-$1.tar.gz
 	[[ -f $file.sha256sum ]] && return
 	TAGS=static_build,urfave_cli_no_docs compile "$(source_of "$module@v$CONTAINERD")" "$dir/bin" "-X $module/version.Version=v$CONTAINERD" \
 		containerd=./cmd/containerd ctr=./cmd/ctr containerd-shim-runc-v2=./cmd/containerd-shim-runc-v2
@@ -135,7 +140,7 @@ containerd() {
 }
 
 runc() {
-	local dir=$SITES/github.com/opencontainers/runc/releases/download/v$RUNC seccomp=$PARTS/libseccomp-$1
+	local dir=$CACHE/files/runc/v$RUNC seccomp=$PARTS/libseccomp-$1
 	grep -qs "runc.$1" "$dir/runc.sha256sum" && return
 	need_packages pkg-config
 	unpack "bookworm/$1" "$seccomp" libseccomp-dev

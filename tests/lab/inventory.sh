@@ -33,6 +33,8 @@ inventory() {
 		  mirror_registry: $GATEWAY:5000
 		downloads:
 		  kubernetes: http://$GATEWAY:8080/release
+		  containerd: http://$GATEWAY:8080/containerd
+		  runc: http://$GATEWAY:8080/runc
 		plugins:
 		  $NETWORK: $network
 		services:
@@ -68,6 +70,7 @@ settings() {
 		return
 	fi
 	printf -v line '%s, ' "${shared[@]}"
+	printf '  cri:\n    containerdConfig:\n      imports: [/etc/lab/containerd.toml*]\n' # a file that only those hosts have
 	printf '  kubeadm_patches:\n    kubelet:\n      - nodes: [%s]\n        patch:\n' "${line%, }"
 	printf '          %s\n' "${kubelet[@]}"
 }
