@@ -90,7 +90,7 @@ func newestPatch(ctx context.Context, inv *inventory.Cluster, client *fetch.Clie
 // bareHost stands for a node that has a system and nothing installed.
 func bareHost(node inventory.Node, like host.Facts) *host.Host {
 	h := host.New(node, nil)
-	h.Facts = host.Facts{OS: like.OS, OSVersion: like.OSVersion, Family: like.Family, Arch: like.Arch}
+	h.Facts = host.Facts{OS: like.OS, OSVersion: like.OSVersion, Family: like.Family, Arch: like.Arch, Kernel: like.Kernel}
 	return h
 }
 
