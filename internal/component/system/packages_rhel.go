@@ -24,7 +24,8 @@ func rhelPackages(h *host.Host, inv *inventory.Cluster) []string {
 		}
 	}
 	// Upstream's containerd comes with no policy. Installing one relabels files, which is not done under running pods.
-	if !h.Facts.State.Member() {
+	// A restore prepares a node while they still run; a host that was rebuilt for it has no containerd yet.
+	if state := h.Facts.State; !state.Member() && (state.Joining != host.Restoring || !h.Facts.Has("containerd")) {
 		add("container-selinux", "")
 	}
 	// br_netfilter and iptables' matches are in this package. With no version, dnf would take a newer kernel's.

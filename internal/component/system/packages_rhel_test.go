@@ -25,3 +25,11 @@ func TestOnlyAStockKernelOfRHEL10GetsExtraModules(t *testing.T) {
 	inv.Services.Packages.Install.Exclude = []string{"kernel*"}
 	hosttest.WantEqual(t, len(rhelPackages(h, inv)), 0)
 }
+
+func TestARestoreBringsThePolicyOnlyToARebuiltHost(t *testing.T) {
+	h, inv := host.New(inventory.Node{Roles: []inventory.Role{inventory.Worker}}, nil), &inventory.Cluster{}
+	h.Facts = host.Facts{Family: host.RHEL, State: host.State{Joining: host.Restoring}}
+	hosttest.WantEqual(t, strings.Join(rhelPackages(h, inv), " "), "container-selinux")
+	h.Facts.Programs = []string{"containerd"}
+	hosttest.WantEqual(t, len(rhelPackages(h, inv)), 0)
+}
