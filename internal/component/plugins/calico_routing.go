@@ -47,7 +47,7 @@ func (c *calicoSite) settleRouting(inv *inventory.Cluster, running *calicoRoutin
 	withoutVXLAN := func(family string) bool {
 		return env[poolVariable(family, "CIDR")] != nil && !encapsulates(env[poolVariable(family, "VXLAN")])
 	}
-	kept := running != nil && running.BIRD && (keeps("mode") || running.othersNeedBIRD)
+	kept := running != nil && running.BIRD && (c.Mode == running.Mode || running.othersNeedBIRD)
 	c.NoBIRD = !kept && !c.WantsBGP() && !withoutVXLAN("ipv4") && !withoutVXLAN("ipv6")
 }
 
@@ -102,14 +102,14 @@ func calicoResource(resource string) owned {
 	return owned{Group: group, Version: version, Resource: resource}
 }
 
-// liveRouting returns nil unless the cluster has Calico's settings and a default pool.
+// liveRouting returns nil unless the cluster has Calico's settings and a pool.
 func (s *Set) liveRouting(ctx context.Context) (*calicoRouting, error) {
 	config, err := s.api.get(ctx, owned{Version: "v1", Resource: "configmaps", Namespace: metav1.NamespaceSystem, Name: "calico-config"})
 	if config == nil {
 		return nil, err
 	}
 	pools, err := s.api.list(ctx, calicoResource("ippools"))
-	if err != nil {
+	if len(pools) == 0 {
 		return nil, err
 	}
 	// A pool that a variable has its say in tells least about the mode.
@@ -122,7 +122,7 @@ func (s *Set) liveRouting(ctx context.Context) (*calicoRouting, error) {
 			return routingOf(config, pools[i]), nil
 		}
 	}
-	return nil, nil
+	return routingOf(config, pools[0]), nil // the pods have been moved to a pool of the user's
 }
 
 func routingOf(config, pool object) *calicoRouting {

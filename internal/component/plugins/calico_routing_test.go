@@ -79,6 +79,11 @@ func TestARunningCalicoKeepsWhatTheFileDoesNotSet(t *testing.T) {
 		{"one key", "mtu: 0", nil, "ipip true 0 [ipip 179/tcp]"},
 		{"moved", "mode: vxlan, crossSubnet: false", nil, "vxlan false 1430 [4789/udp]"},
 		{"VXLAN with BIRD", "", answers{"ippools": listOf(calicoPool(poolName("ipv4"), "Never", "Always"))}, "vxlan false 1430 [4789/udp 179/tcp]"},
+		{"VXLAN with BIRD, by the file", "mode: vxlan", answers{"ippools": listOf(calicoPool(poolName("ipv4"), "Never", "CrossSubnet"))}, "vxlan true 1430 [4789/udp 179/tcp]"},
+		{"told to drop BIRD", "env: {CALICO_NETWORKING_BACKEND: vxlan}", answers{
+			"ippools": listOf(calicoPool(poolName("ipv4"), "Never", "Always")),
+		}, "vxlan false 1430 [4789/udp]"},
+		{"no default pool", "", answers{"ippools": listOf(calicoPool("rack", "Always", "Never"))}, "ipip false 1430 [ipip 179/tcp]"},
 		{"a peer of the user's", "mode: vxlan", answers{"bgppeers": listOf(peer)}, "vxlan true 1430 [4789/udp 179/tcp]"},
 		{"a peer that leaves the file", "mode: vxlan", answers{
 			"bgppeers": listOf(peer), recordsName: recordsOf("calico", record{Objects: []owned{ownPeer}}),
