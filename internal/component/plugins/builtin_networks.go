@@ -28,7 +28,8 @@ exec "$@" --iface="${ipv4:-$ipv6}" --public-ipv6="$ipv6"`
 func (p *plugin) flannel(settings inventory.Flannel) step {
 	pods := podSubnets(p.set.inv)
 	inputs, dualStack := []any{&settings, pods}, pods.IPv4 != "" && pods.IPv6 != ""
-	if dualStack {
+	// With IPv4 first, a flannel that has only one address works, so that alone is no reason to restart it.
+	if dualStack && slices.ContainsFunc(p.set.inv.Nodes, func(node inventory.Node) bool { return node.InKubernetes() && node.InternalAddress.Is6() }) {
 		inputs = append(inputs, bothAddresses)
 	}
 	return tailored(&settings.Builtin, func(m *manifest) {

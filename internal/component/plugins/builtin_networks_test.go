@@ -1,8 +1,11 @@
 package plugins
 
 import (
+	"net/netip"
 	"os/exec"
 	"testing"
+
+	"installer/internal/overlay"
 )
 
 const flannelSource = `
@@ -39,6 +42,22 @@ func TestADualStackFlannelGetsBothAddressesInEitherOrder(t *testing.T) {
 		cmd.Env = append(cmd.Environ(), "NODE_ADDRESSES="+addresses)
 		if got, err := cmd.Output(); string(got) != want || err != nil {
 			t.Errorf("%s: got %q, %v", addresses, got, err)
+		}
+	}
+}
+
+func TestOnlyAFlannelThatWouldPanicHasNewInputs(t *testing.T) {
+	for address, want := range map[string]bool{"192.0.2.1": false, "fd01::1": true} {
+		inv := load(t, "plugins: {flannel: {install: true}}")
+		inv.Nodes[0].InternalAddress = netip.MustParseAddr(address)
+		overlay.Set(inv.Services.Kubeadm, "10.128.0.0/14,fd02::/48", "networking", "podSubnet")
+		settings := inv.Plugins.Flannel
+		before, err := tailored(&settings.Builtin, nil, &settings, podSubnets(inv)).inputs(nil)
+		must(t, err)
+		now, err := New(inv, Cluster{}).plugins[0].steps[0].inputs(nil)
+		must(t, err)
+		if got := digestOf(now) != digestOf(before); got != want {
+			t.Errorf("%s: new inputs: %v", address, got)
 		}
 	}
 }
