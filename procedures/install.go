@@ -109,6 +109,7 @@ func (p *convergence) build(ctx context.Context) *Procedure {
 	}
 	settings := p.storeSettings(members)
 	p.removeFiles(settings)
+	p.tryLateBalancers(trials, settings)
 
 	// The other nodes join, and each gets its network at once and its routes to later nodes at the end.
 	for _, h := range p.Nodes() {

@@ -16,6 +16,7 @@ type hostTrials struct {
 	first   *engine.Step // among the hosts of a new cluster; nil for any other
 	covered []*host.Host
 	opened  map[*host.Host]*engine.Step // ends a host's firewall rules
+	late    []*host.Host                // new balancers that a control plane's firewall has yet to let in
 	slots   *engine.Limit
 }
 
@@ -56,13 +57,23 @@ func (p *convergence) tryVIP(t *hostTrials, endpoint *engine.Step) *engine.Step 
 }
 
 // beforeBalancer returns the trial that a host must pass before it takes traffic or a VIP, or nil.
-// A control plane's firewall may learn of a new balancer only after that runs, so then there is none.
+// A control plane's firewall may learn of a new balancer only after that runs, so then tryLateBalancers has it.
 func (p *convergence) beforeBalancer(t *hostTrials, h *host.Host) *engine.Step {
-	guarded := slices.ContainsFunc(p.Planes(), func(plane *host.Host) bool { return len(plane.Facts.Firewalls) > 0 })
-	if p.live == nil || h.InKubernetes() || inService(h) || guarded {
+	if p.live == nil || h.InKubernetes() || inService(h) {
 		return t.first
 	}
+	if slices.ContainsFunc(p.Planes(), func(plane *host.Host) bool { return len(plane.Facts.Firewalls) > 0 }) {
+		t.late = append(t.late, h)
+		return nil
+	}
 	return p.tryNewcomer(t, h, nil)
+}
+
+// tryLateBalancers is given the step after which the balancers run and the control planes have their settings.
+func (p *convergence) tryLateBalancers(t *hostTrials, settled *engine.Step) {
+	for _, h := range t.late {
+		p.tryNewcomer(t, h, settled)
+	}
 }
 
 // tryNewcomer tests a host that the first trial has not covered against the control planes that run. It may return nil.
