@@ -24,7 +24,7 @@ func etcdToPin(archive *backup.Archive) (string, error) {
 		return "", diag.Refuse("%s cannot be restored: it is of Kubernetes %s, whose etcd %s cannot read a snapshot of etcd %s, and %s",
 			archive.Path, archive.Version, usual, archive.EtcdVersion, misfit)
 	}
-	return cmp.Or(archive.EtcdTag, archive.EtcdVersion+"-0"), nil
+	return cmp.Or(archive.EtcdTag, catalog.EtcdTagFor(archive.EtcdVersion)), nil
 }
 
 func storedEtcdTag(archive *backup.Archive) string {
@@ -34,6 +34,11 @@ func storedEtcdTag(archive *backup.Archive) string {
 
 // pinEtcd puts that tag in the configuration, where the control planes that join find it too.
 func (r *restoration) pinEtcd() (err error) {
+	if r.archive.EtcdVersion == "" { // the first release did not record it
+		if r.archive.EtcdVersion, err = r.archive.StorageVersion(); err != nil {
+			return diag.Refuse("reading etcd's version from the backup: %w", err)
+		}
+	}
 	if r.pinnedEtcd, err = etcdToPin(r.archive); r.pinnedEtcd != "" {
 		overlay.Set(r.config.Document, r.pinnedEtcd, "etcd", "local", "imageTag")
 	}

@@ -48,3 +48,9 @@ func TestEtcdStaysPinnedUntilEveryControlPlaneHasJoined(t *testing.T) {
 	hosttest.WantEqual(t, needsSuccessOf(unpin, restoreStep(p, "join", "cp2")), true)
 	hosttest.WantEqual(t, needsSuccessOf(unpin, restoreStep(p, "join", "w1")), false)
 }
+
+func TestASnapshotsStorageVersionGetsKubeadmsTagOfThatSeries(t *testing.T) {
+	tag, err := etcdToPin(&backup.Archive{Contents: backup.Contents{Info: backup.Info{Version: catalog.Of(33).Newest, EtcdVersion: "3.6.0"}}})
+	hosttest.WantEqual(t, err, nil)
+	hosttest.WantEqual(t, tag, "3.6.8-0")
+}

@@ -143,10 +143,6 @@ func (r *restoration) checkHosts() (report preflight.Report) {
 	if r.config.Endpoint() == "" && len(r.With(inventory.ControlPlane)) > 1 {
 		report.Problem("", "the backup's cluster has no controlPlaneEndpoint, so it can have only one control plane", "")
 	}
-	if r.archive.EtcdVersion == "" {
-		report.Warning("", r.archive.Path+" does not say which etcd wrote it, so it gets the one of "+r.archive.Version.String(),
-			"if the cluster ran a later series of etcd, which that one cannot read, restore a newer backup")
-	}
 	for _, name := range r.archive.Nodes {
 		if !slices.ContainsFunc(r.Inventory.Nodes, func(node inventory.Node) bool { return node.Name == name }) {
 			report.Warning(name, "is in the backup but not in the inventory", "make sure that it is switched off; `installer remove-node "+name+"` removes its Node afterwards")

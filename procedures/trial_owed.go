@@ -65,6 +65,8 @@ func (p *convergence) settleTrial(ctx context.Context, client *kube.Client, untr
 			return err
 		}
 		engine.Warn(ctx, "the pod network could not be tested: %s", excuse)
+	} else if len(t.nodes) == 1 && len(p.Nodes()) > 1 {
+		engine.Warn(ctx, "no pod was reached from %s, since no other node could run one", t.nodes[0].Name)
 	}
 	return cluster.Each(ctx, untried, func(h *host.Host) error { return client.SetUntried(ctx, h.Name, false) })
 }

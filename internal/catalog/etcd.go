@@ -65,3 +65,13 @@ func EtcdFlagRemoved(tag, name string) (series string, removed bool) {
 
 // KubeadmEtcdFlags returns the flags that kubeadm itself gives to an old etcd, and replaces for a newer one.
 func KubeadmEtcdFlags() []string { return data().KubeadmEtcdFlags }
+
+// EtcdTagFor returns the newest image tag that a kubeadm names in an etcd's series, or "".
+func EtcdTagFor(version string) (tag string) {
+	for _, row := range examinedTags() {
+		if seriesOf(row.Etcd).Series == seriesOf(version).Series {
+			tag = row.Etcd
+		}
+	}
+	return tag
+}
