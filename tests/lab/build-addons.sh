@@ -29,6 +29,7 @@ calico() {
 flannel() {
 	local source plugins
 	source=$(source_of "github.com/flannel-io/flannel@$FLANNEL")
+	sed -i '/backend\/tencentvpc"/d' "$source/main.go" # the proxy lacks that cloud's library
 	CGO=1 TAGS=netgo,osusergo compile "$source" "$PARTS/flannel" '-linkmode external -extldflags -static' flanneld=.
 	compile "$source" "$PARTS/flannel" '' install-conf=./cmd/install_conf
 	# The proxy lacks flannel's CNI plugin. Its ancestor speaks CNI 1.0 when it is built with today's library.
