@@ -68,12 +68,12 @@ func (s *scenario) wantPolicyEnforced(clientNode, serverNode string) {
 	s.remove(pods + "---\n" + policy) // from a run that failed here
 	s.create(pods)
 	s.kubectl("wait", "--for=condition=Ready", "--timeout=2m", "pod/client", "pod/server")
-	fetch := "wget -T 2 -qO- http://" + s.kubectl("get", "pod/server", "-o", "jsonpath={.status.podIP}") + ":8080"
+	fetch := "timeout 3 wget -qO- http://" + s.kubectl("get", "pod/server", "-o", "jsonpath={.status.podIP}") + ":8080"
 	s.wantFromClient(fetch, "served")
 	s.create(policy)
 	s.eventually(time.Minute, "the policy to hold", func() error {
 		out, err := s.tryKubectl("", append([]string{"exec", "client", "--"}, strings.Fields(fetch)...)...)
-		if err == nil || !strings.Contains(err.Error(), "download timed out") {
+		if err == nil || !strings.Contains(err.Error(), "exit code 143") { // the timeout's
 			return fmt.Errorf("the client got %q: %w", out, err)
 		}
 		return nil
