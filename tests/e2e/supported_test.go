@@ -25,8 +25,7 @@ func TestUpgradeToSupported(t *testing.T) {
 		requests := s.probeWeb()
 		s.installer("upgrade", "--to", "v"+defaultVersion, "--yes")
 		s.must(s.nodesReady(defaultVersion))
-		failed, total := requests.failures()
-		s.figure("%d of %d Service requests failed", failed, total)
+		requests.wantNoFailures()
 	})
 	s.step("intact", func(s *scenario) {
 		s.wantHealthy(defaultVersion)

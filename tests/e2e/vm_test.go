@@ -16,6 +16,8 @@ func TestVirtualMachine(t *testing.T) {
 		s.wantText("the machine", s.on("vm1", "cat /proc/swaps /sys/fs/cgroup/cgroup.controllers; readlink /etc/resolv.conf"), "/swap", "memory", "stub-resolv")
 		s.wantNoText("the modules", s.on("vm1", "lsmod"), "br_netfilter")
 		s.set("services.kubeadm_kube-proxy.mode", "ipvs")
+		// The mode holds for the whole cluster. Where the machine's kernel has no IPVS, the lab's kube-proxy uses iptables.
+		s.on("cp1", `mkdir -p /lib/modules/$(uname -r) && printf '/%s.ko\n' ip_vs{,_rr,_wrr,_sh} >/lib/modules/$(uname -r)/modules.builtin`)
 		s.install()
 		s.makeKeepsakes()
 	})
