@@ -87,9 +87,9 @@ lockedOn:
     ImageMaximumGCAge, InPlacePodVerticalScaling, JobManagedBy, PodObservedGenerationTracking, PreferSameTrafficDistribution,
     SupplementalGroupsPolicy, SystemdWatchdog]
   36: [CSIServiceAccountTokenSecrets, DRAAdminAccess, DeclarativeValidation, DisableNodeKubeProxyVersion,
-    ExternalServiceAccountTokenSigner, ImageVolume, KubeletFineGrainedAuthz, KubeletPSI, KubeletPodResourcesDynamicResources,
-    KubeletPodResourcesGet, MutableCSINodeAllocatableCount, NodeLogQuery, ProcMountType, SELinuxChangePolicy,
-    SELinuxMountReadWriteOncePod, TopologyManagerPolicyOptions, UserNamespacesSupport, VolumeAttributesClass]
+    ExternalServiceAccountTokenSigner, ImageVolume, InOrderInformers, KubeletFineGrainedAuthz, KubeletPSI,
+    KubeletPodResourcesDynamicResources, KubeletPodResourcesGet, MutableCSINodeAllocatableCount, NodeLogQuery, ProcMountType,
+    SELinuxChangePolicy, SELinuxMountReadWriteOncePod, TopologyManagerPolicyOptions, UserNamespacesSupport, VolumeAttributesClass]
   37: [DRAExtendedResource, DRAPrioritizedList, DRAResourceClaimDeviceStatus, DisableCPUQuotaWithExclusiveCPUs,
     HPAConfigurableTolerance, HostnameOverride, InPlacePodVerticalScalingInitContainers, NodeDeclaredFeatures, PLEGOnDemandRelist,
     PodReadyToStartContainersCondition, RelaxedServiceNameValidation, WatchCacheInitializationPostStartHook]

@@ -52,12 +52,13 @@ func tryVIP(ctx context.Context, r *Report, inv *inventory.Cluster, vip inventor
 	}
 
 	answered, hardware, err := call(ctx, neighbours[0], trial.Glance, vip.IP)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if answered && hardware != "" {
+	case answered && hardware != "":
 		r.Problem("", fmt.Sprintf("the VIP %s is in use: the machine with the hardware address %s answers there", vip.IP, hardware), takenFix)
 		return nil
-	} else if hardware != "" { // a provider's network answers for an address that is reserved, too
+	case hardware != "": // a provider's network answers for an address that is reserved, too
 		r.Warning("", fmt.Sprintf("the VIP %s may be in use: the hardware address %s claims it", vip.IP, hardware), "unless that is the network itself, "+takenFix)
 	}
 	for _, h := range balancers {

@@ -24,7 +24,7 @@ func main() {
 
 func refresh(folders []string) error {
 	if len(folders) == 0 {
-		return errors.New("usage: go run ./scripts/refresh-catalog FOLDER...")
+		return errors.New("usage: go run ./scripts/refresh-catalog FOLDER [FOLDER...]")
 	}
 	all, err := findReleases(folders)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 	"installer/internal/remote"
 )
 
-var systemPath = regexp.MustCompile(`(^|[\s"'=<>(])(/(?:bin|etc|lib|opt|proc|run|sbin|srv|sys|usr|var)\b)`)
+var systemPath = regexp.MustCompile(`(^|[\s"'=<>(])(/(?:etc|lib|opt|proc|run|srv|sys|usr|var)\b|/s?bin/)`)
 
 // inRoot moves the system paths in a script or an argument under Root, and makes stat name root as every owner.
 func (m *Machine) inRoot(text string) string {
