@@ -5,10 +5,12 @@ package e2e
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // A later version must pass an earlier one's tests, so this release's serve before and after the upgrade.
@@ -33,7 +35,14 @@ func TestConformance(t *testing.T) {
 }
 
 func kubeadmSuite(s *scenario) {
-	// The certificates that `kubeadm init --upload-certs` shares are gone two hours later. Upstream skips this test too.
+	// The installer leaves neither a join token nor shared certificates behind, and the suite looks for both.
+	s.on("cp1", "kubeadm token create --ttl 10m >/dev/null")
+	s.eventually(time.Minute, "the token's signature", func() error {
+		if !strings.Contains(s.kubectl("get", "-n", "kube-public", "configmap/cluster-info", "-o", "jsonpath={.data}"), "jws-kubeconfig-") {
+			return errors.New("cluster-info has none")
+		}
+		return nil
+	})
 	s.ginkgo("e2e_kubeadm.test", "--skip=copy-certs")
 }
 
