@@ -51,7 +51,7 @@ func pluginPaths(set *plugins.Set, from, to *host.Host) (paths []path) {
 	for _, port := range set.Ports() {
 		if port.Number != 0 { // IP-in-IP has no port, and is left to the test from pod to pod
 			p := pathTo(from, to, trial.Kind(port.Protocol), uint16(port.Number), port.Purpose)
-			p.optional = !set.Vital(port)
+			p.optional = !port.Vital
 			paths = append(paths, p)
 		}
 	}

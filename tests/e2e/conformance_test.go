@@ -27,6 +27,8 @@ func TestConformance(t *testing.T) {
 	s.attempt("kubeadm_before", kubeadmSuite)
 	s.attempt("conformance_before", conformanceSuite)
 	s.step("upgrade", func(s *scenario) {
+		// The tests do not wait for their namespaces to go, and their pods with no controller would stop a drain.
+		s.kubectl("delete", "namespaces", "--selector=e2e-run", "--timeout=3m")
 		s.installer("upgrade", "--to", "v"+defaultVersion, "--yes")
 		s.wantHealthy(defaultVersion)
 	})

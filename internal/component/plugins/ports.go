@@ -15,6 +15,9 @@ type Port struct {
 	Number   int
 	// Purpose follows the word "for", as in "for Calico's VXLAN".
 	Purpose string
+	// Vital says that pods are sure to lose each other if the port is closed between two nodes' internal addresses.
+	// Other ports serve only some nodes, or something that a cluster works without.
+	Vital bool
 }
 
 func (p Port) String() string {
@@ -37,7 +40,7 @@ func (s *Set) Ports() []Port {
 		case p.Name == "cilium":
 			ports = append(ports, ciliumPorts(s.inv.Plugins.Cilium.Values)...)
 		case p.Name == "metallb" && p.Version != "": // one of the user's own has no version
-			ports = append(ports, Port{"tcp", memberlistPort, "MetalLB's speakers"}, Port{"udp", memberlistPort, "MetalLB's speakers"})
+			ports = append(ports, Port{"tcp", memberlistPort, "MetalLB's speakers", false}, Port{"udp", memberlistPort, "MetalLB's speakers", false})
 		}
 	}
 	return ports
@@ -45,30 +48,32 @@ func (s *Set) Ports() []Port {
 
 func (c *calicoSite) ports() (ports []Port) {
 	env := c.env()
-	if encapsulates(env[poolVariable("ipv4", "VXLAN")]) || encapsulates(env[poolVariable("ipv6", "VXLAN")]) {
-		ports = append(ports, Port{"udp", cmp.Or(portNumber(env["FELIX_VXLANPORT"]), 4789), "Calico's VXLAN"})
+	internal := c.Env["IP_AUTODETECTION_METHOD"] == nil && c.Env["IP6_AUTODETECTION_METHOD"] == nil
+	if v4, v6 := env[poolVariable("ipv4", "VXLAN")], env[poolVariable("ipv6", "VXLAN")]; encapsulates(v4) || encapsulates(v6) {
+		always := v4 == "Always" || v6 == "Always"
+		ports = append(ports, Port{"udp", cmp.Or(portNumber(env["FELIX_VXLANPORT"]), 4789), "Calico's VXLAN", internal && always})
 	}
 	if encapsulates(env[poolVariable("ipv4", "IPIP")]) {
-		ports = append(ports, Port{"ipip", 0, "Calico's IP-in-IP"})
+		ports = append(ports, Port{"ipip", 0, "Calico's IP-in-IP", false})
 	}
 	if !c.NoBIRD {
-		ports = append(ports, Port{"tcp", 179, "Calico's BGP"})
+		ports = append(ports, Port{"tcp", 179, "Calico's BGP", internal && c.FullMesh && c.Mode != "vxlan"})
 	}
 	if c.Typha.Enabled {
-		ports = append(ports, Port{"tcp", typhaPort, "Calico's Typha"})
+		ports = append(ports, Port{"tcp", typhaPort, "Calico's Typha", false})
 	}
 	return ports
 }
 
 func flannelPorts(backend string, pods subnets) (ports []Port) {
 	if backend == "vxlan" {
-		ports = append(ports, Port{"udp", 8472, "flannel's VXLAN"})
+		ports = append(ports, Port{"udp", 8472, "flannel's VXLAN", true})
 	}
 	if backend == "wireguard" && pods.IPv4 != "" {
-		ports = append(ports, Port{"udp", 51820, "flannel's WireGuard"})
+		ports = append(ports, Port{"udp", 51820, "flannel's WireGuard", pods.IPv6 == ""})
 	}
 	if backend == "wireguard" && pods.IPv6 != "" {
-		ports = append(ports, Port{"udp", 51821, "flannel's WireGuard over IPv6"})
+		ports = append(ports, Port{"udp", 51821, "flannel's WireGuard over IPv6", pods.IPv4 == ""})
 	}
 	return ports
 }
@@ -79,10 +84,10 @@ func ciliumPorts(values fields) (ports []Port) {
 		if overlay.Get[string](values, "tunnelProtocol") == "geneve" {
 			usual = 6081
 		}
-		ports = append(ports, Port{"udp", cmp.Or(portNumber(values["tunnelPort"]), usual), "Cilium's tunnel"})
+		ports = append(ports, Port{"udp", cmp.Or(portNumber(values["tunnelPort"]), usual), "Cilium's tunnel", values["encryption"] == nil})
 	}
 	if values["healthChecking"] != false {
-		ports = append(ports, Port{"tcp", 4240, "Cilium's health checks"})
+		ports = append(ports, Port{"tcp", 4240, "Cilium's health checks", false})
 	}
 	return ports
 }

@@ -17,7 +17,7 @@ func TestVitalPorts(t *testing.T) {
 		"cilium: {install: true, values: {routingMode: native}}": "[]",
 	} {
 		s := New(load(t, "plugins: {"+section+"}"), Cluster{})
-		if got := fmt.Sprint(slices.DeleteFunc(s.Ports(), func(p Port) bool { return !s.Vital(p) })); got != want {
+		if got := fmt.Sprint(slices.DeleteFunc(s.Ports(), func(p Port) bool { return !p.Vital })); got != want {
 			t.Errorf("%s: got %s, want %s", section, got, want)
 		}
 	}
