@@ -26,7 +26,8 @@ class Tree:
         files: Files = {}
         pending = [program]
         while pending:
-            listing = subprocess.check_output(["readelf", "--wide", "--dynamic", "--segments", *pending], text=True)
+            command = ["readelf", "--wide", "--dynamic", "--segments", *map(str, pending)]
+            listing = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL)  # it grumbles at conda-forge's
             paths = re.findall(r"interpreter: (\S+)]", listing)
             for name in set(re.findall(r"Shared library: \[(\S+)]", listing)):
                 paths.append(self.find(f"lib/*-linux-gnu/{name}", f"usr/lib/*-linux-gnu/{name}")[0])
