@@ -33,37 +33,24 @@ const (
 // Hosts checks that the hosts, whose facts have been gathered, can take their roles. It changes nothing,
 // and runs one command on each host that has yet to join.
 func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Report {
-	reports := make([]Report, len(hosts))
 	clusterExists := slices.ContainsFunc(hosts, func(h *host.Host) bool { return h.Facts.State.Member() })
-	var group errgroup.Group
-	group.SetLimit(hostsAtOnce)
-	for i, h := range hosts {
-		group.Go(func() error {
-			r := &reports[i]
-			checkSystem(r, h)
-			checkAddresses(r, inv, h)
-			checkPorts(r, inv, h, clusterExists)
-			if h.InKubernetes() {
-				checkCapacity(r, inv, h)
-				checkKernel(r, inv, h)
-				checkResolver(r, inv, h)
-				checkServiceRoute(r, inv, h)
+	report := perHost(hosts, func(r *Report, h *host.Host) {
+		checkSystem(r, h)
+		checkAddresses(r, inv, h)
+		checkPorts(r, inv, h, clusterExists)
+		if h.InKubernetes() {
+			checkCapacity(r, inv, h)
+			checkKernel(r, inv, h)
+			checkResolver(r, inv, h)
+			checkServiceRoute(r, inv, h)
+		}
+		if h.InKubernetes() && !clusterExists { // a running cluster may have another network, so PodNetwork judges its hosts
+			for _, plugin := range inv.Plugins.Enabled {
+				checkProcessor(r, plugin, h)
 			}
-			if h.InKubernetes() && !clusterExists { // a running cluster may have another network, so PodNetwork judges its hosts
-				for _, plugin := range inv.Plugins.Enabled {
-					checkProcessor(r, plugin, h)
-				}
-			}
-			r.run(getsResolver(inv, h), func(r *Report) { checkMirrors(ctx, r, inv, h) })
-			return nil
-		})
-	}
-	_ = group.Wait() // failures are findings
-
-	var report Report
-	for _, r := range reports {
-		report.Merge(r)
-	}
+		}
+		r.run(getsResolver(inv, h), func(r *Report) { checkMirrors(ctx, r, inv, h) })
+	})
 	checkSegment(&report, inv, hosts)
 	checkSystemKeys(&report, inv, hosts)
 	setsClocks := slices.ContainsFunc(hosts, func(h *host.Host) bool {
@@ -71,6 +58,24 @@ func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Repo
 		return service != "" && !slices.Contains(h.Facts.Features, service)
 	})
 	report.run(setsClocks, func(r *Report) { checkClocks(r, hosts) })
+	return report
+}
+
+// perHost runs a check on several hosts at once, and returns its findings in the hosts' order.
+func perHost(hosts []*host.Host, check func(r *Report, h *host.Host)) (report Report) {
+	reports := make([]Report, len(hosts))
+	var group errgroup.Group
+	group.SetLimit(hostsAtOnce)
+	for i, h := range hosts {
+		group.Go(func() error {
+			check(&reports[i], h)
+			return nil
+		})
+	}
+	_ = group.Wait() // failures are findings
+	for _, r := range reports {
+		report.Merge(r)
+	}
 	return report
 }
 

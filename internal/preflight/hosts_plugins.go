@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"installer/internal/catalog"
 	"installer/internal/component/plugins"
 	"installer/internal/host"
@@ -22,24 +20,11 @@ func PodNetwork(ctx context.Context, inv *inventory.Cluster, needs plugins.Netwo
 			registries = append(registries, registry)
 		}
 	}
-	reports := make([]Report, len(needs.Hosts))
-	var group errgroup.Group
-	group.SetLimit(hostsAtOnce)
-	for i, h := range needs.Hosts {
-		group.Go(func() error {
-			checkProcessor(&reports[i], needs.Plugin, h)
-			// Whoever does not wait for the network may be bringing its images later.
-			reports[i].run(!needs.Wait || getsResolver(inv, h), func(r *Report) { checkRegistries(ctx, r, inv, h, needs.Name, registries) })
-			return nil
-		})
-	}
-	_ = group.Wait() // failures are findings
-
-	var report Report
-	for _, r := range reports {
-		report.Merge(r)
-	}
-	return report
+	return perHost(needs.Hosts, func(r *Report, h *host.Host) {
+		checkProcessor(r, needs.Plugin, h)
+		// Whoever does not wait for the network may be bringing its images later.
+		r.run(!needs.Wait || getsResolver(inv, h), func(r *Report) { checkRegistries(ctx, r, inv, h, needs.Name, registries) })
+	})
 }
 
 func checkProcessor(r *Report, plugin inventory.Plugin, h *host.Host) {

@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"installer/internal/component/containerd"
 	"installer/internal/component/system"
 	"installer/internal/host"
@@ -17,33 +15,22 @@ import (
 )
 
 // Runtimes checks that each node that has yet to join can get a containerd for the cluster's version. It changes nothing.
-func Runtimes(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) (report Report) {
-	reports := make([]Report, len(hosts))
-	var group errgroup.Group
-	group.SetLimit(hostsAtOnce)
-	for i, h := range hosts {
+func Runtimes(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Report {
+	return perHost(hosts, func(r *Report, h *host.Host) {
 		// With no curl, Hosts has said that downloads were not checked.
 		named := inv.Services.Packages.Association(h.Facts.Release(), "containerd").Chosen
 		if !h.InKubernetes() || h.Facts.State.Member() || named || h.Facts.Family == "" || !h.Facts.Has("curl") && h.Bundle == nil {
-			continue
+			return
 		}
-		group.Go(func() error {
-			// The inventory's resolver, CAs or repositories may cure what is wrong now.
-			own, family, _ := system.Repositories(inv) // the packages' step reports what cannot be read
-			curable := own.Content != "" && family == h.Facts.Family || inv.Services.Resolver.Set() && !slices.Contains(h.Facts.Features, "resolver")
-			reports[i].run(curable, func(r *Report) {
-				if err := checkNewRuntime(ctx, r, inv, h); err != nil {
-					r.Warning(h.Name, "it was not checked where containerd can come from: "+err.Error(), "")
-				}
-			})
-			return nil
+		// The inventory's resolver, CAs or repositories may cure what is wrong now.
+		own, family, _ := system.Repositories(inv) // the packages' step reports what cannot be read
+		curable := own.Content != "" && family == h.Facts.Family || getsResolver(inv, h)
+		r.run(curable, func(r *Report) {
+			if err := checkNewRuntime(ctx, r, inv, h); err != nil {
+				r.Warning(h.Name, "it was not checked where containerd can come from: "+err.Error(), "")
+			}
 		})
-	}
-	_ = group.Wait() // failures are findings
-	for _, r := range reports {
-		report.Merge(r)
-	}
-	return report
+	})
 }
 
 func checkNewRuntime(ctx context.Context, r *Report, inv *inventory.Cluster, h *host.Host) error {

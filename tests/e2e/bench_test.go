@@ -147,7 +147,7 @@ func TestFiftyHosts(t *testing.T) {
 	s := newScenario(t, "1.31.4", hosts...)
 	s.step("check", func(s *scenario) {
 		s.lab("up", "door")
-		s.set("gateway_nodes", fmt.Sprintf("[{name: door, address: %s, username: admin, keyfile: %s/id_ed25519}]", s.address("door"), strings.TrimSpace(s.lab("dir"))))
+		s.set("gateway_nodes", fmt.Sprintf("[{name: door, address: %s, username: admin, keyfile: %s/id_ed25519}]", s.address("door"), s.labDir()))
 		s.set("node_defaults.gateway", "door")
 		s.installer("check")
 		const logins = "journalctl -u ssh -o cat | grep 'Accepted publickey for admin'"

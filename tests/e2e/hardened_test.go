@@ -66,7 +66,7 @@ const closedAPI = "ipproto tcp dport 6443 prohibit"
 
 func hardenHosts(s *scenario) {
 	s.lab("up", "door")
-	dir, door := strings.TrimSpace(s.lab("dir")), s.address("door")
+	dir, door := s.labDir(), s.address("door")
 	s.start("keys", "sh", "-ec", `
 		for name in authority user; do ssh-keygen -q -t ed25519 -N "$2" -f $name; done
 		ssh-keygen -q -s authority -P "$2" -I operator -n admin user.pub

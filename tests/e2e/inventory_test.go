@@ -19,7 +19,7 @@ const (
 	worker       = "worker"
 )
 
-type node struct{ name, address, roles string }
+type node struct{ name, address string }
 
 // nodes lists the inventory's nodes that have any of the roles, or all of them.
 func (s *scenario) nodes(roles ...string) []node {
@@ -34,7 +34,7 @@ func (s *scenario) nodes(roles ...string) []node {
 	var nodes []node
 	for _, n := range file.Nodes {
 		if len(roles) == 0 || slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(n.Roles, role) }) {
-			nodes = append(nodes, node{n.Name, n.Address, strings.Join(n.Roles, ", ")})
+			nodes = append(nodes, node{n.Name, n.Address})
 		}
 	}
 	return nodes

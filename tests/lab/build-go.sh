@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Compiles programs that Debian and conda-forge lack, from the Go module proxy, and publishes them. Sourced by build.
 
-# The compiler spends a quarter of its time on its own garbage and on debugging data.
+# Less garbage collection and no debugging data, to compile sooner.
 go_build() {
 	local verb=(build)
 	[[ ! ${TEST:-} ]] || verb=(test -c -vet=off)

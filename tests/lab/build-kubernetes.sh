@@ -96,7 +96,7 @@ etcd() {
 coredns() {
 	local source
 	source=$(source_of "github.com/coredns/coredns@$1")
-	sed -i -E '/plugin\/(azure|clouddns|nomad|route53|trace)"/d' "$source/core/plugin/zplugin.go" # vendors' libraries double the time
+	sed -i -E '/plugin\/(azure|clouddns|nomad|route53|trace)"/d' "$source/core/plugin/zplugin.go" # vendors' libraries are slow to compile
 	compile "$source" "$PARTS/coredns-$1" '' coredns=.
 }
 
