@@ -175,7 +175,7 @@ func (e *enricher) validate() {
 }
 
 func (e *enricher) decode() *inventory.Cluster {
-	cluster := &inventory.Cluster{Version: e.version, BareMinor: e.bareMinor, Provisional: e.provisional(), Typed: e.typed}
+	cluster := &inventory.Cluster{Version: e.version, BareMinor: e.bareMinor, Provisional: e.provisional(), SetByUser: e.typed}
 	e.root.Decode(cluster)
 	return cluster
 }

@@ -50,7 +50,7 @@ func (p *convergence) addon(name, repository string) engine.Action {
 			return nil, err
 		}
 		return resource.If(!strings.HasPrefix(image, repository+"/"), resource.Once(change, func(ctx context.Context) error {
-			if err := kubeadm.InstallAddon(ctx, p.Planes()[0], p.Inventory, p.config, name); err != nil || image == "" {
+			if err := kubeadm.InstallAddon(ctx, p.ControlPlanes()[0], p.Inventory, p.config, name); err != nil || image == "" {
 				return err
 			}
 			return awaitAddons(ctx, client, 10*time.Minute)

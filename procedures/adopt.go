@@ -24,7 +24,7 @@ func (p *convergence) checkAdoption(ctx context.Context, report *preflight.Repor
 	if p.live.Applied() {
 		return nil
 	}
-	lost, err := cluster.Gather(ctx, p.Planes(), func(ctx context.Context, h *host.Host) ([]string, error) {
+	lost, err := cluster.Gather(ctx, p.ControlPlanes(), func(ctx context.Context, h *host.Host) ([]string, error) {
 		live, err := controlplane.Live(ctx, h)
 		if err != nil {
 			return nil, err
@@ -32,7 +32,7 @@ func (p *convergence) checkAdoption(ctx context.Context, report *preflight.Repor
 		wanted, err := controlplane.Render(ctx, h, p.manifestSource(h))
 		return append(lostFlags(live, wanted), replacedFiles(p.Inventory, live[controlplane.APIServer], wanted[controlplane.APIServer])...), err
 	})
-	for _, h := range p.Planes() {
+	for _, h := range p.ControlPlanes() {
 		add := report.Problem
 		if p.planning() {
 			add = report.Warning
@@ -67,7 +67,7 @@ func replacedFiles(inv *inventory.Cluster, live, wanted controlplane.Manifest) [
 	var replaced []string
 	for _, name := range []string{policy.AuditFlag, policy.AuditLogFlag, policy.AdmissionFlag, policy.EncryptionFlag} {
 		before, after := live.Flag(name), wanted.Flag(name)
-		if before != "" && after != "" && before != after && !inv.Typed["services.kubeadm.apiServer.extraArgs."+name] {
+		if before != "" && after != "" && before != after && !inv.SetByUser["services.kubeadm.apiServer.extraArgs."+name] {
 			replaced = append(replaced, fmt.Sprintf("%s --%s=%s", controlplane.APIServer, name, before))
 		}
 	}
@@ -89,7 +89,7 @@ func (p *convergence) checkPolicyFlags(report *preflight.Report) {
 
 // checkNewBalancers refuses the balancer role for a running control plane, whose API server holds the port on every address.
 func (p *convergence) checkNewBalancers(report *preflight.Report) {
-	for _, h := range p.Planes() {
+	for _, h := range p.ControlPlanes() {
 		if h.Is(inventory.Balancer) && slices.ContainsFunc(h.Facts.Listeners, func(l host.Listener) bool {
 			return l.Process == controlplane.APIServer && l.Address.Port() == kubeadmconfig.APIPort && l.Address.Addr().IsUnspecified()
 		}) {

@@ -37,7 +37,7 @@ func Backup(ctx context.Context, c *cluster.Cluster, file string) (*Procedure, e
 	if err := useOwnPlanes(ctx, c); err != nil {
 		return nil, err
 	}
-	ca, err := c.Planes()[0].ReadFile(ctx, backup.CAPath)
+	ca, err := c.ControlPlanes()[0].ReadFile(ctx, backup.CAPath)
 	if err != nil {
 		return nil, err
 	}
@@ -76,9 +76,9 @@ func useOwnPlanes(ctx context.Context, c *cluster.Cluster) error {
 	if err := settle(ctx, report); err != nil {
 		return diag.Refuse("%w", err)
 	}
-	for _, h := range c.Planes() {
+	for _, h := range c.ControlPlanes() {
 		if !slices.Contains(own, h) {
-			c.Disuse(h)
+			c.Exclude(h)
 		}
 	}
 	if len(own) == 0 {
@@ -122,7 +122,7 @@ func readForBackup(ctx context.Context, c *cluster.Cluster) (*backupSource, erro
 	if err != nil {
 		return nil, err
 	}
-	manifests, err := cluster.Gather(ctx, c.Planes(), controlplane.Live)
+	manifests, err := cluster.Gather(ctx, c.ControlPlanes(), controlplane.Live)
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +157,7 @@ func (s *backupSource) snapshot(ctx context.Context) func(io.Writer) error {
 }
 
 func healthyMember(ctx context.Context, c *cluster.Cluster) (etcd.Surveyed, error) {
-	members, err := c.SurveyEtcd(ctx, c.Planes())
+	members, err := c.SurveyEtcd(ctx, c.ControlPlanes())
 	if err != nil {
 		return etcd.Surveyed{}, err
 	}

@@ -87,21 +87,21 @@ func (p *renewal) survey(ctx context.Context) (err error) {
 	if err := refuse(preflight.Ownership(p.Cluster, true)); err != nil {
 		return err
 	}
-	if len(p.Planes()) == 0 {
+	if len(p.ControlPlanes()) == 0 {
 		return errors.Join(cluster.ErrNoCluster, p.RequireAll())
 	}
 	if p.stored, err = cluster.Gather(ctx, cluster.Members(p.Nodes()), p.read); err != nil {
 		return err
 	}
 	var report preflight.Report
-	for _, h := range p.Planes() {
+	for _, h := range p.ControlPlanes() {
 		checkAuthorities(&report, h.Name, slices.DeleteFunc(certs.Authorities(), p.external), p.stored[h.Name], time.Now())
 	}
 	if err := refuse(report); err != nil {
 		return err
 	}
 
-	down, up := splitByReadiness(ctx, p.Planes())
+	down, up := splitByReadiness(ctx, p.ControlPlanes())
 	p.planes, p.outage = slices.Concat(down, up), len(up) == 0
 	if p.outage {
 		// An unfinished upgrade is no reason to refuse here: it cannot go on without the API either.
@@ -288,7 +288,7 @@ func warnOfPause(ctx context.Context, c *cluster.Cluster) {
 }
 
 func pausesForRestart(c *cluster.Cluster) bool {
-	count := len(c.Planes())
+	count := len(c.ControlPlanes())
 	for _, absent := range c.Absent {
 		if absent.Is(inventory.ControlPlane) {
 			count++

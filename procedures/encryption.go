@@ -87,7 +87,7 @@ func (p *convergence) firstKey(h *host.Host) engine.Action {
 // encryptionFor returns a member's file as it is, or one for reading if it has none. Members come here one at a time,
 // so only the first makes a key.
 func (p *convergence) encryptionFor(ctx context.Context, h *host.Host) (policy.Encryption, error) {
-	files, key, err := readEncryption(ctx, p.Planes())
+	files, key, err := readEncryption(ctx, p.ControlPlanes())
 	switch {
 	case err != nil:
 	case key != "":
@@ -123,10 +123,10 @@ func (p *convergence) switchEncryption() engine.Action {
 			return nil, nil
 		}
 		var files map[string]policy.Encryption
-		if files, key, err = readEncryption(ctx, p.Planes()); err != nil {
+		if files, key, err = readEncryption(ctx, p.ControlPlanes()); err != nil {
 			return nil, err
 		}
-		behind = cluster.Filter(p.Planes(), func(h *host.Host) bool { return files[h.Name].Key == "" || files[h.Name].Writes != writes })
+		behind = cluster.Filter(p.ControlPlanes(), func(h *host.Host) bool { return files[h.Name].Key == "" || files[h.Name].Writes != writes })
 		for _, h := range behind {
 			changes = append(changes, engine.Change{Kind: "encryption", Name: h.Name, Summary: "write Secrets " + form, Restarts: []string{controlplane.APIServer}})
 		}
@@ -170,7 +170,7 @@ func (p *convergence) switchEncryption() engine.Action {
 
 // requireReaders makes sure that every API server names our file, whatever the node's own patches say.
 func (p *convergence) requireReaders(ctx context.Context) error {
-	return cluster.Each(ctx, p.Planes(), func(h *host.Host) error {
+	return cluster.Each(ctx, p.ControlPlanes(), func(h *host.Host) error {
 		manifests, err := controlplane.Live(ctx, h)
 		if err == nil && manifests[controlplane.APIServer].Flag(policy.EncryptionFlag) != policy.EncryptionPath {
 			return fmt.Errorf("the API server does not run with --%s=%s, so it could not read encrypted Secrets", policy.EncryptionFlag, policy.EncryptionPath)

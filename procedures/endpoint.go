@@ -34,7 +34,7 @@ func (p *convergence) refuseUnsafeMove(ctx context.Context) error {
 	}
 	// One control plane that agrees is enough: the others have drifted, or a move was interrupted.
 	var current netip.Addr
-	for _, h := range p.Planes() {
+	for _, h := range p.ControlPlanes() {
 		output, err := h.Query(ctx, remote.Script("resolve", `getent ahosts "$1" || true`, name))
 		if err != nil {
 			return fmt.Errorf("%s: %w", h.Name, err)
@@ -54,7 +54,7 @@ func (p *convergence) refuseUnsafeMove(ctx context.Context) error {
 	if p.installing {
 		return diag.Refuse("%s; check control_plain.internal and vrrp_ips, and if the move is meant, use `installer apply`", move)
 	}
-	if err := cluster.Ready(ctx, p.Planes()[0], net.JoinHostPort(wanted.String(), port)); err != nil {
+	if err := cluster.Ready(ctx, p.ControlPlanes()[0], net.JoinHostPort(wanted.String(), port)); err != nil {
 		return diag.Refuse("%s, where it does not answer: %w\ncheck control_plain.internal and vrrp_ips. To move it, first apply with control_plain.internal "+
 			"set to %s and the new VIP or balancer beside the old one; then set it to %s and apply again", move, err, current, wanted)
 	}

@@ -43,7 +43,7 @@ func (p *convergence) admitManifests(h *host.Host) func(ctx context.Context, liv
 func (p *convergence) soundManifests(ctx context.Context, h *host.Host) ([]manifests, error) {
 	var sound []manifests
 	if p.live != nil {
-		for _, other := range p.Planes() {
+		for _, other := range p.ControlPlanes() {
 			if other != h && cluster.ReachesKubelet(ctx, other) == nil {
 				running, err := controlplane.Live(ctx, other)
 				if err != nil {

@@ -96,12 +96,12 @@ func (p *convergence) runJoin(ctx context.Context, h *host.Host) error {
 	err = inOrder(
 		func() error { return awaitEndpoint(ctx, h, invitation.Endpoint) },
 		func() error {
-			return unless(!isPlane || p.config.ExternalEtcd(), func() error { return etcd.CheckPeerPort(ctx, h, p.Planes()[0]) })
+			return unless(!isPlane || p.config.ExternalEtcd(), func() error { return etcd.CheckPeerPort(ctx, h, p.ControlPlanes()[0]) })
 		},
 		func() error { return p.forgetEarlierSelf(ctx, h) },
 		func() error { return kubeadm.BeginJoin(ctx, h) },
 		func() error {
-			return unless(!isPlane, func() error { return kubeadm.CopyAuthorities(ctx, p.Planes()[0], h, p.config) })
+			return unless(!isPlane, func() error { return kubeadm.CopyAuthorities(ctx, p.ControlPlanes()[0], h, p.config) })
 		},
 		func() error { return unless(!isPlane, func() error { return p.handOverPolicies(ctx, h) }) },
 	)
@@ -136,7 +136,7 @@ func (p *convergence) forgetEarlierSelf(ctx context.Context, h *host.Host) error
 	}
 	partial := h.Facts.State.Joining != ""
 	mayHaveMember := (h.Is(inventory.ControlPlane) || p.wasPlane(h)) && !p.config.ExternalEtcd()
-	planes := p.Planes()
+	planes := p.ControlPlanes()
 	if partial {
 		planes = append(planes, h)
 	}

@@ -34,7 +34,7 @@ func draftedKubeconfig(
 	return resource.When(
 		func(ctx context.Context) (bool, error) {
 			// Each control plane has its own admin.conf, so the file is right if it holds any of them.
-			planes := c.Planes()
+			planes := c.ControlPlanes()
 			if len(planes) == 0 {
 				return false, cluster.ErrNoCluster
 			}
@@ -61,7 +61,7 @@ func publicEndpoint(inv *inventory.Cluster, config kubeadmconfig.Cluster) string
 	if err != nil {
 		name, port = inv.Name, "6443"
 	}
-	if name == inv.Name || inv.Typed["public_cluster_ip"] || inv.Typed["control_plain.external"] {
+	if name == inv.Name || inv.SetByUser["public_cluster_ip"] || inv.SetByUser["control_plain.external"] {
 		name = inv.PublicClusterIP
 	}
 	return net.JoinHostPort(name, port)

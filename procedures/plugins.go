@@ -53,7 +53,9 @@ func (p *convergence) surveyPlugins(ctx context.Context) (*plugins.Set, error) {
 	}
 	return set, inOrder(
 		func() error { return set.Read(ctx) },
-		func() error { return set.SettleNetwork(ctx, p.Planes()[0], slices.Collect(maps.Values(p.live.Nodes))) },
+		func() error {
+			return set.SettleNetwork(ctx, p.ControlPlanes()[0], slices.Collect(maps.Values(p.live.Nodes)))
+		},
 		func() error { return preparePlugins(ctx, p.Inventory, set) },
 	)
 }

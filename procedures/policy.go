@@ -89,7 +89,7 @@ func (p *convergence) handOverPolicies(ctx context.Context, h *host.Host) error 
 		}
 		for _, flag := range []string{policy.AuditFlag, policy.AdmissionFlag, policy.EncryptionFlag} {
 			if file := policy.HostPath(stored.Cluster.Document, flag); file != "" {
-				if err := controlplane.HandOver(ctx, p.Planes(), h, file, file == policy.EncryptionPath); err != nil {
+				if err := controlplane.HandOver(ctx, p.ControlPlanes(), h, file, file == policy.EncryptionPath); err != nil {
 					return fmt.Errorf("the file for --%s: %w", flag, err)
 				}
 			}

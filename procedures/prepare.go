@@ -57,7 +57,7 @@ func (p *convergence) prepareSystem(h *host.Host) (settings, packages *engine.St
 	settings = p.Add("system", h.Name, system.Series(kernel, p.onlyExtending(h, names), resolver, unmanaged), claim)
 
 	packages = p.installPackages(h, claim)
-	if inv.Services.Resolver.Set() || inv.Typed["services.etc_hosts"] { // a repository's name may need them
+	if inv.Services.Resolver.Set() || inv.SetByUser["services.etc_hosts"] { // a repository's name may need them
 		packages.Needs = append(packages.Needs, settings)
 	}
 	p.Add("hold packages", h.Name, p.unlessLeft(h, associations, system.Holds(h, inv)), packages)

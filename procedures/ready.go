@@ -52,7 +52,7 @@ func (p *convergence) bringIntoService(set *plugins.Set, networks []*engine.Step
 	if !kubeadmconfig.SkipsAddon(p.Inventory, "coredns") {
 		p.Add("cluster DNS", "", wait("DNS", func(ctx context.Context) error {
 			askers := cluster.Filter(p.Nodes(), func(h *host.Host) bool { return !h.Facts.State.Member() })
-			return awaitDNS(ctx, p.Cluster, p.config, append(askers, p.Planes()[0]))
+			return awaitDNS(ctx, p.Cluster, p.config, append(askers, p.ControlPlanes()[0]))
 		}), append(ready, tried)...)
 	}
 }

@@ -142,7 +142,7 @@ func (p *rebooting) done(h *host.Host) bool {
 func (p *rebooting) reboot(h *host.Host) engine.Action {
 	member := h.Facts.State.Member()
 	change := restartsPlane(h, engine.Change{Kind: "host", Name: h.Name, Summary: "reboot", Drains: member && p.CanDrain()})
-	change.PausesAPI = h.Is(inventory.Balancer) && len(p.With(inventory.Balancer)) == 1 && len(p.Planes()) > 0
+	change.PausesAPI = h.Is(inventory.Balancer) && len(p.With(inventory.Balancer)) == 1 && len(p.ControlPlanes()) > 0
 	restart := resource.Once(change, func(ctx context.Context) error { return p.restart(ctx, h) })
 	back := wait("recovery", func(ctx context.Context) error { return p.awaitBack(ctx, h) })
 	switch {
@@ -195,7 +195,7 @@ func (p *rebooting) awaitBack(ctx context.Context, h *host.Host) error {
 		}
 	}
 	// A balancer that an interrupted run has rebooted may not have listened yet when its facts were read.
-	if len(p.Planes()) > 0 && h.Is(inventory.Balancer) && (balancer.Runs(h) || p.done(h) && h.Facts.State.Cluster != "") {
+	if len(p.ControlPlanes()) > 0 && h.Is(inventory.Balancer) && (balancer.Runs(h) || p.done(h) && h.Facts.State.Cluster != "") {
 		return balancer.AwaitServing(ctx, h, p.Inventory)
 	}
 	return nil

@@ -151,7 +151,7 @@ func (p *removal) remainingNodes() []inventory.Node {
 // rebalance touches only the service that lists a leaver, on a balancer that is at work.
 func (p *removal) rebalance(h *host.Host) engine.Action {
 	planes := slices.DeleteFunc(p.remainingNodes(), func(node inventory.Node) bool { return !node.Is(inventory.ControlPlane) })
-	for _, plane := range p.staying(p.Planes()) { // one that serves stays a backend, even if its Node is gone or has lost its label
+	for _, plane := range p.staying(p.ControlPlanes()) { // one that serves stays a backend, even if its Node is gone or has lost its label
 		if plane.Facts.State.AdminConf && !slices.ContainsFunc(planes, func(node inventory.Node) bool { return node.Name == plane.Name }) {
 			planes = append(planes, plane.Node)
 		}

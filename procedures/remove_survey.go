@@ -52,19 +52,19 @@ func (p *removal) survey(ctx context.Context) error {
 	if err := refuse(preflight.Report{Problems: slices.DeleteFunc(slices.Clone(strangers.Problems), func(f preflight.Finding) bool { return p.leaves(f.Host) })}); err != nil {
 		return err
 	}
-	if len(p.Planes()) == 0 {
+	if len(p.ControlPlanes()) == 0 {
 		return errors.Join(cluster.ErrNoCluster, p.RequireAll())
 	}
 	p.etcdHosts = cluster.Filter(p.Hosts, func(h *host.Host) bool {
 		return h.Facts.State.EtcdData && !slices.ContainsFunc(strangers.Problems, func(f preflight.Finding) bool { return f.Host == h.Name })
 	})
 	unfinished := refuseUnfinishedUpgrade(ctx, p.Cluster)
-	for _, h := range p.Planes() {
+	for _, h := range p.ControlPlanes() {
 		if p.leaves(h.Name) {
-			p.Disuse(h)
+			p.Exclude(h)
 		}
 	}
-	if len(p.Planes()) == 0 {
+	if len(p.ControlPlanes()) == 0 {
 		return diag.Refuse("that would remove the last control plane that answers; `installer reset` gives the cluster up")
 	}
 
@@ -198,7 +198,7 @@ func (p *removal) reach(ctx context.Context, l *leaver) (h *host.Host, err error
 	if err != nil {
 		return nil, err
 	}
-	ours := host.State{Cluster: p.Inventory.Name, CA: p.Planes()[0].Facts.State.CA}
+	ours := host.State{Cluster: p.Inventory.Name, CA: p.ControlPlanes()[0].Facts.State.CA}
 	if err := confirmIdentity(l, h.Facts.State, ours, certs.NodeName(stored), strings.TrimSpace(resetting)); err != nil {
 		return nil, err
 	}
@@ -244,7 +244,7 @@ func (p *removal) endpointAddresses(ctx context.Context) ([]netip.Addr, error) {
 	} else if name == "" {
 		return nil, nil
 	}
-	h := p.Planes()[0]
+	h := p.ControlPlanes()[0]
 	output, err := h.Query(ctx, remote.Command("getent", "ahosts", name))
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot resolve the API endpoint %s: %w", h.Name, name, err)

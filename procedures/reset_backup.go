@@ -22,7 +22,7 @@ const (
 // lastBackup saves the cluster before a reset. Whether it can is settled here, so that the user consents to a reset
 // with a backup or to one without, and never gets the other.
 func lastBackup(ctx context.Context, c *cluster.Cluster) engine.Action {
-	if len(c.Planes()) == 0 {
+	if len(c.ControlPlanes()) == 0 {
 		return engine.Sequence{}
 	}
 	if err := tryBackup(ctx, c); err != nil {

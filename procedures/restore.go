@@ -72,8 +72,8 @@ func (r *restoration) procedure(ctx context.Context) *Procedure {
 	planes := r.With(inventory.ControlPlane)
 	r.restoring, r.founder, r.limits = r, planes[0], r.NewLimits(0)
 	preview := r.preview()
-	r.held.Store(true)        // the settings stay the backup's; where the inventory differs is for plan and apply
-	if len(r.Planes()) == 0 { // nothing else would keep an install from founding an empty cluster after an interruption
+	r.held.Store(true)               // the settings stay the backup's; where the inventory differs is for plan and apply
+	if len(r.ControlPlanes()) == 0 { // nothing else would keep an install from founding an empty cluster after an interruption
 		for _, h := range planes {
 			r.Add("begin", h.Name, wait("record", func(ctx context.Context) error { return kubeadm.BeginRestore(ctx, h) }))
 		}
@@ -83,7 +83,7 @@ func (r *restoration) procedure(ctx context.Context) *Procedure {
 	for _, h := range r.Nodes() {
 		r.former[h] = formerNode{h.Facts.State.Fresh(), kubeadm.EtcdFolder(h, r.Inventory)}
 		h.Facts.State = host.State{Format: h.Facts.State.Format, Cluster: h.Facts.State.Cluster, Joining: kubeadm.Restoring}
-		r.Disuse(h)
+		r.Exclude(h)
 	}
 	procedure := r.build(ctx)
 	r.leaveSteps()

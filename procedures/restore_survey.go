@@ -83,7 +83,7 @@ func (r *restoration) adoptBackup() error {
 	if err := Restorable(r.archive, inv); err != nil {
 		return err
 	}
-	r.staleVersion = inv.Version != version && inv.Typed[versionKey] && (!inv.BareMinor || inv.Version.Minor != version.Minor)
+	r.staleVersion = inv.Version != version && inv.SetByUser[versionKey] && (!inv.BareMinor || inv.Version.Minor != version.Minor)
 	if err := r.Use(version); err != nil {
 		return diag.Refuse("the backup is of %s, and the inventory does not fit that version:\n%s", version, err.Error())
 	}

@@ -71,7 +71,7 @@ func (r *Review) Obstacle() error {
 
 // markPauses finds the restarts during which no other API server can answer.
 func markPauses(c *cluster.Cluster, result *engine.Result) {
-	planes := c.Planes()
+	planes := c.ControlPlanes()
 	for _, step := range result.Steps {
 		for i, change := range step.Changes {
 			withEtcd := slices.Contains(change.Restarts, controlplane.Etcd)

@@ -45,7 +45,7 @@ func (p *convergence) survey(ctx context.Context) error {
 	report := preflight.Ownership(p.Cluster, !p.installing)
 	switch {
 	case len(report.Problems) > 0:
-	case len(p.Planes()) > 0:
+	case len(p.ControlPlanes()) > 0:
 		if err = p.surveyCluster(ctx, &report); err == nil {
 			err = p.refuseUnsafeMove(ctx)
 		}
@@ -131,7 +131,7 @@ func (p *convergence) surveyCluster(ctx context.Context, report *preflight.Repor
 
 // surveyWithoutAPI goes by a control plane's copy of the cluster's configuration, so that what stopped the API can be repaired.
 func (p *convergence) surveyWithoutAPI(ctx context.Context, down error) error {
-	h := p.Planes()[0]
+	h := p.ControlPlanes()[0]
 	manifests, err := controlplane.Live(ctx, h)
 	if err != nil {
 		return errors.Join(down, err)
@@ -160,7 +160,7 @@ func (p *convergence) surveyWithoutAPI(ctx context.Context, down error) error {
 
 // layOver settles the configuration to reach: the cluster's own, with the inventory over it.
 func (p *convergence) layOver(stored settings.Stored) error {
-	p.Inventory, p.applied = stored.Yield(p.Inventory), stored.Cluster
+	p.Inventory, p.applied = stored.KeepLiveValues(p.Inventory), stored.Cluster
 	var refusals []string
 	if p.config, refusals = stored.Wanted(p.Inventory); len(refusals) > 0 {
 		return diag.Refuse("%s", strings.Join(refusals, "\n"))
@@ -181,7 +181,7 @@ func awaitAPI(ctx context.Context, c *cluster.Cluster, timeout time.Duration) er
 // useRunningVersion refuses an inventory that names another version than the cluster runs.
 func useRunningVersion(c *cluster.Cluster, running catalog.Version) error {
 	asked := c.Inventory.Version
-	if asked != running && c.Inventory.Typed[versionKey] && (!c.Inventory.BareMinor || asked.Minor != running.Minor) {
+	if asked != running && c.Inventory.SetByUser[versionKey] && (!c.Inventory.BareMinor || asked.Minor != running.Minor) {
 		if asked.Compare(running) < 0 {
 			return fileIsBehind(running, asked)
 		}

@@ -30,7 +30,7 @@ func (p *convergence) invite(ctx context.Context) (kubeadm.Invitation, error) {
 	if err != nil {
 		return kubeadm.Invitation{}, err
 	}
-	plane := p.Planes()[0]
+	plane := p.ControlPlanes()[0]
 	ca, err := plane.ReadFile(ctx, "/etc/kubernetes/pki/ca.crt")
 	if err != nil {
 		return kubeadm.Invitation{}, err

@@ -62,7 +62,7 @@ func (p *convergence) beforeBalancer(t *hostTrials, h *host.Host) *engine.Step {
 	if p.live == nil || h.InKubernetes() || inService(h) {
 		return t.first
 	}
-	if slices.ContainsFunc(p.Planes(), func(plane *host.Host) bool { return len(plane.Facts.Firewalls) > 0 }) {
+	if slices.ContainsFunc(p.ControlPlanes(), func(plane *host.Host) bool { return len(plane.Facts.Firewalls) > 0 }) {
 		t.late = append(t.late, h)
 		return nil
 	}
@@ -82,7 +82,7 @@ func (p *convergence) tryNewcomer(t *hostTrials, h *host.Host, running *engine.S
 		return nil
 	}
 	return p.Add("ports", h.Name, finding(func(ctx context.Context) (preflight.Report, error) {
-		planes := p.Planes()
+		planes := p.ControlPlanes()
 		if len(planes) == 0 {
 			return preflight.Report{}, cluster.ErrNoCluster
 		}

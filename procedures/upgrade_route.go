@@ -169,7 +169,7 @@ func (u *upgrade) target(running versions) (target catalog.Version, bare bool, e
 		return catalog.ParseVersion(u.options.To)
 	case len(u.journal.Hops) > 0:
 		return slices.MaxFunc(append([]catalog.Version{running.newest}, u.journal.Hops...), catalog.Version.Compare), false, nil
-	case !u.Inventory.Typed[versionKey]:
+	case !u.Inventory.SetByUser[versionKey]:
 		return target, false, diag.Refuse("the cluster runs %s; name the new version with --to, or in %s", running.newest, versionKey)
 	default:
 		return u.Inventory.Version, u.Inventory.BareMinor, nil

@@ -47,7 +47,7 @@ func (u *upgrade) movesRuntime(h *host.Host, hop *inventory.Cluster) bool {
 func (u *upgrade) runtime(h *host.Host, hop *inventory.Cluster) engine.Action {
 	var image string
 	if h.Facts.State.Cluster != "" {
-		image = containerd.SandboxImage(u.live.Yield(hop))
+		image = containerd.SandboxImage(u.live.KeepLiveValues(hop))
 	}
 	if u.movesRuntime(h, hop) {
 		return containerd.Move(h, hop, image)

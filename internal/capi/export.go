@@ -131,7 +131,7 @@ func (e *exporter) cluster(planes pool) object {
 }
 
 func (e *exporter) providerGivesEndpoint() bool {
-	return e.Cluster != (Reference{}) && !e.inventory.Typed["services.kubeadm.controlPlaneEndpoint"]
+	return e.Cluster != (Reference{}) && !e.inventory.SetByUser["services.kubeadm.controlPlaneEndpoint"]
 }
 
 func (e *exporter) controlPlane(planes pool) object {

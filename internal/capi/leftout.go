@@ -44,7 +44,7 @@ func (e *exporter) noteLeftOut() {
 			e.note("not exported: the skipped phase %s, which neither kubeadm init nor join has in %s", phase, inv.Version.Minor)
 		}
 	}
-	if repository := overlay.Get[string](inv.Services.Kubeadm, "imageRepository"); repository != "" && inv.Typed["registry"] {
+	if repository := overlay.Get[string](inv.Services.Kubeadm, "imageRepository"); repository != "" && inv.SetByUser["registry"] {
 		e.note("images still come from %s: the machines' containerd needs its mirrors, login and CA", repository)
 	}
 	if slices.ContainsFunc(inv.PodSubnets(), func(subnet netip.Prefix) bool { return subnet.Addr().Is6() }) {
@@ -60,7 +60,7 @@ func (e *exporter) typedAndLeftOut(parent string, rule schema.Rule) []string {
 	var paths []string
 	for _, key := range rule.Keys() {
 		switch dotted := doc.JoinPath(parent, key); {
-		case !e.inventory.Typed[dotted] || slices.Contains(carried(), dotted):
+		case !e.inventory.SetByUser[dotted] || slices.Contains(carried(), dotted):
 		case slices.ContainsFunc(carried(), func(inner string) bool { return strings.HasPrefix(inner, dotted+".") }):
 			paths = append(paths, e.typedAndLeftOut(dotted, rule.Key(key))...)
 		default:

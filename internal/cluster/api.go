@@ -39,8 +39,8 @@ func (a *access) reset(planes []*host.Host) {
 	a.planes, a.client = planes, nil
 }
 
-// Planes returns the control planes that are members by now, the one that we prefer to work through first.
-func (c *Cluster) Planes() []*host.Host {
+// ControlPlanes returns the control planes that are members by now, the one that we prefer to work through first.
+func (c *Cluster) ControlPlanes() []*host.Host {
 	c.access.mutex.Lock()
 	defer c.access.mutex.Unlock()
 	return slices.Clone(c.access.planes)
@@ -48,21 +48,21 @@ func (c *Cluster) Planes() []*host.Host {
 
 // UseLast adds a control plane to Planes or moves it to their end: it has just joined, or is about to restart.
 func (c *Cluster) UseLast(h *host.Host) {
-	c.Disuse(h)
+	c.Exclude(h)
 	c.access.mutex.Lock()
 	defer c.access.mutex.Unlock()
 	c.access.planes = append(c.access.planes, h)
 }
 
-// Disuse takes a control plane out of Planes.
-func (c *Cluster) Disuse(h *host.Host) {
+// Exclude takes a control plane out of Planes.
+func (c *Cluster) Exclude(h *host.Host) {
 	c.access.mutex.Lock()
 	defer c.access.mutex.Unlock()
 	c.access.planes = Filter(c.access.planes, func(other *host.Host) bool { return other != h })
 }
 
 // Reconnect makes the next call of API read the administrator's credentials again.
-func (c *Cluster) Reconnect() { c.access.reset(c.Planes()) }
+func (c *Cluster) Reconnect() { c.access.reset(c.ControlPlanes()) }
 
 // API returns the cluster's client. It fails if no API server is ready the first time.
 func (c *Cluster) API(ctx context.Context) (*kube.Client, error) {
@@ -95,7 +95,7 @@ func connectThrough(ctx context.Context, h *host.Host, dial func(context.Context
 // ReadyPlane returns a control plane whose API server is ready.
 func (c *Cluster) ReadyPlane(ctx context.Context) (*host.Host, error) {
 	var reasons []string
-	for _, h := range c.Planes() {
+	for _, h := range c.ControlPlanes() {
 		err := Ready(ctx, h, kubeadmconfig.LocalAPI(h.Node))
 		if err == nil {
 			return h, nil
@@ -111,7 +111,7 @@ func (c *Cluster) ReadyPlane(ctx context.Context) (*host.Host, error) {
 
 func (c *Cluster) dial(ctx context.Context) (net.Conn, error) {
 	failure := ErrNoCluster
-	for _, h := range c.Planes() {
+	for _, h := range c.ControlPlanes() {
 		conn, err := h.Dial(ctx, kubeadmconfig.LocalAPI(h.Node))
 		if err == nil {
 			return conn, nil

@@ -71,7 +71,7 @@ func (c *Cluster) Shielded(h *host.Host, components []string) resource.Guard {
 		c.UseLast(h)
 		failure := c.Pool.TakeOut(ctx, h.Node)
 		if failure == nil && withEtcd {
-			failure = etcd.MoveLeaderOff(ctx, h, c.Planes())
+			failure = etcd.MoveLeaderOff(ctx, h, c.ControlPlanes())
 		}
 		if failure == nil {
 			failure = change(ctx)
@@ -102,17 +102,17 @@ func (c *Cluster) canSpare(ctx context.Context, h *host.Host, withEtcd bool) err
 		return nil
 	}
 	if c.Inventory.ExternalEtcd() == nil {
-		members, err := etcd.Survey(ctx, c.Planes())
+		members, err := etcd.Survey(ctx, c.ControlPlanes())
 		if err != nil || len(members.Members) == 1 {
 			return err
 		}
 		if withEtcd && len(members.Members) > 2 && !members.SurvivesWithout(h.InternalAddress) {
 			return fmt.Errorf("etcd would lose its quorum: %s", strings.Join(members.Problems(), "; "))
 		}
-	} else if len(c.Planes()) == 1 && !slices.ContainsFunc(c.Absent, func(a Absent) bool { return a.Is(inventory.ControlPlane) }) {
+	} else if len(c.ControlPlanes()) == 1 && !slices.ContainsFunc(c.Absent, func(a Absent) bool { return a.Is(inventory.ControlPlane) }) {
 		return nil
 	}
-	for _, other := range c.Planes() {
+	for _, other := range c.ControlPlanes() {
 		if ready := Ready(ctx, other, kubeadmconfig.LocalAPI(other.Node)) == nil; ready == (other != h) {
 			return nil // another one serves, or this one does not
 		}

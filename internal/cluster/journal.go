@@ -30,7 +30,7 @@ type Journal struct {
 
 // ReadJournal returns the newest copy. It has no hops if no upgrade is unfinished.
 func (c *Cluster) ReadJournal(ctx context.Context) (Journal, error) {
-	copies, err := Gather(ctx, c.Planes(), func(ctx context.Context, h *host.Host) (journal Journal, err error) {
+	copies, err := Gather(ctx, c.ControlPlanes(), func(ctx context.Context, h *host.Host) (journal Journal, err error) {
 		text, err := h.Probe(host.Cat(journalPath)).Read(ctx)
 		if err != nil || text == "" {
 			return journal, err
@@ -60,7 +60,7 @@ func (c *Cluster) WriteJournal(ctx context.Context, journal *Journal) error {
 	if err != nil {
 		return err
 	}
-	return Each(ctx, c.Planes(), func(h *host.Host) error { return h.Write(ctx, journalPath, 0o644, string(text)+"\n") })
+	return Each(ctx, c.ControlPlanes(), func(h *host.Host) error { return h.Write(ctx, journalPath, 0o644, string(text)+"\n") })
 }
 
 // ForgetJournal removes a host's copy, for a cluster that no longer is in the state that it describes.

@@ -45,7 +45,7 @@ func Plan(ctx context.Context, graph *Graph, options Options) (*Result, error) {
 			defer func() { <-slots }()
 			entry := entries[step]
 			entry.Start = time.Now()
-			perform(checking, step, entry, check)
+			perform(checking, step, entry, forecast)
 			if entry.Outcome != Failed {
 				entry.announce(ctx)
 			}
@@ -70,4 +70,11 @@ func Plan(ctx context.Context, graph *Graph, options Options) (*Result, error) {
 		entry.announce(ctx)
 	}
 	return result, result.finish(ctx, err)
+}
+
+func forecast(ctx context.Context, step *Step, entry *StepResult) error {
+	if step.Forecast != nil {
+		return check(ctx, step.Forecast, entry)
+	}
+	return check(ctx, step.Action.Check, entry)
 }

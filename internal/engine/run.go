@@ -38,7 +38,7 @@ func Run(ctx context.Context, graph *Graph, options Options) (*Result, error) {
 }
 
 // perform times work on one step. A panic fails that step alone, so that others are not cut off halfway.
-func perform(ctx context.Context, step *Step, entry *StepResult, work func(context.Context, Action, *StepResult) error) {
+func perform(ctx context.Context, step *Step, entry *StepResult, work func(context.Context, *Step, *StepResult) error) {
 	ctx = withStep(ctx, step)
 	emit(ctx, event.Event{Kind: event.Started})
 	defer func() {
@@ -50,11 +50,11 @@ func perform(ctx context.Context, step *Step, entry *StepResult, work func(conte
 		}
 		entry.End = time.Now()
 	}()
-	entry.Err = work(ctx, step.Action, entry)
+	entry.Err = work(ctx, step, entry)
 }
 
-func check(ctx context.Context, action Action, entry *StepResult) error {
-	changes, err := action.Check(ctx)
+func check(ctx context.Context, read func(context.Context) ([]Change, error), entry *StepResult) error {
+	changes, err := read(ctx)
 	if err != nil {
 		return err
 	}
@@ -65,8 +65,9 @@ func check(ctx context.Context, action Action, entry *StepResult) error {
 	return nil
 }
 
-func (o Options) checkAndApply(ctx context.Context, action Action, entry *StepResult) error {
-	if err := check(ctx, action, entry); err != nil || entry.Outcome == Satisfied {
+func (o Options) checkAndApply(ctx context.Context, step *Step, entry *StepResult) error {
+	action := step.Action
+	if err := check(ctx, action.Check, entry); err != nil || entry.Outcome == Satisfied {
 		return err
 	}
 	for _, change := range entry.Changes {

@@ -29,6 +29,8 @@ type Step struct {
 	Limits []*Limit
 	// Action is nil for a barrier, which only gathers its Needs and is never shown.
 	Action Action
+	// Forecast, if set, is what Plan calls in place of a Check that works only at the step's turn. Run never calls it.
+	Forecast func(ctx context.Context) ([]Change, error)
 }
 
 // Limit bounds how many of the steps that share it run at once. Those that are ready start in the order they were added.
@@ -64,5 +66,11 @@ func (s *Step) Under(limits ...*Limit) *Step {
 // Following orders the step after others without depending on their success, and returns it.
 func (s *Step) Following(steps ...*Step) *Step {
 	s.After = append(s.After, steps...)
+	return s
+}
+
+// Foreseeing gives the step a Forecast of these changes, and returns it.
+func (s *Step) Foreseeing(changes ...Change) *Step {
+	s.Forecast = func(context.Context) ([]Change, error) { return slices.Clone(changes), nil }
 	return s
 }

@@ -67,6 +67,9 @@ func (h *Host) run(ctx context.Context, cmd remote.Cmd) (string, error) {
 
 // Run runs a command that may change the host.
 func (h *Host) Run(ctx context.Context, cmd remote.Cmd) (string, error) {
+	if err := engine.MayChange(ctx); err != nil {
+		return "", err
+	}
 	h.probes.expire()
 	return h.run(ctx, cmd)
 }
@@ -79,6 +82,9 @@ func (h *Host) Do(ctx context.Context, cmd remote.Cmd) error {
 
 // Upload places a file on the host.
 func (h *Host) Upload(ctx context.Context, file remote.File) error {
+	if err := engine.MayChange(ctx); err != nil {
+		return err
+	}
 	h.probes.expire()
 	started := time.Now()
 	err := h.conn.Upload(ctx, file)

@@ -35,8 +35,8 @@ type Cluster struct {
 	// Provisional says that the file names no version and has not been checked against Version yet. What that version
 	// cannot take has been left out.
 	Provisional bool `json:"-"`
-	// Typed holds the dotted path of every map key that the user wrote, such as services.kubeadm.networking.podSubnet.
-	Typed map[string]bool `json:"-"`
+	// SetByUser holds the dotted path of every map key that the user wrote, such as services.kubeadm.networking.podSubnet.
+	SetByUser map[string]bool `json:"-"`
 	// LeftOut holds the paths of the values that a backup or restore goes without, since their templates fail.
 	LeftOut []string `json:"-"`
 	// Secrets is every secret in the inventory, for masking output.
@@ -170,4 +170,4 @@ type Services struct {
 }
 
 // NamesVersion reports whether the file has a kubernetesVersion.
-func (c *Cluster) NamesVersion() bool { return c.Typed["services.kubeadm.kubernetesVersion"] }
+func (c *Cluster) NamesVersion() bool { return c.SetByUser["services.kubeadm.kubernetesVersion"] }

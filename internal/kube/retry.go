@@ -30,6 +30,9 @@ type retrying struct {
 
 func (r retrying) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, deadline := request.Context(), time.Now().Add(r.limit)
+	if err := engine.MayChange(ctx); err != nil && request.Method != http.MethodGet {
+		return nil, err
+	}
 	repeatable := request.Body == nil || request.GetBody != nil
 	var reason error
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, time.Second) {

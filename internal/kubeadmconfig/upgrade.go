@@ -28,7 +28,7 @@ func (c Cluster) PreparedFor(target *inventory.Cluster) (prepared Cluster, chang
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		value, stored := live[name]
-		chosen := target.Typed["services.kubeadm.featureGates."+name]
+		chosen := target.SetByUser["services.kubeadm.featureGates."+name]
 		if !stored || chosen && value != wanted[name] {
 			overlay.Set(prepared.Document, wanted[name], "featureGates", name)
 			changes = append(changes, fmt.Sprintf("+ kubeadm gate %s=%t", name, wanted[name]))

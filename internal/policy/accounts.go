@@ -59,7 +59,7 @@ func AccessObjects(inv *inventory.Cluster) []overlay.Document {
 
 // ChoosesIssuerDiscovery reports whether the user has said who may read the issuer's discovery document.
 func ChoosesIssuerDiscovery(inv *inventory.Cluster) bool {
-	return inv.Typed["rbac.authenticated-issuer-discovery"]
+	return inv.SetByUser["rbac.authenticated-issuer-discovery"]
 }
 
 func clusterRoleBinding(name, role string, subject overlay.Document) overlay.Document {

@@ -126,10 +126,10 @@ func checkSystemKeys(r *Report, inv *inventory.Cluster, hosts []*host.Host) {
 				"apt takes a list of lines, and dnf a map of repositories")
 		}
 	}
-	if inv.Typed["services.kernel_security.selinux"] && !some(func(f host.Facts) bool { return f.SELinuxConfig }) {
+	if inv.SetByUser["services.kernel_security.selinux"] && !some(func(f host.Facts) bool { return f.SELinuxConfig }) {
 		r.Warning("", "services.kernel_security.selinux has no effect, because no host has SELinux", "")
 	}
-	if inv.Typed["services.kernel_security.apparmor"] && !some(func(f host.Facts) bool { return f.AppArmor }) {
+	if inv.SetByUser["services.kernel_security.apparmor"] && !some(func(f host.Facts) bool { return f.AppArmor }) {
 		r.Warning("", "services.kernel_security.apparmor has no effect, because no host has AppArmor", "")
 	}
 }

@@ -53,7 +53,7 @@ func (r *Report) misnamed(h *host.Host, clusterName string) bool {
 // OwnPlanes returns the control planes that are surely those of the inventory's cluster, for a command that only reads
 // from them. Another cluster's host among the rest is a warning; it is a problem if the cluster itself is in doubt.
 func OwnPlanes(c *cluster.Cluster) (own []*host.Host, report Report) {
-	planes, name := c.Planes(), c.Inventory.Name
+	planes, name := c.ControlPlanes(), c.Inventory.Name
 	candidates := cluster.Filter(planes, func(h *host.Host) bool { return !new(Report).misnamed(h, name) })
 	reference := mostCommon(candidates)
 	if reference == nil { // all have another name, or have lost their CA

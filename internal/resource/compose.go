@@ -24,9 +24,12 @@ func Later(build func(context.Context) (engine.Action, error)) engine.Action {
 
 // Until is an action that changes nothing and waits for a condition. A plan does not show it.
 func Until(what string, timeout time.Duration, condition func(context.Context) error) engine.Action {
-	return Once(engine.Change{Kind: "wait", Name: what, Quiet: true}, func(ctx context.Context) error {
-		return engine.Await(ctx, what, timeout, condition)
-	})
+	return engine.Wait(what, func(ctx context.Context) error { return engine.Await(ctx, what, timeout, condition) })
+}
+
+// Due is a change that the build of a Later has found to be due. The next build is its check, so alone it never ends.
+func Due(change engine.Change, do func(context.Context) error) engine.Action {
+	return When(func(context.Context) (bool, error) { return true, nil }, change, do)
 }
 
 // Once is an action with nothing on the hosts to check: it is due once in every run.

@@ -195,7 +195,7 @@ func (a assessment) judgeControlPlane() {
 	running, inv := a.seen.live.Version, a.cluster.Inventory
 	a.Kubernetes = running.String()
 	asksOther := inv.Version != running && (!inv.BareMinor || inv.Version.Minor != running.Minor)
-	if asksOther && inv.Typed["services.kubeadm.kubernetesVersion"] && len(a.seen.journal.Hops) == 0 {
+	if asksOther && inv.SetByUser["services.kubeadm.kubernetesVersion"] && len(a.seen.journal.Hops) == 0 {
 		fix := "run `installer upgrade`, or correct the inventory"
 		if inv.Version.Compare(running) < 0 {
 			fix = "the file is behind the cluster: set services.kubeadm.kubernetesVersion to " + running.String()

@@ -293,6 +293,6 @@ func TestAnAdoptedIngressIsNotClosedByDefault(t *testing.T) {
 	b.files[haproxyConfig] = "frontend https\n    bind    0.0.0.0:443\n"
 	hosttest.WantError(t, engine.Converge(b.ctx, HAProxy(b.host, inv, b.planes, nil)), "set services.loadbalancer.ingress")
 	b.expect(t, 0)
-	inv.Typed = map[string]bool{"services.loadbalancer.ingress": true}
+	inv.SetByUser = map[string]bool{"services.loadbalancer.ingress": true}
 	must(t, refuseLostIngress(b.ctx, b.host, inv, header))
 }

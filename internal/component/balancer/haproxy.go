@@ -102,7 +102,7 @@ var webListener = regexp.MustCompile(`(?m)^\s*bind\s+\S*:(80|443)\b`)
 
 // refuseLostIngress keeps a mere default from closing ports 80 and 443 on a balancer that somebody else set up.
 func refuseLostIngress(ctx context.Context, h *host.Host, inv *inventory.Cluster, wanted string) error {
-	if inv.Services.LoadBalancer.Ingress || inv.Typed["services.loadbalancer.ingress"] || !strings.HasPrefix(wanted, header) {
+	if inv.Services.LoadBalancer.Ingress || inv.SetByUser["services.loadbalancer.ingress"] || !strings.HasPrefix(wanted, header) {
 		return nil
 	}
 	present, err := h.ReadFile(ctx, h.Program("haproxy").Config)

@@ -29,7 +29,7 @@ type calicoRouting struct {
 
 // settleRouting fills in what the inventory leaves open from the running Calico, which is nil for a new one.
 func (c *calicoSite) settleRouting(inv *inventory.Cluster, running *calicoRouting) {
-	keeps := func(key string) bool { return running != nil && !inv.Typed["plugins.calico."+key] }
+	keeps := func(key string) bool { return running != nil && !inv.SetByUser["plugins.calico."+key] }
 	if keeps("mode") {
 		c.Mode = running.Mode
 	}

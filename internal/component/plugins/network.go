@@ -46,7 +46,7 @@ func (s *Set) SettleNetwork(ctx context.Context, member *host.Host, nodes []*cor
 		}
 		running, evidence = configuredNetwork(listing), ", going by "+cniFolder+" on "+member.Name
 	}
-	switch chosen := s.inv.Typed["plugins."+wanted]; {
+	switch chosen := s.inv.SetByUser["plugins."+wanted]; {
 	case running == "" || running == wanted && chosen:
 		s.takingOver = running != ""
 		return nil

@@ -86,7 +86,7 @@ func (p *plugin) agentClash(wanted, live object) error {
 			wanted.text("metadata", "namespace"), wanted.name())
 	}
 	ours, theirs := agentVersion(wanted), agentVersion(live)
-	if ours != nil && theirs != nil && ours.LessThan(theirs) && !p.set.inv.Typed["plugins."+p.Name+".version"] {
+	if ours != nil && theirs != nil && ours.LessThan(theirs) && !p.set.inv.SetByUser["plugins."+p.Name+".version"] {
 		return fmt.Errorf("the cluster runs v%s, which is later than v%s; set version to the one that you want", theirs, ours)
 	}
 	return nil

@@ -93,7 +93,7 @@ func (s *Set) Following(next *inventory.Cluster) *Set {
 	moved.keep(s.routing)
 	moved.plugins = slices.DeleteFunc(moved.plugins, func(p *plugin) bool {
 		r := s.records[p.Name]
-		if r == nil || next.Typed["plugins."+p.Name+".version"] || cmp.Or(s.planned[p.Name], r.Version) == p.Version {
+		if r == nil || next.SetByUser["plugins."+p.Name+".version"] || cmp.Or(s.planned[p.Name], r.Version) == p.Version {
 			return true
 		}
 		s.planned[p.Name] = p.Version

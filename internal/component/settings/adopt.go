@@ -14,15 +14,15 @@ import (
 	"installer/internal/policy"
 )
 
-// Yield returns the inventory without those of our defaults for which the cluster has a value of its own.
+// KeepLiveValues returns the inventory without those of our defaults for which the cluster has a value of its own.
 // A default is no wish of the user's, so it must not replace an adopted cluster's admission plugins, maxPods or proxy mode.
-func (s Stored) Yield(inv *inventory.Cluster) *inventory.Cluster {
+func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
 	yielded := *inv
 	services := &yielded.Services
 	services.Kubeadm, services.Kubelet, services.KubeProxy = overlay.Copy(inv.Services.Kubeadm), overlay.Copy(inv.Services.Kubelet), overlay.Copy(inv.Services.KubeProxy)
 	yield := func(section string, asked, live overlay.Document, e entry, path ...string) {
 		have := overlay.Get[any](live, path...)
-		typed := inv.Typed["services."+section+"."+strings.Join(path, ".")] || path[len(path)-1] == "cloud-provider" && inv.CloudProvider != ""
+		typed := inv.SetByUser["services."+section+"."+strings.Join(path, ".")] || path[len(path)-1] == "cloud-provider" && inv.CloudProvider != ""
 		if have != nil && have != "" && !typed && overlay.Get[any](s.applied[e.configMap], path...) == nil && !reflect.DeepEqual(have, overlay.Get[any](asked, path...)) {
 			overlay.Set(asked, nil, path...)
 		}
@@ -42,10 +42,10 @@ func (s Stored) Yield(inv *inventory.Cluster) *inventory.Cluster {
 		// Switched off, encryption keeps its key for reading.
 		overlay.Set(services.Kubeadm, policy.EncryptionPath, "apiServer", "extraArgs", policy.EncryptionFlag)
 	}
-	if !inv.Typed["registry"] {
+	if !inv.SetByUser["registry"] {
 		yield("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry(), "imageRepository")
 		yield("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry(), "dns", "imageRepository")
-		if services.Kubeadm["imageRepository"] == nil && !inv.Typed["services.kubeadm.dns.imageRepository"] {
+		if services.Kubeadm["imageRepository"] == nil && !inv.SetByUser["services.kubeadm.dns.imageRepository"] {
 			overlay.Set(services.Kubeadm, nil, "dns", "imageRepository")
 		}
 	}
@@ -70,9 +70,9 @@ func (s Stored) Yield(inv *inventory.Cluster) *inventory.Cluster {
 // yieldAudit leaves a cluster that audits in its own way with its flags, its volumes and its policy, even where they are like ours.
 func (s Stored) yieldAudit(inv *inventory.Cluster, services *inventory.Services) {
 	live, applied := s.Cluster.Document, s.applied[clusterEntry().configMap]
-	defaults := slices.DeleteFunc(keys(policy.AuditFlags()), func(flag string) bool { return inv.Typed["services.kubeadm.apiServer.extraArgs."+flag] })
+	defaults := slices.DeleteFunc(keys(policy.AuditFlags()), func(flag string) bool { return inv.SetByUser["services.kubeadm.apiServer.extraArgs."+flag] })
 	if s.Cluster.Rootless() || slices.ContainsFunc(defaults, func(flag string) bool { return policy.Flag(live, flag) != "" && policy.Flag(applied, flag) == "" }) {
-		typedPolicy := inv.Typed["services.audit.cluster_policy"]
+		typedPolicy := inv.SetByUser["services.audit.cluster_policy"]
 		for _, flag := range defaults {
 			needed := flag == policy.AuditFlag && typedPolicy && (policy.Flag(live, flag) == "" || policy.Flag(applied, flag) != "")
 			if !needed {
@@ -104,7 +104,7 @@ func withDefault(config map[string]any, inv *inventory.Cluster, key string, valu
 	config = maps.Clone(config)
 	for table, settings := range config {
 		fields, _ := settings.(map[string]any)
-		if fields[key] != nil && !inv.Typed["services.cri.containerdConfig."+table+"."+key] {
+		if fields[key] != nil && !inv.SetByUser["services.cri.containerdConfig."+table+"."+key] {
 			fields = maps.Clone(fields)
 			fields[key] = value(fields[key])
 			config[table] = fields

@@ -50,7 +50,7 @@ func applied(t *testing.T, client *kube.Client, keys string) Stored {
 	both := func(api API, inv *inventory.Cluster) engine.Action {
 		return engine.Sequence{Store(api, inv), KubeProxy(api, inv)}
 	}
-	return converge(t, client, both, stored.Yield(inventoryOf(t, keys)))
+	return converge(t, client, both, stored.KeepLiveValues(inventoryOf(t, keys)))
 }
 
 func TestOurDefaultsYieldToAnAdoptedCluster(t *testing.T) {
@@ -59,7 +59,7 @@ func TestOurDefaultsYieldToAnAdoptedCluster(t *testing.T) {
 	hosttest.WantText(t, first.Cluster.Text(), "value: AlwaysPullImages\n", "ControlPlaneKubeletLocalMode: false", "imageRepository: mirror.example.com\n",
 		"!NodeRestriction", "!registry.k8s.io", "name: profiling")
 	hosttest.WantEqual(t, fmt.Sprint(first.Kubelet["maxPods"], " ", first.Kubelet["cgroupDriver"]), "250 cgroupfs")
-	hosttest.WantText(t, fmt.Sprint(first.Yield(inventoryOf(t, "")).Services.CRI.Config), "SystemdCgroup:false")
+	hosttest.WantText(t, fmt.Sprint(first.KeepLiveValues(inventoryOf(t, "")).Services.CRI.Config), "SystemdCgroup:false")
 	hosttest.WantEqual(t, fmt.Sprint(first.KubeProxy["mode"], " ", first.KubeProxy["conntrack"]), "ipvs map[min:4096]")
 	hosttest.WantEqual(t, first.Applied(), true)
 
@@ -72,7 +72,7 @@ func TestYieldLeavesTheInventoryAsItWas(t *testing.T) {
 	hosttest.WantEqual(t, stored.Applied(), false)
 	inv := inventoryOf(t, "")
 	before := overlay.Text([]any{inv.Services.Kubeadm, inv.Services.Kubelet, inv.Services.KubeProxy})
-	hosttest.WantEqual(t, stored.Yield(inv).Services.Kubelet["maxPods"], nil)
+	hosttest.WantEqual(t, stored.KeepLiveValues(inv).Services.Kubelet["maxPods"], nil)
 	hosttest.WantEqual(t, overlay.Text([]any{inv.Services.Kubeadm, inv.Services.Kubelet, inv.Services.KubeProxy}), before)
 }
 
@@ -115,7 +115,7 @@ apiServer:
 	for _, keys := range []string{"", "", typed, typed} {
 		stored := applied(t, client, keys)
 		hosttest.WantText(t, stored.Cluster.Text(), "name: theirs", "value: '-'", "!maxage", "!name: audit\n", "!name: audit-log\n")
-		file := policy.Files(stored.Yield(inventoryOf(t, keys)), stored.Cluster.Document)[0]
+		file := policy.Files(stored.KeepLiveValues(inventoryOf(t, keys)), stored.Cluster.Document)[0]
 		hosttest.WantEqual(t, fmt.Sprint(file.Path, " ", file.Fallback), fmt.Sprint("/srv/policy.yaml ", keys == ""))
 	}
 }

@@ -118,7 +118,7 @@ func (s Stored) Wanted(inv *inventory.Cluster) (wanted kubeadmconfig.Cluster, re
 	for _, field := range slices.Sorted(maps.Keys(fixed())) {
 		path := strings.Split(field, ".")
 		have, want := s.Cluster.Get(path...), asked.Get(path...)
-		if inv.Typed["services.kubeadm."+field] && have != want && have+":6443" != want && have != want+":6443" {
+		if inv.SetByUser["services.kubeadm."+field] && have != want && have+":6443" != want && have != want+":6443" {
 			refusals = append(refusals, fmt.Sprintf("services.kubeadm.%s cannot change from %q to %q on a running cluster: %s", field, have, want, fixed()[field]))
 		}
 		overlay.Set(wanted.Document, overlay.Get[any](s.Cluster.Document, path...), path...)

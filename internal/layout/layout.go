@@ -1,0 +1,37 @@
+// Package layout names the paths on a host that more than one package needs.
+package layout
+
+// Where kubeadm and the kubelet keep their files.
+const (
+	Kubernetes  = "/etc/kubernetes"
+	Manifests   = Kubernetes + "/manifests"
+	Patches     = Kubernetes + "/patches"
+	AdminConf   = Kubernetes + "/admin.conf"
+	KubeletConf = Kubernetes + "/kubelet.conf"
+	PKI         = Kubernetes + "/pki"
+	CA          = PKI + "/ca.crt"
+	KubeletDir  = "/var/lib/kubelet"
+	// EtcdData is the default; a cluster may name another folder.
+	EtcdData = "/var/lib/etcd"
+)
+
+// The programs that follow the Kubernetes version, and the archive that brings crictl.
+const (
+	Kubeadm       = "/usr/bin/kubeadm"
+	Kubelet       = "/usr/bin/kubelet"
+	Kubectl       = "/usr/bin/kubectl"
+	CrictlArchive = "/usr/bin/crictl.tar.gz"
+)
+
+// The installer's own folders.
+const (
+	// State holds its records.
+	State = "/var/lib/installer"
+	// Staged holds an upgrade's programs until their turn.
+	Staged = State + "/staged"
+	// SetAside holds what a restore has replaced. It is outside State, so that nothing of ours ever deletes it.
+	SetAside = "/var/lib/installer-set-aside"
+)
+
+// Programs returns the files that follow the Kubernetes version.
+func Programs() []string { return []string{Kubeadm, Kubelet, Kubectl} }
