@@ -80,6 +80,10 @@
           properties:
             enable-admission-plugins: {description: Admission plugins besides the standard ones., type: string, default: NodeRestriction}
             profiling: *profiling
+            shutdown-watch-termination-grace-period:
+              description: How long it takes to end its watches when it stops. Without this flag it waits for them until it is killed.
+              type: string
+              default: 2s
             tls-cipher-suites:
               description: The cipher suites that it offers below TLS 1.3.
               type: string
