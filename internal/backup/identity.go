@@ -1,16 +1,14 @@
 package backup
 
 import (
-	"bytes"
-	"crypto/x509"
-	"slices"
 	"strings"
 
-	"k8s.io/client-go/util/cert"
+	"installer/internal/layout"
+	"installer/internal/pki"
 )
 
 // CAPath is the cluster's CA certificate, on every node and among a backup's Files.
-const CAPath = "/etc/kubernetes/pki/ca.crt"
+const CAPath = layout.CA
 
 // Identity tells one cluster from another. A name alone does not: anybody can choose it again.
 type Identity struct {
@@ -21,19 +19,8 @@ type Identity struct {
 // Identity returns the cluster that the backup is of.
 func (c Contents) Identity() Identity { return Identity{c.Cluster, c.File(CAPath)} }
 
-// SameCA reports whether two CA files have a key in common, as a renewed certificate has with the old one.
-func SameCA(a, b string) bool {
-	if slices.Equal(strings.Fields(a), strings.Fields(b)) {
-		return true
-	}
-	ours, _ := cert.ParseCertsPEM([]byte(a)) // a file that cannot be read has no key
-	theirs, _ := cert.ParseCertsPEM([]byte(b))
-	return slices.ContainsFunc(ours, func(one *x509.Certificate) bool {
-		return slices.ContainsFunc(theirs, func(other *x509.Certificate) bool {
-			return bytes.Equal(one.RawSubjectPublicKeyInfo, other.RawSubjectPublicKeyInfo)
-		})
-	})
-}
+// SameCA is pki.SameCA.
+func SameCA(a, b string) bool { return pki.SameCA(a, b) }
 
 // identity reads on as far as the CA, which comes before the snapshot.
 func (s *stream) identity() (Identity, error) {

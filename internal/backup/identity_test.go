@@ -2,13 +2,10 @@ package backup
 
 import (
 	"bytes"
-	"crypto/ed25519"
 	"errors"
 	"io"
 	"path/filepath"
 	"testing"
-
-	"k8s.io/client-go/util/cert"
 
 	"installer/internal/secretfile/gittest"
 )
@@ -18,19 +15,6 @@ func TestABackupOfANamesakeIsNotReplaced(t *testing.T) {
 	namesake.Files[0].Content = "another certificate"
 	wantRefusal(t, Write(path, namesake, snapshotOf("x")), "another cluster of the same name")
 	wantSample(t, path)
-}
-
-func TestACAIsKnownByItsKey(t *testing.T) {
-	issue := func(seed byte) string {
-		key := ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, ed25519.SeedSize))
-		return string(must(cert.EncodeCertificates(must(cert.NewSelfSignedCACert(cert.Config{CommonName: "kubernetes"}, key)))))
-	}
-	ours, renewed, theirs := issue(1), issue(1), issue(2)
-	for other, want := range map[string]bool{renewed: true, theirs + ours: true, theirs: false, "": false, "damaged": false} {
-		if SameCA(ours, other) != want {
-			t.Errorf("want %t for %q", want, other)
-		}
-	}
 }
 
 func TestStreamWritesAWholeBackupOrNothing(t *testing.T) {

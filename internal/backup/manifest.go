@@ -1,4 +1,4 @@
-// Package backup writes and reads the archive that a cluster is restored from: a gzipped tar whose first entry is a manifest.
+// Package backup writes and reads the archive that a cluster is restored from: a gzipped tar with a manifest first.
 package backup
 
 import (

@@ -65,7 +65,9 @@ func (a *Archive) verify() error {
 		return err
 	}
 	a.Info = s.Info
-	texts := map[string]*string{clusterEntry: &a.ClusterConfiguration, kubeletEntry: &a.KubeletConfiguration, inventoryEntry: &a.Inventory}
+	texts := map[string]*string{
+		clusterEntry: &a.ClusterConfiguration, kubeletEntry: &a.KubeletConfiguration, inventoryEntry: &a.Inventory,
+	}
 	room := int64(memoryLimit)
 	for _, listed := range s.Entries {
 		if listed.Name == snapshotEntry {

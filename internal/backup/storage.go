@@ -14,14 +14,11 @@ func (a *Archive) StorageVersion() (version string, err error) {
 	if err != nil {
 		return "", err
 	}
-	file, err := os.CreateTemp("", "installer-snapshot")
+	file, err := unlinkedTemp(os.TempDir()) // it will hold Secrets
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	if err := os.Remove(file.Name()); err != nil { // it will hold Secrets, so it must end with this process
-		return "", err
-	}
 	if _, err := io.Copy(file, snapshot); err != nil {
 		return "", err
 	}

@@ -17,10 +17,11 @@ import (
 	"strings"
 
 	"installer/internal/diag"
+	"installer/internal/pki"
 	"installer/internal/secretfile"
 )
 
-// CheckTarget refuses a path that Write would refuse: one that holds anything but an empty file or a backup of the same cluster.
+// CheckTarget refuses, as Write does, a path that holds anything but an empty file or a backup of the same cluster.
 func CheckTarget(path string, cluster Identity) error {
 	info, err := os.Stat(path)
 	switch {
@@ -54,7 +55,7 @@ func requireBackupOf(cluster Identity, file io.Reader) error {
 		return err
 	case earlier.Name != cluster.Name:
 		return errors.New("it is a backup of the cluster " + earlier.Name)
-	case !SameCA(earlier.CA, cluster.CA):
+	case !pki.SameCA(earlier.CA, cluster.CA):
 		return errors.New("it is a backup of another cluster of the same name: their CAs differ")
 	}
 	return nil
@@ -89,7 +90,7 @@ func Write(path string, contents Contents, snapshot func(io.Writer) error) error
 
 // Stream is Write to a pipe, which gets nothing until the whole backup has been verified in the temporary folder.
 func Stream(w io.Writer, contents Contents, snapshot func(io.Writer) error) error {
-	file, err := nameless(os.TempDir())
+	file, err := unlinkedTemp(os.TempDir())
 	if err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ func Stream(w io.Writer, contents Contents, snapshot func(io.Writer) error) erro
 
 // fill writes a backup into an empty file in a folder, and reads it back.
 func fill(file *os.File, folder string, contents Contents, snapshot func(io.Writer) error) error {
-	spool, err := nameless(folder) // a tar entry's size comes before its content
+	spool, err := unlinkedTemp(folder) // a tar entry's size comes before its content
 	if err != nil {
 		return err
 	}
@@ -120,8 +121,8 @@ func fill(file *os.File, folder string, contents Contents, snapshot func(io.Writ
 	return nil
 }
 
-// nameless returns a file that no kill can leave behind.
-func nameless(folder string) (*os.File, error) {
+// unlinkedTemp returns a file that no kill can leave behind.
+func unlinkedTemp(folder string) (*os.File, error) {
 	file, err := os.CreateTemp(folder, ".installer-spool-*")
 	if err != nil {
 		return nil, err

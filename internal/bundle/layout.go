@@ -21,7 +21,8 @@ func (a *Archive) writeLayout(entries *tar.Writer, name string, image Image) err
 		"mediaType": image.MediaType, "digest": "sha256:" + image.Manifest.SHA256, "size": image.Manifest.Size,
 		"annotations": object{"io.containerd.image.name": name},
 	}}})
-	err = errors.Join(err, writeBytes(entries, "oci-layout", []byte(`{"imageLayoutVersion":"1.0.0"}`)), writeBytes(entries, "index.json", index))
+	err = errors.Join(err, writeBytes(entries, "oci-layout", []byte(`{"imageLayoutVersion":"1.0.0"}`)),
+		writeBytes(entries, "index.json", index))
 	blobs := append([]Blob{image.Manifest}, image.Parts...)
 	for i, blob := range blobs {
 		if err == nil && slices.Index(blobs, blob) == i {

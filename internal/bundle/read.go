@@ -53,7 +53,8 @@ func (a *Archive) load() error {
 	if version, ok := readFormat(entries); !ok {
 		return errors.New("is not a bundle, or its start is damaged; `installer bundle create` makes one")
 	} else if version != formatVersion {
-		return fmt.Errorf("has format %d, and this installer reads format %d; use the installer that made it", version, formatVersion)
+		return fmt.Errorf("has format %d, and this installer reads format %d; use the installer that made it",
+			version, formatVersion)
 	}
 	if err := a.checkSeal(info.Size()); err != nil {
 		return err

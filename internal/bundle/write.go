@@ -185,7 +185,8 @@ func (w *Writer) ownsDraft() bool {
 func seal(digest hash.Hash) []byte {
 	var end bytes.Buffer
 	entries := tar.NewWriter(&end)
-	_ = errors.Join(writeBytes(entries, sealEntry, fmt.Appendf(nil, "%x\n", digest.Sum(nil))), entries.Close()) // memory takes every write
+	// Memory takes every write.
+	_ = errors.Join(writeBytes(entries, sealEntry, fmt.Appendf(nil, "%x\n", digest.Sum(nil))), entries.Close())
 	return end.Bytes()
 }
 

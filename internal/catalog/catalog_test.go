@@ -51,7 +51,10 @@ func TestSkipPhases(t *testing.T) {
 		minor   Minor
 		command Command
 		want    []string
-	}{{29, Init, wanted[:1]}, {29, Join, wanted[1:]}, {31, UpgradeApply, nil}, {31, UpgradeNode, nil}, {32, UpgradeApply, wanted[:1]}, {32, UpgradeNode, wanted[:1]}} {
+	}{
+		{29, Init, wanted[:1]}, {29, Join, wanted[1:]}, {31, UpgradeApply, nil}, {31, UpgradeNode, nil},
+		{32, UpgradeApply, wanted[:1]}, {32, UpgradeNode, wanted[:1]},
+	} {
 		if got := Of(c.minor).SkipPhases(c.command, wanted); !slices.Equal(got, c.want) {
 			t.Errorf("%s %s skips %v, want %v", c.minor, c.command, got, c.want)
 		}

@@ -24,7 +24,7 @@ func (g namesByMinor) since(minor Minor, name string) (Minor, bool) {
 	return 0, false
 }
 
-// GateRefusal says why a minor's components do not start with this value of one of Kubernetes' own gates, or returns "".
+// GateRefusal says why a minor's components do not start with this value of a Kubernetes feature gate, or returns "".
 func GateRefusal(minor Minor, name, value string) string {
 	gates := componentGates()
 	if goneIn, gone := gates.Removed.since(minor, name); gone {

@@ -34,7 +34,7 @@ func (d siteDownload) at(mirror string) Download {
 	return d.Download
 }
 
-// ContainerdArchive returns the static containerd build, whose archive holds a bin folder, at a mirror or else upstream.
+// ContainerdArchive returns the static containerd build, whose archive holds a bin folder, at a mirror or upstream.
 func ContainerdArchive(mirror string) Download { return containerdData().Archive.at(mirror) }
 
 // RuncBinary returns the runc that goes with ContainerdArchive.
@@ -102,5 +102,6 @@ type ContainerdSetting struct {
 
 // Lacks returns the settings that an earlier containerd had.
 func (c Containerd) Lacks() []ContainerdSetting {
-	return slices.DeleteFunc(slices.Clone(containerdData().RemovedSettings), func(s ContainerdSetting) bool { return !c.atLeast(s.Gone) })
+	removed := slices.Clone(containerdData().RemovedSettings)
+	return slices.DeleteFunc(removed, func(s ContainerdSetting) bool { return !c.atLeast(s.Gone) })
 }

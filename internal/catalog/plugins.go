@@ -81,7 +81,7 @@ func (p Plugin) Version(minor Minor) (version string) {
 
 // IsRetired reports whether a version gets no more fixes.
 func (p Plugin) IsRetired(version string) bool {
-	listed := slices.ContainsFunc(p.RetiredVersions, func(series string) bool { return strings.HasPrefix(version, series) })
+	listed := slices.ContainsFunc(p.RetiredVersions, func(start string) bool { return strings.HasPrefix(version, start) })
 	return p.Retired != "" && (listed || len(p.RetiredVersions) == 0)
 }
 

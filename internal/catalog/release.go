@@ -29,8 +29,6 @@ type Release struct {
 	Crictl               string
 	// RefusesCgroupV1 says that the kubelet needs failCgroupV1: false on such a host.
 	RefusesCgroupV1 bool
-	// KubeletAlwaysLocal says that a control plane's kubelet uses its own API server whatever the gates.
-	KubeletAlwaysLocal bool
 	// LeastKernel, if set, is the oldest Linux that passes kubeadm's check of the system.
 	LeastKernel string
 	// UpgradeVerifiesSystem says that kubeadm makes that check in an upgrade too.
@@ -51,7 +49,7 @@ func Of(minor Minor) Release {
 		release := Release{
 			Minor: minor, Newest: newest, Ends: row.Ends, KubeadmAPI: "v1beta3",
 			Etcd: tags.Etcd, CoreDNS: tags.CoreDNS, Pause: tags.Pause, Crictl: row.Crictl,
-			RefusesCgroupV1: t.RefusesCgroupV1.holds(minor), KubeletAlwaysLocal: t.KubeletAlwaysLocal.holds(minor),
+			RefusesCgroupV1:       t.RefusesCgroupV1.holds(minor),
 			UpgradeVerifiesSystem: t.UpgradeVerifiesSystem.holds(minor), Phases: map[Command][]string{},
 		}
 		if t.KubeadmV1beta4.holds(minor) {

@@ -30,7 +30,8 @@ func FlagRemoved(minor Minor, component, name, value string) (RemovedFlag, bool)
 	}
 	items := strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })
 	for _, row := range data().RemovedValues {
-		if row.Gone <= minor && row.Component == component && slices.Contains(row.Names, name) && slices.Contains(items, row.Value) {
+		if row.Gone <= minor && row.Component == component &&
+			slices.Contains(row.Names, name) && slices.Contains(items, row.Value) {
 			return RemovedFlag{Component: component, Name: name, Value: row.Value, GoneIn: row.Gone}, true
 		}
 	}

@@ -52,18 +52,21 @@ func (v Version) Compare(other Version) int {
 	return 1
 }
 
-var versionSyntax = regexp.MustCompile(`^v?(\d{1,4})\.(0|[1-9]\d{0,3})(?:\.(0|[1-9]\d{0,3})(?:-((?:alpha|beta|rc)\.(?:0|[1-9]\d{0,3})))?)?$`)
+var versionSyntax = regexp.MustCompile(`^v?(\d{1,4})\.(0|[1-9]\d{0,3})` +
+	`(?:\.(0|[1-9]\d{0,3})(?:-((?:alpha|beta|rc)\.(?:0|[1-9]\d{0,3})))?)?$`)
 
 // ParseVersion reads v1.31.4, 1.31.4, v1.33.0-rc.1 or a bare minor such as 1.30, which gets its newest known patch.
 func ParseVersion(text string) (v Version, bareMinor bool, err error) {
 	parts := versionSyntax.FindStringSubmatch(text)
 	if parts == nil {
-		return Version{}, false, fmt.Errorf("%q is not a Kubernetes version; write one like %s or %s", text, Default(), Default().Minor)
+		return Version{}, false, fmt.Errorf("%q is not a Kubernetes version; write one like %s or %s",
+			text, Default(), Default().Minor)
 	}
 	number, _ := strconv.Atoi(parts[2])
 	minor, known := Minor(number), Minors()
 	if parts[1] != "1" || !slices.Contains(known, minor) {
-		return Version{}, false, fmt.Errorf("version %s is not supported; this installer knows Kubernetes %s to %s", text, known[0], known[len(known)-1])
+		return Version{}, false, fmt.Errorf("version %s is not supported; this installer knows Kubernetes %s to %s",
+			text, known[0], known[len(known)-1])
 	}
 	if parts[3] == "" {
 		return Of(minor).Newest, true, nil

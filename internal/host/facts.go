@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"installer/internal/distro"
 	"installer/internal/inventory"
+	"installer/internal/pki"
 	"installer/internal/remote"
 )
 
@@ -18,12 +20,12 @@ import (
 var factsScript string
 
 // Family is a group of distributions that share a package manager.
-type Family string
+type Family = distro.Family
 
-// The families. A host of neither has an empty one.
+// The families that code outside distro names. A host of no known family has an empty one.
 const (
-	Debian Family = "debian"
-	RHEL   Family = "rhel"
+	Debian = distro.Debian
+	RHEL   = distro.RHEL
 )
 
 // Facts are what a host is, read in one round trip.
@@ -43,7 +45,6 @@ type Facts struct {
 	LocalResolver  bool     // /etc/resolv.conf names a loopback address, that one or any other
 	StubSetAside   bool     // so does the one that ours replaced
 	Programs       []string // which of those that facts.sh names are there
-	SELinux        bool     // enforcing
 	SELinuxLoaded  bool     // enforcing or permissive
 	SELinuxConfig  bool     // installed
 	AppArmor       bool
@@ -99,18 +100,22 @@ func (s State) Fresh() bool {
 // Has reports whether one of the programs that Facts looks for is there.
 func (f Facts) Has(program string) bool { return slices.Contains(f.Programs, program) }
 
+// System returns what is particular to the host's distribution.
+func (f Facts) System() distro.System { return distro.Of(f.Family, f.OS, f.OSVersion) }
+
 // Release returns the host's key in the inventory's sections by system. An unknown release takes the nearest one's.
-func (f Facts) Release() string {
-	text, _, _ := strings.Cut(f.OSVersion, ".")
-	major, _ := strconv.Atoi(text)
-	switch {
-	case f.Family == RHEL:
-		return fmt.Sprintf("rhel%d", min(max(major, 8), 10))
-	case f.OS == "ubuntu" && major >= 26:
-		return "ubuntu26.04"
+func (f Facts) Release() string { return f.System().Release }
+
+// SampleFacts returns the facts of distro.Samples: one system for each set of package names.
+func SampleFacts() (all []Facts) {
+	for _, s := range distro.Samples() {
+		all = append(all, Facts{OS: s.OS, OSVersion: s.Version, Family: s.Family})
 	}
-	return "debian"
+	return all
 }
+
+// CADigest returns State.CA for a host that has this CA file.
+func CADigest(file string) string { return pki.CADigest(file) }
 
 // Lookup returns the interface and subnet that hold an address.
 func (f Facts) Lookup(ip netip.Addr) (Address, bool) {
@@ -171,17 +176,18 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		return value
 	}
 	facts := Facts{
-		OS: text("os"), OSVersion: text("os-version"), Family: family(text("os") + " " + text("os-like")),
+		OS: text("os"), OSVersion: text("os-version"),
+		Family: distro.Identify(strings.Fields(text("os") + " " + text("os-like"))...),
 		Arch:   strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(text("machine")),
-		Kernel: text("kernel"), BootID: text("boot-id"), CPUs: int(number("cpus")),
+		Kernel: text("kernel"), BootID: text("boot-id"), CPUs: int(number("cpus")), CPULacks: lines["cpu-lacks"],
 		MemoryBytes: int64(number("memory-kb")) << 10, FreeBytes: int64(number("free-kb")) << 10,
-		CgroupV1: has("cgroup-v1"), Systemd: has("systemd"), StubResolver: has("stub-resolver"), LocalResolver: has("local-resolver"),
-		StubSetAside: has("stub-set-aside"), Features: lines["feature"], AppArmor: has("apparmor"),
-		SELinuxLoaded: has("selinux-loaded"), SELinuxConfig: has("selinux-config"),
-		SELinux: has("selinux"), Firewalls: lines["firewall"], CloudInitHosts: has("cloud-init-hosts"), EtcdFolders: lines["etcd-data"],
-		Programs: lines["program"], Addresses: parseAddresses(lines["address"]), Listeners: parseListeners(lines["listener"]),
-		EtcdPodFolder: text("etcd-pod-folder"), EtcdPeerKey: has("etcd-peer-key"),
-		NoDefaultRoute: lines["no-default-route"], Routes: lines["route"], CPULacks: lines["cpu-lacks"],
+		CgroupV1: has("cgroup-v1"), Systemd: has("systemd"), Programs: lines["program"], Features: lines["feature"],
+		StubResolver: has("stub-resolver"), LocalResolver: has("local-resolver"), StubSetAside: has("stub-set-aside"),
+		SELinuxLoaded: has("selinux-loaded"), SELinuxConfig: has("selinux-config"), AppArmor: has("apparmor"),
+		Firewalls: lines["firewall"], CloudInitHosts: has("cloud-init-hosts"),
+		EtcdFolders: lines["etcd-data"], EtcdPodFolder: text("etcd-pod-folder"), EtcdPeerKey: has("etcd-peer-key"),
+		Addresses: parseAddresses(lines["address"]), Listeners: parseListeners(lines["listener"]),
+		NoDefaultRoute: lines["no-default-route"], Routes: lines["route"],
 		ClockAhead: time.UnixMilli(int64(number("time") * 1000)).Sub(asked.Add(took / 2)), ClockError: took / 2,
 		State: State{
 			Format: text("format"), Cluster: text("cluster"), Joining: text("joining"),
@@ -189,21 +195,9 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		},
 	}
 	if has("ca") {
-		facts.State.CA = CADigest(text("ca"))
+		facts.State.CA = pki.CADigest(text("ca"))
 	}
 	return facts, invalid
-}
-
-func family(ids string) Family {
-	for _, id := range strings.Fields(ids) {
-		switch id {
-		case "debian", "ubuntu":
-			return Debian
-		case "rhel", "centos", "fedora":
-			return RHEL
-		}
-	}
-	return ""
 }
 
 func parseAddresses(lines []string) []Address {

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Prints one "key value" line for each fact. $1 is the installer's state folder; $2, if not empty, is one that etcd is given for its data.
+# Prints a "key value" line for each fact. $1 is the installer's state folder; $2, if not empty, is etcd's data folder.
 state=$1 data=$2
 echo "time $(date +%s.%N)"
 (
@@ -20,11 +20,12 @@ sed -n 's/^MemTotal: *\([0-9]*\).*/memory-kb \1/p' /proc/meminfo
 df -Pk /var/lib | { read -r _ && read -r _ _ _ free _ && echo "free-kb $free"; }
 [ -f /sys/fs/cgroup/cgroup.controllers ] || echo cgroup-v1
 [ ! -d /run/systemd/system ] || echo systemd
-for program in apt-get dnf curl ip ss containerd crictl NetworkManager dhclient; do
+for program in curl ip ss containerd crictl NetworkManager dhclient; do
 	! command -v "$program" >/dev/null || echo "program $program"
 done
 ! command -v dnf >/dev/null || ! curl -q --version 2>/dev/null | grep -qw telnet || echo program curl-telnet
-! command -v ip >/dev/null || ip -o address show | while read -r _ device _ address _; do echo "address $device $address"; done
+! command -v ip >/dev/null || ip -o address show |
+	while read -r _ device _ address _; do echo "address $device $address"; done
 ! command -v ip >/dev/null || for family in 4 6; do
 	routes=$(ip -o "-$family" route show table all 2>/dev/null) || continue
 	printf '%s\n' "$routes" | grep -q '^default ' || {
@@ -32,17 +33,16 @@ done
 		printf '%s\n' "$routes" | sed -n 's/^\([0-9a-f.:/]*\) .*/route \1/p'
 	}
 done
-! command -v ss >/dev/null || ss -Hltnp | while read -r _ _ _ address _ process; do echo "listener $address $process"; done
+! command -v ss >/dev/null || ss -Hltnp |
+	while read -r _ _ _ address _ process; do echo "listener $address $process"; done
 if [ -f /run/systemd/resolve/resolv.conf ]; then
 	stub='^nameserver[[:space:]]*127\.0\.0\.5[34]'
 	! grep -qs "$stub" /etc/resolv.conf || echo stub-resolver
-	[ ! -e /etc/resolv.conf.installer-original ] || ! grep -q "$stub" /etc/resolv.conf.installer-original || echo stub-set-aside
+	[ ! -e /etc/resolv.conf.installer-original ] || ! grep -q "$stub" /etc/resolv.conf.installer-original ||
+		echo stub-set-aside
 fi
 ! grep -Eqs '^nameserver[[:space:]]+(127\.|::1[[:space:]]*$)' /etc/resolv.conf || echo local-resolver
-if [ -e /sys/fs/selinux/enforce ]; then
-	echo selinux-loaded
-	! grep -qsx 1 /sys/fs/selinux/enforce || echo selinux
-fi
+[ ! -e /sys/fs/selinux/enforce ] || echo selinux-loaded
 [ ! -f /etc/selinux/config ] || echo selinux-config
 [ ! -d /sys/kernel/security/apparmor ] || ! command -v apparmor_parser >/dev/null || echo apparmor
 ! systemctl is-active --quiet firewalld.service 2>/dev/null || echo firewall firewalld

@@ -74,10 +74,19 @@ func (h *Host) Run(ctx context.Context, cmd remote.Cmd) (string, error) {
 	return h.run(ctx, cmd)
 }
 
-// Do is Run for a command whose output does not matter.
-func (h *Host) Do(ctx context.Context, cmd remote.Cmd) error {
-	_, err := h.Run(ctx, cmd)
-	return err
+// Do runs commands whose output does not matter, in order, until one fails.
+func (h *Host) Do(ctx context.Context, cmds ...remote.Cmd) error {
+	for _, cmd := range cmds {
+		if _, err := h.Run(ctx, cmd); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Doing returns a function that calls Do.
+func (h *Host) Doing(cmds ...remote.Cmd) func(context.Context) error {
+	return func(ctx context.Context) error { return h.Do(ctx, cmds...) }
 }
 
 // Upload places a file on the host.
@@ -105,6 +114,11 @@ func (h *Host) ReadFile(ctx context.Context, path string) (string, error) {
 // Cat is a command that prints a file, or nothing if it does not exist.
 func Cat(path string) remote.Cmd {
 	return remote.Script("read", `[ ! -e "$1" ] || exec cat -- "$1"`, path)
+}
+
+// Exists is a command that prints something if a path exists.
+func Exists(path string) remote.Cmd {
+	return remote.Script("exists", `[ ! -e "$1" ] || echo yes`, path)
 }
 
 // Dial opens a TCP connection from the host.

@@ -114,11 +114,10 @@ func TestFactsOfWhatGetsInTheWay(t *testing.T) {
 	m := hosttest.New(t)
 	describe := func() string {
 		facts := gather(t, m)
-		return fmt.Sprint(facts.SELinux, facts.Firewalls, facts.CloudInitHosts)
+		return fmt.Sprint(facts.SELinuxLoaded, facts.Firewalls, facts.CloudInitHosts)
 	}
 	m.Fake("ufw", "")
 	m.Write("/etc/ufw/ufw.conf", "ENABLED=no\n")
-	m.Write("/sys/fs/selinux/enforce", "0")
 	hosttest.WantEqual(t, describe(), "false [] false")
 	m.Fake("systemctl", "")
 	m.Write("/etc/ufw/ufw.conf", "ENABLED=yes\n")

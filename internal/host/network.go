@@ -32,24 +32,27 @@ func (h *Host) IPTables() string {
 	return "iptables"
 }
 
-// SecondaryCandidates returns the addresses of the other IP family on the internal address's interface, without the VIPs.
+// SecondaryCandidates returns the addresses of the other IP family on the internal address's interface, VIPs aside.
 func (h *Host) SecondaryCandidates(inv *inventory.Cluster) []netip.Addr {
 	internal, _ := h.Facts.Lookup(h.InternalAddress)
 	var candidates []netip.Addr
 	for _, address := range h.Facts.Addresses {
 		ip := address.Prefix.Addr()
 		virtual := slices.ContainsFunc(inv.VIPs, func(vip inventory.VIP) bool { return vip.IP == ip })
-		if address.Interface == internal.Interface && ip.Is4() != h.InternalAddress.Is4() && ip.IsGlobalUnicast() && !virtual {
+		if address.Interface == internal.Interface && ip.Is4() != h.InternalAddress.Is4() &&
+			ip.IsGlobalUnicast() && !virtual {
 			candidates = append(candidates, ip)
 		}
 	}
 	return candidates
 }
 
-// ProxyVariables returns a proxy as an environment, in both spellings: apt reads only the lower case, and Go prefers the upper.
+// ProxyVariables returns a proxy as an environment, in both cases: apt reads only the lower, and Go prefers the upper.
 func ProxyVariables(proxy inventory.Proxy, direct []string) map[string]string {
 	variables := map[string]string{}
-	for name, value := range map[string]string{"http_proxy": proxy.HTTP.Reveal(), "https_proxy": proxy.HTTPS.Reveal(), "no_proxy": strings.Join(direct, ",")} {
+	for name, value := range map[string]string{
+		"http_proxy": proxy.HTTP.Reveal(), "https_proxy": proxy.HTTPS.Reveal(), "no_proxy": strings.Join(direct, ","),
+	} {
 		variables[name], variables[strings.ToUpper(name)] = value, value
 	}
 	return variables
@@ -58,7 +61,7 @@ func ProxyVariables(proxy inventory.Proxy, direct []string) map[string]string {
 // Outbound gives the inventory's proxy to a command that fetches from outside the cluster.
 func (h *Host) Outbound(cmd remote.Cmd) remote.Cmd { return withDefaults(cmd, h.proxy) }
 
-// direct hides the login's own proxy variables from any other command, since kubeadm would copy them into the static Pods.
+// direct hides the login's own proxy variables from any other command, or kubeadm would copy them into static Pods.
 func (h *Host) direct(cmd remote.Cmd) remote.Cmd {
 	if h.proxy == nil {
 		return cmd

@@ -66,14 +66,21 @@ func (h *Host) Probe(cmd remote.Cmd) *Probe {
 
 // Read returns the probe's output.
 func (p *Probe) Read(ctx context.Context) (string, error) {
-	output, err := p.fetchedAhead(ctx)
-	switch {
-	case err != nil:
-		return "", err
-	case output != nil:
-		return *output, nil
-	default:
-		return p.host.Query(ctx, p.cmd)
+	outputs, err := p.host.ReadAll(ctx, p)
+	return strings.Join(outputs, ""), err
+}
+
+// Prints reports whether the probe has any output.
+func (p *Probe) Prints(ctx context.Context) (bool, error) {
+	output, err := p.Read(ctx)
+	return output != "", err
+}
+
+// Is returns a function that tests the probe's output.
+func (p *Probe) Is(test func(output string) bool) func(context.Context) (bool, error) {
+	return func(ctx context.Context) (bool, error) {
+		output, err := p.Read(ctx)
+		return err == nil && test(output), err
 	}
 }
 
@@ -130,7 +137,8 @@ func (h *Host) fetch(ctx context.Context, probes []*Probe) error {
 	marker := rand.Text()
 	var script strings.Builder
 	for _, probe := range probes {
-		fmt.Fprintf(&script, "%s </dev/null 2>/dev/null; printf '%s%%d%s' $?\n", shellescape.QuoteCommand(probe.cmd.Args), marker, marker)
+		fmt.Fprintf(&script, "%s </dev/null 2>/dev/null; printf '%s%%d%s' $?\n",
+			shellescape.QuoteCommand(probe.cmd.Args), marker, marker)
 	}
 	output, err := h.Query(ctx, remote.Cmd{Args: []string{"sh", "-s"}, Name: "probes", Stdin: []byte(script.String())})
 	if err != nil {

@@ -4,6 +4,7 @@ package inventory
 import (
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"installer/internal/catalog"
@@ -78,7 +79,7 @@ type Node struct {
 	Name             string            `json:"name"`
 	Address          string            `json:"address"`
 	InternalAddress  netip.Addr        `json:"internal_address"`
-	SecondaryAddress netip.Addr        `json:"secondary_address"` // of the other IP family; on a host.Host, also one that was found there
+	SecondaryAddress netip.Addr        `json:"secondary_address"` // of the other IP family; a host.Host may have found it
 	ConnectTo        string            `json:"connect_to"`        // always set
 	Gateway          string            `json:"gateway"`
 	Roles            []Role            `json:"roles"`
@@ -161,7 +162,7 @@ type Services struct {
 	Kubeadm        map[string]any     `json:"kubeadm"`
 	Kubelet        map[string]any     `json:"kubeadm_kubelet"`
 	KubeProxy      map[string]any     `json:"kubeadm_kube-proxy"`
-	KubeadmPatches map[string][]Patch `json:"kubeadm_patches"` // by apiServer, etcd, controllerManager, scheduler or kubelet
+	KubeadmPatches map[string][]Patch `json:"kubeadm_patches"` // by component, such as apiServer or kubelet
 	KubeadmFlags   KubeadmFlags       `json:"kubeadm_flags"`
 	CRI            CRI                `json:"cri"`
 	LoadBalancer   LoadBalancer       `json:"loadbalancer"`
@@ -171,3 +172,19 @@ type Services struct {
 
 // NamesVersion reports whether the file has a kubernetesVersion.
 func (c *Cluster) NamesVersion() bool { return c.SetByUser["services.kubeadm.kubernetesVersion"] }
+
+// Lacks reports whether one of the sections, or a value in one, is left out. The user has not removed such a value.
+func (c *Cluster) Lacks(sections ...string) bool {
+	within := func(inner, outer string) bool {
+		rest, found := strings.CutPrefix(inner, outer)
+		return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
+	}
+	for _, path := range c.LeftOut {
+		for _, section := range sections {
+			if within(path, section) || within(section, path) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"installer/internal/overlay"
 )
 
 // Extras holds the top-level keys with the user's own files and commands.
@@ -41,7 +43,8 @@ func (f File) Private() bool { return f.Permissions&0o004 == 0 }
 // IsWindowsScript reports whether content, or its start, is a script whose lines end in CRLF.
 func (f File) IsWindowsScript(content string) bool {
 	line, _, _ := strings.Cut(content, "\n")
-	return strings.HasSuffix(line, "\r") && (strings.HasPrefix(strings.TrimPrefix(line, "\ufeff"), "#!") || strings.HasSuffix(f.Path, ".sh"))
+	script := strings.HasPrefix(strings.TrimPrefix(line, "\ufeff"), "#!") || strings.HasSuffix(f.Path, ".sh")
+	return script && strings.HasSuffix(line, "\r")
 }
 
 // Hooks are shell commands around a node's kubeadm init, join or upgrade.
@@ -65,24 +68,15 @@ type ExternalEtcd struct {
 
 // ExternalEtcd returns nil if etcd runs on the control planes.
 func (c *Cluster) ExternalEtcd() *ExternalEtcd {
-	etcd, _ := c.Services.Kubeadm["etcd"].(map[string]any)
-	fields, found := etcd["external"].(map[string]any)
-	if !found {
+	fields := overlay.Get[overlay.Document](c.Services.Kubeadm, "etcd", "external")
+	if fields == nil {
 		return nil
 	}
-	external := &ExternalEtcd{}
-	external.CAFile, _ = fields["caFile"].(string)
-	external.CertFile, _ = fields["certFile"].(string)
-	external.KeyFile, _ = fields["keyFile"].(string)
-	endpoints, _ := fields["endpoints"].([]any)
-	for _, endpoint := range endpoints {
-		external.Endpoints = append(external.Endpoints, fmt.Sprint(endpoint))
+	file := func(key string) string { return overlay.Get[string](fields, key) }
+	return &ExternalEtcd{
+		Endpoints: texts(fields["endpoints"]), HTTPEndpoints: texts(fields["httpEndpoints"]),
+		CAFile: file("caFile"), CertFile: file("certFile"), KeyFile: file("keyFile"),
 	}
-	endpoints, _ = fields["httpEndpoints"].([]any)
-	for _, endpoint := range endpoints {
-		external.HTTPEndpoints = append(external.HTTPEndpoints, fmt.Sprint(endpoint))
-	}
-	return external
 }
 
 // Paths returns those of the files that are set.

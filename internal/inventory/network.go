@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"installer/internal/overlay"
 )
 
 // Subnets reads podSubnet or serviceSubnet: one subnet, or one of each IP family with a comma between them.
@@ -19,9 +21,7 @@ func Subnets(text string) []netip.Prefix {
 }
 
 func (c *Cluster) networking(key string) string {
-	networking, _ := c.Services.Kubeadm["networking"].(map[string]any)
-	text, _ := networking[key].(string)
-	return text
+	return overlay.Get[string](c.Services.Kubeadm, "networking", key)
 }
 
 // PodSubnets returns the pods' subnets, the one of the internal addresses' family first.
@@ -33,8 +33,8 @@ func (c *Cluster) ServiceSubnets() []netip.Prefix { return Subnets(c.networking(
 // DualStack reports whether pods get an address of each IP family.
 func (c *Cluster) DualStack() bool { return len(c.PodSubnets()) > 1 }
 
-// mostListed is the most nodes that a no-proxy list names one by one. Linux limits a variable to 128 KiB.
-const mostListed = 300
+// maxListed is the most nodes that a no-proxy list names one by one. Linux limits a variable to 128 KiB.
+const maxListed = 300
 
 // NoProxy returns what hosts reach without the proxy, but for the nodes: the user's entries, then the cluster's own.
 func (c *Cluster) NoProxy() []string {
@@ -42,7 +42,8 @@ func (c *Cluster) NoProxy() []string {
 	for _, item := range c.Proxy.NoProxy {
 		entries = append(entries, strings.FieldsFunc(item, func(r rune) bool { return r == ',' || r == ' ' })...)
 	}
-	entries = append(entries, "localhost", "127.0.0.1", "::1", c.Name, "."+c.Name, ".svc", "."+cmp.Or(c.networking("dnsDomain"), "cluster.local"))
+	entries = append(entries, "localhost", "127.0.0.1", "::1", c.Name, "."+c.Name, ".svc",
+		"."+cmp.Or(c.networking("dnsDomain"), "cluster.local"))
 	if c.ControlPlain.Internal.IsValid() {
 		entries = append(entries, c.ControlPlain.Internal.String())
 	}
@@ -61,7 +62,7 @@ func (c *Cluster) NoProxyWithNodes() []string {
 	for _, node := range c.Nodes {
 		for _, address := range node.Addresses() {
 			switch {
-			case len(c.Nodes) <= mostListed:
+			case len(c.Nodes) <= maxListed:
 				entries = append(entries, address.String(), node.Name)
 			case address.Is4():
 				entries = append(entries, netip.PrefixFrom(address, 24).Masked().String())
@@ -84,7 +85,8 @@ func distinct(entries []string) []string {
 
 // Addresses returns the node's internal address and, if it has one, its secondary address.
 func (n Node) Addresses() []netip.Addr {
-	return slices.DeleteFunc([]netip.Addr{n.InternalAddress, n.SecondaryAddress}, func(address netip.Addr) bool { return !address.IsValid() })
+	both := []netip.Addr{n.InternalAddress, n.SecondaryAddress}
+	return slices.DeleteFunc(both, func(address netip.Addr) bool { return !address.IsValid() })
 }
 
 // AddressLike returns the node's address of the same IP family as another, or the zero address.

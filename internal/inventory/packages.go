@@ -3,6 +3,8 @@ package inventory
 import (
 	"fmt"
 	"strings"
+
+	"installer/internal/distro"
 )
 
 // Packages says what the hosts' package managers install, and from where.
@@ -40,7 +42,10 @@ type Association struct {
 
 // Association returns a program's association on a release, such as rhel9, with its defaults.
 func (p Packages) Association(release, program string) Association {
-	a := usualAssociation(strings.HasPrefix(release, "rhel"), program)
+	a := defaultAssociation(program)
+	if name, differs := distro.OfRelease(release).PackageNames[program]; differs {
+		a.Packages = []string{name}
+	}
 	ofRelease, _ := p.Associations[release].(map[string]any)
 	for _, section := range []map[string]any{p.Associations, ofRelease} {
 		entry, _ := section[program].(map[string]any)
@@ -50,7 +55,9 @@ func (p Packages) Association(release, program string) Association {
 		if cache, set := entry["cache_versions"].(bool); set {
 			a.CacheVersions = cache
 		}
-		for key, field := range map[string]*string{"executable_name": &a.Executable, "service_name": &a.Service, "config_location": &a.Config} {
+		for key, field := range map[string]*string{
+			"executable_name": &a.Executable, "service_name": &a.Service, "config_location": &a.Config,
+		} {
 			if text, set := entry[key].(string); set {
 				*field = text
 			}
@@ -61,7 +68,7 @@ func (p Packages) Association(release, program string) Association {
 	return a
 }
 
-func usualAssociation(rhel bool, program string) Association {
+func defaultAssociation(program string) Association {
 	a := Association{Packages: []string{program}, Executable: program, Service: program, CacheVersions: true}
 	switch program {
 	case "containerd":
@@ -72,14 +79,7 @@ func usualAssociation(rhel bool, program string) Association {
 		a.Config = "/etc/keepalived/keepalived.conf"
 	case "audit":
 		a.Executable, a.Service, a.Config = "auditctl", "auditd", "/etc/audit/rules.d/installer.rules"
-		if !rhel {
-			a.Packages = []string{"auditd"}
-		}
-	case "conntrack":
-		if rhel {
-			a.Packages = []string{"conntrack-tools"}
-		}
-	case "iptables":
+	case "conntrack", "iptables":
 	case "semanage":
 		a.Packages, a.CacheVersions = []string{"policycoreutils-python-utils"}, false
 	default:

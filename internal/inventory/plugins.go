@@ -37,7 +37,7 @@ type Plugins struct {
 	Scope map[string]any `json:"-"`
 }
 
-// NeedReferenceCNI reports whether the pod network calls the bridge or portmap plugin and their kin without bringing them.
+// NeedReferenceCNI reports whether the pod network calls reference plugins, such as portmap, without bringing them.
 func (p Plugins) NeedReferenceCNI() bool {
 	return p.Routed.Install || p.Flannel.Install || p.Cilium.Install
 }

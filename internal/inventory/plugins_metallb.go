@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"errors"
+	"fmt"
 	"net/netip"
 	"strings"
 )
@@ -21,7 +22,7 @@ type AddressRange struct{ First, Last netip.Addr }
 func ParseAddressRange(text string) (AddressRange, error) {
 	if subnet, err := netip.ParsePrefix(text); err == nil && !subnet.Addr().Is4In6() {
 		if subnet != subnet.Masked() {
-			return AddressRange{}, errors.New("this subnet starts at " + subnet.Masked().Addr().String() + "; write that, or a range")
+			return AddressRange{}, fmt.Errorf("this subnet starts at %s; write that, or a range", subnet.Masked().Addr())
 		}
 		return RangeOf(subnet), nil
 	}

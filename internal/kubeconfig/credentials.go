@@ -41,5 +41,6 @@ func (c Credentials) AdminConf() []byte {
 current-context: x
 contexts: [{name: x, context: {cluster: x, user: x}}]
 clusters: [{name: x, cluster: {certificate-authority-data: %q}}]
-users: [{name: x, user: {client-certificate-data: %q, client-key-data: %q}}]`, encode(c.CA), encode(c.Certificate), encode(c.Key))
+users: [{name: x, user: {client-certificate-data: %q, client-key-data: %q}}]`,
+		encode(c.CA), encode(c.Certificate), encode(c.Key))
 }

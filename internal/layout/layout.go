@@ -29,6 +29,10 @@ const (
 	State = "/var/lib/installer"
 	// Staged holds an upgrade's programs until their turn.
 	Staged = State + "/staged"
+	// Owned has, for each set of files, the list of those that are ours to remove.
+	Owned = State + "/owned"
+	// Previous has a folder for each unfinished change, with the files as they were before it.
+	Previous = State + "/previous"
 	// SetAside holds what a restore has replaced. It is outside State, so that nothing of ours ever deletes it.
 	SetAside = "/var/lib/installer-set-aside"
 )

@@ -33,7 +33,7 @@ func EtcdAfter(running, next string, hop catalog.Version) (string, error) {
 	return next, nil
 }
 
-// etcdPath follows etcd through the hops by the catalog. Its verdict is sure unless it rests on a patch that the catalog does not list.
+// etcdPath follows etcd through the hops by the catalog. It is not sure if a patch is one that the catalog lacks.
 func etcdPath(running string, hops []*inventory.Cluster) (sure bool, err error) {
 	sure = true
 	for _, hop := range hops {

@@ -11,23 +11,22 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/component/system"
+	"installer/internal/distro"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 )
 
 const (
-	supportedSystems = "Debian 12 or 13, Ubuntu 22.04 or later, or RHEL, Rocky or AlmaLinux 8 to 10"
-
 	// kubeadm's own limits for a control plane.
-	leastCPUs      = 2
-	leastMemoryMiB = 1700
+	minCPUs      = 2
+	minMemoryMiB = 1700
 
-	leastFreeGiB   = 2
+	minFreeGiB     = 2
 	advisedFreeGiB = 5
 
 	nftablesKernel = "5.13"
-	hostsAtOnce    = 32
+	parallelHosts  = 32
 )
 
 // Hosts checks that the hosts, whose facts have been gathered, can take their roles. It changes nothing,
@@ -65,7 +64,7 @@ func Hosts(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Repo
 func perHost(hosts []*host.Host, check func(r *Report, h *host.Host)) (report Report) {
 	reports := make([]Report, len(hosts))
 	var group errgroup.Group
-	group.SetLimit(hostsAtOnce)
+	group.SetLimit(parallelHosts)
 	for i, h := range hosts {
 		group.Go(func() error {
 			check(&reports[i], h)
@@ -89,9 +88,10 @@ func checkSystem(r *Report, h *host.Host) {
 	name := strings.TrimSpace(facts.OS + " " + facts.OSVersion)
 	switch {
 	case facts.Family == "":
-		r.Problem(h.Name, fmt.Sprintf("the system %q is not supported", name), "use "+supportedSystems)
-	case !knownRelease(facts.OS, facts.OSVersion):
-		r.Warning(h.Name, fmt.Sprintf("the release %q is not one that the installer knows; it is treated as %s", name, facts.Family), "use "+supportedSystems)
+		r.Problem(h.Name, fmt.Sprintf("the system %q is not supported", name), "use "+distro.Supported())
+	case !facts.System().Known:
+		r.Warning(h.Name, fmt.Sprintf("the release %q is not one that the installer knows; it is treated as %s",
+			name, facts.Family), "use "+distro.Supported())
 	}
 	if !facts.Systemd {
 		r.Problem(h.Name, "systemd is not running", "use a host that boots with systemd")
@@ -101,7 +101,7 @@ func checkSystem(r *Report, h *host.Host) {
 	}
 }
 
-// checkResolver finds a local cache such as dnsmasq. Unlike systemd-resolved, it has no file of the real servers to give the kubelet.
+// checkResolver finds a local cache such as dnsmasq, which has no file of the real servers to give the kubelet.
 func checkResolver(r *Report, inv *inventory.Cluster, h *host.Host) {
 	chosen := len(inv.Services.Resolver.Nameservers) > 0 || inv.KubeletSetting(h.Node, "resolvConf") != ""
 	if h.Facts.LocalResolver && !h.Facts.StubResolver && !h.Facts.State.Member() && !chosen {
@@ -122,7 +122,8 @@ func checkSystemKeys(r *Report, inv *inventory.Cluster, hosts []*host.Host) {
 	for _, h := range hosts {
 		if family != "" && h.Facts.Family != family {
 			r.add(!some(func(f host.Facts) bool { return f.Family == family }), h.Name,
-				fmt.Sprintf("services.packages.package_manager.repositories is written for the %s family, so it is not used on %s", family, h.Facts.OS),
+				fmt.Sprintf("services.packages.package_manager.repositories is written for the %s family, "+
+					"so it is not used on %s", family, h.Facts.OS),
 				"apt takes a list of lines, and dnf a map of repositories")
 		}
 	}
@@ -134,40 +135,29 @@ func checkSystemKeys(r *Report, inv *inventory.Cluster, hosts []*host.Host) {
 	}
 }
 
-func knownRelease(id, release string) bool {
-	var major int
-	_, _ = fmt.Sscanf(release, "%d", &major) // a rolling release has no number, and is unknown
-	switch id {
-	case "debian":
-		return major == 12 || major == 13
-	case "ubuntu":
-		return major >= 22
-	case "rhel", "rocky", "almalinux":
-		return major >= 8 && major <= 10
-	}
-	return false
-}
-
 func checkCapacity(r *Report, inv *inventory.Cluster, h *host.Host) {
 	facts, joining := h.Facts, !h.Facts.State.Member()
 	if joining && h.Is(inventory.ControlPlane) {
 		const fix = "use a larger host, or add %s to services.kubeadm_flags.ignorePreflightErrors"
-		if facts.CPUs < leastCPUs && !ignores(inv, "NumCPU") {
-			r.Problem(h.Name, fmt.Sprintf("a control plane needs %d CPUs, and this has %d", leastCPUs, facts.CPUs), fmt.Sprintf(fix, "NumCPU"))
+		if facts.CPUs < minCPUs && !ignores(inv, "NumCPU") {
+			r.Problem(h.Name, fmt.Sprintf("a control plane needs %d CPUs, and this has %d", minCPUs, facts.CPUs),
+				fmt.Sprintf(fix, "NumCPU"))
 		}
-		if memory := facts.MemoryBytes >> 20; memory < leastMemoryMiB && !ignores(inv, "Mem") {
-			r.Problem(h.Name, fmt.Sprintf("a control plane needs %d MiB of memory, and this has %d", leastMemoryMiB, memory), fmt.Sprintf(fix, "Mem"))
+		if memory := facts.MemoryBytes >> 20; memory < minMemoryMiB && !ignores(inv, "Mem") {
+			r.Problem(h.Name, fmt.Sprintf("a control plane needs %d MiB of memory, and this has %d", minMemoryMiB, memory),
+				fmt.Sprintf(fix, "Mem"))
 		}
 	}
 	if facts.FreeBytes < advisedFreeGiB<<30 {
-		r.add(joining && facts.FreeBytes < leastFreeGiB<<30, h.Name,
+		r.add(joining && facts.FreeBytes < minFreeGiB<<30, h.Name,
 			fmt.Sprintf("only %.1f GiB is free under /var/lib", float64(facts.FreeBytes)/(1<<30)),
-			fmt.Sprintf("make room: images and data need %d GiB, and %d or more is advised", leastFreeGiB, advisedFreeGiB))
+			fmt.Sprintf("make room: images and data need %d GiB, and %d or more is advised", minFreeGiB, advisedFreeGiB))
 	}
 }
 
 func checkKernel(r *Report, inv *inventory.Cluster, h *host.Host) {
-	if h.Facts.CgroupV1 && catalog.Of(inv.Version.Minor).RefusesCgroupV1 && inv.KubeletSetting(h.Node, "failCgroupV1") != "false" {
+	refusesV1 := catalog.Of(inv.Version.Minor).RefusesCgroupV1 && inv.KubeletSetting(h.Node, "failCgroupV1") != "false"
+	if h.Facts.CgroupV1 && refusesV1 {
 		r.Problem(h.Name, fmt.Sprintf("the host uses cgroup v1, which Kubernetes %s refuses", inv.Version.Minor),
 			"boot with systemd.unified_cgroup_hierarchy=1, or set failCgroupV1: false in services.kubeadm_kubelet, "+
 				"or for this node in services.kubeadm_patches.kubelet")
@@ -175,11 +165,11 @@ func checkKernel(r *Report, inv *inventory.Cluster, h *host.Host) {
 	if message, fix := refusedKernel(inv, h); message != "" && !h.Facts.State.Member() {
 		r.Problem(h.Name, message, fix)
 	}
-	if inv.Services.KubeProxy["mode"] == "nftables" && !kubeadmconfig.SkipsAddon(inv, "kube-proxy") {
-		if older(h.Facts.Kernel, nftablesKernel) {
-			r.Problem(h.Name, fmt.Sprintf("kube-proxy's nftables mode needs Linux %s, and this is %s", nftablesKernel, h.Facts.Kernel),
-				"upgrade the kernel, or set services.kubeadm_kube-proxy.mode to iptables")
-		}
+	nftables := inv.Services.KubeProxy["mode"] == "nftables" && !kubeadmconfig.SkipsAddon(inv, "kube-proxy")
+	if nftables && older(h.Facts.Kernel, nftablesKernel) {
+		r.Problem(h.Name,
+			fmt.Sprintf("kube-proxy's nftables mode needs Linux %s, and this is %s", nftablesKernel, h.Facts.Kernel),
+			"upgrade the kernel, or set services.kubeadm_kube-proxy.mode to iptables")
 	}
 }
 
@@ -195,16 +185,9 @@ func refusedKernel(inv *inventory.Cluster, h *host.Host) (message, fix string) {
 
 // ignores reports whether kubeadm is told to overlook one of its own checks.
 func ignores(inv *inventory.Cluster, check string) bool {
-	return slices.ContainsFunc(strings.Split(inv.Services.KubeadmFlags.IgnorePreflightErrors, ","), func(name string) bool {
+	names := strings.Split(inv.Services.KubeadmFlags.IgnorePreflightErrors, ",")
+	return slices.ContainsFunc(names, func(name string) bool {
 		name = strings.TrimSpace(name)
 		return strings.EqualFold(name, check) || strings.EqualFold(name, "all")
 	})
-}
-
-// table returns the map under a path of keys, or nil.
-func table(root map[string]any, keys ...string) map[string]any {
-	for _, key := range keys {
-		root, _ = root[key].(map[string]any)
-	}
-	return root
 }

@@ -22,22 +22,22 @@ import (
 //go:embed hosts_mirrors.sh
 var mirrorsScript string
 
-// questionnaire gathers questions for one run of mirrorsScript, and the judgements that wait for its answers.
-type questionnaire struct {
-	questions  []string
-	answers    map[int]string
-	judgements []func()
+// mirrorChecks gathers questions for one run of mirrorsScript, and the judgements that wait for its answers.
+type mirrorChecks struct {
+	questions []string
+	answers   map[int]string
+	handlers  []func()
 }
 
 // ask returns a function that gives the answer once there is one.
-func (q *questionnaire) ask(kind, value string) func() string {
+func (q *mirrorChecks) ask(kind, value string) func() string {
 	number := len(q.questions)
 	q.questions = append(q.questions, kind+" "+strings.ReplaceAll(value, "\n", " ")+"\n")
 	return func() string { return q.answers[number] }
 }
 
 // fetch asks for a URL, and gives its HTTP status or else why there was none.
-func (q *questionnaire) fetch(kind string, address *url.URL) func() (status int, reason string) {
+func (q *mirrorChecks) fetch(kind string, address *url.URL) func() (status int, reason string) {
 	answer := q.ask(kind, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(address.String()))
 	return func() (int, string) {
 		code, reason, _ := strings.Cut(answer(), " ")
@@ -46,9 +46,9 @@ func (q *questionnaire) fetch(kind string, address *url.URL) func() (status int,
 	}
 }
 
-func (q *questionnaire) then(judge func()) { q.judgements = append(q.judgements, judge) }
+func (q *mirrorChecks) then(handler func()) { q.handlers = append(q.handlers, handler) }
 
-func (q *questionnaire) run(ctx context.Context, h *host.Host) error {
+func (q *mirrorChecks) run(ctx context.Context, h *host.Host) error {
 	if len(q.questions) == 0 {
 		return nil
 	}
@@ -65,8 +65,8 @@ func (q *questionnaire) run(ctx context.Context, h *host.Host) error {
 			q.answers[number] = answer
 		}
 	}
-	for _, judge := range q.judgements {
-		judge()
+	for _, handler := range q.handlers {
+		handler()
 	}
 	return nil
 }
@@ -76,7 +76,7 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 	if state := h.Facts.State; h.Bundle != nil || state.Member() || !h.InKubernetes() && state.Format != "" {
 		return
 	}
-	var q questionnaire
+	var q mirrorChecks
 	askThirdparties(&q, r, inv, h)
 	if repository, _ := inv.Services.Kubeadm["imageRepository"].(string); h.InKubernetes() && repository != "" {
 		askRegistry(&q, inv, registryOf(repository+"/pause"), func(failure string) {
@@ -85,11 +85,12 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 	}
 	if !h.Facts.Has("curl") {
 		if len(q.questions) > 0 {
-			r.Warning(h.Name, "downloads and the image registry were not checked, because curl is not installed yet", "the run installs curl; to have them checked first, install it yourself")
+			r.Warning(h.Name, "downloads and the image registry were not checked, because curl is not installed yet",
+				"the run installs curl; to have them checked first, install it yourself")
 		}
-		q = questionnaire{}
+		q = mirrorChecks{}
 	}
-	if h.Facts.Family == host.Debian {
+	if h.Facts.System().AptLists {
 		askPackages(&q, r, inv, h)
 	}
 	if err := q.run(ctx, h); err != nil {
@@ -97,7 +98,7 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 	}
 }
 
-func askThirdparties(q *questionnaire, r *Report, inv *inventory.Cluster, h *host.Host) {
+func askThirdparties(q *mirrorChecks, r *Report, inv *inventory.Cluster, h *host.Host) {
 	for _, destination := range slices.Sorted(maps.Keys(inv.Services.Thirdparties)) {
 		file := inv.Services.Thirdparties[destination]
 		source := strings.ReplaceAll(file.Source, "${arch}", h.Facts.Arch)
@@ -117,14 +118,18 @@ func askThirdparties(q *questionnaire, r *Report, inv *inventory.Cluster, h *hos
 			fatal := !pinned || present() == ""
 			const fix = "check the version, and the mirror in downloads.kubernetes or services.thirdparties"
 			switch status, reason := content(); {
-			case lacksAuthorities(reason), strings.HasPrefix(reason, "curl: (60)") && len(inv.TrustedCAs) > 0: // the run installs them
+			case lacksAuthorities(reason), strings.HasPrefix(reason, "curl: (60)") && len(inv.TrustedCAs) > 0:
+				// The run installs the CAs.
 			case status == 0:
-				r.add(fatal, h.Name, fmt.Sprintf("cannot reach %s://%s: %s", address.Scheme, address.Host, withoutTiming(reason)), "open the way to it, or name a mirror in downloads.kubernetes or services.thirdparties")
+				r.add(fatal, h.Name,
+					fmt.Sprintf("cannot reach %s://%s: %s", address.Scheme, address.Host, withoutTiming(reason)),
+					"open the way to it, or name a mirror in downloads.kubernetes or services.thirdparties")
 			case status/100 != 2:
 				r.add(fatal, h.Name, fmt.Sprintf("%s answers HTTP %d", shown(address), status), fix)
 			default:
 				if status, _ := checksum(); status/100 != 2 {
-					r.Problem(h.Name, fmt.Sprintf("there is no checksum at %s.sha256", shown(address)), "put one there, or give sha256 for "+destination+" in services.thirdparties")
+					r.Problem(h.Name, fmt.Sprintf("there is no checksum at %s.sha256", shown(address)),
+						"put one there, or give sha256 for "+destination+" in services.thirdparties")
 				}
 			}
 		})
@@ -136,7 +141,7 @@ func registryOf(image string) string {
 	return registry
 }
 
-func askRegistry(q *questionnaire, inv *inventory.Cluster, registry string, failed func(failure string)) {
+func askRegistry(q *mirrorChecks, inv *inventory.Cluster, registry string, failed func(failure string)) {
 	var tried []string
 	var answers []func() (int, string)
 	for _, endpoint := range containerd.Endpoints(inv.Services.CRI, registry) {
@@ -159,7 +164,7 @@ func askRegistry(q *questionnaire, inv *inventory.Cluster, registry string, fail
 }
 
 // askPackages can only warn: the lists may be stale, and the run refreshes them.
-func askPackages(q *questionnaire, r *Report, inv *inventory.Cluster, h *host.Host) {
+func askPackages(q *mirrorChecks, r *Report, inv *inventory.Cluster, h *host.Host) {
 	var packages []string
 	if h.Is(inventory.Balancer) {
 		packages = balancer.Packages(h, inv)
@@ -171,7 +176,8 @@ func askPackages(q *questionnaire, r *Report, inv *inventory.Cluster, h *host.Ho
 		answer := q.ask("package", name)
 		q.then(func() {
 			if answer() == "missing" {
-				r.Warning(h.Name, fmt.Sprintf("the package %s is neither installed nor in apt's lists", name), "add a repository that has it")
+				r.Warning(h.Name, fmt.Sprintf("the package %s is neither installed nor in apt's lists", name),
+					"add a repository that has it")
 			}
 		})
 	}
@@ -183,7 +189,7 @@ func unreachable(ctx context.Context, h *host.Host, urls ...string) (map[string]
 	if h.Bundle != nil {
 		return failures, nil
 	}
-	var q questionnaire
+	var q mirrorChecks
 	for _, text := range urls {
 		address, ok := webAddress(strings.ReplaceAll(text, "${arch}", h.Facts.Arch))
 		if !ok {

@@ -13,6 +13,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
 )
 
 const (
@@ -24,7 +25,8 @@ const (
 
 func checkAddresses(r *Report, inv *inventory.Cluster, h *host.Host) {
 	if !h.Facts.Has("ip") {
-		r.Problem(h.Name, "the ip command is missing, so the host's addresses cannot be read", "install iproute2 (iproute on RHEL)")
+		r.Problem(h.Name, "the ip command is missing, so the host's addresses cannot be read",
+			"install iproute2 (iproute on RHEL)")
 		return
 	}
 	if _, found := h.Facts.Lookup(h.InternalAddress); !found {
@@ -53,23 +55,30 @@ func checkSecondaryAddress(r *Report, inv *inventory.Cluster, h *host.Host) {
 	_, found := h.Facts.Lookup(h.SecondaryAddress)
 	switch candidates := h.SecondaryCandidates(inv); {
 	case h.SecondaryAddress.IsValid() && !found:
-		r.Problem(h.Name, fmt.Sprintf("secondary_address %s is on none of the host's interfaces", h.SecondaryAddress), "set it to an address that the host has")
+		r.Problem(h.Name, fmt.Sprintf("secondary_address %s is on none of the host's interfaces", h.SecondaryAddress),
+			"set it to an address that the host has")
 	case h.SecondaryAddress.IsValid() || !h.InKubernetes() || !inv.DualStack():
 	case len(candidates) > 1:
-		r.Problem(h.Name, fmt.Sprintf("podSubnet has two IP families, and the host has several addresses of the second: %v", candidates), "choose one that does not change as the node's secondary_address")
+		r.Problem(h.Name, fmt.Sprintf("podSubnet has two IP families, "+
+			"and the host has several addresses of the second: %v", candidates),
+			"choose one that does not change as the node's secondary_address")
 	default:
-		r.Problem(h.Name, "podSubnet has two IP families, and the interface of internal_address has no address of the second", "give the interface one, or name one on another interface as the node's secondary_address")
+		r.Problem(h.Name,
+			"podSubnet has two IP families, and the interface of internal_address has no address of the second",
+			"give the interface one, or name one on another interface as the node's secondary_address")
 	}
 }
 
-// checkServiceRoute exists because the kernel looks for a route before kube-proxy's rules rewrite the address. IPVS makes the address local.
+// checkServiceRoute is needed since the kernel looks for a route before kube-proxy rewrites the address, IPVS aside.
 func checkServiceRoute(r *Report, inv *inventory.Cluster, h *host.Host) {
 	subnets := inv.ServiceSubnets()
-	if len(subnets) == 0 || h.Facts.State.Member() || inv.Services.KubeProxy["mode"] == "ipvs" || kubeadmconfig.SkipsAddon(inv, "kube-proxy") {
+	needsRoute := inv.Services.KubeProxy["mode"] != "ipvs" && !kubeadmconfig.SkipsAddon(inv, "kube-proxy")
+	if len(subnets) == 0 || h.Facts.State.Member() || !needsRoute {
 		return
 	}
 	if api := subnets[0].Addr().Next(); !h.Facts.HasRoute(api) {
-		r.Warning(h.Name, fmt.Sprintf("there is no default route and none to serviceSubnet, so pods on the host's network, such as Calico's and flannel's, cannot reach the API at %s", api),
+		r.Warning(h.Name, fmt.Sprintf("there is no default route and none to serviceSubnet, "+
+			"so pods on the host's network, such as Calico's and flannel's, cannot reach the API at %s", api),
 			fmt.Sprintf("add a lasting route to %s on the interface of internal_address; it needs no gateway", subnets[0]))
 	}
 }
@@ -90,22 +99,24 @@ func portsOf(inv *inventory.Cluster, node inventory.Node) []port {
 		}
 	}
 	if node.InKubernetes() {
-		ports = append(ports, port{cmp.Or(inventory.Setting(services.Kubelet, services.KubeadmPatches["kubelet"], node, "port"), "10250"), "kubelet"})
+		ports = append(ports, port{cmp.Or(inv.KubeletSetting(node, "port"), "10250"), "kubelet"})
 	}
 	if node.Is(inventory.ControlPlane) {
 		secure := func(component, usual string) string {
-			return cmp.Or(inventory.Setting(table(services.Kubeadm, component, "extraArgs"), services.KubeadmPatches[component], node, "secure-port"), usual)
+			flags := overlay.Get[overlay.Document](services.Kubeadm, component, "extraArgs")
+			return cmp.Or(inventory.Setting(flags, services.KubeadmPatches[component], node, "secure-port"), usual)
 		}
 		ports = append(ports, port{secure("apiServer", "6443"), "kube-apiserver"},
-			port{secure("controllerManager", "10257"), "kube-controller-manager"}, port{secure("scheduler", "10259"), "kube-scheduler"})
-		if table(services.Kubeadm, "etcd", "external") == nil {
+			port{secure("controllerManager", "10257"), "kube-controller-manager"},
+			port{secure("scheduler", "10259"), "kube-scheduler"})
+		if inv.ExternalEtcd() == nil {
 			ports = append(ports, port{"2379", "etcd"}, port{"2380", "etcd"})
 		}
 	}
 	return ports
 }
 
-// checkPorts takes a program's name as a sign that it is ours only on a host that we have claimed, or in a cluster that exists.
+// checkPorts takes a listener for ours by its name only on a host that we have claimed, or in a cluster that exists.
 func checkPorts(r *Report, inv *inventory.Cluster, h *host.Host, clusterExists bool) {
 	mayBeOurs := clusterExists || h.Facts.State.Cluster != ""
 	needed := portsOf(inv, h.Node)
@@ -116,13 +127,14 @@ func checkPorts(r *Report, inv *inventory.Cluster, h *host.Host, clusterExists b
 		ours := mayBeOurs && slices.ContainsFunc(needed, func(p port) bool {
 			return p.number == number && listener.Process == p.program[:min(len(p.program), processNameLength)]
 		})
-		if i < 0 || ours || reported[number] || listener.Process == trial.Process { // this run ends what a killed one has left
+		if i < 0 || ours || reported[number] || listener.Process == trial.Process { // left by a killed run; this one ends it
 			continue
 		}
 		reported[number] = true
 		// A member evidently works as it is, perhaps beside a balancer that we do not manage.
 		r.add(!h.Facts.State.Member(), h.Name,
-			fmt.Sprintf("%s needs port %s, which %s holds", needed[i].program, number, cmp.Or(listener.Process, "another process")),
+			fmt.Sprintf("%s needs port %s, which %s holds", needed[i].program, number,
+				cmp.Or(listener.Process, "another process")),
 			"stop that program, or move it to another port")
 	}
 }
@@ -154,7 +166,8 @@ func checkOnLink(r *Report, hosts []*host.Host, addressOf func(*host.Host) netip
 	for _, h := range hosts {
 		subnet, known := subnets[h]
 		if known && (!subnet.Contains(addressOf(usual)) || !subnets[usual].Contains(addressOf(h))) {
-			r.Problem(h.Name, fmt.Sprintf("plugins.routed needs all nodes on one network segment, but this is on %s and %s is on %s", subnet, usual.Name, subnets[usual]),
+			r.Problem(h.Name, fmt.Sprintf("plugins.routed needs all nodes on one network segment, "+
+				"but this is on %s and %s is on %s", subnet, usual.Name, subnets[usual]),
 				"give the nodes internal addresses in one subnet, or use another pod network")
 		}
 	}
@@ -165,7 +178,8 @@ func checkClocks(r *Report, hosts []*host.Host) {
 	if len(hosts) == 0 {
 		return
 	}
-	sorted := slices.SortedStableFunc(slices.Values(hosts), func(a, b *host.Host) int { return cmp.Compare(a.Facts.ClockAhead, b.Facts.ClockAhead) })
+	byClock := func(a, b *host.Host) int { return cmp.Compare(a.Facts.ClockAhead, b.Facts.ClockAhead) }
+	sorted := slices.SortedStableFunc(slices.Values(hosts), byClock)
 	median := sorted[len(sorted)/2]
 	if other := sorted[(len(sorted)-1)/2]; other.Facts.ClockAhead.Abs() < median.Facts.ClockAhead.Abs() {
 		median = other // our own clock breaks the tie
@@ -174,7 +188,8 @@ func checkClocks(r *Report, hosts []*host.Host) {
 	for _, h := range hosts {
 		ahead := h.Facts.ClockAhead - median.Facts.ClockAhead
 		if certain := ahead.Abs() - h.Facts.ClockError - median.Facts.ClockError; certain > notableSkew {
-			r.add(certain > fatalSkew, h.Name, fmt.Sprintf("the clock is %s that of %s, so new certificates and tokens may look invalid", offset(ahead), median.Name), fix)
+			r.add(certain > fatalSkew, h.Name, fmt.Sprintf("the clock is %s that of %s, "+
+				"so new certificates and tokens may look invalid", offset(ahead), median.Name), fix)
 		}
 	}
 	if ahead := median.Facts.ClockAhead; ahead.Abs()-median.Facts.ClockError > notableSkew {

@@ -23,7 +23,8 @@ func TestDualStackNeedsOneSecondAddress(t *testing.T) {
 		{has: []string{"2001:db8::11/64", "2001:db8::12/64"}, want: "several addresses"},
 		{typed: netip.MustParseAddr("2001:db8::9"), has: []string{"2001:db8::11/64"}, want: "secondary_address 2001:db8::9 is on none"},
 	} {
-		h := host.New(inventory.Node{InternalAddress: netip.MustParseAddr("192.0.2.11"), SecondaryAddress: test.typed, Roles: []inventory.Role{inventory.Worker}}, nil)
+		h := host.New(inventory.Node{InternalAddress: netip.MustParseAddr("192.0.2.11"), SecondaryAddress: test.typed, Roles: []inventory.Role{inventory.Worker}},
+			nil)
 		for _, prefix := range append(test.has, "192.0.2.11/24") {
 			h.Facts.Addresses = append(h.Facts.Addresses, host.Address{Interface: "eth0", Prefix: netip.MustParsePrefix(prefix)})
 		}

@@ -23,24 +23,30 @@ func PodNetwork(ctx context.Context, inv *inventory.Cluster, needs plugins.Netwo
 	return perHost(needs.Hosts, func(r *Report, h *host.Host) {
 		checkProcessor(r, needs.Plugin, h)
 		// Whoever does not wait for the network may be bringing its images later.
-		r.run(!needs.Wait || getsResolver(inv, h), func(r *Report) { checkRegistries(ctx, r, inv, h, needs.Name, registries) })
+		fixable := !needs.Wait || getsResolver(inv, h)
+		r.run(fixable, func(r *Report) { checkRegistries(ctx, r, inv, h, needs.Name, registries) })
 	})
 }
 
 func checkProcessor(r *Report, plugin inventory.Plugin, h *host.Host) {
 	entry, _ := catalog.BuiltinPlugin(plugin.Name)
-	if needy := entry.NeedsX8664V2; needy.Contains(plugin.Version) && h.Facts.Arch == "amd64" && len(h.Facts.CPULacks) > 0 {
+	affected := entry.NeedsX8664V2
+	if affected.Contains(plugin.Version) && h.Facts.Arch == "amd64" && len(h.Facts.CPULacks) > 0 {
 		r.Problem(h.Name,
-			fmt.Sprintf("%s %s needs an x86-64-v2 processor, and this one lacks %s", plugin.Name, plugin.Version, strings.Join(h.Facts.CPULacks, ", ")),
-			fmt.Sprintf("give a virtual machine its host's processor type, or set plugins.%s.version to one before %s", plugin.Name, needy.From))
+			fmt.Sprintf("%s %s needs an x86-64-v2 processor, and this one lacks %s",
+				plugin.Name, plugin.Version, strings.Join(h.Facts.CPULacks, ", ")),
+			fmt.Sprintf("give a virtual machine its host's processor type, or set plugins.%s.version to one before %s",
+				plugin.Name, affected.From))
 	}
 }
 
-func checkRegistries(ctx context.Context, r *Report, inv *inventory.Cluster, h *host.Host, plugin string, registries []string) {
+func checkRegistries(
+	ctx context.Context, r *Report, inv *inventory.Cluster, h *host.Host, plugin string, registries []string,
+) {
 	if h.Bundle != nil || !h.Facts.Has("curl") { // checkMirrors warns of a newcomer that has none
 		return
 	}
-	var q questionnaire
+	var q mirrorChecks
 	for _, registry := range registries {
 		askRegistry(&q, inv, registry, func(failure string) {
 			r.Problem(h.Name, failure+", which has the images of "+plugin,

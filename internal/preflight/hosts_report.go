@@ -96,9 +96,9 @@ func (r *Report) add(fatal bool, host, message, fix string) {
 }
 
 // run adds a check's findings. If the run itself may cure them, its problems are only warnings.
-func (r *Report) run(curable bool, check func(*Report)) {
+func (r *Report) run(fixable bool, check func(*Report)) {
 	var found Report
-	if check(&found); curable {
+	if check(&found); fixable {
 		found = Report{Warnings: append(found.Warnings, found.Problems...)}
 	}
 	r.Merge(found)

@@ -111,6 +111,7 @@ func TestHostFacts(t *testing.T) {
 		{"", func(s *site) { onlyBalancer(s); listen(s.a, 6443, "haproxy"); s.b.Facts.State.KubeletConf = true }},
 		{"warning a: services.packages.package_manager.repositories is written for the rhel family", func(s *site) {
 			s.inv.Services.Packages.Manager.Repositories, s.a.Facts.Family = map[string]any{"own": nil}, host.Debian
+			s.a.Facts.OS, s.a.Facts.OSVersion = "debian", "12"
 		}},
 		{"warning a: /etc/resolv.conf names a loopback address", func(s *site) { s.a.Facts.LocalResolver = true }},
 		{"", func(s *site) { s.a.Facts.LocalResolver, s.a.Facts.StubResolver = true, true }},
@@ -122,7 +123,9 @@ func TestHostFacts(t *testing.T) {
 			s.inv.Services.Kubeadm = map[string]any{"imageRepository": "127.0.0.1:1"}
 		}},
 		{"problem a: kube-scheduler needs port 9000", func(s *site) {
-			s.inv.Services.KubeadmPatches = map[string][]inventory.Patch{"scheduler": {{Selector: inventory.Selector{Nodes: []string{"a"}}, Patch: map[string]any{"secure-port": "9000"}}}}
+			s.inv.Services.KubeadmPatches = map[string][]inventory.Patch{
+				"scheduler": {{Selector: inventory.Selector{Nodes: []string{"a"}}, Patch: map[string]any{"secure-port": "9000"}}},
+			}
 			listen(s.a, 9000, "minio")
 			listen(s.a, 10259, "other")
 			listen(s.b, 9000, "minio")

@@ -17,7 +17,7 @@ import (
 )
 
 // twoPlanesAnd returns a cluster whose first host, x at 192.0.2.1, has a role and a state. The others are control planes.
-func twoPlanesAnd(planes host.State, role inventory.Role, state host.State) *cluster.Cluster {
+func twoPlanesAnd(controlPlanes host.State, role inventory.Role, state host.State) *cluster.Cluster {
 	c := &cluster.Cluster{Source: cluster.Source{Inventory: &inventory.Cluster{Name: "ours"}}}
 	add := func(name string, role inventory.Role, state host.State) {
 		h := host.New(inventory.Node{Name: name, Roles: []inventory.Role{role}, InternalAddress: netip.AddrFrom4([4]byte{192, 0, 2, byte(len(c.Hosts) + 1)})}, nil)
@@ -25,8 +25,8 @@ func twoPlanesAnd(planes host.State, role inventory.Role, state host.State) *clu
 		c.Hosts = append(c.Hosts, h)
 	}
 	add("x", role, state)
-	add("cp1", inventory.ControlPlane, planes)
-	add("cp2", inventory.ControlPlane, planes)
+	add("cp1", inventory.ControlPlane, controlPlanes)
+	add("cp2", inventory.ControlPlane, controlPlanes)
 	return c
 }
 
@@ -49,22 +49,22 @@ func wantVerdict(t *testing.T, name string, report Report, want string) {
 }
 
 func TestOwnership(t *testing.T) {
-	const plane, worker = inventory.ControlPlane, inventory.Worker
+	const cp, worker = inventory.ControlPlane, inventory.Worker
 	ours, kubeadms := planeOf("ours", "A"), planeOf("", "A")
 	for _, test := range []struct {
-		name   string
-		planes host.State
-		role   inventory.Role
-		state  host.State
-		adopt  bool
-		want   string
+		name          string
+		controlPlanes host.State
+		role          inventory.Role
+		state         host.State
+		adopt         bool
+		want          string
 	}{
 		{"bare hosts", host.State{}, worker, host.State{}, false, ""},
 		{"a member", ours, worker, workerOf("ours", "A"), false, ""},
 		{"reset, and once another's", ours, worker, host.State{Format: "1"}, false, ""},
 		{"our balancer", ours, inventory.Balancer, host.State{Format: "1", Cluster: "ours"}, false, ""},
 		{"another's balancer", host.State{}, inventory.Balancer, host.State{Format: "1", Cluster: "theirs"}, false, "x: belongs to the cluster theirs"},
-		{"half joined", ours, plane, host.State{Cluster: "ours", Joining: "join", CA: "A"}, false, ""},
+		{"half joined", ours, cp, host.State{Cluster: "ours", Joining: "join", CA: "A"}, false, ""},
 		{"joined to ours by hand", ours, worker, workerOf("", "A"), false, ""},
 		{"admin.conf copied to a worker", ours, worker, host.State{CA: "A", KubeletConf: true, AdminConf: true}, false, ""},
 		{"kubeadm's, adopted", kubeadms, worker, workerOf("", "A"), true, ""},
@@ -72,13 +72,13 @@ func TestOwnership(t *testing.T) {
 		{"a newer installer", ours, worker, host.State{Format: "2"}, true, "x: a newer installer"},
 		{"another name", ours, worker, workerOf("theirs", "A"), true, "x: belongs to the cluster theirs"},
 		{"half joined to another", ours, worker, host.State{Cluster: "theirs", Joining: "join"}, true, "x: belongs to the cluster theirs"},
-		{"the first is outvoted", ours, plane, planeOf("ours", "B"), true, "x: belongs to another cluster than cp2"},
-		{"only etcd's data", host.State{}, plane, host.State{EtcdData: true}, true, "x: holds what is left of a cluster"},
+		{"the first is outvoted", ours, cp, planeOf("ours", "B"), true, "x: belongs to another cluster than cp2"},
+		{"only etcd's data", host.State{}, cp, host.State{EtcdData: true}, true, "x: holds what is left of a cluster"},
 		{"now only a balancer", ours, inventory.Balancer, workerOf("ours", "A"), true, "x: is a Kubernetes node"},
-		{"promoted", ours, plane, workerOf("ours", "A"), true, "x: cannot gain or lose"},
+		{"promoted", ours, cp, workerOf("ours", "A"), true, "x: cannot gain or lose"},
 		{"demoted", ours, worker, ours, true, "x: cannot gain or lose"},
 	} {
-		wantVerdict(t, test.name, Ownership(twoPlanesAnd(test.planes, test.role, test.state), test.adopt), test.want)
+		wantVerdict(t, test.name, Ownership(twoPlanesAnd(test.controlPlanes, test.role, test.state), test.adopt), test.want)
 	}
 }
 

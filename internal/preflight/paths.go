@@ -20,7 +20,8 @@ type path struct {
 }
 
 func pathTo(from, to *host.Host, kind trial.Kind, port uint16, program string) path {
-	return path{from: from, to: to, socket: trial.Socket{Kind: kind, Address: netip.AddrPortFrom(to.InternalAddress, port)}, program: program}
+	socket := trial.Socket{Kind: kind, Address: netip.AddrPortFrom(to.InternalAddress, port)}
+	return path{from: from, to: to, socket: socket, program: program}
 }
 
 // tcpPaths returns what one host needs of another. Only control planes and balancers need or offer anything.
@@ -33,7 +34,8 @@ func tcpPaths(inv *inventory.Cluster, from, to *host.Host) (paths []path) {
 		case "kube-apiserver": // balancers forward to it, and so does the API's Service on every node
 			needed = true
 		case "haproxy":
-			needed = p.number == strconv.Itoa(kubeadmconfig.APIPort) && from.InKubernetes() && inv.ControlPlain.Internal == to.InternalAddress
+			needed = p.number == strconv.Itoa(kubeadmconfig.APIPort) && from.InKubernetes() &&
+				inv.ControlPlain.Internal == to.InternalAddress
 		}
 		number, err := strconv.ParseUint(p.number, 10, 16)
 		if needed && err == nil && from != to {
@@ -58,7 +60,7 @@ func pluginPaths(set *plugins.Set, from, to *host.Host) (paths []path) {
 	return paths
 }
 
-// pathsAmong tries the plugins' ports only between neighbours in the list, so that the paths grow linearly with the workers.
+// pathsAmong tries the plugins' ports only between neighbours in the list, so that the number of paths grows linearly.
 func pathsAmong(inv *inventory.Cluster, set *plugins.Set, hosts []*host.Host) (paths []path) {
 	var nodes []*host.Host
 	for _, h := range hosts {

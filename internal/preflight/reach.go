@@ -21,7 +21,9 @@ const reachCheck = "HostToHost"
 
 // Reach tests the ports and the VIPs between hosts that run nothing of a cluster yet. Unlike the other checks it
 // starts listeners and borrows the VIPs, for some seconds.
-func Reach(ctx context.Context, inv *inventory.Cluster, set *plugins.Set, hosts []*host.Host) (report Report, err error) {
+func Reach(
+	ctx context.Context, inv *inventory.Cluster, set *plugins.Set, hosts []*host.Host,
+) (report Report, err error) {
 	report.run(ignores(inv, reachCheck), func(r *Report) {
 		err = tryPaths(ctx, r, pathsAmong(inv, set, hosts), func(*host.Host) bool { return true })
 		for _, vip := range inv.VIPs {
@@ -34,10 +36,12 @@ func Reach(ctx context.Context, inv *inventory.Cluster, set *plugins.Set, hosts 
 }
 
 // ReachFrom tests the ports between a new host and control planes that run, on which it starts nothing.
-func ReachFrom(ctx context.Context, inv *inventory.Cluster, set *plugins.Set, h *host.Host, planes []*host.Host) (report Report, err error) {
-	paths := pluginPaths(set, planes[0], h)
-	for _, plane := range planes {
-		paths = slices.Concat(paths, tcpPaths(inv, h, plane), tcpPaths(inv, plane, h))
+func ReachFrom(
+	ctx context.Context, inv *inventory.Cluster, set *plugins.Set, h *host.Host, controlPlanes []*host.Host,
+) (report Report, err error) {
+	paths := pluginPaths(set, controlPlanes[0], h)
+	for _, cp := range controlPlanes {
+		paths = slices.Concat(paths, tcpPaths(inv, h, cp), tcpPaths(inv, cp, h))
 	}
 	report.run(ignores(inv, reachCheck), func(r *Report) {
 		err = tryPaths(ctx, r, paths, func(other *host.Host) bool { return other == h })
@@ -79,7 +83,7 @@ func (a *attempt) run(ctx context.Context, paths []path, mayListen func(*host.Ho
 	}
 	err := each(to, a.listen)
 	if err == nil {
-		err = each(from, a.knock)
+		err = each(from, a.connect)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -103,12 +107,12 @@ func (a *attempt) listen(ctx context.Context, h *host.Host, paths []path) error 
 	return err
 }
 
-func (a *attempt) knock(ctx context.Context, h *host.Host, paths []path) error {
+func (a *attempt) connect(ctx context.Context, h *host.Host, paths []path) error {
 	sockets := make([]trial.Socket, len(paths))
 	for i, p := range paths {
 		sockets[i] = p.socket
 	}
-	outcomes, err := trial.Knock(ctx, h, sockets...)
+	outcomes, err := trial.Connect(ctx, h, sockets...)
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	for i, outcome := range outcomes {
@@ -147,12 +151,15 @@ func (a *attempt) report(r *Report, failed []path) {
 		if delete(sources, p.socket); names == nil {
 			continue
 		}
-		port, reason := fmt.Sprintf("%s port %d", strings.ToUpper(string(p.socket.Kind)), p.socket.Address.Port()), a.outcomes[p].Reason()
+		port := fmt.Sprintf("%s port %d", strings.ToUpper(string(p.socket.Kind)), p.socket.Address.Port())
+		reason := a.outcomes[p].Reason()
 		if p.socket.Kind == trial.UDP {
 			reason = "nothing arrives"
 		}
-		r.add(!p.optional, p.to.Name, fmt.Sprintf("%s, for %s, cannot be reached from %s: %s", port, p.program, some(names), reason),
-			"allow "+port+" between the hosts' internal addresses, in the provider's security groups and in any firewall of your own")
+		r.add(!p.optional, p.to.Name,
+			fmt.Sprintf("%s, for %s, cannot be reached from %s: %s", port, p.program, some(names), reason),
+			"allow "+port+" between the hosts' internal addresses, "+
+				"in the provider's security groups and in any firewall of your own")
 	}
 }
 

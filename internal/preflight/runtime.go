@@ -14,18 +14,19 @@ import (
 	"installer/internal/resource"
 )
 
-// Runtimes checks that each node that has yet to join can get a containerd for the cluster's version. It changes nothing.
+// Runtimes checks that each new node can get a containerd for the cluster's version. It changes nothing.
 func Runtimes(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Report {
 	return perHost(hosts, func(r *Report, h *host.Host) {
 		// With no curl, Hosts has said that downloads were not checked.
 		named := inv.Services.Packages.Association(h.Facts.Release(), "containerd").Chosen
-		if !h.InKubernetes() || h.Facts.State.Member() || named || h.Facts.Family == "" || !h.Facts.Has("curl") && h.Bundle == nil {
+		canFetch := h.Facts.Has("curl") || h.Bundle != nil
+		if !h.InKubernetes() || h.Facts.State.Member() || named || h.Facts.Family == "" || !canFetch {
 			return
 		}
 		// The inventory's resolver, CAs or repositories may cure what is wrong now.
 		own, family, _ := system.Repositories(inv) // the packages' step reports what cannot be read
-		curable := own.Content != "" && family == h.Facts.Family || getsResolver(inv, h)
-		r.run(curable, func(r *Report) {
+		fixable := own.Content != "" && family == h.Facts.Family || getsResolver(inv, h)
+		r.run(fixable, func(r *Report) {
 			if err := checkNewRuntime(ctx, r, inv, h); err != nil {
 				r.Warning(h.Name, "it was not checked where containerd can come from: "+err.Error(), "")
 			}
@@ -50,8 +51,8 @@ func checkNewRuntime(ctx context.Context, r *Report, inv *inventory.Cluster, h *
 		}
 		return !state.Local && containerd.Packages(h, inv, offers) != nil
 	}
-	// Asking the repositories takes seconds, so that waits until it matters. Debian's images often come with no lists.
-	if packaged(false) || len(offers) == 0 && h.Facts.Family == host.Debian && packaged(true) {
+	// Asking the repositories takes seconds, so that waits until it matters. An image may come with no lists.
+	if packaged(false) || len(offers) == 0 && h.Facts.System().AptLists && packaged(true) {
 		return nil
 	}
 	obstacles := state.InstallObstacles(h, inv)
@@ -62,7 +63,8 @@ func checkNewRuntime(ctx context.Context, r *Report, inv *inventory.Cluster, h *
 	if err != nil {
 		return err
 	}
-	why := fmt.Sprintf("no package gives a containerd that is supported with Kubernetes %s, so it needs upstream's archive; ", inv.Version.Minor)
+	why := fmt.Sprintf("no package gives a containerd that is supported with Kubernetes %s, "+
+		"so it needs upstream's archive; ", inv.Version.Minor)
 	for _, obstacle := range append(obstacles, missing...) {
 		r.Problem(h.Name, why+obstacle.Message, obstacle.Fix)
 	}
@@ -77,7 +79,8 @@ func missingUpstream(ctx context.Context, h *host.Host, inv *inventory.Cluster) 
 	}
 	failures, err := unreachable(ctx, h, urls...)
 	for _, url := range slices.Sorted(maps.Keys(failures)) {
-		if len(inv.TrustedCAs) == 0 || h.Facts.State.Member() || !untrusted.MatchString(failures[url].Error()) { // the run installs them
+		// The run installs the CAs of a new node.
+		if len(inv.TrustedCAs) == 0 || h.Facts.State.Member() || !untrusted.MatchString(failures[url].Error()) {
 			return []containerd.Obstacle{{Message: failures[url].Error(), Fix: containerd.OtherSources}}, err
 		}
 	}

@@ -1,11 +1,14 @@
 package preflight
 
 import (
+	"cmp"
+
 	"installer/internal/cluster"
 	"installer/internal/host"
+	"installer/internal/inventory"
 )
 
-const clearIt = "check the address; if that cluster may go, run `kubeadm reset` on the host"
+const resetFix = "check the address; if that cluster may go, run `kubeadm reset` on the host"
 
 // Strangers finds the hosts that belong to another cluster, by its name or by its CA, or to a newer installer.
 // Unlike Ownership it passes leftovers and changed roles, so it also binds the commands that take hosts apart.
@@ -13,13 +16,13 @@ func Strangers(c *cluster.Cluster) Report {
 	var report Report
 	reference := referenceHost(c)
 	for _, h := range c.Hosts {
-		report.stranger(h, c.Inventory.Name, reference)
+		report.inOtherCluster(h, c.Inventory.Name, reference)
 	}
 	return report
 }
 
-// stranger reports a host whose name or CA is not the cluster's, and returns whether it is one.
-func (r *Report) stranger(h *host.Host, clusterName string, reference *host.Host) bool {
+// inOtherCluster reports a host whose name or CA is not the cluster's, and returns whether it is one.
+func (r *Report) inOtherCluster(h *host.Host, clusterName string, reference *host.Host) bool {
 	if r.Foreign(h, clusterName) {
 		return true
 	}
@@ -27,7 +30,7 @@ func (r *Report) stranger(h *host.Host, clusterName string, reference *host.Host
 	if state.CA == "" || state.Joining != "" || reference == nil || state.CA == reference.Facts.State.CA {
 		return false
 	}
-	r.Problem(h.Name, "belongs to another cluster than "+reference.Name+": their CAs differ", clearIt)
+	r.Problem(h.Name, "belongs to another cluster than "+reference.Name+": their CAs differ", resetFix)
 	return true
 }
 
@@ -53,30 +56,54 @@ func (r *Report) misnamed(h *host.Host, clusterName string) bool {
 // OwnPlanes returns the control planes that are surely those of the inventory's cluster, for a command that only reads
 // from them. Another cluster's host among the rest is a warning; it is a problem if the cluster itself is in doubt.
 func OwnPlanes(c *cluster.Cluster) (own []*host.Host, report Report) {
-	planes, name := c.ControlPlanes(), c.Inventory.Name
-	candidates := cluster.Filter(planes, func(h *host.Host) bool { return !new(Report).misnamed(h, name) })
+	controlPlanes, name := c.ControlPlanes(), c.Inventory.Name
+	candidates := cluster.Filter(controlPlanes, func(h *host.Host) bool { return !new(Report).misnamed(h, name) })
 	reference := mostCommon(candidates)
 	if reference == nil { // all have another name, or have lost their CA
-		for _, h := range planes {
+		for _, h := range controlPlanes {
 			report.misnamed(h, name)
 		}
 		return candidates, report
 	}
-	kin := func(h *host.Host) bool { return h.Facts.State.CA == reference.Facts.State.CA }
-	for _, h := range cluster.Filter(c.Hosts, kin) { // one that has joined by hand has no name of its own
+	sameCA := func(h *host.Host) bool { return h.Facts.State.CA == reference.Facts.State.CA }
+	for _, h := range cluster.Filter(c.Hosts, sameCA) { // one that has joined by hand has no name of its own
 		if reference.Facts.State.Cluster == "" {
 			report.misnamed(h, name)
 		}
 	}
-	own = cluster.Filter(candidates, kin)
-	rivals := cluster.Filter(candidates, func(h *host.Host) bool { return !kin(h) && h.Facts.State.CA != "" })
-	if len(rivals) >= len(own) {
-		for _, h := range rivals {
-			report.stranger(h, name, reference)
+	own = cluster.Filter(candidates, sameCA)
+	otherCA := cluster.Filter(candidates, func(h *host.Host) bool { return !sameCA(h) && h.Facts.State.CA != "" })
+	if len(otherCA) >= len(own) {
+		for _, h := range otherCA {
+			report.inOtherCluster(h, name, reference)
 		}
 	}
 	if len(report.Problems) == 0 {
 		report.Warnings = Strangers(c).Problems
 	}
 	return own, report
+}
+
+// referenceHost returns a member whose CA counts as the cluster's, or nil. The control planes decide, if they can:
+// an interrupted reset may have taken them, or only their CA. One of another name has no say.
+func referenceHost(c *cluster.Cluster) *host.Host {
+	members := cluster.Filter(cluster.Members(c.Hosts), func(h *host.Host) bool {
+		return cmp.Or(h.Facts.State.Cluster, c.Inventory.Name) == c.Inventory.Name
+	})
+	controlPlanes := cluster.Filter(members, func(h *host.Host) bool { return h.Is(inventory.ControlPlane) })
+	return cmp.Or(mostCommon(controlPlanes), mostCommon(members))
+}
+
+// mostCommon returns a host with the CA that most of them have, or nil if none has one.
+func mostCommon(hosts []*host.Host) *host.Host {
+	var best *host.Host
+	votes := map[string]int{}
+	for _, h := range hosts {
+		if ca := h.Facts.State.CA; ca != "" {
+			if votes[ca]++; best == nil || votes[ca] > votes[best.Facts.State.CA] {
+				best = h
+			}
+		}
+	}
+	return best
 }

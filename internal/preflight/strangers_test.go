@@ -11,28 +11,28 @@ import (
 )
 
 func TestOwnPlanes(t *testing.T) {
-	const plane, worker = inventory.ControlPlane, inventory.Worker
+	const cp, worker = inventory.ControlPlane, inventory.Worker
 	ours, theirs := planeOf("ours", "A"), planeOf("theirs", "B")
 	for _, test := range []struct {
-		name     string
-		planes   host.State
-		role     inventory.Role
-		state    host.State
-		own      string
-		warnings int
-		problem  string
+		name          string
+		controlPlanes host.State
+		role          inventory.Role
+		state         host.State
+		own           string
+		warnings      int
+		problem       string
 	}{
-		{"all ours", ours, plane, ours, "x cp1 cp2", 0, ""},
+		{"all ours", ours, cp, ours, "x cp1 cp2", 0, ""},
 		{"adopted", planeOf("", "A"), worker, workerOf("", "A"), "cp1 cp2", 0, ""},
 		{"a worker of another", ours, worker, workerOf("theirs", "B"), "cp1 cp2", 1, ""},
-		{"a control plane of another", ours, plane, theirs, "cp1 cp2", 1, ""},
-		{"a control plane of a namesake", ours, plane, planeOf("ours", "B"), "cp1 cp2", 1, ""},
-		{"the only one of ours", theirs, plane, ours, "x", 2, ""},
+		{"a control plane of another", ours, cp, theirs, "cp1 cp2", 1, ""},
+		{"a control plane of a namesake", ours, cp, planeOf("ours", "B"), "cp1 cp2", 1, ""},
+		{"the only one of ours", theirs, cp, ours, "x", 2, ""},
 		{"another name", theirs, worker, host.State{}, "", 0, "cp1, cp2: belongs to the cluster theirs"},
-		{"joined to another by hand", theirs, plane, planeOf("", "B"), "x", 0, "cp1, cp2: belongs to the cluster theirs"},
+		{"joined to another by hand", theirs, cp, planeOf("", "B"), "x", 0, "cp1, cp2: belongs to the cluster theirs"},
 	} {
-		c := twoPlanesAnd(test.planes, test.role, test.state)
-		for _, h := range c.With(plane) {
+		c := twoPlanesAnd(test.controlPlanes, test.role, test.state)
+		for _, h := range c.With(cp) {
 			c.UseLast(h)
 		}
 		own, report := OwnPlanes(c)

@@ -44,21 +44,21 @@ type UpgradeOf struct {
 type upgradeCheck struct {
 	*cluster.Cluster
 	UpgradeOf
-	target *inventory.Cluster
-	planes []*host.Host
+	target        *inventory.Cluster
+	controlPlanes []*host.Host
 
-	mutex  sync.Mutex
-	report Report
-	inWork map[string]bool // nodes that an interrupted run left half-way
+	mutex       sync.Mutex
+	report      Report
+	interrupted map[string]bool // nodes that an interrupted run left half-way
 }
 
-// Upgrade finds all that stands in the way of any hop. It changes nothing in the cluster. Whatever interrupted a run may also
-// have restarted other nodes' components, so a resumed run gives those time to recover, and keeps of.Live current meanwhile.
+// Upgrade finds all that stands in the way of any hop, and changes nothing. What interrupted a run may also have
+// restarted other nodes' components, so a resumed run gives those time to recover, and keeps of.Live current.
 func Upgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report, error) {
 	report, err := checkUpgrade(ctx, c, of)
 	recovering := func() bool { return err == nil && of.Resumed && onlyUnhealthy(report) }
 	if recovering() {
-		_ = engine.Await(ctx, "the cluster to recover", recoveryTime, func(context.Context) error { // the report says what has not
+		_ = engine.Await(ctx, "the cluster to recover", recoveryTime, func(context.Context) error { // see the report
 			if live, unread := c.ReadLive(ctx); unread == nil {
 				*of.Live = *live
 				report, err = checkUpgrade(ctx, c, of)
@@ -73,13 +73,15 @@ func Upgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report, err
 }
 
 func onlyUnhealthy(report Report) bool {
-	return len(report.Problems) > 0 && !slices.ContainsFunc(report.Problems, func(problem Finding) bool { return problem.Fix != seeStatus })
+	other := func(problem Finding) bool { return problem.Fix != seeStatus }
+	return len(report.Problems) > 0 && !slices.ContainsFunc(report.Problems, other)
 }
 
 func checkUpgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report, error) {
-	u := &upgradeCheck{Cluster: c, UpgradeOf: of, target: of.Hops[len(of.Hops)-1], planes: cluster.Members(c.With(inventory.ControlPlane))}
+	u := &upgradeCheck{Cluster: c, UpgradeOf: of, target: of.Hops[len(of.Hops)-1]}
+	u.controlPlanes = cluster.Members(c.With(inventory.ControlPlane))
 	var err error
-	if u.inWork, err = cluster.Gather(ctx, cluster.Members(c.Nodes()), u.leftHalfWay); err != nil {
+	if u.interrupted, err = cluster.Gather(ctx, cluster.Members(c.Nodes()), u.wasInterrupted); err != nil {
 		return Report{}, err
 	}
 	u.report.Merge(Identities(c, of.Live))
@@ -90,7 +92,7 @@ func checkUpgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report
 	err = errors.Join(
 		u.checkEtcd(ctx),
 		u.checkAddons(ctx),
-		cluster.Each(ctx, u.planes, func(h *host.Host) error { return u.checkPlane(ctx, h) }),
+		cluster.Each(ctx, u.controlPlanes, func(h *host.Host) error { return u.checkControlPlane(ctx, h) }),
 		cluster.Each(ctx, cluster.Members(c.Nodes()), func(h *host.Host) error { return u.checkNode(ctx, h) }),
 		cluster.Each(ctx, c.With(inventory.Balancer), func(h *host.Host) error { return u.checkBalancer(ctx, h) }),
 	)
@@ -106,14 +108,10 @@ func (u *upgradeCheck) warning(host, message, fix string) { u.find(false, host, 
 func (u *upgradeCheck) find(blocking bool, host, message, fix string) {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
-	if blocking {
-		u.report.Problem(host, message, fix)
-	} else {
-		u.report.Warning(host, message, fix)
-	}
+	u.report.add(blocking, host, message, fix)
 }
 
-func (u *upgradeCheck) leftHalfWay(ctx context.Context, h *host.Host) (bool, error) {
+func (u *upgradeCheck) wasInterrupted(ctx context.Context, h *host.Host) (bool, error) {
 	if node := u.Live.Nodes[h.Name]; !u.Resumed || node != nil && kube.CordonedByUs(node) {
 		return u.Resumed, nil
 	}
@@ -134,13 +132,14 @@ func (u *upgradeCheck) checkPresence() {
 		switch {
 		case !h.Facts.State.Member():
 			u.find(registered, h.Name, "has not joined the cluster, so it cannot be upgraded", "`installer apply` joins it")
-		case registered && !kube.Ready(node) && !u.inWork[h.Name]:
+		case registered && !kube.Ready(node) && !u.interrupted[h.Name]:
 			u.problem(h.Name, "is not Ready", seeStatus)
 		}
 	}
-	if count := len(u.planes); u.PausesForRestart(count) {
+	if count := len(u.controlPlanes); u.PausesForRestart(count) {
 		cause := map[int]string{1: "one control plane", 2: "two control planes, where etcd needs both"}[count]
-		u.warning("", "with "+cause+", a short API outage in each hop is unavoidable; running pods carry on", "three control planes upgrade with none")
+		u.warning("", "with "+cause+", a short API outage in each hop is unavoidable; running pods carry on",
+			"three control planes upgrade with none")
 	}
 }
 
@@ -164,12 +163,16 @@ func (u *upgradeCheck) checkSkew() {
 		reported := node.Status.NodeInfo.KubeletVersion
 		switch {
 		case !listed[name]:
-			stranded := !known || cluster.Describe(node).Is(inventory.ControlPlane) || version.Minor < u.target.Version.Minor-maxKubeletLag
-			u.find(stranded, name, "is not in the inventory, and would stay at "+reported, "list it, or run `installer remove-node "+name+"`")
+			stranded := !known || cluster.Describe(node).Is(inventory.ControlPlane) ||
+				version.Minor < u.target.Version.Minor-maxKubeletLag
+			u.find(stranded, name, "is not in the inventory, and would stay at "+reported,
+				"list it, or run `installer remove-node "+name+"`")
 		case known && version.Minor > oldestServer.Minor:
-			u.find(version.Minor > first.Minor, name, fmt.Sprintf("its kubelet %s is newer than an API server, %s", reported, oldestServer), "")
+			u.find(version.Minor > first.Minor, name,
+				fmt.Sprintf("its kubelet %s is newer than an API server, %s", reported, oldestServer), "")
 		case known && version.Minor < first.Minor-maxKubeletLag:
-			u.problem(name, fmt.Sprintf("its kubelet %s would be over %d minors behind %s", reported, maxKubeletLag, first), "run `installer upgrade --to "+u.Live.Version.String()+"` first")
+			u.problem(name, fmt.Sprintf("its kubelet %s would be over %d minors behind %s", reported, maxKubeletLag, first),
+				"run `installer upgrade --to "+u.Live.Version.String()+"` first")
 		}
 	}
 }
@@ -178,13 +181,13 @@ func (u *upgradeCheck) checkEtcd(ctx context.Context) error {
 	if u.Live.Cluster.ExternalEtcd() {
 		return u.checkExternalEtcd(ctx)
 	}
-	members, err := etcd.Survey(ctx, u.planes)
+	members, err := etcd.Survey(ctx, u.controlPlanes)
 	if err != nil {
 		return err
 	}
-	resting := slices.ContainsFunc(u.planes, func(h *host.Host) bool { return u.inWork[h.Name] })
+	restarting := slices.ContainsFunc(u.controlPlanes, func(h *host.Host) bool { return u.interrupted[h.Name] })
 	for _, problem := range members.Problems() {
-		u.find(!resting || !members.Quorum(), "", "etcd: "+problem, seeStatus)
+		u.find(!restarting || !members.Quorum(), "", "etcd: "+problem, seeStatus)
 	}
 	// The exact tags come from each hop's kubeadm once it is staged, and are checked then.
 	if pin := u.Live.Cluster.Get("etcd", "local", "imageTag"); pin == "" {
@@ -212,21 +215,24 @@ func (u *upgradeCheck) checkExternalEtcd(ctx context.Context) error {
 	if external == nil { // Identities has said so
 		return nil
 	}
-	members, err := etcd.SurveyExternal(ctx, u.planes[0], *external)
+	members, err := etcd.SurveyExternal(ctx, u.controlPlanes[0], *external)
 	for _, problem := range members.Problems() {
 		u.find(!members.Quorum(), "", problem, seeStatus)
 	}
 	if members.Quorum() && OldestEtcd(members) == "" {
-		u.warning("", etcd.ErrNoGateway.Error()+", so the upgrade takes no snapshot", "take one first, with `etcdctl snapshot save`")
+		u.warning("", etcd.ErrNoGateway.Error()+", so the upgrade takes no snapshot",
+			"take one first, with `etcdctl snapshot save`")
 	}
 	return err
 }
 
 func (u *upgradeCheck) checkBalancer(ctx context.Context, h *host.Host) error {
-	planes := slices.DeleteFunc(slices.Clone(u.Inventory.Nodes), func(node inventory.Node) bool { return !node.Is(inventory.ControlPlane) })
-	edited, err := balancer.Edited(ctx, h, u.Inventory, planes)
+	isOther := func(node inventory.Node) bool { return !node.Is(inventory.ControlPlane) }
+	controlPlanes := slices.DeleteFunc(slices.Clone(u.Inventory.Nodes), isOther)
+	edited, err := balancer.Edited(ctx, h, u.Inventory, controlPlanes)
 	if edited {
-		u.warning(h.Name, "haproxy.cfg is not the one that the inventory gives; the upgrade leaves it as it is", "`installer plan` shows the difference")
+		u.warning(h.Name, "haproxy.cfg is not the one that the inventory gives; the upgrade leaves it as it is",
+			"`installer plan` shows the difference")
 	}
 	return err
 }

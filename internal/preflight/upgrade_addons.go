@@ -43,8 +43,10 @@ func (u *upgradeCheck) checkAddonsIn(ctx context.Context, client *kube.Client) e
 			u.problem("", "the cluster has no "+addon.name+", and kubeadm would install it",
 				"add addon/"+addon.name+" to services.kubeadm_flags.skipPhases, or run `installer apply` to install it")
 		case !canSkip:
-			if _, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, addon.name, metav1.GetOptions{}); err == nil {
-				u.problem("", fmt.Sprintf("%s is skipped, but kubeadm %s would install it, since its ConfigMap is there", addon.name, u.Hops[0].Version.Minor),
+			_, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, addon.name, metav1.GetOptions{})
+			if err == nil {
+				u.problem("", fmt.Sprintf("%s is skipped, but kubeadm %s would install it, "+
+					"since its ConfigMap is there", addon.name, u.Hops[0].Version.Minor),
 					"run `kubectl -n kube-system delete configmap "+addon.name+"`")
 			} else if !apierrors.IsNotFound(err) {
 				return err

@@ -18,13 +18,14 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 )
 
 // What one hop stages on a node, generously: its programs, and its images both packed and unpacked.
 const (
-	planeBytesPerHop  = 1 << 30
-	workerBytesPerHop = 512 << 20
+	controlPlaneBytesPerHop = 1 << 30
+	workerBytesPerHop       = 512 << 20
 )
 
 const removeSetting = "take it out of the inventory, or wherever it is set, and run `installer apply`"
@@ -50,8 +51,8 @@ func gatesOf(config overlay.Document) overlay.Document {
 	return overlay.Get[overlay.Document](config, "featureGates")
 }
 
-func (u *upgradeCheck) checkPlane(ctx context.Context, h *host.Host) error {
-	if u.inWork[h.Name] {
+func (u *upgradeCheck) checkControlPlane(ctx context.Context, h *host.Host) error {
+	if u.interrupted[h.Name] {
 		return nil
 	}
 	if err := controlplane.Healthy(ctx, h); err != nil {
@@ -70,7 +71,8 @@ func (u *upgradeCheck) checkRemovedAPIs(ctx context.Context, h *host.Host) error
 	requested, err := client.RequestedRemovedAPIs(ctx)
 	for _, hop := range u.Hops {
 		for _, api := range requested[hop.Version.Minor.String()] {
-			u.find(!u.IgnoreRemovedAPIs, h.Name, fmt.Sprintf("%s has been asked for since this API server started, and is gone in %s", api, hop.Version.Minor),
+			u.find(!u.IgnoreRemovedAPIs, h.Name, fmt.Sprintf("%s has been asked for since this API server started, "+
+				"and is gone in %s", api, hop.Version.Minor),
 				"move its clients to the newer version, then pass --ignore-removed-apis")
 		}
 	}
@@ -84,7 +86,8 @@ func (u *upgradeCheck) checkManifests(ctx context.Context, h *host.Host) error {
 	if live[controlplane.APIServer].Tag() != u.Live.Version.String() || u.Resumed {
 		return nil
 	}
-	rendered, err := controlplane.Render(ctx, h, controlplane.Source{Kubeadm: kubeadm.Program, Config: u.Live.Cluster, KeepPatches: true})
+	source := controlplane.Source{Kubeadm: kubeadm.Program, Config: u.Live.Cluster, KeepPatches: true}
+	rendered, err := controlplane.Render(ctx, h, source)
 	if err != nil {
 		u.problem(h.Name, "its manifests could not be compared with the cluster's configuration: "+err.Error(), "")
 		return nil
@@ -99,13 +102,13 @@ func (u *upgradeCheck) checkManifests(ctx context.Context, h *host.Host) error {
 		for _, flag := range kept.FlagsLacking(running) {
 			if name, _, _ := strings.Cut(flag[2:], "="); running.Values(name) == nil {
 				u.problem(h.Name, fmt.Sprintf("%s runs without %s, which an upgrade would bring back", component.Name, flag),
-					"run `installer apply`, or remove the flag with a patch in "+kubeadmconfig.PatchesDir)
+					"run `installer apply`, or remove the flag with a patch in "+layout.Patches)
 			}
 		}
 		if fields := running.EditsOver(kept); len(fields) > 0 {
-			u.problem(h.Name, fmt.Sprintf("the manifest of %s has edits that an upgrade would drop: %s", component.Name, strings.Join(fields, ", ")),
-				"put them in a kubeadm patch in "+kubeadmconfig.PatchesDir+", or undo them; "+
-					"/usr/bin/kubeadm must be the version that runs")
+			u.problem(h.Name, fmt.Sprintf("the manifest of %s has edits that an upgrade would drop: %s",
+				component.Name, strings.Join(fields, ", ")),
+				"put them in a kubeadm patch in "+layout.Patches+", or undo them; "+layout.Kubeadm+" must be the version that runs")
 		}
 		own := kept.Flags()
 		maps.DeleteFunc(own, func(name string, _ any) bool {
@@ -121,7 +124,7 @@ func (u *upgradeCheck) checkManifests(ctx context.Context, h *host.Host) error {
 // checkKubeletEdits looks at config.yaml, which kubeadm writes anew.
 func (u *upgradeCheck) checkKubeletEdits(ctx context.Context, h *host.Host, config overlay.Document) error {
 	node := u.Live.Nodes[h.Name]
-	if node == nil || u.inWork[h.Name] {
+	if node == nil || u.interrupted[h.Name] {
 		return nil
 	}
 	if err := u.KubeletFault(ctx, h, true); err != nil {
@@ -139,13 +142,15 @@ func (u *upgradeCheck) checkKubeletEdits(ctx context.Context, h *host.Host, conf
 func (u *upgradeCheck) checkNode(ctx context.Context, h *host.Host) error {
 	needed := int64(len(u.Hops)) * workerBytesPerHop
 	if h.Is(inventory.ControlPlane) {
-		needed = int64(len(u.Hops)) * planeBytesPerHop
+		needed = int64(len(u.Hops)) * controlPlaneBytesPerHop
 	}
 	if u.Runtimes[h.Name].MovesIn != nil {
 		needed += containerd.ArchiveBytes
 	}
 	if h.Facts.FreeBytes < needed {
-		u.find(!u.Resumed, h.Name, fmt.Sprintf("has %d MiB free under /var/lib, and staging needs %d", h.Facts.FreeBytes>>20, needed>>20), "free some space, or upgrade fewer minors at once")
+		u.find(!u.Resumed, h.Name,
+			fmt.Sprintf("has %d MiB free under /var/lib, and staging needs %d", h.Facts.FreeBytes>>20, needed>>20),
+			"free some space, or upgrade fewer minors at once")
 	}
 	for _, hop := range u.Hops {
 		if message, fix := refusedKernel(hop, h); message != "" && catalog.Of(hop.Version.Minor).UpgradeVerifiesSystem {
@@ -161,8 +166,9 @@ func (u *upgradeCheck) checkKubelet(ctx context.Context, h *host.Host) error {
 		return err
 	}
 	minor := u.target.Version.Minor
-	if running.Program != "" && running.Program != "/usr/bin/kubelet" && running.Program != "/bin/kubelet" {
-		u.problem(h.Name, "its kubelet is "+running.Program+", and the installer upgrades /usr/bin/kubelet", "`installer apply` moves it there")
+	if !slices.Contains([]string{"", layout.Kubelet, "/bin/kubelet"}, running.Program) {
+		u.problem(h.Name, "its kubelet is "+running.Program+", and the installer upgrades "+layout.Kubelet,
+			"`installer apply` moves it there")
 	}
 	own := maps.Clone(gatesOf(running.Config))
 	maps.DeleteFunc(own, func(name string, value any) bool { return gatesOf(u.Live.Kubelet)[name] == value })
@@ -172,7 +178,8 @@ func (u *upgradeCheck) checkKubelet(ctx context.Context, h *host.Host) error {
 	}
 	// Hosts has looked at the inventory, but an upgrade does not apply that: it keeps the stored configuration.
 	if h.Facts.CgroupV1 && catalog.Of(minor).RefusesCgroupV1 && running.Config["failCgroupV1"] != false {
-		u.problem(h.Name, "has cgroup v1, and its kubelet does not run with failCgroupV1: false", "move the host to cgroup v2, or set that and run `installer apply`")
+		u.problem(h.Name, "has cgroup v1, and its kubelet does not run with failCgroupV1: false",
+			"move the host to cgroup v2, or set that and run `installer apply`")
 	}
 	return u.checkKubeletEdits(ctx, h, running.Config)
 }
@@ -180,7 +187,7 @@ func (u *upgradeCheck) checkKubelet(ctx context.Context, h *host.Host) error {
 func (u *upgradeCheck) checkDownloads(ctx context.Context, h *host.Host) error {
 	var urls []string
 	for _, hop := range u.Hops {
-		for _, program := range []string{kubeadm.Program, "/usr/bin/kubelet", "/usr/bin/kubectl"} {
+		for _, program := range layout.Programs() {
 			if download, wanted := system.Thirdparty(h, hop, program); wanted {
 				urls = append(urls, download.Source)
 				if download.SHA256+download.SHA1 == "" {

@@ -31,13 +31,15 @@ func (u *upgradeCheck) checkRuntime(ctx context.Context, h *host.Host) error {
 		return nil
 	}
 	if !runtime.Version.LeadsToArchive() {
-		u.warning(h.Name, fmt.Sprintf("containerd's maintainers do not test a move from %s straight to %s; if that starts no pod, the old one is put back",
+		u.warning(h.Name, fmt.Sprintf("containerd's maintainers do not test a move from %s straight to %s; "+
+			"if that starts no pod, the old one is put back",
 			runtime.Version, containerd.ArchiveVersion()), "")
 	}
 	obstacles := runtime.MoveObstacles()
 	missing, err := missingUpstream(ctx, h, runtime.MovesIn)
 	for _, obstacle := range append(obstacles, missing...) {
-		u.problem(h.Name, fmt.Sprintf("%s needs a newer containerd than %s; %s", runtime.MovesIn.Version.Minor, runtime.Version, obstacle.Message), obstacle.Fix)
+		u.problem(h.Name, fmt.Sprintf("%s needs a newer containerd than %s; %s",
+			runtime.MovesIn.Version.Minor, runtime.Version, obstacle.Message), obstacle.Fix)
 	}
 	return err
 }

@@ -25,7 +25,7 @@ var (
 	downloadOriginalsScript string
 )
 
-// Download is a file that a host fetches for itself, or is sent from a bundle. In both URLs, ${arch} stands for the host's amd64 or arm64.
+// Download is a file that a host fetches, or is sent from a bundle. In both URLs, ${arch} stands for amd64 or arm64.
 type Download struct {
 	Path   string
 	Source string
@@ -130,7 +130,7 @@ func (d *download) Check(ctx context.Context) ([]engine.Change, error) {
 	} else if found != wanted {
 		return change("replace with %s", d.source)
 	}
-	switch access := d.compareAccess(state.access); {
+	switch access := AccessChange(state.access, d.Mode, d.Owner); {
 	case state.damaged != "":
 		return change("unpack again: %s is missing or was changed", state.damaged)
 	case d.Unpack != "" && (state.unpack != d.Unpack || state.digest != wanted):
@@ -157,16 +157,12 @@ func (d *download) presentDigest(ctx context.Context, state downloadState, like 
 	return algorithm + ":" + sum, err
 }
 
-// compareAccess says how mode or owner differ, or nothing.
-func (d *download) compareAccess(access string) string {
-	change, _ := File{Mode: d.Mode, Owner: d.Owner}.compare(access + "\n")
-	return change.Summary
-}
-
-func (d *download) Apply(ctx context.Context, changes []engine.Change) error {
-	digest, err := d.digestToPlace(ctx)
-	if err != nil {
-		return err
+func (d *download) Apply(ctx context.Context, changes []engine.Change) (err error) {
+	digest := d.wanted // it may be the stamp's, so that fixing a mode or an unpacked file needs no network
+	if digest == "" {
+		if digest, err = d.digest(ctx); err != nil {
+			return err
+		}
 	}
 	algorithm, sum, _ := strings.Cut(digest, ":")
 	place := func(origin ...string) remote.Cmd {
@@ -189,7 +185,8 @@ func (d *download) Apply(ctx context.Context, changes []engine.Change) error {
 		}
 	default:
 		cmd := place("network")
-		cmd.Env, cmd.Job = map[string]string{"CURL_CONFIG": d.source.curlConfig(d.Stall)}, "download-"+fingerprint(strings.Join(cmd.Args, " "))
+		cmd.Env = map[string]string{"CURL_CONFIG": d.source.curlConfig(d.Stall)}
+		cmd.Job = "download-" + fingerprint(strings.Join(cmd.Args, " "))
 		engine.Note(ctx, "fetching %s", d.source)
 		err = d.host.Do(ctx, d.host.Outbound(cmd))
 	}
@@ -205,14 +202,6 @@ func needsContent(changes []engine.Change) bool {
 		verb, _, _ := strings.Cut(c.Summary, " ")
 		return verb == "fetch" || verb == "replace" || verb == "verify"
 	})
-}
-
-// digestToPlace prefers Check's, which may be the stamp's, so that mending a mode or an unpacked file needs no network.
-func (d *download) digestToPlace(ctx context.Context) (string, error) {
-	if d.wanted != "" {
-		return d.wanted, nil
-	}
-	return d.digest(ctx)
 }
 
 // givenDigest returns "algorithm:hex", or nothing.

@@ -60,14 +60,14 @@ func verifyFile(file bundle.File, wanted string) error {
 // RequireBundled returns an error unless the host has the file already, or its bundle does.
 func RequireBundled(ctx context.Context, h *host.Host, spec Download) error {
 	d := &download{Download: spec, host: h, source: newLink(h.Facts.Arch, spec.Source)}
-	_, lacking := d.bundled()
-	if lacking == nil {
+	_, missing := d.bundled()
+	if missing == nil {
 		return nil
 	}
 	if changes, err := newDownload(h, spec).Check(ctx); err != nil || !needsContent(changes) {
 		return err
 	}
-	return lacking
+	return missing
 }
 
 func (d *download) bundled() (bundle.File, error) {
@@ -91,5 +91,6 @@ func (d *download) send(ctx context.Context, digest string) error {
 	}
 	engine.Note(ctx, "sending %s", d.source.fileName())
 	folder, name := path.Split(d.Path)
-	return d.host.Upload(ctx, remote.File{Path: folder + "." + name + ".part", Mode: 0o600, Content: d.host.Bundle.Read(file.Blob)})
+	part := folder + "." + name + ".part"
+	return d.host.Upload(ctx, remote.File{Path: part, Mode: 0o600, Content: d.host.Bundle.Read(file.Blob)})
 }

@@ -111,12 +111,12 @@ func wantPackagesTravel(t *testing.T, m *hosttest.Machine, sources File, dryRun 
 	m.Remove("/srv")
 	hosttest.WantError(t, Installable(ctx, h, &w.Archive, []string{"zz-absent"}), "the bundle lacks packages", "zz-absent")
 
-	cmd, tidy, err := fromBundle(ctx, h, remote.Script("install", dryRun), []string{"zz-app"})
+	cmd, cleanup, err := fromBundle(ctx, h, remote.Script("install", dryRun), []string{"zz-app"})
 	hosttest.WantEqual(t, err, nil)
 	output, err := h.Query(ctx, cmd)
 	hosttest.WantText(t, fmt.Sprint(output, err), "zz-lib", "!zz-other", "<nil>")
 	hosttest.WantEqual(t, strings.Count(m.Shell(`find /var/lib -name '*.deb' -o -name '*.rpm'`), "\n"), 2)
-	tidy()
+	cleanup()
 	hosttest.WantEqual(t, m.Shell("find /var/lib -type f -o -name '*scratch*'"), "")
 }
 

@@ -2,24 +2,14 @@ package resource
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"io"
 	"path"
-	"slices"
-	"strconv"
 	"strings"
 
 	"installer/internal/bundle"
 	"installer/internal/host"
 	"installer/internal/remote"
-)
-
-var (
-	//go:embed download_collect_apt.sh
-	collectAptScript string
-	//go:embed download_collect_dnf.sh
-	collectDnfScript string
 )
 
 // Sources are the package repositories that a host has yet to be given.
@@ -31,7 +21,9 @@ type Sources struct {
 
 // CollectPackages has a host download packages with all their dependencies, and adds them to a bundle.
 // Names that its repositories lack are left out. The host is not changed.
-func CollectPackages(ctx context.Context, h *host.Host, w *bundle.Writer, sources Sources, names []string) (repository bundle.Repository, err error) {
+func CollectPackages(
+	ctx context.Context, h *host.Host, w *bundle.Writer, sources Sources, names []string,
+) (repository bundle.Repository, err error) {
 	take := func(file string) (bundle.Blob, error) {
 		return w.Add(func(out io.Writer) error {
 			_, err := h.Query(ctx, remote.Cmd{Args: []string{"cat", file}, Stdout: out})
@@ -40,11 +32,7 @@ func CollectPackages(ctx context.Context, h *host.Host, w *bundle.Writer, source
 	}
 	err = InScratch(ctx, h, func(folder string) error {
 		_, name := path.Split(sources.File.Path)
-		args := []string{folder, name, strconv.FormatBool(sources.Only)}
-		cmd := remote.Script("apt", collectAptScript, slices.Concat(args, names)...)
-		if h.Facts.Family == host.RHEL {
-			cmd = remote.Script("dnf", collectDnfScript, slices.Concat(args, []string{packageRelease(h.Facts)}, names)...)
-		}
+		cmd := h.Facts.System().Manager.Collect(folder, name, sources.Only, names...)
 		cmd.Stdin = []byte(sources.File.Content)
 		listing, err := h.Run(ctx, h.Outbound(cmd))
 		if err != nil {

@@ -2,7 +2,6 @@ package resource
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"io"
 	"slices"
@@ -16,9 +15,6 @@ import (
 	"installer/internal/remote"
 )
 
-//go:embed download_packages.sh
-var repositoryScript string
-
 // BundleDir holds what a host has been sent from a bundle and has yet to install.
 const BundleDir = remote.StateDir + "/bundle"
 
@@ -26,43 +22,33 @@ const repositoryDir = BundleDir + "/packages"
 
 // Platform names the hosts that can share packages, such as "rocky 9 amd64".
 func Platform(facts host.Facts) string {
-	return facts.OS + " " + packageRelease(facts) + " " + facts.Arch
-}
-
-func packageRelease(facts host.Facts) string {
-	if major, _, _ := strings.Cut(facts.OSVersion, "."); facts.Family == host.RHEL {
-		return major
-	}
-	return facts.OSVersion
+	return facts.OS + " " + facts.System().PackageRelease + " " + facts.Arch
 }
 
 // fromBundle makes a command of the package manager see the bundle's repository and no other, and sends the host
 // what installing the names takes. With no packages in a bundle, the command stays as it is.
-func fromBundle(ctx context.Context, h *host.Host, cmd remote.Cmd, install []string) (_ remote.Cmd, tidy func(), err error) {
+func fromBundle(ctx context.Context, h *host.Host, cmd remote.Cmd, install []string) (remote.Cmd, func(), error) {
 	if h.Bundle == nil || len(h.Bundle.Repositories) == 0 {
 		return cmd, func() {}, nil
 	}
-	tidy = func() { Discard(ctx, h, repositoryDir) }
+	cleanup := func() { Discard(ctx, h, repositoryDir) }
 	packages, err := offerRepository(ctx, h, h.Bundle, repositoryDir, install)
 	if err != nil {
-		return cmd, tidy, err
-	}
-	suffix := ".deb"
-	if h.Facts.Family == host.RHEL {
-		suffix = ".rpm"
+		return cmd, cleanup, err
 	}
 	var group errgroup.Group
 	group.SetLimit(parallelDownloads)
 	for _, p := range packages {
 		group.Go(func() error {
 			engine.Note(ctx, "sending %s", p.Name)
-			return h.Upload(ctx, remote.File{Path: repositoryDir + "/" + p.SHA256 + suffix, Mode: 0o644, Content: h.Bundle.Read(p.Blob)})
+			path := repositoryDir + "/" + p.SHA256 + h.Facts.System().Manager.Suffix()
+			return h.Upload(ctx, remote.File{Path: path, Mode: 0o644, Content: h.Bundle.Read(p.Blob)})
 		})
 	}
-	return seeing(repositoryDir, cmd), tidy, group.Wait()
+	return withRepository(h, repositoryDir, cmd), cleanup, group.Wait()
 }
 
-// Installable has the host's package manager work out, without changing the host, that a bundle is enough for the names.
+// Installable has the host's package manager work out, with no change, that a bundle is enough for the names.
 func Installable(ctx context.Context, h *host.Host, archive *bundle.Archive, names []string) error {
 	return InScratch(ctx, h, func(folder string) error {
 		_, err := offerRepository(ctx, h, archive, folder, names)
@@ -71,29 +57,29 @@ func Installable(ctx context.Context, h *host.Host, archive *bundle.Archive, nam
 }
 
 // offerRepository returns the packages that installing the names takes.
-func offerRepository(ctx context.Context, h *host.Host, archive *bundle.Archive, folder string, names []string) ([]bundle.Package, error) {
+func offerRepository(
+	ctx context.Context, h *host.Host, archive *bundle.Archive, folder string, names []string,
+) ([]bundle.Package, error) {
 	repository, found := archive.Repositories[Platform(h.Facts)]
 	if !found {
 		return nil, fmt.Errorf("%w packages for %s", bundle.ErrLacks, Platform(h.Facts))
 	}
-	cmd := remote.Script("bundled-packages", repositoryScript, append([]string{string(h.Facts.Family), folder}, names...)...)
+	cmd := query(h, "bundled-packages", `bundled "$@"`, append([]string{folder}, names...)...)
 	var err error
 	if cmd.Stdin, err = io.ReadAll(archive.Read(repository.Index)); err != nil {
 		return nil, err
 	}
-	output, err := h.Query(ctx, seeing(folder, cmd))
+	output, err := h.Query(ctx, withRepository(h, folder, cmd))
 	if err = explain(err); isAboutSource(err) && !strings.Contains(err.Error(), "No space left") {
 		return nil, fmt.Errorf("%w packages: %w", bundle.ErrLacks, err)
 	}
 	needed := strings.Fields(output)
-	return slices.DeleteFunc(slices.Clone(repository.Packages), func(p bundle.Package) bool { return !slices.Contains(needed, p.Name) }), err
+	unneeded := func(p bundle.Package) bool { return !slices.Contains(needed, p.Name) }
+	return slices.DeleteFunc(slices.Clone(repository.Packages), unneeded), err
 }
 
-func seeing(folder string, cmd remote.Cmd) remote.Cmd {
-	cmd.Args = append([]string{
-		"env", "APT_CONFIG=" + folder + "/apt.conf",
-		fmt.Sprintf("DNF_OPTIONS=--setopt=reposdir=%s --setopt=cachedir=%[1]s/cache --disableplugin=subscription-manager", folder),
-	}, cmd.Args...)
+func withRepository(h *host.Host, folder string, cmd remote.Cmd) remote.Cmd {
+	cmd.Args = append([]string{"env", h.Facts.System().Manager.BundleVariable(folder)}, cmd.Args...)
 	return cmd
 }
 

@@ -2,14 +2,12 @@ package resource
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"installer/internal/engine"
 	"installer/internal/host"
-	"installer/internal/remote"
+	"installer/internal/layout"
 )
 
 const parallelDownloads = 3
@@ -33,7 +31,7 @@ type downloads struct {
 func NewDownloads(h *host.Host, set string, specs ...Download) engine.Action {
 	s := &downloads{host: h}
 	if set != "" {
-		s.record = remote.StateDir + "/owned/" + set
+		s.record = layout.Owned + "/" + set
 		s.owned = h.Probe(host.Cat(s.record))
 	}
 	for _, spec := range specs {
@@ -56,15 +54,7 @@ func (s *downloads) Check(ctx context.Context) ([]engine.Change, error) {
 		return changes, nil
 	}
 	owned, err := s.owned.Read(ctx)
-	if err != nil || owned == s.listing() {
-		return changes, err
-	}
-	for line := range strings.Lines(owned) {
-		if path := strings.TrimSuffix(line, "\n"); !slices.Contains(s.paths, path) {
-			changes = append(changes, engine.Change{Op: engine.Delete, Kind: "download", Name: path, Summary: "remove"})
-		}
-	}
-	return append(changes, engine.Change{Kind: "record", Name: s.record, Quiet: true}), nil
+	return append(changes, recordChanges(s.record, owned, "download", s.paths)...), err
 }
 
 // Apply removes first, since a new archive may unpack to the same names as one that left.
@@ -76,7 +66,7 @@ func (s *downloads) Apply(ctx context.Context, changes []engine.Change) error {
 			script := downloadOriginalsScript + removeDownload
 			err = s.host.Do(ctx, host.TreeScript("remove", script, change.Name, stampPath(change.Name)))
 		case change.Name == s.record:
-			err = s.host.Write(ctx, s.record, 0o644, s.listing())
+			err = s.host.Write(ctx, s.record, 0o644, listing(s.paths))
 		}
 		if err != nil {
 			return err
@@ -88,12 +78,4 @@ func (s *downloads) Apply(ctx context.Context, changes []engine.Change) error {
 		group.Go(func() error { return engine.Converge(ctx, d) })
 	}
 	return group.Wait()
-}
-
-func (s *downloads) listing() string {
-	var text strings.Builder
-	for _, path := range slices.Sorted(slices.Values(s.paths)) {
-		text.WriteString(path + "\n")
-	}
-	return text.String()
 }

@@ -172,6 +172,7 @@ func TestZipIsUnpacked(t *testing.T) {
 	m.Remove("/bin/unzip")
 	must(t, os.Symlink(unzip, m.Path("/bin/unzip")))
 	m.FakeCurl(map[string]string{"a": archive.String()})
-	m.Converge(download(resource.Download{Path: "/opt/a", Source: "http://mirror/a", SHA256: hosttest.SHA256(archive.String()), Unpack: "/usr/local"}), "download /opt/a fetch http://mirror/a")
+	m.Converge(download(resource.Download{Path: "/opt/a", Source: "http://mirror/a", SHA256: hosttest.SHA256(archive.String()), Unpack: "/usr/local"}),
+		"download /opt/a fetch http://mirror/a")
 	hosttest.WantEqual(t, m.Read("/usr/local/bin/a"), "1")
 }

@@ -11,6 +11,7 @@ import (
 
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
@@ -29,6 +30,7 @@ type Files struct {
 	host   *host.Host
 	record string
 	files  []File
+	paths  []string
 	probes []*host.Probe // one for each file, and then the record's
 }
 
@@ -38,10 +40,11 @@ const describeFile = `[ ! -e "$1" ] || { stat -L -c '%a %U %G %u %g' -- "$1"; ex
 func NewFiles(h *host.Host, set string, files ...File) *Files {
 	f := &Files{host: h, files: files}
 	for _, file := range files {
+		f.paths = append(f.paths, file.Path)
 		f.probes = append(f.probes, h.Probe(remote.Script("describe", describeFile, file.Path)))
 	}
 	if set != "" {
-		f.record = remote.StateDir + "/owned/" + set
+		f.record = layout.Owned + "/" + set
 		f.probes = append(f.probes, h.Probe(host.Cat(f.record)))
 	}
 	return f
@@ -64,30 +67,36 @@ func (f *Files) changes(found []string) []engine.Change {
 			changes = append(changes, change)
 		}
 	}
-	if f.record == "" || found[len(f.files)] == f.listing() {
+	if f.record == "" {
 		return changes
 	}
-	for line := range strings.Lines(found[len(f.files)]) {
-		if path := strings.TrimSuffix(line, "\n"); f.index(path) < 0 {
-			changes = append(changes, engine.Change{Op: engine.Delete, Kind: "file", Name: path, Summary: "remove"})
-		}
+	return append(changes, recordChanges(f.record, found[len(f.files)], "file", f.paths)...)
+}
+
+// recordChanges removes what the record of a set lists beyond its paths, and then updates the record.
+func recordChanges(record, content, kind string, paths []string) []engine.Change {
+	if content == listing(paths) {
+		return nil
 	}
-	return append(changes, engine.Change{Kind: "record", Name: f.record, Quiet: true})
+	gone := slices.DeleteFunc(Lines(content), func(path string) bool { return slices.Contains(paths, path) })
+	changes := Changes(engine.Change{Op: engine.Delete, Kind: kind, Summary: "remove"}, gone...)
+	return append(changes, engine.Change{Kind: "record", Name: record, Quiet: true})
 }
 
 // Apply writes and removes the files that differ. The record goes last, so that a rerun still knows what to remove.
 func (f *Files) Apply(ctx context.Context, changes []engine.Change) error {
 	for _, change := range changes {
 		var err error
-		switch i := f.index(change.Name); {
+		switch i := slices.Index(f.paths, change.Name); {
 		case change.Kind == "record":
-			err = f.host.Write(ctx, f.record, 0o644, f.listing())
+			err = f.host.Write(ctx, f.record, 0o644, listing(f.paths))
 		case change.Kind != "file":
 		case i < 0:
 			err = f.host.Do(ctx, remote.Command("rm", "-f", "--", change.Name))
 		default:
 			file := f.files[i]
-			err = f.host.Upload(ctx, remote.File{Path: file.Path, Mode: file.mode(), Owner: file.Owner, Content: strings.NewReader(file.Content)})
+			content := strings.NewReader(file.Content)
+			err = f.host.Upload(ctx, remote.File{Path: file.Path, Mode: file.mode(), Owner: file.Owner, Content: content})
 		}
 		if err != nil {
 			return err
@@ -96,14 +105,10 @@ func (f *Files) Apply(ctx context.Context, changes []engine.Change) error {
 	return nil
 }
 
-func (f *Files) index(path string) int {
-	return slices.IndexFunc(f.files, func(file File) bool { return file.Path == path })
-}
-
-func (f *Files) listing() string {
+func listing(paths []string) string {
 	var lines []string
-	for _, file := range f.files {
-		lines = append(lines, file.Path+"\n")
+	for _, path := range paths {
+		lines = append(lines, path+"\n")
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, "")
@@ -114,24 +119,31 @@ func (f File) mode() fs.FileMode { return cmp.Or(f.Mode, 0o644) }
 func (f File) compare(description string) (engine.Change, bool) {
 	change := engine.Change{Op: engine.Modify, Kind: "file", Name: f.Path}
 	header, content, exists := strings.Cut(description, "\n")
-	var mode fs.FileMode
-	var user, group, uid, gid string
-	_, _ = fmt.Sscanf(header, "%o %s %s %s %s", &mode, &user, &group, &uid, &gid) // an unreadable header differs from any wanted one
-	wantUser, wantGroup, _ := strings.Cut(cmp.Or(f.Owner, "root"), ":")
-	switch {
+	switch change.Summary = AccessChange(header, f.mode(), f.Owner); {
 	case !exists:
 		change.Op, change.Summary = engine.Add, "create"
 	case content != f.Content:
 		change.Summary = "update"
-	case mode != f.mode():
-		change.Summary = fmt.Sprintf("mode %04o becomes %04o", uint32(mode), uint32(f.mode()))
-	case !slices.Contains([]string{user, uid}, wantUser) || !slices.Contains([]string{"", group, gid}, wantGroup):
-		change.Summary = fmt.Sprintf("owner %s:%s becomes %s", user, group, cmp.Or(f.Owner, "root"))
-	default:
+	case change.Summary == "":
 		return change, false
 	}
 	if exists && content != f.Content && !f.Secret { // whole new files would bury the rest of a plan
 		change.Before, change.After = content, f.Content
 	}
 	return change, true
+}
+
+// AccessChange says how a file's mode or owner must change, or nothing. stat has printed "%a %U %G %u %g" for it.
+func AccessChange(stat string, wantMode fs.FileMode, wantOwner string) string {
+	var mode fs.FileMode
+	var user, group, uid, gid string
+	_, _ = fmt.Sscanf(stat, "%o %s %s %s %s", &mode, &user, &group, &uid, &gid) // what is unreadable differs
+	wantOwner = cmp.Or(wantOwner, "root")
+	switch wantUser, wantGroup, _ := strings.Cut(wantOwner, ":"); {
+	case mode != wantMode:
+		return fmt.Sprintf("mode %04o becomes %04o", uint32(mode), uint32(wantMode))
+	case !slices.Contains([]string{user, uid}, wantUser) || !slices.Contains([]string{"", group, gid}, wantGroup):
+		return fmt.Sprintf("owner %s:%s becomes %s", user, group, wantOwner)
+	}
+	return ""
 }

@@ -106,7 +106,7 @@ func TestServicePutsABadChangeBack(t *testing.T) {
 	hosttest.WantEqual(t, m.Read("/etc/demo.conf"), "v1")
 }
 
-func TestServiceOwesARestartAfterAnInterruption(t *testing.T) {
+func TestServiceKeepsARestartPendingAfterAnInterruption(t *testing.T) {
 	m := runningService(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	interrupted := resource.Service{Healthy: func(context.Context) error {

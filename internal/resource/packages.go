@@ -2,22 +2,18 @@ package resource
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"installer/internal/distro"
 	"installer/internal/engine"
 	"installer/internal/host"
-	"installer/internal/remote"
 )
 
 var (
-	//go:embed packages_missing.sh
-	missingScript string
-
 	// apt takes a name that ends in a dash for an order to remove.
 	packageName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._+-]*[A-Za-z0-9+])?$`)
 	packageSpec = regexp.MustCompile(`^[A-Za-z0-9*?]([A-Za-z0-9._+*?:~^=-]*[A-Za-z0-9+*?~])?$`)
@@ -33,13 +29,14 @@ type Packages struct {
 	LockTimeout time.Duration
 	// Exclude holds patterns of packages that are not installed, even as dependencies.
 	Exclude []string
-	// Dormant keeps the packages' scripts from starting services and reloading systemd, for a caller that does both itself.
+	// Dormant keeps the packages' scripts from starting services and reloading systemd, for a caller that does both.
 	Dormant bool
-	// Models are hosts whose versions of the packages in Copied are taken, where the repositories still have them.
-	Models []*host.Host
-	Copied []string
+	// References are hosts whose versions of the packages in Copied are taken, if the repositories still have them.
+	References []*host.Host
+	Copied     []string
 
 	host           *host.Host
+	manager        distro.Manager
 	specs          []string
 	plain, present *host.Probe
 	refreshed      bool
@@ -47,9 +44,10 @@ type Packages struct {
 
 // NewPackages declares packages as the host's package manager spells them, with versions and wildcards if need be.
 func NewPackages(h *host.Host, specs ...string) *Packages {
-	p := &Packages{LockTimeout: 20 * time.Minute, host: h, specs: slices.Compact(slices.Sorted(slices.Values(specs)))}
+	specs = slices.Compact(slices.Sorted(slices.Values(specs)))
+	p := &Packages{LockTimeout: 20 * time.Minute, host: h, manager: h.Facts.System().Manager, specs: specs}
 	if names := slices.DeleteFunc(slices.Clone(p.specs), isPattern); len(names) > 0 {
-		p.plain = h.Probe(remote.Script("missing-packages", missingScript, append([]string{string(h.Facts.Family)}, names...)...))
+		p.plain = h.Probe(query(h, "missing-packages", `missing "$@"`, names...))
 	}
 	if patterns := p.patterns(); len(patterns) > 0 {
 		p.present = h.Probe(listInstalled(h, patterns))
@@ -77,9 +75,7 @@ func (p *Packages) Check(ctx context.Context) ([]engine.Change, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range strings.Fields(output) {
-			changes = append(changes, engine.Change{Op: engine.Add, Kind: "package", Name: name, Summary: "install"})
-		}
+		changes = Installs(strings.Fields(output)...)
 	}
 	if p.present == nil {
 		return changes, nil
@@ -88,15 +84,15 @@ func (p *Packages) Check(ctx context.Context) ([]engine.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	installed := parseInstalled(p.host, output)
+	installed := parseInstalled(output)
 	for _, spec := range p.patterns() {
-		if len(installed.matching(spec)) > 0 {
+		if len(p.matching(installed, spec)) > 0 {
 			continue
 		}
-		change := engine.Change{Op: engine.Add, Kind: "package", Name: spec, Summary: "install"}
-		if i := slices.IndexFunc(installed, func(other installedPackage) bool { return other.pinnedBy(spec) }); i >= 0 {
+		change := Installs(spec)[0]
+		if i := slices.IndexFunc(installed, func(one distro.Package) bool { return p.manager.Pins(spec, one.Name) }); i >= 0 {
 			change.Op = engine.Modify
-			change.Summary, change.Restarts = "install in place of "+installed[i].version, restarted(installed[i].name)
+			change.Summary, change.Restarts = "install in place of "+installed[i].Version, restarted(installed[i].Name)
 		}
 		changes = append(changes, change)
 	}
@@ -105,7 +101,7 @@ func (p *Packages) Check(ctx context.Context) ([]engine.Change, error) {
 
 // Apply installs, in one run of the package manager, every package that the changes name.
 func (p *Packages) Apply(ctx context.Context, changes []engine.Change) error {
-	specs := changedPackages(changes)
+	specs := Names(changes, "package")
 	if len(specs) == 0 {
 		return nil
 	}
@@ -114,40 +110,42 @@ func (p *Packages) Apply(ctx context.Context, changes []engine.Change) error {
 		verb = "install"
 	}
 	engine.Note(ctx, "installing %s", strings.Join(specs, ", "))
-	copied, err := p.LikeModels(ctx, specs)
+	copied, err := p.CopyVersions(ctx, specs)
 	if err != nil {
 		return err
 	}
 	_, err = p.manage(ctx, verb, copied, p.Exclude)
 	if err != nil && !slices.Equal(copied, specs) && notOffered.MatchString(err.Error()) {
-		engine.Warn(ctx, "the repositories cannot give all the versions that the other nodes have (%s), so this one gets the newest", strings.Join(copied, ", "))
+		engine.Warn(ctx, "the repositories cannot give all the versions that the other nodes have (%s), "+
+			"so this one gets the newest", strings.Join(copied, ", "))
 		_, err = p.manage(ctx, "install", specs, p.Exclude)
 	}
 	if err != nil && modulesNotOffered.MatchString(err.Error()) {
-		return fmt.Errorf("%w\nthe repositories have no modules for the running kernel; update the kernel, reboot, and run again", err)
+		return fmt.Errorf("%w\nthe repositories have no modules for the running kernel; "+
+			"update the kernel, reboot, and run again", err)
 	}
 	return err
 }
 
-// LikeModels gives each spec that is to be copied the exact version of the first model that has it.
-func (p *Packages) LikeModels(ctx context.Context, specs []string) ([]string, error) {
+// CopyVersions gives each spec in Copied the exact version of the first reference host that has it.
+func (p *Packages) CopyVersions(ctx context.Context, specs []string) ([]string, error) {
 	var exact []string
 	left := slices.Clone(specs)
-	for _, model := range p.Models {
+	for _, reference := range p.References {
 		if !slices.ContainsFunc(left, func(spec string) bool { return slices.Contains(p.Copied, spec) }) {
 			break
 		}
-		output, err := model.Query(ctx, listInstalled(model, p.Copied))
+		output, err := reference.Query(ctx, listInstalled(reference, p.Copied))
 		if err != nil {
-			return nil, fmt.Errorf("reading the package versions of %s: %w", model.Name, err)
+			return nil, fmt.Errorf("reading the package versions of %s: %w", reference.Name, err)
 		}
-		installed := parseInstalled(model, output)
+		installed := parseInstalled(output)
 		left = slices.DeleteFunc(left, func(spec string) bool {
-			found := installed.matching(spec)
+			found := p.matching(installed, spec)
 			if len(found) != 1 || !slices.Contains(p.Copied, spec) {
 				return false
 			}
-			exact = append(exact, found[0].exact())
+			exact = append(exact, p.manager.Exact(found[0]))
 			return true
 		})
 	}
@@ -162,7 +160,17 @@ func (p *Packages) Offered(ctx context.Context, names ...string) (map[string]str
 	return parseOffers(output), err
 }
 
-// Refresh fetches the package lists anew. A repository that fails is a warning: it matters only once something is needed of it.
+// Offers is Offered without a change to the host's package lists. With fresh, it asks the repositories themselves.
+func Offers(ctx context.Context, h *host.Host, fresh bool, names ...string) (map[string]string, error) {
+	lists := "cached"
+	if fresh {
+		lists = "fresh"
+	}
+	output, err := h.Query(ctx, h.Outbound(query(h, "offers", `offers "$@"`, append([]string{lists}, names...)...)))
+	return parseOffers(output), err
+}
+
+// Refresh fetches the package lists anew. A repository that fails is only a warning, since it may not be needed.
 func (p *Packages) Refresh(ctx context.Context) error {
 	engine.Note(ctx, "refreshing the package lists")
 	trouble, err := p.manage(ctx, "refresh", nil, nil)
@@ -182,19 +190,15 @@ func parseOffers(output string) map[string]string {
 	return versions
 }
 
-func changedPackages(changes []engine.Change) []string {
-	var names []string
-	for _, change := range changes {
-		if change.Kind == "package" {
-			names = append(names, change.Name)
-		}
-	}
-	return names
+// Installs returns the changes that install packages.
+func Installs(specs ...string) []engine.Change {
+	return Changes(engine.Change{Op: engine.Add, Kind: "package", Summary: "install"}, specs...)
 }
 
 // restarted returns the service of the cluster's that a new version of a package restarts.
 func restarted(name string) []string {
-	if service := strings.TrimSuffix(name, ".io"); service == "containerd" || service == "haproxy" || service == "keepalived" {
+	switch service := strings.TrimSuffix(name, ".io"); service {
+	case "containerd", "haproxy", "keepalived":
 		return []string{service}
 	}
 	return nil

@@ -7,32 +7,30 @@ import (
 	"strings"
 
 	"installer/internal/engine"
-	"installer/internal/host"
 )
 
 // Removal removes the installed packages that include picks and exclude does not, with those that depend on them.
-// It spares what p installs and what is needed, and fails rather than take one of those, an excluded one, or our way into the host.
+// It fails rather than remove what p installs, what is needed or excluded, or our way into the host.
 func (p *Packages) Removal(include, exclude []string, needed ...string) engine.Action {
 	kept := slices.Concat(exclude, p.specs, needed, []string{"openssh-server", "sudo", "sudo-rs", "systemd"})
 	present := p.host.Probe(listInstalled(p.host, slices.Concat(include, kept)))
 	var spared []string
 	return engine.Funcs{
-		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+		OnCheck: func(ctx context.Context) (changes []engine.Change, _ error) {
 			output, err := present.Read(ctx)
-			installed := parseInstalled(p.host, output)
-			spared = installed.matching(kept...).names()
-			var changes []engine.Change
-			for _, name := range installed.matching(include...).names() {
+			installed := parseInstalled(output)
+			spared = namesOf(p.matching(installed, kept...))
+			for _, name := range namesOf(p.matching(installed, include...)) {
 				if !slices.Contains(spared, name) {
-					changes = append(changes, engine.Change{Op: engine.Delete, Kind: "package", Name: name, Summary: "remove", Restarts: restarted(name)})
-				} else if slices.Contains(include, name) && len(installed.matching(name).matching(exclude...)) == 0 {
+					changes = append(changes, packageChange(engine.Delete, name, name, "remove"))
+				} else if slices.Contains(include, name) && len(p.matching(p.matching(installed, name), exclude...)) == 0 {
 					engine.Warn(ctx, "%s is under services.packages.remove, and stays because the host needs it", name)
 				}
 			}
 			return changes, err
 		},
 		OnApply: func(ctx context.Context, changes []engine.Change) error {
-			names := changedPackages(changes)
+			names := Names(changes, "package")
 			engine.Note(ctx, "removing %s", strings.Join(names, ", "))
 			_, err := p.manage(ctx, "remove", names, spared)
 			return err
@@ -52,16 +50,15 @@ func (p *Packages) Upgrade(include, exclude []string) engine.Action {
 			if err != nil {
 				return nil, err
 			}
-			installed := parseInstalled(p.host, output)
 			spared = slices.Clone(exclude)
 			var changes []engine.Change
-			for _, one := range installed {
-				if slices.ContainsFunc(p.specs, one.pinnedBy) && !kernelModules.MatchString(one.name) { // a new kernel needs its own
-					spared = append(spared, one.name)
-				} else if i := slices.IndexFunc(include, one.pinnedBy); i >= 0 && one.matches(include[i]) {
-					spared = append(spared, one.name)
-				} else if i >= 0 {
-					changes = append(changes, engine.Change{Kind: "package", Name: include[i], Summary: "upgrade from " + one.version, Restarts: restarted(one.name)})
+			for _, one := range parseInstalled(output) {
+				switch pin := p.pin(include, one.Name); {
+				case p.pin(p.specs, one.Name) != "" && !kernelModules.MatchString(one.Name), // a new kernel needs its own
+					pin != "" && p.manager.Matches(pin, one):
+					spared = append(spared, one.Name)
+				case pin != "":
+					changes = append(changes, packageChange("", pin, one.Name, "upgrade from "+one.Version))
 				}
 			}
 			if output, err = p.manage(ctx, "upgradable", nil, spared); err != nil {
@@ -69,18 +66,20 @@ func (p *Packages) Upgrade(include, exclude []string) engine.Action {
 			}
 			newer := parseOffers(output)
 			for _, name := range slices.Sorted(maps.Keys(newer)) {
-				picks := func(spec string) bool { return Matches(spec, name) }
-				pinned := slices.ContainsFunc(include, installedPackage{name: name, rpm: p.host.Facts.Family == host.RHEL}.pinnedBy)
-				if slices.ContainsFunc(include, picks) && !pinned {
-					changes = append(changes, engine.Change{Kind: "package", Name: name, Summary: "upgrade to " + newer[name], Restarts: restarted(name)})
+				if AnyMatches(include, name) && p.pin(include, name) == "" {
+					changes = append(changes, packageChange("", name, name, "upgrade to "+newer[name]))
 				}
 			}
 			return changes, nil
 		},
 		OnApply: func(ctx context.Context, changes []engine.Change) error {
 			engine.Note(ctx, "upgrading %d packages", len(changes))
-			_, err := p.manage(ctx, "upgrade", changedPackages(changes), spared)
+			_, err := p.manage(ctx, "upgrade", Names(changes, "package"), spared)
 			return err
 		},
 	}
+}
+
+func packageChange(op engine.Op, spec, name, summary string) engine.Change {
+	return engine.Change{Op: op, Kind: "package", Name: spec, Summary: summary, Restarts: restarted(name)}
 }

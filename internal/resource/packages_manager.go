@@ -3,7 +3,6 @@ package resource
 import (
 	"context"
 	"crypto/sha256"
-	_ "embed"
 	"errors"
 	"fmt"
 	"regexp"
@@ -13,18 +12,11 @@ import (
 	"time"
 
 	"installer/internal/engine"
-	"installer/internal/host"
 	"installer/internal/remote"
 )
 
-var (
-	//go:embed packages_apt.sh
-	aptScript string
-	//go:embed packages_dnf.sh
-	dnfScript string
-
-	outOfSpace = regexp.MustCompile(`(?i)no space left on device|enough free space|more space (needed )?on the|disk is full|quota exceeded`)
-)
+var outOfSpace = regexp.MustCompile(
+	`(?i)no space left on device|enough free space|more space (needed )?on the|disk is full|quota exceeded`)
 
 const (
 	exitLocked = 75
@@ -36,7 +28,7 @@ const (
 
 func (p *Packages) validate(specs []string) error {
 	if p.host.Facts.Family == "" {
-		return fmt.Errorf("cannot install %s: %q is of neither the Debian nor the RHEL family", strings.Join(specs, ", "), p.host.Facts.OS)
+		return fmt.Errorf("cannot install %s: %q is not a supported system", strings.Join(specs, ", "), p.host.Facts.OS)
 	}
 	for _, spec := range specs {
 		if !packageSpec.MatchString(spec) {
@@ -52,11 +44,7 @@ func (p *Packages) manage(ctx context.Context, verb string, specs, spared []stri
 	if err := p.validate(specs); err != nil {
 		return "", err
 	}
-	program, script := "apt", aptScript
-	if p.host.Facts.Family == host.RHEL {
-		program, script = "dnf", dnfScript
-	}
-	cmd := remote.Script(program, script, append([]string{verb}, specs...)...)
+	cmd := p.manager.Manage(verb, specs...)
 	cmd.Job = "packages-" + fingerprint(cmd.Name)
 	cmd.Env = map[string]string{"SPARED": strings.Join(spared, " ")}
 	if p.Dormant {
@@ -66,8 +54,8 @@ func (p *Packages) manage(ctx context.Context, verb string, specs, spared []stri
 	if verb != "offered" && verb != "remove" {
 		added = specs
 	}
-	cmd, tidy, err := fromBundle(ctx, p.host, cmd, added)
-	defer tidy()
+	cmd, cleanup, err := fromBundle(ctx, p.host, cmd, added)
+	defer cleanup()
 	if err != nil {
 		return "", err
 	}
@@ -83,7 +71,8 @@ func (p *Packages) manage(ctx context.Context, verb string, specs, spared []stri
 		}
 		holder := strings.TrimPrefix(strings.TrimSpace(exit.Output), "E: ")
 		if time.Since(started) >= p.LockTimeout {
-			return "", fmt.Errorf("timed out after %s waiting for the package manager's lock: %s\nlet that program finish, or raise globals.nodes.dpkg_lock_timeout_seconds", p.LockTimeout, holder)
+			return "", fmt.Errorf("timed out after %s waiting for the package manager's lock: %s\n"+
+				"let that program finish, or raise globals.nodes.dpkg_lock_timeout_seconds", p.LockTimeout, holder)
 		}
 		engine.Note(ctx, "waiting for the package manager's lock: %s", holder)
 		select {
@@ -115,7 +104,8 @@ func (p *Packages) withFullDisks(ctx context.Context, failure *remote.ExitError)
 		return failure
 	}
 	slices.Sort(disks)
-	return fmt.Errorf("the disk is full, with no space left for packages (%s); make room and run again\n%w", strings.Join(slices.Compact(disks), ", "), failure)
+	return fmt.Errorf("the disk is full, with no space left for packages (%s); make room and run again\n%w",
+		strings.Join(slices.Compact(disks), ", "), failure)
 }
 
 // fingerprint makes a short name, fit for a file or a job, of any text.

@@ -1,6 +1,7 @@
 package resource_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -99,7 +100,7 @@ func TestPackagesRefuseBadInput(t *testing.T) {
 	hosttest.WantEqual(t, m.Calls("apt-get"), "")
 }
 
-func TestNewHostTakesTheModelsVersions(t *testing.T) {
+func TestNewHostTakesTheVersionsOfAReferenceHost(t *testing.T) {
 	model := hosttest.New(t)
 	model.Fake("dpkg-query", `printf 'installed haproxy 2.6.1-1 amd64\ninstalled socat 1.0 amd64\n'`)
 	for _, gone := range []bool{false, true} {
@@ -110,8 +111,32 @@ func TestNewHostTakesTheModelsVersions(t *testing.T) {
 			want = "-- haproxy socat\n"
 		}
 		action := resource.NewPackages(m.Host(), "haproxy", "socat")
-		action.Models, action.Copied = []*host.Host{model.Host()}, []string{"haproxy"}
+		action.References, action.Copied = []*host.Host{model.Host()}, []string{"haproxy"}
 		must(t, engine.Converge(t.Context(), action))
 		hosttest.WantText(t, m.Calls("apt-get"), want)
+	}
+}
+
+func TestOffersLeaveTheHostsListsAlone(t *testing.T) {
+	m := debian(t, "")
+	m.Fake("apt-cache", `printf 'containerd:\n  Candidate: 1.7.24\ncontainerd.io:\n  Candidate: (none)\n'`)
+	m.Fake("dnf", "echo containerd 1.7.24")
+	m.Fake("mktemp", "mkdir -p /var/scratch; echo /var/scratch")
+	for _, test := range []struct {
+		family         host.Family
+		fresh          bool
+		program, calls string
+	}{
+		{host.Debian, false, "apt-get", "!update"},
+		{host.Debian, true, "apt-get", "-c /var/scratch/apt.conf update"},
+		{host.RHEL, false, "dnf", "--cacheonly"},
+		{host.RHEL, true, "dnf", "--setopt=cachedir=/var/scratch"},
+	} {
+		m.Facts.Family = test.family
+		offers, err := resource.Offers(t.Context(), m.Host(), test.fresh, "containerd", "containerd.io")
+		must(t, err)
+		hosttest.WantEqual(t, fmt.Sprint(offers), "map[containerd:1.7.24]")
+		hosttest.WantText(t, m.Calls(test.program), test.calls, "!cached ", "!fresh")
+		hosttest.WantEqual(t, m.Exists("/var/scratch"), false)
 	}
 }

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,9 @@ import (
 	"installer/internal/host"
 	"installer/internal/remote"
 )
+
+//go:embed service_activate.sh
+var activateScript string
 
 // Guard runs a disruptive change with whatever must surround it, such as a drain.
 type Guard func(ctx context.Context, change func(context.Context) error) error
@@ -60,7 +64,8 @@ func NewService(h *host.Host, spec Service) engine.Action {
 }
 
 func (s *service) Check(ctx context.Context) ([]engine.Change, error) {
-	found, err := s.host.ReadAll(ctx, slices.Concat([]*host.Probe{s.state, s.previous.exists}, s.files.probes, s.edited.probes)...)
+	probes := slices.Concat([]*host.Probe{s.state, s.previous.exists}, s.files.probes, s.edited.probes)
+	found, err := s.host.ReadAll(ctx, probes...)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +75,7 @@ func (s *service) Check(ctx context.Context) ([]engine.Change, error) {
 		changes = append(changes, engine.Change{Op: engine.Add, Kind: "service", Name: s.Unit, Summary: "enable"})
 	}
 	active := strings.Contains(state, "ActiveState=active\n")
-	if active && s.Validate != nil && len(changedFiles(changes)) > 0 {
+	if active && s.Validate != nil && len(Names(changes, "file")) > 0 {
 		if err := s.Validate(ctx); err != nil {
 			return nil, err
 		}
@@ -78,11 +83,12 @@ func (s *service) Check(ctx context.Context) ([]engine.Change, error) {
 	switch {
 	case !active:
 		changes = append(changes, engine.Change{Op: engine.Add, Kind: "service", Name: s.Unit, Summary: "start"})
-	case len(changedFiles(changes)) == 0 && !pending:
+	case len(Names(changes, "file")) == 0 && !pending:
 	case s.Reload:
 		changes = append(changes, engine.Change{Kind: "service", Name: s.Unit, Summary: "reload"})
 	default:
-		changes = append(changes, engine.Change{Kind: "service", Name: s.Unit, Summary: "restart", Restarts: []string{s.Unit}, Drains: s.Drains})
+		changes = append(changes,
+			engine.Change{Kind: "service", Name: s.Unit, Summary: "restart", Restarts: []string{s.Unit}, Drains: s.Drains})
 	}
 	return changes, nil
 }
@@ -91,7 +97,7 @@ func (s *service) Apply(ctx context.Context, changes []engine.Change) error {
 	wants := func(verb string) bool {
 		return slices.ContainsFunc(changes, func(c engine.Change) bool { return c.Kind == "service" && c.Summary == verb })
 	}
-	paths := changedFiles(changes)
+	paths := Names(changes, "file")
 	if s.Validate != nil && len(paths) > 0 && wants("start") {
 		if err := s.Validate(ctx); err != nil {
 			return err
@@ -140,7 +146,8 @@ func (s *service) change(ctx context.Context, paths []string, verb string, rever
 	}
 	if !revertible {
 		// Stopped, it is started anew by the next run, which must not take the saved files for a configuration that worked.
-		return errors.Join(failure, s.host.Do(ctx, remote.Command("systemctl", "stop", s.Unit+".service")), s.previous.Forget(ctx))
+		stop := remote.Command("systemctl", "stop", s.Unit+".service")
+		return errors.Join(failure, s.host.Do(ctx, stop), s.previous.Forget(ctx))
 	}
 	engine.Note(ctx, "putting back the old configuration of %s", s.Unit)
 	err := s.previous.Restore(ctx)
@@ -159,18 +166,11 @@ func (s *service) activate(ctx context.Context, verb string) error {
 			return err
 		}
 	}
-	err := s.host.Do(ctx, remote.Script("systemctl", `
-systemctl daemon-reload
-systemctl is-enabled --quiet "$2" || systemctl enable --quiet --no-reload "$2"
-systemctl reset-failed "$2" 2>/dev/null || true
-systemctl "$1" "$2"`, verb, s.Unit+".service"))
+	err := s.host.Do(ctx, remote.Script("systemctl", activateScript, verb, s.Unit+".service"))
 	if err == nil && s.Healthy != nil {
 		err = s.Healthy(ctx)
 	}
-	if err != nil {
-		return fmt.Errorf("%w%s", err, Journal(ctx, s.host, s.Unit))
-	}
-	return nil
+	return WithJournal(ctx, s.host, s.Unit, err)
 }
 
 // Reverted is a failed change that was undone, so the host is as healthy as it was before.
@@ -179,9 +179,18 @@ type Reverted struct{ Cause error }
 func (r Reverted) Error() string { return r.Cause.Error() + "\nthe old configuration was put back" }
 func (r Reverted) Unwrap() error { return r.Cause }
 
+// WithJournal adds a unit's last log lines to an error, unless that is nil.
+func WithJournal(ctx context.Context, h *host.Host, unit string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w%s", err, Journal(ctx, h, unit))
+}
+
 // Journal returns a unit's last log lines, indented to follow an error, or nothing if they cannot be had.
 func Journal(ctx context.Context, h *host.Host, unit string) string {
-	lines, err := h.Query(ctx, remote.Command("journalctl", "--no-pager", "--quiet", "--output=cat", "--lines=12", "--unit="+unit))
+	lines, err := h.Query(ctx,
+		remote.Command("journalctl", "--no-pager", "--quiet", "--output=cat", "--lines=12", "--unit="+unit))
 	if err != nil || lines == "" {
 		return ""
 	}
@@ -191,14 +200,4 @@ func Journal(ctx context.Context, h *host.Host, unit string) string {
 // Indent puts each line of a log on a line of its own below an error.
 func Indent(lines string) string {
 	return strings.ReplaceAll("\n"+strings.TrimRight(lines, "\n"), "\n", "\n    ")
-}
-
-func changedFiles(changes []engine.Change) []string {
-	var paths []string
-	for _, change := range changes {
-		if change.Kind == "file" {
-			paths = append(paths, change.Name)
-		}
-	}
-	return paths
 }

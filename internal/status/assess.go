@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/component/balancer"
 	"installer/internal/component/certs"
-	"installer/internal/component/kubeadm"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
@@ -45,16 +45,16 @@ func assess(head document, c *cluster.Cluster, seen observation) *Status {
 	a.listNodes()
 	if a.Installed {
 		for _, h := range c.Nodes() {
-			disownExternal(c.Inventory, seen.hosts[h.Name].certificates)
-			judgeCertificates(&a.Report, seen.hosts[h.Name].certificates, a.Time)
+			markExternal(c.Inventory, seen.hosts[h.Name].certificates)
+			checkCertificates(&a.Report, seen.hosts[h.Name].certificates, a.Time)
 		}
-		a.judgeRuns()
-		a.judgeEtcd()
-		a.judgeControlPlane()
-		a.judgeBalancers()
-		a.judgeKubelets()
-		a.judgeNodes()
-		a.judgeDNS()
+		a.checkRuns()
+		a.checkEtcd()
+		a.checkControlPlane()
+		a.checkBalancers()
+		a.checkKubelets()
+		a.checkNodes()
+		a.checkDNS()
 	}
 	a.Well = a.Installed && len(a.Problems) == 0
 	return a.Status
@@ -76,7 +76,7 @@ func (a assessment) listNodes() {
 }
 
 func (a assessment) describe(node inventory.Node, listed bool) Node {
-	h, live := a.cluster.Host(node.Name), a.seen.live
+	h := a.cluster.Host(node.Name)
 	row := Node{Name: node.Name, Listed: listed, Reachable: h != nil}
 	if node.InternalAddress.IsValid() {
 		row.Address = node.InternalAddress.String()
@@ -84,12 +84,29 @@ func (a assessment) describe(node inventory.Node, listed bool) Node {
 	for _, role := range node.Roles {
 		row.Roles = append(row.Roles, string(role))
 	}
-	member := h != nil && h.Facts.State.Member()
-	switch {
-	case !node.InKubernetes():
-	case live != nil && live.Nodes[node.Name] != nil:
-		registered := live.Nodes[node.Name]
-		row.State, row.Kubelet, row.Cordoned = NotReady, registered.Status.NodeInfo.KubeletVersion, registered.Spec.Unschedulable
+	if node.InKubernetes() {
+		row.setState(h, a.seen.live)
+	}
+	view, looked := a.seen.hosts[node.Name]
+	if looked && h != nil && h.Facts.State.Member() && node.Is(inventory.ControlPlane) {
+		row.ControlPlane = cmp.Or(errorText(view.controlPlane), healthy)
+	}
+	for _, certificate := range view.certificates {
+		expires := certificate.Expires
+		if !expires.IsZero() && (row.CertificatesExpire.IsZero() || expires.Before(row.CertificatesExpire)) {
+			row.CertificatesExpire = expires
+		}
+	}
+	return row
+}
+
+// setState is given no host if that does not answer, and no live cluster if the API is down.
+func (row *Node) setState(h *host.Host, live *cluster.Live) {
+	switch member := h != nil && h.Facts.State.Member(); {
+	case live != nil && live.Nodes[row.Name] != nil:
+		registered := live.Nodes[row.Name]
+		row.State, row.Kubelet = NotReady, registered.Status.NodeInfo.KubeletVersion
+		row.Cordoned = registered.Spec.Unschedulable
 		if h != nil && h.Facts.State.Fresh() { // reimaged
 			row.State = NotJoined
 		} else if kube.Ready(registered) {
@@ -102,22 +119,10 @@ func (a assessment) describe(node inventory.Node, listed bool) Node {
 	default:
 		row.State = NotJoined
 	}
-	view, looked := a.seen.hosts[node.Name]
-	if looked && member && node.Is(inventory.ControlPlane) {
-		if row.ControlPlane = errorText(view.controlPlane); row.ControlPlane == "" {
-			row.ControlPlane = healthy
-		}
-	}
-	for _, certificate := range view.certificates {
-		if expires := certificate.Expires; !expires.IsZero() && (row.CertificatesExpire.IsZero() || expires.Before(row.CertificatesExpire)) {
-			row.CertificatesExpire = expires
-		}
-	}
-	return row
 }
 
-// judgeRuns finds what interrupted runs have left. The command that was begun also clears the cordons and backends that it left.
-func (a assessment) judgeRuns() {
+// checkRuns finds what interrupted runs have left. Running the same command again also clears its cordons and backends.
+func (a assessment) checkRuns() {
 	var runs preflight.Report
 	resume := runApply
 	if hops := a.seen.journal.Hops; len(hops) > 0 {
@@ -127,7 +132,7 @@ func (a assessment) judgeRuns() {
 	upgrading, finish := len(runs.Problems) > 0, resume
 	for _, h := range a.cluster.Hosts {
 		view := a.seen.hosts[h.Name]
-		if joining := h.Facts.State.Joining; joining == kubeadm.Restoring {
+		if joining := h.Facts.State.Joining; joining == host.Restoring {
 			runs.Problem(h.Name, "a restore is unfinished", "run `installer restore` again")
 		} else if joining != "" {
 			runs.Problem(h.Name, "kubeadm "+joining+" is unfinished", "run `installer install`")
@@ -158,7 +163,7 @@ func (a assessment) judgeRuns() {
 	a.Merge(runs)
 }
 
-func (a assessment) judgeEtcd() {
+func (a assessment) checkEtcd() {
 	const noQuorum = "bring the control planes back; if most are lost, run `installer restore`"
 	members := a.seen.etcd
 	if a.seen.etcdErr != nil {
@@ -181,10 +186,11 @@ func (a assessment) judgeEtcd() {
 	}
 }
 
-func (a assessment) judgeControlPlane() {
+func (a assessment) checkControlPlane() {
 	for _, node := range a.Nodes {
 		if node.ControlPlane != "" && node.ControlPlane != healthy {
-			a.Problem(node.Name, node.ControlPlane, "read its log with `crictl logs` on the host; `installer apply` repairs an edited manifest")
+			a.Problem(node.Name, node.ControlPlane,
+				"read its log with `crictl logs` on the host; `installer apply` repairs an edited manifest")
 		}
 	}
 	if a.seen.live == nil {
@@ -195,7 +201,7 @@ func (a assessment) judgeControlPlane() {
 	running, inv := a.seen.live.Version, a.cluster.Inventory
 	a.Kubernetes = running.String()
 	asksOther := inv.Version != running && (!inv.BareMinor || inv.Version.Minor != running.Minor)
-	if asksOther && inv.SetByUser["services.kubeadm.kubernetesVersion"] && len(a.seen.journal.Hops) == 0 {
+	if asksOther && inv.NamesVersion() && len(a.seen.journal.Hops) == 0 {
 		fix := "run `installer upgrade`, or correct the inventory"
 		if inv.Version.Compare(running) < 0 {
 			fix = "the file is behind the cluster: set services.kubeadm.kubernetesVersion to " + running.String()
@@ -204,7 +210,7 @@ func (a assessment) judgeControlPlane() {
 	}
 }
 
-func (a assessment) judgeBalancers() {
+func (a assessment) checkBalancers() {
 	for _, h := range a.cluster.With(inventory.Balancer) {
 		row := Balancer{Name: h.Name, Running: balancer.Runs(h), Backends: []Backend{}}
 		if !row.Running {
@@ -213,12 +219,13 @@ func (a assessment) judgeBalancers() {
 		backends := a.seen.hosts[h.Name].backends
 		for _, b := range backends {
 			if port := b.Address.Port(); port == kubeadmconfig.APIPort || port == 0 {
-				row.Backends = append(row.Backends, a.judgeBackend(h.Name, b))
+				row.Backends = append(row.Backends, a.checkBackend(h.Name, b))
 			}
 		}
-		for _, plane := range cluster.Members(a.cluster.With(inventory.ControlPlane)) {
-			if len(backends) > 0 && !slices.ContainsFunc(backends, func(b balancer.Backend) bool { return b.Serves(plane.Node) }) {
-				a.Problem(h.Name, "haproxy has no backend for "+plane.Name, runApply)
+		for _, cp := range cluster.Members(a.cluster.With(inventory.ControlPlane)) {
+			serves := func(b balancer.Backend) bool { return b.Serves(cp.Node) }
+			if len(backends) > 0 && !slices.ContainsFunc(backends, serves) {
+				a.Problem(h.Name, "haproxy has no backend for "+cp.Name, runApply)
 			}
 		}
 		a.Balancers = append(a.Balancers, row)
@@ -227,14 +234,16 @@ func (a assessment) judgeBalancers() {
 		holders, asked := a.seen.holders[vip.IP]
 		a.VIPs = append(a.VIPs, VIP{vip.IP.String(), append([]string{}, holders...)})
 		if len(holders) > 1 {
-			a.Problem("", fmt.Sprintf("%s is on %s at once", vip.IP, strings.Join(holders, " and ")), "let VRRP (IP protocol 112) pass between them")
+			a.Problem("", fmt.Sprintf("%s is on %s at once", vip.IP, strings.Join(holders, " and ")),
+				"let VRRP (IP protocol 112) pass between them")
 		} else if asked && len(holders) == 0 && len(vip.Hosts) > 0 {
-			a.Problem("", fmt.Sprintf("no balancer that answers holds %s", vip.IP), runApply+", which starts haproxy and keepalived")
+			a.Problem("", fmt.Sprintf("no balancer that answers holds %s", vip.IP),
+				runApply+", which starts haproxy and keepalived")
 		}
 	}
 }
 
-func (a assessment) judgeBackend(balancerName string, b balancer.Backend) Backend {
+func (a assessment) checkBackend(balancerName string, b balancer.Backend) Backend {
 	row := Backend{Name: b.Server, Address: b.Address.String(), State: "up"}
 	switch {
 	case b.Maintenance:
@@ -244,19 +253,21 @@ func (a assessment) judgeBackend(balancerName string, b balancer.Backend) Backen
 		}
 	case !b.Up:
 		row.State = "down"
-		a.Problem(balancerName, "the backend "+b.Server+" fails its health check", "repair that API server, or open port 6443 to the balancer")
+		a.Problem(balancerName, "the backend "+b.Server+" fails its health check",
+			"repair that API server, or open port 6443 to the balancer")
 	}
 	return row
 }
 
-func (a assessment) judgeNodes() {
+func (a assessment) checkNodes() {
 	live := a.seen.live
 	if live != nil {
 		a.Merge(preflight.Identities(a.cluster, live))
 	}
 	for _, node := range a.Nodes {
 		if err := a.seen.hosts[node.Name].endpoint; err != nil {
-			a.Problem(node.Name, "cannot reach the API at "+live.Cluster.Endpoint()+": "+err.Error(), "check the balancer at that address")
+			a.Problem(node.Name, "cannot reach the API at "+live.Cluster.Endpoint()+": "+err.Error(),
+				"check the balancer at that address")
 		}
 		if !node.Listed {
 			a.Warning(node.Name, "is in the cluster but not in the inventory", "list it, or run `installer remove-node NAME`")
@@ -269,7 +280,8 @@ func (a assessment) judgeNodes() {
 		case node.Cordoned && !kube.CordonedByUs(live.Nodes[node.Name]):
 			a.Warning(node.Name, "is cordoned", "")
 		}
-		if running, _, err := catalog.ParseVersion(node.Kubelet); err == nil && running != live.Version && len(a.seen.journal.Hops) == 0 {
+		running, _, err := catalog.ParseVersion(node.Kubelet)
+		if err == nil && running != live.Version && len(a.seen.journal.Hops) == 0 {
 			lag := fmt.Sprintf("runs kubelet %s in a cluster at %s", running, live.Version)
 			switch {
 			case !node.Listed:
@@ -286,7 +298,7 @@ func (a assessment) judgeNodes() {
 	}
 }
 
-func (a assessment) judgeKubelets() {
+func (a assessment) checkKubelets() {
 	for _, h := range cluster.Members(a.cluster.Nodes()) {
 		// A kubelet asks for its next serving certificate with at least a tenth of the old one's life left.
 		var pending []kube.ServingRequest
@@ -298,7 +310,8 @@ func (a assessment) judgeKubelets() {
 			a.Problem(h.Name, "its kubelet waits for a serving certificate, without which logs and exec fail", runApply)
 		}
 		for _, objection := range objections {
-			a.Problem(h.Name, objection.Error(), "deny it with `kubectl certificate deny`, or approve it yourself if it is right")
+			a.Problem(h.Name, objection.Error(),
+				"deny it with `kubectl certificate deny`, or approve it yourself if it is right")
 		}
 		if fault := a.seen.hosts[h.Name].kubelet; fault != nil {
 			a.Problem(h.Name, fault.Error(), "read `journalctl -u kubelet` on the host")
@@ -306,9 +319,10 @@ func (a assessment) judgeKubelets() {
 	}
 }
 
-func (a assessment) judgeDNS() {
+func (a assessment) checkDNS() {
 	if a.seen.dnsDown {
 		a.Problem("", "no pod of cluster DNS is ready",
-			"read `kubectl -n kube-system describe pods -l k8s-app=kube-dns`; if their containers are ready, restart their kubelets")
+			"read `kubectl -n kube-system describe pods -l k8s-app=kube-dns`; "+
+				"if their containers are ready, restart their kubelets")
 	}
 }

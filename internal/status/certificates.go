@@ -16,6 +16,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/pki"
 	"installer/internal/preflight"
 )
 
@@ -59,8 +60,8 @@ func ReadCertificates(ctx context.Context, c *cluster.Cluster) *Certificates {
 	for _, h := range c.Nodes() {
 		list.Certificates = append(list.Certificates, found[h.Name]...)
 	}
-	disownExternal(c.Inventory, list.Certificates)
-	judgeCertificates(&list.Report, list.Certificates, list.Time)
+	markExternal(c.Inventory, list.Certificates)
+	checkCertificates(&list.Report, list.Certificates, list.Time)
 	return list
 }
 
@@ -75,7 +76,7 @@ func CertificatesOf(ctx context.Context, h *host.Host) ([]Certificate, error) {
 	var list []Certificate
 	for _, stored := range all {
 		entry := Certificate{
-			Host: h.Name, Name: stored.Name, Path: stored.Path, Authority: slices.Contains(certs.Authorities(), stored.Name),
+			Host: h.Name, Name: stored.Name, Path: stored.Path, Authority: slices.Contains(pki.Authorities(), stored.Name),
 			Error: errorText(stored.Err), overdue: stored.Overdue(time.Now()),
 		}
 		if leaf := stored.Certificate; leaf != nil {
@@ -89,13 +90,13 @@ func CertificatesOf(ctx context.Context, h *host.Host) ([]Certificate, error) {
 	return list, err
 }
 
-// OfExternalEtcd reports whether a certificate that has one of kubeadm's names was issued by whoever runs the external etcd.
+// OfExternalEtcd reports whether a certificate with one of kubeadm's names belongs to the external etcd.
 func OfExternalEtcd(inv *inventory.Cluster, name string) bool {
 	return inv.ExternalEtcd() != nil && (strings.HasPrefix(name, "etcd-") || name == "apiserver-etcd-client")
 }
 
-// disownExternal renames those, so that nobody is told to renew them with the installer.
-func disownExternal(inv *inventory.Cluster, list []Certificate) {
+// markExternal renames those, so that nobody is told to renew them with the installer.
+func markExternal(inv *inventory.Cluster, list []Certificate) {
 	for i, c := range list {
 		if OfExternalEtcd(inv, c.Name) {
 			list[i].Name, list[i].Authority = "external "+c.Name, false
@@ -116,25 +117,25 @@ func servedAt(ctx context.Context, h *host.Host, address string, stored *x509.Ce
 // Stale reports whether a server presents another certificate than the file.
 func (c Certificate) Stale() bool { return c.Served != nil && c.Served.Error == "" && !c.Served.Same }
 
-// judgeCertificates says each thing once for a host, since its certificates expire together.
-func judgeCertificates(r *preflight.Report, list []Certificate, now time.Time) {
+// checkCertificates says each thing once for a host, since its certificates expire together.
+func checkCertificates(r *preflight.Report, list []Certificate, now time.Time) {
 	const renew = "run `installer certs renew`"
 	var found preflight.Report
 	for _, c := range list {
 		what, fix := "certificates of the control plane", renew
 		switch {
-		case c.Name == certs.KubeletClient:
+		case c.Name == pki.KubeletClient:
 			what = "the kubelet's client certificate"
 		case c.Authority:
 			what, fix = "the authority "+c.Name, "rotate the CA by hand; the installer does not"
-		case !slices.Contains(certs.Renewable(), c.Name):
+		case !slices.Contains(pki.Renewable(), c.Name):
 			if c.Error == "" && c.overdue { // not kubeadm's, so the cluster may not need it at all
 				found.Warning(c.Host, c.Path+" is valid until "+day(c.Expires), "replace it; the installer did not issue it")
 			}
 			continue
 		}
 		switch {
-		case c.Error != "" && c.Name != certs.KubeletClient:
+		case c.Error != "" && c.Name != pki.KubeletClient:
 			found.Problem(c.Host, c.Path+": "+c.Error, "put the file back from a backup, or remove the node and apply")
 		case c.Error != "":
 			found.Problem(c.Host, c.Path+": "+c.Error, fix)

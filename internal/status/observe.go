@@ -15,6 +15,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
+	"installer/internal/layout"
 	"installer/internal/preflight"
 	"installer/internal/remote"
 )
@@ -51,12 +52,12 @@ func observe(ctx context.Context, c *cluster.Cluster) observation {
 	var seen observation
 	var holdersErr, journalErr, poolErr error
 	var group sync.WaitGroup
-	group.Go(func() { seen.hosts = survey(ctx, c.Hosts, &seen.failures, look) })
+	group.Go(func() { seen.hosts = survey(ctx, c.Hosts, &seen.failures, observeHost) })
 	group.Go(func() { seen.holders, holdersErr = balancer.Holders(ctx, c.With(inventory.Balancer), c.Inventory) })
 	group.Go(func() { seen.journal, journalErr = c.ReadJournal(ctx) })
 	group.Go(func() { seen.takenOut, poolErr = c.Pool.TakenOut(ctx) })
-	if planes := cluster.Members(c.With(inventory.ControlPlane)); len(planes) > 0 {
-		group.Go(func() { seen.etcd, seen.etcdErr = c.SurveyEtcd(ctx, planes) })
+	if controlPlanes := cluster.Members(c.With(inventory.ControlPlane)); len(controlPlanes) > 0 {
+		group.Go(func() { seen.etcd, seen.etcdErr = c.SurveyEtcd(ctx, controlPlanes) })
 	}
 	group.Go(func() {
 		ctx, cancel := context.WithTimeout(ctx, apiTimeout)
@@ -79,7 +80,8 @@ func observe(ctx context.Context, c *cluster.Cluster) observation {
 			seen.failures.Problem("", err.Error(), "")
 		}
 	}
-	faults, _ := cluster.Gather(ctx, cluster.Members(c.Nodes()), func(ctx context.Context, h *host.Host) (view hostView, _ error) {
+	members := cluster.Members(c.Nodes())
+	faults, _ := cluster.Gather(ctx, members, func(ctx context.Context, h *host.Host) (view hostView, _ error) {
 		view.kubelet = c.KubeletFault(ctx, h, seen.live != nil && seen.live.Nodes[h.Name] != nil)
 		if seen.live != nil && seen.live.Cluster.Endpoint() != "" {
 			view.endpoint = cluster.Ready(ctx, h, seen.live.Cluster.Endpoint())
@@ -93,8 +95,8 @@ func observe(ctx context.Context, c *cluster.Cluster) observation {
 	return seen
 }
 
-func look(ctx context.Context, h *host.Host) (view hostView, err error) {
-	listing, err := h.Query(ctx, remote.Script("unfinished changes", `[ ! -d "$1" ] || exec ls "$1"`, remote.StateDir+"/previous"))
+func observeHost(ctx context.Context, h *host.Host) (view hostView, err error) {
+	listing, err := h.Query(ctx, remote.Script("unfinished changes", `[ ! -d "$1" ] || exec ls "$1"`, layout.Previous))
 	if err != nil {
 		return view, err
 	}

@@ -1,4 +1,4 @@
-// Package status looks at a cluster without changing it, and says whether it is well. It works with the API down.
+// Package status looks at a cluster without changing it, and says whether it is healthy. It works with the API down.
 package status
 
 import (
@@ -117,7 +117,7 @@ type Verdict struct {
 	preflight.Report
 }
 
-// Check tests that the hosts can take their roles and, if they hold a cluster, that it is well.
+// Check tests that the hosts can take their roles and, if they hold a cluster, that it is healthy.
 func Check(ctx context.Context, c *cluster.Cluster) (*Verdict, error) {
 	seen := observe(ctx, c)
 	status := assess(newDocument("check", c), c, seen)
@@ -141,7 +141,9 @@ func emptyReport() preflight.Report {
 }
 
 // survey is cluster.Gather for a reader whose failures are findings.
-func survey[T any](ctx context.Context, hosts []*host.Host, r *preflight.Report, read func(context.Context, *host.Host) (T, error)) map[string]T {
+func survey[T any](
+	ctx context.Context, hosts []*host.Host, r *preflight.Report, read func(context.Context, *host.Host) (T, error),
+) map[string]T {
 	results, err := cluster.Gather(ctx, hosts, read)
 	if err != nil {
 		r.Problem("", err.Error(), "")

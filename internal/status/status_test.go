@@ -24,7 +24,7 @@ import (
 	"installer/internal/kube"
 )
 
-// scene is a cluster that is well, for a test to spoil.
+// scene is a cluster that is healthy, for a test to spoil.
 type scene struct {
 	*cluster.Cluster
 	observation
@@ -46,9 +46,9 @@ func newScene() *scene {
 		now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
 	}
 	s.add("lb", inventory.Balancer).Facts = host.Facts{Listeners: []host.Listener{{Process: "haproxy"}}}
-	plane := s.add("cp1", inventory.ControlPlane)
+	cp := s.add("cp1", inventory.ControlPlane)
 	s.add("w1", inventory.Worker)
-	s.hosts["lb"] = hostView{backends: []balancer.Backend{{Server: "cp1", Address: netip.AddrPortFrom(plane.InternalAddress, 6443), Up: true}}}
+	s.hosts["lb"] = hostView{backends: []balancer.Backend{{Server: "cp1", Address: netip.AddrPortFrom(cp.InternalAddress, 6443), Up: true}}}
 	for _, name := range []string{"apiserver", "admin.conf"} {
 		s.edit("cp1", func(v *hostView) {
 			v.certificates = append(v.certificates, Certificate{Host: "cp1", Name: name, Path: name, Expires: s.now.AddDate(0, 0, 100)})
@@ -60,8 +60,8 @@ func newScene() *scene {
 func (s *scene) add(name string, role inventory.Role) *host.Host {
 	address := netip.AddrFrom4([4]byte{192, 0, 2, byte(10 + len(s.Hosts))})
 	h := host.New(inventory.Node{Name: name, InternalAddress: address, Roles: []inventory.Role{role}}, nil)
-	plane := role == inventory.ControlPlane
-	h.Facts.State = host.State{Cluster: "demo", CA: "a", KubeletConf: true, AdminConf: plane, EtcdData: plane}
+	cp := role == inventory.ControlPlane
+	h.Facts.State = host.State{Cluster: "demo", CA: "a", KubeletConf: true, AdminConf: cp, EtcdData: cp}
 	s.Hosts, s.Inventory.Nodes = append(s.Hosts, h), append(s.Inventory.Nodes, h.Node)
 	if h.InKubernetes() {
 		s.live.Nodes[name] = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: corev1.NodeStatus{
@@ -89,7 +89,7 @@ func (s *scene) show(t *testing.T) (*Status, string) {
 
 func TestAClusterThatIsWell(t *testing.T) {
 	status, text := newScene().show(t)
-	hosttest.WantEqual(t, text, `demo v1.31.4 is well.
+	hosttest.WantEqual(t, text, `demo v1.31.4 is healthy.
 
 NODE  ROLES          STATE  KUBELET  CONTROL PLANE  CERTIFICATES
 lb    balancer       -      -        -              -
@@ -125,7 +125,8 @@ func TestVerdicts(t *testing.T) {
 		"unreachable": {func(s *scene) {
 			s.Absent, s.Hosts = []cluster.Absent{{Node: s.Hosts[2].Node, Err: errors.New("no route")}}, s.Hosts[:2]
 		}, false, []string{"Ready, unreachable", "w1: no route", "remove-node"}},
-		"unlisted":                    {func(s *scene) { s.Hosts, s.Inventory.Nodes = s.Hosts[:2], s.Inventory.Nodes[:2] }, true, []string{"Ready, unlisted", "Warnings:"}},
+		"unlisted": {func(s *scene) { s.Hosts, s.Inventory.Nodes = s.Hosts[:2], s.Inventory.Nodes[:2] }, true,
+			[]string{"Ready, unlisted", "Warnings:"}},
 		"user's cordon":               {func(s *scene) { cordon(s, nil) }, true, []string{"w1: is cordoned"}},
 		"our cordon":                  {func(s *scene) { cordon(s, ours) }, false, []string{"cordoned by the installer", "installer apply"}},
 		"older kubelet":               {func(s *scene) { s.live.Nodes["w1"].Status.NodeInfo.KubeletVersion = "v1.30.3" }, false, []string{"runs kubelet v1.30.3"}},

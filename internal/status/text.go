@@ -12,8 +12,8 @@ import (
 	"installer/internal/preflight"
 )
 
-// mostWorkers is how many workers with nothing to report still get a row each.
-const mostWorkers = 12
+// maxWorkerRows is how many workers with nothing to report still get a row each.
+const maxWorkerRows = 12
 
 // WriteText prints the status as one screen.
 func (s *Status) WriteText(w io.Writer) error {
@@ -23,16 +23,17 @@ func (s *Status) WriteText(w io.Writer) error {
 	case !s.Installed:
 		page.line("%s is not installed on the hosts that answer; `installer install` does that.", name)
 	case s.Well:
-		page.line("%s is well.", name)
+		page.line("%s is healthy.", name)
 	default:
-		page.line("%s is not well: %s.", name, countProblems(s.Report))
+		page.line("%s is not healthy: %s.", name, countProblems(s.Report))
 	}
 	s.writeNodes(&page)
 
 	members := [][]string{{"ETCD", "STATE", "VERSION", "SIZE"}}
 	for _, m := range s.Etcd {
-		state := words(map[bool]string{true: healthy, false: "unhealthy"}[m.Healthy], when(m.Leader, "leader"), when(m.Learner, "learner"))
-		members = append(members, []string{m.Name, state, m.Version, when(m.DBBytes > 0, fmt.Sprintf("%.1f MiB", float64(m.DBBytes)/(1<<20)))})
+		state := words(cmp.Or(when(m.Healthy, healthy), "unhealthy"), when(m.Leader, "leader"), when(m.Learner, "learner"))
+		size := when(m.DBBytes > 0, fmt.Sprintf("%.1f MiB", float64(m.DBBytes)/(1<<20)))
+		members = append(members, []string{m.Name, state, m.Version, size})
 	}
 	page.table(members)
 
@@ -45,7 +46,8 @@ func (s *Status) WriteText(w io.Writer) error {
 		for _, vip := range s.VIPs {
 			held = append(held, when(slices.Contains(vip.Holders, b.Name), vip.Address))
 		}
-		balancers = append(balancers, []string{b.Name, cmp.Or(words(backends...), when(b.Running, "unknown: no runtime socket"), "not running"), words(held...)})
+		state := cmp.Or(words(backends...), when(b.Running, "unknown: no runtime socket"), "not running")
+		balancers = append(balancers, []string{b.Name, state, words(held...)})
 	}
 	page.table(balancers)
 	page.findings(s.Report)
@@ -54,22 +56,24 @@ func (s *Status) WriteText(w io.Writer) error {
 
 func (s *Status) writeNodes(page *page) {
 	plain := func(n Node) bool {
-		return slices.Equal(n.Roles, []string{"worker"}) && n.State == Ready && n.Reachable && !n.Cordoned && n.Kubelet == s.Kubernetes
+		return slices.Equal(n.Roles, []string{"worker"}) && n.State == Ready && n.Reachable && !n.Cordoned &&
+			n.Kubelet == s.Kubernetes
 	}
 	nodes := slices.DeleteFunc(slices.Clone(s.Nodes), plain)
 	folded := len(s.Nodes) - len(nodes)
-	if folded <= mostWorkers {
+	if folded <= maxWorkerRows {
 		nodes, folded = s.Nodes, 0
 	}
 	rows := [][]string{{"NODE", "ROLES", "STATE", "KUBELET", "CONTROL PLANE", "CERTIFICATES"}}
 	for _, n := range nodes {
-		state := words(string(n.State), when(n.Cordoned, "cordoned"), when(!n.Listed, "unlisted"), when(n.Listed && !n.Reachable, "unreachable"))
-		plane := n.ControlPlane
-		if plane != "" && plane != healthy {
-			plane = "unhealthy"
+		state := words(string(n.State), when(n.Cordoned, "cordoned"), when(!n.Listed, "unlisted"),
+			when(n.Listed && !n.Reachable, "unreachable"))
+		cp := n.ControlPlane
+		if cp != "" && cp != healthy {
+			cp = "unhealthy"
 		}
 		certificates := when(!n.CertificatesExpire.IsZero(), expiry(n.CertificatesExpire, s.Time))
-		rows = append(rows, []string{n.Name, strings.Join(n.Roles, ","), state, n.Kubelet, plane, certificates})
+		rows = append(rows, []string{n.Name, strings.Join(n.Roles, ","), state, n.Kubelet, cp, certificates})
 	}
 	if folded > 0 {
 		rows = append(rows, []string{fmt.Sprintf("(%d more)", folded), "worker", string(Ready), s.Kubernetes, "", ""})
@@ -82,9 +86,9 @@ func (v *Verdict) WriteText(w io.Writer) error {
 	var page page
 	switch {
 	case v.Installed && v.Well:
-		page.line("%s is well.", v.Cluster)
+		page.line("%s is healthy.", v.Cluster)
 	case v.Installed:
-		page.line("%s is not well: %s.", v.Cluster, countProblems(v.Report))
+		page.line("%s is not healthy: %s.", v.Cluster, countProblems(v.Report))
 	case v.Well:
 		page.line("The hosts are ready for `installer install`.")
 	default:

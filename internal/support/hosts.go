@@ -18,7 +18,8 @@ const (
 	printVersions = `
 grep -s ^PRETTY_NAME= /etc/os-release || true
 uname -srm
-for command in 'kubeadm version -o short' 'kubelet --version' 'containerd --version' 'runc --version' 'crictl --version' 'haproxy -v' 'keepalived --version'; do
+for command in 'kubeadm version -o short' 'kubelet --version' 'containerd --version' 'runc --version' \
+	'crictl --version' 'haproxy -v' 'keepalived --version'; do
 	! command -v "${command%% *}" >/dev/null || echo "${command%% *}: $($command 2>&1 | head -n 1)"
 done`
 	// The files are there whether or not containerd and the API are.
@@ -34,7 +35,8 @@ func hostReadings() map[string]remote.Cmd {
 		"static-pods.log": remote.Script("static Pods' logs", printStaticPods),
 	}
 	for _, unit := range []string{"kubelet", "containerd", "haproxy", "keepalived"} {
-		readings[unit+".log"] = remote.Command("journalctl", "--quiet", "--no-pager", "--output=short-iso", "--lines=2000", "--unit="+unit)
+		readings[unit+".log"] =
+			remote.Command("journalctl", "--quiet", "--no-pager", "--output=short-iso", "--lines=2000", "--unit="+unit)
 	}
 	return readings
 }

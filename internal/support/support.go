@@ -112,7 +112,8 @@ func (r Report) pack(path string, files map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		text := secret.MaskSuspects(r.Redact(files[name]))
 		if err == nil {
-			err = entries.WriteHeader(&tar.Header{Name: "report/" + name, Mode: 0o600, Size: int64(len(text)), ModTime: time.Now()})
+			header := tar.Header{Name: "report/" + name, Mode: 0o600, Size: int64(len(text)), ModTime: time.Now()}
+			err = entries.WriteHeader(&header)
 		}
 		if err == nil {
 			_, err = entries.Write([]byte(text))
@@ -124,7 +125,7 @@ func (r Report) pack(path string, files map[string]string) error {
 	return os.Rename(draft.Name(), path)
 }
 
-// addLogs takes the last run's log and, since people look around before they report, those back to the last run that could change anything.
+// addLogs takes the logs back to the last run that could change anything, since people look around before they report.
 func (r Report) addLogs(files map[string]string) (gaps []string) {
 	const most = 10
 	entries, _ := os.ReadDir(r.LogDir) // there need not be any

@@ -32,7 +32,7 @@ func (c *Client) Get(ctx context.Context, address string, out io.Writer) error {
 	}
 	// Left to itself, Go would ask for gzip and then unpack a .tar.gz that is served with that encoding.
 	request.Header.Set("Accept-Encoding", "identity")
-	response, err := (&http.Client{Transport: impatient{c.Transport, c.Stall}}).Do(request)
+	response, err := (&http.Client{Transport: stallTimeout{c.Transport, c.Stall}}).Do(request)
 	if err != nil {
 		return withoutURL(err)
 	}
@@ -51,13 +51,13 @@ func withoutURL(err error) error {
 	return err
 }
 
-// impatient ends a response whose body stops coming.
-type impatient struct {
+// stallTimeout ends a response whose body stops coming.
+type stallTimeout struct {
 	next  http.RoundTripper
 	stall time.Duration
 }
 
-func (t impatient) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t stallTimeout) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	response, err := t.next.RoundTrip(request.WithContext(ctx))
 	if err != nil {

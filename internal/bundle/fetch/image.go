@@ -37,7 +37,8 @@ func (c *Client) Image(ctx context.Context, w *bundle.Writer, reference, arch st
 		}
 		break
 	}
-	return fmt.Errorf("pulling %s for %s: %w", reference, arch, cmp.Or(errors.Join(failures...), errors.New("it has no registry")))
+	return fmt.Errorf("pulling %s for %s: %w", reference, arch,
+		cmp.Or(errors.Join(failures...), errors.New("it has no registry")))
 }
 
 func (c *Client) find(ctx context.Context, endpoint bundle.Endpoint, registry, rest, arch string) (v1.Image, error) {
@@ -60,8 +61,9 @@ func (c *Client) find(ctx context.Context, endpoint bundle.Endpoint, registry, r
 	if err != nil {
 		return nil, err
 	}
-	image, err := remote.Image(reference, remote.WithContext(ctx), login(endpoint), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}),
-		remote.WithTransport(directed{impatient{transport, c.Stall}, endpoint, registry}))
+	image, err := remote.Image(reference, remote.WithContext(ctx), login(endpoint),
+		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}),
+		remote.WithTransport(mirrorTransport{stallTimeout{transport, c.Stall}, endpoint, registry}))
 	if err != nil {
 		return nil, err
 	}
@@ -110,17 +112,18 @@ func (c *Client) transportTo(ctx context.Context, endpoint bundle.Endpoint) (*ht
 	return transport, nil
 }
 
-// directed sends the registry client's requests as containerd would: with the endpoint's scheme, path and headers,
+// mirrorTransport sends the registry client's requests like containerd: with the endpoint's scheme, path and headers,
 // and naming the registry that a mirror stands for.
-type directed struct {
+type mirrorTransport struct {
 	next     http.RoundTripper
 	endpoint bundle.Endpoint
 	registry string
 }
 
-func (t directed) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t mirrorTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	rest, isAPI := strings.CutPrefix(request.URL.Path, "/v2/")
-	isAPI = isAPI && (rest == "" || strings.Contains(rest, "/manifests/") || strings.Contains(rest, "/blobs/")) // a token service may be under /v2 too
+	// A token service may be under /v2 too.
+	isAPI = isAPI && (rest == "" || strings.Contains(rest, "/manifests/") || strings.Contains(rest, "/blobs/"))
 	if redirected := request.Response != nil; redirected || !isAPI || request.URL.Host != t.endpoint.URL.Host {
 		return t.next.RoundTrip(request)
 	}

@@ -4,7 +4,6 @@ package auditd
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"installer/internal/engine"
@@ -14,7 +13,7 @@ import (
 	"installer/internal/resource"
 )
 
-// augenrules joins the files in rules.d. auditctl ($1) loads them, since on RHEL systemctl may neither restart nor reload auditd.
+// augenrules joins the files in rules.d. auditctl ($1) loads them, since systemctl may be barred from reloading auditd.
 const loadScript = `
 command -v augenrules >/dev/null || exit 0
 augenrules >/dev/null
@@ -27,30 +26,24 @@ func Rules(h *host.Host, inv *inventory.Cluster) engine.Action {
 		return loaded(h, audit.Executable)
 	}
 	state := h.Probe(remote.Command("systemctl", "show", "--property=ActiveState,UnitFileState", "--", audit.Service))
+	stopped := state.Is(func(output string) bool {
+		return !strings.Contains(output, "ActiveState=active\n") || !strings.Contains(output, "UnitFileState=enabled\n")
+	})
+	start := func(ctx context.Context) error {
+		err := h.Do(ctx, remote.Command("systemctl", "enable", "--now", "--quiet", "--", audit.Service))
+		return resource.WithJournal(ctx, h, audit.Service, err)
+	}
+	rules := resource.File{Path: audit.Config, Content: strings.Join(lines, "\n") + "\n", Mode: 0o600}
 	return engine.Sequence{
-		resource.When(
-			func(ctx context.Context) (bool, error) {
-				output, err := state.Read(ctx)
-				return !strings.Contains(output, "ActiveState=active\n") || !strings.Contains(output, "UnitFileState=enabled\n"), err
-			},
-			engine.Change{Op: engine.Add, Kind: "service", Name: audit.Service, Summary: "start"},
-			func(ctx context.Context) error {
-				if err := h.Do(ctx, remote.Command("systemctl", "enable", "--now", "--quiet", "--", audit.Service)); err != nil {
-					return fmt.Errorf("%w%s", err, resource.Journal(ctx, h, audit.Service))
-				}
-				return nil
-			},
-		),
-		loaded(h, audit.Executable, resource.File{Path: audit.Config, Content: strings.Join(lines, "\n") + "\n", Mode: 0o600}),
+		resource.When(stopped, engine.Change{Op: engine.Add, Kind: "service", Name: audit.Service, Summary: "start"}, start),
+		loaded(h, audit.Executable, rules),
 	}
 }
 
 // loaded keeps the files and gives the kernel their rules. If it refuses one, the old rules come back.
 func loaded(h *host.Host, auditctl string, wanted ...resource.File) engine.Action {
 	files, previous := resource.NewFiles(h, "auditd", wanted...), resource.NewPrevious(h, "auditd")
-	load := func(ctx context.Context) error {
-		return h.Do(ctx, remote.Script("load audit rules", loadScript, auditctl))
-	}
+	load := h.Doing(remote.Script("load audit rules", loadScript, auditctl))
 	return engine.Funcs{
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 			changes, err := files.Check(ctx)
@@ -64,12 +57,8 @@ func loaded(h *host.Host, auditctl string, wanted ...resource.File) engine.Actio
 			return changes, err
 		},
 		OnApply: func(ctx context.Context, changes []engine.Change) error {
-			var paths []string // the record of the files too, so that it comes back with them
-			for _, change := range changes {
-				if change.Kind == "file" || change.Kind == "record" {
-					paths = append(paths, change.Name)
-				}
-			}
+			// The record of the files is saved too, so that it comes back with them.
+			paths := append(resource.Names(changes, "file"), resource.Names(changes, "record")...)
 			if err := previous.Save(ctx, paths...); err != nil {
 				return err
 			}

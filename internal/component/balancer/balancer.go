@@ -31,7 +31,7 @@ func Packages(h *host.Host, inv *inventory.Cluster) []string {
 	if !h.Facts.Has("curl") {
 		packages = append(packages, "curl")
 	}
-	if mayLackTelnet(h) && !h.Facts.Has("curl-telnet") {
+	if h.Facts.System().MinimalCurl && !h.Facts.Has("curl-telnet") {
 		packages = append(packages, "socat")
 	}
 	return packages

@@ -47,13 +47,14 @@ func sample(prefix string) *inventory.Cluster {
 	return inv
 }
 
-func planesOf(inv *inventory.Cluster) []inventory.Node { return inv.Nodes[2:5] }
+func controlPlanesOf(inv *inventory.Cluster) []inventory.Node { return inv.Nodes[2:5] }
 
 // withIngress adds two workers, and the listeners that lead to them.
 func withIngress(prefix string) *inventory.Cluster {
 	inv := sample(prefix)
 	for i, name := range []string{"w2", "w1"} {
-		inv.Nodes = append(inv.Nodes, inventory.Node{Name: name, InternalAddress: netip.MustParseAddr(fmt.Sprint(prefix, 22-i)), Roles: []inventory.Role{inventory.Worker}})
+		address := netip.MustParseAddr(fmt.Sprint(prefix, 22-i))
+		inv.Nodes = append(inv.Nodes, inventory.Node{Name: name, InternalAddress: address, Roles: []inventory.Role{inventory.Worker}})
 	}
 	settings := &inv.Services.LoadBalancer
 	settings.Ingress, settings.ProxyProtocol, settings.TargetBackend = true, true, "nginx"
@@ -93,24 +94,24 @@ func TestRenderedFiles(t *testing.T) {
 	for family, prefix := range map[string]string{"ipv4": "192.0.2.", "ipv6": "2001:db8::"} {
 		inv := sample(prefix)
 		node := inv.Nodes[0]
-		config, err := renderHAProxy(node, inv, planesOf(inv))
+		config, err := renderHAProxy(node, inv, controlPlanesOf(inv))
 		golden(t, "haproxy-dedicated-"+family+".cfg", config, err)
 		config, err = renderKeepalived(hostOf(node, nil), inv)
 		golden(t, "keepalived-"+family+".conf", config, err)
 		node.Roles = []inventory.Role{inventory.Balancer, inventory.ControlPlane}
-		config, err = renderHAProxy(node, inv, planesOf(inv))
+		config, err = renderHAProxy(node, inv, controlPlanesOf(inv))
 		golden(t, "haproxy-shared-"+family+".cfg", config, err)
 		inv = withIngress(prefix)
-		config, err = renderHAProxy(node, inv, planesOf(inv))
+		config, err = renderHAProxy(node, inv, controlPlanesOf(inv))
 		golden(t, "haproxy-ingress-"+family+".cfg", config, err)
 	}
 }
 
 func TestOrderOfNodesChangesNothing(t *testing.T) {
 	inv := sample("192.0.2.")
-	planes := planesOf(inv)
-	first, _ := renderHAProxy(inv.Nodes[0], inv, planes)
-	second, _ := renderHAProxy(inv.Nodes[0], inv, []inventory.Node{planes[2], planes[0], planes[1]})
+	controlPlanes := controlPlanesOf(inv)
+	first, _ := renderHAProxy(inv.Nodes[0], inv, controlPlanes)
+	second, _ := renderHAProxy(inv.Nodes[0], inv, []inventory.Node{controlPlanes[2], controlPlanes[0], controlPlanes[1]})
 	if first != second {
 		t.Errorf("reordering gave:\n%s", second)
 	}
@@ -130,7 +131,7 @@ func TestForbiddenCountsAsUpOnlyWithoutAnonymousAccess(t *testing.T) {
 		shared.Services.Kubeadm = map[string]any{"apiServer": map[string]any{"extraArgs": test.flags}}
 		patched.Services.KubeadmPatches = map[string][]inventory.Patch{"apiServer": {{Patch: test.flags}}}
 		for _, inv := range []*inventory.Cluster{shared, patched} {
-			config, err := renderHAProxy(inv.Nodes[0], inv, planesOf(inv))
+			config, err := renderHAProxy(inv.Nodes[0], inv, controlPlanesOf(inv))
 			must(t, err)
 			if strings.Contains(config, "|403") != test.want || !strings.Contains(config, "|401") {
 				t.Errorf("flags %v gave:\n%s", test.flags, config)
@@ -142,7 +143,7 @@ func TestForbiddenCountsAsUpOnlyWithoutAnonymousAccess(t *testing.T) {
 func TestNoValueBreaksOutOfItsWord(t *testing.T) {
 	must(t, flag.Set("rapid.seed", "1"))
 	render := func(inv *inventory.Cluster) (string, error) {
-		haproxy, err := renderHAProxy(inv.Nodes[0], inv, planesOf(inv))
+		haproxy, err := renderHAProxy(inv.Nodes[0], inv, controlPlanesOf(inv))
 		if err != nil {
 			return "", err
 		}
@@ -198,7 +199,7 @@ func TestSuppliedConfig(t *testing.T) {
 
 func TestSharedBalancerNeedsAVIP(t *testing.T) {
 	inv := sample("192.0.2.")
-	if _, err := renderHAProxy(inv.Nodes[2], inv, planesOf(inv)); err == nil || !strings.Contains(err.Error(), "vrrp_ips") {
+	if _, err := renderHAProxy(inv.Nodes[2], inv, controlPlanesOf(inv)); err == nil || !strings.Contains(err.Error(), "vrrp_ips") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -217,12 +218,13 @@ func TestPackages(t *testing.T) {
 
 func TestAVIPMarkedNotBindIsNotBound(t *testing.T) {
 	inv := sample("192.0.2.")
-	inv.VIPs = append(inv.VIPs, inventory.VIP{IP: netip.MustParseAddr("192.0.2.251"), Hosts: inv.VIPs[0].Hosts, Params: inventory.VIPParams{MaintenanceType: "not bind"}})
+	inv.VIPs = append(inv.VIPs,
+		inventory.VIP{IP: netip.MustParseAddr("192.0.2.251"), Hosts: inv.VIPs[0].Hosts, Params: inventory.VIPParams{MaintenanceType: "not bind"}})
 	const vip = "\tbind 192.0.2.250:6443 transparent\n"
 	for role, want := range map[inventory.Role]string{inventory.Balancer: "\tbind 192.0.2.11:6443\n" + vip, inventory.Worker: vip} {
 		node := inv.Nodes[0]
 		node.Roles = []inventory.Role{inventory.Balancer, role}
-		config, err := renderHAProxy(node, inv, planesOf(inv))
+		config, err := renderHAProxy(node, inv, controlPlanesOf(inv))
 		must(t, err)
 		if !strings.Contains(config, proxyName+"\n"+want+"\tbalance") {
 			t.Errorf("as %s:\n%s", role, config)
@@ -233,19 +235,20 @@ func TestAVIPMarkedNotBindIsNotBound(t *testing.T) {
 func TestIngressFollowsItsSettings(t *testing.T) {
 	inv := withIngress("192.0.2.")
 	inv.Services.LoadBalancer.TargetBackend, inv.Services.LoadBalancer.ProxyProtocol = "envoy", false
-	config, err := renderHAProxy(inv.Nodes[0], inv, planesOf(inv))
+	config, err := renderHAProxy(inv.Nodes[0], inv, controlPlanesOf(inv))
 	must(t, err)
 	hosttest.WantText(t, config, "\tbind :80\n", "\tbind :443\n", "w1 192.0.2.21:21080 check\n", "w2 192.0.2.22:21443 check\n", "!send-proxy")
 }
 
 func TestOnlyTheMaintenanceConfigurationClosesAVIP(t *testing.T) {
 	inv := withIngress("192.0.2.")
-	inv.VIPs = append(inv.VIPs, inventory.VIP{IP: netip.MustParseAddr("192.0.2.251"), Hosts: inv.VIPs[0].Hosts, Params: inventory.VIPParams{MaintenanceType: "not bind"}})
+	inv.VIPs = append(inv.VIPs,
+		inventory.VIP{IP: netip.MustParseAddr("192.0.2.251"), Hosts: inv.VIPs[0].Hosts, Params: inventory.VIPParams{MaintenanceType: "not bind"}})
 	inv.Services.LoadBalancer.HAProxy.MaintenanceMode = true
-	second, err := maintenanceHAProxy(inv.Nodes[0], inv, planesOf(inv))
+	second, err := maintenanceHAProxy(inv.Nodes[0], inv, controlPlanesOf(inv))
 	must(t, err)
 	hosttest.WantText(t, second, "bind 192.0.2.11:443\n", "bind 192.0.2.250:443 transparent", "!192.0.2.251", "!bind :")
-	usual, err := wantedHAProxy(inv.Nodes[0], inv, planesOf(inv))
+	usual, err := wantedHAProxy(inv.Nodes[0], inv, controlPlanesOf(inv))
 	must(t, err)
 	hosttest.WantText(t, usual, "bind :443\n", "bind :6443\n")
 }
@@ -259,7 +262,7 @@ func TestAVIPOfTheSecondFamilyUsesTheSecondaryAddresses(t *testing.T) {
 	config, err := renderKeepalived(h, inv)
 	must(t, err)
 	hosttest.WantText(t, config, "interface ens4", "version 3", "unicast_src_ip 2001:db8::11", "\t2001:db8::12\n", "!192.0.2")
-	config, err = renderHAProxy(h.Node, inv, planesOf(inv))
+	config, err = renderHAProxy(h.Node, inv, controlPlanesOf(inv))
 	must(t, err)
 	hosttest.WantText(t, config, "bind :::6443 v4v6")
 }
@@ -267,15 +270,17 @@ func TestAVIPOfTheSecondFamilyUsesTheSecondaryAddresses(t *testing.T) {
 func TestConfigFileIsATemplate(t *testing.T) {
 	inv := withIngress("192.0.2.")
 	own := inventory.OwnConfig{ConfigFile: filepath.Join(t.TempDir(), "own.j2")}
-	haproxy := func() (jinja.Scope, error) { return haproxyScope(inv.Nodes[0], inv, planesOf(inv)[1:]) }
+	haproxy := func() (jinja.Scope, error) { return haproxyScope(inv.Nodes[0], inv, controlPlanesOf(inv)[1:]) }
 	keepalived := func() (jinja.Scope, error) { return keepalivedScope(hostOf(inv.Nodes[0], nil), inv) }
 	for _, test := range []struct {
 		scope      func() (jinja.Scope, error)
 		text, want string
 	}{
 		{haproxy, "{{ bindings | join(' ') }} {{ target_ports.https }} {{ config_options['defaults']['maxconn'] }}", "0.0.0.0 :: 20443 9000\n"},
-		{haproxy, "{% for n in nodes -%}\n{% if 'control-plane' in n['roles'] %}{{ n.name }}={{ n.internal_address }};{% endif %}\n{%- endfor %}", "cp2=192.0.2.14;cp3=192.0.2.15;\n"},
-		{keepalived, "{% for v in vrrp_ips %}{{ v.interface }} {{ v.priority }} {{ v.password }} {{ v.source }} {{ v.peers[0] }}{% endfor %}", "ens3 254 sesame12 192.0.2.11 192.0.2.12\n"},
+		{haproxy, "{% for n in nodes -%}\n{% if 'control-plane' in n['roles'] %}{{ n.name }}={{ n.internal_address }};{% endif %}\n{%- endfor %}",
+			"cp2=192.0.2.14;cp3=192.0.2.15;\n"},
+		{keepalived, "{% for v in vrrp_ips %}{{ v.interface }} {{ v.priority }} {{ v.password }} {{ v.source }} {{ v.peers[0] }}{% endfor %}",
+			"ens3 254 sesame12 192.0.2.11 192.0.2.12\n"},
 		{keepalived, "{{ globals | length }}{% if globals['vrrp_garp_master_refresh'] is defined %} set{% endif %}", "0\n"},
 	} {
 		must(t, os.WriteFile(own.ConfigFile, []byte(test.text), 0o600))
@@ -291,7 +296,7 @@ func TestConfigFileIsATemplate(t *testing.T) {
 func TestAnAdoptedIngressIsNotClosedByDefault(t *testing.T) {
 	b, inv := newBench(t), sample("192.0.2.")
 	b.files[haproxyConfig] = "frontend https\n    bind    0.0.0.0:443\n"
-	hosttest.WantError(t, engine.Converge(b.ctx, HAProxy(b.host, inv, b.planes, nil)), "set services.loadbalancer.ingress")
+	hosttest.WantError(t, engine.Converge(b.ctx, HAProxy(b.host, inv, b.controlPlanes, nil)), "set services.loadbalancer.ingress")
 	b.expect(t, 0)
 	inv.SetByUser = map[string]bool{"services.loadbalancer.ingress": true}
 	must(t, refuseLostIngress(b.ctx, b.host, inv, header))

@@ -28,7 +28,8 @@ func HandOver(ctx context.Context, h *host.Host, others []*host.Host, inv *inven
 	}
 	var moving []netip.Addr
 	for _, vip := range inv.VIPs {
-		if len(held[vip.IP]) > 0 && slices.ContainsFunc(vip.Hosts, func(other inventory.VIPHost) bool { return other.Name != h.Name }) {
+		shared := slices.ContainsFunc(vip.Hosts, func(other inventory.VIPHost) bool { return other.Name != h.Name })
+		if len(held[vip.IP]) > 0 && shared {
 			moving = append(moving, vip.IP)
 		}
 	}
@@ -49,7 +50,8 @@ func HandOver(ctx context.Context, h *host.Host, others []*host.Host, inv *inven
 		return err
 	})
 	if err != nil {
-		return errors.Join(err, h.Do(context.WithoutCancel(ctx), remote.Command("systemctl", "start", unitOf(h, "keepalived"))))
+		start := remote.Command("systemctl", "start", unitOf(h, "keepalived"))
+		return errors.Join(err, h.Do(context.WithoutCancel(ctx), start))
 	}
 	return nil
 }

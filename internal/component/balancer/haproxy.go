@@ -1,6 +1,7 @@
 package balancer
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
@@ -18,6 +19,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/jinja"
+	"installer/internal/overlay"
 	"installer/internal/resource"
 )
 
@@ -49,8 +51,8 @@ var hookScript string
 
 // HAProxy keeps haproxy running with planes as the API's backends, and the inventory's workers as those of the ingress.
 // A change is validated, then reloaded. It is taken back if the API, which ready tries at an address, is lost by it.
-func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node, ready Probe) engine.Action {
-	config, err := wantedHAProxy(h.Node, inv, planes)
+func HAProxy(h *host.Host, inv *inventory.Cluster, controlPlanes []inventory.Node, ready Probe) engine.Action {
+	config, err := wantedHAProxy(h.Node, inv, controlPlanes)
 	if err != nil {
 		return resource.Refused("%w", err)
 	}
@@ -59,11 +61,12 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node, read
 	files := append(scripts(h), resource.File{Path: dropInOf(h, "haproxy"), Content: haproxyDropIn(haproxy)})
 	loadable := []string{haproxy.Config}
 	if settings := inv.Services.LoadBalancer.HAProxy; settings.MaintenanceMode {
-		second, err := maintenanceHAProxy(h.Node, inv, planes)
+		second, err := maintenanceHAProxy(h.Node, inv, controlPlanes)
 		if err != nil {
 			return resource.Refused("haproxy's maintenance configuration: %w", err)
 		}
-		files, loadable = append(files, configFile(settings.MaintenanceConfig, forRelease(h, second))), append(loadable, settings.MaintenanceConfig)
+		files = append(files, configFile(settings.MaintenanceConfig, forRelease(h, second)))
+		loadable = append(loadable, settings.MaintenanceConfig)
 	}
 	paths := &apiPaths{host: h, inv: inv, ready: ready}
 	return configured(h, resource.Service{
@@ -75,7 +78,7 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, planes []inventory.Node, read
 			}
 			return validator(h, inv, config, haproxy.Executable, "-c", "-f")(ctx)
 		},
-		Guard: paths.note,
+		Guard: paths.recordWorking,
 		Healthy: func(ctx context.Context) error {
 			if err := awaitLoaded(ctx, h, loadable...); err != nil {
 				return err
@@ -102,7 +105,8 @@ var webListener = regexp.MustCompile(`(?m)^\s*bind\s+\S*:(80|443)\b`)
 
 // refuseLostIngress keeps a mere default from closing ports 80 and 443 on a balancer that somebody else set up.
 func refuseLostIngress(ctx context.Context, h *host.Host, inv *inventory.Cluster, wanted string) error {
-	if inv.Services.LoadBalancer.Ingress || inv.SetByUser["services.loadbalancer.ingress"] || !strings.HasPrefix(wanted, header) {
+	decided := inv.Services.LoadBalancer.Ingress || inv.SetByUser["services.loadbalancer.ingress"]
+	if decided || !strings.HasPrefix(wanted, header) {
 		return nil
 	}
 	present, err := h.ReadFile(ctx, h.Program("haproxy").Config)
@@ -114,8 +118,8 @@ func refuseLostIngress(ctx context.Context, h *host.Host, inv *inventory.Cluster
 }
 
 // Edited reports whether the host's haproxy.cfg differs from the one that HAProxy would write.
-func Edited(ctx context.Context, h *host.Host, inv *inventory.Cluster, planes []inventory.Node) (bool, error) {
-	wanted, err := wantedHAProxy(h.Node, inv, planes)
+func Edited(ctx context.Context, h *host.Host, inv *inventory.Cluster, controlPlanes []inventory.Node) (bool, error) {
+	wanted, err := wantedHAProxy(h.Node, inv, controlPlanes)
 	if err != nil {
 		return false, err
 	}
@@ -142,17 +146,19 @@ func awaitLoaded(ctx context.Context, h *host.Host, paths ...string) error {
 	}
 	return engine.Await(ctx, "haproxy to load its configuration", 20*time.Second, func(ctx context.Context) error {
 		info, err := runtime{h, haproxySocket}.ask(ctx, "show info")
-		if err == nil && !slices.ContainsFunc(revisions, func(revision string) bool { return strings.Contains(info, revision) }) {
+		loaded := func(revision string) bool { return strings.Contains(info, revision) }
+		if err == nil && !slices.ContainsFunc(revisions, loaded) {
 			return errors.New("it still runs the old one")
 		}
 		return err
 	})
 }
 
-func wantedHAProxy(node inventory.Node, inv *inventory.Cluster, planes []inventory.Node) (string, error) {
-	config, err := suppliedConfig(inv.Services.LoadBalancer.HAProxy.OwnConfig, func() (jinja.Scope, error) { return haproxyScope(node, inv, planes) })
+func wantedHAProxy(node inventory.Node, inv *inventory.Cluster, controlPlanes []inventory.Node) (string, error) {
+	own := inv.Services.LoadBalancer.HAProxy.OwnConfig
+	config, err := suppliedConfig(own, func() (jinja.Scope, error) { return haproxyScope(node, inv, controlPlanes) })
 	if err == nil && config == "" {
-		config, err = renderHAProxy(node, inv, planes)
+		config, err = renderHAProxy(node, inv, controlPlanes)
 	}
 	if err != nil {
 		return "", fmt.Errorf("haproxy configuration: %w", err)
@@ -162,13 +168,13 @@ func wantedHAProxy(node inventory.Node, inv *inventory.Cluster, planes []invento
 
 // maintenanceHAProxy is the file that an operator starts haproxy with to close the VIPs marked "not bind".
 // Those are what the generated file closes when there is no such mode.
-func maintenanceHAProxy(node inventory.Node, inv *inventory.Cluster, planes []inventory.Node) (string, error) {
+func maintenanceHAProxy(node inventory.Node, inv *inventory.Cluster, controlPlanes []inventory.Node) (string, error) {
 	closed := *inv
 	closed.Services.LoadBalancer.HAProxy.MaintenanceMode, closed.Services.LoadBalancer.HAProxy.ConfigFile = false, ""
-	return wantedHAProxy(node, &closed, planes)
+	return wantedHAProxy(node, &closed, controlPlanes)
 }
 
-func renderHAProxy(node inventory.Node, inv *inventory.Cluster, planes []inventory.Node) (string, error) {
+func renderHAProxy(node inventory.Node, inv *inventory.Cluster, controlPlanes []inventory.Node) (string, error) {
 	addresses, err := bindings(node, inv)
 	if err != nil {
 		return "", err
@@ -200,7 +206,7 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, planes []invento
 	c.line("\nlisten " + proxyName)
 	bind(&c, node, inv, addresses, apiPort)
 	c.line("\tbalance roundrobin")
-	c.line("\tretries %d", max(3, len(planes)))
+	c.line("\tretries %d", max(3, len(controlPlanes)))
 	c.line("\toption redispatch 1")
 	c.line("\tload-server-state-from-file global")
 	c.line("\toption httpchk GET /readyz")
@@ -211,8 +217,8 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, planes []invento
 		c.line("\thttp-check expect rstatus ^(200|401)$")
 	}
 	c.line("\tdefault-server inter 1s fastinter 250ms downinter 300ms rise 1 fall 2 tcp-ut 10s")
-	for _, plane := range byName(planes) {
-		c.line("\tserver %s "+endpoint(plane.InternalAddress, apiPort)+" check check-ssl verify none", plane.Name)
+	for _, cp := range byName(controlPlanes) {
+		c.line("\tserver %s "+endpoint(cp.InternalAddress, apiPort)+" check check-ssl verify none", cp.Name)
 	}
 	if inv.Services.LoadBalancer.Ingress {
 		http, https := inv.Services.LoadBalancer.Targets()
@@ -246,11 +252,11 @@ func forwardToWorkers(c *configText, inv *inventory.Cluster, port int) {
 }
 
 func byName(nodes []inventory.Node) []inventory.Node {
-	return slices.SortedFunc(slices.Values(nodes), func(a, b inventory.Node) int { return strings.Compare(a.Name, b.Name) })
+	return slices.SortedFunc(slices.Values(nodes), func(a, b inventory.Node) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-// bindings returns where haproxy listens, or nothing for everywhere. It leaves the node's own address to its API server if
-// it has another role, and stays off a VIP that is marked "not bind" unless a maintenance configuration is there to do so.
+// bindings returns where haproxy listens, or nothing for everywhere. On a Kubernetes node it leaves the node's address
+// to the API server. It stays off a VIP marked "not bind", unless a maintenance configuration is there to do so.
 func bindings(node inventory.Node, inv *inventory.Cluster) ([]netip.Addr, error) {
 	held := vipsOf(node, inv)
 	var vips []netip.Addr
@@ -261,7 +267,7 @@ func bindings(node inventory.Node, inv *inventory.Cluster) ([]netip.Addr, error)
 	}
 	switch {
 	case node.InKubernetes() && len(vips) == 0:
-		return nil, fmt.Errorf("%s is a balancer with another role, so it needs an address in vrrp_ips to listen on", node.Name)
+		return nil, fmt.Errorf("%s is a balancer with another role, and needs an address in vrrp_ips to listen on", node.Name)
 	case node.InKubernetes():
 		return vips, nil
 	case len(vips) == len(held):
@@ -297,11 +303,11 @@ func endpoint(ip netip.Addr, port int) string {
 
 // restrictsAnonymous reports whether the inventory may keep a ready API server from showing /readyz to haproxy.
 func restrictsAnonymous(inv *inventory.Cluster) bool {
-	apiServer, _ := inv.Services.Kubeadm["apiServer"].(map[string]any)
-	shared, _ := apiServer["extraArgs"].(map[string]any)
+	shared := overlay.Get[overlay.Document](inv.Services.Kubeadm, "apiServer", "extraArgs")
 	restricts := func(flags map[string]any) bool {
 		anonymous, err := strconv.ParseBool(fmt.Sprint(flags["anonymous-auth"]))
 		return err == nil && !anonymous || flags["authentication-config"] != nil
 	}
-	return restricts(shared) || slices.ContainsFunc(inv.Services.KubeadmPatches["apiServer"], func(p inventory.Patch) bool { return restricts(p.Patch) })
+	return restricts(shared) || slices.ContainsFunc(inv.Services.KubeadmPatches["apiServer"],
+		func(p inventory.Patch) bool { return restricts(p.Patch) })
 }

@@ -78,7 +78,7 @@ func Keepalived(h *host.Host, inv *inventory.Cluster) engine.Action {
 		},
 	}, own.KeepConfigsUpdated, func(present string) bool {
 		// RHEL's package ships a sample with instances of its own.
-		return slices.ContainsFunc(inv.VIPs, func(vip inventory.VIP) bool { return strings.Contains(present, vip.IP.String()) })
+		return slices.ContainsFunc(inv.VIPs, func(v inventory.VIP) bool { return strings.Contains(present, v.IP.String()) })
 	})
 }
 
@@ -215,9 +215,11 @@ func AwaitVIPs(balancers []*host.Host, inv *inventory.Cluster) engine.Action {
 		for _, vip := range inv.VIPs {
 			switch names := holders[vip.IP]; {
 			case len(names) > 1:
-				problems = append(problems, fmt.Errorf("%s is on %s at once; they must reach each other by VRRP (IP protocol 112)", vip.IP, strings.Join(names, " and ")))
+				problems = append(problems, fmt.Errorf("%s is on %s at once; "+
+					"they must reach each other by VRRP (IP protocol 112)", vip.IP, strings.Join(names, " and ")))
 			case len(names) == 0 && len(vip.Hosts) > 0:
-				problems = append(problems, fmt.Errorf("no balancer holds %s; haproxy must be running, and router_id %d unique on the network", vip.IP, vip.RouterID))
+				problems = append(problems, fmt.Errorf("no balancer holds %s; "+
+					"haproxy must be running, and router_id %d unique on the network", vip.IP, vip.RouterID))
 			}
 		}
 		return errors.Join(problems...)

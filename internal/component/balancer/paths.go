@@ -26,8 +26,8 @@ type apiPaths struct {
 
 func (p *apiPaths) shared() string { return endpoint(p.inv.ControlPlain.Internal, apiPort) }
 
-// note is a guard that looks before the change.
-func (p *apiPaths) note(ctx context.Context, change func(context.Context) error) error {
+// recordWorking is a guard that looks before the change.
+func (p *apiPaths) recordWorking(ctx context.Context, change func(context.Context) error) error {
 	addresses := []string{p.shared()}
 	if !p.host.InKubernetes() {
 		addresses = append(addresses, endpoint(p.host.InternalAddress, apiPort))
@@ -42,7 +42,8 @@ func (p *apiPaths) await(ctx context.Context) error {
 	return engine.Await(ctx, "haproxy to forward to the API", 15*time.Second, func(ctx context.Context) error {
 		for _, address := range p.working {
 			err := p.ready(ctx, p.host, address)
-			if err != nil && (address == p.shared() || !strings.Contains(err.Error(), "curl: (7)")) { // it may stop listening at its own
+			// It may stop listening at its own.
+			if err != nil && (address == p.shared() || !strings.Contains(err.Error(), "curl: (7)")) {
 				return fmt.Errorf("at %s: %w", address, err)
 			}
 		}

@@ -38,61 +38,49 @@ type member struct {
 func NewPool(balancers []*host.Host) *Pool {
 	pool := &Pool{}
 	for _, h := range balancers {
-		pool.members = append(pool.members, &member{host: h, records: h.Probe(remote.Script("list", `[ ! -d "$1" ] || exec ls "$1"`, takenOutFolder))})
+		records := h.Probe(remote.Script("list", `[ ! -d "$1" ] || exec ls "$1"`, takenOutFolder))
+		pool.members = append(pool.members, &member{host: h, records: records})
 	}
 	return pool
 }
 
 // TakeOut stops new connections to a control plane, and lets those that exist be. It leaves alone the last
 // live backend, one that the operator disabled, and a haproxy without a runtime socket.
-func (p *Pool) TakeOut(ctx context.Context, plane inventory.Node) error {
+func (p *Pool) TakeOut(ctx context.Context, cp inventory.Node) error {
 	return p.each(func(m *member) error {
-		err := m.takeOut(ctx, plane)
+		err := m.takeOut(ctx, cp)
 		if !errors.Is(err, ErrNoSocket) {
 			return err
 		}
 		m.warned.Do(func() {
-			engine.Warn(ctx, "%s: %v, so control planes stay in it while they restart and some requests may fail", m.host.Name, err)
+			engine.Warn(ctx, "%s: %v, so control planes stay in it while they restart and some requests may fail",
+				m.host.Name, err)
 		})
 		return nil
 	})
 }
 
 // PutBack undoes TakeOut, of this run or an interrupted one, and waits until haproxy finds the control plane up.
-func (p *Pool) PutBack(ctx context.Context, plane inventory.Node) error {
-	return p.undo(ctx, plane, true)
+func (p *Pool) PutBack(ctx context.Context, cp inventory.Node) error {
+	return p.undo(ctx, cp, true)
 }
 
-// Forget is PutBack for a control plane that has left the cluster. A backend that is still listed stays down by its health check.
-func (p *Pool) Forget(ctx context.Context, plane inventory.Node) error {
-	return p.undo(ctx, plane, false)
+// Forget is PutBack for a control plane that has left the cluster. If still listed, it stays down by its health check.
+func (p *Pool) Forget(ctx context.Context, cp inventory.Node) error {
+	return p.undo(ctx, cp, false)
 }
 
-func (p *Pool) undo(ctx context.Context, plane inventory.Node, await bool) error {
+func (p *Pool) undo(ctx context.Context, cp inventory.Node, await bool) error {
 	return p.each(func(m *member) error {
-		ours, err := m.recorded(ctx, plane)
+		ours, err := m.recorded(ctx, cp)
 		if err != nil || len(ours) == 0 {
 			return err
 		}
 		// A haproxy that has stopped has forgotten what we told it.
-		if err := m.putBack(ctx, plane, ours, await); err != nil && !errors.Is(err, ErrNoSocket) {
+		if err := m.putBack(ctx, cp, ours, await); err != nil && !errors.Is(err, ErrNoSocket) {
 			return err
 		}
-		return m.host.Do(ctx, remote.Command("rm", "-f", "--", recordOf(plane)))
-	})
-}
-
-// AwaitUp waits until every haproxy that lists the control plane, and has it enabled, finds it up.
-func (p *Pool) AwaitUp(ctx context.Context, plane inventory.Node) error {
-	return p.each(func(m *member) error {
-		r, err := findRuntime(ctx, m.host)
-		if err == nil {
-			err = r.awaitUp(ctx, plane)
-		}
-		if errors.Is(err, ErrNoSocket) {
-			return nil
-		}
-		return err
+		return m.host.Do(ctx, remote.Command("rm", "-f", "--", recordOf(cp)))
 	})
 }
 
@@ -119,10 +107,10 @@ func (p *Pool) each(do func(*member) error) error {
 	return errors.Join(failures...)
 }
 
-func recordOf(plane inventory.Node) string { return takenOutFolder + "/" + plane.Name }
+func recordOf(cp inventory.Node) string { return takenOutFolder + "/" + cp.Name }
 
-func (m *member) recorded(ctx context.Context, plane inventory.Node) ([]string, error) {
-	record, err := m.host.ReadFile(ctx, recordOf(plane))
+func (m *member) recorded(ctx context.Context, cp inventory.Node) ([]string, error) {
+	record, err := m.host.ReadFile(ctx, recordOf(cp))
 	return strings.Fields(record), err
 }
 
@@ -135,28 +123,30 @@ func (m *member) servers(ctx context.Context) (runtime, []Backend, error) {
 	return r, backends, err
 }
 
-func (m *member) takeOut(ctx context.Context, plane inventory.Node) error {
+func (m *member) takeOut(ctx context.Context, cp inventory.Node) error {
 	m.taking.Lock()
 	defer m.taking.Unlock()
 	r, backends, err := m.servers(ctx)
 	if err != nil {
 		return err
 	}
-	ours, err := m.recorded(ctx, plane)
+	ours, err := m.recorded(ctx, cp)
 	if err != nil {
 		return err
 	}
 	for _, b := range backends {
-		if !b.Serves(plane) || b.Maintenance {
+		if !b.Serves(cp) || b.Maintenance {
 			continue
 		}
-		if !slices.ContainsFunc(backends, func(other Backend) bool { return other.Proxy == b.Proxy && other.Up && !other.Serves(plane) }) {
-			engine.Warn(ctx, "%s: haproxy has no live backend but %s in %s, so it stays in and the API pauses while it restarts", m.host.Name, plane.Name, b.Proxy)
+		remains := func(other Backend) bool { return other.Proxy == b.Proxy && other.Up && !other.Serves(cp) }
+		if !slices.ContainsFunc(backends, remains) {
+			engine.Warn(ctx, "%s: haproxy has no live backend but %s in %s, "+
+				"so it stays in and the API pauses while it restarts", m.host.Name, cp.Name, b.Proxy)
 			continue
 		}
 		if !slices.Contains(ours, b.id()) {
 			ours = append(ours, b.id())
-			if err := m.host.Write(ctx, recordOf(plane), 0o644, strings.Join(ours, "\n")+"\n"); err != nil {
+			if err := m.host.Write(ctx, recordOf(cp), 0o644, strings.Join(ours, "\n")+"\n"); err != nil {
 				return err
 			}
 		}
@@ -167,7 +157,7 @@ func (m *member) takeOut(ctx context.Context, plane inventory.Node) error {
 	return nil
 }
 
-func (m *member) putBack(ctx context.Context, plane inventory.Node, ours []string, await bool) error {
+func (m *member) putBack(ctx context.Context, cp inventory.Node, ours []string, await bool) error {
 	r, backends, err := m.servers(ctx)
 	if err != nil {
 		return err
@@ -188,17 +178,17 @@ func (m *member) putBack(ctx context.Context, plane inventory.Node, ours []strin
 	if !await {
 		return nil
 	}
-	return r.awaitUp(ctx, plane)
+	return r.awaitUp(ctx, cp)
 }
 
-func (r runtime) awaitUp(ctx context.Context, plane inventory.Node) error {
-	return engine.Await(ctx, "haproxy to find "+plane.Name+" up", upTimeout, func(ctx context.Context) error {
+func (r runtime) awaitUp(ctx context.Context, cp inventory.Node) error {
+	return engine.Await(ctx, "haproxy to find "+cp.Name+" up", upTimeout, func(ctx context.Context) error {
 		backends, err := r.backends(ctx)
 		if errors.Is(err, ErrNoSocket) {
 			return engine.Final(err)
 		}
 		for _, b := range backends {
-			if b.Serves(plane) && !b.Up && !b.Maintenance {
+			if b.Serves(cp) && !b.Up && !b.Maintenance {
 				return fmt.Errorf("%s fails its health check at %s", b.id(), b.Address)
 			}
 		}

@@ -20,14 +20,14 @@ import (
 type bench struct {
 	*fakeConn
 	*warnings
-	ctx    context.Context
-	host   *host.Host
-	planes []inventory.Node
+	ctx           context.Context
+	host          *host.Host
+	controlPlanes []inventory.Node
 }
 
 func newBench(t *testing.T) *bench {
 	inv := sample("192.0.2.")
-	b := &bench{warnings: &warnings{}, planes: planesOf(inv), fakeConn: &fakeConn{
+	b := &bench{warnings: &warnings{}, controlPlanes: controlPlanesOf(inv), fakeConn: &fakeConn{
 		files: map[string]string{haproxyConfig: "global\n # stats socket /run/old.sock level admin\n stats socket /run/view.sock level user\n" +
 			" stats  socket unix@/run/own.sock mode 660\tlevel admin # ours\n"},
 		servers: []*fakeServer{
@@ -54,14 +54,14 @@ func (b *bench) expect(t *testing.T, warnings int, changes ...string) {
 func TestAnotherRunPutsBackWhatWasTakenOut(t *testing.T) {
 	b := newBench(t)
 	for range 2 {
-		must(t, b.pool().TakeOut(b.ctx, b.planes[0]))
+		must(t, b.pool().TakeOut(b.ctx, b.controlPlanes[0]))
 	}
 	b.expect(t, 0, "write "+takenOutFolder+"/cp1", "k8s/one state maint")
 	if names, err := b.pool().TakenOut(b.ctx); fmt.Sprint(names) != "[cp1]" {
 		t.Errorf("taken out: %v, %v", names, err)
 	}
 	for range 2 {
-		must(t, b.pool().PutBack(b.ctx, b.planes[0]))
+		must(t, b.pool().PutBack(b.ctx, b.controlPlanes[0]))
 	}
 	b.expect(t, 0, "k8s/one state drain", "k8s/one health down", "k8s/one state ready")
 	if names, err := b.pool().TakenOut(b.ctx); len(names) > 0 || err != nil {
@@ -72,9 +72,9 @@ func TestAnotherRunPutsBackWhatWasTakenOut(t *testing.T) {
 func TestAServerWithoutChecksIsNeverMarkedDown(t *testing.T) {
 	b := newBench(t)
 	b.servers[1].unchecked = true
-	must(t, b.pool().TakeOut(b.ctx, b.planes[0]))
+	must(t, b.pool().TakeOut(b.ctx, b.controlPlanes[0]))
 	b.changes = nil
-	must(t, b.pool().PutBack(b.ctx, b.planes[0]))
+	must(t, b.pool().PutBack(b.ctx, b.controlPlanes[0]))
 	b.expect(t, 0, "k8s/one state ready")
 }
 
@@ -95,9 +95,8 @@ func TestWhatIsLeftAlone(t *testing.T) {
 			test.arrange(b)
 			pool := b.pool()
 			for range 2 {
-				must(t, pool.TakeOut(b.ctx, b.planes[0]))
-				must(t, pool.PutBack(b.ctx, b.planes[0]))
-				must(t, pool.AwaitUp(b.ctx, b.planes[0]))
+				must(t, pool.TakeOut(b.ctx, b.controlPlanes[0]))
+				must(t, pool.PutBack(b.ctx, b.controlPlanes[0]))
 			}
 			b.expect(t, test.warnings)
 		})
@@ -106,11 +105,11 @@ func TestWhatIsLeftAlone(t *testing.T) {
 
 func TestTheRecordStaysUntilTheBackendIsUp(t *testing.T) {
 	b := newBench(t)
-	must(t, b.pool().TakeOut(b.ctx, b.planes[0]))
+	must(t, b.pool().TakeOut(b.ctx, b.controlPlanes[0]))
 	b.servers[1].admin = 0 // enabled by an interrupted PutBack, and still down
 	ctx, cancel := context.WithTimeout(b.ctx, time.Millisecond)
 	defer cancel()
-	if err := b.pool().PutBack(ctx, b.planes[0]); err == nil || b.files[recordOf(b.planes[0])] == "" {
+	if err := b.pool().PutBack(ctx, b.controlPlanes[0]); err == nil || b.files[recordOf(b.controlPlanes[0])] == "" {
 		t.Errorf("got %v and files %v", err, b.files)
 	}
 }
@@ -137,7 +136,7 @@ func TestBackends(t *testing.T) {
 func TestARefusedConfigurationChangesNothing(t *testing.T) {
 	b, inv := newBench(t), sample("192.0.2.")
 	b.refuse = "check /usr/sbin/haproxy -c"
-	if err := engine.Converge(b.ctx, HAProxy(b.host, inv, b.planes, nil)); !diag.IsRefusal(err) {
+	if err := engine.Converge(b.ctx, HAProxy(b.host, inv, b.controlPlanes, nil)); !diag.IsRefusal(err) {
 		t.Errorf("got %v", err)
 	}
 	b.expect(t, 0)
@@ -148,7 +147,7 @@ func TestKeptConfiguration(t *testing.T) {
 		b, inv := newBench(t), sample("192.0.2.")
 		inv.Services.LoadBalancer.HAProxy.KeepConfigsUpdated = false
 		b.files[haproxyConfig] = present
-		changes, err := HAProxy(b.host, inv, b.planes, nil).Check(b.ctx)
+		changes, err := HAProxy(b.host, inv, b.controlPlanes, nil).Check(b.ctx)
 		must(t, err)
 		if slices.ContainsFunc(changes, func(c engine.Change) bool { return c.Name == haproxyConfig }) != wantWrite {
 			t.Errorf("with %q: %v", present, changes)
@@ -158,10 +157,10 @@ func TestKeptConfiguration(t *testing.T) {
 
 func TestEdited(t *testing.T) {
 	b, inv := newBench(t), sample("192.0.2.")
-	ours, _ := renderHAProxy(b.host.Node, inv, b.planes)
+	ours, _ := renderHAProxy(b.host.Node, inv, b.controlPlanes)
 	for present, want := range map[string]bool{ours: false, strings.Replace(ours, "server cp1", "#server cp1", 1): true} {
 		b.files[haproxyConfig] = present
-		if got, err := Edited(b.ctx, b.host, inv, b.planes); got != want || err != nil {
+		if got, err := Edited(b.ctx, b.host, inv, b.controlPlanes); got != want || err != nil {
 			t.Errorf("got %v, %v; want %v", got, err, want)
 		}
 	}

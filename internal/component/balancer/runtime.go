@@ -31,8 +31,8 @@ type Backend struct {
 }
 
 // Serves reports whether the backend is the node's API server.
-func (b Backend) Serves(plane inventory.Node) bool {
-	return b.Address.Addr() == plane.InternalAddress && b.ofAPI()
+func (b Backend) Serves(cp inventory.Node) bool {
+	return b.Address.Addr() == cp.InternalAddress && b.ofAPI()
 }
 
 func (b Backend) ofAPI() bool { return b.Address.Port() == apiPort || b.Address.Port() == 0 }
@@ -94,9 +94,9 @@ func (r runtime) ask(ctx context.Context, line string) (string, error) {
 // set changes a server. haproxy answers only to complain.
 func (r runtime) set(ctx context.Context, b Backend, settings ...string) error {
 	prefix := "set server " + b.id() + " "
-	complaint, err := r.host.Run(ctx, r.command(prefix+strings.Join(settings, "; "+prefix)))
-	if complaint = strings.TrimSpace(complaint); err == nil && complaint != "" {
-		return fmt.Errorf("haproxy would not change %s: %s", b.id(), complaint)
+	reply, err := r.host.Run(ctx, r.command(prefix+strings.Join(settings, "; "+prefix)))
+	if reply = strings.TrimSpace(reply); err == nil && reply != "" {
+		return fmt.Errorf("haproxy would not change %s: %s", b.id(), reply)
 	}
 	return err
 }

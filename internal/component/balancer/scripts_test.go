@@ -26,7 +26,7 @@ func TestHookStartsUnreadyServersDown(t *testing.T) {
 	for prefix, down := range map[string]string{"192.0.2.": "cp2 192.0.2.14 0 ", "2001:db8::": "cp2 2001:db8::14 0 "} {
 		inv, folder := withIngress(prefix), t.TempDir()
 		file, state := filepath.Join(folder, "haproxy.cfg"), filepath.Join(folder, "state")
-		config, _ := renderHAProxy(inv.Nodes[0], inv, planesOf(inv))
+		config, _ := renderHAProxy(inv.Nodes[0], inv, controlPlanesOf(inv))
 		must(t, os.WriteFile(file, []byte(strings.Replace(config, haproxyState, state, 1)), 0o600))
 		runScript(t, hookScript, "curl", `case $* in *13*) echo 200 ;; *14* | *:20[04]*) echo 500 ;; *) echo 401 ;; esac`, file, "unused", state)
 		written, err := os.ReadFile(state)
@@ -44,7 +44,8 @@ func TestRetireRemovesOnlyOurFiles(t *testing.T) {
 		for name, content := range map[string]string{"config": config, "drop in": "", "record": at("drop in") + "\n"} {
 			must(t, os.WriteFile(at(name), []byte(content), 0o600))
 		}
-		runScript(t, host.TreeScript("retire", retireScript).Args[2], "systemctl", "echo loaded", "haproxy.service", at("config"), strings.TrimSpace(header), at("record"))
+		runScript(t, host.TreeScript("retire", retireScript).Args[2], "systemctl", "echo loaded",
+			"haproxy.service", at("config"), strings.TrimSpace(header), at("record"))
 		left, err := os.ReadDir(folder)
 		must(t, err)
 		if survives != (len(left) == 1 && left[0].Name() == "config") || !survives && len(left) > 0 {

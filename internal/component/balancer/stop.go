@@ -1,14 +1,15 @@
 package balancer
 
 import (
-	"context"
 	_ "embed"
 	"strings"
 
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/remote"
+	"installer/internal/resource"
 )
 
 //go:embed retire.sh
@@ -27,23 +28,15 @@ func Stop(h *host.Host) engine.Action {
 // retire undoes a resource.Service. With adopted, it also stops a unit that we did not set up.
 func retire(h *host.Host, program string, adopted bool, leftovers ...string) engine.Action {
 	unit, config := h.Program(program).Service, h.Program(program).Config
-	record, previous := remote.StateDir+"/owned/"+unit, remote.StateDir+"/previous/"+unit
+	record, previous := layout.Owned+"/"+unit, layout.Previous+"/"+unit
 	found := h.Probe(remote.Script("find", `
 [ ! -e "$2" ] && [ ! -e "$3" ] || echo ours
-! systemctl is-active --quiet "$1" && ! systemctl is-enabled --quiet "$1" 2>/dev/null || echo running`, unit+".service", record, previous))
-	return engine.Funcs{
-		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-			state, err := found.Read(ctx)
-			if strings.Contains(state, "ours") || adopted && state != "" {
-				return []engine.Change{{Op: engine.Delete, Kind: "service", Name: unit, Summary: "stop and disable"}}, err
-			}
-			return nil, err
-		},
-		OnApply: func(ctx context.Context, _ []engine.Change) error {
-			args := append([]string{unit + ".service", config, strings.TrimSpace(header), record, previous}, leftovers...)
-			cmd := host.TreeScript("retire", retireScript, args...)
-			cmd.Name = "retire " + unit
-			return h.Do(ctx, cmd)
-		},
-	}
+! systemctl is-active --quiet "$1" && ! systemctl is-enabled --quiet "$1" 2>/dev/null || echo running`,
+		unit+".service", record, previous))
+	due := found.Is(func(state string) bool { return strings.Contains(state, "ours") || adopted && state != "" })
+	args := append([]string{unit + ".service", config, strings.TrimSpace(header), record, previous}, leftovers...)
+	cmd := host.TreeScript("retire", retireScript, args...)
+	cmd.Name = "retire " + unit
+	change := engine.Change{Op: engine.Delete, Kind: "service", Name: unit, Summary: "stop and disable"}
+	return resource.When(due, change, h.Doing(cmd))
 }

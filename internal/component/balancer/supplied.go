@@ -45,15 +45,15 @@ func renderFile(path string, variables func() (jinja.Scope, error)) (string, err
 }
 
 // haproxyScope has the names that KubeMarine gives a template of haproxy.cfg.
-func haproxyScope(node inventory.Node, inv *inventory.Cluster, planes []inventory.Node) (jinja.Scope, error) {
+func haproxyScope(node inventory.Node, inv *inventory.Cluster, controlPlanes []inventory.Node) (jinja.Scope, error) {
 	addresses, err := bindings(node, inv)
 	if len(addresses) == 0 {
 		addresses = []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()}
 	}
 	var nodes []any
 	listed := map[string]bool{}
-	for _, n := range slices.Concat(inv.Nodes, planes) {
-		serves := slices.ContainsFunc(planes, func(plane inventory.Node) bool { return plane.Name == n.Name })
+	for _, n := range slices.Concat(inv.Nodes, controlPlanes) {
+		serves := slices.ContainsFunc(controlPlanes, func(cp inventory.Node) bool { return cp.Name == n.Name })
 		if !listed[n.Name] && (serves || !n.Is(inventory.ControlPlane)) {
 			nodes, listed[n.Name] = append(nodes, nodeVariables(n)), true
 		}

@@ -15,12 +15,9 @@ const (
 	lenientLimits = "\tno strict-limits"
 )
 
-// mayLackTelnet reports whether the host's system has a curl-minimal.
-func mayLackTelnet(h *host.Host) bool { return h.Facts.Family == host.RHEL }
-
 // askCommand is shell text that passes its input to a socket, which is itself shell text.
 func askCommand(h *host.Host, socket string) string {
-	if mayLackTelnet(h) {
+	if h.Facts.System().MinimalCurl {
 		return "sh " + askScriptPath + " " + socket + " 3"
 	}
 	return byTelnet(socket)
@@ -38,15 +35,15 @@ func scripts(h *host.Host) []resource.File {
 		hook = strings.Replace(hook, place, place+"\t! command -v restorecon >/dev/null || restorecon \"$state\"\n", 1)
 	}
 	files := []resource.File{{Path: haproxyHook, Content: hook}}
-	if mayLackTelnet(h) {
+	if h.Facts.System().MinimalCurl {
 		files = append(files, resource.File{Path: askScriptPath, Content: askScript})
 	}
 	return files
 }
 
-// forRelease takes from a generated configuration what RHEL 8's haproxy 1.8 does not know. Its limits are never strict.
+// forRelease takes from a generated configuration what haproxy 1.8 does not know. Its limits are never strict.
 func forRelease(h *host.Host, config string) string {
-	if h.Facts.Release() != "rhel8" || !strings.HasPrefix(config, header) {
+	if !h.Facts.System().OldHAProxy || !strings.HasPrefix(config, header) {
 		return config
 	}
 	return strings.Replace(config, lenientLimits+"\n", "", 1)

@@ -11,7 +11,7 @@ import (
 
 func TestOnlyTheSystemsThatNeedItDiffer(t *testing.T) {
 	inv := sample("192.0.2.")
-	config, err := renderHAProxy(inv.Nodes[0], inv, planesOf(inv))
+	config, err := renderHAProxy(inv.Nodes[0], inv, controlPlanesOf(inv))
 	must(t, err)
 	on := func(facts host.Facts) *host.Host {
 		h := host.New(inv.Nodes[0], nil)

@@ -12,10 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/client-go/util/cert"
-
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/pki"
 	"installer/internal/remote"
 )
 
@@ -24,12 +23,9 @@ var readScript string
 
 const (
 	// KubeletClient is the name of the certificate that a kubelet shows to the API.
-	KubeletClient = "kubelet-client"
-	// Pending names the resource.Previous that exists while a control plane has new certificates and has not been restarted.
+	KubeletClient = pki.KubeletClient
+	// Pending names the resource.Previous that exists while a control plane has new certificates and awaits its restart.
 	Pending = "certificates"
-
-	nodePrefix = "system:node:"
-	year       = 365 * 24 * time.Hour
 )
 
 // Stored is a certificate on a host's disk.
@@ -89,11 +85,7 @@ func decode(data string, isPEM bool) (*x509.Certificate, error) {
 	case !isPEM:
 		return x509.ParseCertificate(raw)
 	}
-	chain, err := cert.ParseCertsPEM(raw)
-	if err != nil {
-		return nil, err
-	}
-	return chain[0], nil
+	return pki.Parse(raw)
 }
 
 // Find returns the certificate with a name.
@@ -107,29 +99,18 @@ func Find(all []Stored, name string) (Stored, bool) {
 // NodeName returns the name that a node's kubelet goes by, or nothing if it has no readable certificate.
 func NodeName(all []Stored) string {
 	if kubelet, _ := Find(all, KubeletClient); kubelet.Certificate != nil {
-		return strings.TrimPrefix(kubelet.Certificate.Subject.CommonName, nodePrefix)
+		return strings.TrimPrefix(kubelet.Certificate.Subject.CommonName, pki.NodeUser)
 	}
 	return ""
 }
 
-// Authorities names the CAs of a kubeadm cluster.
-func Authorities() []string { return []string{"ca", "front-proxy-ca", "etcd-ca"} }
+// Authorities is pki.Authorities.
+func Authorities() []string { return pki.Authorities() }
 
-// Renewable names the certificates that kubeadm renews.
-func Renewable() []string {
-	return []string{
-		"apiserver", "apiserver-etcd-client", "apiserver-kubelet-client", "front-proxy-client",
-		"etcd-server", "etcd-peer", "etcd-healthcheck-client",
-		"admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf",
-	}
-}
+// Renewable is pki.Renewable.
+func Renewable() []string { return pki.Renewable() }
 
-// Overdue reports whether a certificate is unreadable, or past nine tenths of its life, by when a kubelet would have replaced its own.
+// Overdue reports whether a certificate is unreadable, or should have been renewed by now.
 func (s Stored) Overdue(now time.Time) bool {
-	if s.Certificate == nil {
-		return true
-	}
-	// Some releases of kubeadm start a certificate's life with that of its CA, years before they issue it.
-	life := min(s.Certificate.NotAfter.Sub(s.Certificate.NotBefore), year)
-	return s.Certificate.NotAfter.Sub(now) < life/10
+	return s.Certificate == nil || pki.Overdue(s.Certificate, now)
 }

@@ -65,6 +65,8 @@ func listed(t *testing.T, m *hosttest.Machine) string {
 	return strings.Join(entries, " ")
 }
 
+const year = 365 * 24 * time.Hour
+
 func TestReadFindsEveryCertificate(t *testing.T) {
 	m := hosttest.New(t)
 	hosttest.WantEqual(t, listed(t, m), "")

@@ -9,16 +9,18 @@ import (
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/kubeconfig"
+	"installer/internal/pki"
 	"installer/internal/remote"
 )
 
 //go:embed place.sh
 var placeScript string
 
-// ReissueKubelet has a control plane's kubeadm sign a client certificate for a node, and restarts the node's kubelet with it.
+// ReissueKubelet has a control plane's kubeadm sign a client certificate for a node, and restarts its kubelet with it.
 // It needs no API, and the CA's key stays where it is.
 func ReissueKubelet(ctx context.Context, node, signer *host.Host, program string, cluster kubeadmconfig.Cluster) error {
-	sign := remote.Command(program, "kubeconfig", "user", "--org", "system:nodes", "--client-name", nodePrefix+node.Name, "--config", "/dev/stdin")
+	sign := remote.Command(program, "kubeconfig", "user",
+		"--org", pki.NodeGroup, "--client-name", pki.NodeUser+node.Name, "--config", "/dev/stdin")
 	sign.Stdin = []byte(kubeadmconfig.Phase(cluster, signer.Node))
 	output, err := signer.Query(ctx, sign)
 	if err != nil {

@@ -3,7 +3,8 @@
 # $1 is "all" for a control plane's, and anything else for the kubelet's alone.
 from_file() {
 	printf '%s %s ' "$1" "$2"
-	[ ! -f "$2" ] || awk '/-END CERTIFICATE-/ { exit } inside { printf "%s", $1 } /-BEGIN CERTIFICATE-/ { inside = 1 }' "$2" | tr -d '\r'
+	[ ! -f "$2" ] ||
+		awk '/-END CERTIFICATE-/ { exit } inside { printf "%s", $1 } /-BEGIN CERTIFICATE-/ { inside = 1 }' "$2" | tr -d '\r'
 	echo
 }
 field() { sed -n "s/^ *$1: *//p" "$2" | head -n 1 | tr -d '"\r'; }

@@ -27,7 +27,8 @@ const (
 func archive(inv *inventory.Cluster) resource.Download {
 	file := catalog.ContainerdArchive(inv.Downloads.Containerd)
 	return resource.Download{
-		Path: archivePath, Source: file.URL, ChecksumURL: file.ChecksumURL, Mode: 0o644, Unpack: "/usr/local", Stall: inv.Globals.TimeoutDownload,
+		Path: archivePath, Source: file.URL, ChecksumURL: file.ChecksumURL,
+		Mode: 0o644, Unpack: "/usr/local", Stall: inv.Globals.TimeoutDownload,
 	}
 }
 
@@ -37,7 +38,10 @@ func Upstream(h *host.Host, inv *inventory.Cluster) []resource.Download {
 		return []resource.Download{archive(inv)}
 	}
 	runc := catalog.RuncBinary(inv.Downloads.Runc)
-	return []resource.Download{{Path: runcPath, Source: runc.URL, ChecksumURL: runc.ChecksumURL, Stall: inv.Globals.TimeoutDownload}, archive(inv)}
+	return []resource.Download{
+		{Path: runcPath, Source: runc.URL, ChecksumURL: runc.ChecksumURL, Stall: inv.Globals.TimeoutDownload},
+		archive(inv),
+	}
 }
 
 // upstreamPaths returns all that putting the archive in place writes.

@@ -13,6 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"installer/internal/inventory"
+	"installer/internal/overlay"
 	"installer/internal/resource"
 )
 
@@ -51,7 +52,7 @@ func render(cri inventory.CRI, logins ...inventory.Credential) (rendered, error)
 		registry["config_path"] = "/etc/containerd/certs.d"
 	}
 	addLogins(registry, logins)
-	result := rendered{socket: cmp.Or(lookup(config, "grpc", "address"), defaultSocket)}
+	result := rendered{socket: cmp.Or(overlay.Get[string](config, "grpc", "address"), defaultSocket)}
 	if result.config, err = tomlFile(configPath, config); err != nil {
 		return rendered{}, err
 	}
@@ -61,7 +62,7 @@ func render(cri inventory.CRI, logins ...inventory.Credential) (rendered, error)
 		Path:    "/etc/crictl.yaml",
 		Content: fmt.Sprintf("%sruntime-endpoint: %q\nimage-endpoint: %[2]q\ntimeout: 30\n", header, endpoint),
 	}}
-	folders := filepath.SplitList(lookup(registry, "config_path"))
+	folders := filepath.SplitList(overlay.Get[string](registry, "config_path"))
 	for _, host := range slices.Sorted(maps.Keys(cri.Registries)) {
 		file, err := hostsFile(folders, host, cri.Registries[host])
 		if err != nil {
@@ -205,14 +206,4 @@ func descend(level table, path ...string) table {
 		level = next
 	}
 	return level
-}
-
-// lookup returns the text at a path, or nothing.
-func lookup(value any, path ...string) string {
-	for _, part := range path {
-		level, _ := value.(table)
-		value = level[part]
-	}
-	text, _ := value.(string)
-	return text
 }

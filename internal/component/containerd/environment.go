@@ -23,7 +23,8 @@ func environmentFiles(unit string, inv *inventory.Cluster) []resource.File {
 	var settings string
 	var files []resource.File
 	if len(inv.TrustedCAs) > 0 {
-		settings += fmt.Sprintf("# The private CAs, so that a change of them restarts containerd: %.8x\n", sha256.Sum256([]byte(strings.Join(inv.TrustedCAs, ""))))
+		settings += fmt.Sprintf("# The private CAs, so that a change of them restarts containerd: %.8x\n",
+			sha256.Sum256([]byte(strings.Join(inv.TrustedCAs, ""))))
 	}
 	if inv.Proxy.HTTPS != "" {
 		settings += "EnvironmentFile=" + proxyPath + "\nEnvironmentFile=-" + nodeListPath + "\n"
@@ -32,10 +33,11 @@ func environmentFiles(unit string, inv *inventory.Cluster) []resource.File {
 	if settings == "" {
 		return nil
 	}
-	return append(files, resource.File{Path: "/etc/systemd/system/" + unit + ".service.d/installer-egress.conf", Content: header + "[Service]\n" + settings})
+	dropIn := "/etc/systemd/system/" + unit + ".service.d/installer-egress.conf"
+	return append(files, resource.File{Path: dropIn, Content: header + "[Service]\n" + settings})
 }
 
-// nodeListFiles adds the nodes to the no-proxy list at containerd's next start. They are apart, so that a node that joins
+// nodeListFiles adds the nodes to the no-proxy list at containerd's next start. They are apart, so a node that joins
 // or leaves does not drain all the others.
 func nodeListFiles(inv *inventory.Cluster) []resource.File {
 	if inv.Proxy.HTTPS == "" {

@@ -12,6 +12,7 @@ import (
 
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
+	"installer/internal/overlay"
 	"installer/internal/secret"
 )
 
@@ -83,7 +84,8 @@ func TestALoginStaysTextInAPrivateFile(t *testing.T) {
 			t.Fatalf("%+v: %v", files.config, err)
 		}
 		logins := descend(config, "plugins", "io.containerd.grpc.v1.cri", "registry", "configs")
-		if len(logins) != 2 || lookup(logins, server, "auth", "username") != user || lookup(logins, "registry-1.docker.io", "auth", "password") != password {
+		if len(logins) != 2 || overlay.Get[string](logins, server, "auth", "username") != user ||
+			overlay.Get[string](logins, "registry-1.docker.io", "auth", "password") != password {
 			t.Fatal(files.config.Content)
 		}
 	})

@@ -20,7 +20,7 @@ import (
 const (
 	name = "containerd"
 
-	printLacking = `
+	printMissing = `
 for program in ctr containerd-shim-runc-v2 runc; do command -v "$program" >/dev/null || echo "$program"; done
 [ ! -e "$1" ] || [ -e "$2" ] || echo unit`
 )
@@ -33,22 +33,22 @@ type install struct {
 	inv                        *inventory.Cluster
 	packages                   *resource.Packages
 	association                inventory.Association
-	version, lacking, unpacked *host.Probe
+	version, missing, unpacked *host.Probe
 	// What Check found: the installed version, and whether the archive was unpacked only in part.
 	installed catalog.Containerd
 	partial   bool
 	advised   bool
 }
 
-// Install puts containerd, runc and the other packages on a host in one run of the package manager. containerd comes from
-// the upstream archive if the repositories have none that upstream supports for the cluster's version. Keeps says which one stays.
+// Install puts containerd, runc and the other packages on a host in one run of the package manager. If the repositories
+// have no containerd that is supported with the cluster's version, it takes upstream's archive. See also Keeps.
 // If the inventory names containerd's packages, they are among the others, and there is no further source.
 func Install(h *host.Host, inv *inventory.Cluster, others *resource.Packages) engine.Action {
 	i := &install{host: h, inv: inv, packages: others, association: association(h, inv)}
 	i.version = h.Probe(versionCommand(i.association.Executable))
-	i.lacking = h.Probe(remote.Script("containerd-parts", printLacking, archivePath, unitPath))
+	i.missing = h.Probe(remote.Script("containerd-parts", printMissing, archivePath, unitPath))
 	if i.association.Chosen {
-		i.unpacked = h.Probe(remote.Script("exists", `[ ! -e "$1" ] || echo yes`, archivePath))
+		i.unpacked = h.Probe(host.Exists(archivePath))
 	}
 	return i
 }
@@ -57,7 +57,8 @@ func (i *install) Check(ctx context.Context) ([]engine.Change, error) {
 	const setting = "services.packages.associations.containerd"
 	for _, spec := range i.association.Packages {
 		if series := pinnedSeries.FindStringSubmatch(spec); series != nil && !catalog.Containerd(series[1]+".0").Works() {
-			return nil, diag.Refuse("%s: %s is too old for Kubernetes, which needs %s or later", setting, spec, catalog.ContainerdMinimum())
+			return nil, diag.Refuse("%s: %s is too old for Kubernetes, which needs %s or later",
+				setting, spec, catalog.ContainerdMinimum())
 		}
 	}
 	changes, err := i.packages.Check(ctx)
@@ -75,11 +76,12 @@ func (i *install) Check(ctx context.Context) ([]engine.Change, error) {
 			return nil, err
 		}
 	}
-	if output, err = i.lacking.Read(ctx); err != nil {
+	if output, err = i.missing.Read(ctx); err != nil {
 		return nil, err
 	}
-	lacking := slices.DeleteFunc(strings.Fields(output), func(part string) bool { return part == "runc" && bringsRunc(i.host, i.inv) })
-	i.partial = slices.Contains(lacking, "unit")
+	providedRunc := func(part string) bool { return part == "runc" && bringsRunc(i.host, i.inv) }
+	missing := slices.DeleteFunc(strings.Fields(output), providedRunc)
+	i.partial = slices.Contains(missing, "unit")
 
 	change := engine.Change{Op: engine.Add, Kind: "runtime", Name: name, Summary: "install"}
 	switch {
@@ -91,17 +93,17 @@ func (i *install) Check(ctx context.Context) ([]engine.Change, error) {
 	case !keeps:
 		change.Op, change.Restarts = engine.Modify, []string{name}
 		change.Summary = fmt.Sprintf("replace %s, which is too old for Kubernetes %s", i.installed, i.inv.Version.Minor)
-	case slices.Equal(lacking, []string{"runc"}):
-		return append(changes, packageChanges("runc")...), nil
-	case len(lacking) > 0 && !i.association.Chosen:
-		change.Summary = "install the missing " + strings.Join(lacking, ", ")
+	case slices.Equal(missing, []string{"runc"}):
+		return append(changes, resource.Installs("runc")...), nil
+	case len(missing) > 0 && !i.association.Chosen:
+		change.Summary = "install the missing " + strings.Join(missing, ", ")
 	default:
 		return changes, nil
 	}
 	return append(changes, change), nil
 }
 
-// advise says, once, what is amiss with a containerd that stays.
+// advise says, once, what is wrong with a containerd that stays.
 func (i *install) advise(ctx context.Context) error {
 	i.advised = true
 	if advice := Advice(i.installed, i.inv.Version.Minor); advice != "" {
@@ -112,8 +114,8 @@ func (i *install) advise(ctx context.Context) error {
 		}
 	}
 	config, _ := expand(i.inv.Services.CRI.Config) // Service reports settings that cannot be read
-	for _, misfit := range misfits(config, i.installed) {
-		engine.Warn(ctx, "%s; %s", misfit.Message, misfit.Fix)
+	for _, setting := range unsupportedSettings(config, i.installed) {
+		engine.Warn(ctx, "%s; %s", setting.Message, setting.Fix)
 	}
 	if len(i.inv.Registry.Credentials) > 0 && !i.installed.ReadsLogins() {
 		engine.Warn(ctx, "containerd %s is newer than the installer knows, and may ignore registry.credentials", i.installed)
@@ -124,7 +126,8 @@ func (i *install) advise(ctx context.Context) error {
 	unpacked, err := i.unpacked.Read(ctx)
 	if unpacked != "" {
 		engine.Warn(ctx, "upstream's containerd hides the package that services.packages.associations.containerd names; "+
-			"to change over, drain the node, remove %s, and restart containerd", strings.Join(upstreamPaths(i.host, i.inv), ", "))
+			"to change over, drain the node, remove %s, and restart containerd",
+			strings.Join(upstreamPaths(i.host, i.inv), ", "))
 	}
 	return err
 }
@@ -137,16 +140,18 @@ func (i *install) Apply(ctx context.Context, changes []engine.Change) error {
 	if err != nil {
 		return err
 	}
-	if hidden := state.Local && !Keeps(i.host, i.inv, i.installed); !i.partial && !hidden { // a package would not take its place
+	hidden := state.Local && !Keeps(i.host, i.inv, i.installed) // a package would not take its place
+	if !i.partial && !hidden {
 		set, err := i.choosePackages(ctx)
 		if err != nil {
 			return err
 		} else if set != nil {
-			return i.packages.Apply(ctx, slices.Concat(changes, packageChanges(set...)))
+			return i.packages.Apply(ctx, slices.Concat(changes, resource.Installs(set...)))
 		}
 	}
 	if err := i.fromUpstream(ctx, state, changes); err != nil {
-		return fmt.Errorf("no package gives a containerd that is supported with Kubernetes %s, so %s comes from upstream's archive: %w",
+		return fmt.Errorf("no package gives a containerd that is supported with Kubernetes %s, "+
+			"so %s comes from upstream's archive: %w",
 			i.inv.Version.Minor, ArchiveVersion(), err)
 	}
 	return nil
@@ -165,7 +170,7 @@ func (i *install) choosePackages(ctx context.Context) ([]string, error) {
 		return nil, nil
 	}
 	// The other nodes' version is not copied if a new node could not keep it.
-	copied, err := i.packages.LikeModels(ctx, set[:1])
+	copied, err := i.packages.CopyVersions(ctx, set[:1])
 	if err == nil && copied[0] != set[0] && !Keeps(i.host, i.inv, versionIn(copied[0])) {
 		i.packages.Copied = slices.DeleteFunc(i.packages.Copied, func(name string) bool { return slices.Contains(set, name) })
 	}
@@ -202,12 +207,4 @@ func (i *install) fault() string {
 		return "the host has no " + i.association.Executable
 	}
 	return Advice(i.installed, i.inv.Version.Minor)
-}
-
-func packageChanges(names ...string) []engine.Change {
-	var changes []engine.Change
-	for _, name := range names {
-		changes = append(changes, engine.Change{Op: engine.Add, Kind: "package", Name: name, Summary: "install"})
-	}
-	return changes
 }

@@ -60,7 +60,8 @@ func warningsOf(t *testing.T, action engine.Action) (warnings string) {
 // publish serves an archive whose programs say that they are some version, and runc.
 func publish(t *testing.T, m *hosttest.Machine, version string) {
 	program := "#!/bin/sh\necho containerd github.com/containerd/containerd/v2 v" + version + " abc\n"
-	archive := hosttest.Archive(t, map[string]string{"bin/containerd": program, "bin/containerd-shim-runc-v2": program, "bin/ctr": "#!/bin/sh\necho io.containerd.grpc.v1 cri - ok\n"})
+	archive := hosttest.Archive(t, map[string]string{"bin/containerd": program, "bin/containerd-shim-runc-v2": program,
+		"bin/ctr": "#!/bin/sh\necho io.containerd.grpc.v1 cri - ok\n"})
 	files := map[string]string{}
 	for source, content := range map[catalog.Download]string{catalog.ContainerdArchive(""): archive, catalog.RuncBinary(""): program} {
 		base := func(url string) string { return path.Base(strings.ReplaceAll(url, "${arch}", "amd64")) }
@@ -120,7 +121,7 @@ func TestANewNodeDoesNotCopyAnUnsupportedVersion(t *testing.T) {
 		model, m := hosttest.New(t), offering(t, "1.7.29-1")
 		model.Fake("dpkg-query", "echo installed containerd "+version+" amd64")
 		packages := resource.NewPackages(m.Host())
-		packages.Models, packages.Copied = []*host.Host{model.Host()}, []string{"containerd", "runc"}
+		packages.References, packages.Copied = []*host.Host{model.Host()}, []string{"containerd", "runc"}
 		hosttest.WantEqual(t, engine.Converge(t.Context(), Install(m.Host(), at34(), packages)), nil)
 		hosttest.WantText(t, m.Calls("apt-get"), want)
 	}
@@ -130,7 +131,9 @@ func TestTheUsersChoiceHolds(t *testing.T) {
 	h := hosttest.New(t).Host()
 	with := func(destination, source, unpack string) *inventory.Cluster {
 		inv := at34()
-		inv.Services.Thirdparties = map[string]inventory.Thirdparty{destination: {Selector: inventory.Selector{Nodes: []string{h.Name}}, Source: source, Unpack: unpack}}
+		inv.Services.Thirdparties = map[string]inventory.Thirdparty{
+			destination: {Selector: inventory.Selector{Nodes: []string{h.Name}}, Source: source, Unpack: unpack},
+		}
 		return inv
 	}
 	hosttest.WantEqual(t, Chosen(h, with("/opt/c.tgz", "http://m/containerd-1.7.2-linux-${arch}.tar.gz", "/usr")), "services.thirdparties./opt/c.tgz")

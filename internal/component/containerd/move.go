@@ -11,12 +11,13 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
 
 // stagingDir is in the folder that an upgrade removes at its end.
-const stagingDir = remote.StateDir + "/staged/containerd"
+const stagingDir = layout.Staged + "/containerd"
 
 // The configuration may hold logins, so it is not printed.
 const tryStaged = `
@@ -40,10 +41,11 @@ func StagedFiles(h *host.Host, inv *inventory.Cluster) (files []resource.Downloa
 	return files
 }
 
-// Stage fetches the archive to where nothing uses it, and sees that its containerd runs here and reads the host's configuration.
+// Stage fetches the archive to an unused folder, and checks that its containerd runs with the host's configuration.
 func Stage(h *host.Host, inv *inventory.Cluster) engine.Action {
 	files, tools := StagedFiles(h, inv), []string{"tar"}
-	if h.Bundle == nil && slices.ContainsFunc(files, func(file resource.Download) bool { return strings.HasPrefix(file.Source, "https:") }) {
+	overTLS := func(file resource.Download) bool { return strings.HasPrefix(file.Source, "https:") }
+	if h.Bundle == nil && slices.ContainsFunc(files, overTLS) {
 		tools = append(tools, "ca-certificates")
 	}
 	packages := resource.NewPackages(h, tools...)
@@ -51,7 +53,7 @@ func Stage(h *host.Host, inv *inventory.Cluster) engine.Action {
 	return engine.Sequence{
 		packages,
 		resource.NewDownloads(h, "", files...),
-		resource.Once(engine.Change{Kind: "wait", Name: "the staged containerd", Quiet: true}, func(ctx context.Context) error {
+		engine.Wait("the staged containerd", func(ctx context.Context) error {
 			output, err := h.Query(ctx, remote.Script("try containerd", tryStaged, stagingDir+"/bin/containerd", configPath))
 			if err != nil {
 				return fmt.Errorf("containerd %s does not run here with %s: %w", ArchiveVersion(), configPath, err)
@@ -64,7 +66,7 @@ func Stage(h *host.Host, inv *inventory.Cluster) engine.Action {
 	}
 }
 
-// Move has the staged containerd take over, with the given sandbox image if there is one. The caller has emptied the node.
+// Move has the staged containerd take over, with the sandbox image if one is given. The caller has drained the node.
 // The configuration keeps its format, which both versions read. So all is put back if the new one starts no pod.
 // A package stays installed and hidden: its removal would stop the service, and may take the configuration along.
 func Move(h *host.Host, inv *inventory.Cluster, sandboxImage string) engine.Action {
@@ -74,35 +76,29 @@ func Move(h *host.Host, inv *inventory.Cluster, sandboxImage string) engine.Acti
 		place = append(place, resource.Promote(h, staged(file), file))
 	}
 	place = append(place, unitFile(h))
-	restart := edit(h, sandboxImage, func(spec *resource.Service, socket string) { spec.Healthy = startsPods(h, socket, spec.Healthy) })
-	change := engine.Change{Kind: "runtime", Name: name, Summary: "move to " + string(ArchiveVersion()), Restarts: []string{name}}
+	restart := edit(h, sandboxImage, func(spec *resource.Service, socket string) {
+		spec.Healthy = startsPods(h, socket, spec.Healthy)
+	})
+	summary := "move to " + string(ArchiveVersion())
+	change := engine.Change{Kind: "runtime", Name: name, Summary: summary, Restarts: []string{name}}
 
-	var due bool
-	return engine.Funcs{
-		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-			state, err := Inspect(ctx, h)
-			if err != nil {
-				return nil, err
-			}
-			if due = state.Moving || state.Version != ArchiveVersion(); !due {
-				return restart.Check(ctx)
-			}
-			return []engine.Change{change}, nil
-		},
-		OnApply: func(ctx context.Context, changes []engine.Change) error {
-			if !due {
-				return restart.Apply(ctx, changes)
-			}
-			engine.Note(ctx, "moving to containerd %s", ArchiveVersion())
-			// The saved files are also what tells the service that it owes a restart.
-			if err := previous.Save(ctx, upstreamPaths(h, inv)...); err != nil {
-				return err
-			}
-			if err := place.Apply(ctx, nil); err != nil {
-				// The old daemon may not be left with the new shim. The restart that may be owed stays so.
-				return errors.Join(err, previous.Restore(ctx))
-			}
-			return engine.Converge(ctx, restart)
-		},
-	}
+	move := resource.Due(change, func(ctx context.Context) error {
+		engine.Note(ctx, "moving to containerd %s", ArchiveVersion())
+		// The saved files also tell the service that a restart is pending.
+		if err := previous.Save(ctx, upstreamPaths(h, inv)...); err != nil {
+			return err
+		}
+		if err := place.Apply(ctx, nil); err != nil {
+			// The old daemon may not be left with the new shim. A restart stays pending.
+			return errors.Join(err, previous.Restore(ctx))
+		}
+		return engine.Converge(ctx, restart)
+	})
+	return resource.Later(func(ctx context.Context) (engine.Action, error) {
+		state, err := Inspect(ctx, h)
+		if state.Moving || state.Version != ArchiveVersion() {
+			return move, err
+		}
+		return restart, err
+	})
 }

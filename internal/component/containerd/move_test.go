@@ -93,7 +93,8 @@ func TestSettingsThatTheArchiveWouldLose(t *testing.T) {
 	for settings, want := range map[string]string{
 		"restrict_oom_score_adj = true\nsystemd_cgroup = false\ncontainerd.default_runtime = {runtime_type = '', options = {}}": "[]",
 		"containerd.runtimes.runc = {runtime_type = 'io.containerd.runc.v2', runtime_root = ''}":                                "[]",
-		"containerd.runtimes.old.runtime_type = 'io.containerd.runc.v1'":                                                        "containerd.runtimes.old.runtime_type = io.containerd.runc.v1",
+		"containerd.runtimes.old.runtime_type = 'io.containerd.runc.v1'": "" +
+			"containerd.runtimes.old.runtime_type = io.containerd.runc.v1",
 		"systemd_cgroup = true":                            "setting systemd_cgroup",
 		"registry.configs.r.tls.ca_file = '/ca'":           "registry.configs.r.tls",
 		"registry.config_path = '/a:/b'":                   "use_local_image_pull",

@@ -22,7 +22,7 @@ const (
 	listImages    = `if command -v crictl >/dev/null; then crictl images --output json; else echo '{}'; fi`
 )
 
-// Pull fetches, or sends from the bundle, those of the images that the host lacks, several at once, and reports every failure.
+// Pull fetches, or sends from the bundle, the images that the host lacks, several at once, and reports every failure.
 // A missing image is not drift, since the kubelet deletes unused ones.
 func Pull(h *host.Host, images func(context.Context) ([]string, error)) engine.Action {
 	return engine.Funcs{

@@ -56,7 +56,7 @@ func forgetUnpinned(ctx context.Context, h *host.Host, present map[string]bool) 
 	output, err := h.Query(ctx, ctr("pinned"))
 	pinned := strings.Fields(output)
 	for name := range present {
-		if _, lacking := h.Bundle.Image(name, h.Facts.Arch); lacking == nil && !slices.Contains(pinned, name) {
+		if _, missing := h.Bundle.Image(name, h.Facts.Arch); missing == nil && !slices.Contains(pinned, name) {
 			delete(present, name)
 		}
 	}
@@ -67,12 +67,12 @@ func forgetUnpinned(ctx context.Context, h *host.Host, present map[string]bool) 
 func RequireBundled(ctx context.Context, h *host.Host, images []string) (failures []error) {
 	var present map[string]bool
 	for _, image := range images {
-		_, lacking := h.Bundle.Image(FullName(image), h.Facts.Arch)
-		if lacking != nil && present == nil {
+		_, missing := h.Bundle.Image(FullName(image), h.Facts.Arch)
+		if missing != nil && present == nil {
 			present, _ = presentImages(ctx, h) // where containerd does not run yet, it has none
 		}
-		if lacking != nil && !present[FullName(image)] {
-			failures = append(failures, lacking)
+		if missing != nil && !present[FullName(image)] {
+			failures = append(failures, missing)
 		}
 	}
 	return failures

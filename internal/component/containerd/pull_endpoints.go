@@ -11,6 +11,7 @@ import (
 
 	"installer/internal/bundle"
 	"installer/internal/inventory"
+	"installer/internal/overlay"
 )
 
 // Endpoints returns where containerd looks for a registry's images, in its order.
@@ -45,7 +46,7 @@ func Endpoints(cri inventory.CRI, registry string) []bundle.Endpoint {
 		add(address, nil)
 	}
 
-	mirrored, server := len(endpoints), lookup(file, "server")
+	mirrored, server := len(endpoints), overlay.Get[string](file, "server")
 	if registry == "docker.io" {
 		registry = "registry-1.docker.io"
 	}
@@ -65,14 +66,16 @@ func newEndpoint(address string, settings, configs table) (bundle.Endpoint, bool
 	if err != nil {
 		return bundle.Endpoint{}, false
 	}
-	if parsed.Path = strings.TrimSuffix(parsed.Path, "/"); settings["override_path"] != true && !strings.HasSuffix(parsed.Path, "/v2") {
+	parsed.Path = strings.TrimSuffix(parsed.Path, "/")
+	if settings["override_path"] != true && !strings.HasSuffix(parsed.Path, "/v2") {
 		parsed.Path += "/v2"
 	}
 	login, tls := descend(configs, parsed.Host, "auth"), descend(configs, parsed.Host, "tls")
 	endpoint := bundle.Endpoint{
 		URL: parsed, Header: http.Header{}, CAFiles: append(texts(settings["ca"]), texts(tls["ca_file"])...),
 		SkipVerify: settings["skip_verify"] == true || tls["insecure_skip_verify"] == true,
-		Username:   lookup(login, "username"), Password: lookup(login, "password"), Auth: lookup(login, "auth"), IdentityToken: lookup(login, "identitytoken"),
+		Username:   overlay.Get[string](login, "username"), Password: overlay.Get[string](login, "password"),
+		Auth: overlay.Get[string](login, "auth"), IdentityToken: overlay.Get[string](login, "identitytoken"),
 	}
 	headers, _ := settings["header"].(table)
 	for name, values := range headers {

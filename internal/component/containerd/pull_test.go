@@ -37,14 +37,16 @@ esac`)
 	h.Bundle = &w.Archive
 	images := []string{"a:2", "r.example/b:1"}
 	action := Pull(h, func(context.Context) ([]string, error) { return images, nil })
-	hosttest.WantEqual(t, fmt.Sprint(errors.Join(RequireBundled(t.Context(), h, append(images, "r.example/c:1"))...)), "the bundle lacks the image r.example/c:1 for amd64")
+	hosttest.WantEqual(t, fmt.Sprint(errors.Join(RequireBundled(t.Context(), h, append(images, "r.example/c:1"))...)),
+		"the bundle lacks the image r.example/c:1 for amd64")
 
 	m.Write("/var/full", "")
 	hosttest.WantError(t, engine.Converge(t.Context(), action), "importing a:2", "no space left")
 	hosttest.WantEqual(t, m.Shell("find /var/lib -type f"), "")
 	m.Remove("/var/full")
 	hosttest.WantEqual(t, engine.Converge(t.Context(), action), nil)
-	hosttest.WantText(t, m.Calls("ctr"), "--address /tmp/own.sock --namespace k8s.io images import --snapshotter zfs", "label docker.io/library/a:2 io.cri-containerd.pinned=pinned")
+	hosttest.WantText(t, m.Calls("ctr"), "--address /tmp/own.sock --namespace k8s.io images import --snapshotter zfs",
+		"label docker.io/library/a:2 io.cri-containerd.pinned=pinned")
 	hosttest.WantEqual(t, engine.Converge(t.Context(), action), nil)
 	hosttest.WantEqual(t, UnpinOtherTags(t.Context(), h, images[:1]), nil)
 	hosttest.WantText(t, m.Calls("ctr"), "label docker.io/library/a:1 io.cri-containerd.pinned=\n", "!import", "!a:2", "!b:1")
@@ -53,7 +55,10 @@ esac`)
 
 func TestEndpoints(t *testing.T) {
 	settings := inventory.CRI{
-		Config: table{cri + `.registry.configs."m:5000".auth`: table{"username": "me"}, cri + `.registry.mirrors."old.example"`: table{"endpoint": []any{"http://old"}}},
+		Config: table{
+			cri + `.registry.configs."m:5000".auth`: table{"username": "me"},
+			cri + `.registry.mirrors."old.example"`: table{"endpoint": []any{"http://old"}},
+		},
 		Registries: map[string]table{
 			"a.example": {`host."http://m:5000"`: table{}, `host."n.example/v2/proxy/"`: table{"override_path": true, "ca": "/ca.crt"}},
 			"b.example": {"server": "https://c.example/sub", "skip_verify": true},

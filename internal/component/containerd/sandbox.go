@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -13,6 +15,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/overlay"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
@@ -33,7 +36,7 @@ func SandboxImage(inv *inventory.Cluster) string {
 	config, _ := expand(inv.Services.CRI.Config) // Service reports settings that cannot be read
 	var image string
 	for _, key := range sandboxKeys() {
-		image = cmp.Or(image, lookup(config, key...))
+		image = cmp.Or(image, overlay.Get[string](config, key...))
 	}
 	return image
 }
@@ -41,10 +44,11 @@ func SandboxImage(inv *inventory.Cluster) string {
 // Sandbox changes the sandbox image, and not another byte, in whatever config.toml the host has.
 // It does nothing if the file names no image.
 func Sandbox(h *host.Host, image string, guard resource.Guard) engine.Action {
-	return resource.If(image != "", edit(h, image, func(spec *resource.Service, _ string) { spec.Guard, spec.Drains = guard, guard != nil }))
+	guarded := func(spec *resource.Service, _ string) { spec.Guard, spec.Drains = guard, guard != nil }
+	return resource.If(image != "", edit(h, image, guarded))
 }
 
-// edit restarts containerd if that is owed, or if its configuration names another sandbox image than the one given.
+// edit restarts containerd if that is pending, or if its configuration names another sandbox image than the one given.
 func edit(h *host.Host, image string, adjust func(spec *resource.Service, socket string)) engine.Action {
 	program := h.Program(name)
 	description := h.Probe(remote.Script("describe", describeConfig, program.Config))
@@ -65,12 +69,12 @@ func edit(h *host.Host, image string, adjust func(spec *resource.Service, socket
 				return nil, fmt.Errorf("editing %s: %w", program.Config, err)
 			}
 		}
-		if owed, err := previous.Pending(ctx); err != nil || after == before && !owed {
+		if pending, err := previous.Pending(ctx); err != nil || after == before && !pending {
 			return engine.Sequence{}, err
 		}
 		file := resource.File{Path: program.Config, Content: after, Secret: credentials.MatchString(after)}
-		socket := cmp.Or(lookup(config, "grpc", "address"), defaultSocket)
-		spec := running(h, file, socket, nil)
+		socket := cmp.Or(overlay.Get[string](config, "grpc", "address"), defaultSocket)
+		spec := serviceSpec(h, file, socket, nil)
 		if spec.OnlyEdits = true; after == before {
 			spec.Edited = nil
 		} else if _, err := fmt.Sscanf(access, "%o %s", &spec.Edited[0].Mode, &spec.Edited[0].Owner); err != nil {
@@ -124,4 +128,18 @@ func keyParts(node *unstable.Node) []string {
 		parts = append(parts, string(key.Node().Data))
 	}
 	return parts
+}
+
+// PauseImage returns a pause image that the host already has, the inventory's if it can, or nothing.
+func PauseImage(ctx context.Context, h *host.Host, inv *inventory.Cluster) (string, error) {
+	present, err := presentImages(ctx, h)
+	if image := SandboxImage(inv); image != "" && present[FullName(image)] {
+		return image, nil
+	}
+	for _, image := range slices.Backward(slices.Sorted(maps.Keys(present))) {
+		if strings.HasPrefix(path.Base(image), "pause:") {
+			return image, nil
+		}
+	}
+	return "", err
 }

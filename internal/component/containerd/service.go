@@ -31,15 +31,15 @@ func Service(h *host.Host, inv *inventory.Cluster, guard resource.Guard) engine.
 		return resource.Refused("%w", err)
 	}
 	files.config.Path = h.Program(name).Config
-	spec := running(h, files.config, files.socket, guard)
+	spec := serviceSpec(h, files.config, files.socket, guard)
 	spec.Files = environmentFiles(spec.Unit, inv)
 	if guard != nil && h.Bundle == nil { // a bundle's sandbox image may have yet to come
 		spec.Healthy = startsPods(h, files.socket, spec.Healthy)
 	}
-	return discreet{engine.Sequence{
+	return resource.HideDiffs(credentials, engine.Sequence{
 		resource.NewFiles(h, registriesSet, append(files.live, nodeListFiles(inv)...)...),
 		resource.NewService(h, spec),
-	}}
+	})
 }
 
 // startsPods adds a trial pod to a wait for health.
@@ -48,14 +48,13 @@ func startsPods(h *host.Host, socket string, answers func(context.Context) error
 		if err := answers(ctx); err != nil {
 			return err
 		}
-		return engine.Await(ctx, "containerd to start a pod", 30*time.Second, func(ctx context.Context) error {
-			return h.Do(ctx, remote.Script("try a pod", tryPodScript, socket))
-		})
+		try := h.Doing(remote.Script("try a pod", tryPodScript, socket))
+		return engine.Await(ctx, "containerd to start a pod", 30*time.Second, try)
 	}
 }
 
-// running lists the file as edited, not owned, so that Service and Sandbox never remove what the other wrote.
-func running(h *host.Host, config resource.File, socket string, guard resource.Guard) resource.Service {
+// serviceSpec lists the file as edited, not owned, so that Service and Sandbox never remove what the other wrote.
+func serviceSpec(h *host.Host, config resource.File, socket string, guard resource.Guard) resource.Service {
 	return resource.Service{
 		Unit: h.Program(name).Service, Edited: []resource.File{config}, Guard: guard, Drains: guard != nil,
 		Healthy: func(ctx context.Context) error {
@@ -86,18 +85,6 @@ func criAnswers(ctx context.Context, h *host.Host, socket string) error {
 		cause, _, _ = strings.Cut(cause, "\n")
 		return engine.Final(fmt.Errorf("containerd's CRI plugin failed to load: %s", strings.TrimSpace(cause)))
 	}
-	return engine.Final(errors.New("containerd runs without its CRI plugin; see disabled_plugins in " + h.Program(name).Config))
-}
-
-// discreet hides the diff of a file that held credentials before the change.
-type discreet struct{ engine.Sequence }
-
-func (d discreet) Check(ctx context.Context) ([]engine.Change, error) {
-	changes, err := d.Sequence.Check(ctx)
-	for i, change := range changes {
-		if credentials.MatchString(change.Before) {
-			changes[i].Before, changes[i].After = "", ""
-		}
-	}
-	return changes, err
+	return engine.Final(errors.New("containerd runs without its CRI plugin; see disabled_plugins in " +
+		h.Program(name).Config))
 }

@@ -33,7 +33,7 @@ func Chosen(h *host.Host, inv *inventory.Cluster) string {
 	return ""
 }
 
-// Renamed reports whether the inventory gives containerd another program, unit or configuration file than the archive has.
+// Renamed reports whether the inventory names another program, unit or configuration file than the archive's.
 func Renamed(h *host.Host, inv *inventory.Cluster) bool {
 	a := association(h, inv)
 	return a.Executable != name && a.Executable != programPath || a.Service != name || a.Config != configPath
@@ -45,7 +45,8 @@ func association(h *host.Host, inv *inventory.Cluster) inventory.Association {
 
 func onPath(file, program string) bool {
 	folder, base := path.Split(file)
-	return base == program && slices.Contains([]string{"/usr/local/sbin/", "/usr/local/bin/", "/usr/sbin/", "/usr/bin/", "/sbin/", "/bin/"}, folder)
+	searched := []string{"/usr/local/sbin/", "/usr/local/bin/", "/usr/sbin/", "/usr/bin/", "/sbin/", "/bin/"}
+	return base == program && slices.Contains(searched, folder)
 }
 
 // bringsRunc reports whether services.thirdparties has a runc for the host, which ours would replace or hide.
@@ -58,14 +59,14 @@ func bringsRunc(h *host.Host, inv *inventory.Cluster) bool {
 	return false
 }
 
-// Keeps reports whether a host stays with the containerd that it has. One that has run pods does, until an upgrade drains it.
+// Keeps reports whether a host keeps the containerd that it has. One that has run pods does, until an upgrade.
 func Keeps(h *host.Host, inv *inventory.Cluster, installed catalog.Containerd) bool {
 	served := h.Facts.State.Member() || h.Facts.State.Joining == host.Restoring
-	return installed.Supports(inv.Version.Minor) || installed.Works() && (served || makesDo(h, inv))
+	return installed.Supports(inv.Version.Minor) || installed.Works() && (served || acceptsOlder(h, inv))
 }
 
-// makesDo reports whether any containerd that works is taken: the user's own, or that of a bundle that was made with no other.
-func makesDo(h *host.Host, inv *inventory.Cluster) bool {
+// acceptsOlder reports whether any containerd that works will do: the user's own, or a bundle's only one.
+func acceptsOlder(h *host.Host, inv *inventory.Cluster) bool {
 	if h.Bundle != nil {
 		if _, held := h.Bundle.Files[archive(inv).Key(h.Facts.Arch)]; !held {
 			return true
@@ -77,9 +78,10 @@ func makesDo(h *host.Host, inv *inventory.Cluster) bool {
 // PackageSets returns the packages that may bring containerd and runc, best first. Docker's build holds both.
 func PackageSets() [][]string { return [][]string{{"containerd", "runc"}, {"containerd.io"}} }
 
-// Packages returns the set that a host takes of those whose first package is offered at some version, or nil if it needs the archive.
+// Packages returns the best of PackageSets for the offered versions, or nil if the host needs the archive.
 func Packages(h *host.Host, inv *inventory.Cluster, offered map[string]string) []string {
-	if set := firstSet(inv, offered, func(c catalog.Containerd) bool { return c.Supports(inv.Version.Minor) }); set != nil || !makesDo(h, inv) {
+	supported := func(c catalog.Containerd) bool { return c.Supports(inv.Version.Minor) }
+	if set := firstSet(inv, offered, supported); set != nil || !acceptsOlder(h, inv) {
 		return set
 	}
 	return firstSet(inv, offered, catalog.Containerd.Works)
@@ -87,8 +89,7 @@ func Packages(h *host.Host, inv *inventory.Cluster, offered map[string]string) [
 
 func firstSet(inv *inventory.Cluster, offered map[string]string, fits func(catalog.Containerd) bool) []string {
 	for _, set := range PackageSets() {
-		removed := slices.ContainsFunc(inv.Services.Packages.Remove.Include, func(pattern string) bool { return resource.Matches(pattern, set...) })
-		if !removed && fits(versionIn(offered[set[0]])) {
+		if !resource.AnyMatches(inv.Services.Packages.Remove.Include, set...) && fits(versionIn(offered[set[0]])) {
 			return set
 		}
 	}

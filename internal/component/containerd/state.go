@@ -12,6 +12,7 @@ import (
 	"installer/internal/catalog"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
@@ -27,7 +28,7 @@ type State struct {
 	Active  bool
 	// Local says that the program is in /usr/local, where it hides any package's.
 	Local bool
-	// Staged says that an upgrade has fetched the archive, and Moving that it has begun to put that in place and not finished.
+	// Staged says that an upgrade has fetched the archive, and Moving that putting it in place is unfinished.
 	Staged, Moving bool
 
 	readOnly  bool
@@ -40,7 +41,7 @@ type State struct {
 func Inspect(ctx context.Context, h *host.Host) (State, error) {
 	program := h.Program(name)
 	output, err := h.Query(ctx, remote.Script("containerd-state", stateScript,
-		program.Executable, program.Service+".service", program.Config, stagedPath(archivePath), remote.StateDir+"/previous/"+name))
+		program.Executable, program.Service+".service", program.Config, stagedPath(archivePath), layout.Previous+"/"+name))
 	s := State{freeBytes: -1}
 	output, s.config, _ = strings.Cut("\n"+output, "\nconfig\n")
 	for line := range strings.Lines(output) {
@@ -75,18 +76,20 @@ type Obstacle struct{ Message, Fix string }
 func (s State) MoveObstacles() []Obstacle {
 	var config table
 	if err := toml.Unmarshal([]byte(s.config), &config); err != nil {
-		return append(s.hostObstacles(), Obstacle{configPath + " cannot be read: " + err.Error(), "`installer apply` writes it anew"})
+		return append(s.hostObstacles(),
+			Obstacle{configPath + " cannot be read: " + err.Error(), "`installer apply` writes it anew"})
 	}
-	return append(s.hostObstacles(), misfits(config, ArchiveVersion())...)
+	return append(s.hostObstacles(), unsupportedSettings(config, ArchiveVersion())...)
 }
 
 // InstallObstacles returns what keeps the archive from serving a new node.
 func (s State) InstallObstacles(h *host.Host, inv *inventory.Cluster) []Obstacle {
 	config, _ := expand(inv.Services.CRI.Config) // Service reports settings that cannot be read
-	found := append(s.hostObstacles(), misfits(config, ArchiveVersion())...)
+	found := append(s.hostObstacles(), unsupportedSettings(config, ArchiveVersion())...)
 	if Renamed(h, inv) {
 		found = append(found, Obstacle{
-			"services.packages.associations.containerd names a program, service or file that upstream's archive does not have", "give package_name there too",
+			"services.packages.associations.containerd names a program, service or file that upstream's archive does not have",
+			"give package_name there too",
 		})
 	}
 	return found
@@ -97,10 +100,13 @@ func (s State) hostObstacles() (found []Obstacle) {
 		found = append(found, Obstacle{"/usr/local is read-only, and containerd's archive goes there", "make it writable"})
 	}
 	if s.freeBytes >= 0 && s.freeBytes < ArchiveBytes && !s.Moving {
-		found = append(found, Obstacle{fmt.Sprintf("/usr/local has %d MiB free, and containerd's archive needs %d", s.freeBytes>>20, ArchiveBytes>>20), "free some space"})
+		message := fmt.Sprintf("/usr/local has %d MiB free, and containerd's archive needs %d",
+			s.freeBytes>>20, ArchiveBytes>>20)
+		found = append(found, Obstacle{message, "free some space"})
 	}
 	for _, file := range s.starters {
-		found = append(found, Obstacle{file + " starts another containerd than the archive's " + programPath, "take its ExecStart out, or remove the file"})
+		message := file + " starts another containerd than the archive's " + programPath
+		found = append(found, Obstacle{message, "take its ExecStart out, or remove the file"})
 	}
 	return found
 }

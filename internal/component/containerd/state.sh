@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Describes a host's containerd: its program $1, unit $2 and configuration $3, a staged archive $4, and the saved files $5.
+# Describes containerd: its program $1, unit $2 and configuration $3, a staged archive $4, and the saved files $5.
 # The configuration comes last, as it is.
 ours=/usr/local/bin/containerd
 ! command -v "$1" >/dev/null || echo "version $("$1" --version)"

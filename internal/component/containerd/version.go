@@ -41,7 +41,8 @@ func Advice(containerd catalog.Containerd, minor catalog.Minor) string {
 	case containerd == "":
 		return "the host has no containerd"
 	case !containerd.Works():
-		return fmt.Sprintf("containerd %s is too old for Kubernetes %s, which needs %s or later", containerd, minor, catalog.ContainerdMinimum())
+		return fmt.Sprintf("containerd %s is too old for Kubernetes %s, which needs %s or later",
+			containerd, minor, catalog.ContainerdMinimum())
 	case !containerd.Supports(minor):
 		return fmt.Sprintf("containerd %s is not one that its maintainers support with Kubernetes %s (%s+)",
 			containerd, minor, strings.Join(catalog.ContainerdSupported(minor), "+, "))

@@ -21,9 +21,10 @@ var routerScript string
 const routerPath = "/etc/sysctl.d/10-installer-router.conf"
 
 // KeepRouter lets a node's uplinks go on taking router advertisements once it forwards IPv6. Otherwise the kernel drops
-// the default route at once, and the addresses when they expire. A network manager that reads them itself needs nothing.
+// the default route at once, and the addresses when they expire. A network manager that reads them itself is fine.
 func KeepRouter(h *host.Host, inv *inventory.Cluster) engine.Action {
-	if !h.InKubernetes() || !slices.ContainsFunc(inv.PodSubnets(), func(pods netip.Prefix) bool { return pods.Addr().Is6() }) {
+	is6 := func(pods netip.Prefix) bool { return pods.Addr().Is6() }
+	if !h.InKubernetes() || !slices.ContainsFunc(inv.PodSubnets(), is6) {
 		return engine.Sequence{}
 	}
 	uplinks, stored := h.Probe(remote.Script("uplinks", routerScript, routerPath)), h.Probe(host.Cat(routerPath))
@@ -39,12 +40,14 @@ func KeepRouter(h *host.Host, inv *inventory.Cluster) engine.Action {
 			device, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 			setting := "net/ipv6/conf/" + device + "/accept_ra"
 			wanted += "-" + setting + " = 2\n"
-			actions = append(actions, resource.If(value != "2", resource.Once(engine.Change{Kind: "sysctl", Name: setting, Summary: value + " becomes 2"}, func(ctx context.Context) error {
-				return h.Do(ctx, remote.Script("accept_ra", `echo 2 >"$1"`, "/proc/sys/"+setting))
-			})))
+			if value != "2" {
+				change := engine.Change{Kind: "sysctl", Name: setting, Summary: value + " becomes 2"}
+				set := remote.Script("accept_ra", `echo 2 >"$1"`, "/proc/sys/"+setting)
+				actions = append(actions, resource.Due(change, h.Doing(set)))
+			}
 		}
-		return append(actions, resource.If(present != wanted, resource.Once(engine.Change{Kind: "file", Name: routerPath, Summary: "write", Before: present, After: wanted}, func(ctx context.Context) error {
-			return h.Write(ctx, routerPath, 0o644, wanted)
-		}))), err
+		change := engine.Change{Kind: "file", Name: routerPath, Summary: "write", Before: present, After: wanted}
+		write := func(ctx context.Context) error { return h.Write(ctx, routerPath, 0o644, wanted) }
+		return append(actions, resource.If(present != wanted, resource.Due(change, write))), err
 	})
 }

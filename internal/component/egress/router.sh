@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Prints each interface on which the kernel itself takes router advertisements, with its accept_ra. $1 lists those found before.
+# Prints each interface on which the kernel takes router advertisements, with its accept_ra. $1 lists earlier finds.
 # Only uplinks qualify: on a pod's interface, the pod could pose as the router.
 {
 	[ ! -f "$1" ] || sed -n 's|^-net/ipv6/conf/\(.*\)/accept_ra = 2$|\1|p' "$1"

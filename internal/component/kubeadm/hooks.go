@@ -22,8 +22,8 @@ var hooksScript string
 const (
 	// hooksJobs starts the name of each version of the hooks' job.
 	hooksJobs = "hooks@"
-	// debtPath names an event from before its first change until its post hooks have succeeded.
-	debtPath = remote.StateDir + "/hooks-owed"
+	// pendingPath names an event from before its first change until its post hooks have succeeded.
+	pendingPath = remote.StateDir + "/hooks-owed"
 )
 
 // Event is what hooks surround.
@@ -46,8 +46,8 @@ func WithPreHooks(h *host.Host, inv *inventory.Cluster, event Event, action engi
 	pre := hooks{h, inv, "hooks.pre_kubeadm", inv.Hooks.Pre}
 	if len(pre.commands) == 0 {
 		return engine.Funcs{OnCheck: action.Check, OnApply: func(ctx context.Context, changes []engine.Change) error {
-			if len(engine.Visible(changes)) > 0 { // the correction of a hook that hangs may be to take it out
-				if err := pre.endOutdated(ctx); err != nil {
+			if len(engine.Visible(changes)) > 0 { // the fix for a hook that hangs may be to take it out
+				if err := h.Do(ctx, pre.stopOutdated()); err != nil {
 					return err
 				}
 			}
@@ -79,34 +79,34 @@ func WithPostHooks(h *host.Host, inv *inventory.Cluster, event Event, action eng
 	if len(post.commands) == 0 {
 		return action
 	}
-	debt := h.Probe(host.Cat(debtPath))
+	record := h.Probe(host.Cat(pendingPath))
 	var own []engine.Change
 	return engine.Funcs{
 		OnCheck: func(ctx context.Context) (_ []engine.Change, err error) {
 			if own, err = action.Check(ctx); err != nil {
 				return nil, err
 			}
-			owed, err := debt.Read(ctx)
-			if err != nil || owed == "" && len(own) == 0 {
+			pending, err := record.Read(ctx)
+			if err != nil || pending == "" && len(own) == 0 {
 				return nil, err
 			}
-			return slices.Concat(own, post.changes(cmp.Or(event, Event(strings.TrimSpace(owed))))), nil
+			return slices.Concat(own, post.changes(cmp.Or(event, Event(strings.TrimSpace(pending))))), nil
 		},
 		OnApply: func(ctx context.Context, _ []engine.Change) error {
 			if len(own) > 0 {
-				if err := h.Write(ctx, debtPath, 0o644, string(event)+"\n"); err != nil {
+				if err := h.Write(ctx, pendingPath, 0o644, string(event)+"\n"); err != nil {
 					return err
 				}
 				if err := action.Apply(ctx, own); err != nil {
 					return err
 				}
 			}
-			return post.run(ctx, event, debtPath)
+			return post.run(ctx, event, pendingPath)
 		},
 	}
 }
 
-// OwedHooks runs the post hooks that a member still owes.
+// OwedHooks runs the post hooks that are still pending on a member.
 func OwedHooks(h *host.Host, inv *inventory.Cluster) engine.Action {
 	return WithPostHooks(h, inv, "", engine.Sequence{})
 }
@@ -140,26 +140,18 @@ func (k hooks) job() string {
 	return fmt.Sprintf("%s%x", hooksJobs, sum[:8])
 }
 
-// endOutdated ends the hooks of an earlier run that are no longer those of the inventory.
-func (k hooks) endOutdated(ctx context.Context) error {
-	return k.host.Do(ctx, remote.StopJobs(hooksJobs, k.job()))
-}
+// stopOutdated ends the hooks of an earlier run that are no longer those of the inventory.
+func (k hooks) stopOutdated() remote.Cmd { return remote.StopJobs(hooksJobs, k.job()) }
 
 // run makes one job of the list, so that a lost connection or a killed installer cuts none of it short.
-func (k hooks) run(ctx context.Context, event Event, debt ...string) error {
+func (k hooks) run(ctx context.Context, event Event, record ...string) error {
 	engine.Note(ctx, "%s", k.key)
-	if err := k.endOutdated(ctx); err != nil {
-		return err
-	}
-	if err := k.host.Do(ctx, remote.AwaitJob(k.job())); err != nil { // its result may be of the other list
-		return err
-	}
 	var roles []string
 	for _, role := range k.host.Roles {
 		roles = append(roles, string(role))
 	}
 	limit := remote.Limit{Time: cmp.Or(k.inventory.Hooks.Timeout, inventory.CommandTimeout), Key: "hooks.timeout"}
-	cmd := limit.Script("hooks", hooksScript, append([]string{k.key, strconv.Itoa(len(k.commands))}, debt...)...)
+	cmd := limit.Script("hooks", hooksScript, append([]string{k.key, strconv.Itoa(len(k.commands))}, record...)...)
 	cmd.Name, cmd.Job, cmd.Env = k.key, k.job(), map[string]string{
 		"INSTALLER_EVENT": string(event), "INSTALLER_NODE": k.host.Name, "INSTALLER_ROLES": strings.Join(roles, ","),
 		"INSTALLER_KUBERNETES_VERSION": k.inventory.Version.String(),
@@ -167,5 +159,6 @@ func (k hooks) run(ctx context.Context, event Event, debt ...string) error {
 	for i, command := range k.commands {
 		cmd.Env[fmt.Sprint("HOOK_", i)] = command
 	}
-	return k.host.Do(ctx, cmd)
+	// The result of a job that still runs may be that of the other list.
+	return k.host.Do(ctx, k.stopOutdated(), remote.AwaitJob(k.job()), cmd)
 }

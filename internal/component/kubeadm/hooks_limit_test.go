@@ -62,7 +62,7 @@ func (k hookHost) join(h *host.Host, timeout time.Duration, commands ...string) 
 	}
 	ctx, cancel := context.WithTimeout(k.Context(), time.Minute)
 	defer cancel()
-	join := resource.Once(engine.Change{Kind: "join"}, func(context.Context) error { return nil })
+	join := resource.Due(engine.Change{Kind: "join"}, func(context.Context) error { return nil })
 	return engine.Converge(ctx, WithPreHooks(h, inv, OnJoin, join))
 }
 

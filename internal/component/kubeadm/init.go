@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"context"
+	_ "embed"
 	"slices"
 
 	"installer/internal/catalog"
@@ -12,29 +13,26 @@ import (
 	"installer/internal/remote"
 )
 
+//go:embed resume.sh
+var resumeScript string
+
 // kubeadm init runs in two halves with our own health wait between them. That wait covers all components
 // at every version, and ends as soon as one keeps crashing.
-
-// What an interrupted init wrote may predate a correction to the inventory. The CAs and etcd's data stay.
-const resumeScript = `
-cd /etc/kubernetes
-rm -f admin.conf super-admin.conf controller-manager.conf scheduler.conf kubelet.conf pki/apiserver.crt pki/apiserver.key
-for file in *.conf manifests/* pki/*.crt pki/*.key pki/*.pub pki/etcd/*.crt pki/etcd/*.key; do
-	[ ! -f "$file" ] || [ -s "$file" ] || rm -f -- "$file"
-done`
 
 // StartInit writes the first control plane's certificates and manifests, and starts its kubelet.
 func StartInit(ctx context.Context, h *host.Host, inv *inventory.Cluster) error {
 	if _, err := h.Query(ctx, remote.AwaitJob(job)); err != nil {
 		return err
 	}
-	if err := h.Write(ctx, configPath, 0o600, kubeadmconfig.Init(inv, kubeadmconfig.FromInventory(inv), h.Node)); err != nil {
+	config := kubeadmconfig.Init(inv, kubeadmconfig.FromInventory(inv), h.Node)
+	if err := h.Write(ctx, configPath, 0o600, config); err != nil {
 		return err
 	}
 	engine.Note(ctx, "kubeadm init")
 	begin := remote.Script("resume init", resumeScript)
 	if h.Facts.State.Joining == "" {
-		begin = remote.Command(append([]string{Program, "init", "--config", configPath}, skipping(inv, catalog.Init, without("preflight")...)...)...)
+		skip := skipping(inv, catalog.Init, without("preflight")...)
+		begin = remote.Command(append([]string{Program, "init", "--config", configPath}, skip...)...)
 		begin.Name = "kubeadm init phase preflight"
 	}
 	if err := h.Do(ctx, begin); err != nil {
@@ -54,7 +52,7 @@ func CompleteInit(ctx context.Context, h *host.Host, inv *inventory.Cluster) err
 
 func initPhases(ctx context.Context, h *host.Host, inv *inventory.Cluster, phases ...string) error {
 	args := []string{"init", "--config", configPath, "--skip-token-print"}
-	return run(ctx, h, catalog.Init, append(args, skipping(inv, catalog.Init, without(phases...)...)...)...)
+	return run(ctx, h, Program, catalog.Init, append(args, skipping(inv, catalog.Init, without(phases...)...)...)...)
 }
 
 // without returns init's phases other than these.

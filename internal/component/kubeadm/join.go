@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"strings"
 
@@ -10,9 +11,13 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/remote"
 	"installer/internal/secret"
 )
+
+//go:embed join.sh
+var joinScript string
 
 // Invitation is what a node needs in order to join.
 type Invitation struct {
@@ -21,15 +26,6 @@ type Invitation struct {
 	Token    secret.Value
 }
 
-// The file with the token lives only as long as the command. A kubelet with no folder of manifests logs an error every second.
-const joinScript = `
-trap 'rm -f "$config"' EXIT
-config=$1
-shift
-(umask 077; cat >"$config")
-mkdir -p /etc/kubernetes/manifests
-"$@"`
-
 // Join runs kubeadm join. A control plane needs CopyAuthorities first, and its health is the caller's to wait for.
 func Join(ctx context.Context, h *host.Host, inv *inventory.Cluster, invitation Invitation) error {
 	discovery := kubeadmconfig.Discovery(invitation.Endpoint, invitation.CA, invitation.Token)
@@ -37,8 +33,8 @@ func Join(ctx context.Context, h *host.Host, inv *inventory.Cluster, invitation 
 		return err
 	}
 	engine.Note(ctx, "kubeadm join")
-	cmd := remote.Script("kubeadm join", joinScript,
-		append([]string{configPath, Program, "join", "--config", configPath}, skipping(inv, catalog.Join, "wait-control-plane")...)...)
+	args := []string{configPath, Program, "join", "--config", configPath}
+	cmd := remote.Script("kubeadm join", joinScript, append(args, skipping(inv, catalog.Join, "wait-control-plane")...)...)
 	cmd.Name, cmd.Job, cmd.Stdin = "kubeadm join", job, []byte(kubeadmconfig.Join(inv, h.Node, invitation.Token))
 	return h.Do(ctx, cmd)
 }
@@ -67,13 +63,14 @@ func Abort(ctx context.Context, h *host.Host) error {
 // CopyAuthorities hands the CAs and the service-account key from one control plane to another over SSH,
 // so that they never lie in the cluster as kubeadm's uploaded certificates would.
 func CopyAuthorities(ctx context.Context, from, to *host.Host, cluster kubeadmconfig.Cluster) error {
-	archive, err := from.Query(ctx, remote.Command(append([]string{"tar", "-C", "/etc/kubernetes/pki", "--dereference", "-cf", "-"}, cluster.Authorities()...)...))
+	pack := append([]string{"tar", "-C", layout.PKI, "--dereference", "-cf", "-"}, cluster.Authorities()...)
+	archive, err := from.Query(ctx, remote.Command(pack...))
 	if exit := (*remote.ExitError)(nil); errors.As(err, &exit) {
-		return errors.New("the cluster's CA keys are not all in /etc/kubernetes/pki on " + from.Name)
+		return errors.New("the cluster's CA keys are not all in " + layout.PKI + " on " + from.Name)
 	} else if err != nil {
 		return err
 	}
-	cmd := remote.Script("unpack authorities", `mkdir -p "$1"; tar -C "$1" -xpf -`, "/etc/kubernetes/pki")
+	cmd := remote.Script("unpack authorities", `mkdir -p "$1"; tar -C "$1" -xpf -`, layout.PKI)
 	cmd.Stdin = []byte(archive)
 	return to.Do(ctx, cmd)
 }

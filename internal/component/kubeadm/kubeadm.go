@@ -10,6 +10,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
@@ -21,17 +22,20 @@ const (
 	job = "kubeadm"
 	// joiningPath exists from the first change of init or join to the last.
 	joiningPath = remote.StateDir + "/joining"
-	configPath  = "/etc/kubernetes/installer-kubeadm.yaml"
+	configPath  = layout.Kubernetes + "/installer-kubeadm.yaml"
 )
 
-func run(ctx context.Context, h *host.Host, command catalog.Command, args ...string) error {
-	return runWith(ctx, h, Program, command, args...)
-}
-
-func runWith(ctx context.Context, h *host.Host, program string, command catalog.Command, args ...string) error {
+func run(ctx context.Context, h *host.Host, program string, command catalog.Command, args ...string) error {
 	cmd := remote.Command(append([]string{program}, args...)...)
 	cmd.Name, cmd.Job = "kubeadm "+string(command), job
 	return h.Do(ctx, cmd)
+}
+
+// withConfig returns a command of kubeadm's that reads its configuration from the input.
+func withConfig(config string, args ...string) remote.Cmd {
+	cmd := remote.Command(append(args, "--config", "/dev/stdin")...)
+	cmd.Stdin = []byte(config)
+	return cmd
 }
 
 // skipping returns the flag that skips the user's phases and ours, as far as the command has them at this version.
@@ -45,14 +49,15 @@ func skipping(inv *inventory.Cluster, command catalog.Command, ours ...string) [
 
 // Finish records that the host has become a member, and removes what only joining needed.
 func Finish(ctx context.Context, h *host.Host) error {
-	return h.Do(ctx, remote.Script("finish", `sync; rm -f "$@"; sync "${3%/*}"`, configPath, kubeadmconfig.DiscoveryPath, joiningPath))
+	return h.Do(ctx, remote.Script("finish", `sync; rm -f "$@"; sync "${3%/*}"`,
+		configPath, kubeadmconfig.DiscoveryPath, joiningPath))
 }
 
 // Images asks a kubeadm which images a node needs: tags move within a minor, so the catalog cannot know.
-func Images(ctx context.Context, h *host.Host, program string, inv *inventory.Cluster, cluster kubeadmconfig.Cluster) ([]string, error) {
-	cmd := remote.Command(program, "config", "images", "list", "--config", "/dev/stdin")
-	cmd.Stdin = []byte(cluster.Text())
-	output, err := h.Query(ctx, cmd)
+func Images(
+	ctx context.Context, h *host.Host, program string, inv *inventory.Cluster, cluster kubeadmconfig.Cluster,
+) ([]string, error) {
+	output, err := h.Query(ctx, withConfig(cluster.Text(), program, "config", "images", "list"))
 	if err != nil {
 		return nil, err
 	}
@@ -70,8 +75,8 @@ func Images(ctx context.Context, h *host.Host, program string, inv *inventory.Cl
 }
 
 // InstallAddon has kubeadm write the objects of coredns or kube-proxy.
-func InstallAddon(ctx context.Context, h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster, addon string) error {
-	cmd := remote.Command(Program, "init", "phase", "addon", addon, "--config", "/dev/stdin")
-	cmd.Stdin = []byte(kubeadmconfig.Init(inv, cluster, h.Node))
-	return h.Do(ctx, cmd)
+func InstallAddon(
+	ctx context.Context, h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster, addon string,
+) error {
+	return h.Do(ctx, withConfig(kubeadmconfig.Init(inv, cluster, h.Node), Program, "init", "phase", "addon", addon))
 }

@@ -30,13 +30,13 @@ type EtcdFolders struct{ Next, Former string }
 
 // SetAside stops a node, saves its etcd data, /etc/kubernetes and the other files in a folder, and then wipes it.
 // The operator's own static Pods stay. It reports whether there was anything to save.
-func SetAside(ctx context.Context, h *host.Host, folder string, etcd EtcdFolders, others ...string) (saved bool, err error) {
-	// Of an interrupted run's commands, kubeadm may be waiting for a cluster that is gone; the others must end by themselves.
+func SetAside(ctx context.Context, h *host.Host, folder string, etcd EtcdFolders, others ...string) (bool, error) {
+	// An interrupted run's kubeadm may be waiting for a cluster that is gone; its other jobs must end by themselves.
 	const setAsideJob = "set-aside"
-	for _, cmd := range []remote.Cmd{remote.StopJob(job), remote.StopJobs(hooksJobs, ""), remote.AwaitJob(setAsideJob), remote.AwaitJob("wipe")} {
-		if err := h.Do(ctx, cmd); err != nil {
-			return false, err
-		}
+	err := h.Do(ctx, remote.StopJob(job), remote.StopJobs(hooksJobs, ""),
+		remote.AwaitJob(setAsideJob), remote.AwaitJob("wipe"))
+	if err != nil {
+		return false, err
 	}
 	if err := BeginRestore(ctx, h); err != nil {
 		return false, err
@@ -63,8 +63,9 @@ func StartRestored(ctx context.Context, h *host.Host, inv *inventory.Cluster, cl
 // because a backup from the middle of an upgrade may hold that of the later version.
 func CompleteRestored(ctx context.Context, h *host.Host, inv *inventory.Cluster) error {
 	engine.Note(ctx, "kubeadm init: configuration")
-	// As a phase of its own: an init that skips the add-ons would store them as disabled, and upgrades would then pass them over.
-	if err := run(ctx, h, catalog.Init, "init", "phase", "upload-config", "all", "--config", configPath); err != nil {
+	// A phase of its own: an init that skips the add-ons would store them as disabled, and upgrades would skip them too.
+	err := run(ctx, h, Program, catalog.Init, "init", "phase", "upload-config", "all", "--config", configPath)
+	if err != nil {
 		return err
 	}
 	// A late patch's kubeadm issues the API server a kubelet client certificate with no group. Only bootstrap-token

@@ -5,10 +5,8 @@ import (
 	"os/exec"
 	"testing"
 
-	"installer/internal/catalog"
 	"installer/internal/component/kubeadm"
 	"installer/internal/host/hosttest"
-	"installer/internal/inventory"
 )
 
 const aside = "/var/lib/installer-set-aside/first"
@@ -108,10 +106,7 @@ func TestSetAsideTakesOnlyTheMemberFromAFolderOfTheUsersChoice(t *testing.T) {
 }
 
 func TestARestoredClusterGetsKubeadmsRBACRules(t *testing.T) {
-	m := hosttest.New(t)
-	m.Fake("kubeadm", "")
-	m.Shell("mkdir /usr")
-	hosttest.WantEqual(t, os.Symlink(m.Path("/bin"), m.Path("/usr/bin")), nil)
-	hosttest.WantEqual(t, kubeadm.CompleteRestored(t.Context(), m.Host(), &inventory.Cluster{Version: catalog.Default()}), nil)
+	m, inv := withKubeadm(t, "")
+	hosttest.WantEqual(t, kubeadm.CompleteRestored(t.Context(), m.Host(), inv), nil)
 	hosttest.WantText(t, m.Calls("kubeadm"), "--skip-token-print --skip-phases=addon,certs,", "!bootstrap-token")
 }

@@ -11,6 +11,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
@@ -30,9 +31,11 @@ func UpgradeNode(ctx context.Context, h *host.Host, program string, target *inve
 
 // By now the static Pods are the ones that kubeadm would write and the certificates are new,
 // so it is told to leave etcd and the certificates alone, and finds nothing to restart.
-func upgrade(ctx context.Context, h *host.Host, program string, target *inventory.Cluster, command catalog.Command, args []string) error {
+func upgrade(
+	ctx context.Context, h *host.Host, program string, target *inventory.Cluster, command catalog.Command, args []string,
+) error {
 	engine.Note(ctx, "kubeadm %s", command)
-	if err := h.Do(ctx, remote.Command("mkdir", "-p", kubeadmconfig.PatchesDir)); err != nil {
+	if err := h.Do(ctx, remote.Command("mkdir", "-p", layout.Patches)); err != nil {
 		return err
 	}
 	var skipped []string
@@ -47,8 +50,8 @@ func upgrade(ctx context.Context, h *host.Host, program string, target *inventor
 			ignored = append(ignored, "CoreDNSMigration", "CoreDNSUnsupportedPlugins")
 		}
 	}
-	return runWith(ctx, h, program, command, slices.Concat(args, skipping(target, command, skipped...), []string{
-		"--etcd-upgrade=false", "--certificate-renewal=false", "--patches", kubeadmconfig.PatchesDir,
+	return run(ctx, h, program, command, slices.Concat(args, skipping(target, command, skipped...), []string{
+		"--etcd-upgrade=false", "--certificate-renewal=false", "--patches", layout.Patches,
 		"--ignore-preflight-errors", strings.Join(ignored, ","),
 	})...)
 }
@@ -61,7 +64,8 @@ func RequireKnownFields(ctx context.Context, h *host.Host, program string, clust
 	output, err := h.Query(ctx, cmd)
 	if _, rest, found := strings.Cut(output, "strict decoding error: "); found {
 		fields, _, _ := strings.Cut(rest, "\n")
-		return fmt.Errorf("kubeadm %s would ignore part of the cluster's configuration: %s; correct it with `kubectl -n kube-system edit configmap kubeadm-config`, "+
+		return fmt.Errorf("kubeadm %s would ignore part of the cluster's configuration: %s; "+
+			"correct it with `kubectl -n kube-system edit configmap kubeadm-config`, "+
 			"and in services.kubeadm if it is there", cluster.Get("kubernetesVersion"), fields)
 	}
 	return err
@@ -69,7 +73,5 @@ func RequireKnownFields(ctx context.Context, h *host.Host, program string, clust
 
 // RenewCertificates renews all that a control plane's CAs have signed, with the given kubeadm. It needs no API.
 func RenewCertificates(ctx context.Context, h *host.Host, program string, cluster kubeadmconfig.Cluster) error {
-	cmd := remote.Command(program, "certs", "renew", "all", "--config", "/dev/stdin")
-	cmd.Stdin = []byte(kubeadmconfig.Phase(cluster, h.Node))
-	return h.Do(ctx, cmd)
+	return h.Do(ctx, withConfig(kubeadmconfig.Phase(cluster, h.Node), program, "certs", "renew", "all"))
 }

@@ -23,7 +23,8 @@ for component in kube-apiserver kube-controller-manager kube-scheduler; do
 done
 if command -v crictl >/dev/null && [ -S /run/containerd/containerd.sock ]; then
 	# A sandbox whose network cannot be torn down still has its containers killed.
-	crictl --runtime-endpoint unix:///run/containerd/containerd.sock --timeout 30s rmp --all --force >/dev/null 2>&1 || true
+	crictl --runtime-endpoint unix:///run/containerd/containerd.sock --timeout 30s \
+		rmp --all --force >/dev/null 2>&1 || true
 fi
 
 # The kubelet may have been given a disk that holds other things, so only the names that it and kubeadm make are ours.
@@ -59,6 +60,7 @@ fi
 empty_kubelet
 empty_but_kept /etc/kubernetes/tmp
 cd /etc/kubernetes 2>/dev/null || exit 0
-rm -f admin.conf super-admin.conf controller-manager.conf scheduler.conf kubelet.conf bootstrap-kubelet.conf installer-kubeadm.yaml installer-discovery.conf
+rm -f admin.conf super-admin.conf controller-manager.conf scheduler.conf kubelet.conf \
+	bootstrap-kubelet.conf installer-kubeadm.yaml installer-discovery.conf
 # This goes last, since it tells a rerun which folder is the cluster's.
 [ -z "$data" ] || rm -f manifests/etcd.yaml

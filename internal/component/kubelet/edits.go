@@ -10,6 +10,7 @@ import (
 
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 	"installer/internal/remote"
 )
@@ -22,12 +23,13 @@ for patch in "$1"/kubeletconfiguration*; do [ ! -f "$patch" ] || [ "$patch" = "$
 
 // omittedIfFalse matches the fields that kubeadm writes only if they are true.
 var omittedIfFalse = regexp.MustCompile(
-	`^(protectKernelDefaults|serverTLSBootstrap|rotateCertificates|enableContentionProfiling|kernelMemcgNotification|runOnce)$`)
+	`^(protectKernelDefaults|serverTLSBootstrap|rotateCertificates|` +
+		`enableContentionProfiling|kernelMemcgNotification|runOnce)$`)
 
 // HandEdits names the fields of a node's config.yaml that kubeadm would not write again from the cluster's shared
 // configuration and the node's patches. current says that the shared one is not from a later kubeadm.
 func HandEdits(ctx context.Context, h *host.Host, config, shared overlay.Document, current bool) ([]string, error) {
-	output, err := h.Query(ctx, remote.Script("kubelet patches", patchesScript, kubeadmconfig.PatchesDir, path.Base(patchPath)))
+	output, err := h.Query(ctx, remote.Script("kubelet patches", patchesScript, layout.Patches, path.Base(patchPath)))
 	if err != nil {
 		return nil, err
 	}

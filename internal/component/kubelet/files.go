@@ -22,17 +22,19 @@ var (
 )
 
 // edit returns those of kubeadm's files that must change, each with no more changed than must be.
-func edit(live map[string]string, defaults, wanted overlay.Document, server func(current string) string) ([]resource.File, error) {
+func edit(live map[string]string, base, wanted overlay.Document, server func(string) string) ([]resource.File, error) {
 	record, err := overlay.Parse(live[recordPath])
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", recordPath, err)
 	}
 	config, err := overlay.Parse(live[configPath])
 	if err != nil || len(config) == 0 {
-		return nil, fmt.Errorf("%s is missing or is not YAML; `kubeadm upgrade node phase kubelet-config` on the host writes it anew", configPath)
+		return nil, fmt.Errorf("%s is missing or is not YAML; "+
+			"`kubeadm upgrade node phase kubelet-config` on the host writes it anew", configPath)
 	}
 	merged := func(live overlay.Document, part string) (overlay.Document, bool) {
-		result := overlay.MergeOver(overlay.Get[overlay.Document](defaults, part), live, overlay.Get[overlay.Document](record, part), overlay.Get[overlay.Document](wanted, part))
+		get := overlay.Get[overlay.Document]
+		result := overlay.MergeOver(get(base, part), live, get(record, part), get(wanted, part))
 		return result, overlay.Text(result) != overlay.Text(live)
 	}
 
@@ -129,7 +131,8 @@ func DropRetiredFlag(ctx context.Context, h *host.Host, minor catalog.Minor) err
 	if RetiredFlag(minor) == "" {
 		return nil
 	}
-	return h.Do(ctx, remote.Script("drop flag", `sed -i -E "$1" "$2"; sync "$2"`, `s/ ?--`+sandboxFlag+`[= ][^ "]*//g`, flagsPath))
+	expression := `s/ ?--` + sandboxFlag + `[= ][^ "]*//g`
+	return h.Do(ctx, remote.Script("drop flag", `sed -i -E "$1" "$2"; sync "$2"`, expression, flagsPath))
 }
 
 // Inspect reads how the kubelet runs.

@@ -12,12 +12,12 @@ import (
 	"installer/internal/remote"
 )
 
-// provenAfter is how long a kubelet must have run. It opens its port before it starts its container manager,
+// stableAfter is how long a kubelet must have run. It opens its port before it starts its container manager,
 // which is where most bad settings end it.
-const provenAfter = 10 * time.Second
+const stableAfter = 10 * time.Second
 
-// exitsToGiveUp is how often a kubelet may exit while we watch.
-const exitsToGiveUp = 3
+// maxExits is how often a kubelet may exit while we watch.
+const maxExits = 3
 
 // ErrKeepsExiting is the verdict on a kubelet in a crash loop.
 var ErrKeepsExiting = errors.New("the kubelet keeps exiting")
@@ -36,7 +36,7 @@ func AwaitServing(ctx context.Context, h *host.Host) error { return await(ctx, h
 
 // AwaitSteady waits until the kubelet serves and has stayed up. One that has run for a while passes at once.
 func AwaitSteady(ctx context.Context, h *host.Host, timeout time.Duration) error {
-	return await(ctx, h, provenAfter, provenAfter+timeout)
+	return await(ctx, h, stableAfter, stableAfter+timeout)
 }
 
 func await(ctx context.Context, h *host.Host, age, timeout time.Duration) error {
@@ -51,7 +51,7 @@ func await(ctx context.Context, h *host.Host, age, timeout time.Duration) error 
 		seconds, _ := strconv.Atoi(uptime) // there is none between two starts
 		restarts[count] = true
 		switch {
-		case len(restarts) > exitsToGiveUp:
+		case len(restarts) > maxExits:
 			return engine.Final(ErrKeepsExiting)
 		case uptime == "":
 			return errors.New("it is not running")

@@ -4,7 +4,6 @@ package kubelet
 import (
 	"context"
 	_ "embed"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -16,6 +15,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 	"installer/internal/remote"
 	"installer/internal/resource"
@@ -26,32 +26,25 @@ var unit string
 
 const (
 	unitPath       = "/etc/systemd/system/kubelet.service"
-	configPath     = "/var/lib/kubelet/config.yaml"
-	flagsPath      = "/var/lib/kubelet/kubeadm-flags.env"
-	kubeconfigPath = "/etc/kubernetes/kubelet.conf"
-	patchPath      = kubeadmconfig.PatchesDir + "/kubeletconfiguration-installer+merge.yaml"
+	configPath     = layout.KubeletDir + "/config.yaml"
+	flagsPath      = layout.KubeletDir + "/kubeadm-flags.env"
+	kubeconfigPath = layout.KubeletConf
+	patchPath      = layout.Patches + "/kubeletconfiguration-installer+merge.yaml"
 	// recordPath holds the fields and flags that we set, so that one which leaves the inventory can be removed.
 	recordPath = remote.StateDir + "/kubelet.yaml"
 )
 
 // Prepare readies the kubelet of a node that has yet to join. kubeadm starts it.
 func Prepare(h *host.Host, inv *inventory.Cluster) engine.Action {
-	enabled := h.Probe(remote.Command("systemctl", "show", "--property=UnitFileState,NeedDaemonReload", "kubelet.service"))
+	state := h.Probe(remote.Command("systemctl", "show", "--property=UnitFileState,NeedDaemonReload", "kubelet.service"))
+	disabled := state.Is(func(output string) bool {
+		return !strings.Contains(output, "=enabled\n") || strings.Contains(output, "Reload=yes")
+	})
 	return engine.Sequence{
 		resource.NewFiles(h, "kubelet", resource.File{Path: unitPath, Content: unit}),
 		records(h, inv),
-		engine.Funcs{
-			OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-				state, err := enabled.Read(ctx)
-				if err != nil || strings.Contains(state, "=enabled\n") && !strings.Contains(state, "Reload=yes") {
-					return nil, err
-				}
-				return []engine.Change{{Op: engine.Add, Kind: "service", Name: "kubelet", Summary: "enable"}}, nil
-			},
-			OnApply: func(ctx context.Context, _ []engine.Change) error {
-				return h.Do(ctx, remote.Command("systemctl", "enable", "--quiet", "kubelet.service"))
-			},
-		},
+		resource.When(disabled, engine.Change{Op: engine.Add, Kind: "service", Name: "kubelet", Summary: "enable"},
+			h.Doing(remote.Command("systemctl", "enable", "--quiet", "kubelet.service"))),
 	}
 }
 
@@ -80,7 +73,7 @@ func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster
 		if err != nil {
 			return nil, err
 		}
-		// After an interrupted change we start from the files before it: its keys are in no record yet, and would pass for somebody else's.
+		// Start from the files before an interrupted change: its keys are in no record yet, and would pass for the user's.
 		before, err := readAll(ctx, saved)
 		if err != nil {
 			return nil, err
@@ -105,15 +98,15 @@ func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster
 			if err := change.refuse(ctx, h, cluster, live[flagsPath]); err != nil {
 				return nil, err
 			}
-			crowds, err := change.crowds(ctx, rollout)
+			overcommits, err := change.overcommits(ctx, rollout)
 			if err != nil {
 				return nil, err
 			}
-			if crowds || change.movesPods() {
+			if overcommits || change.movesPods() {
 				spec.Guard, spec.Drains = rollout.Drained, rollout.Drained != nil
 			}
 			if change.movesPods() {
-				spec.BeforeStart = func(ctx context.Context) error { return dropCheckpoints(ctx, h) }
+				spec.BeforeStart = h.Doing(dropCheckpoints())
 			}
 		}
 		return resource.NewService(h, spec), nil
@@ -133,30 +126,30 @@ func readAll(ctx context.Context, probes map[string]*host.Probe) (contents map[s
 
 func wanted(h *host.Host, inv *inventory.Cluster) overlay.Document {
 	return overlay.Document{
-		"config": overlay.Merge(kubeadmconfig.Kubelet(inv), nil, kubeadmconfig.KubeletPatch(inv, h.Node, h.Facts.StubResolver)),
-		"flags":  kubeadmconfig.KubeletFlags(inv, h.Node),
+		"config": overlay.Merge(kubeadmconfig.Kubelet(inv), nil,
+			kubeadmconfig.KubeletPatch(inv, h.Node, h.Facts.StubResolver)),
+		"flags": kubeadmconfig.KubeletFlags(inv, h.Node),
 	}
 }
 
 // records are the patch, by which kubeadm keeps the node's own fields, and our note of what we set.
 func records(h *host.Host, inv *inventory.Cluster) engine.Action {
 	patch := overlay.Text(kubeadmconfig.KubeletPatch(inv, h.Node, h.Facts.StubResolver))
+	record := resource.File{Path: recordPath, Content: overlay.Text(wanted(h, inv)), Mode: 0o600}
 	return engine.Sequence{
 		resource.NewFiles(h, "", resource.File{Path: patchPath, Content: patch, Mode: 0o600}),
-		resource.Quietly(resource.NewFiles(h, "", resource.File{Path: recordPath, Content: overlay.Text(wanted(h, inv)), Mode: 0o600})),
+		resource.Quietly(resource.NewFiles(h, "", record)),
 	}
 }
 
 // Restart restarts the kubelet and waits until it serves.
 func Restart(ctx context.Context, h *host.Host) error {
-	err := h.Do(ctx, remote.Script("systemctl restart kubelet", "systemctl daemon-reload; systemctl restart kubelet.service"))
+	const restart = "systemctl daemon-reload; systemctl restart kubelet.service"
+	err := h.Do(ctx, remote.Script("systemctl restart kubelet", restart))
 	if err == nil {
 		err = AwaitServing(ctx, h)
 	}
-	if err != nil {
-		return fmt.Errorf("%w%s", err, resource.Journal(ctx, h, "kubelet"))
-	}
-	return nil
+	return resource.WithJournal(ctx, h, "kubelet", err)
 }
 
 // Started returns when the running kubelet started, by the host's clock.

@@ -14,13 +14,14 @@ import (
 
 	"installer/internal/diag"
 	"installer/internal/host"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 	"installer/internal/remote"
 )
 
-// crowds reports whether the node's pods stop fitting. A kubelet admits them anew as it starts, and fails those that
+// overcommits reports whether the node's pods stop fitting. A kubelet readmits them as it starts, and fails those that
 // do not fit, with no regard for budgets. Where a drain would not make room, the change is refused.
-func (t transition) crowds(ctx context.Context, rollout Rollout) (bool, error) {
+func (t transition) overcommits(ctx context.Context, rollout Rollout) (bool, error) {
 	if rollout.Load == nil ||
 		!t.changes("maxPods", "podsPerCore", "kubeReserved", "systemReserved", "reservedSystemCPUs", "evictionHard") {
 		return false, nil
@@ -32,19 +33,19 @@ func (t transition) crowds(ctx context.Context, rollout Rollout) (bool, error) {
 	if rollout.Drained == nil {
 		load.Staying = load.Requested
 	}
-	before, after, crowded := allocatable(t.from[0], load.Capacity), allocatable(t.to, load.Capacity), false
+	before, after, overcommitted := allocatable(t.from[0], load.Capacity), allocatable(t.to, load.Capacity), false
 	for name, room := range after {
 		requested, staying := load.Requested[name], load.Staying[name]
 		if room >= before[name] || room >= requested.MilliValue() {
 			continue
 		}
-		if crowded = true; room < staying.MilliValue() {
+		if overcommitted = true; room < staying.MilliValue() {
 			return false, diag.Refuse("with these kubelet settings the node has too little room (%s: %s) "+
 				"for the pods that cannot leave it, which need %s",
 				name, resource.NewMilliQuantity(max(room, 0), staying.Format), &staying)
 		}
 	}
-	return crowded, nil
+	return overcommitted, nil
 }
 
 // allocatable is what a configuration leaves for pods, in thousandths.
@@ -58,7 +59,8 @@ func allocatable(config overlay.Document, capacity corev1.ResourceList) map[core
 		room[corev1.ResourcePods] = min(room[corev1.ResourcePods], perCore)
 	}
 	for name, signal := range map[corev1.ResourceName]string{
-		corev1.ResourceCPU: "", corev1.ResourceMemory: "memory.available", corev1.ResourceEphemeralStorage: "nodefs.available",
+		corev1.ResourceCPU: "", corev1.ResourceMemory: "memory.available",
+		corev1.ResourceEphemeralStorage: "nodefs.available",
 	} {
 		total := capacity[name]
 		room[name] = total.MilliValue() - milli("kubeReserved", string(name)) - milli("systemReserved", string(name)) -
@@ -73,9 +75,9 @@ func allocatable(config overlay.Document, capacity corev1.ResourceList) map[core
 // roomScript prints the total and the available KiB of memory, of the kubelet's disk and of containerd's.
 const roomScript = `
 awk '/^MemTotal:/ { total = $2 } /^MemAvailable:/ { print total, $2 }' /proc/meminfo
-df -Pk /var/lib/kubelet/ /var/lib/containerd/ 2>/dev/null | awk 'NR > 1 { print $2, $4 }'`
+df -Pk ` + layout.KubeletDir + `/ /var/lib/containerd/ 2>/dev/null | awk 'NR > 1 { print $2, $4 }'`
 
-// refuseEvictions finds a raised threshold that the host is already below. Rolling back would not return the evicted pods.
+// refuseEvictions finds a raised threshold that the host is already below. A rollback would not undo the evictions.
 func (t transition) refuseEvictions(ctx context.Context, h *host.Host) error {
 	output, err := h.Query(ctx, remote.Script("room", roomScript))
 	if err != nil {
@@ -90,7 +92,8 @@ func (t transition) refuseEvictions(ctx context.Context, h *host.Host) error {
 		for _, field := range []string{"evictionHard", "evictionSoft"} {
 			threshold, before := thresholdOf(t.to, field, signals[i]), thresholdOf(t.from[0], field, signals[i])
 			if bytesOf(threshold, total<<10) > max(available<<10, bytesOf(before, total<<10)) {
-				return diag.Refuse("%s has %s: %s, and the host has only %d MiB available: the kubelet would exit or evict every pod",
+				return diag.Refuse("%s has %s: %s, and the host has only %d MiB available: "+
+					"the kubelet would exit or evict every pod",
 					field, signals[i], threshold, available>>10)
 			}
 		}

@@ -37,14 +37,14 @@ func TestLessRoomThanThePodsNeedTakesADrain(t *testing.T) {
 		"evictionHard: {memory.available: 25%}":               false,
 		"evictionHard: {memory.available: 2049Mi}":            true,
 	} {
-		if crowds, err := newTransition(config, "{}").crowds(t.Context(), rollout); err != nil || crowds != want {
-			t.Errorf("%s: got %v, %v", config, crowds, err)
+		if overcommits, err := newTransition(config, "{}").overcommits(t.Context(), rollout); err != nil || overcommits != want {
+			t.Errorf("%s: got %v, %v", config, overcommits, err)
 		}
 	}
-	_, err := newTransition("maxPods: 2", "{}").crowds(t.Context(), rollout)
+	_, err := newTransition("maxPods: 2", "{}").overcommits(t.Context(), rollout)
 	hosttest.WantError(t, err, "(pods: 2) for the pods that cannot leave it, which need 3")
 
 	rollout.Drained = nil
-	_, err = newTransition("maxPods: 39", "{}").crowds(t.Context(), rollout)
+	_, err = newTransition("maxPods: 39", "{}").overcommits(t.Context(), rollout)
 	hosttest.WantError(t, err, "which need 40")
 }

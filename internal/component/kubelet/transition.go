@@ -10,6 +10,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 	"installer/internal/remote"
 )
@@ -56,9 +57,9 @@ func (t transition) movesPods() bool {
 
 // dropCheckpoints removes what the kubelet has noted of its pods' CPUs and memory. It does not start if that disagrees
 // with its policy.
-func dropCheckpoints(ctx context.Context, h *host.Host) error {
-	return h.Do(ctx, remote.Script("drop checkpoints", `systemctl stop kubelet.service; rm -f -- "$@"`,
-		"/var/lib/kubelet/cpu_manager_state", "/var/lib/kubelet/memory_manager_state"))
+func dropCheckpoints() remote.Cmd {
+	return remote.Script("drop checkpoints", `systemctl stop kubelet.service; rm -f -- "$@"`,
+		layout.KubeletDir+"/cpu_manager_state", layout.KubeletDir+"/memory_manager_state")
 }
 
 // refuse finds the changes that a kubelet would not survive, and those that it would take to the harm of its pods.
@@ -73,7 +74,8 @@ func (t transition) refuse(ctx context.Context, h *host.Host, cluster kubeadmcon
 		return diag.Refuse("the kubelet's cgroupDriver cannot change from %v to %v on a running node: no pod starts "+
 			"while containerd has the other one; set services.kubeadm_kubelet.cgroupDriver to %[1]v", driver, newDriver)
 	case leaves("clusterDomain"):
-		return diag.Refuse("the kubelet's clusterDomain cannot leave the cluster's dnsDomain, %v: pods would resolve no Service",
+		return diag.Refuse("the kubelet's clusterDomain cannot leave the cluster's dnsDomain, %v: "+
+			"pods would resolve no Service",
 			defaults["clusterDomain"])
 	case leaves("staticPodPath") && h.Is(inventory.ControlPlane):
 		return diag.Refuse("the kubelet's staticPodPath cannot leave %v on a control plane: its static Pods would stop",

@@ -121,7 +121,8 @@ func (n *network) Check(ctx context.Context) ([]engine.Change, error) {
 		changes = append(changes, engine.Change{Op: engine.Add, Kind: "service", Name: name, Summary: "enable"})
 	}
 	if conflist != n.wantConflist {
-		changes = append(changes, engine.Change{Kind: "file", Name: conflistPath, Summary: "write", Before: conflist, After: n.wantConflist})
+		changes = append(changes,
+			engine.Change{Kind: "file", Name: conflistPath, Summary: "write", Before: conflist, After: n.wantConflist})
 	}
 	return changes, nil
 }
@@ -154,7 +155,8 @@ func (n *network) liveChanges(live string, gateways map[string]string) []engine.
 		}
 	}
 	if liveRules != wantRules {
-		changes = append(changes, engine.Change{Kind: "firewall", Name: chain, Summary: "update", Before: liveRules, After: wantRules})
+		changes = append(changes,
+			engine.Change{Kind: "firewall", Name: chain, Summary: "update", Before: liveRules, After: wantRules})
 	}
 	return changes
 }
@@ -181,7 +183,8 @@ func (n *network) Apply(ctx context.Context, changes []engine.Change) error {
 	for _, pods := range n.subnets {
 		if err := n.host.Do(ctx, remote.Script("routed", networkScript, "apply", family(pods))); err != nil {
 			if offLink.MatchString(err.Error()) {
-				return fmt.Errorf("%w\nplugins.routed needs every node's IPv%s address on one link, with no router between them", err, family(pods))
+				return fmt.Errorf("%w\nplugins.routed needs every node's IPv%s address on one link, with no router between them",
+					err, family(pods))
 			}
 			return err
 		}
@@ -201,29 +204,14 @@ func (n *network) Apply(ctx context.Context, changes []engine.Change) error {
 func Remove(h *host.Host) engine.Action {
 	paths := []string{conflistPath, enabledPath, unitPath, networkdPath, "/var/lib/cni/networks/routed", folder}
 	present := h.Probe(remote.Script("present", printPresent, paths...))
-	return engine.Funcs{
-		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-			output, err := present.Read(ctx)
-			if err != nil || output == "" {
-				return nil, err
-			}
-			return []engine.Change{{Op: engine.Delete, Kind: "network", Name: "routed", Summary: "remove"}}, nil
-		},
-		// The files go last: while one is left, a rerun knows that there is work to do.
-		OnApply: func(ctx context.Context, _ []engine.Change) error {
-			for _, cmd := range []remote.Cmd{
-				remote.Script("routed", networkScript, "remove", "4"),
-				remote.Script("routed", networkScript, "remove", "6"),
-				host.TreeScript("remove-routed", `
+	change := engine.Change{Op: engine.Delete, Kind: "network", Name: "routed", Summary: "remove"}
+	// The files go last: while one is left, a rerun knows that there is work to do.
+	return resource.When(present.Prints, change, h.Doing(
+		remote.Script("routed", networkScript, "remove", "4"),
+		remote.Script("routed", networkScript, "remove", "6"),
+		host.TreeScript("remove-routed", `
 [ ! -e /sys/class/net/cni0 ] || ip link delete cni0
 remove_tree "$@"
 systemctl daemon-reload`, paths...),
-			} {
-				if err := h.Do(ctx, cmd); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
-	}
+	))
 }

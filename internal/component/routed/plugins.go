@@ -3,7 +3,6 @@ package routed
 
 import (
 	"context"
-	"strconv"
 	"strings"
 
 	"installer/internal/catalog"
@@ -36,9 +35,8 @@ for plugin; do [ -e "$folder/${plugin##*/}" ] || ln -sf "$plugin" "$folder/"; do
 
 // Packages returns what the network needs from the host's repositories.
 func Packages(h *host.Host) []string {
-	text, _, _ := strings.Cut(h.Facts.OSVersion, ".")
-	if major, _ := strconv.Atoi(text); h.Facts.Family == host.RHEL && major >= 10 {
-		return []string{"ca-certificates", "curl", "iptables", "tar"} // it has no plugins, so they come from upstream
+	if h.Facts.System().LacksCNIPlugins {
+		return []string{"ca-certificates", "curl", "iptables", "tar"} // for upstream's archive
 	}
 	return []string{"containernetworking-plugins", "iptables"}
 }
@@ -48,33 +46,28 @@ func Plugins(h *host.Host) engine.Action {
 	probe := h.Probe(remote.Script("find-plugins", findPlugins, pluginFolder, upstreamFolder))
 	var targets []string
 	var download bool
-	return engine.Funcs{
-		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-			output, err := probe.Read(ctx)
-			var changes []engine.Change
-			targets, download = nil, false
-			for line := range strings.Lines(output) {
-				plugin, target, found := strings.Cut(strings.TrimSpace(line), " ")
-				if !found {
-					target, download = upstreamFolder+"/"+plugin, true
-				}
-				targets = append(targets, target)
-				path := pluginFolder + "/" + plugin
-				changes = append(changes, engine.Change{Op: engine.Add, Kind: "file", Name: path, Summary: "link"})
+	return resource.Probed(probe, func(output string) []engine.Change {
+		var links []string
+		targets, download = nil, false
+		for line := range strings.Lines(output) {
+			plugin, target, found := strings.Cut(strings.TrimSpace(line), " ")
+			if !found {
+				target, download = upstreamFolder+"/"+plugin, true
 			}
-			return changes, err
-		},
-		OnApply: func(ctx context.Context, _ []engine.Change) error {
-			if download {
-				archive := catalog.CNIPlugins()
-				err := engine.Converge(ctx, resource.NewDownload(h, resource.Download{
-					Path: upstreamFolder + ".tar.gz", Source: archive.URL, ChecksumURL: archive.ChecksumURL, Mode: 0o644, Unpack: upstreamFolder,
-				}))
-				if err != nil {
-					return err
-				}
+			targets, links = append(targets, target), append(links, pluginFolder+"/"+plugin)
+		}
+		return resource.Changes(engine.Change{Op: engine.Add, Kind: "file", Summary: "link"}, links...)
+	}, func(ctx context.Context, _ []engine.Change) error {
+		if download {
+			archive := catalog.CNIPlugins()
+			err := engine.Converge(ctx, resource.NewDownload(h, resource.Download{
+				Path: upstreamFolder + ".tar.gz", Mode: 0o644, Unpack: upstreamFolder,
+				Source: archive.URL, ChecksumURL: archive.ChecksumURL,
+			}))
+			if err != nil {
+				return err
 			}
-			return h.Do(ctx, remote.Script("link-plugins", linkPlugins, append([]string{pluginFolder}, targets...)...))
-		},
-	}
+		}
+		return h.Do(ctx, remote.Script("link-plugins", linkPlugins, append([]string{pluginFolder}, targets...)...))
+	})
 }

@@ -37,7 +37,8 @@ RemainAfterExit=yes
 WantedBy=multi-user.target
 `
 
-const networkd = `# Written by installer. Without it, a restart of systemd-networkd deletes the routes to other nodes' pods.
+const networkd = "# Written by installer. " +
+	`Without it, a restart of systemd-networkd deletes the routes to other nodes' pods.
 [Network]
 ManageForeignRoutes=no
 `
@@ -87,7 +88,8 @@ func bootFiles(subnets []netip.Prefix) []resource.File {
 		files = append(files, resource.File{Path: folder + "/rules" + family(pods), Content: rulesFile(pods)})
 		fmt.Fprintf(&commands, "ExecStart=/bin/sh -eu %s apply %s\n", scriptPath, family(pods))
 	}
-	return append(files, resource.File{Path: unitPath, Content: fmt.Sprintf(unit, commands.String())}, resource.File{Path: networkdPath, Content: networkd})
+	return append(files, resource.File{Path: unitPath, Content: fmt.Sprintf(unit, commands.String())},
+		resource.File{Path: networkdPath, Content: networkd})
 }
 
 func rulesFile(pods netip.Prefix) string {

@@ -45,12 +45,11 @@ func appArmor(h *host.Host, inv *inventory.Cluster) engine.Action {
 				return changes, err
 			},
 			OnApply: func(ctx context.Context, changes []engine.Change) error {
-				for _, change := range changes {
-					if err := h.Do(ctx, remote.Script("apparmor", appArmorScript, change.Summary, appArmorRecords, change.Name, change.After)); err != nil {
-						return err
-					}
+				var cmds []remote.Cmd
+				for _, c := range changes {
+					cmds = append(cmds, remote.Script("apparmor", appArmorScript, c.Summary, appArmorRecords, c.Name, c.After))
 				}
-				return nil
+				return h.Do(ctx, cmds...)
 			},
 		}
 	})
@@ -75,13 +74,15 @@ func appArmorChanges(state string, modes map[string]string) (changes []engine.Ch
 				if strictness(other) > strictness(profile) {
 					profile, other = other, profile
 				}
-				warnings = append(warnings, "the AppArmor profile "+other+" is in "+path.Base(file)+" with "+profile+", so both are set to "+modes[profile])
+				warnings = append(warnings, "the AppArmor profile "+other+" is in "+path.Base(file)+" with "+profile+
+					", so both are set to "+modes[profile])
 			}
 			deciding[file], present[file] = profile, fields[3]
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(present)) {
-		change := engine.Change{Kind: "apparmor", Name: file, Summary: "set", Before: present[file], After: modes[deciding[file]]}
+		change := engine.Change{Kind: "apparmor", Name: file, Summary: "set"}
+		change.Before, change.After = present[file], modes[deciding[file]]
 		if change.After == "" {
 			change.Summary, change.After = "restore", originals[file]
 		} else if change.Before == change.After {

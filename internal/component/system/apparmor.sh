@@ -26,7 +26,8 @@ locate() {
 	else
 		# shellcheck disable=SC2016 # the variables are awk's
 		find "$folder" -maxdepth 1 -type f ! -name '*.dpkg-*' ! -name '*~' -exec env "PROFILE=$1" awk '
-			/\{[ \t]*$/ && ($1 == ENVIRON["PROFILE"] || $1 == "profile" && ($2 == ENVIRON["PROFILE"] || $3 == ENVIRON["PROFILE"])) { print FILENAME; exit }' {} +
+			/\{[ \t]*$/ && ($1 == ENVIRON["PROFILE"] ||
+				$1 == "profile" && ($2 == ENVIRON["PROFILE"] || $3 == ENVIRON["PROFILE"])) { print FILENAME; exit }' {} +
 	fi
 }
 
@@ -36,7 +37,8 @@ if [ "$verb" = show ]; then
 		printf 'profile %s %s\n' "$profile" "${file:+$file $(mode "$file")}"
 	done
 	for record in "$records"/*; do
-		[ ! -e "$record" ] || printf 'record %s %s %s\n' "$folder/${record##*/}" "$(mode "$folder/${record##*/}")" "$(cat "$record")"
+		[ ! -e "$record" ] ||
+			printf 'record %s %s %s\n' "$folder/${record##*/}" "$(mode "$folder/${record##*/}")" "$(cat "$record")"
 	done
 	exit
 fi
@@ -58,7 +60,8 @@ if [ -e "$file" ]; then
 		apparmor_parser --replace --skip-cache --Complain "$file"
 		;;
 	*)
-		! grep -Eq "^[^#]*$flagged" "$file" || sed -E -i "/$flagged/ { s/ *flags *= *\( *complain *\)//; s/complain[, ] *//; s/[, ] *complain//; }" "$file"
+		! grep -Eq "^[^#]*$flagged" "$file" ||
+			sed -E -i "/$flagged/ { s/ *flags *= *\( *complain *\)//; s/complain[, ] *//; s/[, ] *complain//; }" "$file"
 		apparmor_parser --replace --skip-cache "$file"
 		;;
 	esac

@@ -3,6 +3,7 @@ package system
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -13,10 +14,14 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/overlay"
 	"installer/internal/remote"
+	"installer/internal/resource"
 )
 
-// openings are what a host's firewall must let through.
-type openings struct {
+//go:embed ufw.sh
+var ufwScript string
+
+// allowList are what a host's firewall must let through.
+type allowList struct {
 	// trusted may send anything. Naming ports instead would miss VRRP and IP-in-IP, which ufw cannot name on every
 	// release, and whatever a pod network or a pod on the host's network listens on.
 	trusted []netip.Prefix
@@ -26,8 +31,8 @@ type openings struct {
 	ports []string
 }
 
-func openingsOf(h *host.Host, inv *inventory.Cluster, peers []*host.Host) openings {
-	var o openings
+func allowListOf(h *host.Host, inv *inventory.Cluster, peers []*host.Host) allowList {
+	var o allowList
 	trust := func(address netip.Addr) { o.trusted = append(o.trusted, netip.PrefixFrom(address, address.BitLen())) }
 	nodes := slices.Clone(inv.Nodes)
 	for _, peer := range peers { // it may have a second address that the inventory does not hold
@@ -52,7 +57,8 @@ func openingsOf(h *host.Host, inv *inventory.Cluster, peers []*host.Host) openin
 	if h.InKubernetes() {
 		o.pods = inv.PodSubnets()
 		o.trusted = append(o.trusted, o.pods...)
-		nodePorts := cmp.Or(overlay.Get[string](inv.Services.Kubeadm, "apiServer", "extraArgs", "service-node-port-range"), "30000-32767")
+		flags := overlay.Get[overlay.Document](inv.Services.Kubeadm, "apiServer", "extraArgs")
+		nodePorts := cmp.Or(overlay.Get[string](flags, "service-node-port-range"), "30000-32767")
 		var first, last int
 		var separator rune
 		if count, _ := fmt.Sscanf(nodePorts, "%d%c%d", &first, &separator, &last); count == 3 {
@@ -70,30 +76,22 @@ func openingsOf(h *host.Host, inv *inventory.Cluster, peers []*host.Host) openin
 // firewall opens an active firewall for the cluster, and leaves the host's own rules as they are.
 // One that has been stopped since keeps ours, or it would cut the node off when it starts again.
 func firewall(h *host.Host, inv *inventory.Cluster, peers []*host.Host) engine.Action {
-	feature := func(name string, build func(*host.Host, openings) engine.Action) engine.Action {
+	feature := func(name string, build func(*host.Host, allowList) engine.Action) engine.Action {
 		wanted := len(inv.Nodes) > 0 && slices.Contains(slices.Concat(h.Facts.Firewalls, h.Facts.Features), name)
 		return optional(h, name, wanted, func() engine.Action {
 			if !wanted {
-				return build(h, openings{})
+				return build(h, allowList{})
 			}
-			return build(h, openingsOf(h, inv, peers))
+			return build(h, allowListOf(h, inv, peers))
 		})
 	}
 	return Series(feature("firewalld", firewalld), feature("ufw", ufw))
 }
 
-const (
-	ufwComment = " comment 'installer'"
-	ufwScript  = `
-set -f
-while read -r rule; do
-	# shellcheck disable=SC2086 # a rule is words
-	ufw $rule </dev/null >/dev/null
-done`
-)
+const ufwComment = " comment 'installer'"
 
 // ufw gets rules with our comment. One that the host already has stays the host's.
-func ufw(h *host.Host, o openings) engine.Action {
+func ufw(h *host.Host, o allowList) engine.Action {
 	var wanted []string
 	for _, subnet := range o.trusted {
 		source := subnet.String()
@@ -111,38 +109,29 @@ func ufw(h *host.Host, o openings) engine.Action {
 		wanted = append(wanted, "allow "+strings.Replace(port, "-", ":", 1))
 	}
 	added := h.Probe(remote.Script("ufw", `! command -v ufw >/dev/null || ufw show added`))
-	return engine.Funcs{
-		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-			output, err := added.Read(ctx)
-			if output == "" { // ufw itself is gone, or it would have printed a heading
-				return nil, err
+	return resource.Probed(added, func(output string) []engine.Change {
+		if output == "" { // ufw itself is gone, or it would have printed a heading
+			return nil
+		}
+		missing, stale := slices.Clone(wanted), []string{}
+		for line := range strings.Lines(output) {
+			rule, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "ufw "), " comment ")
+			missing = slices.DeleteFunc(missing, func(other string) bool { return other == rule })
+			if strings.Contains(line, ufwComment) && !slices.Contains(wanted, rule) {
+				stale = append(stale, rule)
 			}
-			present := map[string]bool{}
-			var stale []engine.Change
-			for line := range strings.Lines(output) {
-				rule, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "ufw "), " comment ")
-				if present[rule] = true; strings.Contains(line, ufwComment) && !slices.Contains(wanted, rule) {
-					stale = append(stale, engine.Change{Op: engine.Delete, Kind: "ufw", Name: rule, Summary: "delete"})
-				}
+		}
+		return append(resource.Changes(engine.Change{Op: engine.Add, Kind: "ufw", Summary: "add"}, missing...),
+			resource.Changes(engine.Change{Op: engine.Delete, Kind: "ufw", Summary: "delete"}, stale...)...)
+	}, func(ctx context.Context, changes []engine.Change) error {
+		cmd := remote.Script("ufw", ufwScript)
+		for _, change := range changes {
+			rule := change.Name + " comment installer"
+			if change.Summary == "delete" {
+				rule = strings.Replace(change.Name, "allow", "delete allow", 1)
 			}
-			var changes []engine.Change
-			for _, rule := range wanted {
-				if !present[rule] {
-					changes = append(changes, engine.Change{Op: engine.Add, Kind: "ufw", Name: rule, Summary: "add"})
-				}
-			}
-			return append(changes, stale...), err
-		},
-		OnApply: func(ctx context.Context, changes []engine.Change) error {
-			cmd := remote.Script("ufw", ufwScript)
-			for _, change := range changes {
-				rule := change.Name + " comment installer"
-				if change.Summary == "delete" {
-					rule = strings.Replace(change.Name, "allow", "delete allow", 1)
-				}
-				cmd.Stdin = append(cmd.Stdin, rule+"\n"...)
-			}
-			return h.Do(ctx, cmd)
-		},
-	}
+			cmd.Stdin = append(cmd.Stdin, rule+"\n"...)
+		}
+		return h.Do(ctx, cmd)
+	})
 }

@@ -2,6 +2,7 @@ package system
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -12,6 +13,9 @@ import (
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
+
+//go:embed firewalld_reload.sh
+var reloadFirewalldScript string
 
 const (
 	printPolicies = `
@@ -25,18 +29,6 @@ firewall-cmd --get-zones`
 	podZonePath     = "/etc/firewalld/zones/" + podZone + ".xml"
 	printOtherZones = `for zone in "${1%/*}"/*.xml; do [ "$zone" = "$1" ] || [ ! -e "$zone" ] || cat -- "$zone"; done`
 
-	// A reload empties iptables, and nothing would bring back the pods' host ports. With that backend, the old rules would undo it.
-	reloadFirewalld = `
-firewall-cmd --check-config
-four= six=
-if ! grep -qs '^FirewallBackend=iptables' /etc/firewalld/firewalld.conf; then
-	four=$(iptables-save 2>/dev/null) || true
-	six=$(ip6tables-save 2>/dev/null) || true
-fi
-firewall-cmd --reload
-[ -z "$four" ] || printf '%s\n' "$four" | iptables-restore -w
-[ -z "$six" ] || printf '%s\n' "$six" | ip6tables-restore -w`
-
 	xmlHeader       = `<?xml version="1.0" encoding="utf-8"?>` + "\n"
 	rulesPerCommand = 200
 )
@@ -49,8 +41,9 @@ type policy struct {
 }
 
 // firewalld keeps our policies on disk and in the running firewall.
-func firewalld(h *host.Host, o openings) engine.Action {
-	input, forward := policy{name: "installer-in", egress: "HOST", sources: o.trusted, ports: o.ports}, policy{name: "installer-fwd", egress: "ANY"}
+func firewalld(h *host.Host, o allowList) engine.Action {
+	input := policy{name: "installer-in", egress: "HOST", sources: o.trusted, ports: o.ports}
+	forward := policy{name: "installer-fwd", egress: "ANY"}
 	if len(o.pods) > 0 {
 		forward.sources, forward.destinations = o.trusted, o.pods
 	}
@@ -59,7 +52,8 @@ func firewalld(h *host.Host, o openings) engine.Action {
 		others, err := zones.Read(ctx)
 		var pods []string
 		for _, subnet := range o.pods {
-			if !strings.Contains(others, fmt.Sprintf("\n  <source address=%q", subnet)) { // a source is in one zone, and the host's serves as well
+			// A source is in one zone, and the host's serves as well.
+			if !strings.Contains(others, fmt.Sprintf("\n  <source address=%q", subnet)) {
 				pods = append(pods, subnet.String())
 			}
 		}
@@ -73,7 +67,8 @@ func firewalld(h *host.Host, o openings) engine.Action {
 			files = append(files, zoneFile(pods))
 		}
 		change := engine.Change{Kind: "service", Name: "firewalld", Summary: "update"}
-		return followed(h, resource.NewFiles(h, "firewalld", files...), change, func(ctx context.Context) error { return load(ctx, h, pods, input, forward) }), err
+		load := func(ctx context.Context) error { return loadPolicies(ctx, h, pods, input, forward) }
+		return notifying(h, resource.NewFiles(h, "firewalld", files...), change, load), err
 	})
 }
 
@@ -85,8 +80,8 @@ func zoneFile(sources []string) resource.File {
 	return resource.File{Path: podZonePath, Content: xmlHeader + "<zone>\n" + body + "</zone>\n"}
 }
 
-// load reloads firewalld only for a policy or a zone that it does not know yet, since that drops every rule that is not permanent.
-func load(ctx context.Context, h *host.Host, pods []string, policies ...policy) error {
+// loadPolicies reloads firewalld only for a new policy or zone, since that drops every rule that is not permanent.
+func loadPolicies(ctx context.Context, h *host.Host, pods []string, policies ...policy) error {
 	output, err := h.Query(ctx, remote.Script("firewall-cmd", printPolicies))
 	if err != nil || output == "" {
 		return err
@@ -94,26 +89,27 @@ func load(ctx context.Context, h *host.Host, pods []string, policies ...policy) 
 	unknown := func(p policy) bool { return !slices.Contains(strings.Fields(output), p.name) }
 	hasZone := slices.Contains(strings.Fields(output), podZone)
 	if len(pods) > 0 && !hasZone || slices.ContainsFunc(policies, func(p policy) bool { return p.used() && unknown(p) }) {
-		cmd := remote.Script("reload firewalld", reloadFirewalld)
+		cmd := remote.Script("reload firewalld", reloadFirewalldScript)
 		cmd.Job = "reload-firewalld"
 		return h.Do(ctx, cmd)
 	}
 	for _, p := range slices.DeleteFunc(policies, unknown) {
-		if err := align(ctx, h, "--policy="+p.name, "rich-rule", "\n", p.rules(`rule family=%q %s address=%q accept`)); err != nil {
+		rules := p.rules(`rule family=%q %s address=%q accept`)
+		if err := syncItems(ctx, h, "--policy="+p.name, "rich-rule", "\n", rules); err != nil {
 			return err
 		}
-		if err := align(ctx, h, "--policy="+p.name, "port", " ", p.ports); err != nil {
+		if err := syncItems(ctx, h, "--policy="+p.name, "port", " ", p.ports); err != nil {
 			return err
 		}
 	}
 	if !hasZone {
 		return nil
 	}
-	return align(ctx, h, "--zone="+podZone, "source", " ", pods)
+	return syncItems(ctx, h, "--zone="+podZone, "source", " ", pods)
 }
 
-// align gives a running policy or zone the wanted items of one kind, which firewall-cmd lists with a separator.
-func align(ctx context.Context, h *host.Host, target, kind, separator string, wanted []string) error {
+// syncItems gives a running policy or zone the wanted items of one kind, which firewall-cmd lists with a separator.
+func syncItems(ctx context.Context, h *host.Host, target, kind, separator string, wanted []string) error {
 	command := []string{"firewall-cmd", target}
 	listing, err := h.Query(ctx, remote.Command(append(command, "--list-"+kind+"s")...))
 	if err != nil {
@@ -163,7 +159,8 @@ func (p policy) file() resource.File {
 		number, protocol, _ := strings.Cut(port, "/")
 		body += fmt.Sprintf("  <port port=%q protocol=%q/>\n", number, protocol)
 	}
-	return resource.File{Path: "/etc/firewalld/policies/" + p.name + ".xml", Content: xmlHeader + `<policy target="CONTINUE" priority="-100">
+	path := "/etc/firewalld/policies/" + p.name + ".xml"
+	return resource.File{Path: path, Content: xmlHeader + `<policy target="CONTINUE" priority="-100">
   <description>` + strings.Trim(managedHeader, "# \n") + `</description>
   <ingress-zone name="ANY"/>
   <egress-zone name="` + p.egress + "\"/>\n" + body + "</policy>\n"}

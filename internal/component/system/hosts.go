@@ -18,9 +18,9 @@ const (
 )
 
 // Hosts keeps the inventory's names in a marked block of /etc/hosts, and leaves the rest of the file alone
-// but for lines that give the cluster's name another address. Where cloud-init writes the file, its template gets the same.
+// but for lines that give the cluster's name another address. cloud-init's template, if in use, gets the same.
 func Hosts(h *host.Host, inv *inventory.Cluster) engine.Action {
-	names, templatePath := inv.Services.EtcHosts, hostsTemplate(h)
+	names, templatePath := inv.Services.EtcHosts, h.Facts.System().HostsTemplate
 	probes := []*host.Probe{h.Probe(host.Cat(hostsPath)), h.Probe(host.Cat(templatePath))}
 	warned := false
 	return engine.Funcs{
@@ -38,7 +38,8 @@ func Hosts(h *host.Host, inv *inventory.Cluster) engine.Action {
 			hosts, template := withNames(found[0], names, inv.Name), found[1]
 			switch rewritten := h.Facts.CloudInitHosts && len(names) > 0; {
 			case rewritten && template != "", strings.Contains(template, blockBegin):
-				compare(templatePath, template, withNames(template, names, inv.Name, clusterPlaceholders(template, hosts, inv.Name)...))
+				aliases := clusterPlaceholders(template, hosts, inv.Name)
+				compare(templatePath, template, withNames(template, names, inv.Name, aliases...))
 			case rewritten && !warned:
 				warned = true
 				engine.Warn(ctx, "%s says that cloud-init writes it at boot, but there is no %s to keep the cluster's names in; "+

@@ -3,19 +3,9 @@ package system
 import (
 	"regexp"
 	"strings"
-
-	"installer/internal/host"
 )
 
 var placeholder = regexp.MustCompile(`^\{\{\w+\}\}$`)
-
-// hostsTemplate is the file from which cloud-init writes /etc/hosts at each boot, if manage_etc_hosts is on.
-func hostsTemplate(h *host.Host) string {
-	if h.Facts.Family == host.RHEL {
-		return "/etc/cloud/templates/hosts.redhat.tmpl"
-	}
-	return "/etc/cloud/templates/hosts.debian.tmpl"
-}
 
 // clusterPlaceholders returns those of the template, such as {{fqdn}}, that stand for the cluster's name on this host.
 // The lines that we have disabled in the hosts file show what they were filled with.

@@ -19,10 +19,10 @@ var modulesMissingScript string
 
 const managedHeader = "# Written by installer from cluster.yaml. Edits are overwritten.\n"
 
-// ModulesMayBePackaged reports whether the host's packages may bring a module, or modprobe itself, and so must come first.
+// ModulesMayBePackaged reports whether packages may bring a module, or modprobe itself, and so must come first.
 func ModulesMayBePackaged(h *host.Host, inv *inventory.Cluster) bool {
 	packages := inv.Services.Packages
-	return h.Facts.Release() == "rhel10" || len(packages.Install.Include) > 0 || packages.Mandatory["kmod"]
+	return h.Facts.System().PackagedModules || len(packages.Install.Include) > 0 || packages.Mandatory["kmod"]
 }
 
 // Modules loads the node's kernel modules, now and at boot. One that leaves the inventory stays loaded until a reboot.
@@ -38,26 +38,14 @@ func Modules(h *host.Host, inv *inventory.Cluster) engine.Action {
 		return resource.NewFiles(h, "modules")
 	}
 	missing := h.Probe(remote.Script("missing-modules", modulesMissingScript, names...))
-	load := engine.Funcs{
-		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-			output, err := missing.Read(ctx)
-			var changes []engine.Change
-			for _, name := range strings.Fields(output) {
-				changes = append(changes, engine.Change{Op: engine.Add, Kind: "module", Name: name, Summary: "load"})
-			}
-			return changes, err
-		},
-		OnApply: func(ctx context.Context, changes []engine.Change) error {
-			args := []string{"modprobe", "--all", "--"}
-			for _, change := range changes {
-				args = append(args, change.Name)
-			}
-			if err := h.Do(ctx, remote.Command(args...)); err != nil {
-				return fmt.Errorf("%w\ninstall the kernel's modules, or set install: false under services.modprobe.%s", err, h.Facts.Release())
-			}
-			return nil
-		},
-	}
+	like := engine.Change{Op: engine.Add, Kind: "module", Summary: "load"}
+	load := resource.Listed(missing, like, func(ctx context.Context, names []string) error {
+		if err := h.Do(ctx, remote.Command(append([]string{"modprobe", "--all", "--"}, names...)...)); err != nil {
+			return fmt.Errorf("%w\ninstall the kernel's modules, or set install: false under services.modprobe.%s",
+				err, h.Facts.Release())
+		}
+		return nil
+	})
 	return engine.Sequence{load, resource.NewFiles(h, "modules", resource.File{
 		Path: "/etc/modules-load.d/installer.conf", Content: managedHeader + strings.Join(names, "\n") + "\n",
 	})}

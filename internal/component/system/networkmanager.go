@@ -6,6 +6,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/remote"
 	"installer/internal/resource"
 )
 
@@ -26,17 +27,19 @@ func Unmanaged(h *host.Host, inv *inventory.Cluster) engine.Action {
 		var files []resource.File
 		if len(names) > 0 { // += keeps the devices that the host's own files name
 			files = append(files, resource.File{
-				Path:    unmanagedPath,
-				Content: managedHeader + "[keyfile]\nunmanaged-devices+=interface-name:" + strings.Join(names, ";interface-name:") + "\n",
+				Path: unmanagedPath,
+				Content: managedHeader + "[keyfile]\nunmanaged-devices+=interface-name:" +
+					strings.Join(names, ";interface-name:") + "\n",
 			})
 		}
 		return networkManagerFiles(h, "unmanaged", files)
 	})
 }
 
-// networkManagerFiles has NetworkManager reload after a change to a set. All sets share one debt, so they must be in one step.
+// networkManagerFiles reloads NetworkManager after a change. All sets share one pending reload, and so one step.
 func networkManagerFiles(h *host.Host, set string, files []resource.File) engine.Action {
 	const reload = `! systemctl is-active --quiet NetworkManager.service || systemctl reload NetworkManager.service`
-	return followed(h, resource.NewFiles(h, set, files...),
-		engine.Change{Kind: "service", Name: "NetworkManager", Summary: "reload"}, running(h, "systemctl", reload))
+	return notifying(h, resource.NewFiles(h, set, files...),
+		engine.Change{Kind: "service", Name: "NetworkManager", Summary: "reload"},
+		h.Doing(remote.Script("systemctl", reload)))
 }

@@ -12,7 +12,7 @@ import (
 	"installer/internal/resource"
 )
 
-// Services sets up what needs the host's packages and must precede its services. It is nil if there is nothing to look at.
+// Services sets up what needs the host's packages and must precede its services. It is nil if all of that is unused.
 func Services(h *host.Host, inv *inventory.Cluster, peers []*host.Host) engine.Action {
 	return Series(timeSync(h, inv), seLinux(h, inv), appArmor(h, inv), firewall(h, inv, peers))
 }
@@ -20,10 +20,11 @@ func Services(h *host.Host, inv *inventory.Cluster, peers []*host.Host) engine.A
 // Undo takes back what the inventory's optional keys did, as if they had all left it. Packages stay.
 func Undo(h *host.Host) engine.Action {
 	none := &inventory.Cluster{}
-	return engine.Sequence(slices.DeleteFunc([]engine.Action{Services(h, none, nil), repositories(h, none, nil), Resolver(h, none), Unmanaged(h, none)}, isNil))
+	all := engine.Sequence{Services(h, none, nil), repositories(h, none, nil), Resolver(h, none), Unmanaged(h, none)}
+	return slices.DeleteFunc(all, isNil)
 }
 
-// Series is a sequence without its nil actions. It is nil if all are, and spares a lone action a sequence's second check.
+// Series is a sequence without its nil actions. It is nil if all are, and spares a lone action a second check.
 func Series(actions ...engine.Action) engine.Action {
 	switch actions = slices.DeleteFunc(actions, isNil); len(actions) {
 	case 0:
@@ -39,10 +40,11 @@ func isNil(action engine.Action) bool { return action == nil }
 // optional builds a feature's action only if the inventory wants it or the host still has it, so that an unused one
 // costs nothing. The host is marked before the first change, and until the last is undone.
 func optional(h *host.Host, feature string, wanted bool, build func() engine.Action) engine.Action {
+	const folder = remote.StateDir + "/features"
 	mark := func(script string) engine.Action {
-		return resource.Once(engine.Change{Kind: "record", Name: feature, Quiet: true}, func(ctx context.Context) error {
-			return h.Do(ctx, remote.Script("mark", script, remote.StateDir+"/features", feature))
-		})
+		due := h.Probe(host.Exists(folder + "/" + feature)).Is(func(found string) bool { return (found != "") != wanted })
+		return resource.When(due, engine.Change{Kind: "record", Name: feature, Quiet: true},
+			h.Doing(remote.Script("mark", script, folder, feature)))
 	}
 	switch marked := slices.Contains(h.Facts.Features, feature); {
 	case wanted && marked:
@@ -55,18 +57,20 @@ func optional(h *host.Host, feature string, wanted bool, build func() engine.Act
 	return nil
 }
 
-// followed is an action after whose changes something must be told of them. The debt is on disk, in case the run is killed.
-func followed(h *host.Host, action engine.Action, change engine.Change, tell func(context.Context) error) engine.Action {
+// notifying calls notify after the changes of an action. That it is pending is on disk, in case the run is killed.
+func notifying(
+	h *host.Host, action engine.Action, change engine.Change, notify func(context.Context) error,
+) engine.Action {
 	path := remote.StateDir + "/owed/" + change.Name
-	owed := h.Probe(host.Cat(path))
+	record := h.Probe(host.Cat(path))
 	return engine.Funcs{
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 			changes, err := action.Check(ctx)
 			if err != nil {
 				return nil, err
 			}
-			debt, err := owed.Read(ctx)
-			if debt != "" || len(engine.Visible(changes)) > 0 {
+			pending, err := record.Prints(ctx)
+			if pending || len(engine.Visible(changes)) > 0 {
 				changes = append(changes, change)
 			}
 			return changes, err
@@ -81,7 +85,7 @@ func followed(h *host.Host, action engine.Action, change engine.Change, tell fun
 			if err := engine.Converge(ctx, action); err != nil {
 				return err
 			}
-			if err := tell(ctx); err != nil {
+			if err := notify(ctx); err != nil {
 				return err
 			}
 			return h.Do(ctx, remote.Command("rm", "-f", "--", path))
@@ -89,11 +93,7 @@ func followed(h *host.Host, action engine.Action, change engine.Change, tell fun
 	}
 }
 
-func running(h *host.Host, name, script string, args ...string) func(context.Context) error {
-	return func(ctx context.Context) error { return h.Do(ctx, remote.Script(name, script, args...)) }
-}
-
-// originalSuffix marks the host's own version of a file. It stays in its folder, where a relative link still leads somewhere.
+// originalSuffix marks the host's own version of a file. It stays in its folder, where a relative link still works.
 const originalSuffix = ".installer-original"
 
 const (
@@ -105,15 +105,14 @@ mv -fT -- "$2.new" "$2"`
 	printOwnership = `[ ! -L "$1" ] || echo link; [ ! -e "$2" ] && [ ! -L "$2" ] || echo kept`
 )
 
-// replaced puts a plain file in the place of one of the host's own. With no content, it puts the original back.
-func replaced(h *host.Host, path, content string) engine.Action {
+// replaceFile puts a plain file in the place of one of the host's own. With no content, it puts the original back.
+func replaceFile(h *host.Host, path, content string) engine.Action {
 	original := path + originalSuffix
 	ownership := h.Probe(remote.Script("ownership", printOwnership, path, original))
 	if content == "" {
-		return resource.When(func(ctx context.Context) (bool, error) {
-			state, err := ownership.Read(ctx)
-			return strings.Contains(state, "kept"), err
-		}, engine.Change{Kind: "file", Name: path, Summary: "put the original back"}, running(h, "restore", `mv -fT -- "$1" "$2"`, original, path))
+		return resource.When(ownership.Is(func(state string) bool { return strings.Contains(state, "kept") }),
+			engine.Change{Kind: "file", Name: path, Summary: "put the original back"},
+			h.Doing(remote.Script("restore", `mv -fT -- "$1" "$2"`, original, path)))
 	}
 	file := resource.NewFiles(h, "", resource.File{Path: path, Content: content})
 	return engine.Funcs{

@@ -59,7 +59,8 @@ func TestResolverReplacesALinkAndPutsItBack(t *testing.T) {
 	hosttest.WantText(t, m.Read(resolvConf), "search a.test", "nameserver 127.0.0.53\noptions edns0\n", "!old")
 	hosttest.WantEqual(t, StubResolver(m.Host(), inv), true)
 
-	m.Converge(marked(m, Undo), "file /etc/resolv.conf put the original back", "file /etc/NetworkManager/conf.d/zz-installer.conf remove", "service NetworkManager reload")
+	m.Converge(marked(m, Undo), "file /etc/resolv.conf put the original back",
+		"file /etc/NetworkManager/conf.d/zz-installer.conf remove", "service NetworkManager reload")
 	link, _ := os.Readlink(m.Path(resolvConf))
 	hosttest.WantEqual(t, link, target)
 }
@@ -81,7 +82,8 @@ func TestTimeServices(t *testing.T) {
 
 	const dropIn = "/etc/systemd/timesyncd.conf.d/zz-installer.conf"
 	inv.Services.NTP.Timesyncd.Time = map[string]any{"NTP": []any{"b.test", "c.test"}, "RootDistanceMaxSec": 7}
-	m.Converge(services(m, inv), "file /etc/chrony/chrony.conf put the original back", "service chrony restart", "file "+dropIn+" create", "service systemd-timesyncd restart")
+	m.Converge(services(m, inv), "file /etc/chrony/chrony.conf put the original back", "service chrony restart",
+		"file "+dropIn+" create", "service systemd-timesyncd restart")
 	hosttest.WantEqual(t, m.Read("/etc/chrony/chrony.conf"), "pool own.test\n")
 	hosttest.WantEqual(t, m.Read(dropIn), managedHeader+"[Time]\nNTP=\nNTP=b.test c.test\nRootDistanceMaxSec=7\n")
 

@@ -1,4 +1,4 @@
-// Package system prepares a host's operating system: swap, kernel modules and settings, names, packages, time, firewalls and files.
+// Package system prepares a host's operating system: swap, the kernel, names, packages, time, firewalls and files.
 package system
 
 import (
@@ -10,6 +10,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/resource"
 )
 
@@ -20,11 +21,11 @@ func Packages(h *host.Host, inv *inventory.Cluster, more ...string) []string {
 	settings := inv.Services.Packages
 	names := slices.Concat(more, neededPackages(h, inv))
 	for _, program := range []string{"curl", "openssl", "unzip", "kmod", "semanage"} {
-		if settings.Mandatory[program] && (program != "semanage" || h.Facts.Family == host.RHEL) {
+		if settings.Mandatory[program] && (program != "semanage" || h.Facts.System().ContainerPolicy != "") {
 			names = append(names, program)
 		}
 	}
-	specs := rhelPackages(h, inv)
+	specs := nodePackages(h, inv)
 	for _, name := range names {
 		if wanted, said := settings.Mandatory[name]; wanted || !said {
 			specs = append(specs, settings.Association(h.Facts.Release(), name).Packages...)
@@ -32,18 +33,33 @@ func Packages(h *host.Host, inv *inventory.Cluster, more ...string) []string {
 	}
 	for _, spec := range settings.Install.Include {
 		name, _, _ := strings.Cut(spec, "=")
-		if !slices.ContainsFunc(settings.Install.Exclude, func(pattern string) bool { return resource.Matches(pattern, name) }) {
+		if !resource.AnyMatches(settings.Install.Exclude, name) {
 			specs = append(specs, spec)
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(specs)))
 }
 
+// nodePackages returns what a Kubernetes node needs and cloud images lack, unless the inventory excludes it.
+func nodePackages(h *host.Host, inv *inventory.Cluster) (specs []string) {
+	system, state := h.Facts.System(), h.Facts.State
+	wanted := func(name string) bool {
+		return name != "" && h.InKubernetes() && !resource.AnyMatches(inv.Services.Packages.Install.Exclude, name)
+	}
+	// Upstream's containerd comes with no policy. Installing one relabels files, which is not done under running pods.
+	// A restore prepares a node while they still run; a host that was rebuilt for it has no containerd yet.
+	runsPods := state.Member() || state.Joining == host.Restoring && h.Facts.Has("containerd")
+	if wanted(system.ContainerPolicy) && !runsPods {
+		specs = append(specs, system.ContainerPolicy)
+	}
+	if modules := system.Manager.KernelModules(h.Facts.Kernel); wanted(modules.Name) {
+		specs = append(specs, system.Manager.Exact(modules))
+	}
+	return specs
+}
+
 func neededPackages(h *host.Host, inv *inventory.Cluster) []string {
 	names := []string{"iproute2"}
-	if h.Facts.Family == host.RHEL {
-		names = []string{"iproute"}
-	}
 	if service := TimeService(h, inv); service != "" {
 		names = append(names, service)
 	}
@@ -82,11 +98,15 @@ func neededPackages(h *host.Host, inv *inventory.Cluster) []string {
 	return names
 }
 
-// NewPackages declares a host's packages with the inventory's settings. It takes the versions of the associated ones from the models.
-func NewPackages(h *host.Host, inv *inventory.Cluster, models []*host.Host, specs ...string) *resource.Packages {
+// NewPackages declares a host's packages with the inventory's settings, and the versions that the reference hosts have.
+func NewPackages(h *host.Host, inv *inventory.Cluster, references []*host.Host, specs ...string) *resource.Packages {
 	settings, packages := inv.Services.Packages, resource.NewPackages(h, specs...)
-	packages.LockTimeout, packages.Exclude, packages.Models = inv.Globals.PackageLockLimit(), settings.Install.Exclude, models
-	for _, program := range []string{"containerd", "haproxy", "keepalived", "audit", "conntrack", "iptables", "openssl", "curl", "unzip", "semanage", "kmod"} {
+	packages.LockTimeout = inv.Globals.PackageLockLimit()
+	packages.Exclude, packages.References = settings.Install.Exclude, references
+	for _, program := range []string{
+		"containerd", "haproxy", "keepalived", "audit", "conntrack", "iptables",
+		"openssl", "curl", "unzip", "semanage", "kmod",
+	} {
 		if a := settings.Association(h.Facts.Release(), program); a.CacheVersions {
 			packages.Copied = append(packages.Copied, a.Packages...)
 			if program == "containerd" && !a.Chosen {
@@ -97,11 +117,11 @@ func NewPackages(h *host.Host, inv *inventory.Cluster, models []*host.Host, spec
 	return packages
 }
 
-// Software surrounds install, which installs the packages, with the repositories and removals before it and the upgrades after it.
+// Software puts the repositories and removals before install, which installs the packages, and the upgrades after it.
 func Software(h *host.Host, inv *inventory.Cluster, packages *resource.Packages, install engine.Action) engine.Action {
 	var removal, upgrade engine.Action
 	if choice := inv.Services.Packages.Remove; len(choice.Include) > 0 {
-		removal = packages.Removal(choice.Include, choice.Exclude, inService(h, inv)...)
+		removal = packages.Removal(choice.Include, choice.Exclude, inUsePackages(h, inv)...)
 	}
 	if choice := inv.Services.Packages.Upgrade; len(choice.Include) > 0 {
 		upgrade = packages.Upgrade(choice.Include, slices.Concat(choice.Exclude, kubernetesPackages()))
@@ -109,12 +129,12 @@ func Software(h *host.Host, inv *inventory.Cluster, packages *resource.Packages,
 	return Series(repositories(h, inv, packages), removal, install, upgrade)
 }
 
-// kubernetesPackages are how an adopted node may have got its programs, whose version only an upgrade of the cluster changes.
+// kubernetesPackages may have brought an adopted node's programs, whose version only a cluster upgrade changes.
 func kubernetesPackages() []string { return []string{"kubeadm", "kubectl", "kubelet"} }
 
-// inService returns the packages that a member runs on, though we may never have asked for them by name.
+// inUsePackages returns the packages that a member runs on, though we may never have asked for them by name.
 // The runtime may go only to make room for one that the inventory names.
-func inService(h *host.Host, inv *inventory.Cluster) []string {
+func inUsePackages(h *host.Host, inv *inventory.Cluster) []string {
 	switch {
 	case !h.Facts.State.Member():
 		return nil
@@ -153,12 +173,11 @@ func Thirdparties(h *host.Host, inv *inventory.Cluster, paths ...string) engine.
 func Thirdparty(h *host.Host, inv *inventory.Cluster, path string) (resource.Download, bool) {
 	file, listed := inv.Services.Thirdparties[path]
 	return resource.Download{
-		Path: path, Source: file.Source, SHA256: file.SHA256, SHA1: file.SHA1, Owner: file.Owner, Mode: file.Mode, Unpack: file.Unpack,
+		Path: path, Source: file.Source, SHA256: file.SHA256, SHA1: file.SHA1,
+		Owner: file.Owner, Mode: file.Mode, Unpack: file.Unpack,
 		Stall: inv.Globals.TimeoutDownload, KeepOriginals: !isProgram(path),
 	}, listed && file.Picks(h.Node)
 }
 
 // isProgram reports whether a path is one of Kubernetes' own programs, which never leave a host.
-func isProgram(path string) bool {
-	return path == "/usr/bin/kubeadm" || path == "/usr/bin/kubelet" || path == "/usr/bin/kubectl"
-}
+func isProgram(path string) bool { return slices.Contains(layout.Programs(), path) }

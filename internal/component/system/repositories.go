@@ -2,7 +2,6 @@ package system
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"maps"
 	"os"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"installer/internal/distro"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -17,19 +17,12 @@ import (
 	"installer/internal/resource"
 )
 
-var (
-	//go:embed repositories_list.sh
-	listRepositoriesScript string
-
-	dnfSection  = regexp.MustCompile(`(?m)^\[.+\]\s*$`)
-	aptStanza   = regexp.MustCompile(`(?mi)^Types:`)
-	credentials = regexp.MustCompile(`://[^/\s]*@|://\S*\?|(?i:password)`)
-)
+var credentials = regexp.MustCompile(`://[^/\s]*@|://\S*\?|(?i:password)`)
 
 // apt passes over a name with this ending without a word.
 const setAsideSuffix = ".installer.disabled"
 
-// Repositories returns the inventory's repositories as a file, and the family that can read it. With none, both are empty.
+// Repositories returns the inventory's repositories as a file, and the family that can read it. Both may be empty.
 func Repositories(inv *inventory.Cluster) (resource.File, host.Family, error) {
 	var text strings.Builder
 	switch given := inv.Services.Packages.Manager.Repositories.(type) {
@@ -61,18 +54,12 @@ func Repositories(inv *inventory.Cluster) (resource.File, host.Family, error) {
 	if strings.TrimSpace(text.String()) == "" {
 		return resource.File{}, "", nil
 	}
-	file := resource.File{Path: "/etc/apt/sources.list.d/installer.list", Content: managedHeader + text.String()}
+	family, path := distro.RepositoryFile(text.String())
+	file := resource.File{Path: path, Content: managedHeader + text.String()}
 	if credentials.MatchString(file.Content) {
 		file.Mode, file.Secret = 0o600, true
 	}
-	if dnfSection.MatchString(file.Content) {
-		file.Path = "/etc/yum.repos.d/installer.repo"
-		return file, host.RHEL, nil
-	}
-	if aptStanza.MatchString(file.Content) {
-		file.Path = "/etc/apt/sources.list.d/installer.sources"
-	}
-	return file, host.Debian, nil
+	return file, family, nil
 }
 
 // repositories leaves a host alone whose package manager cannot read them. With packages, it fetches their lists.
@@ -87,25 +74,15 @@ func repositories(h *host.Host, inv *inventory.Cluster, packages *resource.Packa
 		if wanted {
 			files = append(files, file)
 		}
-		sources := engine.Sequence{discreet(resource.NewFiles(h, "repositories", files...)), setAside(h, wanted && inv.Services.Packages.Manager.Replace)}
+		sources := engine.Sequence{
+			resource.HideDiffs(credentials, resource.NewFiles(h, "repositories", files...)),
+			setAside(h, wanted && inv.Services.Packages.Manager.Replace),
+		}
 		if packages == nil {
 			return sources
 		}
-		return followed(h, sources, engine.Change{Kind: "lists", Name: "packages", Summary: "refresh"}, packages.Refresh)
+		return notifying(h, sources, engine.Change{Kind: "lists", Name: "packages", Summary: "refresh"}, packages.Refresh)
 	})
-}
-
-// discreet hides the diff of a file that held credentials before the change.
-func discreet(files engine.Action) engine.Action {
-	return engine.Funcs{OnApply: files.Apply, OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-		changes, err := files.Check(ctx)
-		for i, change := range changes {
-			if credentials.MatchString(change.Before) {
-				changes[i].Before, changes[i].After = "", ""
-			}
-		}
-		return changes, err
-	}}
 }
 
 // setAside renames the host's own repository files out of the package manager's sight, or else back.
@@ -114,22 +91,12 @@ func setAside(h *host.Host, aside bool) engine.Action {
 	if aside {
 		from, to, summary = "", setAsideSuffix, "set aside"
 	}
-	listing := h.Probe(remote.Script("repositories", listRepositoriesScript, from))
-	return engine.Funcs{
-		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-			output, err := listing.Read(ctx)
-			var changes []engine.Change
-			for line := range strings.Lines(output) {
-				changes = append(changes, engine.Change{Kind: "repository", Name: strings.TrimSuffix(line, from+"\n"), Summary: summary})
-			}
-			return changes, err
-		},
-		OnApply: func(ctx context.Context, changes []engine.Change) error {
-			args := []string{from, to}
-			for _, change := range changes {
-				args = append(args, change.Name)
-			}
-			return h.Do(ctx, remote.Script("rename", `from=$1 to=$2; shift 2; for file; do mv -T --backup=numbered -- "$file$from" "$file$to"; done`, args...))
-		},
-	}
+	const rename = `from=$1 to=$2; shift 2; for file; do mv -T --backup=numbered -- "$file$from" "$file$to"; done`
+	return resource.Probed(h.Probe(distro.ListRepositories(from)), func(output string) []engine.Change {
+		files := resource.Lines(strings.ReplaceAll(output, from+"\n", "\n"))
+		return resource.Changes(engine.Change{Kind: "repository", Summary: summary}, files...)
+	}, func(ctx context.Context, changes []engine.Change) error {
+		args := append([]string{from, to}, resource.Names(changes, "repository")...)
+		return h.Do(ctx, remote.Script("rename", rename, args...))
+	})
 }

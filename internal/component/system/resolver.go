@@ -26,25 +26,26 @@ func Resolver(h *host.Host, inv *inventory.Cluster) engine.Action {
 	return optional(h, "resolver", resolver.Set(), func() engine.Action {
 		var manager, client []resource.File
 		if resolver.Set() && h.Facts.Has("NetworkManager") {
-			manager = []resource.File{{Path: "/etc/NetworkManager/conf.d/zz-installer.conf", Content: managedHeader + "[main]\ndns=none\nrc-manager=unmanaged\n"}}
+			const content = managedHeader + "[main]\ndns=none\nrc-manager=unmanaged\n"
+			manager = []resource.File{{Path: "/etc/NetworkManager/conf.d/zz-installer.conf", Content: content}}
 		}
-		if resolver.Set() && h.Facts.Has("dhclient") && h.Facts.Family == host.Debian {
-			client = []resource.File{{Path: "/etc/dhcp/dhclient-enter-hooks.d/zz-installer", Content: managedHeader + "make_resolv_conf() { :; }\n"}}
+		if hooks := h.Facts.System().DhclientHooks; resolver.Set() && h.Facts.Has("dhclient") && hooks != "" {
+			client = []resource.File{{Path: hooks + "/zz-installer", Content: managedHeader + "make_resolv_conf() { :; }\n"}}
 		}
 		writers := engine.Sequence{
 			resource.NewFiles(h, "dhclient", client...),
 			networkManagerFiles(h, "NetworkManager", manager),
 		}
 		if !resolver.Set() {
-			return engine.Sequence{replaced(h, resolvConf, ""), writers}
+			return engine.Sequence{replaceFile(h, resolvConf, ""), writers}
 		}
 		if len(resolver.Nameservers) > 0 {
-			return append(writers, replaced(h, resolvConf, renderResolver(resolver, "")))
+			return append(writers, replaceFile(h, resolvConf, renderResolver(resolver, "")))
 		}
 		original := h.Probe(remote.Script("read", printOriginal, resolvConf, resolvConf+originalSuffix))
 		return append(writers, resource.Later(func(ctx context.Context) (engine.Action, error) {
 			own, err := original.Read(ctx)
-			return replaced(h, resolvConf, renderResolver(resolver, own)), err
+			return replaceFile(h, resolvConf, renderResolver(resolver, own)), err
 		}))
 	})
 }

@@ -27,7 +27,9 @@ const (
   (allow keepalived_t haproxy_t (unix_stream_socket (connectto)))
   (allow keepalived_t haproxy_var_run_t (sock_file (getattr open write))))
 `
-	loadModule = `if [ -e "$1" ]; then semodule --install "$1"; elif semodule --list-modules | grep -qw '^installer'; then semodule --remove installer; fi`
+	loadModule = `
+if [ -e "$1" ]; then semodule --install "$1"
+elif semodule --list-modules | grep -qw '^installer'; then semodule --remove installer; fi`
 
 	printMode = `
 sed -n 's/^\(SELINUX\|SELINUXTYPE\)="\?\([a-z]*\).*/\1=\2/p' /etc/selinux/config
@@ -51,9 +53,11 @@ func seLinux(h *host.Host, inv *inventory.Cluster) engine.Action {
 		if rules != "" {
 			files = append(files, resource.File{Path: seLinuxModule, Content: rules})
 		}
-		return followed(h, resource.NewFiles(h, "selinux", files...), engine.Change{Kind: "policy", Name: "selinux", Summary: "reload"}, func(ctx context.Context) error {
+		change := engine.Change{Kind: "policy", Name: "selinux", Summary: "reload"}
+		return notifying(h, resource.NewFiles(h, "selinux", files...), change, func(ctx context.Context) error {
 			if err := h.Do(ctx, remote.Script("semodule", loadModule, seLinuxModule)); err != nil {
-				return fmt.Errorf("%w\ncheck that the host's policy has every type in services.kernel_security.selinux.permissive", err)
+				return fmt.Errorf("%w\ncheck that the host's policy has every type "+
+					"in services.kernel_security.selinux.permissive", err)
 			}
 			return nil
 		})
@@ -65,34 +69,28 @@ func seLinux(h *host.Host, inv *inventory.Cluster) engine.Action {
 }
 
 func seLinuxMode(h *host.Host, settings inventory.SELinux) engine.Action {
-	mode := h.Probe(remote.Script("selinux", printMode))
-	return engine.Funcs{
-		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-			output, err := mode.Read(ctx)
-			found := map[string]string{}
-			for _, line := range strings.Fields(output) {
-				key, value, _ := strings.Cut(line, "=")
-				found[key] = value
+	return resource.Probed(h.Probe(remote.Script("selinux", printMode)), func(output string) (changes []engine.Change) {
+		found := map[string]string{}
+		for _, line := range strings.Fields(output) {
+			key, value, _ := strings.Cut(line, "=")
+			found[key] = value
+		}
+		compare := func(name, before, after string) {
+			if after != "" && before != after {
+				changes = append(changes, engine.Change{Kind: "selinux", Name: name, Before: before, After: after})
 			}
-			var changes []engine.Change
-			compare := func(name, before, after string) {
-				if after != "" && before != after {
-					changes = append(changes, engine.Change{Kind: "selinux", Name: name, Before: before, After: after})
-				}
-			}
-			compare("state", found["SELINUX"], settings.State)
-			compare("policy", found["SELINUXTYPE"], settings.Policy)
-			if live := found["live"]; live != "" && settings.State != "" && (live == "1") != (settings.State == "enforcing") {
-				changes = append(changes, engine.Change{Kind: "selinux", Name: "running mode", Summary: "set for " + settings.State})
-			}
-			return changes, err
-		},
-		OnApply: func(ctx context.Context, _ []engine.Change) error {
-			output, err := h.Run(ctx, remote.Script("selinux", seLinuxModeScript, settings.State, settings.Policy))
-			if output != "" {
-				engine.Warn(ctx, "the change to SELinux is complete only after `installer reboot`")
-			}
-			return err
-		},
-	}
+		}
+		compare("state", found["SELINUX"], settings.State)
+		compare("policy", found["SELINUXTYPE"], settings.Policy)
+		if live := found["live"]; live != "" && settings.State != "" && (live == "1") != (settings.State == "enforcing") {
+			changes = append(changes, engine.Change{Kind: "selinux", Name: "running mode", Summary: "set for " + settings.State})
+		}
+		return changes
+	}, func(ctx context.Context, _ []engine.Change) error {
+		output, err := h.Run(ctx, remote.Script("selinux", seLinuxModeScript, settings.State, settings.Policy))
+		if output != "" {
+			engine.Warn(ctx, "the change to SELinux is complete only after `installer reboot`")
+		}
+		return err
+	})
 }

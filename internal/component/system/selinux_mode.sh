@@ -2,7 +2,11 @@
 # Sets the state $1 and the policy $2, where they are not empty. It prints a line if that needs a reboot.
 state=$1 policy=$2 config=/etc/selinux/config
 put() {
-	if grep -q "^$1=" "$config"; then sed -i --follow-symlinks "s/^$1=.*/$1=$2/" "$config"; else printf '\n%s=%s\n' "$1" "$2" >>"$config"; fi
+	if grep -q "^$1=" "$config"; then
+		sed -i --follow-symlinks "s/^$1=.*/$1=$2/" "$config"
+	else
+		printf '\n%s=%s\n' "$1" "$2" >>"$config"
+	fi
 }
 # Files that were made under no policy or another one have wrong labels, and with those the host would not come up.
 relabel() {
@@ -11,7 +15,8 @@ relabel() {
 }
 
 if [ -n "$policy" ] && ! grep -Eq "^SELINUXTYPE=\"?$policy" "$config"; then
-	[ -d "/etc/selinux/$policy/policy" ] || { echo "the SELinux policy $policy is not installed, and the host would not boot with it" >&2; exit 1; }
+	[ -d "/etc/selinux/$policy/policy" ] ||
+		{ echo "the SELinux policy $policy is not installed, and the host would not boot with it" >&2; exit 1; }
 	relabel
 	put SELINUXTYPE "$policy"
 fi

@@ -2,6 +2,7 @@ package system
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,6 +17,9 @@ import (
 	"installer/internal/resource"
 )
 
+//go:embed sysctl_write.sh
+var writeSysctlsScript string
+
 const (
 	// Files apply in the order of their names, and distributions go up to 99-sysctl.conf.
 	sysctlFile      = "/etc/sysctl.d/zz-installer.conf"
@@ -23,16 +27,7 @@ const (
 
 	sysctlAdvice = "correct it, or set install: false for it under services.sysctl"
 
-	readSysctls  = `grep --with-filename --null --no-messages '' "$@" </dev/null || true`
-	writeSysctls = `
-failed=0
-while [ $# -gt 0 ]; do
-	if ! cause=$(printf '%s\n' "$3" | tee "$2" 2>&1 >/dev/null); then
-		printf '%s = %s: %s\n' "$1" "$3" "${cause##*: }" >&2; failed=1
-	fi
-	shift 3
-done
-exit "$failed"`
+	readSysctls = `grep --with-filename --null --no-messages '' "$@" </dev/null || true`
 )
 
 // settings are kernel settings by name.
@@ -66,14 +61,11 @@ func Sysctl(h *host.Host, inv *inventory.Cluster) engine.Action {
 }
 
 func (s *sysctl) Check(ctx context.Context) ([]engine.Change, error) {
-	record, err := s.originals.Read(ctx)
+	found, err := s.host.ReadAll(ctx, s.originals, s.live)
 	if err != nil {
 		return nil, err
 	}
-	output, err := s.live.Read(ctx)
-	if err != nil {
-		return nil, err
-	}
+	record, output := found[0], found[1]
 	s.known = parseSettings(record)
 	left := maps.Clone(s.known)
 	maps.DeleteFunc(left, func(key, _ string) bool { return s.wanted.has(key) })
@@ -94,7 +86,8 @@ func (s *sysctl) Check(ctx context.Context) ([]engine.Change, error) {
 	for _, key := range s.wanted.keys() {
 		value, exists := live[sysctlPath(key)]
 		if !exists { // or it only cannot be read
-			if missing, err := s.host.Query(ctx, remote.Script("missing-sysctl", `[ -e "$1" ] || echo missing`, sysctlPath(key))); err != nil {
+			test := remote.Script("missing-sysctl", `[ -e "$1" ] || echo missing`, sysctlPath(key))
+			if missing, err := s.host.Query(ctx, test); err != nil {
 				return nil, err
 			} else if missing != "" {
 				return nil, fmt.Errorf("%s: this kernel has no such setting\n%s", key, sysctlAdvice)
@@ -109,7 +102,8 @@ func (s *sysctl) Check(ctx context.Context) ([]engine.Change, error) {
 	}
 	for _, key := range left.keys() {
 		if value, exists := live[sysctlPath(key)]; exists && value != left[key] {
-			changes = append(changes, engine.Change{Kind: "sysctl", Name: key, Summary: "restore", Before: value, After: left[key]})
+			changes = append(changes,
+				engine.Change{Kind: "sysctl", Name: key, Summary: "restore", Before: value, After: left[key]})
 		}
 	}
 	if len(left) > 0 || s.known.String() != record {
@@ -149,11 +143,11 @@ func (s *sysctl) Apply(ctx context.Context, changes []engine.Change) error {
 		}
 	}
 	if len(args) > 0 {
-		cmd := remote.Script("sysctl", writeSysctls, args...)
+		cmd := remote.Script("sysctl", writeSysctlsScript, args...)
 		cmd.Name = "sysctl"
 		if err := s.host.Do(ctx, cmd); err != nil {
 			// What the kernel did take goes back. A key that it has refused may refuse its old value too.
-			_ = s.host.Do(ctx, remote.Script("sysctl", writeSysctls, undo...))
+			_ = s.host.Do(ctx, remote.Script("sysctl", writeSysctlsScript, undo...))
 			return fmt.Errorf("%w\n%s", err, sysctlAdvice)
 		}
 	}

@@ -19,23 +19,25 @@ import (
 var timeStartScript string
 
 const (
-	chrony    = "chrony"
-	timesyncd = "systemd-timesyncd"
+	chrony          = "chrony"
+	timesyncd       = "systemd-timesyncd"
+	timesyncdConfig = "/etc/systemd/timesyncd.conf.d/zz-installer.conf"
 
 	// A unit whose condition fails, as timesyncd's does in a container, is as started as it can be.
 	printIdle = `
 systemctl is-enabled --quiet "$1" 2>/dev/null || echo idle
 systemctl is-active --quiet "$1" ||
-	{ [ "$(systemctl show --property=ConditionResult --value "$1")" = no ] && [ "$(systemctl show --property=ConditionTimestampMonotonic --value "$1")" != 0 ]; } || echo idle`
+	{ [ "$(systemctl show --property=ConditionResult --value "$1")" = no ] &&
+		[ "$(systemctl show --property=ConditionTimestampMonotonic --value "$1")" != 0 ]; } || echo idle`
 )
 
 // TimeService returns the package that keeps a host's clock, or nothing if the inventory leaves that to the host.
-// RHEL has no timesyncd, so there chrony takes its servers.
+// On a system with no timesyncd, chrony takes its servers.
 func TimeService(h *host.Host, inv *inventory.Cluster) string {
-	ntp := inv.Services.NTP
+	ntp, system := inv.Services.NTP, h.Facts.System()
 	hasChrony := len(ntp.Chrony.Servers) > 0
 	switch {
-	case ntp.UsesTimesyncd() && h.Facts.Family == host.Debian && (!hasChrony || h.Facts.Release() == "debian"):
+	case ntp.UsesTimesyncd() && system.HasTimesyncd && (!hasChrony || system.PrefersTimesyncd):
 		return timesyncd
 	case hasChrony || ntp.UsesTimesyncd():
 		return chrony
@@ -44,55 +46,47 @@ func TimeService(h *host.Host, inv *inventory.Cluster) string {
 }
 
 func timeSync(h *host.Host, inv *inventory.Cluster) engine.Action {
-	service, ntp := TimeService(h, inv), inv.Services.NTP
-	chronyUnit, chronyConf, drift := "chrony", "/etc/chrony/chrony.conf", "/var/lib/chrony/chrony.drift"
-	if h.Facts.Family == host.RHEL {
-		chronyUnit, chronyConf, drift = "chronyd", "/etc/chrony.conf", "/var/lib/chrony/drift"
-	}
+	service, ntp, system := TimeService(h, inv), inv.Services.NTP, h.Facts.System()
 	return Series(
 		optional(h, chrony, service == chrony, func() engine.Action {
 			if service != chrony {
-				return released(h, chronyUnit, replaced(h, chronyConf, ""))
+				return releaseTimeService(h, system.ChronyUnit, replaceFile(h, system.ChronyConfig, ""))
 			}
-			return keptInTime(h, chronyUnit, replaced(h, chronyConf, renderChrony(ntp, drift)))
+			config := replaceFile(h, system.ChronyConfig, renderChrony(ntp, system.ChronyDrift))
+			return runTimeService(h, system.ChronyUnit, config)
 		}),
 		optional(h, timesyncd, service == timesyncd, func() engine.Action {
 			if service != timesyncd {
-				return released(h, timesyncd, resource.NewFiles(h, timesyncd))
+				return releaseTimeService(h, timesyncd, resource.NewFiles(h, timesyncd))
 			}
-			file := resource.File{Path: "/etc/systemd/timesyncd.conf.d/zz-installer.conf", Content: renderTimesyncd(ntp.Timesyncd.Time)}
-			return keptInTime(h, timesyncd, resource.NewFiles(h, timesyncd, file))
+			file := resource.File{Path: timesyncdConfig, Content: renderTimesyncd(ntp.Timesyncd.Time)}
+			return runTimeService(h, timesyncd, resource.NewFiles(h, timesyncd, file))
 		}),
 	)
 }
 
-// keptInTime runs a time service with its configuration. A clock that is slow to follow is a warning.
-func keptInTime(h *host.Host, unit string, config engine.Action) engine.Action {
+// runTimeService runs a time service with its configuration. A clock that is slow to follow is a warning.
+func runTimeService(h *host.Host, unit string, config engine.Action) engine.Action {
 	start := func(ctx context.Context) error {
 		engine.Note(ctx, "waiting for %s to set the clock", unit)
-		trouble, err := h.Run(ctx, remote.Script("start", timeStartScript, unit+".service"))
-		if err != nil {
-			return fmt.Errorf("%w%s", err, resource.Journal(ctx, h, unit))
+		warning, err := h.Run(ctx, remote.Script("start", timeStartScript, unit+".service"))
+		if err == nil && warning != "" {
+			engine.Warn(ctx, "%s", strings.TrimSpace(warning))
 		}
-		if trouble != "" {
-			engine.Warn(ctx, "%s", strings.TrimSpace(trouble))
-		}
-		return nil
+		return resource.WithJournal(ctx, h, unit, err)
 	}
 	idle := h.Probe(remote.Script("idle", printIdle, unit+".service"))
 	return engine.Sequence{
-		followed(h, config, engine.Change{Kind: "service", Name: unit, Summary: "restart"}, start),
-		resource.When(func(ctx context.Context) (bool, error) {
-			state, err := idle.Read(ctx)
-			return state != "", err
-		}, engine.Change{Op: engine.Add, Kind: "service", Name: unit, Summary: "enable and start"}, start),
+		notifying(h, config, engine.Change{Kind: "service", Name: unit, Summary: "restart"}, start),
+		resource.When(idle.Prints,
+			engine.Change{Op: engine.Add, Kind: "service", Name: unit, Summary: "enable and start"}, start),
 	}
 }
 
-// released leaves a time service running, with the host's own settings.
-func released(h *host.Host, unit string, config engine.Action) engine.Action {
-	return followed(h, config, engine.Change{Kind: "service", Name: unit, Summary: "restart"},
-		running(h, "systemctl", `! systemctl is-active --quiet "$1" || systemctl restart "$1"`, unit+".service"))
+// releaseTimeService leaves a time service running, with the host's own settings.
+func releaseTimeService(h *host.Host, unit string, config engine.Action) engine.Action {
+	return notifying(h, config, engine.Change{Kind: "service", Name: unit, Summary: "restart"},
+		h.Doing(remote.Script("systemctl", `! systemctl is-active --quiet "$1" || systemctl restart "$1"`, unit+".service")))
 }
 
 func renderChrony(ntp inventory.NTP, drift string) string {

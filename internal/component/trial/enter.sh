@@ -1,7 +1,8 @@
 # shellcheck shell=sh
 # Prints the process of the container $1, and the MTU of the interface that has the address $2 in its network namespace.
 # It prints no MTU if there is no such interface, as under a runtime with a network stack of its own.
-pid=$(crictl --runtime-endpoint unix:///run/containerd/containerd.sock inspect --output go-template --template '{{.info.pid}}' "$1")
+pid=$(crictl --runtime-endpoint unix:///run/containerd/containerd.sock \
+	inspect --output go-template --template '{{.info.pid}}' "$1")
 echo "$pid"
 inside() { nsenter --target "$pid" --net "$@"; }
 addresses=$(inside ip -o address show to "$2")

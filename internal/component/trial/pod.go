@@ -55,13 +55,13 @@ func (p *Pod) Listen(ctx context.Context) error {
 	return p.Host.Do(ctx, p.inside(listeners("tcp/"+strconv.Itoa(podPort))))
 }
 
-// Reach sends full-size packets to each address of a pod that listens, and gets them back. If not, the error is a *Blocked.
+// Reach sends full-size packets to each address of a listening pod, and gets them back. If not, it returns a *Blocked.
 func (p *Pod) Reach(ctx context.Context, other *Pod) error {
 	var sockets []Socket
 	for _, ip := range other.Addresses {
 		sockets = append(sockets, Socket{Bulk, netip.AddrPortFrom(ip, podPort)})
 	}
-	outcomes, err := knock(ctx, p.Host, p.inside(remote.Script("knock", knockScript, p.Host.Name)), sockets)
+	outcomes, err := connect(ctx, p.Host, p.inside(remote.Script("knock", connectScript, p.Host.Name)), sockets)
 	if i := slices.IndexFunc(outcomes, func(o Outcome) bool { return o != Open }); i >= 0 {
 		return &Blocked{from: p, to: other, address: other.Addresses[i], outcome: outcomes[i]}
 	}
@@ -77,7 +77,9 @@ type Blocked struct {
 
 func (b *Blocked) Error() string {
 	if b.outcome == Stalled {
-		return fmt.Sprintf("a pod on %s connects to a pod on %s (%s), but full-size packets are lost", b.from.Host.Name, b.to.Host.Name, b.address)
+		return fmt.Sprintf("a pod on %s connects to a pod on %s (%s), but full-size packets are lost",
+			b.from.Host.Name, b.to.Host.Name, b.address)
 	}
-	return fmt.Sprintf("a pod on %s cannot reach a pod on %s (%s): %s", b.from.Host.Name, b.to.Host.Name, b.address, b.outcome.Reason())
+	return fmt.Sprintf("a pod on %s cannot reach a pod on %s (%s): %s",
+		b.from.Host.Name, b.to.Host.Name, b.address, b.outcome.Reason())
 }

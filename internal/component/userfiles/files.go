@@ -3,23 +3,30 @@ package userfiles
 
 import (
 	"context"
-	"fmt"
-	"io/fs"
+	_ "embed"
 	"slices"
 	"strconv"
 	"strings"
 
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/layout"
 	"installer/internal/remote"
+	"installer/internal/resource"
 	"installer/internal/secret"
 )
 
+//go:embed claim.sh
+var claimScript string
+
+//go:embed release.sh
+var releaseScript string
+
 const (
 	// recordPath lists the paths that we have placed on a host, one to a line.
-	recordPath = remote.StateDir + "/owned/files"
+	recordPath = layout.Owned + "/files"
 	// originals holds, under its own path, each file that one of ours has replaced.
-	originals = remote.StateDir + "/owned/originals"
+	originals = layout.Owned + "/originals"
 )
 
 // Only content that is small, and that everyone may read, leaves the host.
@@ -29,29 +36,6 @@ const describeScript = `
 digest=$(sha256sum <"$1")
 echo "$(stat -L -c '%a %U %G %u %g' -- "$1") ${digest%% *}"
 [ -z "$(find -L "$1" -perm -004 -size "-$2c")" ] || cat -- "$1"`
-
-// A path enters the record before it is written, and after its original is safe.
-const claimScript = `
-record=$1 original=$2$3 path=$3
-install -d -m 700 "$2"
-rm -f -- "$original"
-if [ -e "$path" ] || [ -L "$path" ]; then
-	mkdir -p "${original%/*}"
-	cp -pP -- "$path" "$original"
-	sync "${original%/*}"
-fi
-printf '%s\n' "$path" >>"$record"`
-
-const releaseScript = `
-record=$1 original=$2$3 path=$3
-if [ -e "$original" ] || [ -L "$original" ]; then
-	[ ! -d "${path%/*}/" ] || cp -pP --remove-destination -- "$original" "$path"
-else
-	rm -f -- "$path"
-fi
-{ grep -vxF -- "$path" "$record" || [ $? = 1 ]; } >"$record.new"
-mv "$record.new" "$record"
-rm -f -- "$original"`
 
 // Place writes those of the files that go to a host.
 func (s *Set) Place(h *host.Host) engine.Action {
@@ -76,20 +60,20 @@ func (s *Set) place(h *host.Host, f file) engine.Action {
 			if f.Private() || slices.Contains(s.inventory.Secrets, secret.Value(f.Content)) {
 				wanted.text = ""
 			}
-			description, err := found.Read(ctx)
+			outputs, err := h.ReadAll(ctx, found, record)
 			if err != nil {
 				return nil, err
 			}
-			changes := f.compare(wanted, description)
-			owned, err := recorded(ctx, record)
-			if !slices.Contains(owned, f.Path) {
+			changes := f.compare(wanted, outputs[0])
+			if !slices.Contains(resource.Lines(outputs[1]), f.Path) {
 				changes = slices.Insert(changes, 0, engine.Change{Kind: "record", Name: f.Path, Quiet: true})
 			}
-			return changes, err
+			return changes, nil
 		},
 		OnApply: func(ctx context.Context, changes []engine.Change) error {
 			if changes[0].Quiet {
-				if err := h.Do(ctx, remote.Script("claim", claimScript, recordPath, originals, f.Path)); err != nil || len(changes) == 1 {
+				err := h.Do(ctx, remote.Script("claim", claimScript, recordPath, originals, f.Path))
+				if err != nil || len(changes) == 1 {
 					return err
 				}
 			}
@@ -105,55 +89,32 @@ func (s *Set) place(h *host.Host, f file) engine.Action {
 
 func (f file) compare(wanted summary, description string) []engine.Change {
 	header, text, exists := strings.Cut(description, "\n")
-	var mode fs.FileMode
-	var user, group, uid, gid, digest string
-	_, _ = fmt.Sscanf(header, "%o %s %s %s %s %s", &mode, &user, &group, &uid, &gid, &digest) // an unreadable header differs from any wanted one
-	wantUser, wantGroup, _ := strings.Cut(f.Owner, ":")
 	change := engine.Change{Op: engine.Modify, Kind: "file", Name: f.Path}
-	switch {
+	switch change.Summary = resource.AccessChange(header, f.Permissions, f.Owner); {
 	case !exists:
 		change.Op, change.Summary = engine.Add, "create"
-	case digest != wanted.digest:
+	case !strings.HasSuffix(header, " "+wanted.digest):
 		change.Summary = "update"
 		if text != "" && wanted.text != "" && isText(text) {
 			change.Before, change.After = text, wanted.text
 		}
-	case mode != f.Permissions:
-		change.Summary = fmt.Sprintf("mode %04o becomes %04o", uint32(mode), uint32(f.Permissions))
-	case !slices.Contains([]string{user, uid}, wantUser) || !slices.Contains([]string{"", group, gid}, wantGroup):
-		change.Summary = fmt.Sprintf("owner %s:%s becomes %s", user, group, f.Owner)
-	default:
+	case change.Summary == "":
 		return nil
 	}
 	return []engine.Change{change}
 }
 
-// Remove takes from a host the files that we have placed, other than those to keep. What one of them replaced comes back.
+// Remove takes from a host the files that we have placed, other than those to keep. What they replaced comes back.
 func Remove(h *host.Host, keep ...string) engine.Action {
-	record := h.Probe(host.Cat(recordPath))
-	return engine.Funcs{
-		OnCheck: func(ctx context.Context) (changes []engine.Change, _ error) {
-			owned, err := recorded(ctx, record)
-			for _, path := range owned {
-				if !slices.Contains(keep, path) {
-					const summary = "remove, or put back what it replaced"
-					changes = append(changes, engine.Change{Op: engine.Delete, Kind: "file", Name: path, Summary: summary})
-				}
-			}
-			return changes, err
-		},
-		OnApply: func(ctx context.Context, changes []engine.Change) error {
-			for _, change := range changes {
-				if err := h.Do(ctx, remote.Script("release", releaseScript, recordPath, originals, change.Name)); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
-	}
-}
-
-func recorded(ctx context.Context, record *host.Probe) ([]string, error) {
-	listing, err := record.Read(ctx)
-	return strings.FieldsFunc(listing, func(r rune) bool { return r == '\n' }), err
+	like := engine.Change{Op: engine.Delete, Kind: "file", Summary: "remove, or put back what it replaced"}
+	return resource.Probed(h.Probe(host.Cat(recordPath)), func(record string) []engine.Change {
+		gone := slices.DeleteFunc(resource.Lines(record), func(path string) bool { return slices.Contains(keep, path) })
+		return resource.Changes(like, gone...)
+	}, func(ctx context.Context, changes []engine.Change) error {
+		var cmds []remote.Cmd
+		for _, change := range changes {
+			cmds = append(cmds, remote.Script("release", releaseScript, recordPath, originals, change.Name))
+		}
+		return h.Do(ctx, cmds...)
+	})
 }

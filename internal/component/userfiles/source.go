@@ -65,7 +65,8 @@ func checkSource(f inventory.File) error {
 	defer content.Close()
 	line, _ := bufio.NewReader(content).ReadSlice('\n') // a longer line than the buffer is no script's first
 	if f.IsWindowsScript(string(line)) {
-		return fmt.Errorf("%s is a script with Windows line ends (CRLF), which Linux cannot run; convert it, as with dos2unix", f.Source)
+		return fmt.Errorf("%s is a script with Windows line ends (CRLF), which Linux cannot run; "+
+			"convert it, as with dos2unix", f.Source)
 	}
 	return nil
 }

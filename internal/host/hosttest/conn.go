@@ -53,7 +53,8 @@ func (c conn) exec(ctx context.Context, args []string, env map[string]string, st
 	}
 	process := exec.CommandContext(ctx, c.Path("/bin/sh"), words...)
 	process.Dir = c.Root
-	process.Env = []string{"LC_ALL=C", "ROOT=" + c.Root, "PATH=" + c.Path("/usr/local/sbin") + ":" + c.Path("/usr/local/bin") + ":" + c.Path("/bin")}
+	path := c.Path("/usr/local/sbin") + ":" + c.Path("/usr/local/bin") + ":" + c.Path("/bin")
+	process.Env = []string{"LC_ALL=C", "ROOT=" + c.Root, "PATH=" + path}
 	for name, value := range env {
 		process.Env = append(process.Env, name+"="+value)
 	}

@@ -42,7 +42,9 @@ func New(t testing.TB) *Machine {
 	}
 	m := &Machine{
 		Root: t.TempDir(), t: t,
-		Node:  inventory.Node{Name: "w1", InternalAddress: netip.MustParseAddr("192.0.2.11"), Roles: []inventory.Role{inventory.Worker}},
+		Node: inventory.Node{
+			Name: "w1", InternalAddress: netip.MustParseAddr("192.0.2.11"), Roles: []inventory.Role{inventory.Worker},
+		},
 		Facts: host.Facts{OS: "debian", OSVersion: "12", Family: host.Debian, Arch: "amd64"},
 	}
 	m.must(os.Mkdir(m.Path("/bin"), 0o755))
@@ -134,7 +136,8 @@ func (m *Machine) Fake(program, script string) {
 	m.Remove("/bin/" + program)
 	text := "#!/bin/sh\n" + `printf '%s\n' "$*" >>"$ROOT/calls-${0##*/}"` + "\n" + m.inRoot(script) + "\n"
 	// A child writes it: a descriptor of ours could leak into a concurrent fork and leave the script busy.
-	_, err := conn{m}.exec(m.t.Context(), []string{"sh", "-euc", `cat >"$0"; chmod +x "$0"`, m.Path("/bin/" + program)}, nil, []byte(text))
+	write := []string{"sh", "-euc", `cat >"$0"; chmod +x "$0"`, m.Path("/bin/" + program)}
+	_, err := conn{m}.exec(m.t.Context(), write, nil, []byte(text))
 	m.must(err)
 }
 

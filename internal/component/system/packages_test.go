@@ -19,17 +19,17 @@ func TestOnlyAStockKernelOfRHEL10GetsExtraModules(t *testing.T) {
 		"6.12.0-55.9.1.el10_0.x86_64_v2": " kernel-modules-extra-6.12.0-55.9.1.el10_0.x86_64_v2",
 	} {
 		h.Facts = host.Facts{Family: host.RHEL, Kernel: kernel}
-		hosttest.WantEqual(t, strings.Join(rhelPackages(h, inv), " "), "container-selinux"+want)
+		hosttest.WantEqual(t, strings.Join(nodePackages(h, inv), " "), "container-selinux"+want)
 	}
 	h.Facts.Kernel, h.Facts.State.KubeletConf = "6.12.0-124.el10.aarch64", true
 	inv.Services.Packages.Install.Exclude = []string{"kernel*"}
-	hosttest.WantEqual(t, len(rhelPackages(h, inv)), 0)
+	hosttest.WantEqual(t, len(nodePackages(h, inv)), 0)
 }
 
 func TestARestoreBringsThePolicyOnlyToARebuiltHost(t *testing.T) {
 	h, inv := host.New(inventory.Node{Roles: []inventory.Role{inventory.Worker}}, nil), &inventory.Cluster{}
 	h.Facts = host.Facts{Family: host.RHEL, State: host.State{Joining: host.Restoring}}
-	hosttest.WantEqual(t, strings.Join(rhelPackages(h, inv), " "), "container-selinux")
+	hosttest.WantEqual(t, strings.Join(nodePackages(h, inv), " "), "container-selinux")
 	h.Facts.Programs = []string{"containerd"}
-	hosttest.WantEqual(t, len(rhelPackages(h, inv)), 0)
+	hosttest.WantEqual(t, len(nodePackages(h, inv)), 0)
 }

@@ -9,7 +9,8 @@ spared=$(printf %s "${SPARED-}" | tr ' ' ,)
 attempt() {
 	# shellcheck disable=SC2086 # the options are several words
 	output=$(dnf ${DNF_OPTIONS-} --quiet --assumeyes --setopt=exit_on_lock=True "$@" 2>&1 </dev/null) && return
-	held=$(printf '%s\n' "$output" | grep -m 1 -e 'already locked by' -e 'transaction lock.*temporarily unavailable') || return 1
+	held=$(printf '%s\n' "$output" | grep -m 1 -e 'already locked by' -e 'transaction lock.*temporarily unavailable') ||
+		return 1
 	case $held in
 	*'locked by'*) holder=$(cat "/proc/${held##* }/comm" 2>/dev/null) || true ;;
 	*) holder=$(lslocks --noheadings --raw --output PID,COMMAND,PATH | awk '/rpm\.lock$/ { print "process", $1, $2 }') ;;
@@ -19,7 +20,8 @@ attempt() {
 }
 
 offers() {
-	attempt repoquery --latest-limit=1 --queryformat='offer %{name} %{version}-%{release}\n' "$@" && printf '%s\n' "$output" | sed -n 's/^offer //p'
+	attempt repoquery --latest-limit=1 --queryformat='offer %{name} %{version}-%{release}\n' "$@" &&
+		printf '%s\n' "$output" | sed -n 's/^offer //p'
 }
 
 add() { attempt "$@" --setopt=install_weak_deps=False ${spared:+"--exclude=$spared"}; }
@@ -29,7 +31,8 @@ refresh) attempt makecache --refresh || printf '%s' "$output" ;;
 offered) offers "$@" ;;
 upgradable) offers --refresh --upgrades ${spared:+"--exclude=$spared"} ;;
 upgrade) add upgrade "$@" ;;
-remove) attempt remove --setopt=clean_requirements_on_remove=False ${spared:+"--setopt=protected_packages=dnf,$spared"} "$@" ;;
+remove) attempt remove --setopt=clean_requirements_on_remove=False \
+	${spared:+"--setopt=protected_packages=dnf,$spared"} "$@" ;;
 *) add install "$@" || case $output in *'Unable to find a match'*) add install --refresh "$@" ;; *) false ;; esac ;;
 esac && exit
 printf '%s\n' "$output" >&2

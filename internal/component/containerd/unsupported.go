@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"installer/internal/catalog"
+	"installer/internal/overlay"
 )
 
 const imagesPlugin = "io.containerd.cri.v1.images"
 
-// misfits returns the settings of a configuration that a containerd would ignore or fail on. It shows no value that may be secret.
-func misfits(config table, containerd catalog.Containerd) (found []Obstacle) {
+// unsupportedSettings returns the settings that a containerd would ignore or fail on, with no secret value.
+func unsupportedSettings(config table, containerd catalog.Containerd) (found []Obstacle) {
 	const edit = " in services.cri.containerdConfig; on a running cluster, then run `installer apply`"
 	plugins, _ := config["plugins"].(table)
 	images, _ := plugins[imagesPlugin].(table)
@@ -28,23 +29,27 @@ func misfits(config table, containerd catalog.Containerd) (found []Obstacle) {
 				return
 			}
 			found = append(found, Obstacle{
-				fmt.Sprintf("containerd %s no longer has the CRI setting %s", containerd, key), "use " + gone.Instead + ", and remove it" + edit,
+				fmt.Sprintf("containerd %s no longer has the CRI setting %s", containerd, key),
+				"use " + gone.Instead + ", and remove it" + edit,
 			})
 		})
 	}
 
 	// containerd falls back to local pulls by itself for these.
 	registry, _ := cri["registry"].(table)
-	if !containerd.PullsByTransfer() || images["use_local_image_pull"] == true || isSet(registry["configs"]) || isSet(registry["mirrors"]) || isSet(registry["auths"]) {
+	local := isSet(registry["configs"]) || isSet(registry["mirrors"]) || isSet(registry["auths"])
+	if !containerd.PullsByTransfer() || images["use_local_image_pull"] == true || local {
 		return found
 	}
 	const pullLocally = `set plugins."` + imagesPlugin + `": {use_local_image_pull: true}` + edit
-	snapshotter := lookup(cri, "containerd", "snapshotter")
+	snapshotter := overlay.Get[string](cri, "containerd", "snapshotter")
 	if snapshotter != "" && snapshotter != "overlayfs" && !isSet(plugins["io.containerd.transfer.v1.local"]) {
-		found = append(found, Obstacle{fmt.Sprintf("containerd %s does not pull images for the snapshotter %s by default", containerd, snapshotter), pullLocally})
+		const message = "containerd %s does not pull images for the snapshotter %s by default"
+		found = append(found, Obstacle{fmt.Sprintf(message, containerd, snapshotter), pullLocally})
 	}
-	if strings.Contains(lookup(registry, "config_path"), ":") {
-		found = append(found, Obstacle{fmt.Sprintf("containerd %s takes registry.config_path for one folder by default", containerd), pullLocally})
+	if strings.Contains(overlay.Get[string](registry, "config_path"), ":") {
+		const message = "containerd %s takes registry.config_path for one folder by default"
+		found = append(found, Obstacle{fmt.Sprintf(message, containerd), pullLocally})
 	}
 	return found
 }

@@ -15,17 +15,17 @@ import (
 )
 
 //go:embed knock.sh
-var knockScript string
+var connectScript string
 
 // Kind is a way to try a port.
 type Kind string
 
 // The kinds.
 const (
-	TCP    Kind = "tcp"    // a connection
-	Glance Kind = "glance" // a connection that is not expected, so the wait is short
-	UDP    Kind = "udp"    // datagrams with the host's name; only the listener knows whether they arrive
-	Bulk   Kind = "bulk"   // full-size segments to a listener of ours, and back
+	TCP      Kind = "tcp"    // a connection
+	QuickTCP Kind = "glance" // a connection that is not expected, so the wait is short
+	UDP      Kind = "udp"    // datagrams with the host's name; only the listener knows whether they arrive
+	Bulk     Kind = "bulk"   // full-size segments to a listener of ours, and back
 )
 
 // Socket is a port to try, or to listen on.
@@ -51,15 +51,17 @@ func (o Outcome) Answered() bool { return o != Silent && o != Unreachable }
 
 // Reason says in words why a connection failed.
 func (o Outcome) Reason() string {
-	return map[Outcome]string{Refused: "the connection is refused", Silent: "no answer", Unreachable: "no route, or a firewall rejects it"}[o]
+	return map[Outcome]string{
+		Refused: "the connection is refused", Silent: "no answer", Unreachable: "no route, or a firewall rejects it",
+	}[o]
 }
 
-// Knock tries sockets from a host, side by side, in four seconds for each 64.
-func Knock(ctx context.Context, h *host.Host, sockets ...Socket) ([]Outcome, error) {
-	return knock(ctx, h, remote.Script("knock", knockScript, h.Name), sockets)
+// Connect tries sockets from a host, side by side, in four seconds for each 64.
+func Connect(ctx context.Context, h *host.Host, sockets ...Socket) ([]Outcome, error) {
+	return connect(ctx, h, remote.Script("knock", connectScript, h.Name), sockets)
 }
 
-func knock(ctx context.Context, h *host.Host, cmd remote.Cmd, sockets []Socket) ([]Outcome, error) {
+func connect(ctx context.Context, h *host.Host, cmd remote.Cmd, sockets []Socket) ([]Outcome, error) {
 	for _, s := range sockets {
 		cmd.Stdin = fmt.Appendf(cmd.Stdin, "%s %s %d\n", s.Kind, s.Address.Addr(), s.Address.Port())
 	}

@@ -25,7 +25,8 @@ fail() {
 get() {
 	action=$1
 	shift
-	attempt apt-get "$action" -qq --yes --no-install-recommends ${scratch:+-o "Dir::Etc::preferences=$scratch/preferences"} \
+	attempt apt-get "$action" -qq --yes --no-install-recommends \
+		${scratch:+-o "Dir::Etc::preferences=$scratch/preferences"} \
 		-o Dpkg::Use-Pty=0 -o Acquire::Retries=2 -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@"
 }
 
@@ -41,7 +42,8 @@ refresh() {
 
 # A bundle's APT_CONFIG has lists of its own.
 just_refreshed() {
-	[ -z "${APT_CONFIG-}" ] && [ -e "$fetched" ] && [ -n "$(find "$fetched" -mmin -10)" ] && [ -z "$(find /etc/apt -newer "$fetched")" ]
+	[ -z "${APT_CONFIG-}" ] && [ -e "$fetched" ] && [ -n "$(find "$fetched" -mmin -10)" ] &&
+		[ -z "$(find /etc/apt -newer "$fetched")" ]
 }
 
 removals() { printf '%s\n' "$output" | awk '$1 == "Remv" || $1 == "Purg" { sub(/:.*/, "", $2); print $2 }'; }
@@ -74,7 +76,8 @@ refresh)
 offered)
 	just_refreshed || refresh
 	policy=$(apt-cache -o APT::Cmd::Pattern-Only=true policy "$@")
-	offers=$(printf '%s\n' "$policy" | awk '/^[^ ]/ { name = $1; sub(/:.*/, "", name) } $1 == "Candidate:" && $2 != "(none)" { print name, $2 }')
+	offers=$(printf '%s\n' "$policy" |
+		awk '/^[^ ]/ { name = $1; sub(/:.*/, "", name) } $1 == "Candidate:" && $2 != "(none)" { print name, $2 }')
 	[ -n "$offers" ] || [ -z "$stale" ] || fail "$stale"
 	printf '%s\n' "$offers"
 	exit
