@@ -6,14 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-logr/logr"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/klog/v2"
 
 	"installer/internal/diag"
+	"installer/internal/kube"
+	"installer/internal/kube/object"
 )
 
 const requestLimit = 20 * time.Second
@@ -25,7 +23,7 @@ type Access struct {
 	// Credentials, if set, holds the contexts of the host and the members in its place.
 	Credentials string
 
-	dial func(*rest.Config) (dynamic.Interface, discovery.DiscoveryInterface, error)
+	dial func(*rest.Config) (*object.Client, error)
 }
 
 // File returns the kubeconfig that Init writes to.
@@ -55,7 +53,8 @@ func (a Access) open(path, flag, context string) (*api, error) {
 		return nil, diag.Refuse("%s has no context %q%s; name one with %s",
 			rules.GetDefaultFilename(), context, diag.Suggest(context, slices.Sorted(maps.Keys(file.Contexts))), flag)
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*file, context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	config, err := clientcmd.NewNonInteractiveClientConfig(*file, context, &clientcmd.ConfigOverrides{}, rules).
+		ClientConfig()
 	if err == nil {
 		err = rest.LoadTLSFiles(config)
 	}
@@ -66,25 +65,25 @@ func (a Access) open(path, flag, context string) (*api, error) {
 }
 
 func (a Access) connect(name string, config *rest.Config) (*api, error) {
-	config.Timeout, config.QPS, config.UserAgent, config.WarningHandler = cmp.Or(config.Timeout, requestLimit), -1, "installer", rest.NoWarnings{}
+	config.Timeout = cmp.Or(config.Timeout, requestLimit)
 	if a.dial == nil {
 		a.dial = dial
 	}
-	objects, groups, err := a.dial(config)
+	client, err := a.dial(config)
 	if err != nil {
 		return nil, diag.Refuse("context %s: %w", name, err)
 	}
-	return &api{name: name, config: config, objects: objects, discovery: groups}, nil
+	client.Name = name
+	return &api{client, config}, nil
 }
 
-func dial(config *rest.Config) (dynamic.Interface, discovery.DiscoveryInterface, error) {
-	objects, err := dynamic.NewForConfig(config)
+func dial(config *rest.Config) (*object.Client, error) {
+	client, err := kube.ForConfig(config)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	groups, err := discovery.NewDiscoveryClientForConfig(config)
-	return objects, groups, err
+	return object.NewClient(client)
 }
 
 // SilenceClient stops client-go from writing over our progress. Call it once, before anything connects.
-func SilenceClient() { klog.SetLogger(logr.Discard()) }
+func SilenceClient() { kube.SilenceKlog() }

@@ -14,8 +14,8 @@ import (
 	"installer/internal/kube"
 )
 
-// mostServers bounds the addresses that a member tries for the zone.
-const mostServers = 3
+// maxServers bounds the addresses that a member tries for the zone.
+const maxServers = 3
 
 // findNodeAddresses notes where node ports are reached: at the advertised address, else at the nodes'
 // ExternalIPs, else at their InternalIPs. Ready nodes come first.
@@ -46,7 +46,8 @@ func (p *controlPlane) findNodeAddresses(ctx context.Context) error {
 			return nil
 		}
 	}
-	return diag.Refuse("no node of %s has an ExternalIP or an InternalIP; say where its node ports are reached with --api-server-advertise-address", p.host.name)
+	return diag.Refuse("no node of %s has an ExternalIP or an InternalIP; "+
+		"say where its node ports are reached with --api-server-advertise-address", p.host.Name)
 }
 
 // exposure returns where a Service's first port is reached from outside the host cluster.
@@ -62,7 +63,8 @@ func (p *controlPlane) exposure(ctx context.Context, r ref) (hosts []string, por
 		hosts = append(hosts, cmp.Or(ingress.IP, ingress.Hostname))
 	}
 	if len(hosts) == 0 {
-		return nil, "", fmt.Errorf("no load balancer has given %s an address; if %s has none, use --api-server-service-type NodePort", r.path(), p.host.name)
+		return nil, "", fmt.Errorf("no load balancer has given %s an address; "+
+			"if %s has none, use --api-server-service-type NodePort", r.Path(), p.host.Name)
 	}
 	return hosts, strconv.Itoa(int(service.Spec.Ports[0].Port)), nil
 }
@@ -75,7 +77,7 @@ func (p *controlPlane) endpoint(ctx context.Context) (string, error) {
 	return "https://" + net.JoinHostPort(hosts[0], port), nil
 }
 
-// zoneServers returns where members send their questions. CoreDNS forwards only to IP addresses, so names are looked up here.
+// zoneServers returns where members send their queries. CoreDNS forwards only to IP addresses, so names are resolved.
 func (p *controlPlane) zoneServers(ctx context.Context) ([]string, error) {
 	hosts, port, err := p.exposure(ctx, p.serviceRef(dnsSuffix))
 	if err != nil {
@@ -91,5 +93,5 @@ func (p *controlPlane) zoneServers(ctx context.Context) ([]string, error) {
 			servers = append(servers, net.JoinHostPort(address, port))
 		}
 	}
-	return servers[:min(len(servers), mostServers)], nil
+	return servers[:min(len(servers), maxServers)], nil
 }

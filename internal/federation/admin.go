@@ -7,11 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/client-go/util/cert"
 
 	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/kubeconfig"
+	"installer/internal/pki"
+	"installer/internal/resource"
 )
 
 // admin returns the federation's endpoint and its administrator's credentials, as the host cluster keeps them.
@@ -21,7 +22,8 @@ func (p *controlPlane) admin(ctx context.Context) (string, kubeconfig.Credential
 		return "", kubeconfig.Credentials{}, err
 	}
 	endpoint, err := p.endpoint(ctx)
-	return endpoint, kubeconfig.Credentials{CA: authority.Data["ca.crt"], Certificate: authority.Data["admin.crt"], Key: authority.Data["admin.key"]}, err
+	pem := authority.Data
+	return endpoint, kubeconfig.Credentials{CA: pem["ca.crt"], Certificate: pem["admin.crt"], Key: pem["admin.key"]}, err
 }
 
 func (p *controlPlane) registry(ctx context.Context) (registry, error) {
@@ -29,9 +31,8 @@ func (p *controlPlane) registry(ctx context.Context) (registry, error) {
 	if err != nil {
 		return registry{}, err
 	}
-	connection, err := p.connect(p.Name, &rest.Config{
-		Host: endpoint, TLSClientConfig: rest.TLSClientConfig{CAData: admin.CA, CertData: admin.Certificate, KeyData: admin.Key},
-	})
+	tls := rest.TLSClientConfig{CAData: admin.CA, CertData: admin.Certificate, KeyData: admin.Key}
+	connection, err := p.connect(p.Name, &rest.Config{Host: endpoint, TLSClientConfig: tls})
 	return registry{connection}, err
 }
 
@@ -47,45 +48,42 @@ func (p *controlPlane) checkKubeconfig(ctx context.Context) error {
 	}
 	cluster, taken := file.Clusters[p.Name], file.Contexts[p.Name] != nil || file.AuthInfos[p.Name] != nil
 	if cluster != nil {
-		authorities, err := cert.ParseCertsPEM(cluster.CertificateAuthorityData)
-		taken = err != nil || authorities[0].Subject.CommonName != authorityName(p.Name)
+		ca, err := pki.Parse(cluster.CertificateAuthorityData)
+		taken = err != nil || ca.Subject.CommonName != authorityName(p.Name)
 	}
-	if taken || p.host.name == p.Name {
-		return diag.Refuse("a cluster, user or context called %s exists, and is not this federation's; choose another name", p.Name)
+	if taken || p.host.Name == p.Name {
+		return diag.Refuse("a cluster, user or context called %s exists, and is not this federation's; "+
+			"choose another name", p.Name)
 	}
 	if cluster == nil {
 		return nil
 	}
 	authority, err := get[corev1.Secret](ctx, p.secretRef(authoritySuffix))
 	if err == nil && (authority == nil || !bytes.Equal(authority.Data["ca.crt"], cluster.CertificateAuthorityData)) {
-		return diag.Refuse("the context %[1]s is for a federation at %[2]s, which is not in %[3]s of %[4]s; name its place with --host-cluster-context and "+
-			"--federation-system-namespace or, if it is gone, delete the kubeconfig's cluster, user and context %[1]s", p.Name, cluster.Server, p.Namespace, p.host.name)
+		return diag.Refuse("the context %[1]s is for a federation at %[2]s, which is not in %[3]s of %[4]s; "+
+			"name its place with --host-cluster-context and --federation-system-namespace or, if it is gone, "+
+			"delete the kubeconfig's cluster, user and context %[1]s", p.Name, cluster.Server, p.Namespace, p.host.Name)
 	}
 	return err
 }
 
 func (p *controlPlane) writeKubeconfig() engine.Action {
-	changes := []engine.Change{{Op: engine.Add, Kind: "kubeconfig", Name: p.File(), Summary: "write context " + p.Name}}
-	return engine.Funcs{
-		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
-			if !kubeconfig.Lists(p.File(), p.Name) {
-				return changes, nil
-			}
-			endpoint, admin, err := p.admin(ctx)
-			if err != nil {
-				return nil, err
-			}
-			if holds, err := kubeconfig.Holds(p.File(), p.Name, admin.AdminConf(), endpoint, ""); holds || err != nil {
-				return nil, err
-			}
-			return changes, nil
-		},
-		OnApply: func(ctx context.Context, _ []engine.Change) error {
-			endpoint, admin, err := p.admin(ctx)
-			if err != nil {
-				return err
-			}
-			return kubeconfig.Merge(p.File(), p.Name, admin.AdminConf(), endpoint, "")
-		},
-	}
+	change := engine.Change{Op: engine.Add, Kind: "kubeconfig", Name: p.File(), Summary: "write context " + p.Name}
+	return resource.When(func(ctx context.Context) (bool, error) {
+		if !kubeconfig.Lists(p.File(), p.Name) {
+			return true, nil
+		}
+		endpoint, admin, err := p.admin(ctx)
+		if err != nil {
+			return false, err
+		}
+		holds, err := kubeconfig.Holds(p.File(), p.Name, admin.AdminConf(), endpoint, "")
+		return !holds, err
+	}, change, func(ctx context.Context) error {
+		endpoint, admin, err := p.admin(ctx)
+		if err != nil {
+			return err
+		}
+		return kubeconfig.Merge(p.File(), p.Name, admin.AdminConf(), endpoint, "")
+	})
 }

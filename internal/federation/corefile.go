@@ -38,8 +38,8 @@ func cutBlock(text, federation, joinedZone string) (before, after string, err er
 		return "", "", fmt.Errorf("the lines %q and %q are not a pair", beginMark(federation), endMark(federation))
 	}
 	if first < 0 {
-		i := slices.IndexFunc(entries, func(e corefile.Entry) bool { return joinedZone != "" && len(e.Words) == 1 && e.Serves(joinedZone) })
-		if i < 0 {
+		i := slices.IndexFunc(entries, func(e corefile.Entry) bool { return len(e.Words) == 1 && e.Serves(joinedZone) })
+		if i < 0 || joinedZone == "" {
 			return text, "", nil
 		}
 		first, last = entries[i].First, entries[i].Last

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,16 +19,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
-	"k8s.io/client-go/discovery"
 	fakediscovery "k8s.io/client-go/discovery/fake"
-	"k8s.io/client-go/dynamic"
 	fakedynamic "k8s.io/client-go/dynamic/fake"
+	fakekube "k8s.io/client-go/kubernetes/fake"
 	"k8s.io/client-go/rest"
 	clienttesting "k8s.io/client-go/testing"
 	"sigs.k8s.io/yaml"
 
 	"installer/internal/diag"
 	"installer/internal/engine"
+	"installer/internal/kube"
+	"installer/internal/kube/object"
 )
 
 const stockCorefile = ".:53 {\n    kubernetes cluster.local in-addr.arpa {\n       pods insecure\n    }\n    reload\n}\n"
@@ -35,12 +37,16 @@ const stockCorefile = ".:53 {\n    kubernetes cluster.local in-addr.arpa {\n    
 const stockObjects = `
 - {apiVersion: v1, kind: Namespace, metadata: {name: kube-system, uid: CLUSTER}}
 - {apiVersion: v1, kind: Node, metadata: {name: a}, status: {addresses: [{type: InternalIP, address: 192.0.2.11}]}}
-- {apiVersion: v1, kind: Pod, metadata: {namespace: kube-system, name: api, labels: {component: kube-apiserver}}, spec: {containers: [{name: kube-apiserver, image: "api:1"}]}}
+- {apiVersion: v1, kind: Pod, metadata: {namespace: kube-system, name: api, labels: {component: kube-apiserver}},
+  spec: {containers: [{name: kube-apiserver, image: "api:1"}]}}
 - {apiVersion: v1, kind: Pod, metadata: {namespace: kube-system, name: etcd, labels: {component: etcd}}, spec: {containers: [{name: etcd, image: "etcd:1"}]}}
-- {apiVersion: v1, kind: Pod, metadata: {namespace: kube-system, name: dns, labels: {k8s-app: kube-dns}}, spec: {containers: [{name: coredns, image: "dns:1"}]}}
+- {apiVersion: v1, kind: Pod, metadata: {namespace: kube-system, name: dns, labels: {k8s-app: kube-dns}},
+  spec: {containers: [{name: coredns, image: "dns:1"}]}}
 - {apiVersion: v1, kind: ConfigMap, metadata: {namespace: kube-system, name: coredns}, data: {Corefile: COREFILE}}
-- {apiVersion: apps/v1, kind: Deployment, metadata: {namespace: kube-system, name: coredns}, spec: {replicas: 2, strategy: {rollingUpdate: {maxUnavailable: 1}}}}
-- {apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: disks, metadata: {name: fast, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}}`
+- {apiVersion: apps/v1, kind: Deployment, metadata: {namespace: kube-system, name: coredns},
+  spec: {replicas: 2, strategy: {rollingUpdate: {maxUnavailable: 1}}}}
+- {apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: disks,
+  metadata: {name: fast, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}}`
 
 // server is a fake API with the controllers that we wait for.
 type server struct {
@@ -67,13 +73,12 @@ func newWorld(t *testing.T) *world {
 clusters: [{name: east, cluster: {server: "https://192.0.2.11:6443"}}, {name: west, cluster: {server: "https://192.0.2.12:6443"}}]
 users: [{name: admin, user: {token: x}}]
 contexts: [{name: east, context: {cluster: east, user: admin}}, {name: west, context: {cluster: west, user: admin}}]
-current-context: east`), dial: func(config *rest.Config) (dynamic.Interface, discovery.DiscoveryInterface, error) {
-		s := w.server(config.Host)
-		return s.fake, s.groups, nil
+current-context: east`), dial: func(config *rest.Config) (*object.Client, error) {
+		return new(*w.server(config.Host).Client), nil
 	}}
 	w.east, w.west = w.server("https://192.0.2.11:6443"), w.server("https://192.0.2.12:6443")
 	for _, s := range []*server{w.east, w.west} {
-		s.put(strings.NewReplacer("CLUSTER", fmt.Sprintf("%q", s.name), "COREFILE", fmt.Sprintf("%q", stockCorefile)).Replace(stockObjects))
+		s.put(strings.NewReplacer("CLUSTER", fmt.Sprintf("%q", s.Name), "COREFILE", fmt.Sprintf("%q", stockCorefile)).Replace(stockObjects))
 	}
 	return w
 }
@@ -90,7 +95,9 @@ func (w *world) server(host string) *server {
 	if w.servers[host] != nil {
 		return w.servers[host]
 	}
-	s := &server{t: w.T, groups: &fakediscovery.FakeDiscovery{Fake: &clienttesting.Fake{}, FakedServerVersion: &version.Info{GitVersion: "v1.31.4"}}}
+	typed := fakekube.NewSimpleClientset()
+	s := &server{t: w.T, groups: typed.Discovery().(*fakediscovery.FakeDiscovery)}
+	s.groups.FakedServerVersion = &version.Info{GitVersion: "v1.31.4"}
 	lists := map[schema.GroupVersionResource]string{}
 	for _, group := range []string{
 		"v1 Pod Secret ConfigMap Service ServiceAccount PersistentVolumeClaim -Namespace -Node -PersistentVolume", "apps/v1 Deployment",
@@ -103,14 +110,20 @@ func (w *world) server(host string) *server {
 			kind, global := strings.CutPrefix(kind, "-")
 			resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(words[0], kind))
 			lists[resource] = kind + "List"
-			served.APIResources = append(served.APIResources, metav1.APIResource{Name: resource.Resource, Kind: kind, Namespaced: !global, Verbs: []string{"list", "delete"}})
+			served.APIResources = append(served.APIResources, metav1.APIResource{
+				Name: resource.Resource, Kind: kind, Namespaced: !global, Verbs: []string{"list", "delete"},
+			})
 		}
 		s.groups.Resources = append(s.groups.Resources, served)
 	}
 	s.fake = fakedynamic.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), lists)
 	s.fake.PrependReactor("create", "*", s.control)
 	s.fake.PrependReactor("update", "*", s.control)
-	s.api = &api{name: host, objects: s.fake, discovery: s.groups}
+	s.api = &api{Client: &object.Client{Client: &kube.Client{Interface: typed}, Dynamic: s.fake, Name: host}}
+	typed.PrependReactor("get", "deployments", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		deployment, err := need[appsv1.Deployment](w.Context(), s.deployment(action.GetNamespace(), action.(clienttesting.GetAction).GetName()))
+		return true, deployment, err
+	})
 	w.servers[host] = s
 	return s
 }
@@ -139,14 +152,14 @@ func (s *server) put(text string) {
 	s.t.Helper()
 	var objects []*unstructured.Unstructured
 	must(s.t, yaml.Unmarshal([]byte(text), &objects))
-	for _, object := range objects {
-		r := ref{s.api, object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName()}
+	for _, o := range objects {
+		r := s.Named(o.GetAPIVersion(), o.GetKind(), o.GetNamespace(), o.GetName())
 		s.drop(r)
-		must(s.t, r.write(s.t.Context(), "create", object))
+		must(s.t, r.Write(s.t.Context(), engine.Add, o.Object))
 	}
 }
 
-func (s *server) drop(r ref) { must(s.t, r.write(s.t.Context(), "delete", r.blank())) }
+func (s *server) drop(r ref) { must(s.t, r.Write(s.t.Context(), engine.Delete, blank(r))) }
 
 // written returns the objects that were given to a verb since the last call of forget.
 func (s *server) written(verb string) (objects []*unstructured.Unstructured) {
@@ -163,7 +176,7 @@ func (s *server) inventory() string {
 	var lines []string
 	for _, group := range s.groups.Resources {
 		for _, kind := range group.APIResources {
-			objects, err := list[metav1.PartialObjectMetadata](s.t.Context(), ref{api: s.api, apiVersion: group.GroupVersion, kind: kind.Kind}, nil)
+			objects, err := list[metav1.PartialObjectMetadata](s.t.Context(), s.Named(group.GroupVersion, kind.Kind, "", ""), nil)
 			must(s.t, err)
 			for _, object := range objects {
 				lines = append(lines, fmt.Sprintln(kind.Kind, object.Name, object.Annotations, object.Labels))
@@ -193,7 +206,7 @@ func (w *world) wantUntouched(body func()) {
 	for _, s := range w.servers {
 		for _, action := range s.fake.Actions() {
 			if verb := action.GetVerb(); verb != "get" && verb != "list" {
-				w.Errorf("%s: %s %s", s.name, verb, action.GetResource().Resource)
+				w.Errorf("%s: %s %s", s.Name, verb, action.GetResource().Resource)
 			}
 		}
 	}

@@ -44,7 +44,7 @@ func Init(ctx context.Context, options InitOptions) (*engine.Graph, error) {
 }
 
 func (p *controlPlane) steps() *engine.Graph {
-	g, host, zone := &engine.Graph{}, p.host.name, p.zoneOf()
+	g, host, zone := &engine.Graph{}, p.host.Name, p.zoneOf()
 	server := p.host.deployment(p.Namespace, p.Name+apiSuffix)
 
 	namespace := g.Add("namespace", host, p.namespace(p.host, p.Namespace, p.Timeout))
@@ -92,7 +92,8 @@ func (p *controlPlane) claimRef() ref {
 }
 
 func (p *controlPlane) zoneOf() zone {
-	return record{name: p.Name, zone: p.Zone, provider: p.Provider, hostContext: p.host.name, namespace: p.Namespace}.zoneIn(p.host)
+	r := record{name: p.Name, zone: p.Zone, provider: p.Provider, hostContext: p.host.Name, namespace: p.Namespace}
+	return r.zoneIn(p.host)
 }
 
 func (p *controlPlane) addressed(ctx context.Context) error {
@@ -106,7 +107,7 @@ func (p *controlPlane) addressed(ctx context.Context) error {
 // operatorRole gives a group what join and unjoin need in the host cluster.
 func (p *controlPlane) operatorRole() engine.Action {
 	name, zone, edit := p.Name+operatorSuffix, []string{p.Name + dnsSuffix}, []string{"get", "update"}
-	return p.grant(ref{p.host, p.rbacVersion, "Role", p.Namespace, name},
+	return p.grant(p.host.Named(p.rbacVersion, "Role", p.Namespace, name),
 		rbacv1.Subject{Kind: rbacv1.GroupKind, APIGroup: rbacv1.GroupName, Name: "federation:" + p.Name + ":operators"},
 		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: zone, Verbs: edit},
 		rbacv1.PolicyRule{APIGroups: []string{"apps"}, Resources: []string{"deployments"}, ResourceNames: zone, Verbs: edit},
@@ -135,13 +136,14 @@ func (p *controlPlane) inRegistry(build func(context.Context, registry) (engine.
 func (p *controlPlane) answers(ctx context.Context) error {
 	g, err := p.registry(ctx)
 	if err == nil {
-		_, err = g.recordRef().read(ctx)
+		_, err = g.recordRef().Get(ctx)
 	}
 	return err
 }
 
 func (p *controlPlane) defineMembers(_ context.Context, g registry) (engine.Action, error) {
-	return engine.Sequence{p.create(g.core("Namespace", "", DefaultNamespace), just(&corev1.Namespace{})), p.ensure(g.definitionRef(), definition)}, nil
+	namespace := p.create(g.core("Namespace", "", DefaultNamespace), just(&corev1.Namespace{}))
+	return engine.Sequence{namespace, p.ensure(g.definitionRef(), definition)}, nil
 }
 
 func (p *controlPlane) servesMembers(ctx context.Context) error {

@@ -6,9 +6,12 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"installer/internal/engine"
@@ -39,10 +42,11 @@ func nodeWith(name, status string) string {
 func TestAddressFallback(t *testing.T) {
 	external := nodeWith("b", "addresses: [{type: InternalIP, address: 192.0.2.12}, {type: ExternalIP, address: 203.0.113.2}]")
 	for name, c := range map[string]struct{ nodes, advertise, want string }{
-		"advertised":           {external, "203.0.113.9", "https://203.0.113.9:30001"},
-		"any node's external":  {external, "", "https://203.0.113.2:30001"},
-		"internal":             {"", "", "https://192.0.2.11:30001"},
-		"a ready node's first": {nodeWith("b", `addresses: [{type: InternalIP, address: "2001:db8::2"}], conditions: [{type: Ready, status: "True"}]`), "", "https://[2001:db8::2]:30001"},
+		"advertised":          {external, "203.0.113.9", "https://203.0.113.9:30001"},
+		"any node's external": {external, "", "https://203.0.113.2:30001"},
+		"internal":            {"", "", "https://192.0.2.11:30001"},
+		"a ready node's first": {nodeWith("b", `addresses: [{type: InternalIP, address: "2001:db8::2"}], conditions: [{type: Ready, status: "True"}]`),
+			"", "https://[2001:db8::2]:30001"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -231,4 +235,17 @@ func TestInitHidesNoContextOfALaterFile(t *testing.T) {
 	options := w.initOptions("north")
 	options.Kubeconfig = ""
 	wantRefusal(w, Init, options, "called north exists")
+}
+
+func TestAContainerThatKeepsExitingEndsTheWait(t *testing.T) {
+	w := newWorld(t)
+	w.east.put(`- {apiVersion: apps/v1, kind: Deployment, metadata: {namespace: a, name: b, labels: {stuck: "yes"}}, spec: {selector: {}}}`)
+	restarts := int32(5) // those from before the wait do not count
+	w.east.groups.PrependReactor("list", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
+		restarts++
+		pod := corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "etcd", RestartCount: restarts}}}}
+		return true, &corev1.PodList{Items: []corev1.Pod{pod}}, nil
+	})
+	wantText(t, fmt.Sprint(engine.Converge(t.Context(), rolledOut(w.east.deployment("a", "b"), time.Minute))), "etcd keeps exiting")
+	wantSame(t, restarts, 6+crashLimit)
 }

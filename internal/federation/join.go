@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 
 	"installer/internal/diag"
 	"installer/internal/engine"
+	"installer/internal/overlay"
 	"installer/internal/resource"
 )
 
@@ -36,25 +36,26 @@ func Join(ctx context.Context, options MemberOptions) (*engine.Graph, error) {
 	}
 	m.warnOfUselessRecord(ctx, profile{Status: status}.host())
 
-	g, member := &engine.Graph{}, m.cluster.name
-	account := g.Add("account", member, engine.Sequence{m.namespace(m.cluster, m.record.namespace, m.Timeout), m.openAccount()})
-	registered := g.Add("register", m.registry.name, engine.Sequence{
+	g, member := &engine.Graph{}, m.cluster.Name
+	namespace := m.namespace(m.cluster, m.record.namespace, m.Timeout)
+	account := g.Add("account", member, engine.Sequence{namespace, m.openAccount()})
+	registered := g.Add("register", m.registry.Name, engine.Sequence{
 		m.ensure(m.registry.core("Secret", DefaultNamespace, cmp.Or(m.SecretName, m.Name)), m.token),
 		m.ensure(m.registry.profileRef(m.Name), just(m.profile())),
 		m.writeStatus(status),
 	}, account)
-	g.Add("zone", m.zone.files.api.name, m.zone.publish(m.membersWith(status), m.Timeout), registered)
+	g.Add("zone", m.zone.files.Client.Name, m.zone.publish(m.membersWith(status), m.Timeout), registered)
 	// The block comes first, while the entry still names the zone by which an earlier block is found.
-	g.Add("member DNS", member, engine.Sequence{m.withRestart(m.addBlock()), m.kubeDNS().edited(m.addEntry)}, registered)
+	g.Add("member DNS", member, engine.Sequence{m.withRestart(m.addBlock()), m.kubeDNS().Edit(m.addEntry)}, registered)
 	return g, nil
 }
 
 func (m *membership) checkDNS(ctx context.Context) error {
-	if live, err := m.coreDNS().read(ctx); err != nil {
+	if live, err := m.coreDNS().Get(ctx); err != nil {
 		return err
 	} else if live == nil {
 		engine.Warn(ctx, "%s has no ConfigMap %s; its pods resolve %s only once you forward that zone to %s",
-			m.cluster.name, m.coreDNS().path(), m.record.zone, strings.Join(m.record.servers, ", "))
+			m.cluster.Name, m.coreDNS().Path(), m.record.zone, strings.Join(m.record.servers, ", "))
 	}
 	_, err := m.addBlock().Check(ctx)
 	return err
@@ -64,15 +65,18 @@ func (m *membership) checkDNS(ctx context.Context) error {
 func (m *membership) warnOfUselessRecord(ctx context.Context, host string) {
 	name := m.Name + "." + m.record.zone
 	if host == "localhost" || net.ParseIP(host).IsLoopback() {
-		engine.Warn(ctx, "%s will point at %s, which leads no pod to the member; join with a context that has its real address", name, host)
+		engine.Warn(ctx, "%s will point at %s, which leads no pod to the member; "+
+			"join with a context that has its real address", name, host)
 	} else if within(host, m.record.zone) {
-		engine.Warn(ctx, "%s will point at %s, which members now ask the federation for; it resolves only if --dns-provider-config answers it", name, host)
+		engine.Warn(ctx, "%s will point at %s, which members now ask the federation for; "+
+			"it resolves only if --dns-provider-config answers it", name, host)
 	}
 }
 
 func (m *membership) profile() *profile {
 	p := &profile{ObjectMeta: metav1.ObjectMeta{
-		Name: m.Name, Labels: map[string]string{"x-k8s.io/cluster-manager": manager}, Annotations: map[string]string{identityKey: m.identity},
+		Name: m.Name, Labels: map[string]string{"x-k8s.io/cluster-manager": manager},
+		Annotations: map[string]string{identityKey: m.identity},
 	}}
 	p.Spec.DisplayName, p.Spec.ClusterManager.Name = m.Name, manager
 	return p
@@ -86,16 +90,18 @@ func (m *membership) status() (profileStatus, error) {
 		return status, err
 	}
 	if host := serverHost(server.String()); host == "" || host == m.Name+"."+m.record.zone {
-		return status, diag.Refuse("%s.%s cannot point at %s; use a context that has the member's address", m.Name, m.record.zone, server.Hostname())
+		return status, diag.Refuse("%s.%s cannot point at %s; use a context that has the member's address",
+			m.Name, m.record.zone, server.Hostname())
 	}
-	version, err := m.cluster.discovery.ServerVersion()
+	version, err := m.cluster.Discovery().ServerVersion()
 	if err != nil {
-		return status, fmt.Errorf("%s: %w", m.cluster.name, err)
+		return status, fmt.Errorf("%s: %w", m.cluster.Name, err)
 	}
 	server.User = nil
 	status.Version.Kubernetes = version.GitVersion
 	status.AccessProviders = []accessProvider{{Name: manager, Cluster: clientcmdv1.Cluster{
-		Server: server.String(), CertificateAuthorityData: config.CAData, TLSServerName: config.ServerName, InsecureSkipTLSVerify: config.Insecure,
+		Server: server.String(), CertificateAuthorityData: config.CAData,
+		TLSServerName: config.ServerName, InsecureSkipTLSVerify: config.Insecure,
 	}}}
 	return status, nil
 }
@@ -103,25 +109,24 @@ func (m *membership) status() (profileStatus, error) {
 // writeStatus sets our part of the profile's status, and keeps what other tools have put there.
 func (m *membership) writeStatus(status profileStatus) engine.Action {
 	r := m.registry.profileRef(m.Name)
+	change := engine.Change{Op: engine.Modify, Kind: r.Kind, Name: r.Path(), Summary: "record address and version"}
 	return resource.When(func(ctx context.Context) (bool, error) {
 		live, err := need[profile](ctx, r)
 		return err == nil && digest(live.Status) != digest(status), err
-	}, r.changes("record address and version")[0], func(ctx context.Context) error {
-		live, err := r.client().Get(ctx, r.name, metav1.GetOptions{})
+	}, change, func(ctx context.Context) error {
+		live, err := r.API().Get(ctx, r.Name, metav1.GetOptions{})
 		if err != nil {
-			return r.failed(err)
+			return r.Wrap(err)
 		}
 		ours, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&status)
 		if err != nil {
 			return err
 		}
-		if all, ok := live.Object["status"].(map[string]any); ok {
-			maps.Copy(all, ours)
-		} else {
-			live.Object["status"] = ours
+		for key, value := range ours {
+			overlay.Set(live.Object, value, "status", key)
 		}
-		_, err = r.client().UpdateStatus(ctx, live, metav1.UpdateOptions{})
-		return r.failed(err)
+		_, err = r.API().UpdateStatus(ctx, live, metav1.UpdateOptions{})
+		return r.Wrap(err)
 	})
 }
 

@@ -104,7 +104,8 @@ func TestBlockIsFoundWithoutItsComments(t *testing.T) {
 
 func TestOnlyReplicaIsNotRestarted(t *testing.T) {
 	w := newWorld(t)
-	w.west.put("- {apiVersion: apps/v1, kind: Deployment, metadata: {namespace: kube-system, name: coredns}, spec: {replicas: 1, strategy: {rollingUpdate: {maxUnavailable: 1}}}}")
+	w.west.put("- {apiVersion: apps/v1, kind: Deployment, metadata: {namespace: kube-system, name: coredns}, " +
+		"spec: {replicas: 1, strategy: {rollingUpdate: {maxUnavailable: 1}}}}")
 	w.start("fed")
 	w.join("fed", "west")
 	wantSame(t, w.west.restartedAt(), "")
@@ -122,7 +123,9 @@ func TestCoreDNSThatCannotFinishARolloutIsNotRestarted(t *testing.T) {
 
 func TestRecordsThatLeadNowhere(t *testing.T) {
 	m := &membership{record: record{zone: "fed.example"}}
-	for host, warned := range map[string]bool{"127.0.0.1": true, "::1": true, "localhost": true, "api.fed.example": true, "192.0.2.12": false, "api.example": false} {
+	for host, warned := range map[string]bool{
+		"127.0.0.1": true, "::1": true, "localhost": true, "api.fed.example": true, "192.0.2.12": false, "api.example": false,
+	} {
 		said := false
 		m.warnOfUselessRecord(engine.WithSink(t.Context(), event.SinkFunc(func(event.Event) { said = true })), host)
 		wantSame(t, fmt.Sprint(host, said), fmt.Sprint(host, warned))

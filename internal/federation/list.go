@@ -80,7 +80,9 @@ func (a Access) asFederation(ctx context.Context, g registry, o owner, p profile
 	}
 	return a.connect(p.Name, &rest.Config{
 		Host: cluster.Server, BearerToken: string(tokens[0].Data[corev1.ServiceAccountTokenKey]), Timeout: probeLimit,
-		TLSClientConfig: rest.TLSClientConfig{CAData: cluster.CertificateAuthorityData, ServerName: cluster.TLSServerName, Insecure: cluster.InsecureSkipTLSVerify},
+		TLSClientConfig: rest.TLSClientConfig{
+			CAData: cluster.CertificateAuthorityData, ServerName: cluster.TLSServerName, Insecure: cluster.InsecureSkipTLSVerify,
+		},
 	})
 }
 
@@ -97,13 +99,13 @@ func (m *Member) probe(ctx context.Context, cluster *api) error {
 			m.ReadyNodes++
 		}
 	}
-	version, err := cluster.discovery.ServerVersion()
+	version, err := cluster.Discovery().ServerVersion()
 	if err != nil {
 		return err
 	}
 	m.Version = version.GitVersion
 	var code int
-	if err := cluster.discovery.RESTClient().Get().AbsPath("/readyz").Do(ctx).StatusCode(&code).Error(); code == 0 {
+	if err := cluster.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).StatusCode(&code).Error(); code == 0 {
 		return err
 	} else if err != nil {
 		return fmt.Errorf("its API server answers /readyz with status %d", code)
@@ -130,7 +132,8 @@ func (l *Listing) WriteText(w io.Writer) error {
 		if m.Nodes > 0 {
 			nodes = fmt.Sprintf("%d/%d", m.ReadyNodes, m.Nodes)
 		}
-		fmt.Fprintf(table, "%s\t%[1]s.%s\t%s\t%s\t%s\t%s\n", m.Name, l.Zone, cmp.Or(m.Server, "-"), cmp.Or(m.Version, "-"), nodes, health)
+		fmt.Fprintf(table, "%s\t%[1]s.%s\t%s\t%s\t%s\t%s\n",
+			m.Name, l.Zone, cmp.Or(m.Server, "-"), cmp.Or(m.Version, "-"), nodes, health)
 	}
 	return table.Flush()
 }

@@ -37,9 +37,10 @@ type membership struct {
 
 // openFederation connects to the federation and to the cluster that hosts it.
 func (o MemberOptions) openFederation(ctx context.Context) (*membership, error) {
-	var f faults
+	var f problems
 	f.wantLabel("the name", o.Name)
-	f.when(o.SecretName != "" && len(validation.IsDNS1123Subdomain(o.SecretName)) > 0, "--secret-name %q is not a name for a Secret", o.SecretName)
+	f.when(o.SecretName != "" && len(validation.IsDNS1123Subdomain(o.SecretName)) > 0,
+		"--secret-name %q is not a name for a Secret", o.SecretName)
 	f.when(o.Timeout <= 0, "--timeout must be more than zero")
 	if err := f.refusal(); err != nil {
 		return nil, err
@@ -49,17 +50,19 @@ func (o MemberOptions) openFederation(ctx context.Context) (*membership, error) 
 		return nil, err
 	}
 	if o.Namespace != "" && o.Namespace != r.namespace {
-		return nil, diag.Refuse("--federation-system-namespace: %s was made with %s, not %s", r.name, r.namespace, o.Namespace)
+		return nil, diag.Refuse("--federation-system-namespace: %s was made with %s, not %s",
+			r.name, r.namespace, o.Namespace)
 	}
 	host, err := o.cluster("--host-cluster-context", cmp.Or(o.HostContext, r.hostContext))
 	if err != nil {
 		return nil, err
 	}
 	m := &membership{MemberOptions: o, owner: owner{r.name, o.Name}, registry: g, record: r, zone: r.zoneIn(host)}
-	if server, err := m.zone.server.read(ctx); err != nil {
+	if server, err := m.zone.server.Get(ctx); err != nil {
 		return nil, err
 	} else if server == nil {
-		return nil, diag.Refuse("%s does not run the DNS server of %s; name the cluster that does with --host-cluster-context", host.name, r.name)
+		return nil, diag.Refuse("%s does not run the DNS server of %s; "+
+			"name the cluster that does with --host-cluster-context", host.Name, r.name)
 	}
 	return m, nil
 }
@@ -70,7 +73,7 @@ func (m *membership) openMember(ctx context.Context) (err error) {
 		return err
 	}
 	if m.cluster.config.Host == m.registry.config.Host {
-		return diag.Refuse("%s is the federation itself; name the member's context with --cluster-context", m.cluster.name)
+		return diag.Refuse("%s is the federation itself; name the member's context with --cluster-context", m.cluster.Name)
 	}
 	system, err := need[corev1.Namespace](ctx, m.cluster.core("Namespace", "", metav1.NamespaceSystem))
 	if err != nil {
@@ -86,12 +89,13 @@ func (m *membership) openMember(ctx context.Context) (err error) {
 	}
 	for _, member := range members {
 		if member.Name == m.Name && member.Annotations[identityKey] != m.identity {
-			return diag.Refuse("the member %s is another cluster than %s; if that one is gone, unjoin it with --registry-only", m.Name, m.cluster.name)
+			return diag.Refuse("the member %s is another cluster than %s; "+
+				"if that one is gone, unjoin it with --registry-only", m.Name, m.cluster.Name)
 		}
 	}
-	account, err := m.accountRef("ServiceAccount").read(ctx)
-	if account != nil && ownerOf(account).federation == m.federation && ownerOf(account) != m.owner {
-		return diag.Refuse("%s has joined %s as %s, not as %s", m.cluster.name, m.federation, ownerOf(account).member, m.Name)
+	account, err := m.accountRef("ServiceAccount").Get(ctx)
+	if joined := ownerOf(account.Meta()); joined.federation == m.federation && joined != m.owner {
+		return diag.Refuse("%s has joined %s as %s, not as %s", m.cluster.Name, m.federation, joined.member, m.Name)
 	}
 	return err
 }

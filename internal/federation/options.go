@@ -45,20 +45,21 @@ type settings struct {
 	nodeSelector labels.Set
 }
 
-// faults gathers what is wrong with a command line, so that all of it is said at once.
-type faults []error
+// problems gathers what is wrong with a command line, so that all of it is said at once.
+type problems []error
 
-func (f *faults) when(wrong bool, format string, args ...any) {
+func (f *problems) when(wrong bool, format string, args ...any) {
 	if wrong {
 		*f = append(*f, fmt.Errorf(format, args...))
 	}
 }
 
-func (f *faults) wantLabel(what, value string) {
-	f.when(len(validation.IsDNS1123Label(value)) > 0, "%s %q must be up to 63 lower-case letters, digits and inner dashes", what, value)
+func (f *problems) wantLabel(what, value string) {
+	f.when(len(validation.IsDNS1123Label(value)) > 0,
+		"%s %q must be up to 63 lower-case letters, digits and inner dashes", what, value)
 }
 
-func (f faults) refusal() error {
+func (f problems) refusal() error {
 	if err := errors.Join(f...); err != nil {
 		return diag.Refuse("%w", err)
 	}
@@ -67,9 +68,10 @@ func (f faults) refusal() error {
 
 func (o InitOptions) parse() (settings, error) {
 	s := settings{InitOptions: o}
-	var f faults
+	var f problems
 	f.when(len(validation.IsDNS1035Label(o.Name+apiSuffix)) > 0 || strings.HasSuffix(o.Name, "-"),
-		"the name %q must be up to %d lower-case letters, digits and inner dashes, and start with a letter", o.Name, 63-len(apiSuffix))
+		"the name %q must be up to %d lower-case letters, digits and inner dashes, and start with a letter",
+		o.Name, 63-len(apiSuffix))
 	f.wantLabel("--federation-system-namespace", o.Namespace)
 	f.when(o.Timeout <= 0, "--timeout must be more than zero")
 	s.parseDNS(&f)
@@ -79,7 +81,7 @@ func (o InitOptions) parse() (settings, error) {
 	return s, f.refusal()
 }
 
-func (s *settings) parseDNS(f *faults) {
+func (s *settings) parseDNS(f *problems) {
 	if s.Zone == "" {
 		f.when(cloudPlugin(s.Provider) != "", "--dns-provider %s needs --dns-zone-name", s.Provider)
 		s.Zone = s.Name + ".internal"
@@ -94,32 +96,38 @@ func (s *settings) parseDNS(f *faults) {
 }
 
 func isDomain(name string) bool {
-	return len(validation.IsDNS1123Subdomain(name)) == 0 && !slices.ContainsFunc(strings.Split(name, "."), func(label string) bool { return len(label) > 63 })
+	tooLong := func(label string) bool { return len(label) > 63 }
+	return len(validation.IsDNS1123Subdomain(name)) == 0 && !slices.ContainsFunc(strings.Split(name, "."), tooLong)
 }
 
-func (s *settings) parseService(f *faults) {
-	f.when(!s.nodePort() && s.ServiceType != string(corev1.ServiceTypeLoadBalancer), "--api-server-service-type takes LoadBalancer or NodePort, not %q", s.ServiceType)
-	f.when(!s.nodePort() && s.AdvertiseAddress != "", "--api-server-advertise-address needs --api-server-service-type NodePort")
+func (s *settings) parseService(f *problems) {
+	f.when(!s.nodePort() && s.ServiceType != string(corev1.ServiceTypeLoadBalancer),
+		"--api-server-service-type takes LoadBalancer or NodePort, not %q", s.ServiceType)
+	f.when(!s.nodePort() && s.AdvertiseAddress != "",
+		"--api-server-advertise-address needs --api-server-service-type NodePort")
 	f.when(!s.nodePort() && s.NodePort != 0, "--api-server-port needs --api-server-service-type NodePort")
 	f.when(s.NodePort < 0 || s.NodePort > 65535, "--api-server-port %d is not a port", s.NodePort)
 	named := isDomain(s.AdvertiseAddress) && strings.Trim(s.AdvertiseAddress, "0123456789.") != ""
-	f.when(s.AdvertiseAddress != "" && net.ParseIP(s.AdvertiseAddress) == nil && !named, "--api-server-advertise-address %q is neither an IP address nor a DNS name", s.AdvertiseAddress)
+	f.when(s.AdvertiseAddress != "" && net.ParseIP(s.AdvertiseAddress) == nil && !named,
+		"--api-server-advertise-address %q is neither an IP address nor a DNS name", s.AdvertiseAddress)
 }
 
 func (s *settings) nodePort() bool { return s.ServiceType == string(corev1.ServiceTypeNodePort) }
 
-func (s *settings) parseStorage(f *faults) {
+func (s *settings) parseStorage(f *problems) {
 	f.when(s.EtcdServers != "" && s.EtcdImage != "", "--etcd-image has no use with --etcd-servers")
 	s.Persistent = s.Persistent && s.EtcdServers == ""
-	f.when(!s.Persistent && s.StorageClass != "", "--etcd-pv-storage-class has no use with --etcd-servers or --etcd-persistent-storage=false")
+	f.when(!s.Persistent && s.StorageClass != "",
+		"--etcd-pv-storage-class has no use with --etcd-servers or --etcd-persistent-storage=false")
 	var err error
 	s.capacity, err = resource.ParseQuantity(s.Capacity)
 	f.when(err != nil || s.capacity.Sign() <= 0, "--etcd-pv-capacity %q is not a size such as 10Gi", s.Capacity)
 }
 
-func (s *settings) parsePods(f *faults) {
+func (s *settings) parsePods(f *problems) {
 	policies := []corev1.PullPolicy{corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever}
-	f.when(!slices.Contains(policies, corev1.PullPolicy(s.PullPolicy)), "--image-pull-policy takes Always, IfNotPresent or Never, not %q", s.PullPolicy)
+	f.when(!slices.Contains(policies, corev1.PullPolicy(s.PullPolicy)),
+		"--image-pull-policy takes Always, IfNotPresent or Never, not %q", s.PullPolicy)
 	var err error
 	s.nodeSelector, err = labels.ConvertSelectorToLabelsMap(s.NodeSelector)
 	f.when(err != nil, "--node-selector takes KEY=VALUE,...: %w", err)

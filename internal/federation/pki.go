@@ -63,17 +63,19 @@ func (f files) issue(name string, template *x509.Certificate, authority files) e
 func (p *controlPlane) newAuthority(context.Context) (any, error) {
 	f := files{}
 	err := f.issue("ca", &x509.Certificate{
-		Subject: pkix.Name{CommonName: authorityName(p.Name)}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		Subject: pkix.Name{CommonName: authorityName(p.Name)},
+		IsCA:    true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}, nil)
 	if err == nil {
 		err = f.issue("admin", &x509.Certificate{
-			Subject: pkix.Name{CommonName: "admin", Organization: []string{"system:masters"}}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+			Subject:     pkix.Name{CommonName: "admin", Organization: []string{"system:masters"}},
+			ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 		}, f)
 	}
 	return &corev1.Secret{Data: f}, err
 }
 
-// credentials are the files of the API server and etcd. Those that exist are kept while they fit the CA and the address.
+// credentials are the files of the API server and etcd. They are kept while they fit the CA and the address.
 func (p *controlPlane) credentials(ctx context.Context) (any, error) {
 	authority, err := need[corev1.Secret](ctx, p.secretRef(authoritySuffix))
 	if err != nil {
@@ -93,8 +95,9 @@ func (p *controlPlane) credentials(ctx context.Context) (any, error) {
 	}
 	f["ca.crt"] = authority.Data["ca.crt"]
 	inside := p.Name + apiSuffix + "." + p.Namespace
+	names := slices.Concat(hosts, []string{inside, inside + ".svc"})
 	err = errors.Join(
-		f.serve("server", slices.Concat(hosts, []string{inside, inside + ".svc"}), authority.Data, x509.ExtKeyUsageServerAuth),
+		f.serve("server", names, authority.Data, x509.ExtKeyUsageServerAuth),
 		f.serve("etcd", []string{"127.0.0.1"}, authority.Data, x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth),
 	)
 	if f["sa.key"] == nil && err == nil {
@@ -108,9 +111,10 @@ func (p *controlPlane) credentials(ctx context.Context) (any, error) {
 	return &corev1.Secret{Data: f}, err
 }
 
-// serve issues a certificate for hosts, unless there is one for the first: a new node is no reason to restart the server.
+// serve issues a certificate for hosts, unless there is one for the first: a new node must not restart the server.
 func (f files) serve(name string, hosts []string, authority files, usages ...x509.ExtKeyUsage) error {
-	if pair, err := tls.X509KeyPair(f[name+".crt"], f[name+".key"]); err == nil && pair.Leaf.VerifyHostname(hosts[0]) == nil {
+	pair, err := tls.X509KeyPair(f[name+".crt"], f[name+".key"])
+	if err == nil && pair.Leaf.VerifyHostname(hosts[0]) == nil {
 		return nil
 	}
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, ExtKeyUsage: usages}

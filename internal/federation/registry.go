@@ -49,16 +49,16 @@ type registry struct{ *api }
 func (g registry) recordRef() ref { return g.core("ConfigMap", DefaultNamespace, "federation") }
 
 func (g registry) profileRef(name string) ref {
-	return ref{g.api, "multicluster.x-k8s.io/v1alpha1", "ClusterProfile", DefaultNamespace, name}
+	return g.Named("multicluster.x-k8s.io/v1alpha1", "ClusterProfile", DefaultNamespace, name)
 }
 
 func (g registry) definitionRef() ref {
-	return ref{g.api, "apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "clusterprofiles.multicluster.x-k8s.io"}
+	return g.Named("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "clusterprofiles.multicluster.x-k8s.io")
 }
 
 func definition(context.Context) (any, error) {
-	object := &unstructured.Unstructured{}
-	return object, yaml.Unmarshal(profileDefinition, object)
+	crd := &unstructured.Unstructured{}
+	return crd, yaml.Unmarshal(profileDefinition, crd)
 }
 
 // readRecord returns nil if the API has none.
@@ -69,9 +69,12 @@ func (g registry) readRecord(ctx context.Context) (*record, error) {
 	}
 	data := stored.Data
 	if data["format"] != recordFormat {
-		return nil, diag.Refuse("%s is stored in format %q, which this release does not know; use a later one", g.name, data["format"])
+		return nil, diag.Refuse("%s is stored in format %q, which this release does not know; use a later one",
+			g.Name, data["format"])
 	}
-	return &record{data["name"], data["zone"], data["provider"], data["hostContext"], data["namespace"], commaList(data["servers"])}, nil
+	return &record{
+		data["name"], data["zone"], data["provider"], data["hostContext"], data["namespace"], commaList(data["servers"]),
+	}, nil
 }
 
 func (a Access) openRegistry(ctx context.Context, context string) (registry, record, error) {
@@ -84,7 +87,8 @@ func (a Access) openRegistry(ctx context.Context, context string) (registry, rec
 	if err != nil {
 		return g, record{}, err
 	} else if r == nil {
-		return g, record{}, diag.Refuse("%s is not a federation; name one with --context, or run `installer federation init` again if it has lost its data", g.name)
+		return g, record{}, diag.Refuse("%s is not a federation; name one with --context, "+
+			"or run `installer federation init` again if it has lost its data", g.Name)
 	}
 	return g, *r, nil
 }

@@ -83,7 +83,7 @@ func TestMembersFitUpstream(t *testing.T) {
 	w := newWorld(t)
 	w.start("fed")
 	w.join("fed", "west")
-	member, err := registry{w.server(w.endpoint("fed")).api}.profileRef("west").read(t.Context())
+	member, err := registry{w.server(w.endpoint("fed")).api}.profileRef("west").Get(t.Context())
 	must(t, err)
-	must(t, strict.Validate(member.Object))
+	must(t, strict.Validate(member.Meta().Object))
 }

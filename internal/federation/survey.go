@@ -9,6 +9,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"installer/internal/diag"
 	"installer/internal/engine"
@@ -16,7 +17,7 @@ import (
 
 // findImages fills in the images that were not named with those that the host cluster runs.
 func (p *controlPlane) findImages(ctx context.Context) error {
-	var f faults
+	var f problems
 	for _, wanted := range []struct {
 		image              *string
 		flag, label, value string
@@ -29,7 +30,8 @@ func (p *controlPlane) findImages(ctx context.Context) error {
 		if *wanted.image != "" || wanted.container == "etcd" && p.EtcdServers != "" {
 			continue
 		}
-		pods, err := list[corev1.Pod](ctx, p.host.core("Pod", metav1.NamespaceSystem, ""), labels.Set{wanted.label: wanted.value})
+		selector := labels.Set{wanted.label: wanted.value}
+		pods, err := list[corev1.Pod](ctx, p.host.core("Pod", metav1.NamespaceSystem, ""), selector)
 		if err != nil {
 			return err
 		}
@@ -40,7 +42,8 @@ func (p *controlPlane) findImages(ctx context.Context) error {
 				}
 			}
 		}
-		f.when(*wanted.image == "", "%s shows no %s pod in kube-system to take the image from; name one with %s", p.host.name, wanted.container, wanted.flag)
+		f.when(*wanted.image == "", "%s shows no %s pod in kube-system to take the image from; name one with %s",
+			p.host.Name, wanted.container, wanted.flag)
 	}
 	return f.refusal()
 }
@@ -73,7 +76,8 @@ func (p *controlPlane) checkSameStore(ctx context.Context) error {
 		wanted = inPod
 	}
 	if live != wanted {
-		return diag.Refuse("%s keeps its members %s, and would lose them %s; to start over, delete the Deployment %s first", p.Name, live, wanted, r.path())
+		return diag.Refuse("%s keeps its members %s, and would lose them %s; "+
+			"to start over, delete the Deployment %s first", p.Name, live, wanted, r.Path())
 	}
 	return nil
 }
@@ -85,15 +89,16 @@ func (p *controlPlane) checkStorage(ctx context.Context) error {
 	case err != nil:
 		return err
 	case claim != nil && !p.Persistent:
-		return diag.Refuse("the members of %s are kept in the claim %s; to start over without it, delete it and the Deployment %s first", p.Name, p.claimRef().path(), p.Name+apiSuffix)
+		return diag.Refuse("the members of %s are kept in the claim %s; to start over without it, "+
+			"delete it and the Deployment %s first", p.Name, p.claimRef().Path(), p.Name+apiSuffix)
 	}
 	switch err := p.checkSameStore(ctx); {
 	case err != nil:
 		return err
 	case claim != nil:
-		class := claim.Spec.StorageClassName
-		if !claim.Spec.Resources.Requests.Storage().Equal(p.capacity) || p.StorageClass != "" && (class == nil || *class != p.StorageClass) {
-			engine.Warn(ctx, "the claim %s exists, and keeps its size and class", p.claimRef().path())
+		class := ptr.Deref(claim.Spec.StorageClassName, "")
+		if !claim.Spec.Resources.Requests.Storage().Equal(p.capacity) || p.StorageClass != "" && class != p.StorageClass {
+			engine.Warn(ctx, "the claim %s exists, and keeps its size and class", p.claimRef().Path())
 		}
 		return nil
 	case p.Persistent:
@@ -106,20 +111,23 @@ func (p *controlPlane) checkStorage(ctx context.Context) error {
 
 func (p *controlPlane) chooseClass(ctx context.Context) error {
 	const remedy = "name another with --etcd-pv-storage-class, or pass --etcd-persistent-storage=false"
-	classes, err := list[storagev1.StorageClass](ctx, ref{api: p.host, apiVersion: "storage.k8s.io/v1", kind: "StorageClass"}, nil)
+	classes, err := list[storagev1.StorageClass](ctx, p.host.Named("storage.k8s.io/v1", "StorageClass", "", ""), nil)
 	if err != nil {
 		return err
 	}
 	// Of several defaults, Kubernetes takes the newest.
-	slices.SortStableFunc(classes, func(a, b storagev1.StorageClass) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	slices.SortStableFunc(classes, func(a, b storagev1.StorageClass) int {
+		return b.CreationTimestamp.Compare(a.CreationTimestamp.Time)
+	})
 	i := slices.IndexFunc(classes, func(class storagev1.StorageClass) bool {
-		return class.Name == p.StorageClass || p.StorageClass == "" && class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true"
+		isDefault := class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true"
+		return class.Name == p.StorageClass || p.StorageClass == "" && isDefault
 	})
 	switch {
 	case i < 0 && p.StorageClass == "":
-		return diag.Refuse("%s has no default StorageClass for etcd's volume; make one, %s", p.host.name, remedy)
+		return diag.Refuse("%s has no default StorageClass for etcd's volume; make one, %s", p.host.Name, remedy)
 	case i < 0:
-		return diag.Refuse("%s has no StorageClass %q; make it, %s", p.host.name, p.StorageClass, remedy)
+		return diag.Refuse("%s has no StorageClass %q; make it, %s", p.host.Name, p.StorageClass, remedy)
 	}
 	if p.StorageClass = classes[i].Name; classes[i].Provisioner != "kubernetes.io/no-provisioner" {
 		return nil
@@ -128,11 +136,14 @@ func (p *controlPlane) chooseClass(ctx context.Context) error {
 	if err != nil || slices.ContainsFunc(volumes, p.fits) {
 		return err
 	}
-	return diag.Refuse("the StorageClass %s of %s has no provisioner and no free PersistentVolume of %s; add one, %s", p.StorageClass, p.host.name, p.Capacity, remedy)
+	return diag.Refuse("the StorageClass %s of %s has no provisioner and no free PersistentVolume of %s; add one, %s",
+		p.StorageClass, p.host.Name, p.Capacity, remedy)
 }
 
 func (p *controlPlane) fits(volume corev1.PersistentVolume) bool {
 	spec, claim := volume.Spec, p.claimRef()
-	free := spec.ClaimRef == nil || spec.ClaimRef.UID == "" && spec.ClaimRef.Namespace == claim.namespace && spec.ClaimRef.Name == claim.name
-	return free && spec.StorageClassName == p.StorageClass && spec.Capacity.Storage().Cmp(p.capacity) >= 0 && slices.Contains(spec.AccessModes, corev1.ReadWriteOnce)
+	free := spec.ClaimRef == nil ||
+		spec.ClaimRef.UID == "" && spec.ClaimRef.Namespace == claim.Namespace && spec.ClaimRef.Name == claim.Name
+	return free && spec.StorageClassName == p.StorageClass && spec.Capacity.Storage().Cmp(p.capacity) >= 0 &&
+		slices.Contains(spec.AccessModes, corev1.ReadWriteOnce)
 }

@@ -9,7 +9,8 @@ import (
 	"installer/internal/engine"
 )
 
-// Unjoin returns the steps that take a cluster out of a federation. The registration goes last, so that `list` shows an unfinished one.
+// Unjoin returns the steps that take a cluster out of a federation. The registration goes last, so that `list` shows
+// an unfinished one.
 func Unjoin(ctx context.Context, options MemberOptions) (*engine.Graph, error) {
 	m, err := options.openFederation(ctx)
 	if err != nil {
@@ -30,15 +31,16 @@ func Unjoin(ctx context.Context, options MemberOptions) (*engine.Graph, error) {
 		if _, err := m.dropBlock().Check(ctx); err != nil {
 			return nil, err
 		}
-		dns := g.Add("member DNS", m.cluster.name, engine.Sequence{m.withRestart(m.dropBlock()), m.kubeDNS().edited(m.dropEntry)})
-		left = g.Add("account", m.cluster.name, engine.Sequence{m.closeAccount(), m.releaseNamespace()}, dns)
+		dropEntry := m.kubeDNS().Edit(m.dropEntry)
+		dns := g.Add("member DNS", m.cluster.Name, engine.Sequence{m.withRestart(m.dropBlock()), dropEntry})
+		left = g.Add("account", m.cluster.Name, engine.Sequence{m.closeAccount(), m.releaseNamespace()}, dns)
 	}
-	unpublished := g.Add("zone", m.zone.files.api.name, m.zone.publish(m.otherMembers, m.Timeout))
+	unpublished := g.Add("zone", m.zone.files.Client.Name, m.zone.publish(m.otherMembers, m.Timeout))
 	var unregister engine.Sequence
 	for _, token := range tokens {
 		unregister = append(unregister, m.remove(m.registry.core("Secret", token.Namespace, token.Name)))
 	}
-	g.Add("unregister", m.registry.name, append(unregister, m.remove(m.registry.profileRef(m.Name))), left, unpublished)
+	g.Add("unregister", m.registry.Name, append(unregister, m.remove(m.registry.profileRef(m.Name))), left, unpublished)
 	return g, nil
 }
 

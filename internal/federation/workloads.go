@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 )
 
 // An object in the host cluster is called by the federation's name and one of these.
@@ -43,11 +42,13 @@ func (p *controlPlane) podLabels(suffix string) labels.Set {
 }
 
 func (p *controlPlane) service(suffix string, ports ...corev1.ServicePort) builder {
-	return just(&corev1.Service{Spec: corev1.ServiceSpec{Type: corev1.ServiceType(p.ServiceType), Selector: p.podLabels(suffix), Ports: ports}})
+	spec := corev1.ServiceSpec{Type: corev1.ServiceType(p.ServiceType), Selector: p.podLabels(suffix), Ports: ports}
+	return just(&corev1.Service{Spec: spec})
 }
 
 func (p *controlPlane) apiService() builder {
-	return p.service(apiSuffix, corev1.ServicePort{Name: "https", Port: 443, TargetPort: intstr.FromInt32(securePort), NodePort: int32(p.NodePort)})
+	return p.service(apiSuffix,
+		corev1.ServicePort{Name: "https", Port: 443, TargetPort: intstr.FromInt32(securePort), NodePort: int32(p.NodePort)})
 }
 
 func (p *controlPlane) dnsService() builder {
@@ -65,8 +66,9 @@ func (p *controlPlane) claim() builder {
 
 func (p *controlPlane) apiServerCommand() []string {
 	flags := map[string]string{
-		"secure-port": strconv.Itoa(securePort), "advertise-address": "$(POD_IP)", "authorization-mode": "RBAC", "profiling": "false",
-		"client-ca-file": pkiDir + "/ca.crt", "tls-cert-file": pkiDir + "/server.crt", "tls-private-key-file": pkiDir + "/server.key",
+		"secure-port": strconv.Itoa(securePort), "advertise-address": "$(POD_IP)",
+		"authorization-mode": "RBAC", "profiling": "false", "client-ca-file": pkiDir + "/ca.crt",
+		"tls-cert-file": pkiDir + "/server.crt", "tls-private-key-file": pkiDir + "/server.key",
 		"service-account-issuer":   "https://" + p.Name + apiSuffix + "." + p.Namespace + ".svc",
 		"service-account-key-file": pkiDir + "/sa.key", "service-account-signing-key-file": pkiDir + "/sa.key",
 		// No pod runs in this API, so its own Service leads nowhere.
@@ -92,9 +94,12 @@ func (p *controlPlane) apiServerCommand() []string {
 func etcdCommand() []string {
 	const peerURL = "http://127.0.0.1:2380"
 	return []string{
-		"etcd", "--name=federation", "--data-dir=" + etcdDir + "/data", "--listen-client-urls=" + etcdURL, "--advertise-client-urls=" + etcdURL,
-		"--listen-peer-urls=" + peerURL, "--initial-advertise-peer-urls=" + peerURL, "--initial-cluster=federation=" + peerURL,
-		"--client-cert-auth=true", "--trusted-ca-file=" + pkiDir + "/ca.crt", "--cert-file=" + pkiDir + "/etcd.crt", "--key-file=" + pkiDir + "/etcd.key",
+		"etcd", "--name=federation", "--data-dir=" + etcdDir + "/data",
+		"--listen-client-urls=" + etcdURL, "--advertise-client-urls=" + etcdURL,
+		"--listen-peer-urls=" + peerURL, "--initial-advertise-peer-urls=" + peerURL,
+		"--initial-cluster=federation=" + peerURL,
+		"--client-cert-auth=true", "--trusted-ca-file=" + pkiDir + "/ca.crt",
+		"--cert-file=" + pkiDir + "/etcd.crt", "--key-file=" + pkiDir + "/etcd.key",
 	}
 }
 
@@ -106,19 +111,23 @@ func (p *controlPlane) apiServer(ctx context.Context) (any, error) {
 	pki := corev1.VolumeMount{Name: "pki", MountPath: pkiDir, ReadOnly: true}
 	server := p.container("apiserver", p.Image, "256Mi", pki)
 	server.Command = p.apiServerCommand()
-	server.Env = []corev1.EnvVar{{Name: "POD_IP", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}}}}
+	podIP := &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}}
+	server.Env = []corev1.EnvVar{{Name: "POD_IP", ValueFrom: podIP}}
 	server.Ports = []corev1.ContainerPort{{Name: "https", ContainerPort: securePort}}
 	server.ReadinessProbe = httpProbe(corev1.URISchemeHTTPS, securePort, "/readyz", 3)
 	server.LivenessProbe = httpProbe(corev1.URISchemeHTTPS, securePort, "/livez", 150)
-	pod := corev1.PodSpec{Containers: []corev1.Container{server}, Volumes: []corev1.Volume{secretVolume("pki", p.Name+credentialsSuffix)}}
+	pod := corev1.PodSpec{Containers: []corev1.Container{server}}
+	pod.Volumes = []corev1.Volume{secretVolume("pki", p.Name+credentialsSuffix)}
 	if p.EtcdServers == "" {
 		etcd := p.container("etcd", p.EtcdImage, "64Mi", pki, corev1.VolumeMount{Name: dataVolume, MountPath: etcdDir})
 		etcd.Command = etcdCommand()
-		data := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+		data := corev1.Volume{Name: dataVolume}
 		if p.Persistent {
-			data = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: p.claimRef().name}}
+			data.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: p.claimRef().Name}
+		} else {
+			data.EmptyDir = &corev1.EmptyDirVolumeSource{}
 		}
-		pod.Containers, pod.Volumes = append(pod.Containers, etcd), append(pod.Volumes, corev1.Volume{Name: dataVolume, VolumeSource: data})
+		pod.Containers, pod.Volumes = append(pod.Containers, etcd), append(pod.Volumes, data)
 	}
 	deployment := p.deployment(apiSuffix, pod, labels.Set{secretKey: digest(credentials.Data)})
 	deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType // one etcd to a volume
@@ -138,32 +147,38 @@ func (p *controlPlane) zoneServer(ctx context.Context) (any, error) {
 	server.ReadinessProbe = httpProbe(corev1.URISchemeHTTP, 8181, "/ready", 3)
 	server.LivenessProbe = httpProbe(corev1.URISchemeHTTP, 8080, "/health", 30)
 	credentials := secretVolume("credentials", p.Name+dnsCredentialsSuffix)
-	credentials.Secret.Optional = ptr.To(true)
-	files := corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: zone.Name}}}
+	credentials.Secret.Optional = new(true)
+	files := corev1.Volume{Name: "zone"}
+	files.ConfigMap = &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: zone.Name}}
 	deployment := p.deployment(dnsSuffix, corev1.PodSpec{
 		Containers: []corev1.Container{server},
-		Volumes:    []corev1.Volume{{Name: "zone", VolumeSource: files}, secretVolume("provider", p.Name+providerSuffix), credentials},
+		Volumes:    []corev1.Volume{files, secretVolume("provider", p.Name+providerSuffix), credentials},
 		DNSPolicy:  corev1.DNSDefault, // the host's own DNS may forward to this server
 	}, labels.Set{secretKey: digest(p.fragment), zoneKey: digest(zone.Data)})
-	deployment.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxUnavailable: ptr.To(intstr.FromInt32(0)), MaxSurge: ptr.To(intstr.FromInt32(1))}
+	deployment.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{
+		MaxUnavailable: new(intstr.FromInt32(0)), MaxSurge: new(intstr.FromInt32(1)),
+	}
 	return deployment, nil
 }
 
 func (p *controlPlane) deployment(suffix string, pod corev1.PodSpec, annotations labels.Set) *appsv1.Deployment {
-	id := ptr.To[int64](nonRoot)
+	id := new(int64(nonRoot))
 	pod.SecurityContext = &corev1.PodSecurityContext{
-		RunAsNonRoot: ptr.To(true), RunAsUser: id, RunAsGroup: id, FSGroup: id, FSGroupChangePolicy: ptr.To(corev1.FSGroupChangeOnRootMismatch),
-		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		RunAsNonRoot: new(true), RunAsUser: id, RunAsGroup: id, FSGroup: id,
+		FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
+		SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
-	pod.AutomountServiceAccountToken, pod.EnableServiceLinks = ptr.To(false), ptr.To(false)
-	pod.TerminationGracePeriodSeconds, pod.NodeSelector = ptr.To[int64](10), p.nodeSelector
+	pod.AutomountServiceAccountToken, pod.EnableServiceLinks = new(false), new(false)
+	pod.TerminationGracePeriodSeconds, pod.NodeSelector = new(int64(10)), p.nodeSelector
 	for _, name := range commaList(p.PullSecrets) {
 		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
 	return &appsv1.Deployment{Spec: appsv1.DeploymentSpec{
-		Replicas: ptr.To[int32](1), RevisionHistoryLimit: ptr.To[int32](1), Selector: &metav1.LabelSelector{MatchLabels: p.podLabels(suffix)},
+		Replicas: new(int32(1)), RevisionHistoryLimit: new(int32(1)),
+		Selector: &metav1.LabelSelector{MatchLabels: p.podLabels(suffix)},
 		Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: p.podLabels(suffix), Annotations: labels.Merge(annotations, p.marks())}, Spec: pod,
+			ObjectMeta: metav1.ObjectMeta{Labels: p.podLabels(suffix), Annotations: labels.Merge(annotations, p.marks())},
+			Spec:       pod,
 		},
 	}}
 }
@@ -175,7 +190,7 @@ func (p *controlPlane) container(name, image, memory string, mounts ...corev1.Vo
 			corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse(memory),
 		}},
 		SecurityContext: &corev1.SecurityContext{
-			AllowPrivilegeEscalation: ptr.To(false), ReadOnlyRootFilesystem: ptr.To(true),
+			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
 			// The stock binaries carry this as a file capability, and cannot be executed without it.
 			Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: []corev1.Capability{"NET_BIND_SERVICE"}},
 		},
@@ -183,12 +198,12 @@ func (p *controlPlane) container(name, image, memory string, mounts ...corev1.Vo
 }
 
 func secretVolume(name, secret string) corev1.Volume {
-	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret, DefaultMode: ptr.To[int32](0o440)}}}
+	source := &corev1.SecretVolumeSource{SecretName: secret, DefaultMode: new(int32(0o440))}
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: source}}
 }
 
 func httpProbe(scheme corev1.URIScheme, port int32, path string, failures int32) *corev1.Probe {
-	return &corev1.Probe{
-		ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Scheme: scheme, Port: intstr.FromInt32(port), Path: path}},
-		PeriodSeconds: 2, TimeoutSeconds: 10, FailureThreshold: failures,
-	}
+	probe := &corev1.Probe{PeriodSeconds: 2, TimeoutSeconds: 10, FailureThreshold: failures}
+	probe.HTTPGet = &corev1.HTTPGetAction{Scheme: scheme, Port: intstr.FromInt32(port), Path: path}
+	return probe
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"installer/internal/engine"
+	"installer/internal/kube/object"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 	zoneDir      = "/etc/federation/zone"
 	providerDir  = "/etc/federation/provider"
 	providerFile = "provider.conf"
-	// zoneKey holds a digest of the zone's files. A new pod reads them within seconds; a running one is sent them only after a minute.
+	// zoneKey holds a digest of the zone's files. A new pod reads them in seconds, a running one only after a minute.
 	zoneKey = "installer/zone"
 )
 
@@ -35,7 +36,8 @@ func (r record) zoneIn(host *api) zone {
 
 // render returns the server's Corefile and zone file.
 func (z zone) render(members []profile, serial int) map[string]string {
-	records := fmt.Sprintf("; serial %d\n$ORIGIN %s.\n$TTL 30\n@ SOA @ hostmaster %[1]d 3600 600 86400 5\n", serial, z.zone)
+	records := fmt.Sprintf("; serial %d\n$ORIGIN %s.\n$TTL 30\n@ SOA @ hostmaster %[1]d 3600 600 86400 5\n",
+		serial, z.zone)
 	var names, targets []string
 	for _, member := range slices.SortedFunc(slices.Values(members), byName) {
 		host := member.host()
@@ -77,33 +79,33 @@ func serverBlock(keys []string, lines ...string) string {
 // write keeps the zone's files in step with the registry. The members are read after the files, so that of two
 // runs at once the one with the older list meets a conflict.
 func (z zone) write(members func(context.Context) ([]profile, error)) engine.Action {
-	return z.files.edited(func(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return z.files.Edit(func(ctx context.Context, live object.Object) (object.Object, error) {
 		if live == nil {
-			live = z.files.blank()
-			owner{federation: z.name}.mark(live)
+			live = blank(z.files)
+			owner{federation: z.name}.mark(live.Meta())
 		}
 		listed, err := members(ctx)
 		if err != nil {
 			return nil, err
 		}
-		data, _, _ := unstructured.NestedStringMap(live.Object, "data")
+		data, _, _ := unstructured.NestedStringMap(live, "data")
 		var serial int
 		_, _ = fmt.Sscanf(data["zone"], "; serial %d", &serial) // a new zone has none
 		if digest(data) == digest(z.render(listed, serial)) {
 			return live, nil
 		}
-		return live, unstructured.SetNestedStringMap(live.Object, z.render(listed, serial+1), "data")
+		return live, unstructured.SetNestedStringMap(live, z.render(listed, serial+1), "data")
 	})
 }
 
 // publish writes the zone and waits until it is served.
 func (z zone) publish(members func(context.Context) ([]profile, error), timeout time.Duration) engine.Action {
-	reload := z.server.edited(func(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	reload := z.server.Edit(func(ctx context.Context, live object.Object) (object.Object, error) {
 		files, err := need[corev1.ConfigMap](ctx, z.files)
-		if err != nil || live == nil {
+		if err != nil {
 			return nil, err
 		}
-		return live, annotatePods(live, zoneKey, digest(files.Data))
+		return live.AnnotatePods(zoneKey, digest(files.Data)), nil
 	})
 	return engine.Sequence{z.write(members), reload, rolledOut(z.server, timeout)}
 }

@@ -45,7 +45,8 @@ func FromArchive(data []byte) (*Chart, error) {
 	}
 	c := &Chart{Files: map[string][]byte{}}
 	for _, file := range zipped.File {
-		if name, inside := strings.CutPrefix(file.Name, strings.TrimSuffix(top, "Chart.yaml")); inside && !file.FileInfo().IsDir() {
+		name, inside := strings.CutPrefix(file.Name, strings.TrimSuffix(top, "Chart.yaml"))
+		if inside && !file.FileInfo().IsDir() {
 			if c.Files[name], err = fs.ReadFile(zipped, file.Name); err != nil {
 				return nil, err
 			}
@@ -63,8 +64,9 @@ func keepFiles(loaded *chart.Chart, err error) (*Chart, error) {
 		c.Files[file.Name] = file.Data
 	}
 	for _, needed := range loaded.Metadata.Dependencies {
-		if !slices.ContainsFunc(loaded.Dependencies(), func(present *chart.Chart) bool { return present.Name() == needed.Name }) {
-			return nil, fmt.Errorf("the chart depends on %s, which is not in its charts folder; `helm dependency build` puts it there", needed.Name)
+		if !slices.ContainsFunc(loaded.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == needed.Name }) {
+			return nil, fmt.Errorf("the chart depends on %s, which is not in its charts folder; "+
+				"`helm dependency build` puts it there", needed.Name)
 		}
 	}
 	return c, nil

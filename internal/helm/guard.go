@@ -10,11 +10,9 @@ import (
 
 // Guard stands between Helm and the cluster. Helm would delete whatever a chart names, whoever made it, and all that
 // it owns. So Helm deletes nothing here. The objects, those of hooks too, are as the chart has them.
-type Guard interface {
-	// Applying is called before objects are made or changed.
-	Applying(objects []map[string]any) error
-	// Delete is called in place of each deletion.
-	Delete(objects []map[string]any) error
+type Guard struct {
+	// Applying is called before objects are made or changed, and Delete in place of each deletion.
+	Applying, Delete func(objects []map[string]any) error
 }
 
 type guardedClient struct {

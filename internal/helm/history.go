@@ -15,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+
+	"installer/internal/kube"
 )
 
 // Revision is one install or upgrade of a release.
@@ -55,15 +57,15 @@ func History(ctx context.Context, config *rest.Config, namespace, name string) (
 		}
 		revisions = append(revisions, Revision{
 			Number: stored.Version, Manifest: stored.Manifest, Stored: secret.CreationTimestamp.Time,
-			FirstDeployed: stored.Info.FirstDeployed, Foreign: slices.ContainsFunc(secret.ManagedFields, foreignMaker),
+			FirstDeployed: stored.Info.FirstDeployed, Foreign: slices.ContainsFunc(secret.ManagedFields, createdByOther),
 		})
 	}
 	slices.SortFunc(revisions, func(a, b Revision) int { return a.Number - b.Number })
 	return slices.DeleteFunc(revisions, func(r Revision) bool { return r.Number <= uninstalled }), nil
 }
 
-// foreignMaker goes by a Secret's type, which never changes, and so stays with the manager that made the Secret.
-func foreignMaker(entry metav1.ManagedFieldsEntry) bool {
+// createdByOther goes by a Secret's type, which never changes, and so stays with the manager that made the Secret.
+func createdByOther(entry metav1.ManagedFieldsEntry) bool {
 	fields, _ := json.Marshal(entry.FieldsV1) // it was JSON a moment ago
-	return entry.Manager != FieldManager && bytes.Contains(fields, []byte(`"f:type"`))
+	return entry.Manager != kube.FieldManager && bytes.Contains(fields, []byte(`"f:type"`))
 }

@@ -13,7 +13,7 @@ import (
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart/common"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	"helm.sh/helm/v4/pkg/kube"
+	helmkube "helm.sh/helm/v4/pkg/kube"
 	helmrelease "helm.sh/helm/v4/pkg/release"
 	status "helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
@@ -25,15 +25,14 @@ import (
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-)
 
-// FieldManager owns the fields that a release applies.
-const FieldManager = "installer"
+	"installer/internal/kube"
+)
 
 const keptRevisions = 10
 
 // nameManager keeps Helm from going by the program's file name, which a user may change.
-var nameManager = sync.OnceFunc(func() { kube.ManagedFieldsManager = FieldManager })
+var nameManager = sync.OnceFunc(func() { helmkube.ManagedFieldsManager = kube.FieldManager })
 
 // Release is a chart with its values and its place.
 type Release struct {
@@ -104,12 +103,12 @@ func (r Release) Install(ctx context.Context, config *rest.Config, guard Guard) 
 	if err != nil {
 		return err
 	}
-	exists, err := settle(configuration, r.Name, r.Timeout)
+	exists, err := recoverRelease(configuration, r.Name, r.Timeout)
 	if err != nil {
 		return err
 	}
 	if exists {
-		_, err = r.upgrade(ctx, configuration)
+		err = r.upgrade(ctx, configuration)
 	} else {
 		_, err = r.install(ctx, configuration, func(install *action.Install) { install.Replace = true })
 	}
@@ -119,9 +118,9 @@ func (r Release) Install(ctx context.Context, config *rest.Config, guard Guard) 
 	return nil
 }
 
-// settle ends an operation that was cut off, and reports whether the release has ever been deployed.
+// recoverRelease ends an operation that was cut off, and reports whether the release has ever been deployed.
 // One that has not is installed again instead of upgraded, so that its install hooks run.
-func settle(configuration *action.Configuration, name string, timeout time.Duration) (deployed bool, err error) {
+func recoverRelease(configuration *action.Configuration, name string, timeout time.Duration) (bool, error) {
 	last, err := concrete(configuration.Releases.Last(name))
 	switch {
 	case errors.Is(err, driver.ErrReleaseNotFound):
@@ -142,7 +141,9 @@ func settle(configuration *action.Configuration, name string, timeout time.Durat
 	return true, err
 }
 
-func (r Release) install(ctx context.Context, configuration *action.Configuration, adjust func(*action.Install)) (*release.Release, error) {
+func (r Release) install(
+	ctx context.Context, configuration *action.Configuration, adjust func(*action.Install),
+) (*release.Release, error) {
 	loaded, err := r.Chart.load()
 	if err != nil {
 		return nil, err
@@ -150,21 +151,22 @@ func (r Release) install(ctx context.Context, configuration *action.Configuratio
 	install := action.NewInstall(configuration)
 	install.ReleaseName, install.Namespace, install.PostRenderer = r.Name, r.Namespace, r.Edit
 	install.ServerSideApply, install.ForceConflicts, install.TakeOwnership, install.SkipCRDs = true, true, true, true
-	install.WaitStrategy, install.Timeout = kube.HookOnlyStrategy, r.Timeout
+	install.WaitStrategy, install.Timeout = helmkube.HookOnlyStrategy, r.Timeout
 	adjust(install)
 	return concrete(install.RunWithContext(ctx, loaded, r.Values))
 }
 
-func (r Release) upgrade(ctx context.Context, configuration *action.Configuration) (*release.Release, error) {
+func (r Release) upgrade(ctx context.Context, configuration *action.Configuration) error {
 	loaded, err := r.Chart.load()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	upgrade := action.NewUpgrade(configuration)
-	upgrade.Namespace, upgrade.PostRenderer, upgrade.ResetValues, upgrade.MaxHistory = r.Namespace, r.Edit, true, keptRevisions
-	upgrade.ServerSideApply, upgrade.ForceConflicts, upgrade.TakeOwnership = "true", true, true
-	upgrade.WaitStrategy, upgrade.Timeout = kube.HookOnlyStrategy, r.Timeout
-	return concrete(upgrade.RunWithContext(ctx, r.Name, loaded, r.Values))
+	upgrade.Namespace, upgrade.PostRenderer, upgrade.MaxHistory = r.Namespace, r.Edit, keptRevisions
+	upgrade.ServerSideApply, upgrade.ForceConflicts, upgrade.TakeOwnership, upgrade.ResetValues = "true", true, true, true
+	upgrade.WaitStrategy, upgrade.Timeout = helmkube.HookOnlyStrategy, r.Timeout
+	_, err = upgrade.RunWithContext(ctx, r.Name, loaded, r.Values)
+	return err
 }
 
 // Uninstall removes a release, if it exists.
@@ -179,7 +181,7 @@ func Uninstall(config *rest.Config, namespace, name string, timeout time.Duratio
 func uninstall(configuration *action.Configuration, name string, timeout time.Duration) error {
 	removal := action.NewUninstall(configuration)
 	removal.IgnoreNotFound, removal.DeletionPropagation = true, "background"
-	removal.WaitStrategy, removal.Timeout = kube.HookOnlyStrategy, timeout
+	removal.WaitStrategy, removal.Timeout = helmkube.HookOnlyStrategy, timeout
 	_, err := removal.Run(name)
 	return err
 }
@@ -202,7 +204,8 @@ func connect(config *rest.Config, namespace string) (*action.Configuration, erro
 		return nil, err
 	}
 	configuration := quiet()
-	return configuration, configuration.Init(connection{config, memory.NewMemCacheClient(client), namespace}, namespace, "secret")
+	getter := connection{config, memory.NewMemCacheClient(client), namespace}
+	return configuration, configuration.Init(getter, namespace, "secret")
 }
 
 func connectGuarded(config *rest.Config, namespace string, guard Guard) (*action.Configuration, error) {
@@ -210,7 +213,7 @@ func connectGuarded(config *rest.Config, namespace string, guard Guard) (*action
 	if err != nil {
 		return nil, err
 	}
-	configuration.KubeClient = guardedClient{configuration.KubeClient.(*kube.Client), guard}
+	configuration.KubeClient = guardedClient{configuration.KubeClient.(*helmkube.Client), guard}
 	return configuration, nil
 }
 
@@ -232,5 +235,6 @@ func (c connection) ToRESTMapper() (meta.RESTMapper, error) {
 }
 
 func (c connection) ToRawKubeConfigLoader() clientcmd.ClientConfig {
-	return clientcmd.NewDefaultClientConfig(clientcmdapi.Config{}, &clientcmd.ConfigOverrides{Context: clientcmdapi.Context{Namespace: c.namespace}})
+	overrides := &clientcmd.ConfigOverrides{Context: clientcmdapi.Context{Namespace: c.namespace}}
+	return clientcmd.NewDefaultClientConfig(clientcmdapi.Config{}, overrides)
 }

@@ -37,8 +37,8 @@ func blocking(budgets []*budget, pods []corev1.Pod, evicted func(corev1.Pod) boo
 		}
 		where := fmt.Sprintf("pod %s on node %s", podName(pod), pod.Spec.NodeName)
 		if len(covers[i]) > 1 {
-			sentences = append(sentences, fmt.Sprintf(
-				"disruption budgets %s each cover %s, and Kubernetes evicts no pod that has more than one; narrow their selectors", names, where))
+			sentences = append(sentences, fmt.Sprintf("disruption budgets %s each cover %s, "+
+				"and Kubernetes evicts no pod that has more than one; narrow their selectors", names, where))
 			said[names] = true
 		} else if why := covers[i][0].impossible(); why != "" {
 			sentences = append(sentences, fmt.Sprintf("disruption budget %s can never let %s be evicted: %s", names, where, why))
@@ -51,7 +51,8 @@ func blocking(budgets []*budget, pods []corev1.Pod, evicted func(corev1.Pod) boo
 // budgeted reports whether a drain would evict the pod, and the API would ask its budget.
 func budgeted(pod corev1.Pod) bool {
 	owner := metav1.GetControllerOf(&pod)
-	stays := owner != nil && owner.Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey)
+	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	stays := static || owner != nil && owner.Kind == "DaemonSet"
 	return !stays && !finished(pod) && pod.DeletionTimestamp == nil
 }
 

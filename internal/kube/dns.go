@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"installer/internal/engine"
@@ -16,8 +17,8 @@ import (
 
 const (
 	dnsLabel, dnsLabelValue = "k8s-app", "kube-dns"
-	// placementPatience outlasts the taints that linger on a node which has just come back.
-	placementPatience = 15 * time.Second
+	// placementTimeout outlasts the taints that linger on a node which has just come back.
+	placementTimeout = 15 * time.Second
 )
 
 // dnsMove is how far a drain has got with cluster DNS.
@@ -32,7 +33,7 @@ func isDNS(pod corev1.Pod) bool {
 }
 
 func (c *Client) dnsPods(ctx context.Context) ([]corev1.Pod, error) {
-	return c.podsOf(ctx, metav1.NamespaceSystem, &metav1.LabelSelector{MatchLabels: map[string]string{dnsLabel: dnsLabelValue}})
+	return c.podsOf(ctx, metav1.NamespaceSystem, metav1.SetAsLabelSelector(labels.Set{dnsLabel: dnsLabelValue}))
 }
 
 // DNSIsDown reports whether cluster DNS has pods on nodes, and none of them is ready.
@@ -48,8 +49,8 @@ func (c *Client) DNSIsDown(ctx context.Context) (bool, error) {
 // moveDNS stands in for the budget that cluster DNS lacks: it evicts one replica at a time, and never the last
 // ready one while another may yet start elsewhere. It returns nil when the rest of the drain may go ahead.
 func (d *draining) moveDNS(ctx context.Context) error {
-	d.dnsTurn.Lock()
-	defer d.dnsTurn.Unlock()
+	d.dnsLock.Lock()
+	defer d.dnsLock.Unlock()
 	pods, err := d.dnsPods(ctx)
 	if err != nil {
 		return err
@@ -113,7 +114,7 @@ func (d *draining) mustWaitForDNS(ctx context.Context, here []corev1.Pod) (bool,
 	}
 	set, err := d.AppsV1().ReplicaSets(metav1.NamespaceSystem).Get(ctx, owner.Name, metav1.GetOptions{})
 	if err != nil {
-		return false, ignoreNotFound(err)
+		return false, IgnoreNotFound(err)
 	}
 	return ptr.Deref(set.Spec.Replicas, 1) > 1, nil
 }
@@ -125,7 +126,7 @@ func (d *draining) roomForDNS(ctx context.Context, starting []corev1.Pod) (bool,
 		d.dns.unplacedSince = time.Time{}
 	case d.dns.unplacedSince.IsZero():
 		d.dns.unplacedSince = time.Now()
-	case time.Since(d.dns.unplacedSince) > placementPatience:
+	case time.Since(d.dns.unplacedSince) > placementTimeout:
 		return false, nil
 	}
 	nodes, err := d.CoreV1().Nodes().List(ctx, metav1.ListOptions{})

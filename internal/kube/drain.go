@@ -14,7 +14,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/kubectl/pkg/drain"
 
@@ -23,8 +22,8 @@ import (
 
 const (
 	parallelEvictions = 8
-	// budgetPatience lets a budget that only waits for a replacement pod have its way, even when it may be ignored.
-	budgetPatience = time.Minute
+	// budgetTimeout lets a budget that only waits for a replacement pod have its way, even when it may be ignored.
+	budgetTimeout = time.Minute
 	// timeToStop covers a deleted pod's default grace period.
 	timeToStop = 45 * time.Second
 )
@@ -122,9 +121,9 @@ func (d *draining) advance(ctx context.Context) error {
 		return errors.Join(refusals...)
 	}
 
-	node, err := d.CoreV1().Nodes().Get(ctx, d.node, metav1.GetOptions{})
+	node, err := d.Node(ctx, d.node)
 	if err != nil || !Ready(node) {
-		return ignoreNotFound(err)
+		return IgnoreNotFound(err)
 	}
 	state := "pod " + podName(pods[0]) + " is being evicted"
 	if pods[0].DeletionTimestamp != nil {
@@ -136,12 +135,8 @@ func (d *draining) advance(ctx context.Context) error {
 // remaining returns the pods that have yet to leave.
 func (d *draining) remaining(ctx context.Context) ([]corev1.Pod, error) {
 	if d.leaving != nil {
-		onNode := fields.OneTermEqualSelector("spec.nodeName", d.node).String()
-		list, err := d.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: onNode})
-		if err != nil {
-			return nil, err
-		}
-		return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !d.leaving[pod.UID] }), nil
+		pods, err := d.podsOn(ctx, d.node)
+		return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !d.leaving[pod.UID] }), err
 	}
 	list, errs := d.helper(ctx).GetPodsForDeletion(d.node)
 	if len(errs) > 0 {
@@ -164,7 +159,7 @@ func (d *draining) remaining(ctx context.Context) ([]corev1.Pod, error) {
 }
 
 func (d *draining) evict(ctx context.Context, pod corev1.Pod) error {
-	err := ignoreNotFound(d.helper(ctx).EvictPod(pod, policyv1.SchemeGroupVersion))
+	err := IgnoreNotFound(d.helper(ctx).EvictPod(pod, policyv1.SchemeGroupVersion))
 	if err == nil {
 		return nil
 	}
@@ -183,25 +178,25 @@ func (d *draining) evict(ctx context.Context, pod corev1.Pod) error {
 func (d *draining) held(ctx context.Context, pod corev1.Pod, holders []*budget, refusal error) error {
 	budgets := strings.Join(budgetNames(holders), " and ")
 	state := fmt.Sprintf("pod %s is held by disruption budget %s", podName(pod), budgets)
-	if cause := d.whyShort(ctx, holders[0]); cause != "" {
+	if cause := d.budgetCause(ctx, holders[0]); cause != "" {
 		state += ", while " + cause
 	}
 	switch {
 	case d.deleteBy.IsZero():
 		return fmt.Errorf("%s (--ignore-disruption-budgets would delete it): %w", state, refusal)
-	case time.Since(d.progressed) < budgetPatience && time.Now().Before(d.deleteBy):
+	case time.Since(d.progressed) < budgetTimeout && time.Now().Before(d.deleteBy):
 		return fmt.Errorf("%s, and will be deleted if that lasts: %w", state, refusal)
 	}
 	err := d.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
 	if err != nil {
-		return ignoreNotFound(fmt.Errorf("deleting pod %s: %w", podName(pod), err))
+		return IgnoreNotFound(fmt.Errorf("deleting pod %s: %w", podName(pod), err))
 	}
 	engine.Warn(ctx, "deleted pod %s against disruption budget %s", podName(pod), budgets)
 	return nil
 }
 
-// whyShort names a pod that a budget is waiting for, such as a replacement that cannot be scheduled.
-func (d *draining) whyShort(ctx context.Context, b *budget) string {
+// budgetCause names a pod that a budget is waiting for, such as a replacement that cannot be scheduled.
+func (d *draining) budgetCause(ctx context.Context, b *budget) string {
 	pods, _ := d.podsOf(ctx, b.Namespace, b.Spec.Selector) // the refusal stands without its cause
 	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return serving(pod) || finished(pod) })
 	if len(pods) == 0 {

@@ -57,7 +57,8 @@ func TestDrainRespectsBudgets(t *testing.T) {
 			}
 			return nil
 		}
-		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}), "pod kube-system/web is held by disruption budget kube-system/keep")
+		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}),
+			"pod kube-system/web is held by disruption budget kube-system/keep")
 		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}), "")
 		if late := time.Since(allowed); late > 2*time.Second {
 			t.Errorf("ended %s after the budget allowed", late)
@@ -76,7 +77,8 @@ func TestBudgetsAreBypassedOnlyOnRequest(t *testing.T) {
 			}
 			return nil
 		}
-		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}), "kube-system/never (--ignore-disruption-budgets would delete it)")
+		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}),
+			"kube-system/never (--ignore-disruption-budgets would delete it)")
 		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, PastBudgets: true, AllowLoss: true}), "")
 		wantList(t, c.evicted, "web")
 
@@ -157,7 +159,8 @@ func TestDrainKeepsOneDNSReplica(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := dnsCluster("w1", "w1")
 		c.add(dnsPod("starting", "w2", false))
-		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}), "no ready replica on another node: pod kube-system/starting on w2 is not ready")
+		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}),
+			"no ready replica on another node: pod kube-system/starting on w2 is not ready")
 		wantList(t, c.evicted, "dns-a")
 		c.add(dnsPod("started", "w2", true))
 		wantError(t, c.Drain(t.Context(), Drain{Node: "w1", Timeout: time.Minute, AllowLoss: true}), "")
@@ -225,6 +228,7 @@ func TestBlockingBudgets(t *testing.T) {
 	wantList(t, forecast(t, c, Drain{Node: "w1"}).Stalls,
 		"disruption budget kube-system/all can never let pod kube-system/db-0 on node w1 be evicted: it needs 2 healthy of 2; add a replica or relax the budget",
 		"disruption budget kube-system/fresh can never let pod kube-system/new on node w1 be evicted: it needs 1 healthy of 1; add a replica or relax the budget",
-		"disruption budgets kube-system/one and kube-system/two each cover pod kube-system/twice on node w1, and Kubernetes evicts no pod that has more than one; narrow their selectors",
+		"disruption budgets kube-system/one and kube-system/two each cover pod kube-system/twice on node w1, "+
+			"and Kubernetes evicts no pod that has more than one; narrow their selectors",
 	)
 }

@@ -31,7 +31,9 @@ type forecasting struct {
 
 // ForecastDrains changes nothing. planned gives a copy of a Node the labels and taints that it is going to have.
 // With joining set, new nodes will bring room that cannot be judged yet.
-func (c *Client) ForecastDrains(ctx context.Context, drains []Drain, planned func(*corev1.Node), joining bool) (Forecast, error) {
+func (c *Client) ForecastDrains(
+	ctx context.Context, drains []Drain, planned func(*corev1.Node), joining bool,
+) (Forecast, error) {
 	f := forecasting{Client: c, drains: map[string]Drain{}}
 	f.Losses, f.EmptyDirs = map[string][]string{}, map[string]int{}
 	for _, drain := range drains {

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	requests "k8s.io/component-helpers/resource"
 )
 
@@ -19,16 +18,16 @@ type Load struct {
 
 // Load adds up the requests of a node's pods, and counts the pods.
 func (c *Client) Load(ctx context.Context, name string) (Load, error) {
-	node, err := c.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	node, err := c.Node(ctx, name)
 	if err != nil {
-		return Load{}, ignoreNotFound(err)
+		return Load{}, IgnoreNotFound(err)
 	}
-	pods, err := c.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + name})
+	pods, err := c.podsOn(ctx, name)
 	if err != nil {
 		return Load{}, fmt.Errorf("listing the pods of %s: %w", name, err)
 	}
 	load := Load{node.Status.Capacity, corev1.ResourceList{}, corev1.ResourceList{}}
-	for _, pod := range pods.Items {
+	for _, pod := range pods {
 		if finished(pod) || pod.DeletionTimestamp != nil {
 			continue
 		}

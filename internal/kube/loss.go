@@ -26,7 +26,7 @@ func (c *Client) lossOf(ctx context.Context, pod corev1.Pod) (string, error) {
 	case owner.APIVersion == "batch/v1" && owner.Kind == "Job":
 		job, err := c.BatchV1().Jobs(pod.Namespace).Get(ctx, owner.Name, metav1.GetOptions{})
 		if err != nil || retriesEviction(job) {
-			return "", ignoreNotFound(err)
+			return "", IgnoreNotFound(err)
 		}
 		return subject + "whose Job has no retry left", nil
 	}

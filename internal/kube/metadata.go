@@ -37,9 +37,11 @@ type nodeMetadata struct {
 
 // NodeMetadata gives a node its labels and taints. Taints are in kubectl's syntax, where a trailing dash removes,
 // unless the same taint is also asked for. What the action set earlier and is no longer given is removed.
-// A label that was already right when first seen is somebody else's, and stays; a taint is not, since nodes register with ours.
+// A label that was already right is somebody else's, and stays; a taint is not, since nodes register with ours.
 // The caller drains the node for a change that says so.
-func NodeMetadata(client func(ctx context.Context) (*Client, error), name string, labels map[string]string, taints []string) engine.Action {
+func NodeMetadata(
+	client func(context.Context) (*Client, error), name string, labels map[string]string, taints []string,
+) engine.Action {
 	return nodeMetadata{client, name, labels, taints}
 }
 
@@ -53,7 +55,7 @@ func (m nodeMetadata) Check(ctx context.Context) ([]engine.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	node, err := c.CoreV1().Nodes().Get(ctx, m.name, metav1.GetOptions{})
+	node, err := c.Node(ctx, m.name)
 	if apierrors.IsNotFound(err) {
 		changes, err := m.edit(&corev1.Node{})
 		for i := range changes {
@@ -71,7 +73,8 @@ func (m nodeMetadata) Apply(ctx context.Context, _ []engine.Change) error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.AwaitNode(ctx, m.name, "node "+m.name+" to register", registerWithin, func(*corev1.Node) bool { return true }); err != nil {
+	exists := func(*corev1.Node) bool { return true }
+	if _, err := c.AwaitNode(ctx, m.name, "node "+m.name+" to register", registerWithin, exists); err != nil {
 		return err
 	}
 	return c.editNode(ctx, m.name, func(node *corev1.Node) (bool, error) {
@@ -89,10 +92,12 @@ func (m nodeMetadata) edit(node *corev1.Node) ([]engine.Change, error) {
 	before := owned{Version: ownedVersion}
 	if text, ok := node.Annotations[ownedAnnotation]; ok {
 		if err := json.Unmarshal([]byte(text), &before); err != nil {
-			return nil, fmt.Errorf("annotation %s of node %s is damaged; delete it and run again: %w", ownedAnnotation, m.name, err)
+			return nil, fmt.Errorf("annotation %s of node %s is damaged; delete it and run again: %w",
+				ownedAnnotation, m.name, err)
 		}
 		if before.Version > ownedVersion {
-			return nil, fmt.Errorf("annotation %s of node %s was written by a newer installer; use that one", ownedAnnotation, m.name)
+			return nil, fmt.Errorf("annotation %s of node %s was written by a newer installer; use that one",
+				ownedAnnotation, m.name)
 		}
 	}
 
@@ -110,7 +115,7 @@ func (m nodeMetadata) edit(node *corev1.Node) ([]engine.Change, error) {
 	return append(changes, engine.Change{Kind: "annotation", Name: ownedAnnotation, Quiet: true}), nil
 }
 
-func editLabels(node *corev1.Node, want map[string]string, ours []string) (changes []engine.Change, stillOurs []string) {
+func editLabels(node *corev1.Node, want map[string]string, ours []string) (changes []engine.Change, kept []string) {
 	for _, key := range ours {
 		value, present := node.Labels[key]
 		if _, wanted := want[key]; present && !wanted {
@@ -130,12 +135,12 @@ func editLabels(node *corev1.Node, want map[string]string, ours []string) (chang
 		} else if !slices.Contains(ours, key) {
 			continue
 		}
-		stillOurs = append(stillOurs, key)
+		kept = append(kept, key)
 	}
-	return changes, stillOurs
+	return changes, kept
 }
 
-func editTaints(node *corev1.Node, add, remove []corev1.Taint, ours []string) (changes []engine.Change, stillOurs []string) {
+func editTaints(node *corev1.Node, add, remove []corev1.Taint, ours []string) (changes []engine.Change, ids []string) {
 	find := func(taints []corev1.Taint, taint corev1.Taint) int {
 		return slices.IndexFunc(taints, func(other corev1.Taint) bool { return other.MatchTaint(&taint) })
 	}
@@ -157,11 +162,11 @@ func editTaints(node *corev1.Node, add, remove []corev1.Taint, ours []string) (c
 			change.Before, kept[i].Value = shown(kept[i].Value), taint.Value
 			changes = append(changes, change)
 		}
-		stillOurs = append(stillOurs, taintID(taint))
+		ids = append(ids, taintID(taint))
 	}
 	node.Spec.Taints = kept
-	slices.Sort(stillOurs)
-	return changes, slices.Compact(stillOurs)
+	slices.Sort(ids)
+	return changes, slices.Compact(ids)
 }
 
 // shown tells an empty value from none.

@@ -17,7 +17,9 @@ func (c *cluster) metadata(labels map[string]string, taints ...string) engine.Ac
 func TestNodeMetadataRemovesOnlyWhatItSet(t *testing.T) {
 	node := newNode("w1", true)
 	node.Labels = map[string]string{"theirs": "1"}
-	node.Spec.Taints = []corev1.Taint{{Key: "theirs", Effect: "NoSchedule"}, {Key: "role", Effect: "NoSchedule"}, {Key: "role", Effect: "NoExecute"}, {Key: "registered", Effect: "NoSchedule"}}
+	node.Spec.Taints = []corev1.Taint{
+		{Key: "theirs", Effect: "NoSchedule"}, {Key: "role", Effect: "NoSchedule"}, {Key: "role", Effect: "NoExecute"}, {Key: "registered", Effect: "NoSchedule"},
+	}
 	c := newCluster(node)
 	for _, round := range []struct {
 		action engine.Action

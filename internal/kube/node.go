@@ -9,10 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 
 	"installer/internal/engine"
 )
@@ -50,14 +47,14 @@ func (c *Client) Node(ctx context.Context, name string) (*corev1.Node, error) {
 }
 
 // AwaitNode waits until the node exists and satisfies done, and returns it. what completes the words "waiting for".
-func (c *Client) AwaitNode(ctx context.Context, name, what string, timeout time.Duration, done func(*corev1.Node) bool) (*corev1.Node, error) {
-	var found *corev1.Node
-	err := c.awaitWatching(ctx, c.CoreV1().Nodes(), "metadata.name="+name, what, timeout, func(ctx context.Context) error {
-		node, err := c.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+func (c *Client) AwaitNode(
+	ctx context.Context, name, what string, timeout time.Duration, done func(*corev1.Node) bool,
+) (found *corev1.Node, err error) {
+	err = c.awaitWatching(ctx, c.CoreV1().Nodes(), "metadata.name="+name, what, timeout, func(ctx context.Context) error {
+		node, err := c.Node(ctx, name)
 		if err != nil {
 			return err
-		}
-		if !done(node) {
+		} else if !done(node) {
 			return nodeState(node)
 		}
 		found = node
@@ -78,7 +75,7 @@ func (c *Client) AwaitNodeHeartbeat(ctx context.Context, name string, after time
 		if renewed := lease.Spec.RenewTime; renewed == nil || !renewed.After(after) {
 			return fmt.Errorf("no heartbeat since %s", after.UTC().Format(time.RFC3339))
 		}
-		node, err := c.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+		node, err := c.Node(ctx, name)
 		if err != nil || Ready(node) {
 			return err
 		}
@@ -105,7 +102,7 @@ func CordonedByUs(node *corev1.Node) bool {
 // Cordon makes the node unschedulable and marks it in the same write. One that the user has cordoned, or that
 // does not exist, is left alone.
 func (c *Client) Cordon(ctx context.Context, name string) error {
-	return ignoreNotFound(c.editNode(ctx, name, func(node *corev1.Node) (bool, error) {
+	return IgnoreNotFound(c.editNode(ctx, name, func(node *corev1.Node) (bool, error) {
 		if node.Spec.Unschedulable {
 			return false, nil
 		}
@@ -117,7 +114,7 @@ func (c *Client) Cordon(ctx context.Context, name string) error {
 
 // Uncordon lifts the node's cordon if it is ours.
 func (c *Client) Uncordon(ctx context.Context, name string) error {
-	return ignoreNotFound(c.editNode(ctx, name, func(node *corev1.Node) (bool, error) {
+	return IgnoreNotFound(c.editNode(ctx, name, func(node *corev1.Node) (bool, error) {
 		if !CordonedByUs(node) {
 			return false, nil
 		}
@@ -127,29 +124,9 @@ func (c *Client) Uncordon(ctx context.Context, name string) error {
 	}))
 }
 
-// editNode writes the node back if edit says that it changed it, and starts over if another writer came between.
 func (c *Client) editNode(ctx context.Context, name string, edit func(*corev1.Node) (bool, error)) error {
-	backoff := wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
-	err := retry.RetryOnConflict(backoff, func() error {
-		node, err := c.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		if changed, err := edit(node); err != nil || !changed {
-			return err
-		}
-		_, err = c.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
-		return err
-	})
-	if err != nil {
+	if err := Update(ctx, c.CoreV1().Nodes(), name, edit); err != nil {
 		return fmt.Errorf("updating node %s: %w", name, err)
 	}
 	return nil
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

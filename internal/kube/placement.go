@@ -21,8 +21,8 @@ func Tolerates(tolerations []corev1.Toleration, taint corev1.Taint) bool {
 // Repels reports whether a node has a lasting taint that keeps off a pod with these tolerations.
 func Repels(node *corev1.Node, tolerations []corev1.Toleration) bool {
 	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
-		passing := strings.HasPrefix(taint.Key, "node.kubernetes.io/")
-		return !passing && taint.Effect != corev1.TaintEffectPreferNoSchedule && !Tolerates(tolerations, taint)
+		transient := strings.HasPrefix(taint.Key, "node.kubernetes.io/")
+		return !transient && taint.Effect != corev1.TaintEffectPreferNoSchedule && !Tolerates(tolerations, taint)
 	})
 }
 
@@ -51,11 +51,11 @@ func (c *Client) volumeReach(ctx context.Context, pod corev1.Pod) ([]*nodeaffini
 		}
 		claim, err := c.CoreV1().PersistentVolumeClaims(pod.Namespace).Get(ctx, source.ClaimName, metav1.GetOptions{})
 		if err != nil || claim.Spec.VolumeName == "" {
-			return selectors, ignoreNotFound(err)
+			return selectors, IgnoreNotFound(err)
 		}
 		bound, err := c.CoreV1().PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
 		if err != nil {
-			return selectors, ignoreNotFound(err)
+			return selectors, IgnoreNotFound(err)
 		}
 		if affinity := bound.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
 			selectors = append(selectors, nodeaffinity.NewLazyErrorNodeSelector(affinity.Required))

@@ -20,7 +20,8 @@ func TestDeleteNodeTakesItsPodsAtOnce(t *testing.T) {
 	c.fake.PrependReactor("delete", "pods", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		deletion := action.(clienttesting.DeleteAction)
 		options := deletion.GetDeleteOptions()
-		deleted = append(deleted, fmt.Sprintf("%s/%s uid=%s grace=%d", action.GetNamespace(), deletion.GetName(), *options.Preconditions.UID, *options.GracePeriodSeconds))
+		deleted = append(deleted, fmt.Sprintf("%s/%s uid=%s grace=%d",
+			action.GetNamespace(), deletion.GetName(), *options.Preconditions.UID, *options.GracePeriodSeconds))
 		return false, nil, nil
 	})
 	for range 2 {

@@ -19,7 +19,8 @@ const retryFor = time.Minute
 
 // verdictPath matches requests whose 429 or 5xx is the answer, not a fault: an eviction that a budget refuses,
 // a health probe, and discovery of an aggregated API whose backend is down.
-var verdictPath = regexp.MustCompile(`/pods/[^/]+/eviction$|/proxy/healthz$|^/(readyz|livez|healthz)(/|$)|^/apis/[^/]+/[^/]+$`)
+var verdictPath = regexp.MustCompile(
+	`/pods/[^/]+/eviction$|/proxy/healthz$|^/(readyz|livez|healthz)(/|$)|^/apis/[^/]+/[^/]+$`)
 
 // retrying repeats requests through a restart of an API server or a change of etcd's leader, which shows as a 5xx.
 // A write whose answer was lost is repeated too, and may then meet AlreadyExists, NotFound or a conflict.
@@ -40,7 +41,7 @@ func (r retrying) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err != nil && ctx.Err() != nil && reason != nil {
 			return nil, fmt.Errorf("%w: %w", reason, ctx.Err())
 		}
-		if !repeatable || ctx.Err() != nil || !passing(request, response, err) || time.Now().After(deadline) {
+		if !repeatable || ctx.Err() != nil || !transient(request, response, err) || time.Now().After(deadline) {
 			return response, err
 		}
 		if reason = err; err == nil {
@@ -86,7 +87,7 @@ func (r retrying) attempt(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func passing(request *http.Request, response *http.Response, err error) bool {
+func transient(request *http.Request, response *http.Response, err error) bool {
 	if err != nil {
 		// A certificate that either side rejects will be rejected again.
 		network, ok := errors.AsType[*net.OpError](err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -22,23 +23,36 @@ const templateGenerationLabel = "pod-template-generation"
 // AwaitDeployment waits until the Deployment is rolled out and available, or does not exist.
 func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, timeout time.Duration) error {
 	return engine.Await(ctx, "Deployment "+namespace+"/"+name, timeout, func(ctx context.Context) error {
-		deployment, err := c.AppsV1().Deployments(namespace).Get(ctx, name, metav1.GetOptions{})
-		if err != nil {
-			return ignoreNotFound(err)
-		}
-		want, status := ptr.Deref(deployment.Spec.Replicas, 1), deployment.Status
-		if status.ObservedGeneration < deployment.Generation {
-			return fmt.Errorf("the controller-manager has not seen generation %d yet", deployment.Generation)
-		}
-		if status.UpdatedReplicas == want && status.Replicas == want && status.AvailableReplicas >= want {
-			return nil
-		}
-		pods, err := c.podsOf(ctx, namespace, deployment.Spec.Selector)
-		if err != nil {
-			return err
-		}
-		return rolloutState(want, status.UpdatedReplicas, status.AvailableReplicas, pods)
+		_, err := c.RolledOut(ctx, namespace, name)
+		return IgnoreNotFound(err)
 	})
+}
+
+// RolledOut returns no error once a Deployment runs only its current template, and is available.
+// Until then it says why not, and returns the Deployment's pods.
+func (c *Client) RolledOut(ctx context.Context, namespace, name string) ([]corev1.Pod, error) {
+	deployment, err := c.AppsV1().Deployments(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	want, status := ptr.Deref(deployment.Spec.Replicas, 1), deployment.Status
+	if status.ObservedGeneration < deployment.Generation {
+		return nil, fmt.Errorf("the controller-manager has not seen generation %d yet", deployment.Generation)
+	}
+	if status.UpdatedReplicas == want && status.Replicas == want && status.AvailableReplicas >= want {
+		return nil, nil
+	}
+	pods, err := c.podsOf(ctx, namespace, deployment.Spec.Selector)
+	if err != nil {
+		return nil, err
+	}
+	err = rolloutState(want, status.UpdatedReplicas, status.AvailableReplicas, pods)
+	for _, condition := range status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure {
+			err = fmt.Errorf("%w; %s", err, condition.Message)
+		}
+	}
+	return pods, err
 }
 
 // AwaitDaemonSet waits until the DaemonSet is rolled out and available on the nodes that are Ready, or does not exist.
@@ -46,7 +60,7 @@ func (c *Client) AwaitDaemonSet(ctx context.Context, namespace, name string, tim
 	return engine.Await(ctx, "DaemonSet "+namespace+"/"+name, timeout, func(ctx context.Context) error {
 		set, err := c.AppsV1().DaemonSets(namespace).Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
-			return ignoreNotFound(err)
+			return IgnoreNotFound(err)
 		}
 		want, status := set.Status.DesiredNumberScheduled, set.Status
 		if status.ObservedGeneration < set.Generation {
@@ -56,7 +70,7 @@ func (c *Client) AwaitDaemonSet(ctx context.Context, namespace, name string, tim
 		if status.NumberAvailable >= want && (manual || status.UpdatedNumberScheduled >= want) {
 			return nil
 		}
-		live, down, err := c.podsOnReadyNodes(ctx, set)
+		live, down, err := c.daemonPods(ctx, set, Ready)
 		if err != nil {
 			return err
 		}
@@ -70,7 +84,8 @@ func (c *Client) AwaitDaemonSet(ctx context.Context, namespace, name string, tim
 				return nil
 			}
 			if stalled(set, down) {
-				engine.Warn(ctx, "DaemonSet %s/%s keeps serving with old pods until its nodes that are not Ready return or are removed", namespace, name)
+				engine.Warn(ctx, "DaemonSet %s/%s keeps serving with old pods "+
+					"until its nodes that are not Ready return or are removed", namespace, name)
 				return nil
 			}
 		}
@@ -78,8 +93,32 @@ func (c *Client) AwaitDaemonSet(ctx context.Context, namespace, name string, tim
 	})
 }
 
-// podsOnReadyNodes also counts the other nodes that have a pod of the set.
-func (c *Client) podsOnReadyNodes(ctx context.Context, set *appsv1.DaemonSet) (live []corev1.Pod, down int, err error) {
+// AwaitNetworkAgents is AwaitDaemonSet for a pod network. It also waits for the nodes that are not Ready
+// because they lack that network.
+func (c *Client) AwaitNetworkAgents(ctx context.Context, namespace, name string, timeout time.Duration) error {
+	if err := c.AwaitDaemonSet(ctx, namespace, name, timeout); err != nil { // after this, its pods exist
+		return err
+	}
+	return engine.Await(ctx, "DaemonSet "+namespace+"/"+name, timeout, func(ctx context.Context) error {
+		set, err := c.AppsV1().DaemonSets(namespace).Get(ctx, name, metav1.GetOptions{})
+		if err != nil || set.Status.NumberAvailable >= set.Status.DesiredNumberScheduled {
+			return IgnoreNotFound(err)
+		}
+		pods, _, err := c.daemonPods(ctx, set, func(node *corev1.Node) bool {
+			state := readiness(node)
+			return Ready(node) || state.Status == corev1.ConditionFalse && strings.Contains(state.Message, "NetworkReady=false")
+		})
+		if i := slices.IndexFunc(pods, notServing); i >= 0 {
+			return errors.New(podState(pods[i]))
+		}
+		return err
+	})
+}
+
+// daemonPods returns a DaemonSet's pods on the nodes that are up, and counts the other nodes that have one.
+func (c *Client) daemonPods(
+	ctx context.Context, set *appsv1.DaemonSet, up func(*corev1.Node) bool,
+) (live []corev1.Pod, down int, err error) {
 	pods, err := c.podsOf(ctx, set.Namespace, set.Spec.Selector)
 	if err != nil {
 		return nil, 0, err
@@ -88,18 +127,13 @@ func (c *Client) podsOnReadyNodes(ctx context.Context, set *appsv1.DaemonSet) (l
 	if err != nil {
 		return nil, 0, err
 	}
-	ready, excused := map[string]bool{}, map[string]bool{}
-	for i := range nodes.Items {
-		ready[nodes.Items[i].Name] = Ready(&nodes.Items[i])
-	}
-	for _, pod := range pods {
-		if isReady, exists := ready[pod.Spec.NodeName]; exists && !isReady {
-			excused[pod.Spec.NodeName] = true
-		} else {
-			live = append(live, pod)
+	for _, node := range nodes.Items {
+		onNode := func(pod corev1.Pod) bool { return pod.Spec.NodeName == node.Name }
+		if !up(&node) && slices.ContainsFunc(pods, onNode) {
+			pods, down = slices.DeleteFunc(pods, onNode), down+1
 		}
 	}
-	return live, len(excused), nil
+	return pods, down, nil
 }
 
 // stalled reports whether nodes that are down use up the allowance of a rolling update, so that it cannot go on.
@@ -115,18 +149,6 @@ func stalled(set *appsv1.DaemonSet, down int) bool {
 	return down >= allowance
 }
 
-func (c *Client) podsOf(ctx context.Context, namespace string, labels *metav1.LabelSelector) ([]corev1.Pod, error) {
-	selector, err := metav1.LabelSelectorAsSelector(labels)
-	if err != nil {
-		return nil, err
-	}
-	pods, err := c.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
-	if err != nil {
-		return nil, err
-	}
-	return pods.Items, nil
-}
-
 func rolloutState(want, updated, available int32, pods []corev1.Pod) error {
 	counts := fmt.Sprintf("of %d pods, %d are up to date and %d available", want, updated, available)
 	if i := slices.IndexFunc(pods, notServing); i >= 0 {
@@ -135,8 +157,8 @@ func rolloutState(want, updated, available int32, pods []corev1.Pod) error {
 	return errors.New(counts)
 }
 
-// provenLeader is how long a leader must have led. Only then does it start its controllers, which a bad flag can end.
-const provenLeader = 6 * time.Second
+// stableLeader is how long a leader must have led. Only then does it start its controllers, which a bad flag can end.
+const stableLeader = 6 * time.Second
 
 // AwaitLeaders waits until the controller-manager and the scheduler each have a leader that stays up.
 func (c *Client) AwaitLeaders(ctx context.Context, timeout time.Duration) error {
@@ -161,7 +183,7 @@ func (c *Client) AwaitLeases(ctx context.Context, timeout time.Duration, names .
 			switch acquired, renewed := lease.Spec.AcquireTime, lease.Spec.RenewTime; {
 			case ptr.Deref(lease.Spec.HolderIdentity, "") == "" || renewed == nil || renewed.Equal(first[name]):
 				reason = fmt.Errorf("no %s has renewed its Lease", name)
-			case acquired != nil && renewed.Sub(acquired.Time) < provenLeader:
+			case acquired != nil && renewed.Sub(acquired.Time) < stableLeader:
 				reason = fmt.Errorf("no %s has stayed up as the leader", name)
 			}
 		}

@@ -28,8 +28,9 @@ func (c *Client) RewriteSecrets(ctx context.Context) error {
 	}
 	engine.Note(ctx, "storing %d Secrets again", len(names))
 	for _, name := range names {
-		_, err := c.CoreV1().Secrets(name.Namespace).Patch(ctx, name.Name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{})
-		if ignoreNotFound(err) != nil {
+		secrets := c.CoreV1().Secrets(name.Namespace)
+		_, err := secrets.Patch(ctx, name.Name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{})
+		if IgnoreNotFound(err) != nil {
 			return fmt.Errorf("storing Secret %s again: %w", name, err)
 		}
 	}

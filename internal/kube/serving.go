@@ -15,9 +15,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+	"k8s.io/apimachinery/pkg/util/sets"
 
-const nodeUserPrefix = "system:node:"
+	"installer/internal/pki"
+)
 
 // NodeIdentity is all that a node's serving certificate may name.
 type NodeIdentity struct {
@@ -40,7 +41,8 @@ func (c *Client) PendingServingRequests(ctx context.Context) (map[string][]Servi
 	}
 	pending := map[string][]ServingRequest{}
 	for _, request := range list.Items {
-		if node, isNode := strings.CutPrefix(request.Spec.Username, nodeUserPrefix); isNode && len(request.Status.Conditions) == 0 {
+		node, isNode := strings.CutPrefix(request.Spec.Username, pki.NodeUser)
+		if isNode && len(request.Status.Conditions) == 0 {
 			pending[node] = append(pending[node], ServingRequest{request})
 		}
 	}
@@ -57,20 +59,20 @@ func (r ServingRequest) Objection(node NodeIdentity) error {
 	if err != nil {
 		return err
 	}
-	user := nodeUserPrefix + node.Name
+	user := pki.NodeUser + node.Name
 	otherUsage := slices.ContainsFunc(r.Spec.Usages, func(usage certificatesv1.KeyUsage) bool {
 		return usage != certificatesv1.UsageServerAuth && usage != certificatesv1.UsageDigitalSignature &&
 			usage != certificatesv1.UsageKeyEncipherment
 	})
 	switch {
-	case r.Spec.Username != user || !slices.Contains(r.Spec.Groups, "system:nodes"):
+	case r.Spec.Username != user || !slices.Contains(r.Spec.Groups, pki.NodeGroup):
 		return errors.New("it does not come from the node")
-	case request.Subject.CommonName != user || !slices.Equal(request.Subject.Organization, []string{"system:nodes"}):
+	case request.Subject.CommonName != user || !slices.Equal(request.Subject.Organization, []string{pki.NodeGroup}):
 		return fmt.Errorf("its subject is %s", request.Subject)
 	case otherUsage || len(request.EmailAddresses)+len(request.URIs) > 0:
 		return errors.New("it is for more than a server")
 	}
-	foreign := slices.DeleteFunc(slices.Clone(request.DNSNames), func(name string) bool { return slices.Contains(node.DNSNames, name) })
+	foreign := sets.List(sets.New(request.DNSNames...).Delete(node.DNSNames...))
 	for _, ip := range request.IPAddresses {
 		if address, _ := netip.AddrFromSlice(ip); !slices.Contains(node.Addresses, address.Unmap()) {
 			foreign = append(foreign, ip.String())
@@ -88,11 +90,12 @@ func (c *Client) Approve(ctx context.Context, r ServingRequest) error {
 		Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue,
 		Reason: "InstallerApproved", Message: "It comes from a node of the inventory, and names that node alone.",
 	}}
-	_, err := c.CertificatesV1().CertificateSigningRequests().UpdateApproval(ctx, r.Name, &r.CertificateSigningRequest, metav1.UpdateOptions{})
+	requests := c.CertificatesV1().CertificateSigningRequests()
+	_, err := requests.UpdateApproval(ctx, r.Name, &r.CertificateSigningRequest, metav1.UpdateOptions{})
 	if apierrors.IsConflict(err) { // another approver was first
 		return nil
 	}
-	return ignoreNotFound(err)
+	return IgnoreNotFound(err)
 }
 
 // ReachKubelet has the API server call a node's kubelet, the way it does for logs and exec.

@@ -11,7 +11,9 @@ import (
 
 // parseTaints reads kubectl's syntax: key[=value]:Effect adds, and key[=value][:Effect]- removes.
 func parseTaints(specs []string) (add, remove []corev1.Taint, err error) {
-	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
+	effects := []corev1.TaintEffect{
+		corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute,
+	}
 	for _, spec := range specs {
 		text, removal := strings.CutSuffix(spec, "-")
 		pair, effect, hasEffect := strings.Cut(text, ":")
@@ -27,7 +29,7 @@ func parseTaints(specs []string) (add, remove []corev1.Taint, err error) {
 			remove = append(remove, taint)
 			continue
 		}
-		if slices.ContainsFunc(add, func(other corev1.Taint) bool { return other.MatchTaint(&taint) && other.Value != value }) {
+		if slices.ContainsFunc(add, func(t corev1.Taint) bool { return t.MatchTaint(&taint) && t.Value != value }) {
 			return nil, nil, fmt.Errorf("taint %s is given two values", taintID(taint))
 		}
 		add = append(add, taint)

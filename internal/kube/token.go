@@ -57,7 +57,8 @@ func (c *Client) JoinTokens(ctx context.Context) ([]string, error) {
 	}
 	var ids []string
 	for _, item := range list.Items {
-		if id, ok := strings.CutPrefix(item.Name, tokenSecretPrefix); ok && string(item.Data["description"]) == TokenDescription {
+		id, ok := strings.CutPrefix(item.Name, tokenSecretPrefix)
+		if ok && string(item.Data["description"]) == TokenDescription {
 			ids = append(ids, id)
 		}
 	}
@@ -72,7 +73,7 @@ func (c *Client) RevokeJoinTokens(ctx context.Context) error {
 	}
 	for _, id := range ids {
 		err := c.CoreV1().Secrets(metav1.NamespaceSystem).Delete(ctx, tokenSecretPrefix+id, metav1.DeleteOptions{})
-		if ignoreNotFound(err) != nil {
+		if IgnoreNotFound(err) != nil {
 			return fmt.Errorf("revoking join token %s: %w", id, err)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// untriedAnnotation is on a Node from its join until the pod network has passed its trial, so that a rerun owes that too.
+	// untriedAnnotation is on a Node from its join until the pod network has passed its trial, so that a rerun repeats it.
 	untriedAnnotation = "installer/network-untried"
 	trialLabel        = "installer/trial"
 	// trialSeconds ends a pod that a killed run leaves. It outlasts all the waits of a trial.
@@ -48,14 +48,17 @@ func (c *Client) SetUntried(ctx context.Context, name string, untried bool) erro
 func trialPod(node, image string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: metav1.NamespaceSystem, Name: "installer-trial-" + strings.ToLower(rand.Text()[:8]), Labels: map[string]string{trialLabel: "network"},
+			Namespace: metav1.NamespaceSystem, Name: "installer-trial-" + strings.ToLower(rand.Text()[:8]),
+			Labels: map[string]string{trialLabel: "network"},
 		},
 		Spec: corev1.PodSpec{
 			NodeName: node, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
-			RestartPolicy: corev1.RestartPolicyNever, ActiveDeadlineSeconds: new(int64(trialSeconds)), TerminationGracePeriodSeconds: new(int64(0)),
+			RestartPolicy:         corev1.RestartPolicyNever,
+			ActiveDeadlineSeconds: new(int64(trialSeconds)), TerminationGracePeriodSeconds: new(int64(0)),
 			AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
 			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot: new(true), RunAsUser: new(int64(65535)), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+				RunAsNonRoot: new(true), RunAsUser: new(int64(65535)),
+				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 			},
 			Containers: []corev1.Container{{
 				Name: "pause", Image: image, ImagePullPolicy: corev1.PullIfNotPresent,
@@ -68,7 +71,9 @@ func trialPod(node, image string) *corev1.Pod {
 }
 
 // StartTrialPod runs a pause image on a node, and returns the container's ID and the pod's addresses.
-func (c *Client) StartTrialPod(ctx context.Context, node, image string, timeout time.Duration) (container string, addresses []netip.Addr, err error) {
+func (c *Client) StartTrialPod(
+	ctx context.Context, node, image string, timeout time.Duration,
+) (container string, addresses []netip.Addr, err error) {
 	wanted, pods := trialPod(node, image), c.CoreV1().Pods(metav1.NamespaceSystem)
 	err = engine.AwaitBriskly(ctx, "a pod to start", timeout, func(ctx context.Context) error {
 		pod, err := pods.Get(ctx, wanted.Name, metav1.GetOptions{})
@@ -84,7 +89,8 @@ func (c *Client) StartTrialPod(ctx context.Context, node, image string, timeout 
 		case strings.HasPrefix(pod.Status.Reason, "OutOf"):
 			return engine.Final(fmt.Errorf("%w: %s", ErrPodRefused, pod.Status.Message))
 		case finished(*pod):
-			return engine.Final(fmt.Errorf("pod %s has ended: %s", podName(*pod), strings.TrimSpace(pod.Status.Reason+" "+pod.Status.Message)))
+			reason := strings.TrimSpace(pod.Status.Reason + " " + pod.Status.Message)
+			return engine.Final(fmt.Errorf("pod %s has ended: %s", podName(*pod), reason))
 		}
 		if container, addresses = runningAt(pod); container == "" || len(addresses) == 0 {
 			return errors.New(podState(*pod))
@@ -113,7 +119,8 @@ func runningAt(pod *corev1.Pod) (container string, addresses []netip.Addr) {
 
 // lastWarning returns a line to add to an error, or nothing. Only an event says why a pod got no network.
 func (c *Client) lastWarning(ctx context.Context, pod *corev1.Pod) string {
-	events, err := c.CoreV1().Events(pod.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + pod.Name})
+	warnings := metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + pod.Name}
+	events, err := c.CoreV1().Events(pod.Namespace).List(ctx, warnings)
 	if err != nil || len(events.Items) == 0 {
 		return ""
 	}
@@ -122,7 +129,8 @@ func (c *Client) lastWarning(ctx context.Context, pod *corev1.Pod) string {
 
 // DeleteTrialPods deletes this run's, and those that an earlier one has left.
 func (c *Client) DeleteTrialPods(ctx context.Context) error {
-	return c.CoreV1().Pods(metav1.NamespaceSystem).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: trialLabel})
+	ours := metav1.ListOptions{LabelSelector: trialLabel}
+	return c.CoreV1().Pods(metav1.NamespaceSystem).DeleteCollection(ctx, metav1.DeleteOptions{}, ours)
 }
 
 // TrialPolicy returns the name of a NetworkPolicy that restricts the trial pods, or nothing.
@@ -132,7 +140,8 @@ func (c *Client) TrialPolicy(ctx context.Context) (string, error) {
 		return "", err
 	}
 	for _, policy := range policies.Items {
-		if selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector); err == nil && selector.Matches(labels.Set(trialPod("", "").Labels)) {
+		selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
+		if err == nil && selector.Matches(labels.Set(trialPod("", "").Labels)) {
 			return policy.Namespace + "/" + policy.Name, nil
 		}
 	}

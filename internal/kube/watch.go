@@ -11,8 +11,8 @@ import (
 	"installer/internal/engine"
 )
 
-// mostWatches leaves room for other requests among the hundred streams that a server may allow a connection.
-const mostWatches = 64
+// maxWatches leaves room for other requests among the hundred streams that a server may allow a connection.
+const maxWatches = 64
 
 type watchable interface {
 	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
@@ -20,7 +20,10 @@ type watchable interface {
 
 // awaitWatching is engine.Await, and also tries as soon as an object with a field's value changes.
 // The watch only shortens the pauses, so one that fails or finds no room costs nothing but time.
-func (c *Client) awaitWatching(ctx context.Context, objects watchable, field, what string, timeout time.Duration, condition func(context.Context) error) error {
+func (c *Client) awaitWatching(
+	ctx context.Context, objects watchable, field, what string, timeout time.Duration,
+	condition func(context.Context) error,
+) error {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
 	changed := make(chan struct{}, 1)
@@ -36,7 +39,7 @@ func (c *Client) awaitWatching(ctx context.Context, objects watchable, field, wh
 
 func (c *Client) signalChanges(ctx context.Context, objects watchable, field string, changed chan<- struct{}) {
 	defer c.watches.Add(-1)
-	if c.watches.Add(1) > mostWatches {
+	if c.watches.Add(1) > maxWatches {
 		return
 	}
 	events, err := objects.Watch(ctx, metav1.ListOptions{FieldSelector: field})

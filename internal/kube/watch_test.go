@@ -10,7 +10,7 @@ import (
 )
 
 func TestWaitEndsAtTheChangeWhileThereIsRoomToWatch(t *testing.T) {
-	for _, others := range []int32{0, mostWatches} {
+	for _, others := range []int32{0, maxWatches} {
 		synctest.Test(t, func(t *testing.T) {
 			c, due := newCluster(), time.Now().Add(10*time.Second+time.Millisecond)
 			c.watches.Store(others)

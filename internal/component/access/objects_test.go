@@ -1,6 +1,7 @@
 package access
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -15,10 +16,12 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
+	"installer/internal/kube/object"
+	"installer/internal/resource"
 )
 
 func storeWith(objects ...runtime.Object) store {
-	return store{fake.NewSimpleDynamicClient(scheme.Scheme, objects...)}
+	return store{&object.Client{Dynamic: fake.NewSimpleDynamicClient(scheme.Scheme, objects...)}}
 }
 
 // apply converges to accounts given as name=role, and returns the changes.
@@ -29,17 +32,20 @@ func apply(t *testing.T, s store, accounts ...string) (string, error) {
 		name, role, _ := strings.Cut(account, "=")
 		inv.RBAC.Accounts = append(inv.RBAC.Accounts, inventory.Account{Name: name, Role: role, AccountSettings: inventory.AccountSettings{Namespace: "ops"}})
 	}
-	action, err := s.converge(t.Context(), inv)
+	action := resource.Later(func(ctx context.Context) (engine.Action, error) { return s.converge(ctx, inv) })
+	changes, err := action.Check(t.Context())
 	if err != nil {
 		return "", err
 	}
-	changes, _ := action.Check(t.Context())
 	lines := hosttest.Describe(changes)
 	for i, change := range changes {
 		lines[i] = map[engine.Op]string{engine.Add: "+", engine.Modify: "~",
 			engine.Delete: "-"}[change.Operation()] + lines[i]
 	}
-	return strings.Join(lines, "; "), engine.Converge(t.Context(), action)
+	hosttest.WantEqual(t, action.Apply(t.Context(), changes), nil)
+	left, err := action.Check(t.Context())
+	hosttest.WantEqual(t, len(left), 0)
+	return strings.Join(lines, "; "), err
 }
 
 func TestAccountsComeChangeAndGo(t *testing.T) {

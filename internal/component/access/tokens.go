@@ -13,13 +13,14 @@ import (
 
 	"installer/internal/engine"
 	"installer/internal/inventory"
+	"installer/internal/kube/object"
 	"installer/internal/overlay"
 	"installer/internal/policy"
 	"installer/internal/resource"
 	"installer/internal/secretfile"
 )
 
-// Tokens keeps the accounts' tokens in a file on this machine that only its owner can read. With no account, there is no file.
+// Tokens keeps the accounts' tokens in a local file that only its owner can read. With no account, there is no file.
 func Tokens(api API, accounts []inventory.Account, path string, draft secretfile.Drafter) engine.Action {
 	if len(accounts) == 0 {
 		return resource.When(
@@ -64,8 +65,8 @@ func listTokens(ctx context.Context, api API, accounts []inventory.Account) (str
 	var entries []overlay.Document
 	for _, account := range accounts {
 		_, _, wanted := policy.AccountObjects(account)
-		place := object{Object: wanted}
-		secret, err := client.CoreV1().Secrets(place.GetNamespace()).Get(ctx, place.GetName(), metav1.GetOptions{})
+		named := object.Object(wanted).Meta()
+		secret, err := client.CoreV1().Secrets(named.GetNamespace()).Get(ctx, named.GetName(), metav1.GetOptions{})
 		if err != nil {
 			return "", err
 		}
@@ -73,7 +74,9 @@ func listTokens(ctx context.Context, api API, accounts []inventory.Account) (str
 		if token == "" {
 			return "", fmt.Errorf("the controller manager has not issued one for %s yet", account.Name)
 		}
-		entries = append(entries, overlay.Document{"name": account.Name, "role": account.Role, "namespace": secret.Namespace, "token": token})
+		entries = append(entries, overlay.Document{
+			"name": account.Name, "role": account.Role, "namespace": secret.Namespace, "token": token,
+		})
 	}
 	return overlay.Text(entries), nil
 }

@@ -14,6 +14,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"installer/internal/inventory"
+	"installer/internal/kube/object"
 	"installer/internal/overlay"
 )
 
@@ -25,8 +26,8 @@ const (
 	internalAddress = "kubernetes-internal-ip"
 )
 
-// calicoSite is all that Calico's objects depend on.
-type calicoSite struct {
+// calicoConfig is all that Calico's objects depend on.
+type calicoConfig struct {
 	inventory.Calico
 	Pods       subnets
 	Services   []netip.Prefix
@@ -35,59 +36,67 @@ type calicoSite struct {
 	NoBIRD bool `json:",omitempty"`
 }
 
-func newCalicoSite(inv *inventory.Cluster, running *calicoRouting) *calicoSite {
-	site := &calicoSite{Calico: inv.Plugins.Calico, Pods: podSubnets(inv), Services: inv.ServiceSubnets()}
-	site.settleRouting(inv, running)
-	site.APIServer = inventory.CalicoAPIServer{}
-	if !site.Typha.Enabled {
-		site.Typha = inventory.Typha{} // so that a new node changes nothing
+func newCalicoConfig(inv *inventory.Cluster, running *calicoRouting) *calicoConfig {
+	config := &calicoConfig{Calico: inv.Plugins.Calico, Pods: podSubnets(inv), Services: inv.ServiceSubnets()}
+	config.settleRouting(inv, running)
+	config.APIServer = inventory.CalicoAPIServer{}
+	if !config.Typha.Enabled {
+		config.Typha = inventory.Typha{} // so that a new node changes nothing
 	}
 	for _, node := range inv.Nodes {
-		if !site.FullMesh && node.Labels["route-reflector"] == "True" {
-			site.Reflectors = append(site.Reflectors, node.Name)
+		if !config.FullMesh && node.Labels["route-reflector"] == "True" {
+			config.Reflectors = append(config.Reflectors, node.Name)
 		}
 	}
-	return site
+	return config
 }
 
-func (p *plugin) calico(server inventory.CalicoAPIServer) []step {
-	site := newCalicoSite(p.set.inv, p.set.routing)
-	p.routing = &calicoRouting{Mode: site.Mode, CrossSubnet: site.CrossSubnet, MTU: site.MTU, BIRD: !site.NoBIRD}
-	steps := []step{tailored(&site.Builtin, site.tailor, site)}
+func calico() builtin {
+	return builtin{
+		steps: calicoSteps, ports: calicoPorts, read: readCalicoRouting, upReason: "CalicoIsUp",
+		clashes: map[string]func(wanted, live object.Object) error{"IPPool": poolClash},
+	}
+}
+
+func calicoSteps(p *plugin) []step {
+	config, server := newCalicoConfig(p.set.inv, p.set.routing), p.set.inv.Plugins.Calico.APIServer
+	p.routing = &calicoRouting{Mode: config.Mode, CrossSubnet: config.CrossSubnet, MTU: config.MTU, BIRD: !config.NoBIRD}
+	steps := []step{customized(&config.Builtin, config.customize, config)}
 	if server.Enabled {
 		steps = append(steps, &manifestStep{
 			Manifest: inventory.Manifest{Origin: server.Origin}, settings: server.Workload,
-			tailor:   func(m *manifest) { tailorCalicoAPI(m, server.Workload) },
-			patience: map[string]time.Duration{"APIService": limit(server.Expect["apiservice"], p.Timeout)},
+			customize: func(m *manifest) { customizeCalicoAPI(m, server.Workload) },
+			timeouts:  map[string]time.Duration{"APIService": limit(server.Expect["apiservice"], p.Timeout)},
 		})
 	}
 	return steps
 }
 
-func (c *calicoSite) tailor(m *manifest) {
+func (c *calicoConfig) customize(m *manifest) {
 	config, daemons := m.find("ConfigMap", "calico-config"), m.find("DaemonSet", "calico-node")
-	original := items(daemons.pod(), "containers")
+	original := object.Items(podSpec(daemons), "containers")
 	if m.err != nil || len(original) == 0 {
-		m.shape(daemons, c.Node)
+		m.override(daemons, c.Node)
 		return
 	}
 	typhaImage := strings.Replace(overlay.Get[string](original[0], "image"), "/node:", "/typha:", 1)
-	for _, container := range containers(daemons.pod()) {
+	for _, container := range containers(podSpec(daemons)) {
 		if container["name"] == "install-cni" && c.CNI.Image != "" {
-			replaceImage(daemons.pod(), overlay.Get[string](container, "image"), c.CNI.Image)
+			replaceImage(podSpec(daemons), overlay.Get[string](container, "image"), c.CNI.Image)
 		}
 	}
 	env := c.env()
-	agent := m.shape(daemons, c.Node)
+	agent := m.override(daemons, c.Node)
 	setEnv(agent, agentEnv(env))
 	if c.NoBIRD {
 		dropBIRD(config, agent)
 	}
-	m.shape(m.find("Deployment", "calico-kube-controllers"), c.Controllers)
+	m.override(m.find("Deployment", "calico-kube-controllers"), c.Controllers)
 
-	config.set(strconv.Itoa(c.MTU), "data", "veth_mtu")
+	config.Set(strconv.Itoa(c.MTU), "data", "veth_mtu")
 	m.editDocument(config, "cni_network_config", c.configureCNI)
-	config.set(strings.Replace(config.text("data", "cni_network_config"), `"__CNI_MTU__"`, "__CNI_MTU__", 1), "data", "cni_network_config")
+	withMTU := strings.Replace(config.Text("data", "cni_network_config"), `"__CNI_MTU__"`, "__CNI_MTU__", 1)
+	config.Set(withMTU, "data", "cni_network_config")
 	c.addTypha(m, config, typhaImage)
 	restartWith(daemons, config)
 	addPools(m, env)
@@ -106,8 +115,8 @@ func agentEnv(env fields) fields {
 }
 
 // dropBIRD has Felix alone route between the nodes. A probe that still asked for BIRD would never pass.
-func dropBIRD(config object, agent fields) {
-	config.set("vxlan", "data", "calico_backend")
+func dropBIRD(config object.Object, agent fields) {
+	config.Set("vxlan", "data", "calico_backend")
 	for _, probe := range []string{"livenessProbe", "readinessProbe"} {
 		if exec := overlay.Get[fields](agent, probe, "exec"); exec != nil {
 			exec["command"] = slices.DeleteFunc(overlay.Get[[]any](exec, "command"), func(word any) bool {
@@ -123,9 +132,10 @@ func poolVariable(family, key string) string {
 
 func poolName(family string) string { return "default-" + family + "-ippool" }
 
-// env describes each family's pool to calico-node. The pools themselves follow it, so the user's variables count for both.
-func (c *calicoSite) env() fields {
-	env := fields{"IP": "none", "IP6": "none", "FELIX_IPV6SUPPORT": strconv.FormatBool(c.Pods.IPv6 != ""), "FELIX_USAGEREPORTINGENABLED": "false"}
+// env describes each family's pool to calico-node. The pools follow it too, so the user's variables count for both.
+func (c *calicoConfig) env() fields {
+	env := fields{"IP": "none", "IP6": "none", "FELIX_USAGEREPORTINGENABLED": "false"}
+	env["FELIX_IPV6SUPPORT"] = strconv.FormatBool(c.Pods.IPv6 != "")
 	encapsulation := func(mode string) string {
 		if c.Mode != mode {
 			return "Never"
@@ -136,11 +146,13 @@ func (c *calicoSite) env() fields {
 	}
 	family := func(name, address, subnet string) {
 		pool := poolVariable(name, "")
-		if pools := overlay.Get[[]any](c.CNI.IPAM[name], name+"_pools"); len(pools) > 0 && strings.Contains(fmt.Sprint(pools[0]), "/") {
+		pools := overlay.Get[[]any](c.CNI.IPAM[name], name+"_pools")
+		if len(pools) > 0 && strings.Contains(fmt.Sprint(pools[0]), "/") {
 			subnet = fmt.Sprint(pools[0])
 		}
 		env[address], env[address+"_AUTODETECTION_METHOD"] = "autodetect", internalAddress
-		env[pool+"CIDR"], env[pool+"VXLAN"], env[pool+"NAT_OUTGOING"] = subnet, encapsulation("vxlan"), strconv.FormatBool(c.NATOutgoing)
+		env[pool+"CIDR"], env[pool+"VXLAN"] = subnet, encapsulation("vxlan")
+		env[pool+"NAT_OUTGOING"] = strconv.FormatBool(c.NATOutgoing)
 	}
 	if c.Pods.IPv4 != "" {
 		family("ipv4", "IP", c.Pods.IPv4)
@@ -152,7 +164,8 @@ func (c *calicoSite) env() fields {
 		family("ipv6", "IP6", c.Pods.IPv6)
 	}
 	if c.Typha.Enabled {
-		env["FELIX_TYPHAK8SSERVICENAME"] = fields{"configMapKeyRef": fields{"name": "calico-config", "key": "typha_service_name"}}
+		key := fields{"name": "calico-config", "key": "typha_service_name"}
+		env["FELIX_TYPHAK8SSERVICENAME"] = fields{"configMapKeyRef": key}
 	}
 	if c.NoBIRD {
 		env["CLUSTER_TYPE"] = "k8s"
@@ -167,7 +180,7 @@ func (c *calicoSite) env() fields {
 	return env
 }
 
-func (c *calicoSite) configureCNI(config fields) {
+func (c *calicoConfig) configureCNI(config fields) {
 	ipam := fields{"type": "calico-ipam"}
 	for name, subnet := range map[string]string{"ipv4": c.Pods.IPv4, "ipv6": c.Pods.IPv6} {
 		ipam["assign_"+name] = strconv.FormatBool(subnet != "")
@@ -181,7 +194,7 @@ func (c *calicoSite) configureCNI(config fields) {
 	for _, key := range []string{"assign_ipv4", "assign_ipv6"} {
 		ipam[key] = fmt.Sprint(ipam[key]) // Calico reads these as text
 	}
-	for _, plugin := range items(config, "plugins") {
+	for _, plugin := range object.Items(config, "plugins") {
 		if plugin["type"] == "calico" {
 			plugin["ipam"] = ipam
 		}
@@ -198,82 +211,92 @@ func addPools(m *manifest, env fields) {
 			continue
 		}
 		spec := fields{
-			"cidr": value("CIDR"), "natOutgoing": value("NAT_OUTGOING") == "true", "nodeSelector": cmp.Or(value("NODE_SELECTOR"), "all()"),
-			"ipipMode": cmp.Or(value("IPIP"), "Never"), "vxlanMode": cmp.Or(value("VXLAN"), "Never"), "allowedUses": []string{"Workload", "Tunnel"},
+			"cidr": value("CIDR"), "nodeSelector": cmp.Or(value("NODE_SELECTOR"), "all()"),
+			"natOutgoing": value("NAT_OUTGOING") == "true", "allowedUses": []string{"Workload", "Tunnel"},
+			"ipipMode": cmp.Or(value("IPIP"), "Never"), "vxlanMode": cmp.Or(value("VXLAN"), "Never"),
 		}
 		size, err := strconv.Atoi(value("BLOCK_SIZE"))
 		if spec["blockSize"] = size; err != nil {
 			spec["blockSize"] = map[string]int{"ipv4": 26, "ipv6": 122}[family]
 		}
-		m.add(newObject(calicoCRDs, "IPPool", "", poolName(family), fields{"spec": spec}))
+		m.addSpec(calicoCRDs, "IPPool", "", poolName(family), spec)
 	}
 }
 
-func (c *calicoSite) addBGP(m *manifest) {
+func (c *calicoConfig) addBGP(m *manifest) {
 	spec := fields{"nodeToNodeMeshEnabled": c.FullMesh, "asNumber": c.ASNumber}
 	for _, subnet := range c.Services {
 		if c.AnnounceServices {
 			extend(spec, "serviceClusterIPs", fields{"cidr": subnet.String()})
 		}
 	}
-	m.add(newObject(calicoCRDs, "BGPConfiguration", "", "default", fields{"spec": spec}))
+	m.addSpec(calicoCRDs, "BGPConfiguration", "", "default", spec)
 	const peerName = "peer-with-route-reflectors" // KubeMarine's, so that a cluster of its making gets no second set
 	if !c.FullMesh {
-		m.add(newObject(calicoCRDs, "BGPPeer", "", peerName, fields{"spec": fields{"nodeSelector": "all()", "peerSelector": "route-reflector == 'True'"}}))
+		reflectors := fields{"nodeSelector": "all()", "peerSelector": "route-reflector == 'True'"}
+		m.addSpec(calicoCRDs, "BGPPeer", "", peerName, reflectors)
 	}
 	for _, peer := range c.Peers {
-		name := strings.TrimRight(fmt.Sprintf("%s-%d-%s", peerName, peer.AS, strings.ReplaceAll(strings.ToLower(peer.IP), ":", "-")), "-")
-		m.add(newObject(calicoCRDs, "BGPPeer", "", name, fields{"spec": fields{"peerIP": peer.IP, "asNumber": peer.AS}}))
+		address := strings.ReplaceAll(strings.ToLower(peer.IP), ":", "-")
+		name := strings.TrimRight(fmt.Sprintf("%s-%d-%s", peerName, peer.AS, address), "-")
+		m.addSpec(calicoCRDs, "BGPPeer", "", name, fields{"peerIP": peer.IP, "asNumber": peer.AS})
 	}
 	for _, name := range c.Reflectors {
-		m.add(newObject("v1", "Node", "", name, fields{"metadata": fields{"annotations": fields{"projectcalico.org/RouteReflectorClusterID": "244.0.0.1"}}}))
+		cluster := fields{"projectcalico.org/RouteReflectorClusterID": "244.0.0.1"}
+		m.add(object.New("v1", "Node", "", name, fields{"metadata": fields{"annotations": cluster}}))
 	}
 }
 
 // addTypha makes Typha's objects itself, so that one source serves clusters with and without it.
-func (c *calicoSite) addTypha(m *manifest, config object, image string) {
+func (c *calicoConfig) addTypha(m *manifest, config object.Object, image string) {
 	if !c.Typha.Enabled {
-		config.set("none", "data", "typha_service_name")
+		config.Set("none", "data", "typha_service_name")
 		for _, kind := range []string{"Deployment", "Service", "PodDisruptionBudget"} {
 			m.drop(kind, typhaName)
 		}
 		return
 	}
-	config.set(typhaName, "data", "typha_service_name")
+	config.Set(typhaName, "data", "typha_service_name")
 	labels := fields{"k8s-app": typhaName}
 	add := func(apiVersion, kind string, spec fields) {
-		m.add(newObject(apiVersion, kind, metav1.NamespaceSystem, typhaName, fields{"metadata": fields{"labels": labels}, "spec": spec}))
+		m.addSpec(apiVersion, kind, metav1.NamespaceSystem, typhaName, spec).Set(labels, "metadata", "labels")
 	}
 	probe := func(path string) fields {
-		return fields{"httpGet": fields{"host": "localhost", "port": 9098, "path": path}, "periodSeconds": 10, "timeoutSeconds": 10, "failureThreshold": 9}
+		get := fields{"host": "localhost", "port": 9098, "path": path}
+		return fields{"httpGet": get, "periodSeconds": 10, "timeoutSeconds": 10, "failureThreshold": 9}
 	}
-	add("v1", "Service", fields{"selector": labels, "ports": []fields{{"name": typhaName, "port": typhaPort, "protocol": "TCP", "targetPort": typhaName}}})
+	port := fields{"name": typhaName, "port": typhaPort, "protocol": "TCP", "targetPort": typhaName}
+	add("v1", "Service", fields{"selector": labels, "ports": []fields{port}})
 	add("policy/v1", "PodDisruptionBudget", fields{"maxUnavailable": 1, "selector": fields{"matchLabels": labels}})
 	add("apps/v1", "Deployment", fields{
 		"replicas": c.Typha.Replicas, "selector": fields{"matchLabels": labels},
 		"strategy": fields{"rollingUpdate": fields{"maxUnavailable": 1}}, // its host port may leave no node for an extra pod
 		"template": fields{"metadata": fields{"labels": labels}, "spec": fields{
 			// No pod has a network, and no node is Ready, until it runs.
-			"hostNetwork":  true,
-			"tolerations":  []fields{{"operator": "Exists", "effect": "NoSchedule"}, {"operator": "Exists", "effect": "NoExecute"}},
-			"nodeSelector": fields{"kubernetes.io/os": "linux"}, "serviceAccountName": "calico-node", "priorityClassName": "system-cluster-critical",
+			"hostNetwork": true,
+			"tolerations": []fields{
+				{"operator": "Exists", "effect": "NoSchedule"}, {"operator": "Exists", "effect": "NoExecute"},
+			},
+			"nodeSelector":       fields{"kubernetes.io/os": "linux"},
+			"serviceAccountName": "calico-node", "priorityClassName": "system-cluster-critical",
 			"securityContext": fields{"fsGroup": 65534},
 			"containers": []fields{{
-				"name": typhaName, "image": image, "ports": []fields{{"name": typhaName, "containerPort": typhaPort, "protocol": "TCP"}},
+				"name": typhaName, "image": image,
+				"ports":         []fields{{"name": typhaName, "containerPort": typhaPort, "protocol": "TCP"}},
 				"envFrom":       []fields{{"configMapRef": fields{"name": "kubernetes-services-endpoint", "optional": true}}},
 				"livenessProbe": probe("/liveness"), "readinessProbe": probe("/readiness"),
 				"securityContext": fields{"runAsNonRoot": true, "allowPrivilegeEscalation": false},
 			}},
 		}},
 	})
-	setEnv(m.shape(m.find("Deployment", typhaName), c.Typha.Workload), fields{
+	setEnv(m.override(m.find("Deployment", typhaName), c.Typha.Workload), fields{
 		"TYPHA_DATASTORETYPE": "kubernetes", "TYPHA_CONNECTIONREBALANCINGMODE": "kubernetes", "TYPHA_HEALTHENABLED": "true",
 		"TYPHA_LOGFILEPATH": "none", "TYPHA_LOGSEVERITYSYS": "none", "TYPHA_SHUTDOWNTIMEOUTSECS": "25",
 	})
 }
 
-// tailorCalicoAPI adds the certificate that the manifest leaves to its user.
-func tailorCalicoAPI(m *manifest, settings inventory.Workload) {
+// customizeCalicoAPI adds the certificate that the manifest leaves to its user.
+func customizeCalicoAPI(m *manifest, settings inventory.Workload) {
 	const name = "calico-apiserver"
 	if m.generated == nil {
 		options := certutil.SelfSignedCertKeyOptions{Host: "calico-api." + name + ".svc", MaxAge: 10 * 365 * 24 * time.Hour}
@@ -282,10 +305,59 @@ func tailorCalicoAPI(m *manifest, settings inventory.Workload) {
 			m.fail("making the API server's certificate: %w", err)
 			return
 		}
-		m.generated = map[string]string{"apiserver.crt": toBase64(string(certificate)), "apiserver.key": toBase64(string(key))}
+		m.generated = map[string]string{
+			"apiserver.crt": toBase64(string(certificate)), "apiserver.key": toBase64(string(key)),
+		}
 	}
-	secure(m.find("Namespace", name), "baseline")
-	m.shape(m.find("Deployment", name), settings)
-	m.find("APIService", "v3.projectcalico.org").set(m.generated["apiserver.crt"], "spec", "caBundle")
-	m.add(newObject("v1", "Secret", name, name+"-certs", fields{"data": m.generated}))
+	setPodSecurity(m.find("Namespace", name), "baseline")
+	m.override(m.find("Deployment", name), settings)
+	m.find("APIService", "v3.projectcalico.org").Set(m.generated["apiserver.crt"], "spec", "caBundle")
+	m.add(object.New("v1", "Secret", name, name+"-certs", fields{"data": m.generated}))
+}
+
+func calicoPorts(p *plugin) (ports []Port) {
+	if p.routing == nil { // the user's steps have replaced ours
+		return nil
+	}
+	c := newCalicoConfig(p.set.inv, p.set.routing)
+	env := c.env()
+	internal := c.Env["IP_AUTODETECTION_METHOD"] == nil && c.Env["IP6_AUTODETECTION_METHOD"] == nil
+	v4, v6 := env[poolVariable("ipv4", "VXLAN")], env[poolVariable("ipv6", "VXLAN")]
+	if encapsulates(v4) || encapsulates(v6) {
+		always := v4 == "Always" || v6 == "Always"
+		ports = append(ports, Port{"udp", portOr(env["FELIX_VXLANPORT"], 4789), "Calico's VXLAN", internal && always})
+	}
+	if encapsulates(env[poolVariable("ipv4", "IPIP")]) {
+		ports = append(ports, Port{"ipip", 0, "Calico's IP-in-IP", false})
+	}
+	if !c.NoBIRD {
+		ports = append(ports, Port{"tcp", 179, "Calico's BGP", internal && c.FullMesh && c.Mode != "vxlan"})
+	}
+	if c.Typha.Enabled {
+		ports = append(ports, Port{"tcp", typhaPort, "Calico's Typha", false})
+	}
+	return ports
+}
+
+// poolClash makes the checks of Calico's own API, which writing its custom resources goes around.
+func poolClash(wanted, live object.Object) error {
+	ours, _ := netip.ParsePrefix(wanted.Text("spec", "cidr"))
+	theirs, _ := netip.ParsePrefix(live.Text("spec", "cidr"))
+	size := overlay.Get[int64](live, "spec", "blockSize")
+	variables := "env.CALICO_IPV4POOL_"
+	if theirs.Addr().Is6() {
+		variables = "env.CALICO_IPV6POOL_"
+	}
+	switch same := wanted.Name() == live.Name(); {
+	case !same && ours.Overlaps(theirs):
+		return fmt.Errorf("its pool %s would overlap the cluster's IPPool %s; "+
+			"set install to false to leave Calico as it is", ours, live.Name())
+	case same && ours.Masked() != theirs.Masked():
+		return fmt.Errorf("the IPPool %s is %s and cannot become %s; set %sCIDR to keep it",
+			live.Name(), theirs, ours, variables)
+	case same && size != 0 && float64(size) != overlay.Get[float64](wanted, "spec", "blockSize"):
+		return fmt.Errorf("the IPPool %s has blocks of /%d, which cannot change; set %sBLOCK_SIZE to %[2]d",
+			live.Name(), size, variables)
+	}
+	return nil
 }

@@ -1,6 +1,9 @@
 package plugins
 
-import "installer/internal/inventory"
+import (
+	"installer/internal/inventory"
+	"installer/internal/kube/object"
+)
 
 const (
 	metalLBNamespace = "metallb-system"
@@ -9,14 +12,16 @@ const (
 	metalLBPool    = "installer"
 	memberlistPort = 7946
 
+	roleLabel     = "node-role.kubernetes.io/"
 	excludedLabel = "node.kubernetes.io/exclude-from-external-load-balancers"
 )
 
-func (p *plugin) metalLB(settings inventory.MetalLB) []step {
-	steps := []step{tailored(&settings.Builtin, func(m *manifest) {
-		secure(m.find("Namespace", metalLBNamespace), privileged) // the speakers are on the host's network
-		m.shape(m.find("Deployment", "controller"), settings.Controller)
-		speaker := m.shape(m.find("DaemonSet", "speaker"), settings.Speaker)
+func metalLBSteps(p *plugin) []step {
+	settings := p.set.inv.Plugins.MetalLB
+	steps := []step{customized(&settings.Builtin, func(m *manifest) {
+		setPodSecurity(m.find("Namespace", metalLBNamespace), privileged) // the speakers are on the host's network
+		m.override(m.find("Deployment", "controller"), settings.Controller)
+		speaker := m.override(m.find("DaemonSet", "speaker"), settings.Speaker)
 		if len(settings.Addresses) > 0 { // the advertisement's selectors heed the label instead
 			setFlags(speaker, "--ignore-exclude-lb")
 		}
@@ -25,8 +30,8 @@ func (p *plugin) metalLB(settings inventory.MetalLB) []step {
 		return steps
 	}
 	return append(steps, &manifestStep{
-		tailor:  func(m *manifest) { addAddressPool(m, settings.Addresses) },
-		webhook: &owned{Group: "apps", Kind: "Deployment", Namespace: metalLBNamespace, Name: "controller"},
+		customize: func(m *manifest) { addAddressPool(m, settings.Addresses) },
+		webhook:   &object.Ref{Group: "apps", Kind: "Deployment", Namespace: metalLBNamespace, Name: "controller"},
 	})
 }
 
@@ -39,15 +44,23 @@ func addAddressPool(m *manifest, entries []string) {
 		}
 		addresses = append(addresses, parsed.String())
 	}
-	m.add(newObject(metalLBAPI, "IPAddressPool", metalLBNamespace, metalLBPool, fields{"spec": fields{"addresses": addresses}}))
+	m.addSpec(metalLBAPI, "IPAddressPool", metalLBNamespace, metalLBPool, fields{"addresses": addresses})
 
 	// kubeadm excludes every control plane, also one that is a worker. Either selector makes a node announce.
 	label := func(key, operator string) fields { return fields{"key": key, "operator": operator} }
 	selectors := []fields{
 		{"matchExpressions": []fields{label(excludedLabel, "DoesNotExist")}},
-		{"matchExpressions": []fields{label("node-role.kubernetes.io/control-plane", "Exists"), label("node-role.kubernetes.io/worker", "Exists")}},
+		{"matchExpressions": []fields{label(roleLabel+"control-plane", "Exists"), label(roleLabel+"worker", "Exists")}},
 	}
-	m.add(newObject(metalLBAPI, "L2Advertisement", metalLBNamespace, metalLBPool, fields{"spec": fields{
+	m.addSpec(metalLBAPI, "L2Advertisement", metalLBNamespace, metalLBPool, fields{
 		"ipAddressPools": []string{metalLBPool}, "nodeSelectors": selectors,
-	}}))
+	})
+}
+
+func metalLBPorts(p *plugin) []Port {
+	if p.Version == "" { // it is a plugin of the user's with that name
+		return nil
+	}
+	const purpose = "MetalLB's speakers"
+	return []Port{{"tcp", memberlistPort, purpose, false}, {"udp", memberlistPort, purpose, false}}
 }

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubelabels "k8s.io/apimachinery/pkg/labels"
 
+	"installer/internal/kube/object"
 	"installer/internal/overlay"
 )
 
@@ -44,7 +45,7 @@ func TestWorkersAnnounceEvenIfTheyAreControlPlanes(t *testing.T) {
 	m := &manifest{}
 	addAddressPool(m, nil)
 	var selectors []metav1.LabelSelector
-	must(t, json.Unmarshal(encode(overlay.Get[[]any](m.objects[1], "spec", "nodeSelectors")), &selectors))
+	must(t, json.Unmarshal(object.Encode(overlay.Get[[]any](m.objects[1], "spec", "nodeSelectors")), &selectors))
 	for node, want := range map[string]bool{worker: true, plane + "," + worker: true, plane: false, worker + "," + excludedLabel + "=": false} {
 		has, err := kubelabels.ConvertSelectorToLabelsMap(node)
 		must(t, err)
@@ -68,8 +69,9 @@ func TestThePoolWaitsForTheWebhookButNotAfterItsRefusal(t *testing.T) {
 		var patches atomic.Int32
 		known := answers{
 			"api": `{"versions": []}`, recordsName: "{}",
-			"apis":    `{"groups": [{"name": "metallb.io", "versions": [{"groupVersion": "metallb.io/v1beta1", "version": "v1beta1"}]}]}`,
-			"v1beta1": `{"resources": [{"name": "pools", "kind": "IPAddressPool", "namespaced": true}, {"name": "ads", "kind": "L2Advertisement", "namespaced": true}]}`,
+			"apis": `{"groups": [{"name": "metallb.io", "versions": [{"groupVersion": "metallb.io/v1beta1", "version": "v1beta1"}]}]}`,
+			"v1beta1": `{"resources": [{"name": "pools", "kind": "IPAddressPool", "namespaced": true},
+{"name": "ads", "kind": "L2Advertisement", "namespaced": true}]}`,
 		}
 		set := withMetalLB(t, "[192.0.2.9]", serve(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 			if request.Method != http.MethodPatch || path.Base(request.URL.Path) != metalLBPool {
@@ -78,7 +80,7 @@ func TestThePoolWaitsForTheWebhookButNotAfterItsRefusal(t *testing.T) {
 			}
 			w.Header().Set("Content-Type", "application/json")
 			if patches.Add(1) > 2 {
-				_, _ = w.Write(encode(newObject(metalLBAPI, "IPAddressPool", "", metalLBPool, nil)))
+				_, _ = w.Write(object.Encode(object.New(metalLBAPI, "IPAddressPool", "", metalLBPool, nil)))
 				return
 			}
 			w.WriteHeader(http.StatusBadRequest) // the client itself would repeat a 5xx, though only for a while
@@ -87,7 +89,7 @@ func TestThePoolWaitsForTheWebhookButNotAfterItsRefusal(t *testing.T) {
 		must(t, set.Prepare(t.Context()))
 		must(t, set.connect(t.Context()))
 		p := set.plugins[0]
-		err := p.steps[1].apply(t.Context(), &run{plugin: p, api: set.api, stored: p.record(), patience: map[string]time.Duration{}})
+		err := p.steps[1].apply(t.Context(), &run{plugin: p, api: set.api, stored: p.record(), timeouts: map[string]time.Duration{}})
 		if got := fmt.Sprint(patches.Load(), " ", err); !strings.HasPrefix(got, want) {
 			t.Errorf("%s: got %s", failure, got)
 		}

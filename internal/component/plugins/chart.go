@@ -15,6 +15,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/helm"
 	"installer/internal/inventory"
+	"installer/internal/kube/object"
 	"installer/internal/overlay"
 )
 
@@ -23,7 +24,7 @@ type chartStep struct {
 	inventory.Chart
 	release helm.Release
 	// before is what we apply ourselves: the chart's CRDs, and the labels of its namespace.
-	before []object
+	before []object.Object
 }
 
 func (s *chartStep) artifact() (Artifact, bool) {
@@ -102,28 +103,31 @@ func (s *chartStep) load(ctx context.Context, p *plugin) error {
 	if err != nil {
 		return err
 	}
-	s.release = helm.Release{Name: cmp.Or(s.Release, chart.Name), Namespace: s.Namespace, Chart: chart, Values: values, Edit: p.editRendered, Timeout: p.Timeout}
+	s.release = helm.Release{
+		Name: cmp.Or(s.Release, chart.Name), Namespace: s.Namespace, Chart: chart, Values: values,
+		Edit: p.editRendered, Timeout: p.Timeout,
+	}
 	crds, err := s.release.CRDs()
 	if err == nil {
-		s.before, err = parse([]byte(crds))
+		s.before, err = object.Parse([]byte(crds))
 	}
 	if err != nil {
 		return diag.Refuse("the chart %s: %w", chart.Name, err)
 	}
 	if s.PodSecurity != "" || s.Namespace != metav1.NamespaceSystem && s.Namespace != metav1.NamespaceDefault {
-		s.before = append(s.before, secure(newObject("v1", "Namespace", "", s.Namespace, nil), s.PodSecurity))
+		s.before = append(s.before, setPodSecurity(object.New("v1", "Namespace", "", s.Namespace, nil), s.PodSecurity))
 	}
 	return nil
 }
 
 // editRendered moves the images, and marks what may hold data, for whoever runs Helm by hand.
 func (p *plugin) editRendered(rendered []byte) ([]byte, error) {
-	objects, err := parse(rendered)
+	objects, err := object.Parse(rendered)
 	p.relocateImages(objects)
 	var edited bytes.Buffer
 	for _, o := range objects {
-		if holdsData(o.kind()) {
-			o.set("keep", "metadata", "annotations", policyAnnotation)
+		if object.HoldsData(o.Kind()) {
+			o.Annotate(policyAnnotation, "keep")
 		}
 		edited.WriteString("---\n" + overlay.Text(o))
 	}
@@ -150,14 +154,14 @@ func (s *chartStep) preview(ctx context.Context, c *comparison) error {
 		c.unsure = true
 		return nil
 	}
-	objects, err := parse([]byte(rendered))
+	objects, err := object.Parse([]byte(rendered))
 	if err != nil {
 		return err
 	}
 	for _, o := range objects { // as Helm marks them
-		o.set("Helm", "metadata", "labels", "app.kubernetes.io/managed-by")
-		o.set(s.release.Name, "metadata", "annotations", releaseNameAnnotation)
-		o.set(s.Namespace, "metadata", "annotations", releaseNamespaceAnnotation)
+		o.Set("Helm", "metadata", "labels", "app.kubernetes.io/managed-by")
+		o.Annotate(releaseNameAnnotation, s.release.Name)
+		o.Annotate(releaseNamespaceAnnotation, s.Namespace)
 	}
 	return c.objects(ctx, objects, s.Namespace, true)
 }
@@ -166,7 +170,7 @@ func (s *chartStep) preview(ctx context.Context, c *comparison) error {
 // either, and nothing comes first that its templates could look up.
 func (s *chartStep) broken(ctx context.Context, c *comparison) bool {
 	pending := slices.ContainsFunc(c.changes, func(change engine.Change) bool { return change.Kind != "Namespace" })
-	return !pending && s.release.Template(ctx, c.set.inv.Version.String()) != nil && c.foreseeable(ctx)
+	return !pending && s.release.Template(ctx, c.set.inv.Version.String()) != nil && c.conclusive(ctx)
 }
 
 // announce adds the release's own change, if it has one, and returns its operation.
@@ -200,31 +204,31 @@ func (s *chartStep) apply(ctx context.Context, r *run) error {
 	if err := r.objects(ctx, s.before, ""); err != nil {
 		return err
 	}
-	var places []owned
+	var targets []owned
 	claim := func(applied []owned) error {
-		places = applied
-		return r.claimCharted(ctx, applied)
+		targets = applied
+		return r.claimRelease(ctx, applied)
 	}
-	drop := func(dropped []owned) error { return r.dropCharted(ctx, dropped) }
+	drop := func(dropped []owned) error { return r.pruneRelease(ctx, dropped) }
 	if err := s.release.Install(ctx, r.api.Config(), r.set.guard(ctx, r.Name, s.Namespace, claim, drop)); err != nil {
 		return err
 	}
-	for _, place := range places {
-		if place.Kind != kindCRD {
+	for _, target := range targets {
+		if target.Kind != object.KindCRD {
 			continue
 		}
-		if err := r.api.await(ctx, place, r.Timeout); err != nil { // a later step may need it
+		if err := r.api.At(target.Ref).Await(ctx, r.Timeout); err != nil { // a later step may need it
 			return err
 		}
 	}
 	return nil
 }
 
-// secure labels a namespace with a Pod Security level, if there is one.
-func secure(namespace object, level string) object {
+// setPodSecurity labels a namespace with a Pod Security level, if there is one.
+func setPodSecurity(namespace object.Object, level string) object.Object {
 	for _, mode := range []string{"enforce", "audit", "warn"} {
 		if level != "" {
-			namespace.set(level, "metadata", "labels", "pod-security.kubernetes.io/"+mode)
+			namespace.Set(level, "metadata", "labels", "pod-security.kubernetes.io/"+mode)
 		}
 	}
 	return namespace

@@ -11,6 +11,7 @@ import (
 
 	"installer/internal/diag"
 	"installer/internal/engine"
+	"installer/internal/kube/object"
 )
 
 // comparison gathers what a run of a plugin would change.
@@ -39,7 +40,7 @@ func (c *comparison) preview(ctx context.Context) error {
 }
 
 func (c *comparison) compare(ctx context.Context) error {
-	c.set.api.kinds.Reset() // the plugins before this one may have run since the kinds were read
+	c.set.api.ForgetKinds() // the plugins before this one may have run since the kinds were read
 	if err := c.set.trace(ctx); err != nil {
 		return err
 	}
@@ -102,26 +103,26 @@ func (c *comparison) add(op engine.Op, kind, name, summary string) {
 	c.changes = append(c.changes, engine.Change{Op: op, Kind: kind, Name: name, Summary: summary})
 }
 
-// objects compares each object with what the server would make of it. With charted, Helm applies them.
-func (c *comparison) objects(ctx context.Context, objects []object, namespace string, charted bool) error {
+// objects compares each object with what the server would make of it. With byHelm, Helm applies them.
+func (c *comparison) objects(ctx context.Context, objects []object.Object, namespace string, byHelm bool) error {
 	// An operator defines its kinds when it starts, which that of an unfinished run may not have done yet.
 	definesKinds := len(c.changes) > 0 || len(c.wanted.Objects) > 0 && c.record().Inputs == "" ||
-		slices.ContainsFunc(objects, func(o object) bool { return o.kind() == kindCRD })
+		slices.ContainsFunc(objects, func(o object.Object) bool { return o.Kind() == object.KindCRD })
 	for _, o := range objects {
-		place, err := c.set.api.locate(o, namespace)
-		place.Helm = charted
-		c.wanted.Objects = append(c.wanted.Objects, place)
+		ref, err := c.set.api.Locate(o, namespace)
+		target := owned{Ref: ref, Helm: byHelm}
+		c.wanted.Objects = append(c.wanted.Objects, target)
 		switch unknown := meta.IsNoMatchError(err); {
 		case err != nil && !unknown:
 			return err
 		case c.listing:
 		case !unknown:
-			err = c.object(ctx, place, o)
-		case !definesKinds && !builtIn(place.Group) && c.foreseeable(ctx): // a flag may yet turn on a built-in kind
+			err = c.compareObject(ctx, target, o)
+		case !definesKinds && !object.BuiltIn(target.Group) && c.conclusive(ctx): // a flag may yet turn on a built-in kind
 			return diag.Refuse("%s: the cluster does not know this kind in %s, and no earlier step defines it",
-				place, o.text("apiVersion"))
+				target, o.Text("apiVersion"))
 		default:
-			c.add(engine.Add, place.Kind, place.path(), "create")
+			c.add(engine.Add, target.Kind, target.Path(), "create")
 		}
 		if err != nil && !meta.IsNoMatchError(err) {
 			return err
@@ -130,46 +131,46 @@ func (c *comparison) objects(ctx context.Context, objects []object, namespace st
 	return nil
 }
 
-func (c *comparison) object(ctx context.Context, place owned, o object) error {
-	live, err := c.set.api.get(ctx, place)
-	if err != nil || live == nil && place.Kind == "Job" && !c.changed {
+func (c *comparison) compareObject(ctx context.Context, target owned, o object.Object) error {
+	live, err := c.set.api.At(target.Ref).Get(ctx)
+	if err != nil || live == nil && target.Kind == "Job" && !c.changed {
 		return err
 	}
-	op := c.opOn(c.record().find(place) != nil)
-	after, failure := c.set.api.patch(ctx, place, o, metav1.DryRunAll)
+	op := c.opOn(c.record().find(target) != nil)
+	after, failure := c.set.api.At(target.Ref).Apply(ctx, o, nil, metav1.DryRunAll)
 	switch {
-	case live != nil && place.Kind == "Job" && !place.Helm && apierrors.IsInvalid(failure):
-		return c.replaceJob(place, live, op)
+	case live != nil && target.Kind == "Job" && !target.Helm && apierrors.IsInvalid(failure):
+		return c.replaceJob(target, live, op)
 	// A chart's hook may clear the way, and a custom resource's definition may change first.
-	case rejected(failure) && !place.Helm && builtIn(place.Group) && c.foreseeable(ctx):
+	case rejected(failure) && !target.Helm && object.BuiltIn(target.Group) && c.conclusive(ctx):
 		return diag.Refuse("%w", failure)
 	case live == nil:
-		c.add(engine.Add, place.Kind, place.path(), "create")
+		c.add(engine.Add, target.Kind, target.Path(), "create")
 	case failure != nil: // it may only need an earlier object; if not, the run says why
-		c.add(op, place.Kind, place.path(), fmt.Sprintf("update; a dry run fails with %.300q", failure.Error()))
+		c.add(op, target.Kind, target.Path(), fmt.Sprintf("update; a dry run fails with %.300q", failure.Error()))
 	default:
 		was, will := difference(live, after)
-		if was == "" && (place.Kind == "Namespace" || place.Kind == "Node") { // our labels and annotations
+		if was == "" && (target.Kind == "Namespace" || target.Kind == "Node") { // our labels and annotations
 			op = c.ownOp()
 		}
 		if was != will {
-			change := engine.Change{Op: op, Kind: place.Kind, Name: place.path(), Before: was, After: will}
+			change := engine.Change{Op: op, Kind: target.Kind, Name: target.Path(), Before: was, After: will}
 			c.changes = append(c.changes, change)
 		}
-		return refuseShrinking(place, live, after)
+		return refuseShrinking(target, live, after)
 	}
 	return nil
 }
 
 // replaceJob is for a Job with another template, which cannot change.
-func (c *comparison) replaceJob(place owned, live object, op engine.Op) error {
-	if !c.set.made(place, live.meta()) {
-		return diag.Refuse("%s is not the plugin's own, and cannot change; delete it, or use another name", place)
+func (c *comparison) replaceJob(target owned, live object.Object, op engine.Op) error {
+	if !c.set.made(target, live.Meta()) {
+		return diag.Refuse("%s is not the plugin's own, and cannot change; delete it, or use another name", target)
 	}
 	if op != engine.Add {
-		c.add(engine.Delete, place.Kind, place.path(), "delete, since its template cannot change")
+		c.add(engine.Delete, target.Kind, target.Path(), "delete, since its template cannot change")
 	}
-	c.add(engine.Add, place.Kind, place.path(), "create anew")
+	c.add(engine.Add, target.Kind, target.Path(), "create anew")
 	return nil
 }
 

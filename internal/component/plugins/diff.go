@@ -2,10 +2,12 @@ package plugins
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"installer/internal/kube/object"
 	"installer/internal/secret"
 )
 
@@ -13,15 +15,14 @@ import (
 const maxFields = 40
 
 // difference returns the fields in which two states of an object differ, one on a line. A Secret's values are masked.
-func difference(before, after object) (was, will string) {
+func difference(before, after object.Object) (was, will string) {
 	old, wanted := flatten(before), flatten(after)
-	paths := slices.AppendSeq(slices.Collect(maps.Keys(old)), maps.Keys(wanted))
-	slices.Sort(paths)
-	paths = slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return old[path] == wanted[path] })
+	paths := sets.List(sets.KeySet(old).Union(sets.KeySet(wanted)))
+	paths = slices.DeleteFunc(paths, func(path string) bool { return old[path] == wanted[path] })
 	line := func(path, value, state string) string {
 		if value == "" {
 			return ""
-		} else if after.kind() == "Secret" && strings.HasPrefix(path, "data.") {
+		} else if after.Kind() == "Secret" && strings.HasPrefix(path, "data.") {
 			value = secret.Mask + " (" + state + ")"
 		}
 		return path + ": " + value + "\n"
@@ -35,13 +36,14 @@ func difference(before, after object) (was, will string) {
 	return was, will
 }
 
-func flatten(o object) map[string]string {
+func flatten(o object.Object) map[string]string {
 	flat := map[string]string{}
 	var walk func(path string, value any)
 	walk = func(path string, value any) {
 		switch path {
 		case ".status", ".metadata.managedFields", ".metadata.resourceVersion", ".metadata.generation",
-			".metadata.annotations.deprecated.daemonset.template.generation", ".metadata.annotations.kubectl.kubernetes.io/last-applied-configuration":
+			".metadata.annotations.deprecated.daemonset.template.generation",
+			".metadata.annotations.kubectl.kubernetes.io/last-applied-configuration":
 			return
 		}
 		if inner, isMap := value.(fields); isMap && len(inner) > 0 {
@@ -55,7 +57,7 @@ func flatten(o object) map[string]string {
 		} else if text, _ := value.(string); strings.Contains(text, "\n") {
 			flat[path[1:]] = "|\n  " + strings.ReplaceAll(text, "\n", "\n  ")
 		} else {
-			flat[path[1:]] = string(encode(value))
+			flat[path[1:]] = string(object.Encode(value))
 		}
 	}
 	walk("", fields(o))

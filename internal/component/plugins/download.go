@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +23,7 @@ import (
 
 	"installer/internal/engine"
 	"installer/internal/inventory"
+	"installer/internal/kube/object"
 	"installer/internal/web"
 )
 
@@ -70,11 +70,13 @@ func Download(inv *inventory.Cluster, cache string) Fetch {
 		engine.Note(ctx, "downloading %s", a)
 		d := downloader{web.Client(inv), inv.Registry.Credentials}
 		defer d.client.CloseIdleConnections()
-		limited, cancel := context.WithTimeoutCause(ctx, downloadTimeout, fmt.Errorf("it has not ended in %s", downloadTimeout))
+		stalled := fmt.Errorf("it has not ended in %s", downloadTimeout)
+		limited, cancel := context.WithTimeoutCause(ctx, downloadTimeout, stalled)
 		defer cancel()
 		data, err := d.artifact(limited, a)
 		if _, unreachable := errors.AsType[net.Error](err); unreachable {
-			return nil, fmt.Errorf("%w\nIt is this machine that downloads it: set HTTPS_PROXY here, or give the plugin a mirror or a local file as its source", err)
+			return nil, fmt.Errorf("%w\nIt is this machine that downloads it: "+
+				"set HTTPS_PROXY here, or give the plugin a mirror or a local file as its source", err)
 		} else if err == nil {
 			err = verify(data, a.SHA256)
 		}
@@ -242,12 +244,4 @@ func digest(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func digestOf(values ...any) string { return digest(encode(values)) }
-
-func encode(value any) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err) // values hold only what YAML gave us
-	}
-	return data
-}
+func digestOf(values ...any) string { return digest(object.Encode(values)) }

@@ -16,6 +16,8 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/jinja"
+	"installer/internal/kube/object"
+	"installer/internal/layout"
 	"installer/internal/resource"
 )
 
@@ -50,7 +52,7 @@ func (s fileStep) command() shellStep {
 // rendered is a step's files by their place on the hosts, and the objects in them.
 type rendered struct {
 	files   []localFile
-	objects []object
+	objects []object.Object
 	// early is why a template that reads saved variables fails. Before their step has run, that is no fault.
 	early error
 }
@@ -65,20 +67,20 @@ func (s fileStep) render(p *plugin) (result rendered, err error) {
 	}
 	for _, file := range files {
 		name, content := filepath.Base(file.path), file.content
-		var objects []object
+		var objects []object.Object
 		if s.Render {
 			name = strings.TrimSuffix(name, ".j2")
 			content, err = p.render(content)
 		}
 		if err == nil && s.throughAPI() {
-			objects, err = parse(content)
+			objects, err = object.Parse(content)
 		}
 		if err != nil && s.Render && strings.Contains(string(file.content), runtimeVariables) {
 			return rendered{early: fmt.Errorf("%s: %w", file.path, err)}, nil
 		} else if err != nil {
 			return result, diag.Refuse("%s: %w", file.path, err)
 		}
-		result.files = append(result.files, localFile{cmp.Or(s.Destination, "/etc/kubernetes/"+name), content})
+		result.files = append(result.files, localFile{cmp.Or(s.Destination, layout.Kubernetes+"/"+name), content})
 		result.objects = append(result.objects, objects...)
 	}
 	p.relocateImages(result.objects)
@@ -132,7 +134,9 @@ func (s fileStep) placements(p *plugin, files []localFile, records ...*record) m
 		}
 		var placed []resource.File
 		for _, file := range files {
-			placed = append(placed, resource.File{Path: file.path, Content: string(file.content), Mode: 0o600, Owner: user(h, s.Sudo), Secret: true})
+			placed = append(placed, resource.File{
+				Path: file.path, Content: string(file.content), Mode: 0o600, Owner: user(h, s.Sudo), Secret: true,
+			})
 			for _, r := range records {
 				addOnce(&r.Files, h.Name+":"+file.path)
 			}
@@ -192,7 +196,7 @@ func (s fileStep) apply(ctx context.Context, r *run) error {
 	for h, action := range s.placements(r.plugin, result.files, r.stored, &r.made) {
 		changes, err := action.Check(ctx)
 		if len(changes) > 0 {
-			r.changed, r.stored.Inputs = true, "" // so that the command is still owed if this run is killed
+			r.changed, r.stored.Inputs = true, "" // so that the command is still pending if this run is killed
 			if err = r.save(ctx); err == nil {
 				err = action.Apply(ctx, changes)
 			}

@@ -15,6 +15,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"installer/internal/kube"
+	"installer/internal/kube/object"
 )
 
 func must(t *testing.T, err error) {
@@ -46,7 +47,7 @@ func sourceFile(t *testing.T, text string) string {
 func objectsOf(t *testing.T, set *Set) string {
 	t.Helper()
 	must(t, set.Prepare(t.Context()))
-	var objects []object
+	var objects []object.Object
 	for _, p := range set.plugins {
 		for _, s := range p.steps {
 			if s, isManifest := s.(*manifestStep); isManifest {
@@ -54,7 +55,7 @@ func objectsOf(t *testing.T, set *Set) string {
 			}
 		}
 	}
-	return string(encode(objects))
+	return string(object.Encode(objects))
 }
 
 // answers is an API server that has a body for the last part of some paths.
@@ -69,12 +70,12 @@ func (a answers) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	_, _ = w.Write([]byte(body))
 }
 
-func listOf(objects ...object) string {
-	return string(encode(fields{"apiVersion": "v1", "kind": "List", "items": objects}))
+func listOf(objects ...object.Object) string {
+	return string(object.Encode(fields{"apiVersion": "v1", "kind": "List", "items": objects}))
 }
 
 func recordsOf(name string, r record) string {
-	return string(encode(newObject("v1", "Secret", "", recordsName, fields{"data": fields{name + recordSuffix: encode(r)}})))
+	return string(object.Encode(object.New("v1", "Secret", "", recordsName, fields{"data": fields{name + recordSuffix: object.Encode(r)}})))
 }
 
 // serve returns a cluster whose API is a handler.
@@ -89,7 +90,7 @@ func serve(t *testing.T, handler http.Handler) Cluster {
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	named := func(kind string, body fields) []any { return []any{fields{"name": "a", kind: body}} }
-	client, err := kube.Connect(encode(fields{
+	client, err := kube.Connect(object.Encode(fields{
 		"apiVersion": "v1", "kind": "Config", "current-context": "a",
 		"contexts": named("context", fields{"cluster": "a", "user": "a"}),
 		"clusters": named("cluster", fields{"server": "https://kubernetes", "certificate-authority-data": certificate}),

@@ -10,6 +10,7 @@ import (
 
 	"installer/internal/engine"
 	"installer/internal/helm"
+	"installer/internal/kube/object"
 )
 
 // leftovers is what a plugin has made and no longer wants.
@@ -35,7 +36,7 @@ func (s *Set) leftovers(ctx context.Context, name string, wanted *record) (*left
 		return l, nil
 	}
 	var err error
-	if l.others, err = s.claimsBeside(ctx, name); err != nil {
+	if l.others, err = s.otherClaims(ctx, name); err != nil {
 		return nil, err
 	}
 	for _, release := range slices.Backward(last.Releases) {
@@ -54,7 +55,7 @@ func (s *Set) leftovers(ctx context.Context, name string, wanted *record) (*left
 	}
 	for _, o := range slices.Backward(last.Objects) {
 		if err := l.sort(ctx, o); err != nil {
-			return nil, fmt.Errorf("%s: %w", o, err)
+			return nil, err
 		}
 	}
 	return l, nil
@@ -73,18 +74,18 @@ func (l *leftovers) sort(ctx context.Context, o owned) error {
 	if l.held(func(r *record) bool { return r.find(o) != nil }) {
 		return nil
 	}
-	live, err := l.set.api.head(ctx, o)
+	live, err := l.set.api.At(o.Ref).Head(ctx)
 	if live == nil {
 		return err
 	}
 	// A release that is not ours to uninstall needs all its objects, and a chart may ask for one to be kept.
 	release, policy := releaseOf(live), strings.TrimSpace(live.Annotations[policyAnnotation])
 	foreign := release != "" && !slices.Contains(l.set.records[l.name].Releases, release)
-	charted := o.Helm && (foreign || slices.Contains(l.keptReleases, release) || strings.EqualFold(policy, "keep"))
+	byHelm := o.Helm && (foreign || slices.Contains(l.keptReleases, release) || strings.EqualFold(policy, "keep"))
 	switch {
 	case o.Kind == "Node":
 		l.nodes = append(l.nodes, o)
-	case holdsData(o.Kind) || charted || !l.set.made(o, live):
+	case object.HoldsData(o.Kind) || byHelm || !l.set.made(o, live):
 		l.kept = append(l.kept, o)
 	default:
 		o.UID = live.UID
@@ -95,12 +96,12 @@ func (l *leftovers) sort(ctx context.Context, o owned) error {
 
 // spared is true of the objects that no cascade may take.
 func (l *leftovers) spared(o owned) bool {
-	return l.held(func(r *record) bool { return r.find(o) != nil }) || slices.ContainsFunc(l.kept, o.is)
+	return l.held(func(r *record) bool { return r.find(o) != nil }) || slices.ContainsFunc(l.kept, o.Is)
 }
 
 // changes has one for each object of the plugin. What their controllers have made, such as pods, goes with them.
 func (l *leftovers) changes(ctx context.Context) (changes []engine.Change, err error) {
-	d, err := l.set.api.planDeletion(ctx, l.Objects, l.spared)
+	d, err := l.set.api.PlanPruning(ctx, l.Objects, l.spared)
 	if err != nil {
 		return nil, err
 	}
@@ -110,11 +111,11 @@ func (l *leftovers) changes(ctx context.Context) (changes []engine.Change, err e
 	for _, release := range l.Releases {
 		add(engine.Delete, "release", release, "uninstall")
 	}
-	for _, m := range d.roots {
-		add(engine.Delete, m.place.Kind, m.place.path(), "delete")
+	for _, o := range d.Deleted {
+		changes = append(changes, o.Change(engine.Delete))
 	}
 	for _, o := range l.nodes {
-		add(engine.Modify, o.Kind, o.path(), "take the plugin's fields off")
+		add(engine.Modify, o.Kind, o.Path(), "take the plugin's fields off")
 	}
 	for _, file := range l.Files {
 		removal, err := l.set.fileRemoval(ctx, file)
@@ -126,8 +127,8 @@ func (l *leftovers) changes(ctx context.Context) (changes []engine.Change, err e
 	for _, release := range l.keptReleases {
 		add(engine.Modify, "release", release, leftInPlace)
 	}
-	for _, o := range distinct(l.kept, d.kept) {
-		add(engine.Modify, o.Kind, o.path(), leftInPlace)
+	for _, o := range distinct(l.kept, d.Kept) {
+		add(engine.Modify, o.Kind, o.Path(), leftInPlace)
 	}
 	return changes, nil
 }
@@ -149,9 +150,24 @@ func (l *leftovers) delete(ctx context.Context, chosen func(owned) bool) error {
 	return err
 }
 
+// deleteObjects deletes objects of a plugin, and returns what it has left of them and their dependents.
+// Every deletion goes through it.
+func (s *Set) deleteObjects(ctx context.Context, name string, objects []owned, keep func(owned) bool) ([]owned, error) {
+	pruning, err := s.api.PlanPruning(ctx, objects, keep)
+	if err != nil {
+		return nil, err
+	}
+	return pruning.Kept, pruning.Run(ctx, s.api, func(dependents []owned) error {
+		for _, o := range dependents {
+			s.records[name].put(o)
+		}
+		return writeRecord(ctx, s.api.Client, name, s.records[name])
+	})
+}
+
 // deleteAmong deletes those of the objects that Helm would.
-func (l *leftovers) deleteAmong(ctx context.Context, places []owned) error {
-	return l.delete(ctx, func(o owned) bool { return slices.ContainsFunc(places, o.is) })
+func (l *leftovers) deleteAmong(ctx context.Context, targets []owned) error {
+	return l.delete(ctx, func(o owned) bool { return slices.ContainsFunc(targets, o.Is) })
 }
 
 // remove deletes plain objects before releases, whose controllers may have to let them go.
@@ -165,8 +181,8 @@ func (l *leftovers) remove(ctx context.Context, timeout time.Duration) error {
 	for _, release := range l.Releases {
 		namespace, name, _ := strings.Cut(release, "/")
 		var failure error // Helm reports only that there was one
-		guard := l.set.guard(ctx, l.name, namespace, nil, func(places []owned) error {
-			failure = l.deleteAmong(ctx, places)
+		guard := l.set.guard(ctx, l.name, namespace, nil, func(targets []owned) error {
+			failure = l.deleteAmong(ctx, targets)
 			return failure
 		})
 		if err := helm.Uninstall(l.set.api.Config(), namespace, name, timeout, guard); err != nil {
@@ -177,7 +193,7 @@ func (l *leftovers) remove(ctx context.Context, timeout time.Duration) error {
 		return err
 	}
 	for _, node := range l.nodes {
-		if _, err := l.set.api.patch(ctx, node, newObject("v1", "Node", "", node.Name, nil)); err != nil {
+		if _, err := l.set.api.At(node.Ref).Apply(ctx, object.New("v1", "Node", "", node.Name, nil), nil); err != nil {
 			return err
 		}
 	}

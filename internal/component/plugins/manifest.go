@@ -13,21 +13,22 @@ import (
 
 	"installer/internal/diag"
 	"installer/internal/inventory"
+	"installer/internal/kube/object"
 )
 
-// manifestStep applies objects. A built-in plugin's has a tailor, and may have no source.
+// manifestStep applies objects. A built-in plugin's has customize, and may have no source.
 type manifestStep struct {
 	inventory.Manifest
-	// settings is all that tailor reads, and reads the local files that it does.
-	settings any
-	reads    []string
-	tailor   func(*manifest)
-	// patience holds the limits of waits that differ from the plugin's, by kind.
-	patience map[string]time.Duration
+	// settings is all that customize reads, and reads the local files that it does.
+	settings  any
+	reads     []string
+	customize func(*manifest)
+	// timeouts holds the limits of waits that differ from the plugin's, by kind.
+	timeouts map[string]time.Duration
 	// webhook is the Deployment that admits the objects, where an earlier step has only just made it.
-	webhook *owned
+	webhook *object.Ref
 
-	objects []object
+	objects []object.Object
 }
 
 func (s *manifestStep) artifact() (Artifact, bool) {
@@ -69,14 +70,14 @@ func (s *manifestStep) load(ctx context.Context, p *plugin) (err error) {
 	}
 	m := &manifest{plugin: p}
 	for _, file := range files {
-		objects, err := parse(file.content)
+		objects, err := object.Parse(file.content)
 		if err = errors.Join(verify(file.content, s.SHA256), err); err != nil {
 			return diag.Refuse("%s: %w", file.path, err)
 		}
 		m.objects = append(m.objects, objects...)
 	}
-	if s.tailor != nil {
-		s.tailor(m)
+	if s.customize != nil {
+		s.customize(m)
 	} else if len(m.objects) == 0 && s.Source != "" {
 		m.err = fmt.Errorf("%s holds no objects", files[0].path)
 	}
@@ -93,7 +94,7 @@ func (s *manifestStep) preview(ctx context.Context, c *comparison) error {
 }
 
 func (s *manifestStep) apply(ctx context.Context, r *run) error {
-	maps.Copy(r.patience, s.patience)
+	maps.Copy(r.timeouts, s.timeouts)
 	if s.webhook != nil {
 		return r.admitted(ctx, *s.webhook, s.objects)
 	}

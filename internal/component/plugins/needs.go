@@ -32,7 +32,7 @@ type Image struct {
 	Upstream, Local string
 }
 
-// Images renders the enabled plugins with no cluster. It cannot see the images of commands, or those that an operator chooses.
+// Images renders the enabled plugins with no cluster. It misses the images that commands and operators choose.
 func Images(ctx context.Context, inv *inventory.Cluster, fetch Fetch) ([]Image, error) {
 	var images []Image
 	for _, p := range New(inv, Cluster{Fetch: fetch}).plugins {
@@ -97,15 +97,15 @@ func (p *plugin) agentImages(ctx context.Context) (images []string, err error) {
 	if err := p.set.connect(ctx); err != nil {
 		return nil, err
 	}
-	for _, place := range p.record().Objects {
-		if place.Kind != "DaemonSet" {
+	for _, target := range p.record().Objects {
+		if target.Kind != "DaemonSet" {
 			continue
 		}
-		daemons, err := p.set.api.get(ctx, place)
+		daemons, err := p.set.api.At(target.Ref).Get(ctx)
 		if err != nil {
 			return nil, err
 		}
-		for _, container := range containers(daemons.pod()) {
+		for _, container := range containers(podSpec(daemons)) {
 			images = append(images, overlay.Get[string](container, "image"))
 		}
 	}

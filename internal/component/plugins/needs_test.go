@@ -6,6 +6,7 @@ import (
 
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/kube/object"
 )
 
 func TestWhichHostsAreToStartTheNetwork(t *testing.T) {
@@ -14,9 +15,9 @@ func TestWhichHostsAreToStartTheNetwork(t *testing.T) {
 		h.Facts.State.KubeletConf = member
 		return h
 	}
-	daemons := owned{Group: "apps", Version: "v1", Resource: "daemonsets", Kind: "DaemonSet", Name: "calico-node"}
+	daemons := owned{Ref: object.Ref{Group: "apps", Version: "v1", Resource: "daemonsets", Kind: "DaemonSet", Name: "calico-node"}}
 	for recorded, want := range map[string]string{"v3.30.7": "old new [r.test/calico/node:v3.32.1]", "v3.32.1": "new [live.test/node:v3.32.1]"} {
-		cluster := serve(t, answers{"calico-node": string(encode(agentAt("live.test/node:v3.32.1")))})
+		cluster := serve(t, answers{"calico-node": string(object.Encode(agentAt("live.test/node:v3.32.1")))})
 		cluster.Hosts = []*host.Host{node("old", inventory.Worker, true), node("new", inventory.Worker, false), node("lb", inventory.Balancer, false)}
 		set := New(load(t, "plugins: {calico: {version: v3.32.1, installation: {registry: r.test}, source: "+sourceFile(t, calicoSource)+"}}"), cluster)
 		set.records["calico"] = &record{Version: recorded, Objects: []owned{daemons}}

@@ -3,12 +3,15 @@ package plugins
 import (
 	"cmp"
 	"context"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"installer/internal/catalog"
 	"installer/internal/diag"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -22,7 +25,7 @@ const (
 	cniFolder    = "/etc/cni/net.d"
 )
 
-// SettleNetwork keeps a running cluster on the pod network that it has. Without a Ready node, no network has worked yet,
+// SettleNetwork keeps a running cluster on its pod network. Without a Ready node, no network has worked yet,
 // and any may take its place. member is a host to look at.
 func (s *Set) SettleNetwork(ctx context.Context, member *host.Host, nodes []*corev1.Node) error {
 	wanted, ours := network(s.inv).Name, ""
@@ -54,17 +57,21 @@ func (s *Set) SettleNetwork(ctx context.Context, member *host.Host, nodes []*cor
 		s.foreign, s.plugins = running, slices.DeleteFunc(s.plugins, func(p *plugin) bool { return p.Network })
 		return nil
 	case running == otherNetwork:
-		return diag.Refuse("the cluster runs %s%s, and a running cluster cannot move to %s; set plugins.%[3]s.install to false", running, evidence, wanted)
+		return diag.Refuse("the cluster runs %s%s, and a running cluster cannot move to %s; "+
+			"set plugins.%[3]s.install to false", running, evidence, wanted)
 	}
-	return diag.Refuse("the cluster's pod network is %s%s, and a running cluster cannot move to %s; choose it with plugins.%[1]s.install: true", running, evidence, wanted)
+	return diag.Refuse("the cluster's pod network is %s%s, and a running cluster cannot move to %s; "+
+		"choose it with plugins.%[1]s.install: true", running, evidence, wanted)
 }
 
 // reportedNetwork goes by the condition that a network's agent sets on its Node.
 func reportedNetwork(nodes []*corev1.Node) string {
 	for _, node := range nodes {
 		for _, c := range node.Status.Conditions {
-			if name := map[string]string{"CalicoIsUp": "calico", "CiliumIsUp": "cilium", "FlannelIsUp": "flannel"}[c.Reason]; name != "" {
-				return name
+			for name, plugin := range builtins() {
+				if plugin.upReason != "" && plugin.upReason == c.Reason {
+					return name
+				}
 			}
 		}
 	}
@@ -74,11 +81,11 @@ func reportedNetwork(nodes []*corev1.Node) string {
 // configuredNetwork names the network of the file that the runtime uses, which is the first.
 func configuredNetwork(listing string) string {
 	for file := range strings.FieldsSeq(listing) {
-		if !strings.HasSuffix(file, ".conflist") && !strings.HasSuffix(file, ".conf") && !strings.HasSuffix(file, ".json") {
+		if !slices.Contains([]string{".conflist", ".conf", ".json"}, path.Ext(file)) {
 			continue
 		}
-		for _, name := range []string{"calico", "cilium", "flannel", routed} {
-			if strings.Contains(file, name) {
+		for _, name := range append(slices.Sorted(maps.Keys(builtins())), routed) {
+			if entry, _ := catalog.BuiltinPlugin(name); entry.Network && strings.Contains(file, name) {
 				return name
 			}
 		}

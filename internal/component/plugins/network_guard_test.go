@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"installer/internal/diag"
+	"installer/internal/kube/object"
 )
 
 func TestAPoolInUseKeepsItsRangeAndBlocks(t *testing.T) {
@@ -22,7 +23,7 @@ func TestAPoolInUseKeepsItsRangeAndBlocks(t *testing.T) {
 		{"rack-1", "10.1.4.0/24", 26, "would overlap the cluster's IPPool rack-1"},
 		{"rack-1", "10.2.4.0/24", 28, "<nil>"},
 	} {
-		live := object{"metadata": fields{"name": test.name}, "spec": fields{"cidr": test.cidr, "blockSize": test.size}}
+		live := object.Object{"metadata": fields{"name": test.name}, "spec": fields{"cidr": test.cidr, "blockSize": test.size}}
 		if got := fmt.Sprint(poolClash(m.objects[0], live)); !strings.Contains(got, test.want) {
 			t.Errorf("%+v: got %s", test, got)
 		}
@@ -30,12 +31,12 @@ func TestAPoolInUseKeepsItsRangeAndBlocks(t *testing.T) {
 }
 
 func TestARunningAgentIsNeitherDoubledNorDowngraded(t *testing.T) {
-	agent := func(tag string) object {
+	agent := func(tag string) object.Object {
 		if tag == "" {
 			return nil
 		}
-		o := object{}
-		o.set([]any{fields{"image": "r:5/calico/node:" + tag}}, "spec", "template", "spec", "containers")
+		o := object.Object{}
+		o.Set([]any{fields{"image": "r:5/calico/node:" + tag}}, "spec", "template", "spec", "containers")
 		return o
 	}
 	for _, test := range []struct{ keys, running, want string }{
@@ -53,9 +54,9 @@ func TestARunningAgentIsNeitherDoubledNorDowngraded(t *testing.T) {
 	}
 }
 
-func agentAt(image string) object {
-	daemons := newObject("apps/v1", "DaemonSet", "", "calico-node", nil)
-	daemons.set([]any{fields{"image": image}}, "spec", "template", "spec", "containers")
+func agentAt(image string) object.Object {
+	daemons := object.New("apps/v1", "DaemonSet", "", "calico-node", nil)
+	daemons.Set([]any{fields{"image": image}}, "spec", "template", "spec", "containers")
 	return daemons
 }
 
@@ -75,7 +76,7 @@ func TestPoliciesDoNotLapseWithAnotherCalico(t *testing.T) {
 			"api": `{"versions": []}`, "apis": `{"groups": [{"name": "apps", "versions": [{"groupVersion": "apps/v1", "version": "v1"}]}]}`,
 			"v1":          `{"resources": [{"name": "daemonsets", "kind": "DaemonSet", "namespaced": true}]}`,
 			"daemonsets":  listOf(agentAt("calico/node:" + test.running)),
-			test.resource: listOf(newObject("policy.networking.k8s.io/v1alpha1", "Policy", "", "deny", nil)),
+			test.resource: listOf(object.New("policy.networking.k8s.io/v1alpha1", "Policy", "", "deny", nil)),
 		}))
 		must(t, set.Read(t.Context()))
 		must(t, set.Prepare(t.Context()))

@@ -9,6 +9,7 @@ import (
 
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
@@ -16,7 +17,7 @@ import (
 var fileScript string
 
 // originalsDir holds the files that plugins have replaced, by the digest of their path.
-const originalsDir = remote.StateDir + "/plugin-originals"
+const originalsDir = layout.State + "/plugin-originals"
 
 func fileAction(action, path string) remote.Cmd {
 	return remote.Script("plugin file", fileScript, action, path, originalsDir+"/"+digest([]byte(path)))

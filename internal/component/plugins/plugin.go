@@ -9,6 +9,7 @@ import (
 
 	"installer/internal/engine"
 	"installer/internal/inventory"
+	"installer/internal/kube/object"
 )
 
 // revision goes into every plugin's inputs. Raise it when the same inputs lead to other objects.
@@ -16,7 +17,7 @@ const revision = 1
 
 // step is one part of a plugin.
 type step interface {
-	// inputs returns all that decides what the step does. It uses no network, and holds nothing that differs between operators' machines.
+	// inputs returns all that decides what the step does. It uses no network, and is the same on every machine.
 	inputs(*plugin) (any, error)
 	// load fetches and checks what the step needs.
 	load(context.Context, *plugin) error
@@ -43,7 +44,9 @@ func newPlugin(set *Set, declared inventory.Plugin) *plugin {
 		key := fmt.Sprintf("plugins.%s.installation.procedures[%d].%s", p.Name, i, s.Kind)
 		switch s.Kind {
 		case "builtin":
-			p.steps = append(p.steps, p.builtin()...)
+			if steps := builtins()[p.Name].steps; steps != nil {
+				p.steps = append(p.steps, steps(p)...)
+			}
 		case "manifest":
 			p.steps = append(p.steps, &manifestStep{Manifest: s.Manifest})
 		case "helm":
@@ -84,7 +87,7 @@ func (p *plugin) image(name string) string {
 	return local
 }
 
-func (p *plugin) relocateImages(objects []object) {
+func (p *plugin) relocateImages(objects []object.Object) {
 	for _, o := range objects {
 		eachContainer(fields(o), func(container fields) {
 			if name, _ := container["image"].(string); name != "" {
@@ -125,8 +128,8 @@ func (p *plugin) load(ctx context.Context) error {
 
 // check needs no source while the inputs are those of the last run and nobody has touched what that made.
 func (p *plugin) check(ctx context.Context) ([]engine.Change, error) {
-	if p.set.founding {
-		return p.checkUnfounded()
+	if p.set.newCluster {
+		return p.checkNewCluster()
 	}
 	inputs, err := p.inputs()
 	if err != nil {
@@ -147,8 +150,8 @@ func (p *plugin) check(ctx context.Context) ([]engine.Change, error) {
 	return append(c.changes, engine.Change{Op: c.ownOp(), Kind: "record", Name: p.Name, Quiet: true}), nil
 }
 
-// checkUnfounded has no cluster to compare objects with, but the commands are known.
-func (p *plugin) checkUnfounded() ([]engine.Change, error) {
+// checkNewCluster has no cluster to compare objects with, but the commands are known.
+func (p *plugin) checkNewCluster() ([]engine.Change, error) {
 	c := &comparison{plugin: p}
 	c.add(engine.Add, "plugin", p.Name, strings.TrimSpace("install "+p.Version))
 	for _, s := range p.steps {
@@ -167,7 +170,7 @@ func (p *plugin) checkUnfounded() ([]engine.Change, error) {
 }
 
 func (p *plugin) intact(ctx context.Context) (bool, error) {
-	now, err := p.set.api.observe(ctx, p.record().Objects)
+	now, err := p.set.api.Observe(ctx, p.record().Objects)
 	same := func(a, b owned) bool { return a.Fields == b.Fields && a.Found == b.Found }
 	if err != nil || !slices.EqualFunc(now, p.record().Objects, same) {
 		return false, err

@@ -25,9 +25,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"installer/enrichment"
+	"installer/internal/catalog"
 	"installer/internal/diag"
+	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/kube/object"
 	"installer/internal/remote"
 )
 
@@ -49,9 +52,10 @@ func zippedChart() []byte {
 	var archive bytes.Buffer
 	files := zip.NewWriter(&archive)
 	for path, text := range map[string]string{
-		"x/c/Chart.yaml":          "{apiVersion: v2, name: c, version: 1.0.0}",
-		"x/c/templates/pod.yaml":  "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{image: 'quay.io/a/b:{{ .Values.tag }}'}]}}",
-		"x/c/templates/hook.yaml": "{apiVersion: v1, kind: Pod, metadata: {name: h, annotations: {helm.sh/hook: pre-install}}, spec: {containers: [{image: busybox}]}}",
+		"x/c/Chart.yaml":         "{apiVersion: v2, name: c, version: 1.0.0}",
+		"x/c/templates/pod.yaml": "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{image: 'quay.io/a/b:{{ .Values.tag }}'}]}}",
+		"x/c/templates/hook.yaml": "{apiVersion: v1, kind: Pod, metadata: {name: h, annotations: {helm.sh/hook: pre-install}}, " +
+			"spec: {containers: [{image: busybox}]}}",
 	} {
 		file, _ := files.Create(path)
 		_, _ = file.Write([]byte(text))
@@ -87,7 +91,10 @@ func TestChartsAreFetchedVerifiedAndCached(t *testing.T) {
 		}
 	}
 	repository := "chart_path: c, repository: 'http://u:hunter2@" + address + "/repo', version: "
-	good := []string{repository + "1.0.0", "chart_path: 'oci://" + address + "/charts/c', version: 1.0.0", "chart_path: '" + server.URL + "/repo/c.zip', sha256: " + digest(chart)}
+	good := []string{
+		repository + "1.0.0", "chart_path: 'oci://" + address + "/charts/c', version: 1.0.0",
+		"chart_path: '" + server.URL + "/repo/c.zip', sha256: " + digest(chart),
+	}
 	try(repository+"2.0.0", "its SHA-256 is")
 	try(repository+"3.0.0", "lacks this version")
 	try("chart_path: '"+server.URL+"/repo/c.zip?t=hunter2', sha256: "+digest(nil), "its SHA-256 is")
@@ -115,10 +122,10 @@ func TestCalicoFollowsTheFamilies(t *testing.T) {
 		{IPv6: "fd02::/48"}:                      {`"IP":"none"`, `"CALICO_ROUTER_ID":"hash"`, `"cidr":"fd02::/48"`},
 		{IPv4: "10.1.0.0/16", IPv6: "fd02::/48"}: {`"cidr":"10.1.0.0/16"`, `"cidr":"fd02::/48"`, `"IP6_AUTODETECTION_METHOD":"kubernetes-internal-ip"`},
 	} {
-		env, m := (&calicoSite{Calico: inventory.Calico{Mode: "vxlan", CrossSubnet: true}, Pods: pods}).env(), &manifest{}
+		env, m := (&calicoConfig{Calico: inventory.Calico{Mode: "vxlan", CrossSubnet: true}, Pods: pods}).env(), &manifest{}
 		addPools(m, env)
 		for _, want := range wants {
-			if got := string(encode([]any{env, m.objects})); !strings.Contains(got, want) {
+			if got := string(object.Encode([]any{env, m.objects})); !strings.Contains(got, want) {
 				t.Errorf("%v: no %s in %s", pods, want, got)
 			}
 		}
@@ -242,7 +249,7 @@ func TestCiliumOpensHostPorts(t *testing.T) {
 		"": `"chainingMode":"portmap"`, "services: {kubeadm_flags: {skipPhases: [addon/kube-proxy]}}": `"kubeProxyReplacement":true`,
 	} {
 		inv := load(t, "plugins: {cilium: {install: true}}\n"+keys)
-		if got := string(encode(ciliumValues(inv))); !strings.Contains(got, want) || !inv.Plugins.NeedReferenceCNI() {
+		if got := string(object.Encode(ciliumValues(inv))); !strings.Contains(got, want) || !inv.Plugins.NeedReferenceCNI() {
 			t.Errorf("%q: no %s, or no portmap plugin, with %s", keys, want, got)
 		}
 	}
@@ -254,5 +261,25 @@ func TestAnUnreachableSourceNamesTheWaysOut(t *testing.T) {
 	inv := load(t, "plugins: {calico: {source: '"+server.URL+"/calico.yaml'}}")
 	if _, err := Images(t.Context(), inv, Download(inv, t.TempDir())); !strings.Contains(fmt.Sprint(err), "a mirror or a local file") {
 		t.Error(err)
+	}
+}
+
+func TestEveryBuiltinIsInTheCatalogAndHasSteps(t *testing.T) {
+	for name := range builtins() {
+		entry, listed := catalog.BuiltinPlugin(name)
+		p := newPlugin(New(load(t, ""), Cluster{}), inventory.Plugin{Name: name, Steps: load(t, "").Plugins.Enabled[0].Steps})
+		if !listed || len(p.steps) == 0 || entry.Network && builtins()[name].ports == nil {
+			t.Errorf("%s: in the catalog: %t, %d steps, and a pod network must list its ports", name, listed, len(p.steps))
+		}
+	}
+}
+
+func TestAPluginIsDoneOnlyIfTheClusterHasItsRecord(t *testing.T) {
+	for stored, want := range map[string]string{"digest": "<nil>", "": "does not show the run as finished"} {
+		set := New(load(t, own("{expect: {}}")), serve(t, answers{recordsName: recordsOf("own", record{Inputs: stored})}))
+		action := set.Installs()[0].Action
+		must(t, engine.Converge(t.Context(), action))
+		changes, err := action.Check(t.Context())
+		wantText(t, stored, fmt.Sprint(changes, err), "[] ", want)
 	}
 }

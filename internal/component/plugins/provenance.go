@@ -10,25 +10,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"installer/internal/helm"
+	"installer/internal/kube"
+	"installer/internal/kube/object"
 )
 
-// made reports whether a live object is the one that a plugin has made, and not one that was there or has replaced it.
-func (o owned) made(live metav1.Object) bool {
-	if o.Found || o.UID != "" {
-		return !o.Found && o.UID == live.GetUID()
-	}
-	// A run was cut off, or an earlier release has kept no UID. An object that has no fields has no manager either.
-	managers := live.GetManagedFields()
-	return len(managers) == 0 || slices.ContainsFunc(managers, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == helm.FieldManager
-	})
-}
-
 // made reports whether any plugin has made a live object.
-func (s *Set) made(place owned, live metav1.Object) bool {
+func (s *Set) made(target owned, live metav1.Object) bool {
 	return s.recorded(func(r *record) bool {
-		known := r.find(place)
-		return known != nil && known.made(live)
+		known := r.find(target)
+		return known != nil && known.Made(live)
 	})
 }
 
@@ -47,7 +37,7 @@ func (s *Set) releaseFound(ctx context.Context, release string) (bool, error) {
 func (s *Set) trace(ctx context.Context) error {
 	for name, r := range s.records {
 		for i := 0; !r.Traced && i < len(r.Releases); i++ {
-			if err := s.api.traceRelease(ctx, r, r.Releases[i]); err != nil {
+			if err := s.traceRelease(ctx, r, r.Releases[i]); err != nil {
 				return fmt.Errorf("finding out what the plugin %s has made: %w", name, err)
 			}
 		}
@@ -56,9 +46,9 @@ func (s *Set) trace(ctx context.Context) error {
 	return nil
 }
 
-func (a *api) traceRelease(ctx context.Context, r *record, release string) error {
+func (s *Set) traceRelease(ctx context.Context, r *record, release string) error {
 	namespace, name, _ := strings.Cut(release, "/")
-	history, err := helm.History(ctx, a.Config(), namespace, name)
+	history, err := helm.History(ctx, s.api.Config(), namespace, name)
 	if err != nil {
 		return err
 	}
@@ -67,54 +57,58 @@ func (a *api) traceRelease(ctx context.Context, r *record, release string) error
 	}
 	contents := make([]record, len(history))
 	for i, revision := range history {
-		if contents[i].Objects, err = a.placesIn(revision.Manifest, namespace); err != nil {
+		if contents[i].Objects, err = s.objectsIn(revision.Manifest, namespace); err != nil {
 			return err
 		}
 	}
 	if r.Inputs == "" && len(history) > 0 { // the run was cut off, maybe before it had recorded the objects
-		for _, place := range contents[len(history)-1].Objects {
-			if r.find(place) == nil {
-				r.put(place)
+		for _, target := range contents[len(history)-1].Objects {
+			if r.find(target) == nil {
+				r.put(target)
 			}
 		}
 	}
-	for i, place := range r.Objects {
-		if !place.Helm {
+	for i, target := range r.Objects {
+		if !target.Helm {
 			continue
 		}
-		live, err := a.head(ctx, place)
+		live, err := s.api.At(target.Ref).Head(ctx)
 		if err != nil {
 			return err
 		} else if live == nil || releaseOf(live) != release && releaseOf(live) != "" {
 			continue
 		}
-		first := -1 // the revision that last brought the object into the release
-		for j := range contents {
-			if contents[j].find(place) != nil && (j == 0 || contents[j-1].find(place) == nil) {
-				first = j
-			}
-		}
+		first := addedIn(contents, target)
 		r.Objects[i].Found = first < 0 || predates(live, history[first], first == 0 && history[0].Number > 1)
 	}
 	return nil
 }
 
-func (a *api) placesIn(manifest, namespace string) (places []owned, err error) {
-	objects, err := parse([]byte(manifest))
+// addedIn returns the index of the revision that last brought an object into its release, or -1.
+func addedIn(contents []record, o owned) int {
+	for i, content := range slices.Backward(contents) {
+		if content.find(o) != nil && (i == 0 || contents[i-1].find(o) == nil) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (s *Set) objectsIn(manifest, namespace string) (targets []owned, err error) {
+	objects, err := object.Parse([]byte(manifest))
 	if err != nil {
 		return nil, err
 	}
 	for _, o := range objects {
-		place, err := a.locate(o, namespace)
+		ref, err := s.api.Locate(o, namespace)
 		if meta.IsNoMatchError(err) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		place.Helm = true
-		places = append(places, place)
+		targets = append(targets, owned{Ref: ref, Helm: true})
 	}
-	return places, nil
+	return targets, nil
 }
 
 // predates reports whether an object was there before a revision. With trimmed, Helm has forgotten the revisions
@@ -130,7 +124,7 @@ func predates(live *metav1.PartialObjectMetadata, revision helm.Revision, trimme
 	// Where the times cannot tell, another manager from the object's first second shows who made it.
 	maker := func(entry metav1.ManagedFieldsEntry) bool {
 		early := entry.Time != nil && !entry.Time.After(created)
-		return early && entry.Manager != helm.FieldManager && entry.Subresource == ""
+		return early && entry.Manager != kube.FieldManager && entry.Subresource == ""
 	}
 	return (trimmed || created.Equal(since)) && slices.ContainsFunc(live.ManagedFields, maker)
 }

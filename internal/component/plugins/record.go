@@ -10,11 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"installer/internal/diag"
 	"installer/internal/kube"
+	"installer/internal/kube/object"
 )
 
 const (
@@ -48,44 +48,15 @@ type record struct {
 	Routing *calicoRouting `json:"routing,omitempty"`
 }
 
-// owned is an object of a plugin.
-type owned struct {
-	Group     string `json:"group,omitempty"`
-	Version   string `json:"version"`
-	Resource  string `json:"resource"`
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-	// Fields is a digest of the set of fields that we manage. Whoever changes or removes one takes it out of that set,
-	// so drift shows without the manifest.
-	Fields string `json:"fields,omitempty"`
-	// UID tells the object from a later one of the same name. It is empty until a run has ended.
-	UID types.UID `json:"uid,omitempty"`
-	// Found says that the object was there before the plugin.
-	Found bool `json:"found,omitempty"`
-	// Helm says that a release makes it.
-	Helm bool `json:"helm,omitempty"`
-}
-
-func (o owned) resource() schema.GroupVersionResource {
-	return schema.GroupVersionResource{Group: o.Group, Version: o.Version, Resource: o.Resource}
-}
-
-func (o owned) path() string { return strings.TrimPrefix(o.Namespace+"/"+o.Name, "/") }
-
-func (o owned) String() string { return o.Kind + " " + o.path() }
-
-func (o owned) is(other owned) bool { return o.Group == other.Group && o.String() == other.String() }
-
 func (r *record) find(o owned) *owned {
-	if i := slices.IndexFunc(r.Objects, o.is); i >= 0 {
+	if i := slices.IndexFunc(r.Objects, o.Is); i >= 0 {
 		return &r.Objects[i]
 	}
 	return nil
 }
 
 // put adds an object, in place of what the record has of it.
-func (r *record) put(o owned) { r.Objects = append(slices.DeleteFunc(r.Objects, o.is), o) }
+func (r *record) put(o owned) { r.Objects = append(slices.DeleteFunc(r.Objects, o.Is), o) }
 
 func (r *record) addRelease(release string, found bool) {
 	addOnce(&r.Releases, release)
@@ -117,7 +88,8 @@ func readRecords(ctx context.Context, client *kube.Client) (map[string]*record, 
 	for key, data := range stored.Data {
 		name, r := strings.TrimSuffix(key, recordSuffix), &record{}
 		if err := json.Unmarshal(data, r); r.Format > recordFormat {
-			return nil, diag.Refuse("a newer installer has recorded the plugin %s, in format %d; use that installer", name, r.Format)
+			return nil, diag.Refuse("a newer installer has recorded the plugin %s, in format %d; use that installer",
+				name, r.Format)
 		} else if err != nil {
 			return nil, fmt.Errorf("reading %s in the Secret kube-system/%s: %w", key, recordsName, err)
 		}
@@ -131,15 +103,17 @@ func writeRecord(ctx context.Context, client *kube.Client, name string, r *recor
 	var data []byte
 	if r != nil {
 		r.Format = recordFormat
-		data = encode(r)
+		data = object.Encode(r)
 	}
 	secrets, content := client.CoreV1().Secrets(metav1.NamespaceSystem), map[string][]byte{name + recordSuffix: data}
-	_, err := secrets.Patch(ctx, recordsName, types.MergePatchType, encode(fields{"data": content}), metav1.PatchOptions{})
+	patch := object.Encode(fields{"data": content})
+	_, err := secrets.Patch(ctx, recordsName, types.MergePatchType, patch, metav1.PatchOptions{})
 	if apierrors.IsNotFound(err) {
 		if r == nil {
 			return nil
 		}
-		_, err = secrets.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: recordsName}, Data: content}, metav1.CreateOptions{})
+		first := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: recordsName}, Data: content}
+		_, err = secrets.Create(ctx, first, metav1.CreateOptions{})
 	}
 	return err
 }

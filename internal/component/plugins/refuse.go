@@ -9,12 +9,13 @@ import (
 
 	"installer/internal/diag"
 	"installer/internal/engine"
+	"installer/internal/kube/object"
 	"installer/internal/overlay"
 )
 
-// foreseeable reports whether a dry run that fails now would fail in the run too. It need not, if a command, a chart's
+// conclusive reports whether a dry run that fails now would fail in the run too. It need not, if a command, a chart's
 // hook, another plugin or an upgrade of Kubernetes comes first.
-func (c *comparison) foreseeable(ctx context.Context) bool {
+func (c *comparison) conclusive(ctx context.Context) bool {
 	acts := func(change engine.Change) bool { return change.Script != "" || change.Kind == "release" }
 	if c.set.following || c.set.applied || c.unsure || slices.ContainsFunc(c.changes, acts) {
 		return false
@@ -40,19 +41,19 @@ func rejected(err error) bool {
 }
 
 // refuseShrinking keeps a StatefulSet's controller from deleting claims because of a plugin's change.
-func refuseShrinking(place owned, live, after object) error {
-	span := func(o object) (first, end int64) {
+func refuseShrinking(target owned, live, after object.Object) error {
+	span := func(o object.Object) (first, end int64) {
 		first = overlay.Get[int64](o, "spec", "ordinals", "start")
 		return first, first + overlay.Get[int64](o, "spec", "replicas")
 	}
 	oldFirst, oldEnd := span(live)
 	first, end := span(after)
-	deletes := after.text("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete" &&
+	deletes := after.Text("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete" &&
 		len(overlay.Get[[]any](after, "spec", "volumeClaimTemplates")) > 0
-	if place.Group == "apps" && place.Kind == "StatefulSet" && deletes && oldFirst < oldEnd &&
+	if target.Group == "apps" && target.Kind == "StatefulSet" && deletes && oldFirst < oldEnd &&
 		(end < oldEnd || first > oldFirst) {
 		return diag.Refuse("%s would lose pods, and with whenScaled: Delete their claims too; "+
-			"set whenScaled to Retain, or scale it yourself first", place)
+			"set whenScaled to Retain, or scale it yourself first", target)
 	}
 	return nil
 }

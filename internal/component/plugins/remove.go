@@ -49,7 +49,7 @@ func (r removal) leftovers(ctx context.Context) (*leftovers, error) {
 }
 
 func (r removal) apply(ctx context.Context, _ []engine.Change) error {
-	if err := r.set.endOutdated(ctx, r.name, ""); err != nil {
+	if err := r.set.stopOutdatedJobs(ctx, r.name, ""); err != nil {
 		return err
 	}
 	if r.name != r.set.abandoned {

@@ -7,19 +7,20 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"installer/internal/engine"
+	"installer/internal/kube/object"
 )
 
 // run is one pass through a plugin's steps.
 type run struct {
 	*plugin
-	api *api
+	api *object.Client
 	// changed says that the inputs are not those of the last complete run, so commands run too.
 	changed bool
 	// stored has all that earlier runs and this one have made, and made only this one's.
 	stored *record
 	made   record
-	// patience holds the limits of waits that differ from the plugin's, by kind.
-	patience map[string]time.Duration
+	// timeouts holds the limits of waits that differ from the plugin's, by kind.
+	timeouts map[string]time.Duration
 }
 
 func (r *run) all(ctx context.Context) error {
@@ -27,10 +28,10 @@ func (r *run) all(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.set.endOutdated(ctx, r.Name, job); err != nil {
+	if err := r.set.stopOutdatedJobs(ctx, r.Name, job); err != nil {
 		return err
 	}
-	r.set.records[r.Name], r.patience = r.stored, map[string]time.Duration{}
+	r.set.records[r.Name], r.timeouts = r.stored, map[string]time.Duration{}
 	r.stored.Network, r.stored.Priority, r.stored.Generated = r.Network, r.Priority, r.generated
 	r.stored.Routing = r.routing
 	if r.changed {
@@ -60,18 +61,18 @@ func (r *run) save(ctx context.Context) error {
 }
 
 // objects applies namespaces and CRDs first, since the others may need them.
-func (r *run) objects(ctx context.Context, objects []object, namespace string) error {
-	var first, rest []object
+func (r *run) objects(ctx context.Context, objects []object.Object, namespace string) error {
+	var first, rest []object.Object
 	for _, o := range objects {
-		if o.kind() == kindCRD || o.kind() == "Namespace" {
+		if o.Kind() == object.KindCRD || o.Kind() == "Namespace" {
 			first = append(first, o)
 		} else {
 			rest = append(rest, o)
 		}
 	}
-	places, err := r.batch(ctx, first, namespace)
-	for i := 0; err == nil && i < len(places); i++ {
-		err = r.api.await(ctx, places[i], r.Timeout)
+	targets, err := r.batch(ctx, first, namespace)
+	for i := 0; err == nil && i < len(targets); i++ {
+		err = r.api.At(targets[i].Ref).Await(ctx, r.Timeout)
 	}
 	if err == nil {
 		_, err = r.batch(ctx, rest, namespace)
@@ -80,66 +81,67 @@ func (r *run) objects(ctx context.Context, objects []object, namespace string) e
 }
 
 // batch records objects, and then applies them.
-func (r *run) batch(ctx context.Context, objects []object, namespace string) (places []owned, err error) {
-	places, lives := make([]owned, len(objects)), make([]object, len(objects))
+func (r *run) batch(ctx context.Context, objects []object.Object, namespace string) (targets []owned, err error) {
+	targets, lives := make([]owned, len(objects)), make([]object.Object, len(objects))
 	for i, o := range objects {
-		if places[i], err = r.api.awaitKind(ctx, o, namespace); err != nil {
+		if targets[i].Ref, err = r.api.AwaitKind(ctx, o, namespace); err != nil {
 			return nil, err
 		}
-		if lives[i], err = r.api.get(ctx, places[i]); err != nil {
+		if lives[i], err = r.api.At(targets[i].Ref).Get(ctx); err != nil {
 			return nil, err
 		}
-		places[i].Found = lives[i] != nil && !r.set.made(places[i], lives[i].meta())
-		r.claim(places[i])
+		targets[i].Found = lives[i] != nil && !r.set.made(targets[i], lives[i].Meta())
+		r.claim(targets[i])
 	}
 	if len(objects) > 0 {
 		err = r.save(ctx)
 	}
 	for i := 0; err == nil && i < len(objects); i++ {
 		// A Job that has ended and vanished runs again only for new inputs.
-		if lives[i] != nil || r.changed || places[i].Kind != "Job" {
-			engine.Note(ctx, "applying %s", places[i])
-			err = r.applyObject(ctx, places[i], objects[i], lives[i])
+		if lives[i] != nil || r.changed || targets[i].Kind != "Job" {
+			engine.Note(ctx, "applying %s", targets[i])
+			err = r.applyObject(ctx, targets[i], objects[i], lives[i])
 		}
 	}
-	return places, err
+	return targets, err
 }
 
 // applyObject replaces a Job of ours whose template differs, since that cannot change.
-func (r *run) applyObject(ctx context.Context, place owned, o, live object) error {
-	err := r.api.apply(ctx, place, o, live)
-	if live == nil || place.Kind != "Job" || place.Found || !apierrors.IsInvalid(err) {
+func (r *run) applyObject(ctx context.Context, target owned, o, live object.Object) error {
+	_, err := r.api.At(target.Ref).Apply(ctx, o, live)
+	if live == nil || target.Kind != "Job" || target.Found || !apierrors.IsInvalid(err) {
 		return err
 	}
-	place.UID = live.meta().GetUID()
-	kept, err := r.set.deleteObjects(ctx, r.Name, []owned{place}, r.set.listed)
+	target.UID = live.Meta().GetUID()
+	kept, err := r.set.deleteObjects(ctx, r.Name, []owned{target}, r.set.listed)
 	if err != nil {
 		return err
 	}
 	noteLeft(ctx, kept)
-	return r.api.apply(ctx, place, o, nil)
+	_, err = r.api.At(target.Ref).Apply(ctx, o, nil)
+	return err
 }
 
-func (r *run) claim(place owned) {
-	r.stored.put(place)
-	r.made.put(place)
+func (r *run) claim(target owned) {
+	r.stored.put(target)
+	r.made.put(target)
 }
 
 // await waits at the end, since a workload may need what a later step makes. Of a pod network, only the nodes' agents
 // count: its controllers may have no node to run on until later plugins have run.
 func (r *run) await(ctx context.Context) error {
-	for _, place := range r.made.Objects {
-		timeout, special := r.patience[place.Kind]
+	for _, target := range r.made.Objects {
+		timeout, special := r.timeouts[target.Kind]
 		if !special {
 			timeout = r.Timeout
 		}
 		var err error
 		switch {
 		case !r.Wait:
-		case r.Network && place.Kind == "DaemonSet":
-			err = r.api.AwaitNetworkAgents(ctx, place.Namespace, place.Name, timeout)
+		case r.Network && target.Kind == "DaemonSet":
+			err = r.api.AwaitNetworkAgents(ctx, target.Namespace, target.Name, timeout)
 		case !r.Network || special:
-			err = r.api.await(ctx, place, timeout)
+			err = r.api.At(target.Ref).Await(ctx, timeout)
 		}
 		if err != nil {
 			return err
@@ -149,7 +151,7 @@ func (r *run) await(ctx context.Context) error {
 }
 
 func (r *run) finish(ctx context.Context) error {
-	objects, err := r.api.observe(ctx, r.made.Objects)
+	objects, err := r.api.Observe(ctx, r.made.Objects)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
+	"installer/internal/kube/object"
 )
 
 // Cluster is where plugins go.
@@ -31,8 +32,8 @@ type Set struct {
 	Cluster
 	inv     *inventory.Cluster
 	plugins []*plugin
-	// founding says that the cluster did not exist when the procedure began.
-	founding bool
+	// newCluster says that the cluster did not exist when the procedure began.
+	newCluster bool
 	// abandoned is a pod network that has left the inventory and carries the cluster's pods.
 	abandoned string
 	// foreign is a pod network that is not ours.
@@ -49,7 +50,7 @@ type Set struct {
 	// turn is held while a plugin is checked or changed. They share records and variables, and a plan checks all at once.
 	turn    sync.Mutex
 	records map[string]*record
-	api     *api
+	api     *object.Client
 	// applied says that a plugin has run, whose controllers may still be changing the cluster.
 	applied bool
 }
@@ -61,9 +62,9 @@ type Step struct {
 	Action  engine.Action
 }
 
-// New returns the plugins for a cluster that is yet to be founded; Read makes them those of one that exists.
+// New returns the plugins for a cluster that is yet to be created; Read makes them those of one that exists.
 func New(inv *inventory.Cluster, cluster Cluster) *Set {
-	s := &Set{Cluster: cluster, inv: inv, founding: true, records: map[string]*record{}, planned: map[string]string{}}
+	s := &Set{Cluster: cluster, inv: inv, newCluster: true, records: map[string]*record{}, planned: map[string]string{}}
 	for _, declared := range inv.Plugins.Enabled {
 		if declared.Name != routed { // it is on the hosts, not in the cluster
 			s.plugins = append(s.plugins, newPlugin(s, declared))
@@ -78,19 +79,22 @@ func (s *Set) Read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.founding = false
-	if s.records, err = readRecords(ctx, client); err != nil {
-		return err
+	s.newCluster = false
+	s.records, err = readRecords(ctx, client)
+	for _, p := range s.plugins {
+		if read := builtins()[p.Name].read; read != nil && err == nil {
+			err = read(ctx, p)
+		}
 	}
-	return s.readRouting(ctx)
+	return err
 }
 
-// Following returns those of the cluster's plugins whose version follows Kubernetes, and is another in the next inventory
+// Following returns the cluster's plugins whose version follows Kubernetes, and is another in the next inventory
 // than the last that they were given. Call it for one version after another.
 func (s *Set) Following(next *inventory.Cluster) *Set {
 	moved := New(next, s.Cluster)
-	moved.founding, moved.following, moved.records = false, true, s.records
-	moved.keep(s.routing)
+	moved.newCluster, moved.following, moved.records = false, true, s.records
+	moved.keepRouting(s.routing)
 	moved.plugins = slices.DeleteFunc(moved.plugins, func(p *plugin) bool {
 		r := s.records[p.Name]
 		if r == nil || next.SetByUser["plugins."+p.Name+".version"] || cmp.Or(s.planned[p.Name], r.Version) == p.Version {
@@ -108,7 +112,8 @@ func RefuseUnsupported(inv *inventory.Cluster) error {
 	for _, p := range inv.Plugins.Enabled {
 		for _, step := range p.Steps {
 			if step.Kind == "python" || step.Kind == "ansible" {
-				found = append(found, fmt.Sprintf("plugins.%s: %s steps are not supported; use a shell, manifest or helm step", p.Name, step.Kind))
+				found = append(found, fmt.Sprintf("plugins.%s: %s steps are not supported; "+
+					"use a shell, manifest or helm step", p.Name, step.Kind))
 			}
 		}
 	}
@@ -120,24 +125,24 @@ func RefuseUnsupported(inv *inventory.Cluster) error {
 
 // Prepare reads, downloads and verifies the sources of every plugin that is new or changed.
 func (s *Set) Prepare(ctx context.Context) error {
-	var faults []error
+	var problems []error
 	for _, p := range s.plugins {
 		inputs, err := p.inputs()
 		if err == nil && inputs != p.record().Inputs {
 			err = p.load(ctx)
 		}
 		if err != nil {
-			faults = append(faults, fmt.Errorf("plugins.%s: %w", p.Name, err))
+			problems = append(problems, fmt.Errorf("plugins.%s: %w", p.Name, err))
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(problems...)
 }
 
 // Installs returns the plugins' actions, which must run in this order.
 func (s *Set) Installs() []Step {
 	var steps []Step
 	for _, p := range s.plugins {
-		steps = append(steps, Step{p.Name, p.Network, s.action(p.check, p.apply)})
+		steps = append(steps, Step{p.Name, p.Network, s.action(p.Name, true, p)})
 	}
 	return steps
 }
@@ -145,14 +150,13 @@ func (s *Set) Installs() []Step {
 // Removals returns the actions for plugins that have left the inventory, the last to be installed first.
 func (s *Set) Removals() []Step {
 	var steps []Step
-	for _, name := range s.departed() {
-		r := removal{s, name}
-		steps = append(steps, Step{name, s.records[name].Network, s.action(r.check, r.apply)})
+	for _, name := range s.removed() {
+		steps = append(steps, Step{name, s.records[name].Network, s.action(name, false, removal{s, name})})
 	}
 	return steps
 }
 
-func (s *Set) departed() []string {
+func (s *Set) removed() []string {
 	names := slices.SortedFunc(maps.Keys(s.records), func(a, b string) int {
 		return cmp.Or(cmp.Compare(s.records[b].Priority, s.records[a].Priority), cmp.Compare(b, a))
 	})
@@ -161,26 +165,37 @@ func (s *Set) departed() []string {
 	})
 }
 
-// action takes turns, and is done once it has been applied: a controller may change an object at any time after.
-func (s *Set) action(check func(context.Context) ([]engine.Change, error), apply func(context.Context, []engine.Change) error) engine.Action {
-	done := false
+// operation is a plugin's installation or removal.
+type operation interface {
+	check(context.Context) ([]engine.Change, error)
+	apply(context.Context, []engine.Change) error
+}
+
+// action runs one operation at a time. A controller may change an object as soon as it is applied, so the check
+// after that reads the plugin's record, which is written last.
+func (s *Set) action(name string, installs bool, op operation) engine.Action {
+	applied := false
 	return engine.Funcs{
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 			s.turn.Lock()
 			defer s.turn.Unlock()
-			if done {
-				return nil, nil
+			if !applied {
+				return op.check(ctx)
 			}
-			return check(ctx)
+			records, err := readRecords(ctx, s.api.Client)
+			if r := records[name]; err == nil && (installs != (r != nil) || installs && r.Inputs == "") {
+				err = fmt.Errorf("the Secret kube-system/%s does not show the run as finished", recordsName)
+			}
+			return nil, err
 		},
 		OnApply: func(ctx context.Context, changes []engine.Change) error {
 			s.turn.Lock()
 			defer s.turn.Unlock()
 			err := s.connect(ctx)
 			if err == nil {
-				err = apply(ctx, changes)
+				err = op.apply(ctx, changes)
 			}
-			done, s.applied = err == nil, true
+			applied, s.applied = err == nil, true
 			return err
 		},
 	}
@@ -189,7 +204,7 @@ func (s *Set) action(check func(context.Context) ([]engine.Change, error), apply
 func (s *Set) connect(ctx context.Context) error {
 	client, err := s.API(ctx)
 	if err == nil && (s.api == nil || s.api.Client != client) {
-		s.api, err = newAPI(client)
+		s.api, err = object.NewClient(client)
 	}
 	return err
 }

@@ -17,9 +17,9 @@ func (p *plugin) wants(ctx context.Context) (wanted *record, unsure bool, err er
 	return &c.wanted, c.unsure, err
 }
 
-// claimsBeside returns, for each other plugin, what must not be deleted for its sake: what it wants, and, if its turn
+// otherClaims returns, for each other plugin, what must not be deleted for its sake: what it wants, and, if its turn
 // is still to come, what it has. So of the plugins that give up a shared object, the last one deletes it.
-func (s *Set) claimsBeside(ctx context.Context, name string) (map[string]*record, error) {
+func (s *Set) otherClaims(ctx context.Context, name string) (map[string]*record, error) {
 	claims, last := map[string]*record{}, s.records[name]
 	for _, p := range s.plugins {
 		if p.Name == name {
@@ -33,8 +33,8 @@ func (s *Set) claimsBeside(ctx context.Context, name string) (map[string]*record
 		if unsure && slices.ContainsFunc(wanted.Releases,
 			func(id string) bool { return slices.Contains(last.Releases, id) }) {
 			// It takes over a release whose objects it cannot tell yet.
-			charted := slices.DeleteFunc(slices.Clone(last.Objects), func(o owned) bool { return !o.Helm })
-			claims[p.Name].Objects = append(claims[p.Name].Objects, charted...)
+			byHelm := slices.DeleteFunc(slices.Clone(last.Objects), func(o owned) bool { return !o.Helm })
+			claims[p.Name].Objects = append(claims[p.Name].Objects, byHelm...)
 		}
 	}
 	order := s.order()
@@ -56,7 +56,7 @@ func (s *Set) claimsBeside(ctx context.Context, name string) (map[string]*record
 // order returns the plugins that may delete something, as they take their turns.
 func (s *Set) order() []string {
 	var first, last []string
-	for _, name := range s.departed() {
+	for _, name := range s.removed() {
 		switch {
 		case s.following || name == s.abandoned:
 		case s.records[name].Network:
@@ -75,31 +75,31 @@ func (s *Set) order() []string {
 func (l *leftovers) handOver(ctx context.Context) error {
 	last := l.set.records[l.name]
 	for _, p := range l.set.plugins {
-		claims, heir := l.others[p.Name], p.record()
+		claims, successor := l.others[p.Name], p.record()
 		if claims == nil {
 			continue
 		}
-		before := heir.clone()
+		before := successor.clone()
 		for _, o := range last.Objects {
-			if claims.find(o) != nil && heir.find(o) == nil && l.wanted.find(o) == nil {
-				heir.put(o)
+			if claims.find(o) != nil && successor.find(o) == nil && l.wanted.find(o) == nil {
+				successor.put(o)
 			}
 		}
 		for _, release := range last.Releases {
 			if slices.Contains(claims.Releases, release) && !slices.Contains(l.wanted.Releases, release) {
-				heir.addRelease(release, slices.Contains(last.FoundReleases, release))
+				successor.addRelease(release, slices.Contains(last.FoundReleases, release))
 			}
 		}
 		for _, file := range last.Files {
 			if slices.Contains(claims.Files, file) && !slices.Contains(l.wanted.Files, file) {
-				addOnce(&heir.Files, file)
+				addOnce(&successor.Files, file)
 			}
 		}
-		if heir.within(before) {
+		if successor.within(before) {
 			continue
 		}
-		l.set.records[p.Name], heir.Network, heir.Priority = heir, p.Network, p.Priority
-		if err := writeRecord(ctx, l.set.api.Client, p.Name, heir); err != nil {
+		l.set.records[p.Name], successor.Network, successor.Priority = successor, p.Network, p.Priority
+		if err := writeRecord(ctx, l.set.api.Client, p.Name, successor); err != nil {
 			return err
 		}
 	}

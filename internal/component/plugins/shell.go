@@ -141,7 +141,8 @@ func (s shellStep) command(user string, saved map[string]string) remote.Cmd {
 	}
 	limit := remote.Limit{Time: cmp.Or(s.Timeout, inventory.CommandTimeout), Key: s.key + ".timeout"}
 	cmd := limit.Script("plugin", shellScript, args...)
-	cmd.Name, cmd.Env = s.title(), map[string]string{"INSTALLER_COMMANDS": "{ " + strings.Join(s.Commands, "\n} && { ") + "\n}"}
+	cmd.Name = s.title()
+	cmd.Env = map[string]string{"INSTALLER_COMMANDS": "{ " + strings.Join(s.Commands, "\n} && { ") + "\n}"}
 	for _, variable := range s.In {
 		value, given := variable.Value.(string)
 		if !given {
@@ -173,9 +174,9 @@ func (p *plugin) job() (string, error) {
 	return jobsOf(p.Name) + digestOf(version...)[:16], err
 }
 
-// endOutdated ends what an unfinished run of a plugin has left running, unless that is the job to spare.
+// stopOutdatedJobs stops what an unfinished run of a plugin has left running, unless that is the job to spare.
 // It goes to every host, since the correction may have moved the step, or taken it out.
-func (s *Set) endOutdated(ctx context.Context, plugin, spared string) error {
+func (s *Set) stopOutdatedJobs(ctx context.Context, plugin, spared string) error {
 	if last := s.records[plugin]; last == nil || last.Inputs != "" {
 		return nil
 	}

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 
 	"installer/internal/engine"
 	"installer/internal/kube"
@@ -34,8 +33,8 @@ type savedAddons struct {
 }
 
 func edited(meta metav1.ObjectMeta) bool {
-	return len(meta.ManagedFields) == 0 || slices.ContainsFunc(meta.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Subresource == "" && entry.Manager != "kubeadm" && entry.Manager != "kube-controller-manager"
+	return len(meta.ManagedFields) == 0 || slices.ContainsFunc(meta.ManagedFields, func(m metav1.ManagedFieldsEntry) bool {
+		return m.Subresource == "" && m.Manager != "kubeadm" && m.Manager != "kube-controller-manager"
 	})
 }
 
@@ -50,7 +49,7 @@ func SaveAddons(ctx context.Context, client *kube.Client) error {
 	if proxyErr == nil && edited(set.ObjectMeta) {
 		saved.Proxy = &set.Spec
 	}
-	files, filesErr := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, dnsName, metav1.GetOptions{})
+	files, filesErr := configMaps(client).Get(ctx, dnsName, metav1.GetOptions{})
 	if filesErr == nil {
 		saved.DNSFiles = files.Data
 		delete(saved.DNSFiles, corefileKey)
@@ -65,7 +64,7 @@ func SaveAddons(ctx context.Context, client *kube.Client) error {
 func ForgetAddons(api API) engine.Action {
 	return withStored(api, func(client *kube.Client, stored Stored) engine.Action {
 		change := engine.Change{Kind: "record", Name: addonsNote, Quiet: true}
-		return resource.If(stored.Note(addonsNote) != "", resource.Once(change, func(ctx context.Context) error {
+		return resource.If(stored.Note(addonsNote) != "", resource.Due(change, func(ctx context.Context) error {
 			return SetNote(ctx, client, addonsNote, "")
 		}))
 	})
@@ -90,45 +89,22 @@ func RestoreAddons(ctx context.Context, client *kube.Client) error {
 			return err
 		}
 	}
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		if err := restoreDNS(ctx, client, saved.DNS); err != nil {
-			return err
-		}
-		return restoreProxy(ctx, client, saved.Proxy)
-	})
-}
-
-func restoreDNS(ctx context.Context, client *kube.Client, saved *appsv1.DeploymentSpec) error {
-	if saved == nil {
-		return nil
+	if saved.DNS != nil {
+		deployments := client.AppsV1().Deployments(metav1.NamespaceSystem)
+		err = kube.Update(ctx, deployments, dnsName, func(live *appsv1.Deployment) (bool, error) {
+			saved.DNS.Replicas = live.Spec.Replicas
+			takeImages(&saved.DNS.Template, live.Spec.Template)
+			return replace(&live.Spec, *saved.DNS), nil
+		})
 	}
-	deployments := client.AppsV1().Deployments(metav1.NamespaceSystem)
-	live, err := deployments.Get(ctx, dnsName, metav1.GetOptions{})
-	if err != nil {
+	if saved.Proxy == nil || err != nil {
 		return err
-	}
-	saved.Replicas = live.Spec.Replicas
-	if takeImages(&saved.Template, live.Spec.Template); !equality.Semantic.DeepEqual(*saved, live.Spec) {
-		live.Spec = *saved
-		_, err = deployments.Update(ctx, live, metav1.UpdateOptions{})
-	}
-	return err
-}
-
-func restoreProxy(ctx context.Context, client *kube.Client, saved *appsv1.DaemonSetSpec) error {
-	if saved == nil {
-		return nil
 	}
 	sets := client.AppsV1().DaemonSets(metav1.NamespaceSystem)
-	live, err := sets.Get(ctx, proxyName, metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	if takeImages(&saved.Template, live.Spec.Template); !equality.Semantic.DeepEqual(*saved, live.Spec) {
-		live.Spec = *saved
-		_, err = sets.Update(ctx, live, metav1.UpdateOptions{})
-	}
-	return err
+	return kube.Update(ctx, sets, proxyName, func(live *appsv1.DaemonSet) (bool, error) {
+		takeImages(&saved.Proxy.Template, live.Spec.Template)
+		return replace(&live.Spec, *saved.Proxy), nil
+	})
 }
 
 func takeImages(into *corev1.PodTemplateSpec, from corev1.PodTemplateSpec) {
@@ -139,4 +115,11 @@ func takeImages(into *corev1.PodTemplateSpec, from corev1.PodTemplateSpec) {
 			}
 		}
 	}
+}
+
+// replace reports whether that has changed the spec.
+func replace[T any](spec *T, with T) bool {
+	differs := !equality.Semantic.DeepEqual(*spec, with)
+	*spec = with
+	return differs
 }

@@ -15,15 +15,18 @@ import (
 )
 
 // KeepLiveValues returns the inventory without those of our defaults for which the cluster has a value of its own.
-// A default is no wish of the user's, so it must not replace an adopted cluster's admission plugins, maxPods or proxy mode.
+// The user has not asked for a default, so it must not replace an adopted cluster's maxPods or proxy mode, say.
 func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
-	yielded := *inv
-	services := &yielded.Services
-	services.Kubeadm, services.Kubelet, services.KubeProxy = overlay.Copy(inv.Services.Kubeadm), overlay.Copy(inv.Services.Kubelet), overlay.Copy(inv.Services.KubeProxy)
-	yield := func(section string, asked, live overlay.Document, e entry, path ...string) {
+	kept := *inv
+	services := &kept.Services
+	services.Kubeadm, services.Kubelet = overlay.Copy(services.Kubeadm), overlay.Copy(services.Kubelet)
+	services.KubeProxy = overlay.Copy(services.KubeProxy)
+	keepLive := func(section string, asked, live overlay.Document, e entry, path ...string) {
 		have := overlay.Get[any](live, path...)
-		typed := inv.SetByUser["services."+section+"."+strings.Join(path, ".")] || path[len(path)-1] == "cloud-provider" && inv.CloudProvider != ""
-		if have != nil && have != "" && !typed && overlay.Get[any](s.applied[e.configMap], path...) == nil && !reflect.DeepEqual(have, overlay.Get[any](asked, path...)) {
+		typed := inv.SetByUser["services."+section+"."+strings.Join(path, ".")] ||
+			path[len(path)-1] == "cloud-provider" && inv.CloudProvider != ""
+		ours := overlay.Get[any](s.applied[e.configMap], path...) != nil
+		if have != nil && have != "" && !typed && !ours && !reflect.DeepEqual(have, overlay.Get[any](asked, path...)) {
 			overlay.Set(asked, nil, path...)
 		}
 	}
@@ -34,17 +37,18 @@ func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
 	}
 	for _, path := range sections {
 		for _, key := range keys(overlay.Get[overlay.Document](services.Kubeadm, path...)) {
-			yield("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry(), append(path, key)...)
+			keepLive("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry, append(path, key)...)
 		}
 	}
-	s.yieldAudit(inv, services)
-	if policy.Flag(s.Cluster.Document, policy.EncryptionFlag) == policy.EncryptionPath && policy.Flag(services.Kubeadm, policy.EncryptionFlag) == "" {
+	s.keepLiveAudit(inv, services)
+	if policy.Flag(s.Cluster.Document, policy.EncryptionFlag) == policy.EncryptionPath &&
+		policy.Flag(services.Kubeadm, policy.EncryptionFlag) == "" {
 		// Switched off, encryption keeps its key for reading.
 		overlay.Set(services.Kubeadm, policy.EncryptionPath, "apiServer", "extraArgs", policy.EncryptionFlag)
 	}
 	if !inv.SetByUser["registry"] {
-		yield("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry(), "imageRepository")
-		yield("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry(), "dns", "imageRepository")
+		keepLive("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry, "imageRepository")
+		keepLive("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry, "dns", "imageRepository")
 		if services.Kubeadm["imageRepository"] == nil && !inv.SetByUser["services.kubeadm.dns.imageRepository"] {
 			overlay.Set(services.Kubeadm, nil, "dns", "imageRepository")
 		}
@@ -55,40 +59,42 @@ func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
 		})
 	}
 	for _, key := range keys(services.Kubelet) {
-		yield("kubeadm_kubelet", services.Kubelet, s.Kubelet, kubeletEntry(), key)
+		keepLive("kubeadm_kubelet", services.Kubelet, s.Kubelet, kubeletEntry, key)
 	}
 	if services.Kubelet["cgroupDriver"] == nil && s.Kubelet["cgroupDriver"] != nil { // containerd has to agree with it
 		services.CRI.Config = withDefault(services.CRI.Config, inv, "SystemdCgroup", func(any) any {
 			return s.Kubelet["cgroupDriver"] == "systemd"
 		})
 	}
-	yield("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry(), "mode")
-	yield("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry(), "conntrack", "min")
-	return &yielded
+	keepLive("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry, "mode")
+	keepLive("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry, "conntrack", "min")
+	return &kept
 }
 
-// yieldAudit leaves a cluster that audits in its own way with its flags, its volumes and its policy, even where they are like ours.
-func (s Stored) yieldAudit(inv *inventory.Cluster, services *inventory.Services) {
-	live, applied := s.Cluster.Document, s.applied[clusterEntry().configMap]
-	defaults := slices.DeleteFunc(keys(policy.AuditFlags()), func(flag string) bool { return inv.SetByUser["services.kubeadm.apiServer.extraArgs."+flag] })
-	if s.Cluster.Rootless() || slices.ContainsFunc(defaults, func(flag string) bool { return policy.Flag(live, flag) != "" && policy.Flag(applied, flag) == "" }) {
-		typedPolicy := inv.SetByUser["services.audit.cluster_policy"]
+// keepLiveAudit lets a cluster that audits in its own way keep its flags, volumes and policy, even those like ours.
+func (s Stored) keepLiveAudit(inv *inventory.Cluster, services *inventory.Services) {
+	live, applied := s.Cluster.Document, s.applied[clusterEntry.configMap]
+	defaults := slices.DeleteFunc(keys(policy.AuditFlags()), func(flag string) bool {
+		return inv.SetByUser["services.kubeadm.apiServer.extraArgs."+flag]
+	})
+	theirs := func(flag string) bool { return policy.Flag(live, flag) != "" && policy.Flag(applied, flag) == "" }
+	if s.Cluster.Rootless() || slices.ContainsFunc(defaults, theirs) {
+		ownPolicy := inv.SetByUser["services.audit.cluster_policy"]
 		for _, flag := range defaults {
-			needed := flag == policy.AuditFlag && typedPolicy && (policy.Flag(live, flag) == "" || policy.Flag(applied, flag) != "")
-			if !needed {
+			if flag != policy.AuditFlag || !ownPolicy || theirs(flag) {
 				overlay.Set(services.Kubeadm, nil, "apiServer", "extraArgs", flag)
 			}
 		}
-		if !typedPolicy {
+		if !ownPolicy {
 			services.Audit.ClusterPolicy = nil
 		}
 	}
 
 	path := []string{"apiServer", "extraVolumes"}
-	theirs, volumes := foreignItems(path, live, applied, nil), policy.Volumes(services.Kubeadm)
+	foreign, volumes := foreignItems(path, live, applied, nil), policy.Volumes(services.Kubeadm)
 	for _, flag := range []string{policy.AuditFlag, policy.AuditLogFlag} {
 		ours := policy.AuditVolume(flag, policy.Flag(inv.Services.Kubeadm, flag))
-		if file := policy.Flag(services.Kubeadm, flag); file == "" || policy.Locate(theirs, file) != "" {
+		if file := policy.Flag(services.Kubeadm, flag); file == "" || policy.Locate(foreign, file) != "" {
 			volumes = slices.DeleteFunc(volumes, func(volume any) bool { return reflect.DeepEqual(volume, ours) })
 		}
 	}

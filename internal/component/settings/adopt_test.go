@@ -53,7 +53,7 @@ func applied(t *testing.T, client *kube.Client, keys string) Stored {
 	return converge(t, client, both, stored.KeepLiveValues(inventoryOf(t, keys)))
 }
 
-func TestOurDefaultsYieldToAnAdoptedCluster(t *testing.T) {
+func TestOurDefaultsDoNotReplaceAnAdoptedClustersValues(t *testing.T) {
 	client := tuned()
 	first := applied(t, client, "")
 	hosttest.WantText(t, first.Cluster.Text(), "value: AlwaysPullImages\n", "ControlPlaneKubeletLocalMode: false", "imageRepository: mirror.example.com\n",
@@ -66,7 +66,7 @@ func TestOurDefaultsYieldToAnAdoptedCluster(t *testing.T) {
 	hosttest.WantEqual(t, fmt.Sprint(applied(t, client, "")), fmt.Sprint(first))
 }
 
-func TestYieldLeavesTheInventoryAsItWas(t *testing.T) {
+func TestKeepLiveValuesLeavesTheInventoryAsItWas(t *testing.T) {
 	stored, err := Read(t.Context(), tuned())
 	must(t, err)
 	hosttest.WantEqual(t, stored.Applied(), false)
@@ -109,12 +109,12 @@ func TestAnAdoptedClusterKeepsItsOwnAuditing(t *testing.T) {
 apiVersion: kubeadm.k8s.io/v1beta4
 apiServer:
   extraArgs: [{name: audit-policy-file, value: /etc/kubernetes/audit-policy.yaml}, {name: audit-log-path, value: "-"}]
-  extraVolumes: [{name: theirs, hostPath: /srv/policy.yaml, mountPath: /etc/kubernetes/audit-policy.yaml}]`
+  extraVolumes: [{name: foreign, hostPath: /srv/policy.yaml, mountPath: /etc/kubernetes/audit-policy.yaml}]`
 	}))
 	const typed = "services: {audit: {cluster_policy: {rules: [{level: Request}]}}}"
 	for _, keys := range []string{"", "", typed, typed} {
 		stored := applied(t, client, keys)
-		hosttest.WantText(t, stored.Cluster.Text(), "name: theirs", "value: '-'", "!maxage", "!name: audit\n", "!name: audit-log\n")
+		hosttest.WantText(t, stored.Cluster.Text(), "name: foreign", "value: '-'", "!maxage", "!name: audit\n", "!name: audit-log\n")
 		file := policy.Files(stored.KeepLiveValues(inventoryOf(t, keys)), stored.Cluster.Document)[0]
 		hosttest.WantEqual(t, fmt.Sprint(file.Path, " ", file.Fallback), fmt.Sprint("/srv/policy.yaml ", keys == ""))
 	}

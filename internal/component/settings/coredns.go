@@ -14,12 +14,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/util/retry"
 
 	"installer/internal/engine"
 	"installer/internal/inventory"
 	"installer/internal/kube"
+	"installer/internal/kube/object"
+	"installer/internal/overlay"
 	"installer/internal/resource"
 )
 
@@ -50,8 +53,8 @@ type dns struct {
 	deployment *appsv1.Deployment
 }
 
-// CoreDNS keeps CoreDNS's files and Deployment as the inventory has them, or as they were before if it has no such section.
-// With no inventory, they are kept as they were last applied. If the new pods do not become ready, the old settings come back.
+// CoreDNS keeps CoreDNS's files and Deployment as the inventory has them, or as they were before it had the section.
+// With no inventory, they stay as last applied. If the new pods do not become ready, the old settings come back.
 func CoreDNS(api API, inv *inventory.Cluster) engine.Action {
 	return withStored(api, func(client *kube.Client, stored Stored) engine.Action {
 		note := stored.Note(CoreDNSNote)
@@ -77,7 +80,7 @@ func CoreDNS(api API, inv *inventory.Cluster) engine.Action {
 }
 
 func readDNS(ctx context.Context, client *kube.Client, note string) (*dns, error) {
-	configMap, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, dnsName, metav1.GetOptions{})
+	configMap, err := configMaps(client).Get(ctx, dnsName, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -94,19 +97,21 @@ func readDNS(ctx context.Context, client *kube.Client, note string) (*dns, error
 func (d *dns) converge(wanted dnsState, leaving bool) (engine.Action, error) {
 	var changes []engine.Change
 	files := wanted.over(d.files, d.record)
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(files)), maps.Keys(d.files))))) {
+	for _, name := range sets.List(sets.KeySet(files).Union(sets.KeySet(d.files))) {
 		before, was := d.files[name]
 		if after, is := files[name]; before != after || was != is {
-			changes = append(changes, engine.Change{Kind: "ConfigMap", Name: "kube-system/coredns: " + name, Before: before, After: after})
+			changes = append(changes, configMapChange(dnsName+": "+name, before, after))
 		}
 	}
 	next, _, err := d.patched(wanted)
 	if err != nil {
 		return nil, err
 	}
-	serving := d.deployment.Status.ReadyReplicas > 0 // if not, as before there is a pod network, there is nothing to disturb or wait for
+	// With no ready pod, as before there is a pod network, there is nothing to disturb or wait for.
+	serving := d.deployment.Status.ReadyReplicas > 0
 	if d.record.Unfinished || !equality.Semantic.DeepEqual(next, d.deployment) {
-		change := engine.Change{Kind: "Deployment", Name: "kube-system/coredns", Summary: "roll out", Before: specText(d.deployment), After: specText(next)}
+		change := engine.Change{Kind: "Deployment", Name: "kube-system/coredns", Summary: "roll out"}
+		change.Before, change.After = overlay.Text(d.deployment.Spec), overlay.Text(next.Spec)
 		if serving {
 			change.Restarts = []string{dnsName}
 		}
@@ -123,24 +128,20 @@ func (d *dns) converge(wanted dnsState, leaving bool) (engine.Action, error) {
 	return engine.Funcs{
 		OnCheck: func(context.Context) ([]engine.Change, error) { return changes, nil },
 		OnApply: func(ctx context.Context, _ []engine.Change) error {
-			failure := d.roll(ctx, wanted, serving)
-			if failure == nil && leaving {
+			if err := d.roll(ctx, wanted, serving); err != nil {
+				return revert(ctx, "CoreDNS", err, func() error { return d.roll(ctx, d.record.Healthy, serving) })
+			} else if leaving {
 				return SetNote(ctx, d.client, CoreDNSNote, "")
-			} else if failure == nil || ctx.Err() != nil {
-				return failure
 			}
-			engine.Note(ctx, "putting back the old configuration of CoreDNS")
-			if err := d.roll(ctx, d.record.Healthy, serving); err != nil {
-				return fmt.Errorf("%w\nputting the old configuration back failed too: %w", failure, err)
-			}
-			return resource.Reverted{Cause: failure}
+			return nil
 		},
 	}, nil
 }
 
-// roll notes what it is about to change before it does, so that a killed run leaves nothing of ours that is not on record.
+// roll records what it is about to change first, so that a killed run leaves nothing of ours unrecorded.
 func (d *dns) roll(ctx context.Context, wanted dnsState, await bool) error {
 	deployments := d.client.AppsV1().Deployments(metav1.NamespaceSystem)
+	files := slices.Sorted(maps.Keys(wanted.Files))
 	var undo []string
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
 		if d.deployment, err = deployments.Get(ctx, dnsName, metav1.GetOptions{}); err != nil {
@@ -150,12 +151,13 @@ func (d *dns) roll(ctx context.Context, wanted dnsState, await bool) error {
 		if next, undo, err = d.patched(wanted); err != nil {
 			return err
 		}
-		d.record.Files, d.record.Undo, d.record.Unfinished = union(d.record.Files, slices.Sorted(maps.Keys(wanted.Files))), union(d.record.Undo, undo), true
-		d.record.Zones = union(d.record.Zones, wanted.zones())
+		d.record.Files, d.record.Undo = union(d.record.Files, files), union(d.record.Undo, undo)
+		d.record.Zones, d.record.Unfinished = union(d.record.Zones, wanted.zones()), true
 		if err := d.save(ctx); err != nil {
 			return err
 		}
-		if err := edit(ctx, d.client, dnsName, func(live *corev1.ConfigMap) { live.Data = wanted.over(live.Data, d.record) }); err != nil {
+		write := func(live *corev1.ConfigMap) { live.Data = wanted.over(live.Data, d.record) }
+		if err := edit(ctx, d.client, dnsName, write); err != nil {
 			return err
 		}
 		_, err = deployments.Update(ctx, next, metav1.UpdateOptions{})
@@ -167,7 +169,7 @@ func (d *dns) roll(ctx context.Context, wanted dnsState, await bool) error {
 	if err != nil {
 		return err
 	}
-	d.record = dnsRecord{Original: d.record.Original, Healthy: wanted, Files: slices.Sorted(maps.Keys(wanted.Files)), Undo: undo}
+	d.record = dnsRecord{Original: d.record.Original, Healthy: wanted, Files: files, Undo: undo}
 	return d.save(ctx)
 }
 
@@ -177,7 +179,7 @@ func (d *dns) save(ctx context.Context) error {
 
 // patched returns the Deployment with a state's patches in place of our earlier ones, and what takes them back.
 func (d *dns) patched(wanted dnsState) (*appsv1.Deployment, []string, error) {
-	if !d.record.Unfinished && slices.Equal(wanted.Patches, d.record.Healthy.Patches) { // what the server has filled in since then stays
+	if !d.record.Unfinished && slices.Equal(wanted.Patches, d.record.Healthy.Patches) { // the server's defaults stay
 		next, err := applyPatches(d.deployment, wanted.Patches)
 		return next, d.record.Undo, err
 	}
@@ -189,12 +191,12 @@ func (d *dns) patched(wanted dnsState) (*appsv1.Deployment, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	undo, err := strategicpatch.CreateTwoWayMergePatch([]byte(jsonText(next)), []byte(jsonText(base)), base)
+	undo, err := strategicpatch.CreateTwoWayMergePatch(object.Encode(next), object.Encode(base), base)
 	return next, []string{string(undo)}, err
 }
 
 func applyPatches(deployment *appsv1.Deployment, patches []string) (_ *appsv1.Deployment, err error) {
-	text, patched := []byte(jsonText(deployment)), &appsv1.Deployment{}
+	text, patched := object.Encode(deployment), &appsv1.Deployment{}
 	for _, patch := range patches {
 		if text, err = strategicpatch.StrategicMergePatch(text, []byte(patch), patched); err != nil {
 			return nil, errors.Join(errors.New("services.coredns.deployment does not fit the Deployment"), err)
@@ -204,5 +206,6 @@ func applyPatches(deployment *appsv1.Deployment, patches []string) (_ *appsv1.De
 }
 
 func union(old, added []string) []string {
-	return append(slices.Clone(old), slices.DeleteFunc(slices.Clone(added), func(item string) bool { return slices.Contains(old, item) })...)
+	known := func(item string) bool { return slices.Contains(old, item) }
+	return append(slices.Clone(old), slices.DeleteFunc(slices.Clone(added), known)...)
 }

@@ -2,17 +2,15 @@ package settings
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-
 	"installer/internal/corefile"
 	"installer/internal/inventory"
+	"installer/internal/kube/object"
 	"installer/internal/overlay"
 )
 
@@ -40,9 +38,10 @@ func wantedDNS(inv *inventory.Cluster) dnsState {
 	// New pods prove that CoreDNS starts with the files. Hosts it reads again by itself, so a new node restarts nothing.
 	atStart := maps.Clone(files)
 	delete(atStart, hostsKey)
-	ours := overlay.Document{}
-	overlay.Set(ours, fmt.Sprintf("%x", sha256.Sum256([]byte(jsonText(atStart)))), "spec", "template", "metadata", "annotations", "installer/files")
-	overlay.Set(ours, []any{overlay.Document{"name": "config-volume", "configMap": overlay.Document{"name": dnsName, "items": items}}}, "spec", "template", "spec", "volumes")
+	ours := object.Object{}
+	ours.AnnotatePods("installer/files", fmt.Sprintf("%x", sha256.Sum256(object.Encode(atStart))))
+	volume := overlay.Document{"name": "config-volume", "configMap": overlay.Document{"name": dnsName, "items": items}}
+	ours.Set([]any{volume}, "spec", "template", "spec", "volumes")
 	state := dnsState{Files: files, Patches: []string{jsonText(ours)}}
 	if len(section.Deployment) > 0 {
 		state.Patches = append(state.Patches, jsonText(section.Deployment))
@@ -72,7 +71,7 @@ func (s dnsState) zones() []string {
 	return zones
 }
 
-// over returns the ConfigMap's data with this state in place of the files and server blocks that the record has as ours.
+// over returns the ConfigMap's data with this state in place of the files and server blocks recorded as ours.
 // Blocks are told apart by their zones, since kubeadm's migration drops comments.
 func (s dnsState) over(live map[string]string, record dnsRecord) map[string]string {
 	files := maps.Clone(live)
@@ -117,9 +116,4 @@ func cutBlocks(text string, zones []string) (before, blocks, after string) {
 	return before, blocks, after
 }
 
-func specText(deployment *appsv1.Deployment) string { return overlay.Text(deployment.Spec) }
-
-func jsonText(value any) string {
-	text, _ := json.Marshal(value) // documents and API objects always have a JSON form
-	return string(text)
-}
+func jsonText(value any) string { return string(object.Encode(value)) }

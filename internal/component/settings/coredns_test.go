@@ -64,7 +64,7 @@ func keepDNS(t *testing.T, client *kube.Client, inv *inventory.Cluster) (files m
 	hosttest.WantEqual(t, strings.Join(hosttest.Describe(left), "; "), "")
 	d, err := readDNS(t.Context(), client, "")
 	must(t, err)
-	return d.files, specText(d.deployment)
+	return d.files, overlay.Text(d.deployment.Spec)
 }
 
 func TestCoreDNSIsAppliedOutlivesKubeadmAndLeaves(t *testing.T) {
@@ -87,7 +87,7 @@ func TestCoreDNSIsAppliedOutlivesKubeadmAndLeaves(t *testing.T) {
 
 	files, spec = keepDNS(t, client, inventoryOf(t, ""))
 	hosttest.WantEqual(t, overlay.Text(files), overlay.Text(map[string]string{corefileKey: stockCorefile + othersBlock}))
-	hosttest.WantEqual(t, spec, specText(stockDNS(t)))
+	hosttest.WantEqual(t, spec, overlay.Text(stockDNS(t).Spec))
 }
 
 func TestCoreDNSKeepsOtherServerBlocksThatHaveLostTheirMarks(t *testing.T) {
@@ -120,12 +120,12 @@ func TestCoreDNSComesBackIfTheChangeIsRefused(t *testing.T) {
 	client.Interface.(*fake.Clientset).PrependReactor("update", "deployments", func(action kubetesting.Action) (bool, runtime.Object, error) {
 		return *action.(kubetesting.UpdateAction).GetObject().(*appsv1.Deployment).Spec.Replicas == 3, nil, errors.New("denied")
 	})
-	must(t, edit(t.Context(), client, dnsName, func(live *corev1.ConfigMap) { live.Data["theirs"] = "x" }))
+	must(t, edit(t.Context(), client, dnsName, func(live *corev1.ConfigMap) { live.Data["foreign"] = "x" }))
 	keys := strings.Replace(dnsKeys, "Hosts:", "Corefile: {'corp.test:53': {whoami: true}}, Hosts:", 1)
 	hosttest.WantError(t, engine.Converge(t.Context(), dnsOf(client, inventoryOf(t, keys))), "denied", "put back")
 	d, err := readDNS(t.Context(), client, "")
 	must(t, err)
-	hosttest.WantEqual(t, overlay.Text(d.files), overlay.Text(map[string]string{corefileKey: stockCorefile + othersBlock, "theirs": "x"}))
+	hosttest.WantEqual(t, overlay.Text(d.files), overlay.Text(map[string]string{corefileKey: stockCorefile + othersBlock, "foreign": "x"}))
 	files, _ := keepDNS(t, client, inventoryOf(t, "services: {coredns: {}}"))
-	hosttest.WantEqual(t, files["theirs"], "x")
+	hosttest.WantEqual(t, files["foreign"], "x")
 }

@@ -24,35 +24,35 @@ const previousAnnotation = "installer/previous-config"
 
 // KubeProxy keeps kube-proxy's configuration, and restarts its pods one node at a time when that changes.
 func KubeProxy(api API, inv *inventory.Cluster) engine.Action {
-	e := kubeProxyEntry()
 	return withStored(api, func(client *kube.Client, stored Stored) engine.Action {
 		if len(stored.KubeProxy) == 0 {
 			return engine.Sequence{}
 		}
 		asked := kubeadmconfig.KubeProxy(inv)
-		merged := overlay.MergeOver(stored.Cluster.KubeProxyDefaults(), stored.KubeProxy, stored.applied[e.configMap], asked)
+		applied := stored.applied[proxyName]
+		merged := overlay.MergeOver(stored.Cluster.KubeProxyDefaults(), stored.KubeProxy, applied, asked)
 		cidr, pods := overlay.Get[string](merged, "clusterCIDR"), stored.Cluster.Get("networking", "podSubnet")
 		if cidr != "" && cidr != stored.KubeProxy["clusterCIDR"] && !covers(cidr, pods) {
 			return resource.Refused("kube-proxy's clusterCIDR %s must cover the cluster's podSubnet, %s", cidr, pods)
 		}
 		before, after := overlay.Text(stored.KubeProxy), overlay.Text(merged)
 		roll := resource.Later(func(ctx context.Context) (engine.Action, error) {
-			configMap, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, e.configMap, metav1.GetOptions{})
+			configMap, err := configMaps(client).Get(ctx, proxyName, metav1.GetOptions{})
 			if err != nil {
 				return nil, err
 			}
-			change := e.change(before, after)
-			change.Restarts = []string{"kube-proxy"}
+			change := configMapChange(proxyName, before, after)
+			change.Restarts = []string{proxyName}
 			previous, unfinished := configMap.Annotations[previousAnnotation]
 			if !unfinished {
 				previous = before
 			}
 			timeout := 2*time.Minute + time.Duration(len(inv.Nodes))*15*time.Second
-			return resource.If(unfinished || before != after, resource.Once(change, func(ctx context.Context) error {
+			return resource.If(unfinished || before != after, resource.Due(change, func(ctx context.Context) error {
 				return replaceKubeProxy(ctx, client, previous, after, timeout)
 			})), nil
 		})
-		return engine.Sequence{roll, remember(client, stored, e, asked)}
+		return engine.Sequence{roll, remember(client, stored, kubeProxyEntry, asked)}
 	})
 }
 
@@ -65,11 +65,10 @@ func covers(outer, inner string) bool {
 }
 
 func replaceKubeProxy(ctx context.Context, client *kube.Client, previous, wanted string, timeout time.Duration) error {
-	e := kubeProxyEntry()
 	roll := func(config string) error {
-		err := edit(ctx, client, e.configMap, func(configMap *corev1.ConfigMap) {
+		err := edit(ctx, client, proxyName, func(configMap *corev1.ConfigMap) {
 			metav1.SetMetaDataAnnotation(&configMap.ObjectMeta, previousAnnotation, previous)
-			configMap.Data[e.key] = config
+			configMap.Data[kubeProxyEntry.key] = config
 		})
 		if err != nil {
 			return err
@@ -77,17 +76,9 @@ func replaceKubeProxy(ctx context.Context, client *kube.Client, previous, wanted
 		if err := restartKubeProxy(ctx, client, timeout); err != nil {
 			return err
 		}
-		return edit(ctx, client, e.configMap, func(configMap *corev1.ConfigMap) { delete(configMap.Annotations, previousAnnotation) })
+		return edit(ctx, client, proxyName, func(live *corev1.ConfigMap) { delete(live.Annotations, previousAnnotation) })
 	}
-	failure := roll(wanted)
-	if failure == nil || ctx.Err() != nil {
-		return failure
-	}
-	engine.Note(ctx, "putting back the old configuration of kube-proxy")
-	if err := roll(previous); err != nil {
-		return fmt.Errorf("%w\nputting the old configuration back failed too: %w", failure, err)
-	}
-	return resource.Reverted{Cause: failure}
+	return revert(ctx, proxyName, roll(wanted), func() error { return roll(previous) })
 }
 
 func restartKubeProxy(ctx context.Context, client *kube.Client, timeout time.Duration) error {
@@ -97,7 +88,8 @@ func restartKubeProxy(ctx context.Context, client *kube.Client, timeout time.Dur
 	}
 	down := len(slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return kube.Ready(&node) }))
 	patch := func(spec string) error {
-		_, err := client.AppsV1().DaemonSets(metav1.NamespaceSystem).Patch(ctx, "kube-proxy", types.StrategicMergePatchType, []byte(`{"spec":{`+spec+`}}`), metav1.PatchOptions{})
+		sets, body := client.AppsV1().DaemonSets(metav1.NamespaceSystem), []byte(`{"spec":{`+spec+`}}`)
+		_, err := sets.Patch(ctx, proxyName, types.StrategicMergePatchType, body, metav1.PatchOptions{})
 		return err
 	}
 	// Nodes that are down would use up the one slot. And as kube-proxy has no readiness probe, only minReadySeconds
@@ -107,7 +99,7 @@ func restartKubeProxy(ctx context.Context, client *kube.Client, timeout time.Dur
 	if err := patch(fmt.Sprintf(restart, 1+down, time.Now().Format(time.RFC3339Nano))); err != nil {
 		return err
 	}
-	if err := client.AwaitDaemonSet(ctx, metav1.NamespaceSystem, "kube-proxy", timeout); err != nil {
+	if err := client.AwaitDaemonSet(ctx, metav1.NamespaceSystem, proxyName, timeout); err != nil {
 		return err
 	}
 	return patch(fmt.Sprintf(slots, 1)) // as kubeadm leaves it after every upgrade

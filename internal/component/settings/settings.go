@@ -1,4 +1,4 @@
-// Package settings keeps the configuration that a cluster stores about itself: kubeadm's, the kubelets' and kube-proxy's.
+// Package settings keeps the configuration that a cluster stores for kubeadm, the kubelets, kube-proxy and CoreDNS.
 package settings
 
 import (
@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"installer/internal/inventory"
 	"installer/internal/kube"
@@ -27,11 +27,13 @@ type API func(context.Context) (*kube.Client, error)
 // entry is one key of a ConfigMap in kube-system.
 type entry struct{ configMap, key string }
 
-func clusterEntry() entry   { return entry{"kubeadm-config", "ClusterConfiguration"} }
-func kubeletEntry() entry   { return entry{"kubelet-config", "kubelet"} }
-func kubeProxyEntry() entry { return entry{"kube-proxy", "config.conf"} }
+var (
+	clusterEntry   = entry{"kubeadm-config", "ClusterConfiguration"}
+	kubeletEntry   = entry{"kubelet-config", "kubelet"}
+	kubeProxyEntry = entry{proxyName, "config.conf"}
+)
 
-// The record holds, by ConfigMap, what we last applied. It tells the keys that are ours to remove from those that are not.
+// The record holds, by ConfigMap, what we last applied. It tells which keys are ours to remove.
 const (
 	recordName   = "installer"
 	recordFormat = "1"
@@ -49,12 +51,13 @@ type Stored struct {
 
 // Read fetches the settings.
 func Read(ctx context.Context, client *kube.Client) (Stored, error) {
-	data, err := readConfigMaps(ctx, client, clusterEntry().configMap, kubeletEntry().configMap, kubeProxyEntry().configMap, recordName)
+	data, err := readConfigMaps(ctx, client, clusterEntry.configMap, kubeletEntry.configMap, proxyName, recordName)
 	if err != nil {
 		return Stored{}, err
 	}
 	if format, found := data[recordName]["format"]; found && format != recordFormat {
-		return Stored{}, fmt.Errorf("kube-system/%s has format %s, which a newer installer wrote; use that one", recordName, format)
+		return Stored{}, fmt.Errorf("kube-system/%s has format %s, which a newer installer wrote; use that one",
+			recordName, format)
 	}
 	var invalid error
 	parse := func(text string) overlay.Document {
@@ -63,11 +66,14 @@ func Read(ctx context.Context, client *kube.Client) (Stored, error) {
 		return document
 	}
 	text := func(e entry) string { return data[e.configMap][e.key] }
-	stored := Stored{Kubelet: parse(text(kubeletEntry())), KubeProxy: parse(text(kubeProxyEntry())), applied: map[string]overlay.Document{}, record: data[recordName]}
-	for _, e := range []entry{clusterEntry(), kubeletEntry(), kubeProxyEntry()} {
+	stored := Stored{
+		Kubelet: parse(text(kubeletEntry)), KubeProxy: parse(text(kubeProxyEntry)),
+		applied: map[string]overlay.Document{}, record: data[recordName],
+	}
+	for _, e := range []entry{clusterEntry, kubeletEntry, kubeProxyEntry} {
 		stored.applied[e.configMap] = parse(data[recordName][e.configMap])
 	}
-	stored.Cluster, err = kubeadmconfig.ParseCluster(text(clusterEntry()))
+	stored.Cluster, err = kubeadmconfig.ParseCluster(text(clusterEntry))
 	return stored, errors.Join(err, invalid)
 }
 
@@ -76,9 +82,7 @@ func readConfigMaps(ctx context.Context, client *kube.Client, names ...string) (
 	found, failures := make([]*corev1.ConfigMap, len(names)), make([]error, len(names))
 	var group sync.WaitGroup
 	for i, name := range names {
-		group.Go(func() {
-			found[i], failures[i] = client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
-		})
+		group.Go(func() { found[i], failures[i] = configMaps(client).Get(ctx, name, metav1.GetOptions{}) })
 	}
 	group.Wait()
 	data := map[string]map[string]string{}
@@ -93,37 +97,40 @@ func readConfigMaps(ctx context.Context, client *kube.Client, names ...string) (
 }
 
 // Applied reports whether an install or apply has ever completed on the cluster's settings.
-func (s Stored) Applied() bool { return len(s.applied[clusterEntry().configMap]) > 0 }
+func (s Stored) Applied() bool { return len(s.applied[clusterEntry.configMap]) > 0 }
 
-// fixed lists what a cluster is born with, and why it stays.
-func fixed() map[string]string {
-	return map[string]string{
-		"networking.serviceSubnet": "every Service and the API server's certificate have addresses in it",
-		"networking.podSubnet":     "each node's share of it is set for good when the node joins",
-		"networking.dnsDomain":     "running pods and issued tokens carry it",
-		"controlPlaneEndpoint":     "every node's kubeconfig names it",
-		"certificatesDir":          "the cluster's certificates are there",
-		"etcd.local.dataDir":       "etcd would start with no data",
-		"encryptionAlgorithm":      "the cluster's CAs were made with it",
-		"clusterName":              "the cluster's kubeconfigs carry it",
-	}
+// immutable lists what cannot change once a cluster exists, and why.
+var immutable = map[string]string{
+	"networking.serviceSubnet": "every Service and the API server's certificate have addresses in it",
+	"networking.podSubnet":     "each node's share of it is set for good when the node joins",
+	"networking.dnsDomain":     "running pods and issued tokens carry it",
+	"controlPlaneEndpoint":     "every node's kubeconfig names it",
+	"certificatesDir":          "the cluster's certificates are there",
+	"etcd.local.dataDir":       "etcd would start with no data",
+	"encryptionAlgorithm":      "the cluster's CAs were made with it",
+	"clusterName":              "the cluster's kubeconfigs carry it",
 }
 
-// Wanted returns the cluster's kubeadm configuration with the inventory laid over it, and a sentence for each change that cannot be made in place.
+// Wanted returns the cluster's kubeadm configuration with the inventory laid over it, and a sentence for each
+// change that cannot be made in place.
 func (s Stored) Wanted(inv *inventory.Cluster) (wanted kubeadmconfig.Cluster, refusals []string) {
 	asked := kubeadmconfig.FromInventory(inv)
-	previous := s.applied[clusterEntry().configMap]
+	previous := s.applied[clusterEntry.configMap]
 	wanted = s.Cluster.With(overlay.Merge(s.Cluster.Document, previous, asked.Document))
 	followEndpoints(s.Cluster, asked, wanted)
-	for _, field := range slices.Sorted(maps.Keys(fixed())) {
+	for _, field := range slices.Sorted(maps.Keys(immutable)) {
 		path := strings.Split(field, ".")
 		have, want := s.Cluster.Get(path...), asked.Get(path...)
 		if inv.SetByUser["services.kubeadm."+field] && have != want && have+":6443" != want && have != want+":6443" {
-			refusals = append(refusals, fmt.Sprintf("services.kubeadm.%s cannot change from %q to %q on a running cluster: %s", field, have, want, fixed()[field]))
+			refusals = append(refusals, fmt.Sprintf("services.kubeadm.%s cannot change from %q to %q on a running cluster: %s",
+				field, have, want, immutable[field]))
 		}
 		overlay.Set(wanted.Document, overlay.Get[any](s.Cluster.Document, path...), path...)
 	}
-	lists := [][]string{{"apiServer", "certSANs"}, {"apiServer", "extraVolumes"}, {"controllerManager", "extraVolumes"}, {"scheduler", "extraVolumes"}}
+	lists := [][]string{
+		{"apiServer", "certSANs"},
+		{"apiServer", "extraVolumes"}, {"controllerManager", "extraVolumes"}, {"scheduler", "extraVolumes"},
+	}
 	for _, path := range lists {
 		if foreign := foreignItems(path, s.Cluster.Document, previous, asked.Document); len(foreign) > 0 {
 			overlay.Set(wanted.Document, slices.Concat(overlay.Get[[]any](asked.Document, path...), foreign), path...)
@@ -137,7 +144,8 @@ func followEndpoints(live, asked, wanted kubeadmconfig.Cluster) {
 	urls := func(c kubeadmconfig.Cluster, field string) []any {
 		return overlay.Get[[]any](c.Document, "etcd", "external", field)
 	}
-	if copied := urls(live, "httpEndpoints"); copied != nil && urls(asked, "httpEndpoints") == nil && slices.Equal(copied, urls(live, "endpoints")) {
+	copied := urls(live, "httpEndpoints")
+	if copied != nil && urls(asked, "httpEndpoints") == nil && slices.Equal(copied, urls(live, "endpoints")) {
 		overlay.Set(wanted.Document, urls(wanted, "endpoints"), "etcd", "external", "httpEndpoints")
 	}
 }
@@ -154,13 +162,16 @@ func foreignItems(path []string, live, previous, asked overlay.Document) []any {
 	for _, item := range slices.Concat(overlay.Get[[]any](previous, path...), overlay.Get[[]any](asked, path...)) {
 		ours[identity(item)] = true
 	}
-	return slices.DeleteFunc(slices.Clone(overlay.Get[[]any](live, path...)), func(item any) bool { return ours[identity(item)] })
+	items := slices.Clone(overlay.Get[[]any](live, path...))
+	return slices.DeleteFunc(items, func(item any) bool { return ours[identity(item)] })
 }
 
 // Record notes that the inventory's settings are the applied ones.
 func Record(ctx context.Context, client *kube.Client, inv *inventory.Cluster) error {
 	return record(ctx, client, map[entry]overlay.Document{
-		clusterEntry(): kubeadmconfig.FromInventory(inv).Document, kubeletEntry(): kubeadmconfig.Kubelet(inv), kubeProxyEntry(): kubeadmconfig.KubeProxy(inv),
+		clusterEntry:   kubeadmconfig.FromInventory(inv).Document,
+		kubeletEntry:   kubeadmconfig.Kubelet(inv),
+		kubeProxyEntry: kubeadmconfig.KubeProxy(inv),
 	})
 }
 
@@ -175,7 +186,7 @@ func record(ctx context.Context, client *kube.Client, applied map[entry]overlay.
 // Note returns what SetNote stored under a name, or nothing.
 func (s Stored) Note(name string) string { return s.record[name] }
 
-// SetNote keeps a text in the record, where a backup has it together with the data that it speaks of. Empty text removes it.
+// SetNote keeps a text in the record, so that a backup has it with the data that it describes. Empty text removes it.
 func SetNote(ctx context.Context, client *kube.Client, name, text string) error {
 	return editRecord(ctx, client, func(data map[string]string) {
 		if data[name] = text; text == "" {
@@ -185,8 +196,9 @@ func SetNote(ctx context.Context, client *kube.Client, name, text string) error 
 }
 
 func editRecord(ctx context.Context, client *kube.Client, change func(map[string]string)) error {
-	empty := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: recordName}, Data: map[string]string{"format": recordFormat}}
-	_, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Create(ctx, empty, metav1.CreateOptions{})
+	empty := &corev1.ConfigMap{Data: map[string]string{"format": recordFormat}}
+	empty.Name = recordName
+	_, err := configMaps(client).Create(ctx, empty, metav1.CreateOptions{})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return err
 	}
@@ -194,14 +206,12 @@ func editRecord(ctx context.Context, client *kube.Client, change func(map[string
 }
 
 func edit(ctx context.Context, client *kube.Client, name string, change func(*corev1.ConfigMap)) error {
-	configMaps := client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		configMap, err := configMaps.Get(ctx, name, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		change(configMap)
-		_, err = configMaps.Update(ctx, configMap, metav1.UpdateOptions{})
-		return err
+	return kube.Update(ctx, configMaps(client), name, func(live *corev1.ConfigMap) (bool, error) {
+		change(live)
+		return true, nil
 	})
+}
+
+func configMaps(client *kube.Client) typedcorev1.ConfigMapInterface {
+	return client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
 }

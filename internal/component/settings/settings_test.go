@@ -28,9 +28,9 @@ certificatesDir: /etc/kubernetes/pki
 networking: {dnsDomain: old.local, podSubnet: 10.244.0.0/16, serviceSubnet: 10.96.0.0/12}
 etcd: {local: {dataDir: /srv/etcd}}
 apiServer:
-  certSANs: [theirs.example.com]
+  certSANs: [foreign.example.com]
   extraArgs: [{name: service-account-issuer, value: b}, {name: service-account-issuer, value: a}, {name: cloud-provider, value: external}]
-  extraVolumes: [{name: theirs, hostPath: /a, mountPath: /a}]
+  extraVolumes: [{name: foreign, hostPath: /a, mountPath: /a}]
 `
 
 func must(t *testing.T, err error) {
@@ -75,18 +75,18 @@ func converge(t *testing.T, client *kube.Client, build func(API, *inventory.Clus
 }
 
 func TestAdoptionKeepsWhatIsTheirsAndOnlyOursIsRemoved(t *testing.T) {
-	theirs := []string{
+	foreign := []string{
 		"controlPlaneEndpoint: old.example.com\n", "podSubnet: 10.244.0.0/16", "serviceSubnet: 10.96.0.0/12", "dnsDomain: old.local",
-		"dataDir: /srv/etcd", "- theirs.example.com", "name: theirs", "value: b\n  - name: service-account-issuer\n    value: a\n",
+		"dataDir: /srv/etcd", "- foreign.example.com", "name: foreign", "value: b\n  - name: service-account-issuer\n    value: a\n",
 	}
 	client := adopted()
 	stored := converge(t, client, Store, inventoryWith(t, "v1.32.3",
 		"apiServer: {certSANs: [ours.example.com], extraArgs: {event-ttl: 3}, extraVolumes: [{name: ours, hostPath: /b, mountPath: /b}]}"))
-	hosttest.WantText(t, stored.Cluster.Text(), slices.Concat(theirs, []string{"ours.example.com", "event-ttl", "name: ours"})...)
+	hosttest.WantText(t, stored.Cluster.Text(), slices.Concat(foreign, []string{"ours.example.com", "event-ttl", "name: ours"})...)
 	hosttest.WantEqual(t, fmt.Sprint(stored.Kubelet["clusterDNS"], stored.Kubelet["maxPods"]), "[10.96.0.10] 110")
 
 	stored = converge(t, client, Store, inventoryWith(t, "v1.32.3", ""))
-	hosttest.WantText(t, stored.Cluster.Text(), slices.Concat(theirs, []string{"!ours", "!event-ttl"})...)
+	hosttest.WantText(t, stored.Cluster.Text(), slices.Concat(foreign, []string{"!ours", "!event-ttl"})...)
 }
 
 func TestRefusals(t *testing.T) {
@@ -119,7 +119,8 @@ func TestPrepareChangesOnlyWhatTheUpgradeNeeds(t *testing.T) {
 
 func TestReadRefusesANewerRecord(t *testing.T) {
 	client := adopted()
-	_, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Create(t.Context(), configMap("installer", map[string]string{"format": "2"}), metav1.CreateOptions{})
+	_, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Create(t.Context(),
+		configMap("installer", map[string]string{"format": "2"}), metav1.CreateOptions{})
 	must(t, err)
 	_, err = Read(t.Context(), client)
 	hosttest.WantError(t, err, "kube-system/installer has format 2", "newer installer")

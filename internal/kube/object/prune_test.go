@@ -1,4 +1,4 @@
-package plugins
+package object
 
 import (
 	"fmt"
@@ -16,7 +16,7 @@ func ownershipOf(edges string) *ownership {
 	named := func(kind string) *member {
 		uid := types.UID(kind)
 		if o.members[uid] == nil {
-			o.members[uid] = &member{place: owned{Kind: kind, UID: uid}, meta: metav1.ObjectMeta{UID: uid}}
+			o.members[uid] = &member{Owned: Owned{Ref: Ref{Kind: kind}, UID: uid}, meta: metav1.ObjectMeta{UID: uid}}
 		}
 		return o.members[uid]
 	}
@@ -40,11 +40,11 @@ func TestNoCascadeReachesWhatStays(t *testing.T) {
 		"Root>A Root>B A>Shared B>Shared":            "Root",
 		"Root>A A>Spared":                            "Root(orphan) A(orphan)",
 	} {
-		d := ownershipOf(edges).plan([]owned{{Kind: "Root", UID: "Root"}},
-			func(o owned) bool { return o.Kind == "Spared" })
+		d := ownershipOf(edges).plan([]Owned{{Ref: Ref{Kind: "Root"}, UID: "Root"}},
+			func(o Owned) bool { return o.Kind == "Spared" })
 		var got []string
 		for _, m := range d.explicit() {
-			got = append(got, m.place.Kind+map[bool]string{true: "(orphan)"}[d.orphans(m)])
+			got = append(got, m.Kind+map[bool]string{true: "(orphan)"}[d.orphans(m)])
 		}
 		if fmt.Sprint(got) != "["+want+"]" {
 			t.Errorf("%s: got %s, want %s", edges, got, want)

@@ -11,6 +11,8 @@ import (
 
 	"installer/internal/engine"
 	"installer/internal/inventory"
+	"installer/internal/kube"
+	"installer/internal/kube/object"
 	"installer/internal/overlay"
 )
 
@@ -28,7 +30,7 @@ type calicoRouting struct {
 }
 
 // settleRouting fills in what the inventory leaves open from the running Calico, which is nil for a new one.
-func (c *calicoSite) settleRouting(inv *inventory.Cluster, running *calicoRouting) {
+func (c *calicoConfig) settleRouting(inv *inventory.Cluster, running *calicoRouting) {
 	keeps := func(key string) bool { return running != nil && !inv.SetByUser["plugins.calico."+key] }
 	if keeps("mode") {
 		c.Mode = running.Mode
@@ -57,8 +59,8 @@ func encapsulates(mode any) bool {
 	return !slices.Contains([]string{"", "never", "off"}, strings.ToLower(text))
 }
 
-// keep makes Calico's steps anew, for a cluster that runs it.
-func (s *Set) keep(running *calicoRouting) {
+// keepRouting makes Calico's steps anew, for a cluster that runs it.
+func (s *Set) keepRouting(running *calicoRouting) {
 	s.routing = running
 	for i, p := range s.plugins {
 		if p.routing != nil {
@@ -67,23 +69,22 @@ func (s *Set) keep(running *calicoRouting) {
 	}
 }
 
-// readRouting prefers the record to the objects, so that an edit by hand is drift and not a new setting.
-func (s *Set) readRouting(ctx context.Context) (err error) {
-	i := slices.IndexFunc(s.plugins, func(p *plugin) bool { return p.routing != nil })
-	if i < 0 {
+// readCalicoRouting prefers the record to the objects, so that an edit by hand is drift and not a new setting.
+func readCalicoRouting(ctx context.Context, p *plugin) (err error) {
+	if p.routing == nil { // the user's steps have replaced ours
 		return nil
 	}
+	s, last := p.set, p.record()
 	if err := s.connect(ctx); err != nil {
 		return err
 	}
-	last := s.plugins[i].record()
 	running := last.Routing
 	if running == nil {
 		if running, err = s.liveRouting(ctx); running == nil {
 			return err
 		}
 	}
-	if site := newCalicoSite(s.inv, running); running.BIRD && site.NoBIRD && site.Env[backendVariable] == nil {
+	if config := newCalicoConfig(s.inv, running); running.BIRD && config.NoBIRD && config.Env[backendVariable] == nil {
 		users, err := s.otherBGPUsers(ctx, last)
 		if err != nil {
 			return err
@@ -93,24 +94,19 @@ func (s *Set) readRouting(ctx context.Context) (err error) {
 				strings.Join(users, ", "), backendVariable)
 		}
 	}
-	s.keep(running)
+	s.keepRouting(running)
 	return nil
-}
-
-func calicoResource(resource string) owned {
-	group, version, _ := strings.Cut(calicoCRDs, "/")
-	return owned{Group: group, Version: version, Resource: resource}
 }
 
 // liveRouting returns nil unless the cluster has Calico's settings and a pool.
 func (s *Set) liveRouting(ctx context.Context) (*calicoRouting, error) {
-	config, err := s.api.get(ctx, owned{Version: "v1", Resource: "configmaps", Namespace: metav1.NamespaceSystem, Name: "calico-config"})
+	config, err := s.api.Named("v1", "ConfigMap", metav1.NamespaceSystem, "calico-config").Get(ctx)
 	if config == nil {
 		return nil, err
 	}
-	pools, err := s.api.list(ctx, calicoResource("ippools"))
+	pools, err := s.api.Named(calicoCRDs, "IPPool", "", "").List(ctx, "")
 	if len(pools) == 0 {
-		return nil, err
+		return nil, kube.IgnoreNotFound(err)
 	}
 	// A pool that a variable has its say in tells least about the mode.
 	families, env := []string{"ipv4", "ipv6"}, s.inv.Plugins.Calico.Env
@@ -118,18 +114,18 @@ func (s *Set) liveRouting(ctx context.Context) (*calicoRouting, error) {
 		slices.Reverse(families)
 	}
 	for _, family := range families {
-		if i := slices.IndexFunc(pools, func(pool object) bool { return pool.name() == poolName(family) }); i >= 0 {
+		if i := slices.IndexFunc(pools, func(pool object.Object) bool { return pool.Name() == poolName(family) }); i >= 0 {
 			return routingOf(config, pools[i]), nil
 		}
 	}
 	return routingOf(config, pools[0]), nil // the pods have been moved to a pool of the user's
 }
 
-func routingOf(config, pool object) *calicoRouting {
-	running := &calicoRouting{Mode: "none", CrossSubnet: true, BIRD: config.text("data", "calico_backend") == "bird"}
-	running.MTU, _ = strconv.Atoi(config.text("data", "veth_mtu")) // with none, Calico detects it
+func routingOf(config, pool object.Object) *calicoRouting {
+	running := &calicoRouting{Mode: "none", CrossSubnet: true, BIRD: config.Text("data", "calico_backend") == "bird"}
+	running.MTU, _ = strconv.Atoi(config.Text("data", "veth_mtu")) // with none, Calico detects it
 	for _, mode := range []string{"ipip", "vxlan"} {
-		if when := pool.text("spec", mode+"Mode"); encapsulates(when) {
+		if when := pool.Text("spec", mode+"Mode"); encapsulates(when) {
 			running.Mode, running.CrossSubnet = mode, when == "CrossSubnet"
 		}
 	}
@@ -139,16 +135,16 @@ func routingOf(config, pool object) *calicoRouting {
 // otherBGPUsers names the peers, and the pools without VXLAN, that are not the plugin's own.
 func (s *Set) otherBGPUsers(ctx context.Context, last *record) (users []string, err error) {
 	for _, kind := range []string{"BGPPeer", "IPPool"} {
-		place := calicoResource(strings.ToLower(kind) + "s")
-		objects, err := s.api.list(ctx, place)
-		if err != nil {
-			return nil, fmt.Errorf("listing Calico's %s: %w", place.Resource, err)
+		target := owned{Ref: s.api.Named(calicoCRDs, kind, "", "").Ref}
+		objects, err := s.api.At(target.Ref).List(ctx, "")
+		if kube.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("listing Calico's %w", err)
 		}
 		for _, o := range objects {
-			place.Kind, place.Name = kind, o.name()
-			ours := last.find(place) != nil || o.name() == poolName("ipv4") || o.name() == poolName("ipv6")
-			if !ours && !encapsulates(o.text("spec", "vxlanMode")) {
-				users = append(users, place.String())
+			target.Name = o.Name()
+			ours := last.find(target) != nil || o.Name() == poolName("ipv4") || o.Name() == poolName("ipv6")
+			if !ours && !encapsulates(o.Text("spec", "vxlanMode")) {
+				users = append(users, target.String())
 			}
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"installer/internal/kube/object"
 )
 
 const calicoSource = `
@@ -20,8 +22,8 @@ spec: {template: {spec: {containers: [{
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: calico-kube-controllers}, spec: {template: {spec: {containers: [{}]}}}}
 `
 
-func calicoPool(name, ipip, vxlan string) object {
-	return newObject(calicoCRDs, "IPPool", "", name, fields{"spec": fields{"ipipMode": ipip, "vxlanMode": vxlan}})
+func calicoPool(name, ipip, vxlan string) object.Object {
+	return object.New(calicoCRDs, "IPPool", "", name, fields{"spec": fields{"ipipMode": ipip, "vxlanMode": vxlan}})
 }
 
 // earlierCalico is a cluster that a release with IP-in-IP as its default has made.
@@ -29,7 +31,7 @@ func earlierCalico() answers {
 	config := fields{"data": fields{"veth_mtu": "1430", "calico_backend": "bird"}}
 	return answers{
 		recordsName:     recordsOf("calico", record{Network: true, Version: "v3.30.7"}),
-		"calico-config": string(encode(newObject("v1", "ConfigMap", "", "calico-config", config))),
+		"calico-config": string(object.Encode(object.New("v1", "ConfigMap", "", "calico-config", config))),
 		"ippools":       listOf(calicoPool(poolName("ipv4"), "CrossSubnet", "Never")),
 	}
 }
@@ -60,15 +62,14 @@ func TestANewCalicoHasBIRDOnlyForBGP(t *testing.T) {
 }
 
 func TestCalicoNodeIsNotGivenAPoolThatItMustNotMake(t *testing.T) {
-	env := (&calicoSite{Pods: subnets{IPv6: "fd02::/48"}}).env()
-	wantText(t, "the agent", string(encode(agentEnv(env))), `"NO_DEFAULT_POOLS":"true"`, "!POOL_CIDR")
-	wantText(t, "the pools", string(encode(env)), "fd02::/48")
+	env := (&calicoConfig{Pods: subnets{IPv6: "fd02::/48"}}).env()
+	wantText(t, "the agent", string(object.Encode(agentEnv(env))), `"NO_DEFAULT_POOLS":"true"`, "!POOL_CIDR")
+	wantText(t, "the pools", string(object.Encode(env)), "fd02::/48")
 }
 
 func TestARunningCalicoKeepsWhatTheFileDoesNotSet(t *testing.T) {
-	peer := newObject(calicoCRDs, "BGPPeer", "", "router", nil)
-	ownPeer := calicoResource("bgppeers")
-	ownPeer.Kind, ownPeer.Name = "BGPPeer", "router"
+	peer := object.New(calicoCRDs, "BGPPeer", "", "router", nil)
+	ownPeer := owned{Ref: object.Ref{Group: "crd.projectcalico.org", Version: "v1", Resource: "bgppeers", Kind: "BGPPeer", Name: "router"}}
 	for _, test := range []struct {
 		name, keys string
 		changed    answers
@@ -79,7 +80,9 @@ func TestARunningCalicoKeepsWhatTheFileDoesNotSet(t *testing.T) {
 		{"one key", "mtu: 0", nil, "ipip true 0 [ipip 179/tcp]"},
 		{"moved", "mode: vxlan, crossSubnet: false", nil, "vxlan false 1430 [4789/udp]"},
 		{"VXLAN with BIRD", "", answers{"ippools": listOf(calicoPool(poolName("ipv4"), "Never", "Always"))}, "vxlan false 1430 [4789/udp 179/tcp]"},
-		{"VXLAN with BIRD, by the file", "mode: vxlan", answers{"ippools": listOf(calicoPool(poolName("ipv4"), "Never", "CrossSubnet"))}, "vxlan true 1430 [4789/udp 179/tcp]"},
+		{"VXLAN with BIRD, by the file", "mode: vxlan", answers{
+			"ippools": listOf(calicoPool(poolName("ipv4"), "Never", "CrossSubnet")),
+		}, "vxlan true 1430 [4789/udp 179/tcp]"},
 		{"told to drop BIRD", "env: {CALICO_NETWORKING_BACKEND: vxlan}", answers{
 			"ippools": listOf(calicoPool(poolName("ipv4"), "Never", "Always")),
 		}, "vxlan false 1430 [4789/udp]"},

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"testing"
 
+	"installer/internal/kube/object"
 	"installer/internal/overlay"
 )
 
@@ -26,7 +27,7 @@ func TestFlannelSuitsTheDistributionsCNIPlugins(t *testing.T) {
 func TestADualStackFlannelGetsBothAddressesInEitherOrder(t *testing.T) {
 	flannel := fields{"command": []any{"echo"}}
 	giveNodeAddresses(flannel, true)
-	wantText(t, "the container", string(encode(flannel)), `"status.hostIPs"`)
+	wantText(t, "the container", string(object.Encode(flannel)), `"status.hostIPs"`)
 	var words []string
 	for _, word := range flannel["command"].([]any) {
 		words = append(words, word.(string))
@@ -52,7 +53,7 @@ func TestOnlyAFlannelThatWouldPanicHasNewInputs(t *testing.T) {
 		inv.Nodes[0].InternalAddress = netip.MustParseAddr(address)
 		overlay.Set(inv.Services.Kubeadm, "10.128.0.0/14,fd02::/48", "networking", "podSubnet")
 		settings := inv.Plugins.Flannel
-		before, err := tailored(&settings.Builtin, nil, &settings, podSubnets(inv)).inputs(nil)
+		before, err := customized(&settings.Builtin, nil, &settings, podSubnets(inv)).inputs(nil)
 		must(t, err)
 		now, err := New(inv, Cluster{}).plugins[0].steps[0].inputs(nil)
 		must(t, err)
