@@ -39,7 +39,8 @@ func TestAirGap(t *testing.T) {
 
 	s.step("list", func(s *scenario) {
 		s.wantText("the list", s.installer("bundle", "list", "--to", "v1.31").stdout.String(),
-			"v1.30.3/bin/linux/amd64/kubeadm", "v1.31.4/bin/linux/amd64/kubelet", "/etcd:3.5.12-0", "/etcd:3.5.15-0", "/kube-apiserver:v1.31.4", "haproxy", "containerd")
+			"v1.30.3/bin/linux/amd64/kubeadm", "v1.31.4/bin/linux/amd64/kubelet",
+			"/etcd:3.5.12-0", "/etcd:3.5.15-0", "/kube-apiserver:v1.31.4", "haproxy", "containerd")
 	})
 	s.step("create", func(s *scenario) {
 		wantBare(s, func() { s.installer("bundle", "create", "--to", "v1.31", "--image", ownImage, "--output", archive) })
@@ -75,7 +76,7 @@ func TestAirGap(t *testing.T) {
 	})
 }
 
-// flipMiddleByte damages a file of the working folder, or mends it again.
+// flipMiddleByte damages a file of the working folder, or repairs it again.
 func (s *scenario) flipMiddleByte(name string) {
 	file, err := os.OpenFile(filepath.Join(s.dir, name), os.O_RDWR, 0)
 	s.must(err)

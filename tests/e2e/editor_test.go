@@ -54,7 +54,8 @@ func TestEditor(t *testing.T) {
 
 	var hover struct{ Contents struct{ Value string } }
 	e.ask("hover", strings.Replace(gates, "¦", "ControlPlane¦KubeletLocalMode: true", 1), &hover)
-	if shown := strings.ReplaceAll(hover.Contents.Value, `\`, ""); !strings.Contains(shown, "kubelet") || !strings.Contains(shown, "Kubernetes 1.31 to") || !strings.Contains(shown, "Default: true") {
+	shown := strings.ReplaceAll(hover.Contents.Value, `\`, "")
+	if !strings.Contains(shown, "kubelet") || !strings.Contains(shown, "Kubernetes 1.31 to") || !strings.Contains(shown, "Default: true") {
 		t.Errorf("the gate's hover lacks its meaning, versions or default: %q", shown)
 	}
 
@@ -106,7 +107,8 @@ func startEditor(t *testing.T, folder string) *editor {
 	prefix := filepath.Join(cmp.Or(os.Getenv("LAB_CACHE"), "/var/cache/installer-lab"), "parts", languageServer)
 	program := filepath.Join(prefix, "node_modules/.bin/yaml-language-server")
 	if _, err := os.Stat(program); err != nil {
-		if output, err := exec.Command("npm", "install", "--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund", languageServer).CombinedOutput(); err != nil {
+		npm := exec.Command("npm", "install", "--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund", languageServer)
+		if output, err := npm.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}
 	}
@@ -121,7 +123,8 @@ func startEditor(t *testing.T, folder string) *editor {
 		stop()
 		_ = server.Wait()
 	})
-	e.call("initialize", map[string]any{"rootUri": "file://" + folder, "capabilities": map[string]any{"workspace": map[string]any{"configuration": true}}}, new(any))
+	capabilities := map[string]any{"workspace": map[string]any{"configuration": true}}
+	e.call("initialize", map[string]any{"rootUri": "file://" + folder, "capabilities": capabilities}, new(any))
 	e.send(map[string]any{"method": "initialized", "params": struct{}{}})
 	return e
 }
@@ -163,7 +166,8 @@ func (e *editor) receive() (message editorMessage) {
 	var settings []any
 	for _, item := range asked.Items {
 		off := map[string]any{"enable": false}
-		settings = append(settings, map[string]any{"yaml": map[string]any{"schemaStore": off, "kubernetesCRDStore": off, "validate": true, "hover": true, "completion": true}}[item.Section])
+		section := map[string]any{"schemaStore": off, "kubernetesCRDStore": off, "validate": true, "hover": true, "completion": true}
+		settings = append(settings, map[string]any{"yaml": section}[item.Section])
 	}
 	e.send(map[string]any{"id": *message.ID, "result": settings})
 	return e.receive()

@@ -23,7 +23,8 @@ func TestHardened(t *testing.T) {
 	useAgent(s)
 	s.step("clock", func(s *scenario) {
 		// For all that runs under sudo. sshd does not survive libfaketime.
-		s.on("w1", `printf 'FAKETIME=-15m\nLD_PRELOAD=%s\n' /usr/lib/*/faketime/libfaketime.so.1 >/etc/late && echo 'Defaults env_file=/etc/late' >/etc/sudoers.d/late`)
+		s.on("w1", `printf 'FAKETIME=-15m\nLD_PRELOAD=%s\n' /usr/lib/*/faketime/libfaketime.so.1 >/etc/late &&
+			echo 'Defaults env_file=/etc/late' >/etc/sudoers.d/late`)
 		s.wantFailure("w1", "clock")
 		s.on("w1", "rm /etc/sudoers.d/late")
 	})
@@ -76,7 +77,8 @@ func hardenHosts(s *scenario) {
 
 	// Snoopy logs the arguments of every program that starts, however briefly it runs.
 	common := `apt-get update -qq && apt-get install -y -qq --no-install-recommends tcsh libfaketime snoopy >/dev/null 2>&1
-		printf '[snoopy]\noutput = file:/var/log/started\nmessage_format = "%%{cmdline}"\ndatasource_message_max_length = 64k\nlog_message_max_length = 64k\n' >/etc/snoopy.ini
+		printf '[snoopy]\noutput = file:/var/log/started\nmessage_format = "%%{cmdline}"\n' >/etc/snoopy.ini
+		printf 'datasource_message_max_length = 64k\nlog_message_max_length = 64k\n' >>/etc/snoopy.ini
 		install -m 622 /dev/null /var/log/started && ls /usr/lib/*/libsnoopy.so >/etc/ld.so.preload
 		echo 'admin ALL=(ALL) ALL' >/etc/sudoers.d/admin
 		echo 'AllowUsers root admin@` + door + `' >/etc/ssh/sshd_config.d/hard.conf

@@ -117,7 +117,8 @@ func checkPatches(t *testing.T, program string, inv *inventory.Cluster) {
 			t.Fatal(err)
 		}
 		container := pod.Spec.Containers[0]
-		for kind, probe := range map[string]*corev1.Probe{"startup": container.StartupProbe, "liveness": container.LivenessProbe, "readiness": container.ReadinessProbe} {
+		probes := map[string]*corev1.Probe{"startup": container.StartupProbe, "liveness": container.LivenessProbe, "readiness": container.ReadinessProbe}
+		for kind, probe := range probes {
 			if got := probed(container, probe); got != want {
 				t.Errorf("%s's %s probe asks %s, want %s", component, kind, got, want)
 			}

@@ -36,7 +36,8 @@ func TestPluginsAgainstAPI(t *testing.T) {
 	a := bareAPI{t, startBareAPI(t)}
 	calico := "  calico: {source: " + sources + "/calico.yaml, typha: {enabled: true}, globalBgpPeers: [{ip: 192.0.2.9, as: 65000}], mtu: %d}\n"
 	localPath := "  local-path-provisioner: {install: true, source: " + sources + "/local-path-storage.yaml, volume-dir: /srv/volumes}\n"
-	own := "  own: {install: true, installation: {procedures: [{manifest: {content: '{apiVersion: v1, kind: Secret, metadata: {name: own}, stringData: {a: %s}}'}}]}}\n"
+	own := "  own: {install: true, installation: {procedures: [{manifest: " +
+		"{content: '{apiVersion: v1, kind: Secret, metadata: {name: own}, stringData: {a: %s}}'}}]}}\n"
 
 	first := fmt.Sprintf(calico+localPath+own, 1400, "hunter1")
 	a.converge(first, "DaemonSet kube-system/calico-node create")
@@ -48,7 +49,8 @@ func TestPluginsAgainstAPI(t *testing.T) {
 
 	a.edit("api/v1/namespaces/kube-system/configmaps/calico-config", `{"data": {"veth_mtu": "9"}}`)
 	a.converge(first, `data.veth_mtu: "9"`)
-	if plan := a.converge(fmt.Sprintf(calico+localPath+own, 1300, "hunter2"), `data.veth_mtu: "1300"`, "data.a: ******** (new)"); strings.Contains(plan, "aHVudGVy") {
+	plan := a.converge(fmt.Sprintf(calico+localPath+own, 1300, "hunter2"), `data.veth_mtu: "1300"`, "data.a: ******** (new)")
+	if strings.Contains(plan, "aHVudGVy") {
 		t.Errorf("the plan shows a Secret:\n%s", plan)
 	}
 
@@ -171,7 +173,8 @@ func startBareAPI(t *testing.T, controllers ...string) *kube.Client {
 	must(err)
 	marshalled, err := x509.MarshalECPrivateKey(private)
 	must(err)
-	certificate, key := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: marshalled})
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
+	key := pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: marshalled})
 	must(os.WriteFile(folder+"/crt", certificate, 0o600))
 	must(os.WriteFile(folder+"/key", key, 0o600))
 
@@ -182,20 +185,23 @@ func startBareAPI(t *testing.T, controllers ...string) *kube.Client {
 		return listener.Addr().(*net.TCPAddr).Port
 	}
 	start := func(program, flags string, args ...any) {
-		cmd := exec.Command(filepath.Join(cmp.Or(os.Getenv("LAB_CACHE"), "/var/cache/installer-lab"), "parts", program), strings.Fields(fmt.Sprintf(flags, args...))...)
+		path := filepath.Join(cmp.Or(os.Getenv("LAB_CACHE"), "/var/cache/installer-lab"), "parts", program)
+		cmd := exec.Command(path, strings.Fields(fmt.Sprintf(flags, args...))...)
 		cmd.Dir = folder
 		must(cmd.Start())
 		t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	}
 	etcd, api := fmt.Sprint("http://127.0.0.1:", port()), port()
 	start("etcd-3.5/etcd", "--unsafe-no-fsync --listen-client-urls=%s --advertise-client-urls=%[1]s --listen-peer-urls=http://127.0.0.1:%d", etcd, port())
-	start("k8s-1.31.4/bin/kube-apiserver", "--etcd-servers=%s --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --secure-port=%d "+
+	start("k8s-1.31.4/bin/kube-apiserver", "--etcd-servers=%s --bind-address=127.0.0.1 --advertise-address=127.0.0.1 "+
+		"--endpoint-reconciler-type=none --secure-port=%d "+
 		"--tls-cert-file=crt --tls-private-key-file=key --client-ca-file=crt --allow-privileged --service-cluster-ip-range=172.30.0.0/16 "+
 		"--service-account-issuer=https://kubernetes --service-account-key-file=key --service-account-signing-key-file=key", etcd, api)
 
 	encode := base64.StdEncoding.EncodeToString
 	client, err := kube.Connect(fmt.Appendf(nil, `{current-context: x, contexts: [{name: x, context: {cluster: x, user: x}}],
-clusters: [{name: x, cluster: {certificate-authority-data: %s}}], users: [{name: x, user: {client-certificate-data: %[1]s, client-key-data: %s}}]}`, encode(certificate), encode(key)),
+clusters: [{name: x, cluster: {certificate-authority-data: %s}}],
+users: [{name: x, user: {client-certificate-data: %[1]s, client-key-data: %s}}]}`, encode(certificate), encode(key)),
 		func(ctx context.Context) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", api))
 		})

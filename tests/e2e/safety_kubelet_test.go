@@ -52,7 +52,7 @@ func checkSeesCrashLoop(s *scenario) {
 	s.wantText("the problems in status", string(status.Problems), "w2")
 
 	putBack()
-	s.wantServing("the mended kubelet")
+	s.wantServing("the fixed kubelet")
 	s.eventually(time.Minute, "check to pass again", func() error {
 		_, err := s.tryLab("", "run", s.binary, "check")
 		return err

@@ -166,11 +166,11 @@ func (s *scenario) saveFile(path, then string, hosts ...string) (putBack func())
 	}
 }
 
-// onFailure mends by hand what a failed case may have left beyond the reach of apply.
-func (s *scenario) onFailure(mend func()) {
+// onFailure fixes by hand what a failed case may have left beyond the reach of apply.
+func (s *scenario) onFailure(fix func()) {
 	s.Cleanup(func() {
 		if s.Failed() {
-			mend()
+			fix()
 		}
 	})
 }

@@ -47,7 +47,9 @@ Unattended-Upgrade::Skip-Updates-On-Metered-Connections "false";`)
 	s.shell(update, "")
 	s.wantVersions("containerd:1.0 haproxy-doc:2.0 haproxy:1.0 keepalived:1.0 own:1.0 runc:1.0")
 	hosttest.WantEqual(t, s.shell(`perl -`, `our %nrconf = (verbosity => 0); do "/etc/needrestart/needrestart.conf"; die $@ if $@;
-for my $unit (qw(containerd lb@a.b keepalived cron dbus)) { print "$unit " if grep { "$unit.service" =~ $_ && !$nrconf{override_rc}{$_} } keys %{$nrconf{override_rc}} }`),
+for my $unit (qw(containerd lb@a.b keepalived cron dbus)) {
+	print "$unit " if grep { "$unit.service" =~ $_ && !$nrconf{override_rc}{$_} } keys %{$nrconf{override_rc}}
+}`),
 		"containerd lb@a.b keepalived dbus ")
 
 	s.converge("upgrade: [haproxy], remove: [runc]", "package haproxy upgrade to 2.0", "package runc remove")

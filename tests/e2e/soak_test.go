@@ -103,7 +103,7 @@ func writeEdits(s *scenario, draws []draw) {
 	}
 }
 
-// play applies one edit and judges the outcome. The inventory keeps the edit only if all is well.
+// play applies one edit and judges the outcome. The inventory keeps the edit only if it succeeded and the cluster is healthy.
 func (k *soak) play(s *scenario, name string) {
 	defer k.save(s)
 	k.state.Played++

@@ -32,13 +32,15 @@ func TestWholeInventory(t *testing.T) {
 			{"services.ntp.chrony.servers", "[192.0.2.1 iburst]"},
 			{"services.loadbalancer.ingress", "true"},
 			{"plugins.notes", "{install: true, installation: {procedures: [{manifest: addons/notes.yaml}]}}"},
-			{"plugins.greeter", "{install: true, installation: {procedures: [{helm: {chart_path: addons/chart, namespace: greeter, values: {greeting: '{{ values.greeting }}'}}}]}}"},
+			{"plugins.greeter", "{install: true, installation: {procedures: [{helm: " +
+				"{chart_path: addons/chart, namespace: greeter, values: {greeting: '{{ values.greeting }}'}}}]}}"},
 		} {
 			s.set(setting[0], setting[1])
 		}
 		for _, host := range s.hosts() { // hosts may not set the machine's clock, and their /dev/kmsg is /dev/null
 			s.on(host, `mkdir -p /etc/systemd/system/chrony.service.d &&
-				printf '[Unit]\nConditionCapability=\n[Service]\nProtectKernelLogs=no\nExecStart=\nExecStart=!/usr/sbin/chronyd -x\n' >/etc/systemd/system/chrony.service.d/lab.conf`)
+				printf '[Unit]\nConditionCapability=\n[Service]\nProtectKernelLogs=no\nExecStart=\nExecStart=!/usr/sbin/chronyd -x\n' \
+					>/etc/systemd/system/chrony.service.d/lab.conf`)
 		}
 		s.install()
 		s.makeKeepsakes()
@@ -108,7 +110,8 @@ func TestLeanCluster(t *testing.T) {
 	s.addNode("cp1", controlPlane+", "+worker)
 	wantLean := func(s *scenario) {
 		s.must(s.nodesReady(s.version()))
-		s.wantSame("what is left of kube-proxy", s.kubectl("get", "-n", "kube-system", "daemonset/kube-proxy", "configmap/kube-proxy", "--ignore-not-found", "-o", "name"), "")
+		left := s.kubectl("get", "-n", "kube-system", "daemonset/kube-proxy", "configmap/kube-proxy", "--ignore-not-found", "-o", "name")
+		s.wantSame("what is left of kube-proxy", left, "")
 		s.wantNoText("the process list", s.on("cp1", "ps -eo comm="), "etcd")
 		s.installer("plan", "--exit-code")
 		s.installer("status")
@@ -141,7 +144,8 @@ func TestDualStack(t *testing.T) {
 	const aptInstall = "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "
 	s.step("firewall_and_proxy", func(s *scenario) {
 		s.lab("up", "proxy")
-		s.on("proxy", aptInstall+"tinyproxy && printf 'Allow 192.0.2.0/24\nBasicAuth fetcher way-out\n' >>/etc/tinyproxy/tinyproxy.conf && systemctl restart tinyproxy")
+		s.on("proxy", aptInstall+"tinyproxy && printf 'Allow 192.0.2.0/24\nBasicAuth fetcher way-out\n' >>/etc/tinyproxy/tinyproxy.conf && "+
+			"systemctl restart tinyproxy")
 		s.set("proxy.http", "http://fetcher:way-out@"+s.address("proxy")+":8888")
 		s.on("cp1", aptInstall+"ufw && ufw allow 22/tcp && ufw logging off && ufw --force enable")
 		s.on("w1-13", aptInstall+"firewalld && systemctl start firewalld && firewall-cmd --state")
@@ -192,7 +196,8 @@ func TestCalico(t *testing.T) {
 	s.addNode("cp1", controlPlane+", "+worker)
 	s.step("install", func(s *scenario) {
 		s.set("plugin_defaults.installation.wait", "false")
-		s.set("plugins", fmt.Sprintf("{calico: {source: %[1]s/calico.yaml, mtu: 1400}, local-path-provisioner: {install: true, source: %[1]s/local-path-storage.yaml}}", sources))
+		s.set("plugins", fmt.Sprintf("{calico: {source: %[1]s/calico.yaml, mtu: 1400}, "+
+			"local-path-provisioner: {install: true, source: %[1]s/local-path-storage.yaml}}", sources))
 		s.installer("install")
 		s.wantText("Calico", s.kubectl("get", "-n", "kube-system", "daemonset/calico-node", "configmap/calico-config", "-o", "yaml"),
 			"10.128.0.0/14", `veth_mtu: "1400"`, "kubernetes-internal-ip", "image: 192.0.2.1:5000/calico/node:")
