@@ -62,9 +62,9 @@ func (b *bench) timeOurs(s *scenario, upgrade bool) {
 	b.ours.take(s, planWork, func() { s.installer("plan", "--exit-code") })
 	b.ours.take(s, againWork, func() { s.installer("install") })
 	if upgrade {
-		reads := s.probeAPI()
+		client := s.startClient()
 		b.ours.take(s, upgradeWork, traced("upgrade", "--to", "v1.31.4", "--yes"))
-		reads.wantNoFailures()
+		client.wantNoOutage()
 	}
 	s.lab("up", "w4")
 	s.addNode("w4", worker)
@@ -77,10 +77,10 @@ func (b *bench) timeBaseline(s *scenario, upgrade bool) {
 	s.borrowKubeconfig()
 	s.wantHealthy("1.30.3")
 	if upgrade {
-		reads := s.probeAPI()
+		client := s.startClient()
 		b.baseline.take(s, upgradeWork, func() { s.byHand("upgrade", "1.31.4") })
-		failed, total := reads.failures()
-		s.figure("by hand, %d of %d API reads failed", failed, total)
+		s.figure("the API client's next figures are for the upgrade by hand")
+		client.report()
 		s.set("services.kubeadm.kubernetesVersion", "v1.31.4")
 	}
 	s.lab("up", "w4")

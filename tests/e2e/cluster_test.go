@@ -12,7 +12,10 @@ import (
 	"time"
 )
 
-const localModeGate = "ControlPlaneKubeletLocalMode"
+const (
+	localModeGate = "ControlPlaneKubeletLocalMode"
+	etcdPKI       = "/etc/kubernetes/pki/etcd"
+)
 
 func (s *scenario) kubectlFor(version string) string {
 	return filepath.Join(s.cache, "files/release", "v"+version, "bin/linux/amd64/kubectl")
@@ -152,17 +155,34 @@ func (s *scenario) wantHealthy(version string) {
 	s.wantPodNetwork(workers[len(workers)-1], planes[0])
 }
 
+// askEtcd decodes the answer of a host's etcd member.
+func (s *scenario) askEtcd(host, path string, answer any) {
+	s.Helper()
+	const curl = "curl -fsS --cacert ca.crt --cert healthcheck-client.crt --key healthcheck-client.key -d {} https://127.0.0.1:2379"
+	s.must(json.Unmarshal([]byte(s.on(host, "cd "+etcdPKI+" && "+curl+path)), answer))
+}
+
+func (s *scenario) leadsEtcd(host string) bool {
+	s.Helper()
+	var status struct {
+		Header struct {
+			Member string `json:"member_id"`
+		}
+		Leader string
+	}
+	s.askEtcd(host, "/v3/maintenance/status", &status)
+	return status.Leader == status.Header.Member
+}
+
 func (s *scenario) wantEtcdMembers(want []string) {
 	s.Helper()
-	out := s.on(want[0], `cd /etc/kubernetes/pki/etcd &&
-		curl -fsS --cacert ca.crt --cert healthcheck-client.crt --key healthcheck-client.key -d {} https://127.0.0.1:2379/v3/cluster/member/list`)
 	var list struct {
 		Members []struct {
 			Name      string
 			IsLearner bool
 		}
 	}
-	s.must(json.Unmarshal([]byte(out), &list))
+	s.askEtcd(want[0], "/v3/cluster/member/list", &list)
 	var got []string
 	for _, member := range list.Members {
 		got = append(got, member.Name)

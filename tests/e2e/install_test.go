@@ -30,15 +30,16 @@ func TestHighAvailability(t *testing.T) {
 	})
 	s.step("vip_failover", func(s *scenario) {
 		s.lab("up", "lb1", "lb2") // one is off if an earlier run failed here
-		reads := s.probeAPI()
+		client := s.startClient()
 		holder := s.vipHolder("lb1", "lb2")
 		cut := time.Now()
 		s.lab("stop", holder)
-		outage := reads.answered(time.Now()).Sub(cut)
+		outage := client.answered(time.Now()).Sub(cut)
 		s.figure("the API answered %.1f s after %s lost power", outage.Seconds(), holder)
 		if outage > 15*time.Second {
 			s.Errorf("the API was away for %s, want 15 s at most", outage)
 		}
+		client.wantWritesKept() // calls may fail while the address moves
 		s.lab("up", holder)
 	})
 }

@@ -108,6 +108,19 @@ func (s *scenario) setAt(path []string, value string) {
 	})
 }
 
+// unset removes the key at a dotted path, if it is there.
+func (s *scenario) unset(path string) {
+	s.editInventory(func(lines []string) []string {
+		start, end := -1, len(lines)
+		for depth, name := range strings.Split(path, ".") {
+			if start, end = block(lines, start+1, end, strings.Repeat("  ", depth)+name+":"); start == end {
+				break
+			}
+		}
+		return slices.Delete(lines, start, end)
+	})
+}
+
 // block finds the lines of an indented key and its value within lines[from:to]. A missing key has none, at to.
 func block(lines []string, from, to int, key string) (start, end int) {
 	start = slices.IndexFunc(lines[from:to], func(line string) bool { return strings.HasPrefix(line, key) })

@@ -44,7 +44,7 @@ func TestOperations(t *testing.T) {
 	s.step("renew_certificates", func(s *scenario) {
 		s.installer("certs", "renew", "--yes")
 		s.wantValidCertificates()
-		s.wantWell()
+		s.wantOperational()
 	})
 	s.step("rolling_reboot", func(s *scenario) {
 		boots := map[string]string{}
@@ -57,19 +57,19 @@ func TestOperations(t *testing.T) {
 				s.Errorf("%s was not rebooted", host)
 			}
 		}
-		s.wantWell()
+		s.wantOperational()
 	})
 	s.step("power_cut", func(s *scenario) {
 		s.lab(append([]string{"stop"}, s.hosts()...)...)
 		started := time.Now()
 		s.lab(append([]string{"up"}, s.hosts()...)...)
-		s.wantWell()
+		s.wantOperational()
 		s.figure("shown healthy %.0f s after the power came back", time.Since(started).Seconds())
 	})
 }
 
-// wantWell requires a healthy cluster with its data, and that the installer finds it so.
-func (s *scenario) wantWell() {
+// wantOperational requires a healthy cluster with its data, and that the installer finds it so.
+func (s *scenario) wantOperational() {
 	s.Helper()
 	s.wantHealthy(s.version())
 	s.wantBackends("lb")
@@ -114,14 +114,14 @@ func grow(s *scenario, plane, eventTTL, name string) {
 	s.set("services.kubeadm.apiServer.extraArgs.event-ttl", eventTTL)
 	s.set("services.kubeadm.apiServer.certSANs", "["+name+"]")
 	s.wantServer(s.address("lb"))
-	reads := s.probeAPI()
+	client := s.startClient()
 	s.installer("apply", "--yes")
-	reads.wantNoFailures()
+	client.wantNoOutage()
 	for _, n := range s.nodes(controlPlane) {
 		s.wantText("the API server of "+n.name, s.on(n.name, "pgrep -ax kube-apiserver"), "--event-ttl="+eventTTL)
 		s.kubectl("get", "--raw=/readyz", "--server=https://"+n.address+":6443", "--tls-server-name="+name)
 	}
-	s.wantWell()
+	s.wantOperational()
 	s.installer("plan", "--exit-code")
 }
 
@@ -143,16 +143,15 @@ func rollBackBadFlag(s *scenario) {
 	defer dropFlag()
 	s.set("services.kubeadm.apiServer.extraArgs."+flag, `"1"`)
 
-	s.wantText("the error", s.startInstaller("apply", "--yes").wait(1).stderr.String(), planes[0], "kube-apiserver")
-	if apiServer(planes[0]) == before[planes[0]] {
-		s.Errorf("the flag was never tried on %s", planes[0])
+	failure := s.startInstaller("apply", "--yes").wait(1).stderr.String()
+	tried := slices.DeleteFunc(slices.Clone(planes), func(host string) bool { return apiServer(host) == before[host] })
+	if len(tried) != 1 {
+		s.Fatalf("the API server's manifest or process has changed on %v, want one control plane", tried)
 	}
-	s.wantNoText("the manifest of "+planes[0], s.on(planes[0], "cat "+apiServerManifest), flag)
-	for _, host := range planes[1:] {
-		s.wantSame("the manifest's time and the API server's process on "+host, apiServer(host), before[host])
-	}
+	s.wantText("the error", failure, tried[0], "kube-apiserver", "Fix the cause")
+	s.wantNoText("the manifest of "+tried[0], s.on(tried[0], "cat "+apiServerManifest), flag)
 	s.wantNoText("kubeadm-config", s.kubeadmConfig(), flag)
 	dropFlag()
-	s.wantWell()
+	s.wantOperational()
 	s.installer("plan", "--exit-code")
 }

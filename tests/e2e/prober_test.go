@@ -3,22 +3,14 @@
 package e2e
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"sync"
-	"testing"
 	"time"
 )
 
-// The prober is this test binary, started again inside the lab's network with proberFlag.
-// It reads a target from its input, then prints a sample for each request until the input ends.
 const (
-	proberFlag    = "-prober"
 	probeInterval = 100 * time.Millisecond
 	probeTimeout  = 5 * time.Second
 
@@ -26,58 +18,23 @@ const (
 	keepAliveClient = "keep-alive"
 )
 
-type target struct {
-	URL           string
-	CA, Cert, Key []byte
-}
-
 type sample struct {
 	Client     string
 	Start, End time.Time
 	Error      string
 }
 
-func TestMain(m *testing.M) {
-	if len(os.Args) != 2 || os.Args[1] != proberFlag {
-		m.Run()
-		return
-	}
-	if err := runProber(os.Stdin, os.Stdout); err != nil {
-		fmt.Fprintln(os.Stderr, "prober:", err)
-		os.Exit(1)
-	}
-}
-
 // runProber takes turns between a client that connects for each request and one that keeps its connection.
 // A slow request does not hold up the next, and a failed one is not repeated.
-func runProber(in io.Reader, out io.Writer) error {
-	var to target
-	if err := json.NewDecoder(in).Decode(&to); err != nil {
-		return err
-	}
-	config := &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
-	if to.CA != nil {
-		pair, err := tls.X509KeyPair(to.Cert, to.Key)
-		if err != nil {
-			return err
-		}
-		config.RootCAs.AppendCertsFromPEM(to.CA)
-		config.Certificates = []tls.Certificate{pair}
-	}
+func runProber(url string, stop <-chan struct{}, emit func(sample)) error {
 	names := []string{freshClient, keepAliveClient}
 	clients := []*http.Client{
-		{Timeout: probeTimeout, Transport: &http.Transport{TLSClientConfig: config.Clone(), DisableKeepAlives: true}},
-		{Timeout: probeTimeout, Transport: &http.Transport{TLSClientConfig: config.Clone(), ForceAttemptHTTP2: true}},
+		{Timeout: probeTimeout, Transport: &http.Transport{DisableKeepAlives: true}},
+		{Timeout: probeTimeout, Transport: &http.Transport{}},
 	}
-
-	stop := make(chan struct{})
-	go func() {
-		_, _ = io.Copy(io.Discard, in)
-		close(stop)
-	}()
 	var requests sync.WaitGroup
 	defer requests.Wait()
-	var printing sync.Mutex
+	var emitting sync.Mutex
 	ticks := time.Tick(probeInterval)
 	for turn := 0; ; turn = 1 - turn {
 		select {
@@ -87,13 +44,13 @@ func runProber(in io.Reader, out io.Writer) error {
 		}
 		client, result := clients[turn], sample{Client: names[turn], Start: time.Now()}
 		requests.Go(func() {
-			if err := get(client, to.URL); err != nil {
+			if err := get(client, url); err != nil {
 				result.Error = err.Error()
 			}
 			result.End = time.Now()
-			printing.Lock()
-			defer printing.Unlock()
-			_ = json.NewEncoder(out).Encode(result) // the reader notices missing samples
+			emitting.Lock()
+			defer emitting.Unlock()
+			emit(result)
 		})
 	}
 }

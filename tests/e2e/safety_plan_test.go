@@ -10,14 +10,17 @@ import (
 
 const labClusterName = labName + ".example.com"
 
-// planDocument holds the fields of `plan -o json` that the cases read.
+// planDocument holds the fields of a plan or dry run in JSON that the cases read.
 type planDocument struct {
 	Cluster json.RawMessage
 	Summary struct {
 		Deletions int
 		Drained   []string
 	}
-	Steps []struct{ Changes []struct{ Op, Name string } }
+	Steps []struct {
+		Name, Host, Outcome string
+		Changes             []struct{ Op, Name string }
+	}
 }
 
 func (s *scenario) planAsJSON() (plan planDocument) {

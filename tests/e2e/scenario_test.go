@@ -17,6 +17,8 @@ import (
 // labName is shared by all scenarios, so each replaces whatever lab the last one left.
 const labName = "e2e"
 
+const timeMilli = "15:04:05.000"
+
 // A scenario is a chain of steps on one lab. Steps share nothing but the lab and the working
 // folder, so a later run can continue at any of them.
 type scenario struct {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"regexp"
 	"strings"
 	"testing"
@@ -22,7 +23,7 @@ func TestUpgradeLocalMode(t *testing.T) {
 		s.wantLocalMode(false)
 	})
 	s.step("upgrade", func(s *scenario) {
-		edited := s.dropFirstBackend()
+		first, edited := s.dropFirstBackend()
 		inventory := s.read(inventoryFile)
 		upgrade := s.installer("upgrade", "--to", "v1.31", "--yes")
 		s.write("snapshot.txt", s.find("the progress", upgrade.stderr.String(), `etcd snapshot: (\S+)`))
@@ -30,10 +31,11 @@ func TestUpgradeLocalMode(t *testing.T) {
 		s.wantSame(inventoryFile, s.read(inventoryFile), strings.Replace(inventory, "v1.30.3", "v1.31.4", 1))
 		s.wantSame(haproxyConfig, s.on("lb", "cat "+haproxyConfig), edited)
 		s.wantText("the warnings", upgrade.output(), "haproxy.cfg")
+		upgrade.wantFirstControlPlane(first)
 	})
 	s.step("local_mode", func(s *scenario) {
 		s.wantLocalMode(true)
-		s.wantHealthy("1.31.4") // starts a pod on cp1
+		s.wantHealthy("1.31.4")
 		s.wantKeepsakes()
 	})
 	if testing.Short() {
@@ -76,9 +78,10 @@ func TestAdoption(t *testing.T) {
 		s.remove(stubborn)
 	})
 	s.step("upgrade", func(s *scenario) {
-		ca, edited := s.on("cp1", readCA), s.dropFirstBackend()
+		ca := s.on("cp1", readCA)
+		first, edited := s.dropFirstBackend()
 		s.set("services.kubeadm.featureGates."+localModeGate, "false")
-		s.installer("upgrade", "--to", "v1.31", "--yes")
+		s.installer("upgrade", "--to", "v1.31", "--yes").wantFirstControlPlane(first)
 		s.must(s.nodesReady("1.31.4"))
 		s.wantSame("the CA", s.on("cp1", readCA), ca)
 		s.wantSame(haproxyConfig, s.on("lb", "cat "+haproxyConfig), edited)
@@ -98,18 +101,60 @@ func TestAdoption(t *testing.T) {
 	backupSteps(s)
 }
 
-// dropFirstBackend deletes cp1 from the balancer by hand, and returns the edited configuration.
-func (s *scenario) dropFirstBackend() string {
+// dropFirstBackend deletes from the balancer, by hand, the one of two control planes that an upgrade takes first:
+// etcd's leader goes last. It returns that host and the edited configuration.
+func (s *scenario) dropFirstBackend() (first, config string) {
 	s.Helper()
-	backend := s.address("cp1") + ":6443"
-	config := s.on("lb", "sed -i '/"+backend+"/d' "+haproxyConfig+" && systemctl restart haproxy && cat "+haproxyConfig)
-	s.wantText(haproxyConfig, config, s.address("cp2")+":6443")
+	first, last := "cp1", "cp2"
+	if s.leadsEtcd(first) {
+		first, last = last, first
+	}
+	backend := s.address(first) + ":6443"
+	config = s.on("lb", "sed -i '/"+backend+"/d' "+haproxyConfig+" && systemctl restart haproxy && cat "+haproxyConfig)
+	s.wantText(haproxyConfig, config, s.address(last)+":6443")
 	s.wantNoText(haproxyConfig, config, backend)
-	s.eventually(time.Minute, "the API through cp2", func() error {
+	s.eventually(time.Minute, "the API through "+last, func() error {
 		_, err := s.list("nodes")
 		return err
 	})
-	return config
+	return first, config
+}
+
+// wantFirstControlPlane checks, in the progress of an upgrade that has ended, whose static Pods went first.
+func (r *run) wantFirstControlPlane(want string) {
+	r.s.Helper()
+	got := r.s.find("the progress", r.stderr.String(), `(?m)^changed (\S+): control plane v`)
+	r.s.wantSame("the control plane that was upgraded first", got, want)
+}
+
+// killAtSecondControlPlane kills an upgrade as soon as a second control plane, whichever that is, has lost the
+// API server's manifest of this version. It returns the control plane that was finished before, and that one.
+func (r *run) killAtSecondControlPlane(from string) (finished, interrupted string) {
+	r.s.Helper()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	script := "while grep -qs kube-apiserver:v" + from + " " + apiServerManifest + "; do sleep 0.2; done"
+	planes := r.s.hosts(controlPlane)
+	changed := make(chan string, len(planes))
+	for _, host := range planes {
+		go func() {
+			if r.s.command(ctx, r.s.labScript(), "on", host, script).Run() == nil {
+				changed <- host
+			}
+		}()
+	}
+	next := func() (host string) {
+		select {
+		case host = <-changed:
+		case <-r.ended:
+			r.s.Fatalf("%s ended before it was seen at the second control plane", r.name)
+		}
+		return host
+	}
+	finished, interrupted = next(), next()
+	r.kill()
+	r.s.say("killed during the static Pods of %s, after those of %s", interrupted, finished)
+	return finished, interrupted
 }
 
 func TestUpgradeNoOutage(t *testing.T) {
@@ -118,14 +163,13 @@ func TestUpgradeNoOutage(t *testing.T) {
 
 func TestUpgradeKilled(t *testing.T) {
 	upgradeUnderLoad(t, func(s *scenario, upgrade []string) {
-		first := s.startInstaller(upgrade...)
-		first.watch("cp2", "while grep -qs kube-apiserver:v1.32.3 "+apiServerManifest+"; do sleep 0.2; done")
-		first.kill()
+		s.startInstaller(upgrade...).killAtSecondControlPlane("1.32.3")
 		s.installer(upgrade...)
 	})
 }
 
-// upgradeUnderLoad lets drive take a cluster through two minors, during which no request may fail.
+// upgradeUnderLoad lets drive take a cluster through two minors, with no outage of the API or of a Service
+// under a disruption budget, and with no help from the firewall.
 func upgradeUnderLoad(t *testing.T, drive func(s *scenario, upgrade []string)) {
 	skipIfShort(t)
 	s := newScenario(t, "1.32.3", "lb", "cp1", "cp2", "cp3", "w1", "w2")
@@ -137,11 +181,11 @@ func upgradeUnderLoad(t *testing.T, drive func(s *scenario, upgrade []string)) {
 	})
 	s.step("upgrade", func(s *scenario) {
 		s.wantServer(s.address("lb"))
-		reads, requests := s.probeAPI(), s.probeWeb()
-		drive(s, []string{"upgrade", "--to", "v1.34.3", "--yes"})
+		client, requests := s.startClient(), s.probeWeb()
+		s.wantFirewallsLeftAlone(func() { drive(s, []string{"upgrade", "--to", "v1.34.3", "--yes"}) })
 		s.must(s.nodesReady("1.34.3"))
 		s.waitForDeployment("web")
-		reads.wantNoFailures()
+		client.wantNoOutage()
 		requests.wantNoFailures()
 	})
 	s.step("healthy", func(s *scenario) {
