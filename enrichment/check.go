@@ -1,7 +1,10 @@
 package enrichment
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -9,6 +12,7 @@ import (
 	"installer/internal/diag"
 	"installer/internal/doc"
 	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
 )
 
 // checker looks for the problems that span several values. It runs on a file that the schema may have refused, so that
@@ -17,12 +21,13 @@ type checker struct {
 	*enricher
 	cluster *inventory.Cluster
 	named   map[string]inventory.Node
-	// soundNodes says that the schema found nothing wrong with the nodes, so that a missing name or role is really missing.
-	soundNodes bool
+	// validNodes says that the nodes passed the schema, so that a missing name or role is really missing.
+	validNodes bool
 }
 
 func (e *enricher) check(cluster *inventory.Cluster) {
-	c := checker{enricher: e, cluster: cluster, named: map[string]inventory.Node{}, soundNodes: len(cluster.Nodes) > 0 && !e.flawed[e.root.Get("nodes")]}
+	c := checker{enricher: e, cluster: cluster, named: map[string]inventory.Node{}}
+	c.validNodes = len(cluster.Nodes) > 0 && !e.invalid[e.root.Get("nodes")]
 	for _, node := range cluster.Nodes {
 		c.named[node.Name] = node
 	}
@@ -42,10 +47,23 @@ func (e *enricher) check(cluster *inventory.Cluster) {
 	c.checkThirdparties()
 	c.checkSkippedPhases()
 	c.checkKubeletAddress()
-	c.checkHosts()
-	c.checkEgress()
-	c.checkExtras()
-	c.checkPolicy()
+	c.checkPackages()
+	c.checkPatches()
+	c.checkResolver()
+	c.checkTime()
+	c.checkHostSettings()
+	c.checkIngress()
+	c.checkOwnConfigs()
+	c.checkProxy()
+	c.checkCredentials()
+	c.readTrustedCAs()
+	c.checkFiles()
+	c.checkHooks()
+	c.checkExternalEtcd()
+	c.checkAuditPolicy()
+	c.checkPolicyFlags()
+	c.checkAccounts()
+	c.checkCoreDNS()
 	c.checkPlugins()
 }
 
@@ -84,26 +102,24 @@ func (c checker) checkNodes() {
 		gateways.add(gateway.Name, c.root.Get("gateway_nodes").Item(i).Get("name"))
 		gatewayNames = append(gatewayNames, gateway.Name)
 	}
-	controlPlanes := 0
 	for i, node := range c.cluster.Nodes {
 		n := c.nodes()[i]
 		names.add(node.Name, n.Get("name"))
-		if !c.flawed[n.Get("internal_address")] {
-			typed := n.Get("connect_to")
-			if !typed.Typed() && n.Get("address") != nil {
-				typed = n.Get("address")
+		if !c.invalid[n.Get("internal_address")] {
+			address := n.Get("connect_to")
+			if !address.Typed() {
+				address = cmp.Or(n.Get("address"), address)
 			}
-			logins.add([3]any{strings.ToLower(node.ConnectTo), node.ConnectionPort, node.Gateway}, typed)
+			logins.add([3]any{strings.ToLower(node.ConnectTo), node.ConnectionPort, node.Gateway}, address)
 		}
-		if node.Gateway != "" && gateways.seen[node.Gateway] == nil && !c.flawed[c.root.Get("gateway_nodes")] {
-			c.refuse(n.Get("gateway"), "gateway_nodes has no gateway named %q%s", node.Gateway, diag.Suggest(node.Gateway, gatewayNames))
+		if node.Gateway != "" && gateways.seen[node.Gateway] == nil && !c.invalid[c.root.Get("gateway_nodes")] {
+			c.refuse(n.Get("gateway"), "gateway_nodes has no gateway named %q%s",
+				node.Gateway, diag.Suggest(node.Gateway, gatewayNames))
 		}
-		if node.Is(inventory.ControlPlane) {
-			controlPlanes++
-		} else if node.ControlEndpoint && !node.Is(inventory.Balancer) && c.soundNodes {
+		if node.ControlEndpoint && !c.hasRole(n, inventory.ControlPlane, inventory.Balancer) && c.validNodes {
 			c.refuse(n.Get("control_endpoint"), "only a balancer or a control plane can be the cluster's endpoint")
 		}
-		if !node.InKubernetes() && c.soundNodes && len(node.Labels)+len(node.Taints) > 0 {
+		if !node.InKubernetes() && c.validNodes && len(node.Labels)+len(node.Taints) > 0 {
 			for _, key := range []string{"labels", "taints"} {
 				c.refuse(n.Get(key), "a node that is only a balancer is not in Kubernetes, so it cannot have %s", key)
 			}
@@ -113,7 +129,7 @@ func (c checker) checkNodes() {
 			c.checkTaint(taint)
 		}
 	}
-	if controlPlanes == 0 && c.soundNodes {
+	if len(c.withRole(inventory.ControlPlane)) == 0 && c.validNodes {
 		c.refuse(c.root.Get("nodes"), "no node has the role control-plane")
 	}
 }
@@ -149,46 +165,63 @@ func (c checker) checkTaint(taint *doc.Node) {
 // node returns the node that a value names, and refuses a name that no node has.
 func (c checker) node(name *doc.Node) (inventory.Node, bool) {
 	node, known := c.named[name.String()]
-	if !known && c.soundNodes && name != nil {
+	if !known && c.validNodes && name != nil {
 		var names []string
 		for _, node := range c.cluster.Nodes[:min(len(c.cluster.Nodes), 200)] {
 			names = append(names, node.Name)
 		}
 		c.refuse(name, "no node is named %.80q%s", name.Text, diag.Suggest(name.Text, names))
 	}
-	return node, known && c.soundNodes
+	return node, known && c.validNodes
+}
+
+func (c checker) checkNodeNames(from *doc.Node, paths ...string) {
+	for _, name := range from.Select(paths...) {
+		c.node(name)
+	}
 }
 
 func (c checker) checkSelectors() {
-	var entries []*doc.Node
-	for _, section := range []string{"thirdparties", "sysctl"} {
-		for _, entry := range c.service(section).Fields() {
-			entries = append(entries, entry)
-		}
-	}
-	for _, modules := range c.service("modprobe").Fields() {
-		entries = append(entries, modules.List()...)
-	}
-	for _, entry := range entries {
-		for _, name := range entry.Get("nodes").List() {
-			c.node(name)
-		}
-	}
-	for target, patches := range c.service("kubeadm_patches").Fields() {
+	c.checkNodeNames(c.service(), "thirdparties|sysctl.*.nodes[]", "modprobe.*[].nodes[]")
+	patches := c.service("kubeadm_patches")
+	for _, target := range patches.Keys() {
 		runsOn := func(node inventory.Node) bool {
 			return node.Is(inventory.ControlPlane) || target == "kubelet" && node.InKubernetes()
 		}
-		for _, patch := range patches.List() {
-			for _, name := range patch.Get("nodes").List() {
-				if node, known := c.node(name); known && !runsOn(node) {
-					c.refuse(name, "%s does not run on %s", target, node.Name)
-				}
+		for _, name := range patches.Select(target + "[].nodes[]") {
+			if node, known := c.node(name); known && !runsOn(node) {
+				c.refuse(name, "%s does not run on %s", target, node.Name)
 			}
-			for _, group := range patch.Get("groups").List() {
-				if !runsOn(inventory.Node{Roles: []inventory.Role{inventory.Role(group.Text)}}) {
-					c.warn(group, "the role %s does not run %s, so this reaches only nodes that have another role too", group.Text, target)
-				}
+		}
+		for _, group := range patches.Select(target + "[].groups[]") {
+			if !runsOn(inventory.Node{Roles: []inventory.Role{inventory.Role(group.Text)}}) {
+				c.warn(group, "the role %s does not run %s, so this reaches only nodes that have another role too",
+					group.Text, target)
 			}
+		}
+	}
+}
+
+// checkValues holds the checks of single values that a pattern cannot express.
+func (c checker) checkValues() {
+	if drain := c.root.Get("rollout", "drain_timeout"); c.cluster.Rollout.DrainTimeout <= 0 {
+		c.refuse(drain, "must be longer than zero")
+	}
+	for key, timeout := range c.service("loadbalancer", "haproxy", "defaults").Fields() {
+		milliseconds, err := strconv.ParseUint(timeout.Text, 10, 64)
+		if strings.HasPrefix(key, "timeout_") && err == nil && milliseconds > 0 && milliseconds < 1000 {
+			c.warn(timeout, "haproxy reads a number with no unit as milliseconds; for seconds, write %ss", timeout.Text)
+		}
+	}
+	for destination, file := range c.service("thirdparties").Fields() {
+		if parts := strings.Split(destination, "/"); slices.Contains(parts, ".") || slices.Contains(parts, "..") {
+			c.refuseKey(file, "write the path without . and ..")
+		}
+	}
+	for _, target := range kubeadmconfig.Components() {
+		volumes := c.unique("volume")
+		for _, name := range c.service("kubeadm", target.Key).Select("extraVolumes[].name") {
+			volumes.add(name.String(), name)
 		}
 	}
 }

@@ -2,13 +2,11 @@ package enrichment
 
 import (
 	"cmp"
-	"net/netip"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"installer/internal/catalog"
 	"installer/internal/diag"
 	"installer/internal/doc"
 	"installer/internal/inventory"
@@ -77,20 +75,27 @@ func (c checker) checkLostZero(n *doc.Node) {
 
 // validateBuiltinSteps judges a built-in plugin's steps as those of one of the user's own.
 func (c checker) validateBuiltinSteps(steps *doc.Node) {
-	standIn := doc.New(map[string]any{"plugins": map[string]any{"own": map[string]any{"installation": map[string]any{}}}}, "")
-	standIn.Get("plugins", "own", "installation").Set("procedures", steps)
-	for _, problem := range schema.Validate(standIn) {
-		if problem.Node != standIn && !c.refused[problem.Node] {
+	plugin := doc.New(map[string]any{"installation": map[string]any{}}, "")
+	plugin.Get("installation").Set("procedures", steps)
+	for _, problem := range validateAsOwnPlugin(plugin) {
+		if !c.refused[problem.Node] {
 			c.report(problem)
 		}
 	}
+}
+
+// validateAsOwnPlugin checks a section against the schema of a user's own plugin, whatever its name.
+func validateAsOwnPlugin(plugin *doc.Node) []schema.Problem {
+	root := doc.New(map[string]any{"plugins": map[string]any{}}, "")
+	root.Get("plugins").Set("own", plugin)
+	return slices.DeleteFunc(schema.Validate(root), func(problem schema.Problem) bool { return problem.Node == root })
 }
 
 func (c checker) checkOwnPlugin(name string, n *doc.Node) {
 	hasSteps := len(n.Get("installation", "procedures").List()) > 0
 	hint := diag.Suggest(name, schemaRule("plugins").Keys())
 	switch {
-	case c.flawed[n]:
+	case c.invalid[n]:
 	case !hasSteps && c.flag(n.Get("install")):
 		c.refuseKey(n, "this is not a built-in plugin, and it has no installation.procedures%s", hint)
 	case !hasSteps && hint != "":
@@ -121,16 +126,11 @@ func (c checker) pluginStep(plugin, kind string, n *doc.Node) inventory.Step {
 		c.checkPluginFile(n, step.File)
 	case "shell":
 		n.Decode(&step.Shell)
-		c.checkCommandTimeout(n.Get("timeout"), step.Shell.Timeout)
-		c.checkPluginNodes(n.Get("nodes"))
-		picked := slices.DeleteFunc(slices.Clone(c.cluster.Nodes), func(node inventory.Node) bool { return !step.Shell.Picks(node) })
-		if len(step.Shell.Out) > 0 && len(step.Shell.Groups)+len(step.Shell.Nodes) > 0 && len(picked) != 1 && c.soundNodes {
-			c.refuse(n.Get("out_vars"), "variables can be saved from one host only, and the step runs on %d", len(picked))
-		}
+		c.checkShellStep(n, step.Shell)
 	case "expect":
 		n.Decode(&step.Expect)
 		for _, expected := range n.Fields() {
-			c.checkPatience(expected)
+			c.checkRetries(expected)
 		}
 	case "thirdparty":
 		if thirdparties := c.service("thirdparties"); thirdparties.Get(n.Text) == nil {
@@ -141,12 +141,22 @@ func (c checker) pluginStep(plugin, kind string, n *doc.Node) inventory.Step {
 			c.refuse(n, "only a built-in plugin can have this step, and only with its own name")
 		}
 	case "python", "ansible":
-		c.warn(n, "%s steps are not supported, so install, apply and upgrade refuse this file; use a shell, manifest or helm step", kind)
+		c.warn(n, "%s steps are not supported, so install, apply and upgrade refuse this file; "+
+			"use a shell, manifest or helm step", kind)
 	}
 	return step
 }
 
-func (c checker) checkPatience(n *doc.Node) {
+func (c checker) checkShellStep(n *doc.Node, step inventory.Shell) {
+	c.checkCommandTimeout(n.Get("timeout"), step.Timeout)
+	c.checkNodeNames(n, "nodes[]")
+	picked := slices.DeleteFunc(slices.Clone(c.cluster.Nodes), func(node inventory.Node) bool { return !step.Picks(node) })
+	if len(step.Out) > 0 && len(step.Groups)+len(step.Nodes) > 0 && len(picked) != 1 && c.validNodes {
+		c.refuse(n.Get("out_vars"), "variables can be saved from one host only, and the step runs on %d", len(picked))
+	}
+}
+
+func (c checker) checkRetries(n *doc.Node) {
 	if n.Get("retries") == nil {
 		c.warn(n.Get("timeout"), "it has no effect without retries: the wait's limit is the two multiplied")
 	}
@@ -167,7 +177,7 @@ func (c checker) checkChart(n *doc.Node, chart inventory.Chart) {
 	remote, oci := c.checkSource(n.Get("chart_path"), "http", "https", "oci"), strings.HasPrefix(chart.Path, "oci://")
 	versioned := chart.Repository != "" || oci && !strings.ContainsAny(path.Base(chart.Path), ":@")
 	switch {
-	case c.flawed[n]:
+	case c.invalid[n]:
 	case chart.Repository != "" && strings.Contains(chart.Path, "/"):
 		c.refuse(n.Get("chart_path"), "with repository, this is only the chart's name")
 	case versioned && chart.Version == "":
@@ -177,7 +187,8 @@ func (c checker) checkChart(n *doc.Node, chart inventory.Chart) {
 	case !versioned && chart.Version != "":
 		c.refuse(n.Get("version"), "chart_path already says which version it is")
 	case remote && !oci && chart.SHA256 == "":
-		c.warn(n.Get("chart_path"), "without sha256, the download is not verified, and a new chart at the same URL is not noticed")
+		c.warn(n.Get("chart_path"),
+			"without sha256, the download is not verified, and a new chart at the same URL is not noticed")
 	}
 }
 
@@ -185,15 +196,14 @@ func (c checker) checkPluginFile(n *doc.Node, file inventory.PluginFile) {
 	if inventory.IsRemote(file.Source) {
 		c.refuse(n.Get("source"), "expected a local file; a manifest step takes a URL")
 	}
-	c.checkPluginNodes(n.Get("destination_nodes"))
-	c.checkPluginNodes(n.Get("apply_nodes"))
+	c.checkNodeNames(n, "destination_nodes|apply_nodes[]")
 	c.checkCommandTimeout(n.Get("timeout"), file.Timeout)
 	if !file.ApplyRequired {
 		c.warn(n.Get("apply_command"), "it is not run, since apply_required is false")
 	}
 	if file.ApplyCommand == "" {
-		for _, key := range []string{"apply_groups", "apply_nodes"} {
-			c.warn(n.Get(key), "it has no effect without apply_command: the objects are applied once, through the API")
+		for _, unused := range n.Select("apply_groups|apply_nodes") {
+			c.warn(unused, "it has no effect without apply_command: the objects are applied once, through the API")
 		}
 	}
 	if file.Render {
@@ -201,98 +211,18 @@ func (c checker) checkPluginFile(n *doc.Node, file inventory.PluginFile) {
 	}
 }
 
-func (c checker) checkPluginNodes(names *doc.Node) {
-	for _, name := range names.List() {
-		c.node(name)
+// withOwnMetalLB has such a section judged by the rules for a plugin of the user's own.
+func (e *enricher) withOwnMetalLB(problems []schema.Problem) []schema.Problem {
+	own := e.ownMetalLB()
+	if own == nil {
+		return problems
 	}
-}
-
-func (c checker) checkBuiltin(plugin inventory.Plugin, n *doc.Node, entry catalog.Plugin) {
-	if !slices.ContainsFunc(plugin.Steps, func(step inventory.Step) bool { return step.Kind == "builtin" }) {
-		c.warn(n.Get("installation", "procedures"), "these steps replace %s's own; add the item '<<': merge to keep those", plugin.Name)
-	}
-	if entry.Chart != "" {
-		c.checkSource(n.Get("source"), "http", "https", "oci")
-	} else {
-		c.checkPinned(n, n.Get("version"))
-	}
-	switch plugin.Name {
-	case "calico":
-		c.checkCalico(n)
-	case "metallb":
-		c.checkMetalLB(n)
-	case "metrics-server":
-		c.checkMetricsServer(n)
-	case "nginx-ingress-controller":
-		if certificate := n.Get("controller", "ssl", "default-certificate"); len(certificate.Keys()) > 1 {
-			c.refuse(certificate, "give either data or paths")
+	inside := func(problem schema.Problem) bool {
+		n := problem.Node
+		for n != nil && n != own {
+			n = n.Parent
 		}
-	case "envoy-gateway":
-		c.checkEnvoy(n)
+		return n != nil
 	}
-}
-
-// checkPinned only warns, so that the file can still be shown, and used for commands that run no plugin.
-func (c checker) checkPinned(holder, version *doc.Node) {
-	if c.checkSource(holder.Get("source"), "http", "https") && holder.Get("sha256") == nil {
-		c.warn(version, "no digest is pinned for this version, so it cannot be installed until you set %s.sha256 or remove the version", holder.Path())
-	}
-}
-
-func (c checker) checkCalico(n *doc.Node) {
-	calico := c.cluster.Plugins.Calico
-	if calico.APIServer.Enabled {
-		c.checkPinned(n.Get("apiserver"), n.Get("version"))
-	}
-	c.checkPatience(n.Get("apiserver", "expect", "apiservice"))
-	c.warn(n.Get("flexvol"), "it has no effect: Calico's manifest no longer has this container")
-	for _, peer := range n.Get("globalBgpPeers").List() {
-		if _, err := netip.ParseAddr(peer.Get("ip").String()); err != nil {
-			c.refuse(peer.Get("ip"), "expected an IP address")
-		}
-	}
-	for _, value := range n.Get("env").Fields() {
-		if value.Is(doc.List) {
-			c.refuse(value, "expected text, or a map such as fieldRef")
-		} else if strings.HasSuffix(value.Key, "_AUTODETECTION_METHOD") && value.Text == "first-found" && len(c.cluster.VIPs) > 0 {
-			c.warn(value, "first-found can pick a virtual address; without this key, Calico takes the node's internal_address")
-		}
-	}
-	reflects := func(node inventory.Node) bool { return node.Labels["route-reflector"] == "True" }
-	if !calico.FullMesh && len(calico.Peers) == 0 && !slices.ContainsFunc(c.cluster.Nodes, reflects) {
-		c.warn(n.Get("fullmesh"), "no node has the label route-reflector: True and there are no globalBgpPeers, so the nodes learn no routes over BGP")
-	}
-	if backend := n.Get("env", "CALICO_NETWORKING_BACKEND"); backend.String() == "vxlan" && (calico.Mode != "vxlan" || calico.WantsBGP()) {
-		c.warn(backend, "this turns BGP off, which another setting needs: mode, fullmesh, announceServices, defaultAsNumber or globalBgpPeers")
-	}
-}
-
-// checkMetricsServer looks at a list of flags that takes the place of ours.
-func (c checker) checkMetricsServer(n *doc.Node) {
-	args := n.Get("values", "args")
-	settles := func(flag string) bool {
-		return strings.HasPrefix(flag, "--kubelet-insecure-tls") || strings.HasPrefix(flag, "--kubelet-certificate-authority")
-	}
-	flags := slices.Concat(args.Strings(), n.Get("values", "defaultArgs").Strings())
-	if !slices.ContainsFunc(flags, settles) && !c.flag(c.service("kubeadm_kubelet", "serverTLSBootstrap")) {
-		c.warn(args, "the kubelets sign their own certificates, so there will be no metrics; "+
-			"add --kubelet-insecure-tls, or set services.kubeadm_kubelet.serverTLSBootstrap to true")
-	}
-}
-
-func (c checker) checkEnvoy(n *doc.Node) {
-	c.warn(n.Get("crReleaseName"), "it has no effect: the Gateway is not a Helm release")
-	c.warn(n.Get("kubectlRegistry"), "it has no effect: no kubectl image is used")
-	if pair := c.cluster.Plugins.Envoy.Gateway.Certificate; (pair.Cert == "") != (pair.Key == "") {
-		c.refuse(n.Get("externalGateway", "certificate"), "give both cert and key, or neither")
-	}
-	level := n.Get("crValuesOverride")
-	for _, known := range [][]string{{"gatewayClasses"}, {"external"}, {"envoyDeployment"}, {"nodeSelector", "tolerations", "resources"}} {
-		for key, value := range level.Fields() {
-			if !slices.Contains(known, key) {
-				c.warn(value, "it has no effect; here, only %s can be set", strings.Join(known, ", "))
-			}
-		}
-		level = level.Get(known[0])
-	}
+	return append(slices.DeleteFunc(problems, inside), validateAsOwnPlugin(own)...)
 }

@@ -9,6 +9,8 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/doc"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/schema"
 )
 
@@ -28,35 +30,33 @@ func (e *enricher) checkVersion() {
 	if misfit := catalog.EtcdMisfit(minor, etcd.Get("imageTag").String()); misfit != "" {
 		e.unknownHere(etcd, "imageTag", "%s", misfit)
 	}
-	if external, first := e.service("kubeadm", "etcd", "external"), catalog.FirstWith("httpEndpoints"); external.Get("httpEndpoints") != nil && minor < first {
+	external, first := e.service("kubeadm", "etcd", "external"), catalog.FirstWith("httpEndpoints")
+	if external.Get("httpEndpoints") != nil && minor < first {
 		e.unknownHere(external, "httpEndpoints", "kubeadm has this field from %s", first)
 	}
-	for _, target := range components() {
-		e.checkFlags(target, e.extraArgs(target))
-		for _, patch := range e.service("kubeadm_patches", target.key).List() {
-			e.checkFlags(target, patch.Get("patch"))
+	for _, target := range kubeadmconfig.Components() {
+		for _, flags := range append(e.service("kubeadm_patches").Select(target.Key+"[].patch"), e.extraArgs(target)) {
+			e.checkFlags(target.Name, flags)
 		}
 	}
-	configs := []*doc.Node{e.service("kubeadm_kubelet"), e.service("kubeadm_kube-proxy")}
-	for _, patch := range e.service("kubeadm_patches", "kubelet").List() {
-		configs = append(configs, patch.Get("patch"))
-	}
-	for _, config := range configs {
-		gates := config.Get("featureGates")
+	for _, gates := range e.service().Select("kubeadm_kubelet|kubeadm_kube-proxy.featureGates",
+		"kubeadm_patches.kubelet[].patch.featureGates") {
 		for _, name := range gates.Keys() {
 			if why := catalog.GateRefusal(minor, name, gates.Get(name).String()); why != "" {
 				e.unknownHere(gates, name, "the %s", why)
 			}
 		}
 	}
-	if algorithm := e.service("kubeadm", "encryptionAlgorithm"); minor < catalog.FirstWith(algorithm.String()) {
-		e.unknownHere(e.service("kubeadm"), "encryptionAlgorithm", "kubeadm has %s from %s", algorithm, catalog.FirstWith(algorithm.Text))
+	kubeadm := e.service("kubeadm")
+	if algorithm := kubeadm.Get("encryptionAlgorithm").String(); minor < catalog.FirstWith(algorithm) {
+		e.unknownHere(kubeadm, "encryptionAlgorithm", "kubeadm has %s from %s", algorithm, catalog.FirstWith(algorithm))
 	}
 	proxy := e.service("kubeadm_kube-proxy")
-	if mode := proxy.Get("mode"); minor < catalog.FirstWith(mode.String()) && !e.flag(proxy.Get("featureGates", "NFTablesProxyMode")) {
-		e.unknownHere(proxy, "mode", "without its feature gate NFTablesProxyMode, kube-proxy has %s from %s", mode, catalog.FirstWith(mode.Text))
+	mode, gate := proxy.Get("mode").String(), proxy.Get("featureGates", "NFTablesProxyMode")
+	if since := catalog.FirstWith(mode); minor < since && !e.flag(gate) {
+		e.unknownHere(proxy, "mode", "without its feature gate NFTablesProxyMode, kube-proxy has %s from %s", mode, since)
 	}
-	if gate := proxy.Get("featureGates", "NFTablesProxyMode"); proxy.Get("mode").String() == "nftables" && gate.Value() == false {
+	if proxy.Get("mode").String() == "nftables" && gate.Value() == false {
 		e.refuse(gate, "kube-proxy does not start in mode nftables with this gate off")
 	}
 	e.checkPinnedSources()
@@ -69,10 +69,12 @@ func (e *enricher) checkSupport() {
 		return
 	}
 	advice := "a newer installer knows the supported versions"
-	if i := slices.IndexFunc(catalog.Minors(), func(m catalog.Minor) bool { return !catalog.Of(m).Ended(e.options.Today) }); i >= 0 {
+	supported := func(minor catalog.Minor) bool { return !catalog.Of(minor).Ended(e.options.Today) }
+	if i := slices.IndexFunc(catalog.Minors(), supported); i >= 0 {
 		advice = fmt.Sprintf("the oldest supported version is %s", catalog.Minors()[i])
 	}
-	e.warn(e.service("kubeadm", "kubernetesVersion"), "Kubernetes %s gets no more fixes, as its support ended on %s; %s", release.Minor, release.Ends, advice)
+	e.warn(e.service("kubeadm", "kubernetesVersion"), "Kubernetes %s gets no more fixes, as its support ended on %s; %s",
+		release.Minor, release.Ends, advice)
 }
 
 func (e *enricher) unknownHere(holder *doc.Node, key, format string, args ...any) {
@@ -124,41 +126,25 @@ func (e *enricher) checkV1beta3(n *doc.Node, rule schema.Rule) {
 	}
 }
 
-func (e *enricher) checkFlags(target component, flags *doc.Node) {
-	if target.name == "etcd" {
-		e.checkEtcdFlags(flags)
-		return
+func (e *enricher) checkFlags(component string, flags *doc.Node) {
+	texts := map[string]any{}
+	for name, value := range flags.Fields() {
+		texts[name] = value.Text
 	}
-	for _, name := range flags.Keys() {
-		value := flags.Get(name)
-		if flag, removed := catalog.FlagRemoved(e.version.Minor, target.name, name, value.Text); removed && flag.Value == "" {
-			e.unknownHere(flags, name, "%s lost the flag --%s in %s", target.name, name, flag.GoneIn)
-			continue
-		}
-		kept := slices.DeleteFunc(strings.Split(value.Text, ","), func(item string) bool {
-			why := e.refusedItem(target, flags, name, item)
-			return why != "" && e.leavesOut(value, false, why, "remove it from the list")
-		})
-		value.Text = strings.Join(kept, ",")
-	}
-}
-
-// refusedItem says why a component does not start with an item in a flag's list, or returns "".
-func (e *enricher) refusedItem(target component, flags *doc.Node, name, item string) string {
-	if flag, removed := catalog.FlagRemoved(e.version.Minor, target.name, name, item); removed {
-		return fmt.Sprintf("Kubernetes removed %s in %s", strings.TrimSpace(item), flag.GoneIn)
-	}
-	if why := catalog.GateItemRefusal(e.version.Minor, item, flags.Get("emulated-version") != nil); name == "feature-gates" && why != "" {
-		return "the " + why
-	}
-	return ""
-}
-
-func (e *enricher) checkEtcdFlags(flags *doc.Node) {
 	tag := cmp.Or(e.service("kubeadm", "etcd", "local", "imageTag").String(), catalog.Of(e.version.Minor).Etcd)
-	for _, name := range flags.Keys() {
-		if series, removed := catalog.EtcdFlagRemoved(tag, name); removed {
-			e.unknownHere(flags, name, "etcd lost the flag --%s in %s, its image is %s", name, series, tag)
+	for _, r := range kubeadmconfig.Rejections(e.version.Minor, component, tag, texts) {
+		value, why := flags.Get(r.Flag), fmt.Sprintf("Kubernetes removed %s in %s", strings.TrimSpace(r.Item), r.GoneIn)
+		if r.Gate != "" {
+			why = "the " + r.Gate
+		}
+		switch {
+		case component == "etcd":
+			e.unknownHere(flags, r.Flag, "etcd lost the flag --%s in %s, its image is %s", r.Flag, r.GoneIn, tag)
+		case r.Item == "":
+			e.unknownHere(flags, r.Flag, "%s lost the flag --%s in %s", component, r.Flag, r.GoneIn)
+		case e.leavesOut(value, false, why, "remove it from the list"):
+			kept := slices.DeleteFunc(strings.Split(value.Text, ","), func(item string) bool { return item == r.Item })
+			value.Text = strings.Join(kept, ",")
 		}
 	}
 }
@@ -167,10 +153,12 @@ var versionInURL = regexp.MustCompile(`v1\.\d+\.\d+(-(alpha|beta|rc)\.\d+)?`)
 
 // checkPinnedSources warns of a binary whose URL stays behind when the version moves.
 func (e *enricher) checkPinnedSources() {
-	for _, name := range kubernetesBinaries() {
-		source := e.service("thirdparties", "/usr/bin/"+name, "source")
-		if named := versionInURL.FindString(source.String()); source.Typed() && named != "" && !strings.Contains(source.Text, e.version.String()) {
-			e.warn(source, "names %s, but the version is %s; write {{ services.kubeadm.kubernetesVersion }} in the URL so that it follows", named, e.version)
+	for _, program := range layout.Programs() {
+		source := e.service("thirdparties", program, "source")
+		named := versionInURL.FindString(source.String())
+		if source.Typed() && named != "" && !strings.Contains(source.Text, e.version.String()) {
+			e.warn(source, "names %s, but the version is %s; "+
+				"write {{ services.kubeadm.kubernetesVersion }} in the URL so that it follows", named, e.version)
 		}
 	}
 }

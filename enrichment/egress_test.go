@@ -17,7 +17,8 @@ func TestIngressIsOffUntilAskedFor(t *testing.T) {
 	const at = "services.loadbalancer."
 	expect(t, base, at+"ingress", "false", at+"target_ports", "21080 21443 20080 20443")
 	expect(t, base+"services: {loadbalancer: {target_backend: ''}}", at+"ingress", "false", at+"target_backend", `"nginx"`)
-	expect(t, base+"services: {loadbalancer: {target_ports: {envoy_http: '8080'}}}", at+"ingress", "true", at+"target_backend", `"envoy"`, at+"target_ports.envoy_http", "8080")
+	expect(t, base+"services: {loadbalancer: {target_ports: {envoy_http: '8080'}}}", at+"ingress", "true", at+"target_backend",
+		`"envoy"`, at+"target_ports.envoy_http", "8080")
 	expect(t, base+"services: {loadbalancer: {target_backend: nginx, ingress: false}}", at+"ingress", "false")
 }
 

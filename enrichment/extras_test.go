@@ -14,7 +14,8 @@ func TestFiles(t *testing.T) {
 }
 
 func TestPrivateFilesAreNotPrinted(t *testing.T) {
-	loaded := load(t, base+"values: {part: sesame}\nfiles: [{path: /a, content: 'open {{ values.part }}', permissions: 0640}, {path: /b, content: q1, permissions: 0600}]")
+	loaded := load(t,
+		base+"values: {part: sesame}\nfiles: [{path: /a, content: 'open {{ values.part }}', permissions: 0640}, {path: /b, content: q1, permissions: 0600}]")
 	printed, _ := loaded.YAML()
 	if strings.Contains(string(printed), "sesame") || strings.Contains(string(printed), "q1") {
 		t.Errorf("printed:\n%s", printed)

@@ -46,7 +46,8 @@ func TestKubeMarinesExamples(t *testing.T) {
 
 func TestOnlyASparePasswordMayBeUnset(t *testing.T) {
 	loaded := expect(t, base+"node_defaults: {keyfile: key, password: 'x{{ env.UNSET }}'}")
-	if got := fmt.Sprint(loaded.Warnings); loaded.Cluster.Nodes[0].Password != "" || len(loaded.Warnings) != 1 || !strings.Contains(got, ":6:41: node_defaults.password") {
+	if got := fmt.Sprint(loaded.Warnings); loaded.Cluster.Nodes[0].Password != "" || len(loaded.Warnings) != 1 ||
+		!strings.Contains(got, ":6:41: node_defaults.password") {
 		t.Errorf("want no password and one warning at its line, got %s", got)
 	}
 	for _, keys := range []string{"password: '{{ env.UNSET }}'", "keyfile: key, sudo_password: '{{ env.UNSET }}'", "keyfile: key, password: '{{ UNSET }}'"} {
@@ -63,7 +64,8 @@ func TestKubeMarinesRarerForms(t *testing.T) {
 services:
   etc_hosts: {10.0.1.1: a, 10.0.1.2: 'b {{ "c" }}'}
   etc_hosts_generated: {10.0.1.3: [d]}
-`, "plugins.envoy-gateway.version", `"v1.7.0"`, "services.etc_hosts.10.0.1.1", `"a"`, "services.etc_hosts.10.0.1.2", `"b" "c"`, "services.etc_hosts.10.0.1.3", "unset")
+`, "plugins.envoy-gateway.version", `"v1.7.0"`, "services.etc_hosts.10.0.1.1", `"a"`,
+		"services.etc_hosts.10.0.1.2", `"b" "c"`, "services.etc_hosts.10.0.1.3", "unset")
 	if got := fmt.Sprint(loaded.Warnings); !strings.Contains(got, "etc_hosts_generated") || !strings.Contains(got, "pods.timeout") {
 		t.Errorf("want a warning of each key without an effect: %s", got)
 	}

@@ -1,4 +1,5 @@
 // Package enrichment turns a cluster.yaml into an inventory with every default filled in. It uses no network.
+// Load runs the stages in defaults*.go, renders the templates, validates against the schema, and then runs check*.go.
 package enrichment
 
 import (
@@ -46,8 +47,8 @@ type Loaded struct {
 	root *doc.Node
 }
 
-// Load reads, checks and enriches a file. The error is a refusal; for a file that could be read, it wraps a diag.List of
-// every problem.
+// Load reads, checks and enriches a file. The error is a refusal; for a file that could be read,
+// it wraps a diag.List of every problem.
 func Load(path string, options Options) (*Loaded, error) {
 	data, err := read(path)
 	if err != nil {
@@ -90,7 +91,9 @@ func (e *enricher) load() *inventory.Cluster {
 	e.enrich()
 	e.validate()
 	e.checkVersion()
-	cluster := e.decode()
+	cluster := &inventory.Cluster{Version: e.version, BareMinor: e.bareMinor, SetByUser: e.setByUser}
+	cluster.Provisional = e.provisional()
+	e.root.Decode(cluster)
 	e.check(cluster)
 	e.traceTemplateFiles(cluster)
 	cluster.Secrets = e.secrets()
@@ -103,12 +106,12 @@ type enricher struct {
 	reporter
 	templates
 	secrecy
-	options      Options
-	root         *doc.Node
-	folder, home string
-	typed        map[string]bool
-	stages       []stage
-	progress     map[string]progress
+	options           Options
+	root              *doc.Node
+	folder, home      string
+	setByUser         map[string]bool
+	stages            []stage
+	started, finished map[string]bool // by stage
 
 	// version is zero if the file's is unusable.
 	version   catalog.Version
@@ -118,13 +121,16 @@ type enricher struct {
 }
 
 func newEnricher(path string, data []byte, options Options) *enricher {
-	e := &enricher{options: options, typed: map[string]bool{}, stages: stages(), progress: map[string]progress{}}
+	e := &enricher{options: options, setByUser: map[string]bool{}}
+	e.stages, e.started, e.finished = e.newStages(), map[string]bool{}, map[string]bool{}
+	e.refused, e.invalid = map[*doc.Node]bool{}, map[*doc.Node]bool{}
 	e.root, e.problems = doc.Parse(data)
 	if e.root == nil {
 		return e
 	}
 	if !e.root.Is(doc.Map) {
-		e.refuse(e.root, "this is not an inventory: expected keys such as cluster_name and nodes; `installer init` writes an example")
+		e.refuse(e.root,
+			"this is not an inventory: expected keys such as cluster_name and nodes; `installer init` writes an example")
 		e.root = nil
 		return e
 	}
@@ -142,7 +148,7 @@ func newEnricher(path string, data []byte, options Options) *enricher {
 	schema.Root().Shape(e.root, func(n *doc.Node, rule schema.Rule) { e.pending[n] = rule })
 	e.root.Walk(func(n *doc.Node) {
 		if n.KeyAt.Line > 0 {
-			e.typed[n.Path()] = true
+			e.setByUser[n.Path()] = true
 		}
 	})
 	return e
@@ -152,7 +158,10 @@ func (e *enricher) enrich() {
 	for _, stage := range e.stages {
 		e.run(stage)
 	}
-	e.renderAll(e.root)
+	e.root.Walk(func(n *doc.Node) {
+		e.render(n)
+		e.items(n)
+	})
 	e.markSecrets()
 }
 
@@ -172,10 +181,4 @@ func (e *enricher) validate() {
 			e.report(problem)
 		}
 	}
-}
-
-func (e *enricher) decode() *inventory.Cluster {
-	cluster := &inventory.Cluster{Version: e.version, BareMinor: e.bareMinor, Provisional: e.provisional(), SetByUser: e.typed}
-	e.root.Decode(cluster)
-	return cluster
 }

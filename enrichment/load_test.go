@@ -214,8 +214,10 @@ services:
 	if secrets := loaded.Cluster.Secrets; !slices.Contains(secrets, "secret6") || !slices.Contains(secrets, "secret7") || slices.Contains(secrets, "robot") {
 		t.Errorf("the secrets to mask are wrong: %d of them", len(secrets))
 	}
-	for _, text := range []string{"node_defaults: {password: 'secret{{9'}", "node_defaults: password:secret9", "vrrp_ips: [{ip: 10.0.0.9, password: secret 9}]", "node_defaults: {password:secret9}"} {
-		if _, err := parse(base + text); err == nil || strings.Contains(err.Error(), "secret9") || strings.Contains(err.Error(), "secret 9") || strings.Contains(err.Error(), "{{9") {
+	for _, text := range []string{"node_defaults: {password: 'secret{{9'}", "node_defaults: password:secret9", "vrrp_ips: [{ip: 10.0.0.9, password: secret 9}]",
+		"node_defaults: {password:secret9}"} {
+		if _, err := parse(base + text); err == nil || strings.Contains(err.Error(), "secret9") || strings.Contains(err.Error(), "secret 9") ||
+			strings.Contains(err.Error(), "{{9") {
 			t.Errorf("%s: %v", text, err)
 		}
 	}
@@ -242,7 +244,8 @@ func TestSetVersion(t *testing.T) {
 		t.Fatal(err)
 	}
 	const keys = "services:\n  kubeadm:\n    kubernetesVersion: "
-	for before, after := range map[string]string{keys + "'1.30' # pinned\n": keys + "'v1.31.4' # pinned\n", "": keys + "v1.31.4\n", keys + "'{{ env.V }}'\n": ""} {
+	for before, after := range map[string]string{keys + "'1.30' # pinned\n": keys + "'v1.31.4' # pinned\n", "": keys + "v1.31.4\n",
+		keys + "'{{ env.V }}'\n": ""} {
 		if err := os.WriteFile(file, []byte(base+before), 0o640); err != nil {
 			t.Fatal(err)
 		}

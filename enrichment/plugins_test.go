@@ -39,7 +39,8 @@ func TestPluginSlips(t *testing.T) {
 }
 
 func TestPluginsLoadAgainFromTheirPrintedForm(t *testing.T) {
-	first, err := withPlugins(`calico: {installation: {procedures: [{shell: 'echo {{ plugins.calico.mtu }}'}, {'<<': merge}, {expect: {pods: [a], deployments: {list: [b]}}}]}}
+	first, err := withPlugins(`calico: {installation: {procedures: [{shell: 'echo {{ plugins.calico.mtu }}'}, {'<<': merge},
+    {expect: {pods: [a], deployments: {list: [b]}}}]}}
   a: {install: true, installation: {procedures: [{template: t.j2}, {helm: {chart_path: c, values: {password: hunter2}}}]}}
   kubernetes-dashboard: {install: true}`)
 	if err != nil {

@@ -27,8 +27,9 @@ func TestAuditMountsSurviveTheUsersVolumes(t *testing.T) {
 	for server, want := range map[string]string{
 		"{}":                            "audit audit-log",
 		"{extraVolumes: [" + own + "]}": "own audit audit-log",
-		"{extraVolumes: ['<<': merge, " + own + "]}":                                                                                "audit audit-log own",
-		"{extraVolumes: [{name: audit, hostPath: /srv, mountPath: /srv}]}":                                                          "audit installer-audit audit-log",
+		"{extraVolumes: ['<<': merge, " + own + "]}": "audit audit-log own",
+		"{extraVolumes: [{name: audit, hostPath: /srv, mountPath: " +
+			"/srv}]}": "audit installer-audit audit-log",
 		"{extraArgs: {audit-log-path: '-'}}":                                                                                        "audit",
 		"{extraArgs: {audit-policy-file: /srv/p.yaml}, extraVolumes: [" + own + "]}":                                                "own audit-log",
 		"{extraVolumes: [{name: p, hostPath: /p, mountPath: '{{ services.kubeadm.apiServer.extraArgs[\"audit-policy-file\"] }}'}]}": "p audit-log",
@@ -61,7 +62,8 @@ func TestPolicyFiles(t *testing.T) {
 		t.Errorf("the rule for every change must come after the user's: %v", got)
 	}
 	admission := files("rbac: {pss: {defaults: {warn: restricted}, exemptions: {namespaces: [kube-system, a, '<<': merge]}}}")[1]
-	hosttest.WantText(t, admission.Content, "enforce: baseline", "warn: restricted", "enforce-version: latest", "namespaces:\n      - a\n      - kube-system\n    kind")
+	hosttest.WantText(t, admission.Content, "enforce: baseline", "warn: restricted", "enforce-version: latest",
+		"namespaces:\n      - a\n      - kube-system\n    kind")
 }
 
 func TestCorefile(t *testing.T) {
@@ -116,7 +118,8 @@ func TestPolicyRefusals(t *testing.T) {
 }
 
 func TestAccountsGetTheirDefaults(t *testing.T) {
-	inv := withPolicy(t, "values: {team: ops}\nrbac: {account_defaults: {namespace: '{{ values.team }}'}, accounts: [{name: a, role: view}, {name: b, role: edit, namespace: c}]}")
+	inv := withPolicy(t,
+		"values: {team: ops}\nrbac: {account_defaults: {namespace: '{{ values.team }}'}, accounts: [{name: a, role: view}, {name: b, role: edit, namespace: c}]}")
 	objects := policy.AccessObjects(inv)
 	hosttest.WantEqual(t, len(objects), 6)
 	hosttest.WantText(t, overlay.Text(objects[:3]), "name: a-token\n    namespace: ops", "name: view", "kind: ServiceAccount\n    name: a\n    namespace: ops")

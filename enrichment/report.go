@@ -11,8 +11,8 @@ import (
 // reporter collects a file's problems, one error for each value.
 type reporter struct {
 	problems diag.List
-	// refused holds the values that have an error, and flawed also everything that holds one of them.
-	refused, flawed map[*doc.Node]bool
+	// refused holds the values that have an error, and invalid also everything that holds one of them.
+	refused, invalid map[*doc.Node]bool
 }
 
 func (r *reporter) report(problem schema.Problem) {
@@ -25,15 +25,14 @@ func (r *reporter) report(problem schema.Problem) {
 	if placed.KeyAt.Line > 0 && (problem.AtKey || !placed.IsScalar()) {
 		at = placed.KeyAt
 	}
-	r.problems = append(r.problems, diag.Diagnostic{Line: at.Line, Column: at.Column, Path: n.Path(), Message: problem.Message, Warning: problem.Warning})
+	r.problems = append(r.problems, diag.Diagnostic{
+		Line: at.Line, Column: at.Column, Path: n.Path(), Message: problem.Message, Warning: problem.Warning,
+	})
 	if problem.Warning {
 		return
 	}
-	if r.refused == nil {
-		r.refused, r.flawed = map[*doc.Node]bool{}, map[*doc.Node]bool{}
-	}
 	for r.refused[n] = true; n != nil; n = n.Parent {
-		r.flawed[n] = true
+		r.invalid[n] = true
 	}
 }
 
@@ -52,7 +51,7 @@ func (r *reporter) refuseKey(n *doc.Node, format string, args ...any) {
 }
 
 func (r *reporter) warn(n *doc.Node, format string, args ...any) {
-	if n != nil && !r.flawed[n] {
+	if n != nil && !r.invalid[n] {
 		r.report(schema.Problem{Node: n, Message: fmt.Sprintf(format, args...), Warning: true})
 	}
 }

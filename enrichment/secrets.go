@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"installer/internal/doc"
+	"installer/internal/inventory"
 	"installer/internal/jinja"
 	"installer/internal/secret"
 )
@@ -58,11 +59,7 @@ func shown(n *doc.Node) string {
 // markSecrets adds to the secrets that the schema names: registry credentials, and what the user's own names give away.
 func (e *enricher) markSecrets() {
 	mark := func(n *doc.Node) { n.Secret = n.Secret || n.IsScalar() }
-	files := []*doc.Node{e.service("cri", "containerdConfig")}
-	for _, hosts := range e.service("cri", "containerdRegistriesConfig").Fields() {
-		files = append(files, hosts)
-	}
-	for _, file := range files {
+	for _, file := range e.containerdFiles() {
 		for _, s := range tomlSettings(file) {
 			if len(s.name) > 0 && secretName.MatchString(s.name[len(s.name)-1]) {
 				s.value.Walk(mark)
@@ -107,8 +104,8 @@ func (e *enricher) markSecrets() {
 
 // markSecretFlags goes by the end of a flag's name. A switch such as --enable-token is no secret.
 func (e *enricher) markSecretFlags() {
-	for _, section := range []string{"kubeadm", "kubeadm_patches"} {
-		e.service(section).Walk(func(n *doc.Node) {
+	for _, section := range e.service().Select("kubeadm|kubeadm_patches") {
+		section.Walk(func(n *doc.Node) {
 			isFlag := n.Parent != nil && (n.Parent.Key == "extraArgs" || n.Parent.Key == "patch")
 			if isFlag && n.IsScalar() && secretName.MatchString(n.Key) && n.Text != "true" && n.Text != "false" {
 				n.Secret = true
@@ -154,4 +151,38 @@ func (e *enricher) maskProblems(secrets []secret.Value) {
 	for i, problem := range e.problems {
 		e.problems[i].Message = redactor.Redact(problem.Message)
 	}
+}
+
+const privateKeyMark = "PRIVATE KEY-----"
+
+// markPrivateFiles hides the content that a host's other users may not read.
+func (e *enricher) markPrivateFiles() {
+	for _, n := range e.root.Get("files").List() {
+		var file inventory.File
+		n.Decode(&file)
+		content := n.Get("content")
+		if file.Content != "" && (file.Private() || strings.Contains(file.Content, privateKeyMark)) {
+			// To mask a text as short as "1" wherever it occurs would garble all output.
+			content.Secret, e.ingredients[content] = true, len(strings.TrimSpace(file.Content)) < 8
+		}
+	}
+}
+
+// namesObject matches the keys that hold the name of a Secret, and not its content.
+var namesObject = regexp.MustCompile(`(?i)^existing|(pull|tls)secret$`)
+
+var secretObject = regexp.MustCompile(`\bkind"?: *["']?Secret\b`)
+
+// markPluginSecret goes by names, since the keys of a chart's values are the chart's to choose.
+func markPluginSecret(n *doc.Node) {
+	const shortestNumber = 4 // to mask a shorter one wherever it occurs would garble all output
+	if !n.Typed() || !n.Is(doc.String) && (!n.Is(doc.Int) || len(n.Text) < shortestNumber) {
+		return
+	}
+	key := n.Key
+	if key == "value" {
+		key = n.Parent.Get("name").String()
+	}
+	n.Secret = n.Secret || secretName.MatchString(key) && !namesObject.MatchString(key) || key == "cloud.conf" ||
+		strings.Contains(n.Text, privateKeyMark) || secretObject.MatchString(n.Text)
 }

@@ -13,7 +13,8 @@ func TestSecretsAreKnownByTheirNames(t *testing.T) {
 plugins:
   app:
     install: true
-    installation: {procedures: [{helm: {chart_path: /app, values: {db: {password: 908172}, s3: {secretAccessKey: hidden1}, api_key: hidden2, existingSecret: shown}}}]}
+    installation: {procedures: [{helm: {chart_path: /app,
+	values: {db: {password: 908172}, s3: {secretAccessKey: hidden1}, api_key: hidden2, existingSecret: shown}}}]}
 `)
 	text, _ := loaded.YAML()
 	for value, hidden := range map[string]bool{"hunter2": true, "908172": true, "hidden1": true, "hidden2": true, "shown": false, "50": false} {

@@ -15,28 +15,30 @@ import (
 // ErrEditByHand is wrapped by an error that says which change the user must make to the file.
 var ErrEditByHand = errors.New("edit the inventory by hand")
 
-// SetVersion writes a version into an inventory file, changing no other byte. The file is replaced in one step, and keeps
-// its mode, its owner and any link to it.
+// SetVersion writes a version into an inventory file, changing no other byte.
+// The file is replaced atomically, and keeps its mode, its owner and any link to it.
 func SetVersion(path string, version catalog.Version) error {
 	data, err := read(path)
 	if err != nil {
 		return err
 	}
+	const byHand = "%w: set services.kubeadm.kubernetesVersion to %s in %s"
 	keys := []string{"services", "kubeadm", "kubernetesVersion"}
 	root, _ := doc.Parse(data)
 	present := root.Get(keys...)
 	if schema.IsTemplate(present.String()) {
-		return fmt.Errorf("%w: %s:%d: kubernetesVersion is the template %s; change what it reads so that it gives %s", ErrEditByHand, path, present.At.Line, present, version)
+		return fmt.Errorf("%w: %s:%d: kubernetesVersion is the template %s; change what it reads so that it gives %s",
+			ErrEditByHand, path, present.At.Line, present, version)
 	}
 	if present.String() == version.String() {
 		return nil
 	}
 	edited, err := doc.SetScalar(data, keys, version.String())
 	if err != nil {
-		return fmt.Errorf("%w: set services.kubeadm.kubernetesVersion to %s in %s; the installer cannot, because %w", ErrEditByHand, version, path, err)
+		return fmt.Errorf(byHand+"; the installer cannot, because %w", ErrEditByHand, version, path, err)
 	}
 	if err := replaceFile(path, edited); err != nil {
-		return fmt.Errorf("%w: set services.kubeadm.kubernetesVersion to %s in %s, which could not be written: %w", ErrEditByHand, version, path, err)
+		return fmt.Errorf(byHand+", which could not be written: %w", ErrEditByHand, version, path, err)
 	}
 	return nil
 }

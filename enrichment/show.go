@@ -11,7 +11,7 @@ import (
 	"installer/schema"
 )
 
-// YAML returns the enriched inventory in cluster.yaml's own shape, with secrets masked. It loads again to the same inventory.
+// YAML returns the enriched inventory as a cluster.yaml with secrets masked. It loads again to the same inventory.
 func (l *Loaded) YAML() ([]byte, error) { return printable(l.root).YAML() }
 
 // JSON is YAML's content as JSON.
@@ -65,7 +65,8 @@ func (l *Loaded) Explain(path string) (Explanation, error) {
 			}
 			name, after, found := cutStep(rest, names)
 			if !found {
-				return Explanation{}, diag.Refuse("%s has no item %q; it has %d, counted from 0", explanation.Path, name, len(n.List()))
+				return Explanation{}, diag.Refuse("%s has no item %q; it has %d, counted from 0",
+					explanation.Path, name, len(n.List()))
 			}
 			index := slices.Index(names, name) / 2
 			n, rule, rest, explanation.Path = n.Item(index), rule.Item(), after, fmt.Sprintf("%s[%d]", explanation.Path, index)
@@ -74,7 +75,8 @@ func (l *Loaded) Explain(path string) (Explanation, error) {
 		keys := slices.Concat(n.Keys(), rule.Keys())
 		key, after, found := cutStep(rest, keys)
 		if !found {
-			return Explanation{}, diag.Refuse("the inventory has no %s%s", doc.JoinPath(explanation.Path, key), diag.Suggest(key, keys))
+			return Explanation{}, diag.Refuse("the inventory has no %s%s",
+				doc.JoinPath(explanation.Path, key), diag.Suggest(key, keys))
 		}
 		n, rule, rest, explanation.Path = n.Get(key), rule.Key(key), after, doc.JoinPath(explanation.Path, key)
 	}
@@ -96,7 +98,8 @@ func cutStep(path string, names []string) (name, rest string, found bool) {
 			}
 		}
 	}
-	if parts := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }); !found && len(parts) > 0 {
+	parts := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) })
+	if !found && len(parts) > 0 {
 		name = parts[0]
 	}
 	return name, rest, found

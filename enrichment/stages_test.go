@@ -21,7 +21,7 @@ services:
 
 func TestStagesFollowWhatTheyNeed(t *testing.T) {
 	var earlier []string
-	for _, s := range stages() {
+	for _, s := range new(enricher).newStages() {
 		for _, need := range s.needs {
 			if !slices.Contains(earlier, need) {
 				t.Errorf("%q needs %q, which does not come before it", s.name, need)
@@ -33,15 +33,15 @@ func TestStagesFollowWhatTheyNeed(t *testing.T) {
 
 // A template can start any stage early, so each must give the same values with nothing but its needs behind it.
 func TestAnyStageCanRunFirst(t *testing.T) {
-	enriched := func(first stage) string {
+	enriched := func(first int) string {
 		e := newEnricher("/c.yaml", []byte(busy), Options{})
-		e.run(first)
+		e.run(e.stages[first])
 		e.enrich()
 		return fmt.Sprint(e.root.Value())
 	}
-	want := enriched(stages()[0])
-	for _, s := range stages() {
-		if got := enriched(s); got != want {
+	want := enriched(0)
+	for i, s := range new(enricher).newStages() {
+		if got := enriched(i); got != want {
 			t.Errorf("with %q first:\n%s\nwant\n%s", s.name, got, want)
 		}
 	}
@@ -51,8 +51,8 @@ func TestStagesAreIdempotent(t *testing.T) {
 	e := newEnricher("/c.yaml", []byte(busy), Options{})
 	e.enrich()
 	want, _ := e.root.YAML()
-	for _, s := range stages() {
-		s.apply(e)
+	for _, s := range e.stages {
+		s.apply()
 		if got, _ := e.root.YAML(); string(got) != string(want) {
 			t.Fatalf("%q changes an enriched inventory into\n%s", s.name, got)
 		}
@@ -68,11 +68,13 @@ func TestVersionRules(t *testing.T) {
 		if minor < 33 {
 			provider = `"external"`
 		}
-		expect(t, fmt.Sprintf("%scloud_provider: external\nservices: {kubeadm: {kubernetesVersion: v%s.0-rc.1, featureGates: {RootlessControlPlane: true}}}", base, minor),
+		expect(t, fmt.Sprintf("%scloud_provider: external\nservices: {kubeadm: {kubernetesVersion: v%s.0-rc.1, featureGates: {RootlessControlPlane: true}}}",
+			base, minor),
 			"services.kubeadm.featureGates.ControlPlaneKubeletLocalMode", gate, "services.kubeadm.featureGates.RootlessControlPlane", "true",
 			"services.kubeadm.apiServer.extraArgs.cloud-provider", provider, "services.kubeadm.controllerManager.extraArgs.cloud-provider", `"external"`)
 	}
-	expect(t, base+"cloud_provider: external\nservices: {kubeadm: {kubernetesVersion: 1.31.4, featureGates: {ControlPlaneKubeletLocalMode: false}, apiServer: {extraArgs: {cloud-provider: ''}}}}",
+	expect(t, base+"cloud_provider: external\nservices: {kubeadm: {kubernetesVersion: 1.31.4, featureGates: {ControlPlaneKubeletLocalMode: false}, apiServer: "+
+		"{extraArgs: {cloud-provider: ''}}}}",
 		"services.kubeadm.featureGates", "false", "services.kubeadm.apiServer.extraArgs.cloud-provider", `""`, "services.kubeadm.kubernetesVersion", `"v1.31.4"`)
 }
 
@@ -108,14 +110,17 @@ func TestRegistry(t *testing.T) {
 		"services.kubeadm.dns.imageRepository", `"r.example.com:5000/coredns"`, config+criTable, `"r.example.com:5000/pause:3.9"`,
 		`services.cri.containerdRegistriesConfig.r.example.com:5000.host."https://r.example.com:5000"`, `"pull" "resolve"`,
 		"services.thirdparties./usr/bin/kubelet.source", `"https://r.example.com/kubernetes/kubelet/v1.30.3/bin/linux/${arch}/kubelet"`)
-	expect(t, base+"registry: {endpoints: ['http://a'], thirdparties: 'http://b'}\ndownloads: {kubernetes: 'http://c/'}\nservices: {kubeadm: {kubernetesVersion: v1.31.4}}",
-		"services.kubeadm.imageRepository", `"registry.cluster.local"`, "services.thirdparties./usr/bin/kubeadm.source", `"http://c/v1.31.4/bin/linux/${arch}/kubeadm"`,
+	expect(t, base+"registry: {endpoints: ['http://a'], thirdparties: 'http://b'}\ndownloads: {kubernetes: 'http://c/'}\nservices: {kubeadm: "+
+		"{kubernetesVersion: v1.31.4}}",
+		"services.kubeadm.imageRepository", `"registry.cluster.local"`, "services.thirdparties./usr/bin/kubeadm.source",
+		`"http://c/v1.31.4/bin/linux/${arch}/kubeadm"`,
 		"services.thirdparties./usr/bin/crictl.tar.gz.source", `"http://b/kubernetes-sigs/cri-tools/v1.31.1/crictl-v1.31.1-linux-${arch}.tar.gz"`)
 	expect(t, base+`registry: {endpoints: ['http://a']}
 services:
   kubeadm_kubelet: {cgroupDriver: cgroupfs}
   cri: {containerdConfig: {plugins: {io.containerd.grpc.v1.cri: {sandbox_image: own, registry: {mirrors: {docker.io: {endpoint: [x]}}}}}}}
-`, config+criTable, `"own" "x"`, config+runcTable+".options", "false", config+registryTable+`.mirrors."registry.cluster.local"`, `"http://a"`, "services.cri.containerdRegistriesConfig", "unset")
+`, config+criTable, `"own" "x"`, config+runcTable+".options", "false",
+		config+registryTable+`.mirrors."registry.cluster.local"`, `"http://a"`, "services.cri.containerdRegistriesConfig", "unset")
 }
 
 func TestSelectors(t *testing.T) {
@@ -125,8 +130,10 @@ func TestSelectors(t *testing.T) {
   modprobe: {debian: [nfs, '<<': merge, {modulename: z, nodes: [w]}], rhel9: ['<<': replace, nfs]}
 `, "services.thirdparties./usr/bin/kubectl.nodes", `"w"`, "services.thirdparties./usr/bin/kubectl.groups", "unset",
 		"services.thirdparties./usr/bin/kubelet.mode", `"0755"`, "services.thirdparties./opt/x", `"http://a/x" "root" "control-plane" "worker" "0700"`,
-		"services.sysctl.vm.swappiness.groups", `"control-plane" "worker" "balancer"`, "services.sysctl.net.ipv4.ip_forward.groups", `"control-plane" "worker" "balancer"`,
-		"services.sysctl.kernel.panic", `"10" true "control-plane" "worker"`, "services.sysctl.net.bridge.bridge-nf-call-iptables.groups", `"control-plane" "worker"`,
+		"services.sysctl.vm.swappiness.groups", `"control-plane" "worker" "balancer"`, "services.sysctl.net.ipv4.ip_forward.groups",
+		`"control-plane" "worker" "balancer"`,
+		"services.sysctl.kernel.panic", `"10" true "control-plane" "worker"`, "services.sysctl.net.bridge.bridge-nf-call-iptables.groups",
+		`"control-plane" "worker"`,
 		"services.modprobe.debian[1].modulename", `"overlay"`, "services.modprobe.debian[4]", `"z" "w" true`, "services.modprobe.rhel9[1]", "unset")
 }
 
@@ -173,5 +180,6 @@ services:
 	const blank = `'{% if false %}x{% endif %}'`
 	expect(t, base+"vrrp_ips: ["+blank+"]\nnode_defaults: {labels: {first: '{{ nodes[0].connect_to }}', count: '{{ nodes | length }}'}}\n"+
 		"services: {modprobe: {debian: ["+blank+", '<<': merge, nfs]}, sysctl: {kernel.panic: "+blank+"}, kubeadm_kubelet: {tlsCipherSuites: [a, "+blank+"]}}",
-		"vrrp_ips", "[]", "nodes.cp.labels", `"198.51.100.1" "3"`, "services.modprobe.debian[3].modulename", `"nfs"`, "services.sysctl.kernel.panic.install", "false", "services.kubeadm_kubelet.tlsCipherSuites", `"a"`)
+		"vrrp_ips", "[]", "nodes.cp.labels", `"198.51.100.1" "3"`, "services.modprobe.debian[3].modulename", `"nfs"`, "services.sysctl.kernel.panic.install",
+		"false", "services.kubeadm_kubelet.tlsCipherSuites", `"a"`)
 }

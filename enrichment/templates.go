@@ -58,65 +58,6 @@ func newTemplates(env map[string]string) templates {
 	return t
 }
 
-// text returns a scalar's rendered text, or "" if it is absent or unusable.
-func (e *enricher) text(n *doc.Node) string {
-	e.render(n)
-	if _, unrendered := e.pending[n]; unrendered || e.refused[n] {
-		return ""
-	}
-	return n.String()
-}
-
-func (e *enricher) flag(n *doc.Node) bool {
-	value, _ := doc.ParseBool(e.text(n))
-	return value
-}
-
-func (e *enricher) number(n *doc.Node) int {
-	e.render(n)
-	value, _ := n.Value().(int)
-	return value
-}
-
-// items returns a list's items, having dropped those that render as nothing.
-func (e *enricher) items(list *doc.Node) []*doc.Node {
-	if slices.ContainsFunc(list.List(), e.rendersBlank) {
-		for _, item := range list.Items[:min(list.MergeAt, len(list.Items))] {
-			if e.rendersBlank(item) {
-				list.MergeAt--
-			}
-		}
-		list.Items = slices.DeleteFunc(slices.Clone(list.Items), e.rendersBlank)
-	}
-	return list.List()
-}
-
-func (e *enricher) texts(list *doc.Node) []string {
-	var texts []string
-	for _, item := range e.items(list) {
-		texts = append(texts, e.text(item))
-	}
-	return texts
-}
-
-func (e *enricher) rendersBlank(n *doc.Node) bool {
-	if n.Short != nil {
-		n = n.Short
-	}
-	if slices.Contains(e.chain, n) {
-		return false
-	}
-	e.render(n)
-	return n.Template != "" && strings.TrimSpace(n.Text) == ""
-}
-
-func (e *enricher) renderAll(root *doc.Node) {
-	root.Walk(func(n *doc.Node) {
-		e.render(n)
-		e.items(n)
-	})
-}
-
 func (e *enricher) render(n *doc.Node) {
 	rule, pending := e.pending[n]
 	if !pending || e.refused[n] {
@@ -192,8 +133,8 @@ func (e *enricher) evaluate(n *doc.Node) (text string, ok bool) {
 	return "", false
 }
 
-// isSparePassword reports whether a value is an SSH password with a keyfile beside it. KubeMarine's own examples have both,
-// and read the password from a variable that need not be set.
+// isSparePassword reports whether a value is an SSH password with a keyfile beside it.
+// KubeMarine's own examples have both, and read the password from a variable that need not be set.
 func isSparePassword(n *doc.Node) bool {
 	return n.Key == "password" && n.Secret && n.Parent.Get("keyfile") != nil
 }
@@ -204,11 +145,6 @@ func templateMessage(n *doc.Node, what string, err error) string {
 		return what + "; if {{ or {% is part of the secret itself, put it between {% raw %} and {% endraw %}"
 	}
 	return what + ": " + strings.Join(strings.Fields(err.Error()), " ")
-}
-
-// refuseTemplate reports a fault in the template file that a value names.
-func (e *enricher) refuseTemplate(n *doc.Node, what string, err error) {
-	e.refuseUnlessRescue(n, "%s", templateMessage(n, what, err))
 }
 
 // unsetName is a reference that leads nowhere. That is an error only if the template goes on to use it.
@@ -252,7 +188,6 @@ func (e *enricher) scope(template *doc.Node, references [][]any) (jinja.Scope, [
 
 // follow returns the deepest value on a reference and the number of steps to it, with the defaults there filled in.
 func (e *enricher) follow(reference []any) (*doc.Node, int) {
-	var keys []string
 	walk := func() (n *doc.Node, depth int) {
 		for n = e.root; depth < len(reference); depth++ {
 			next := n.Get(fmt.Sprint(reference[depth]))
@@ -268,6 +203,7 @@ func (e *enricher) follow(reference []any) (*doc.Node, int) {
 		}
 		return n, depth
 	}
+	var keys []string
 	for _, step := range reference {
 		keys = append(keys, fmt.Sprint(step))
 	}
@@ -278,7 +214,7 @@ func (e *enricher) follow(reference []any) (*doc.Node, int) {
 	return walk()
 }
 
-// view returns a value as a template sees it. A list or map leaves out the templates in it that are waiting for this one.
+// view returns a value as a template sees it. A list or map leaves out the templates that are waiting for this one.
 func (e *enricher) view(n *doc.Node, named bool) (view any, complete bool) {
 	if n.IsScalar() {
 		return e.scalarView(n, named)

@@ -24,9 +24,11 @@ func TestJinjaIdioms(t *testing.T) {
 		{base, `{{ values.chain[0].v }}`, "c-b-a"},
 		{base, `{{ "v1.31.4" | minorversion }} {{ "v1.31.4" | majorversion }} {{ ("v1.31.4" | versionkey)[1] >= 29 }}`, "v1.31 v1 True"},
 		{base, `{{ "v1.31.4" | versionkey >= "v1.31" | versionkey }} {{ "v1.9.0" | versionkey < "v1.10.0" | versionkey }}`, "True True"},
-		{base, "é\n" + `{{ ("v1.28.5" | versionkey)[0:2] >= (1, 29) }} {{ "v1.28.5" | versionkey < (1,29) and "v1.28.5" | versionkey > (1, 28, 4) }} > (1, 2)`, "é\nFalse True > (1, 2)"},
+		{base, "é\n" + `{{ ("v1.28.5" | versionkey)[0:2] >= (1, 29) }} {{ "v1.28.5" | versionkey < (1,29) and "v1.28.5" | versionkey > (1, 28, 4) }} > (1, 2)`,
+			"é\nFalse True > (1, 2)"},
 		{base, `{{ "true" | is_true }} {{ services.kubeadm_kubelet.protectKernelDefaults | is_false }}`, "True False"},
-		{base, `{{ nodes | map(attribute="name") | join(",") }} {{ nodes | selectattr("name", "equalto", "w") | map(attribute="internal_address") | first }}`, "lb,cp,w 10.0.0.3"},
+		{base, `{{ nodes | map(attribute="name") | join(",") }} {{ nodes | selectattr("name", "equalto", "w") | map(attribute="internal_address") | first }}`,
+			"lb,cp,w 10.0.0.3"},
 		{base, `{{ nodes[2].roles | tojson }} {{ nodes[2].roles | toyaml | trim }}`, `["worker"] - worker`},
 		{base, `{{ services.loadbalancer.target_ports.http }} {{ globals.timeout_download }}`, "20080 60"},
 	} {

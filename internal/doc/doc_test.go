@@ -125,3 +125,18 @@ func TestSetScalar(t *testing.T) {
 		}
 	}
 }
+
+func TestSelect(t *testing.T) {
+	root, _ := Parse([]byte("nodes: [{a: 1, b: 2}, {a: 3}]\nmap: {x: [4, 5], y: 6, z: {k: 7}}"))
+	for path, want := range map[string]string{
+		"nodes[].a|b": "1,2,3,", "map.*[]": "4,5", "map.*.k": ",,7", "nodes.*": "", "map[]": "", "absent[].a": "",
+	} {
+		var got []string
+		for _, n := range root.Select(path) {
+			got = append(got, n.String())
+		}
+		if strings.Join(got, ",") != want {
+			t.Errorf("%s gives %q, want %q", path, got, want)
+		}
+	}
+}

@@ -54,12 +54,13 @@ func SetScalar(data []byte, keys []string, word string) ([]byte, error) {
 
 // codecOf returns the encoding that the byte order mark names, so that an edit is written back as it was read.
 func codecOf(data []byte) encoding.Encoding {
-	for mark, codec := range map[string]encoding.Encoding{
-		"\xff\xfe": utf.UTF16(utf.LittleEndian, utf.UseBOM), "\xfe\xff": utf.UTF16(utf.BigEndian, utf.UseBOM), "\xef\xbb\xbf": utf.UTF8BOM,
-	} {
-		if bytes.HasPrefix(data, []byte(mark)) {
-			return codec
-		}
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe")):
+		return utf.UTF16(utf.LittleEndian, utf.UseBOM)
+	case bytes.HasPrefix(data, []byte("\xfe\xff")):
+		return utf.UTF16(utf.BigEndian, utf.UseBOM)
+	case bytes.HasPrefix(data, []byte("\xef\xbb\xbf")):
+		return utf.UTF8BOM
 	}
 	return utf.UTF8
 }
@@ -131,7 +132,8 @@ func (e editor) set(parent *yaml.Node, keys []string, word string) (string, erro
 	}
 	if parent.Style&yaml.FlowStyle != 0 {
 		start := e.offset(parent)
-		return e.insert(start+strings.Index(e.text[start:], "{")+1, flow(keys, word)+strings.Repeat(", ", min(len(parent.Content), 1))), nil
+		entry := flow(keys, word) + strings.Repeat(", ", min(len(parent.Content), 1))
+		return e.insert(start+strings.Index(e.text[start:], "{")+1, entry), nil
 	}
 	first := parent.Content[0]
 	lines, lineEnd := e.block(keys, word, first.Column-1)

@@ -3,6 +3,7 @@ package doc
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -46,7 +47,7 @@ func (n *Node) yamlNode() *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(n.Value())}
 }
 
-// Older readers take these for booleans, merge keys or numbers in base 60. The library mis-indents a block that starts blank.
+// YAML 1.1 reads these as booleans, merge keys or base 60. The library mis-indents a block that starts blank.
 var needsQuotes = regexp.MustCompile(`^([yYnN=]|<<|[0-9:]+)$|^[\s\pZ\x{85}]`)
 
 func yamlString(text string) *yaml.Node {
@@ -63,11 +64,7 @@ func (n *Node) MarshalJSON() ([]byte, error) {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	var failure error
-	scalar := func(value any) {
-		if err := encoder.Encode(value); err != nil {
-			failure = err
-		}
-	}
+	scalar := func(value any) { failure = errors.Join(failure, encoder.Encode(value)) }
 	var write func(*Node)
 	write = func(n *Node) {
 		switch n.Kind {

@@ -27,13 +27,13 @@ const (
 	Map    Kind = "object"
 )
 
-// Position is a place in the file, counted from 1. It is zero for a value that nobody typed.
+// Position is a place in the file, counted from 1. It is zero for a value that is not in the file.
 type Position struct{ Line, Column int }
 
 // Node is one value. Its reading methods accept a nil node, which stands for an absent value.
 type Node struct {
 	Kind Kind
-	// Text is a scalar as typed, whatever its kind.
+	// Text is a scalar as written, whatever its kind.
 	Text  string
 	Items []*Node
 
@@ -43,7 +43,7 @@ type Node struct {
 	Key    string
 	Index  int
 
-	// Reason says why a value that nobody typed is there.
+	// Reason says why a value that is not in the file is there.
 	Reason string
 	// Template is the text that Text was rendered from.
 	Template string
@@ -52,7 +52,7 @@ type Node struct {
 	// Merge says that a list keeps its default items, before Items[MergeAt].
 	Merge   bool
 	MergeAt int
-	// Short is the scalar that the user typed in place of this map.
+	// Short is the scalar that the user wrote in place of this map.
 	Short *Node
 
 	keys   []string
@@ -85,6 +85,33 @@ func (n *Node) Get(keys ...string) *Node {
 		n = n.fields[key]
 	}
 	return n
+}
+
+// Select returns the values at paths such as nodes[].address, where [] stands for each item of a list, * for each
+// value of a map, and a|b for two keys in turn. An absent key gives nil.
+func (n *Node) Select(paths ...string) (found []*Node) {
+	for _, path := range paths {
+		step, rest, more := strings.Cut(path, ".")
+		keys, isList := strings.CutSuffix(step, "[]")
+		names := strings.Split(keys, "|")
+		if keys == "*" {
+			names = n.Keys()
+		}
+		for _, name := range names {
+			values := []*Node{n.Get(name)}
+			if isList {
+				values = values[0].List()
+			}
+			for _, value := range values {
+				if more {
+					found = append(found, value.Select(rest)...)
+				} else {
+					found = append(found, value)
+				}
+			}
+		}
+	}
+	return found
 }
 
 // List returns a list's items.

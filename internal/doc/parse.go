@@ -17,9 +17,9 @@ import (
 // The limits of a document.
 const (
 	MaxBytes = 16 << 20
-	MaxDepth = 64
-	// MaxAliased bounds the values that aliases add. Their text is bounded by MaxBytes.
-	MaxAliased = 1_000_000
+	maxDepth = 64
+	// maxAliased bounds the values that aliases add. Their text is bounded by MaxBytes.
+	maxAliased = 1_000_000
 )
 
 const mergeKey = "<<"
@@ -53,7 +53,8 @@ func document(data []byte) (*yaml.Node, *diag.Diagnostic) {
 	case len(found) == 0:
 		return nil, problemAt(1, 1, "the file is empty")
 	case len(found) > 1:
-		return nil, problemAt(found[1].Line, found[1].Column, "a second YAML document starts here; remove the --- so that the file is one document")
+		return nil, problemAt(found[1].Line, found[1].Column,
+			"a second YAML document starts here; remove the --- so that the file is one document")
 	}
 	m := meter{anchors: map[*yaml.Node]*extent{}}
 	m.measure(found[0].Content[0], 1)
@@ -92,18 +93,20 @@ func (m *meter) measure(n *yaml.Node, depth int) extent {
 	if n.Kind == yaml.AliasNode {
 		anchor := m.anchors[n.Alias]
 		if anchor == nil {
-			m.problem = problemAt(n.Line, n.Column, "the alias *%s stands inside its own anchor, or in another document", n.Value)
+			m.problem = problemAt(n.Line, n.Column, "the alias *%s stands inside its own anchor, or in another document",
+				n.Value)
 			return size
 		}
 		size = *anchor
 		m.aliased.values += size.values
 		m.aliased.bytes += size.bytes
-		if m.aliased.values > MaxAliased || m.aliased.bytes > MaxBytes {
-			m.problem = problemAt(n.Line, n.Column, "aliases expand past the limit of %d values or %d MiB", MaxAliased, MaxBytes>>20)
+		if m.aliased.values > maxAliased || m.aliased.bytes > MaxBytes {
+			m.problem = problemAt(n.Line, n.Column, "aliases expand past the limit of %d values or %d MiB",
+				maxAliased, MaxBytes>>20)
 		}
 	}
-	if depth+size.depth-1 > MaxDepth {
-		m.problem = problemAt(n.Line, n.Column, "values are nested past the limit of %d levels", MaxDepth)
+	if depth+size.depth-1 > maxDepth {
+		m.problem = problemAt(n.Line, n.Column, "values are nested past the limit of %d levels", maxDepth)
 	}
 	for _, child := range n.Content {
 		if m.problem != nil {
@@ -182,7 +185,7 @@ func (b *builder) buildList(n *Node, source *yaml.Node) {
 	}
 }
 
-// markerOf returns the word of a list item such as '<<': merge. YAML's own merge key never takes a word, so quotes do not matter.
+// markerOf returns the word of a list item such as '<<': merge, quoted or not: YAML's own merge key takes no word.
 func markerOf(item *yaml.Node) *yaml.Node {
 	for i := 0; item.Kind == yaml.MappingNode && i < len(item.Content); i += 2 {
 		if item.Content[i].Value == mergeKey && item.Content[i+1].Kind == yaml.ScalarNode {
@@ -210,7 +213,8 @@ func (b *builder) buildMap(n *Node, source *yaml.Node) {
 		case isInvisible(first):
 			b.report(key, n, "%s", invisibleIndent(first))
 		case lines[key.Value] != 0 && n.Parent.Is(List):
-			b.report(key, child, "duplicate key, first set on line %d; if a new list item starts here, it needs a dash", lines[key.Value])
+			b.report(key, child, "duplicate key, first set on line %d; if a new list item starts here, it needs a dash",
+				lines[key.Value])
 		case lines[key.Value] != 0:
 			b.report(key, child, "duplicate key, first set on line %d; join the two", lines[key.Value])
 		default:

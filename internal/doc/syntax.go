@@ -39,8 +39,8 @@ func invisibleIndent(r rune) string {
 	return fmt.Sprintf("this line is indented with the invisible character %U; YAML takes only plain spaces", r)
 }
 
-// explainSyntax turns the library's error, which has no column and often names the line where the enclosing block starts,
-// into the place and the cause.
+// explainSyntax finds the place and the cause of the library's error,
+// which has no column and often names the line where the enclosing block starts.
 func explainSyntax(data []byte, err error) *diag.Diagnostic {
 	parts := libraryError.FindStringSubmatch(err.Error())
 	if parts == nil {
@@ -49,11 +49,11 @@ func explainSyntax(data []byte, err error) *diag.Diagnostic {
 	number, _ := strconv.Atoi(parts[1])
 	cause := parts[2]
 	if strings.Contains(cause, "exceeded max depth") {
-		return problemAt(max(number, 1), 1, "values are nested past the limit of %d levels", MaxDepth)
+		return problemAt(max(number, 1), 1, "values are nested past the limit of %d levels", maxDepth)
 	}
 	text, _, _ := transform.Bytes(utf.BOMOverride(encoding.Nop.NewDecoder()), data)
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n")
-	if strings.Contains(cause, "UTF-") || strings.Contains(cause, "control characters") || strings.Contains(cause, "surrogate") || strings.Contains(cause, "Unicode character") {
+	if containsAny(cause, "UTF-", "control characters", "surrogate", "Unicode character") {
 		return explainEncoding(lines)
 	}
 	at := min(max(number, 1), len(lines)) - 1
@@ -107,10 +107,32 @@ func explainQuote(lines []string, at int) *diag.Diagnostic {
 		open := func(err error) bool { return err != nil && strings.Contains(err.Error(), "unexpected end of stream") }
 		if !open(before) && open(through) && (i == at || open(parseLines(lines[:at]))) {
 			start := max(match[2], match[4])
-			return problemAt(i+1, utf8.RuneCountInString(lines[i][:start])+1, "the quote %c opened here is not closed on its line", lines[i][start])
+			return problemAt(i+1, utf8.RuneCountInString(lines[i][:start])+1,
+				"the quote %c opened here is not closed on its line", lines[i][start])
 		}
 	}
 	return nil
+}
+
+// explainInvisible finds a character that only looks like a space.
+func explainInvisible(lines []string, i int) *diag.Diagnostic {
+	if i < 0 {
+		return nil
+	}
+	rest := strings.TrimLeft(lines[i], " ")
+	if first, _ := utf8.DecodeRuneInString(rest); isInvisible(first) {
+		return problemAt(i+1, len(lines[i])-len(rest)+1, "%s", invisibleIndent(first))
+	}
+	if gap := falseSpace.FindStringSubmatchIndex(lines[i]); gap != nil {
+		r, _ := utf8.DecodeRuneInString(lines[i][gap[2]:])
+		return problemAt(i+1, utf8.RuneCountInString(lines[i][:gap[2]])+1,
+			"the invisible character %U stands where a plain space must", r)
+	}
+	return nil
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 func explainLine(lines []string, at int, cause string) *diag.Diagnostic {
@@ -118,48 +140,41 @@ func explainLine(lines []string, at int, cause string) *diag.Diagnostic {
 	content := strings.TrimLeft(line, " ")
 	column := len(line) - len(content) + 1
 	above := at - 1
-	for above >= 0 && (strings.TrimSpace(lines[above]) == "" || strings.HasPrefix(strings.TrimSpace(lines[above]), "#")) {
+	for above >= 0 && strings.HasPrefix(strings.TrimSpace(lines[above])+"#", "#") { // blank, or a comment
 		above--
 	}
 	for _, i := range []int{at, above} {
-		if i >= 0 {
-			rest := strings.TrimLeft(lines[i], " ")
-			if first, _ := utf8.DecodeRuneInString(rest); isInvisible(first) {
-				return problemAt(i+1, len(lines[i])-len(rest)+1, "%s", invisibleIndent(first))
-			}
-			if gap := falseSpace.FindStringSubmatchIndex(lines[i]); gap != nil {
-				r, _ := utf8.DecodeRuneInString(lines[i][gap[2]:])
-				return problemAt(i+1, utf8.RuneCountInString(lines[i][:gap[2]])+1, "the invisible character %U stands where a plain space must", r)
-			}
+		if problem := explainInvisible(lines, i); problem != nil {
+			return problem
 		}
 	}
 	lacksColon := func(line string) bool {
-		return !keyLine.MatchString(line) && !strings.ContainsAny(line, "[]{}") && !strings.HasPrefix(strings.TrimSpace(line), "-")
+		return !keyLine.MatchString(line) && !strings.ContainsAny(line, "[]{}") &&
+			!strings.HasPrefix(strings.TrimSpace(line), "-")
 	}
 	const needsColon = "a key needs a colon and then a space, as in name: value"
 	var advice string
-	switch has := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(cause, part) })
-	}; {
-	case has("unknown anchor"):
-		return problemAt(at+1, column, "an alias has no anchor above it; if this is text that starts with *, put it in quotes")
+	switch {
+	case containsAny(cause, "unknown anchor"):
+		return problemAt(at+1, column,
+			"an alias has no anchor above it; if this is text that starts with *, put it in quotes")
 	case bareTemplate.MatchString(line):
 		advice = quoteTemplate
-	case has("',' or ']'", "',' or '}'"):
+	case containsAny(cause, "',' or ']'", "',' or '}'"):
 		advice = "a bracket opened on or before this line is not closed, or a comma is missing"
-	case has("escape", "hexdecimal"):
+	case containsAny(cause, "escape", "hexdecimal"):
 		advice = "a backslash inside double quotes starts an escape; use single quotes"
-	case has("cannot start any token", "alphabetic or numeric"):
+	case containsAny(cause, "cannot start any token", "alphabetic or numeric"):
 		advice = "a value that starts with one of @ ` % * & needs quotes"
-	case has("expected ':'"):
+	case containsAny(cause, "expected ':'"):
 		advice = needsColon
-	case has("mapping values") && secondColon.MatchString(line):
+	case containsAny(cause, "mapping values") && secondColon.MatchString(line):
 		advice = "a value that holds a colon and a space needs quotes"
-	case has("mapping values") && above >= 0 && lacksColon(lines[above]):
+	case containsAny(cause, "mapping values") && above >= 0 && lacksColon(lines[above]):
 		at, column, advice = above, len(lines[above])-len(strings.TrimLeft(lines[above], " "))+1, needsColon
-	case has("expected '-'"):
+	case containsAny(cause, "expected '-'"):
 		advice = "check this line's indentation; if it starts a list item, it needs a dash"
-	case has("mapping values", "expected key", "block sequence entries", "document start"):
+	case containsAny(cause, "mapping values", "expected key", "block sequence entries", "document start"):
 		advice = "check this line's indentation, dashes and quotes against the lines above"
 	default:
 		return problemAt(at+1, column, "invalid YAML: %s", cause)

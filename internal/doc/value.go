@@ -45,7 +45,7 @@ func (n *Node) Value() any {
 	return nil
 }
 
-// New builds a tree from what Value returns, from []string, or from a Node, which it copies whole. Every node gets the reason.
+// New builds a tree from what Value returns, a []string, or a Node, which it copies. Every node gets the reason.
 func New(value any, reason string) *Node {
 	n := &Node{Reason: reason}
 	switch value := value.(type) {
@@ -140,8 +140,8 @@ func (n *Node) decodeByKind(target reflect.Value) {
 	}
 }
 
-// Fill merges a default, in any form that New takes, under a map's key. What is there wins: maps merge key by key, and a
-// list takes the default's items only where it has a merge marker.
+// Fill merges a default, in any form that New takes, under a map's key. What is there wins:
+// maps merge key by key, and a list takes the default's items only where it has a merge marker.
 func (n *Node) Fill(key string, value any, reason string) {
 	if !n.Is(Map) {
 		return
@@ -158,7 +158,8 @@ func (n *Node) Fill(key string, value any, reason string) {
 			for i, item := range fallback.Items {
 				item.Parent, item.Index = present, present.MergeAt+i
 			}
-			present.Items, present.Merge = slices.Insert(present.Items, min(present.MergeAt, len(present.Items)), fallback.Items...), false
+			present.Items = slices.Insert(present.Items, min(present.MergeAt, len(present.Items)), fallback.Items...)
+			present.Merge = false
 		}
 	}
 }

@@ -130,11 +130,7 @@ func (c Cluster) Authorities() []string {
 
 // SANs returns the extra names of the API server's certificate.
 func (c Cluster) SANs() []string {
-	var names []string
-	for _, name := range overlay.Get[[]any](c.Document, "apiServer", "certSANs") {
-		names = append(names, fmt.Sprint(name))
-	}
-	return names
+	return FlagValues(overlay.Get[[]any](c.Document, "apiServer", "certSANs"))
 }
 
 // Endpoint returns controlPlaneEndpoint as host:port, or nothing for a cluster that has none.

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"strings"
 
+	"installer/internal/layout"
 	"installer/internal/overlay"
 )
 
@@ -12,9 +13,9 @@ import (
 func (c Cluster) KubeletDefaults() overlay.Document {
 	defaults := overlay.Document{
 		"clusterDomain":      c.Get("networking", "dnsDomain"),
-		"staticPodPath":      "/etc/kubernetes/manifests",
+		"staticPodPath":      layout.Manifests,
 		"rotateCertificates": true,
-		"authentication":     overlay.Document{"x509": overlay.Document{"clientCAFile": "/etc/kubernetes/pki/ca.crt"}},
+		"authentication":     overlay.Document{"x509": overlay.Document{"clientCAFile": layout.CA}},
 	}
 	if services, err := netip.ParsePrefix(strings.Split(c.Get("networking", "serviceSubnet"), ",")[0]); err == nil {
 		dns := services.Masked().Addr()

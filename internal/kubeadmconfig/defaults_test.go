@@ -1,4 +1,4 @@
-package kubeadmconfig
+package kubeadmconfig_test
 
 import (
 	"fmt"

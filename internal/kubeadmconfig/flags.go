@@ -9,12 +9,11 @@ import (
 )
 
 // FlagValues returns the values of one entry of Flags.
-func FlagValues(value any) []string {
+func FlagValues(value any) (values []string) {
 	repeated, ok := value.([]any)
 	if !ok {
-		return []string{fmt.Sprint(value)}
+		repeated = []any{value}
 	}
-	var values []string
 	for _, item := range repeated {
 		values = append(values, fmt.Sprint(item))
 	}

@@ -8,6 +8,7 @@ import (
 	"installer/internal/catalog"
 	"installer/internal/inventory"
 	"installer/internal/kube"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 	"installer/internal/secret"
 )
@@ -16,7 +17,7 @@ const (
 	// APIPort is where every API server listens.
 	APIPort = 6443
 	// DiscoveryPath holds the cluster's address and CA while a node joins.
-	DiscoveryPath = "/etc/kubernetes/installer-discovery.conf"
+	DiscoveryPath = layout.Kubernetes + "/installer-discovery.conf"
 )
 
 // LocalAPI is the address of a control plane's own API server.
@@ -42,7 +43,7 @@ func Init(inv *inventory.Cluster, cluster Cluster, node inventory.Node) string {
 }
 
 // Phase renders the least that a phase of kubeadm init needs to write a control plane's manifests or certificates.
-// Patches are taken from the folder "patches" in the working directory, so that they can be tried before they are in place.
+// Patches come from the folder "patches" in the working directory, so that they can be tried before they are installed.
 func Phase(cluster Cluster, node inventory.Node) string {
 	return overlay.Text(overlay.Document{
 		"apiVersion":       group + cluster.API,
@@ -56,10 +57,11 @@ func Phase(cluster Cluster, node inventory.Node) string {
 // Join renders the file for kubeadm join. Discovery by file spares the wait for the token's signature.
 func Join(inv *inventory.Cluster, node inventory.Node, token secret.Value) string {
 	api := catalog.Of(inv.Version.Minor).KubeadmAPI
+	file := overlay.Document{"kubeConfigPath": DiscoveryPath}
 	document := overlay.Document{
 		"apiVersion":       group + api,
 		"kind":             "JoinConfiguration",
-		"discovery":        overlay.Document{"file": overlay.Document{"kubeConfigPath": DiscoveryPath}, "tlsBootstrapToken": token.Reveal()},
+		"discovery":        overlay.Document{"file": file, "tlsBootstrapToken": token.Reveal()},
 		"nodeRegistration": registration(inv, api, node),
 		"patches":          overlay.Document{"directory": PatchesDir},
 	}
@@ -72,13 +74,14 @@ func Join(inv *inventory.Cluster, node inventory.Node, token secret.Value) strin
 // Discovery renders the file at DiscoveryPath. The token lets kubeadm in where the API allows no anonymous request.
 func Discovery(endpoint string, ca []byte, token secret.Value) string {
 	const name = "join"
+	server := overlay.Document{"server": "https://" + endpoint, "certificate-authority-data": ca}
 	entry := func(kind string, fields overlay.Document) []any {
 		return []any{overlay.Document{"name": name, kind: fields}}
 	}
 	return overlay.Text(overlay.Document{
 		"apiVersion":      "v1",
 		"kind":            "Config",
-		"clusters":        entry("cluster", overlay.Document{"server": "https://" + endpoint, "certificate-authority-data": ca}),
+		"clusters":        entry("cluster", server),
 		"users":           entry("user", overlay.Document{"token": token.Reveal()}),
 		"contexts":        entry("context", overlay.Document{"cluster": name, "user": name}),
 		"current-context": name,
@@ -87,15 +90,15 @@ func Discovery(endpoint string, ca []byte, token secret.Value) string {
 
 // Kubelet returns the KubeletConfiguration that all nodes share.
 func Kubelet(inv *inventory.Cluster) overlay.Document {
-	return typed(inv.Services.Kubelet, "kubelet.config.k8s.io/v1beta1", "KubeletConfiguration")
+	return withKind(inv.Services.Kubelet, "kubelet.config.k8s.io/v1beta1", "KubeletConfiguration")
 }
 
 // KubeProxy returns the KubeProxyConfiguration.
 func KubeProxy(inv *inventory.Cluster) overlay.Document {
-	return typed(inv.Services.KubeProxy, "kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration")
+	return withKind(inv.Services.KubeProxy, "kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration")
 }
 
-// KubeletFlags returns the flags that we give a node's kubelet. Pinning the address keeps it off a VIP or a second interface.
+// KubeletFlags returns our flags for a node's kubelet. Pinning the address keeps it off a VIP or a second interface.
 func KubeletFlags(inv *inventory.Cluster, node inventory.Node) overlay.Document {
 	flags := overlay.Document{"node-ip": node.InternalAddress.String()}
 	if inv.DualStack() && node.SecondaryAddress.IsValid() {
@@ -109,11 +112,9 @@ func KubeletFlags(inv *inventory.Cluster, node inventory.Node) overlay.Document 
 
 // IgnoredChecks returns the preflight checks of kubeadm to pass over on a node.
 func IgnoredChecks(inv *inventory.Cluster, node inventory.Node) []string {
-	checks := strings.FieldsFunc(inv.Services.KubeadmFlags.IgnorePreflightErrors, func(r rune) bool { return r == ',' || r == ' ' })
-	for _, check := range checks {
-		if strings.EqualFold(check, "all") {
-			return []string{"all"} // kubeadm refuses it beside any other
-		}
+	checks := strings.Fields(strings.ReplaceAll(inv.Services.KubeadmFlags.IgnorePreflightErrors, ",", " "))
+	if slices.ContainsFunc(checks, func(check string) bool { return strings.EqualFold(check, "all") }) {
+		return []string{"all"} // kubeadm refuses it beside any other
 	}
 	if node.Is(inventory.Balancer) {
 		checks = append(checks, "Port-6443") // haproxy holds that port on the VIP
@@ -123,7 +124,7 @@ func IgnoredChecks(inv *inventory.Cluster, node inventory.Node) []string {
 		checks = append(checks, "SystemVerification") // it refuses cgroup v1 whatever the kubelet allows
 	}
 	folder := overlay.Get[string](inv.Services.Kubeadm, "etcd", "local", "dataDir")
-	if node.Is(inventory.ControlPlane) && folder != "" && folder != "/var/lib/etcd" {
+	if node.Is(inventory.ControlPlane) && folder != "" && folder != layout.EtcdData {
 		// The user's own things stay there through a reset or a restore. Our preflight looks for etcd's data.
 		checks = append(checks, "DirAvailable-"+strings.ReplaceAll(folder, "/", "-"))
 	}
@@ -162,7 +163,7 @@ func localEndpoint(node inventory.Node) overlay.Document {
 	return overlay.Document{"advertiseAddress": node.InternalAddress.String(), "bindPort": APIPort}
 }
 
-func typed(fields overlay.Document, apiVersion, kind string) overlay.Document {
+func withKind(fields overlay.Document, apiVersion, kind string) overlay.Document {
 	document := overlay.Copy(fields)
 	document["apiVersion"], document["kind"] = apiVersion, kind
 	return document

@@ -8,11 +8,12 @@ import (
 	"strconv"
 
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 )
 
-// PatchesDir is given to every kubeadm command. Files there without "-installer" in their name are the operator's, and stay.
-const PatchesDir = "/etc/kubernetes/patches"
+// PatchesDir is given to every kubeadm command. Files there without "-installer" in their name are the operator's.
+const PatchesDir = layout.Patches
 
 // ResolvedConf lists the name servers behind systemd-resolved's stub.
 const ResolvedConf = "/run/systemd/resolve/resolv.conf"
@@ -77,7 +78,7 @@ func patched(fields overlay.Document, patches []inventory.Patch, node inventory.
 	return fields
 }
 
-// movedProbes follows a changed port or address. kubeadm would leave the probes behind, and the kubelet would keep restarting the Pod.
+// movedProbes follows a changed port or address, which kubeadm does not: the kubelet would keep restarting the Pod.
 func movedProbes(component Component, flags overlay.Document) overlay.Document {
 	defaultPort := map[string]int{"kube-controller-manager": 10257, "kube-scheduler": 10259}[component.Name]
 	port, err := strconv.Atoi(overlay.Get[string](flags, "secure-port"))
@@ -92,7 +93,7 @@ func movedProbes(component Component, flags overlay.Document) overlay.Document {
 		return nil
 	}
 	// The whole request is given because not every version has every probe; all serve /healthz.
-	return everyProbe(component, overlay.Document{
+	return everyProbe(component.Name, overlay.Document{
 		"httpGet": overlay.Document{"host": address.String(), "port": port, "path": "/healthz", "scheme": "HTTPS"},
 	})
 }
@@ -102,12 +103,12 @@ func portProbes(component Component, node inventory.Node, flags overlay.Document
 	if anonymous, err := strconv.ParseBool(fmt.Sprint(flags["anonymous-auth"])); err != nil || anonymous {
 		return nil
 	}
-	return everyProbe(component, overlay.Document{
+	return everyProbe(component.Name, overlay.Document{
 		"httpGet": nil, "tcpSocket": overlay.Document{"host": node.InternalAddress.String(), "port": APIPort},
 	})
 }
 
-func everyProbe(component Component, probe overlay.Document) overlay.Document {
-	container := overlay.Document{"name": component.Name, "startupProbe": probe, "livenessProbe": probe, "readinessProbe": probe}
+func everyProbe(name string, probe overlay.Document) overlay.Document {
+	container := overlay.Document{"name": name, "startupProbe": probe, "livenessProbe": probe, "readinessProbe": probe}
 	return overlay.Document{"spec": overlay.Document{"containers": []any{container}}}
 }

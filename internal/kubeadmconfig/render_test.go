@@ -1,4 +1,4 @@
-package kubeadmconfig
+package kubeadmconfig_test
 
 import (
 	"flag"
@@ -12,6 +12,7 @@ import (
 	"installer/internal/catalog"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 )
 
@@ -36,9 +37,9 @@ func load(t *testing.T, tag, text string) *inventory.Cluster {
 	return loaded.Cluster
 }
 
-func parse(t *testing.T, text string) Cluster {
+func parse(t *testing.T, text string) kubeadmconfig.Cluster {
 	t.Helper()
-	cluster, err := ParseCluster(text)
+	cluster, err := kubeadmconfig.ParseCluster(text)
 	must(t, err)
 	return cluster
 }
@@ -59,16 +60,16 @@ func golden(t *testing.T, name, got string) {
 func rendered(inv *inventory.Cluster) string {
 	var text strings.Builder
 	add := func(name, content string) { fmt.Fprintf(&text, "-- %s --\n%s", name, content) }
-	add("init on cp1", Init(inv, FromInventory(inv), inv.Nodes[0]))
+	add("init on cp1", kubeadmconfig.Init(inv, kubeadmconfig.FromInventory(inv), inv.Nodes[0]))
 	for _, node := range inv.Nodes[1:] {
-		add("join on "+node.Name, Join(inv, node, "abcdef.0123456789abcdef"))
+		add("join on "+node.Name, kubeadmconfig.Join(inv, node, "abcdef.0123456789abcdef"))
 	}
 	for _, node := range inv.Nodes[:2] {
-		for _, patch := range ComponentPatches(inv, node) {
+		for _, patch := range kubeadmconfig.ComponentPatches(inv, node) {
 			add(patch.Name+" on "+node.Name, patch.Content)
 		}
 	}
-	add("kubelet patch on w1", overlay.Text(KubeletPatch(inv, inv.Nodes[2], true)))
+	add("kubelet patch on w1", overlay.Text(kubeadmconfig.KubeletPatch(inv, inv.Nodes[2], true)))
 	return text.String()
 }
 
@@ -110,11 +111,11 @@ func TestUsersTextStaysText(t *testing.T) {
 			inv := load(t, tag, oneHost+fmt.Sprintf(`services:
   kubeadm: {apiServer: {extraArgs: {oidc-username-prefix: %q}}}
   kubeadm_patches: {apiServer: [{patch: {oidc-groups-prefix: %[1]q}}]}`, value))
-			documents := strings.Split(Init(inv, FromInventory(inv), inv.Nodes[0]), "\n---\n")
+			documents := strings.Split(kubeadmconfig.Init(inv, kubeadmconfig.FromInventory(inv), inv.Nodes[0]), "\n---\n")
 			hosttest.WantEqual(t, len(documents), 4)
-			hosttest.WantEqual(t, parse(t, documents[1]).Flags(Components()[1])["oidc-username-prefix"], any(value))
+			hosttest.WantEqual(t, parse(t, documents[1]).Flags(kubeadmconfig.Components()[1])["oidc-username-prefix"], any(value))
 
-			patch, err := overlay.Parse("operations:\n" + ComponentPatches(inv, inv.Nodes[0])[0].Content)
+			patch, err := overlay.Parse("operations:\n" + kubeadmconfig.ComponentPatches(inv, inv.Nodes[0])[0].Content)
 			must(t, err)
 			operation, _ := overlay.Get[[]any](patch, "operations")[0].(overlay.Document)
 			hosttest.WantEqual(t, operation["value"], any("--oidc-groups-prefix="+value))
@@ -134,7 +135,7 @@ func TestProbesMoveOnlyWhenTheyMust(t *testing.T) {
 		document, err := overlay.Parse(flags)
 		must(t, err)
 		got := ""
-		for _, item := range overlay.Get[[]any](movedProbes(Components()[3], document), "spec", "containers") {
+		for _, item := range overlay.Get[[]any](kubeadmconfig.MovedProbes(kubeadmconfig.Components()[3], document), "spec", "containers") {
 			container, _ := item.(overlay.Document)
 			request := overlay.Get[overlay.Document](container, "livenessProbe", "httpGet")
 			got = fmt.Sprint(request["host"], " ", request["port"])
@@ -147,29 +148,30 @@ func TestEndpointHasAPort(t *testing.T) {
 	for stored, want := range map[string]string{
 		"": "", "api": "api:6443", "api:8443": "api:8443", "2001:db8::1": "[2001:db8::1]:6443", "[2001:db8::1]:443": "[2001:db8::1]:443",
 	} {
-		hosttest.WantEqual(t, Cluster{Document: overlay.Document{"controlPlaneEndpoint": stored}}.Endpoint(), want)
+		hosttest.WantEqual(t, kubeadmconfig.Cluster{Document: overlay.Document{"controlPlaneEndpoint": stored}}.Endpoint(), want)
 	}
 }
 
 func TestAllIgnoredChecksStandAlone(t *testing.T) {
 	inv := load(t, "v1.34.3", oneHost+"services: {kubeadm_flags: {ignorePreflightErrors: 'Mem, All'}}")
-	hosttest.WantEqual(t, fmt.Sprint(IgnoredChecks(inv, inv.Nodes[0])), "[all]")
+	hosttest.WantEqual(t, fmt.Sprint(kubeadmconfig.IgnoredChecks(inv, inv.Nodes[0])), "[all]")
 }
 
 func TestOnlyANodeThatAllowsCgroupV1SkipsTheCheckOfItsSystem(t *testing.T) {
 	const allowed = oneHost + "services: {kubeadm_patches: {kubelet: [{groups: [control-plane], patch: {failCgroupV1: false}}]}}"
 	inv := load(t, "v1.35.12", allowed)
-	hosttest.WantText(t, fmt.Sprint(IgnoredChecks(inv, inv.Nodes[0])), "SystemVerification")
-	hosttest.WantText(t, fmt.Sprint(IgnoredChecks(inv, inventory.Node{Name: "other"})), "!SystemVerification")
-	hosttest.WantText(t, fmt.Sprint(IgnoredChecks(load(t, "v1.34.3", allowed), inv.Nodes[0])), "!SystemVerification")
+	hosttest.WantText(t, fmt.Sprint(kubeadmconfig.IgnoredChecks(inv, inv.Nodes[0])), "SystemVerification")
+	hosttest.WantText(t, fmt.Sprint(kubeadmconfig.IgnoredChecks(inv, inventory.Node{Name: "other"})), "!SystemVerification")
+	hosttest.WantText(t, fmt.Sprint(kubeadmconfig.IgnoredChecks(load(t, "v1.34.3", allowed), inv.Nodes[0])), "!SystemVerification")
 }
 
 func TestHealthTimeout(t *testing.T) {
-	hosttest.WantEqual(t, HealthTimeout(load(t, "v1.34.3", oneHost)), 4*time.Minute)
-	hosttest.WantEqual(t, HealthTimeout(load(t, "v1.34.3", oneHost+"services: {kubeadm: {apiServer: {timeoutForControlPlane: 90s}}}")), 90*time.Second)
+	hosttest.WantEqual(t, kubeadmconfig.HealthTimeout(load(t, "v1.34.3", oneHost)), 4*time.Minute)
+	hosttest.WantEqual(t, kubeadmconfig.HealthTimeout(load(t, "v1.34.3", oneHost+"services: {kubeadm: {apiServer: {timeoutForControlPlane: 90s}}}")),
+		90*time.Second)
 }
 
 func TestAnEtcdFolderOfTheUsersChoiceNeedNotBeEmpty(t *testing.T) {
 	inv := load(t, "v1.34.3", oneHost+"services: {kubeadm: {etcd: {local: {dataDir: /srv/etcd}}}}")
-	hosttest.WantText(t, fmt.Sprint(IgnoredChecks(inv, inv.Nodes[0])), "DirAvailable--srv-etcd")
+	hosttest.WantText(t, fmt.Sprint(kubeadmconfig.IgnoredChecks(inv, inv.Nodes[0])), "DirAvailable--srv-etcd")
 }

@@ -10,7 +10,7 @@ import (
 	"installer/internal/overlay"
 )
 
-// PreparedFor returns the configuration that an upgrade to target's version needs, and each gate and flag that comes or goes.
+// PreparedFor returns the configuration that an upgrade to target's version needs, and the gates and flags that change.
 // The version and all else stay as they are, whatever the inventory says: that is for apply.
 func (c Cluster) PreparedFor(target *inventory.Cluster) (prepared Cluster, changes []string) {
 	minor := target.Version.Minor

@@ -1,4 +1,4 @@
-package kubeadmconfig
+package kubeadmconfig_test
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/host/hosttest"
+	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 )
 
@@ -24,7 +25,7 @@ controllerManager: {extraArgs: [{name: cloud-provider, value: external}]}
 	for _, tag := range []string{"v1.35.2", "v1.36.2", "v1.37.2"} {
 		hop := load(t, tag, oneHost+"services: {kubeadm: {scheduler: {extraArgs: {v: 4}}}}")
 		config, _ = config.PreparedFor(hop)
-		fmt.Fprintf(&text, "-- %s --\n%s", tag, Phase(config.At(hop.Version), hop.Nodes[0]))
+		fmt.Fprintf(&text, "-- %s --\n%s", tag, kubeadmconfig.Phase(config.At(hop.Version), hop.Nodes[0]))
 	}
 	golden(t, "hops", text.String())
 }
@@ -70,17 +71,18 @@ func TestAtGivesEachKubeadmAnAPIThatItReads(t *testing.T) {
 
 func TestRefusedFlags(t *testing.T) {
 	flags := overlay.Document{"concurrent-service-syncs": "2", "cloud-provider": "external"}
-	hosttest.WantEqual(t, fmt.Sprint(Refused(36, "kube-controller-manager", flags)), "[]")
-	hosttest.WantEqual(t, fmt.Sprint(Refused(37, "kube-controller-manager", flags)), "[kube-controller-manager --concurrent-service-syncs=2 is gone in 1.37]")
+	hosttest.WantEqual(t, fmt.Sprint(kubeadmconfig.Refused(36, "kube-controller-manager", flags)), "[]")
+	hosttest.WantEqual(t, fmt.Sprint(kubeadmconfig.Refused(37, "kube-controller-manager", flags)),
+		"[kube-controller-manager --concurrent-service-syncs=2 is gone in 1.37]")
 }
 
 func TestALockedGateTakesOnlyItsOwnValue(t *testing.T) {
 	flags := overlay.Document{"feature-gates": "NodeSwap=true, DynamicResourceAllocation=False,GitRepoVolumeDriver=true"}
-	hosttest.WantEqual(t, len(Refused(34, "kubelet", flags)), 0)
-	hosttest.WantText(t, fmt.Sprint(Refused(35, "kubelet", flags)), "DynamicResourceAllocation cannot be False from 1.35", "!GitRepo")
-	hosttest.WantText(t, fmt.Sprint(Refused(36, "kubelet", flags)), "GitRepoVolumeDriver cannot be true from 1.36", "!NodeSwap")
+	hosttest.WantEqual(t, len(kubeadmconfig.Refused(34, "kubelet", flags)), 0)
+	hosttest.WantText(t, fmt.Sprint(kubeadmconfig.Refused(35, "kubelet", flags)), "DynamicResourceAllocation cannot be False from 1.35", "!GitRepo")
+	hosttest.WantText(t, fmt.Sprint(kubeadmconfig.Refused(36, "kubelet", flags)), "GitRepoVolumeDriver cannot be true from 1.36", "!NodeSwap")
 	flags["emulated-version"] = "1.34"
-	hosttest.WantEqual(t, len(Refused(36, "kube-apiserver", flags)), 0)
+	hosttest.WantEqual(t, len(kubeadmconfig.Refused(36, "kube-apiserver", flags)), 0)
 }
 
 func TestEtcdFlagsGoByItsOwnVersion(t *testing.T) {

@@ -2,9 +2,7 @@ package enrichment
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,15 +15,6 @@ import (
 
 // lastPriority puts the user's plugins after the built-in ones.
 const lastPriority = 100
-
-func pluginStages() []stage {
-	return []stage{
-		{"plugins", []string{"version", "images", "nodes"}, []string{"plugins", "plugin_defaults"}, (*enricher).fillPlugins},
-		{"plugin steps", []string{"plugins"}, nil, (*enricher).fillPluginSteps},
-	}
-}
-
-func (e *enricher) plugin(keys ...string) *doc.Node { return e.root.Get("plugins").Get(keys...) }
 
 // builtinPlugin is catalog.BuiltinPlugin, except for a name that the file has for a plugin of its own.
 func (e *enricher) builtinPlugin(name string) (catalog.Plugin, bool) {
@@ -40,11 +29,11 @@ func (e *enricher) fillPlugins() {
 	if name := e.mirror().name; name != "" {
 		defaults.Fill("registry", name, "computed from registry")
 	}
-	other := slices.ContainsFunc([]string{"routed", "cilium", "flannel"}, func(name string) bool { return e.flag(e.plugin(name, "install")) })
+	other := slices.ContainsFunc(e.plugin().Select("routed|cilium|flannel.install"), e.flag)
 	e.plugin("calico").Fill("install", !other, "default: Calico is the pod network unless another is chosen")
 
-	patience := e.root.Get("globals", "expect", "deployments")
-	timeout := time.Duration(e.number(patience.Get("retries"))*e.number(patience.Get("timeout"))) * time.Second
+	expect := e.root.Get("globals", "expect", "deployments")
+	timeout := time.Duration(e.number(expect.Get("retries"))*e.number(expect.Get("timeout"))) * time.Second
 	for name, plugin := range e.plugin().Fields() {
 		entry, builtin := e.builtinPlugin(name)
 		if name == "routed" {
@@ -55,8 +44,9 @@ func (e *enricher) fillPlugins() {
 		installation := plugin.Get("installation")
 		installation.Fill("rewrite_images", builtin || installation.Get("registry") != nil, "default")
 		installation.Fill("priority", lastPriority, "default")
-		for _, key := range defaults.Keys() {
-			installation.Fill(key, e.pluginDefault(key), "from plugin_defaults")
+		for key, value := range defaults.Fields() {
+			e.render(value) // its copy would not be rendered
+			installation.Fill(key, value, "from plugin_defaults")
 		}
 		installation.Fill("wait", true, "default")
 		installation.Fill("timeout", timeout.String(), "computed from globals.expect.deployments")
@@ -65,19 +55,13 @@ func (e *enricher) fillPlugins() {
 	e.fillIngressPlugins()
 }
 
-// pluginDefault renders a default first, since its copy would not be rendered.
-func (e *enricher) pluginDefault(key string) *doc.Node {
-	value := e.root.Get("plugin_defaults", "installation", key)
-	e.render(value)
-	return value
-}
-
 func (e *enricher) fillBuiltin(name string, plugin *doc.Node, entry catalog.Plugin) {
-	if version := plugin.Get("version"); version.Is(doc.String) && e.text(version) == "" && !e.refused[version] { // KubeMarine's way to ask for the default
+	// An empty version is KubeMarine's way to ask for the default.
+	if version := plugin.Get("version"); version.Is(doc.String) && e.text(version) == "" && !e.refused[version] {
 		plugin.Delete("version")
-		delete(e.typed, version.Path())
+		delete(e.setByUser, version.Path())
 	}
-	plugin.Fill("version", entry.Version(e.version.Minor), fmt.Sprintf("version rule: pinned for Kubernetes %s", e.version.Minor))
+	plugin.Fill("version", entry.Version(e.version.Minor), "version rule: pinned for Kubernetes "+e.version.Minor.String())
 	version := e.text(plugin.Get("version"))
 	if alias := entry.Aliases[version]; alias != "" {
 		plugin.Get("version").Text, version = alias, alias
@@ -94,13 +78,15 @@ func (e *enricher) fillBuiltin(name string, plugin *doc.Node, entry catalog.Plug
 	installation.Fill("priority", entry.Priority, "default")
 	installation.Fill("procedures", []any{map[string]any{"builtin": name}}, "default")
 	if entry.Network && name != "cilium" && e.withoutKubeProxy() {
-		installation.Fill("wait", false, "computed: without kube-proxy, its pods cannot reach the API until you install a replacement")
+		installation.Fill("wait", false,
+			"computed: without kube-proxy, its pods cannot reach the API until you install a replacement")
 	}
 }
 
 func (e *enricher) withoutKubeProxy() bool {
 	skipped := e.texts(e.service("kubeadm_flags", "skipPhases"))
-	return slices.Contains(skipped, "addon") || slices.Contains(skipped, "addon/kube-proxy") || e.flag(e.service("kubeadm", "proxy", "disabled"))
+	return slices.Contains(skipped, "addon") || slices.Contains(skipped, "addon/kube-proxy") ||
+		e.flag(e.service("kubeadm", "proxy", "disabled"))
 }
 
 // fillOrigin holds a mirror to the pinned digest. A local file is the user's own, and may differ.
@@ -112,12 +98,7 @@ func (e *enricher) fillOrigin(holder *doc.Node, manifest catalog.PluginManifest,
 }
 
 func (e *enricher) fillTypha() {
-	count := 0
-	for _, node := range e.nodes() {
-		if slices.ContainsFunc(e.texts(node.Get("roles")), func(role string) bool { return role != string(inventory.Balancer) }) {
-			count++
-		}
-	}
+	count := len(e.withRole(inventory.ControlPlane, inventory.Worker))
 	const reason = "computed from the number of nodes"
 	typha := e.plugin("calico", "typha")
 	typha.Fill("enabled", count >= 4, reason)
@@ -125,24 +106,25 @@ func (e *enricher) fillTypha() {
 }
 
 func (e *enricher) fillIngressPlugins() {
-	e.plugin("nginx-ingress-controller").Fill("ports", []any{
+	e.plugin(nginxPlugin).Fill("ports", []any{
 		map[string]any{"name": "http", "containerPort": 80, "hostPort": 0, "protocol": "TCP"},
 		map[string]any{"name": "https", "containerPort": 443, "hostPort": 0, "protocol": "TCP"},
 		map[string]any{"name": "prometheus", "containerPort": 10254, "protocol": "TCP"},
 		map[string]any{"name": "webhook", "containerPort": 8443, "protocol": "TCP"},
 	}, "default")
 
-	dashboard := e.plugin("kubernetes-dashboard")
+	const name = "kubernetes-dashboard"
+	dashboard := e.plugin(name)
 	if dashboard == nil {
 		return
 	}
 	dashboard.Fill("hostname", "dashboard."+e.text(e.root.Get("cluster_name")), "computed from cluster_name")
 	hostname := e.text(dashboard.Get("hostname"))
-	backend := map[string]any{"service": map[string]any{"name": "kubernetes-dashboard", "port": map[string]any{"number": 443}}}
+	backend := map[string]any{"service": map[string]any{"name": name, "port": map[string]any{"number": 443}}}
 	paths := []any{map[string]any{"path": "/", "pathType": "Prefix", "backend": backend}}
 	dashboard.Fill("ingress", map[string]any{
 		"metadata": map[string]any{
-			"name": "kubernetes-dashboard", "namespace": "kubernetes-dashboard",
+			"name": name, "namespace": name,
 			"annotations": map[string]any{"nginx.ingress.kubernetes.io/backend-protocol": "HTTPS"},
 		},
 		"spec": map[string]any{
@@ -156,10 +138,7 @@ func (e *enricher) fillIngressPlugins() {
 // fillPluginSteps gives each step its long form and its defaults, anchors local paths and marks secrets.
 func (e *enricher) fillPluginSteps() {
 	rule := schemaRule("plugins", "*", "installation", "procedures")
-	paths := []*doc.Node{e.plugin("calico", "apiserver", "source")}
-	for _, path := range e.plugin("nginx-ingress-controller", "controller", "ssl", "default-certificate", "paths").Fields() {
-		paths = append(paths, path)
-	}
+	paths := e.plugin().Select("calico.apiserver.source", nginxPlugin+".controller.ssl.default-certificate.paths.*")
 	for name, plugin := range e.plugin().Fields() {
 		if _, builtin := e.builtinPlugin(name); builtin {
 			paths = append(paths, plugin.Get("source"))
@@ -175,7 +154,7 @@ func (e *enricher) fillPluginSteps() {
 		e.reshape(steps, rule)
 		rule.FillDefaults(steps)
 		for _, step := range steps.List() {
-			paths = append(paths, step.Get("manifest", "source"), step.Get("template", "source"), step.Get("config", "source"), step.Get("helm", "values_file"))
+			paths = append(paths, step.Select("manifest|template|config.source", "helm.values_file")...)
 			if step.Get("helm", "repository") == nil {
 				paths = append(paths, step.Get("helm", "chart_path"))
 			}
@@ -188,11 +167,9 @@ func (e *enricher) fillPluginSteps() {
 			n.Text = filepath.Join(e.folder, path)
 		}
 	}
-	for _, texts := range []*doc.Node{e.plugin("calico", "env"), e.plugin("kubernetes-dashboard", "ingress", "metadata", "annotations")} {
-		for _, value := range texts.Fields() {
-			if value.IsScalar() {
-				value.Kind = doc.String
-			}
+	for _, value := range e.plugin().Select("calico.env.*", "kubernetes-dashboard.ingress.metadata.annotations.*") {
+		if value.IsScalar() {
+			value.Kind = doc.String
 		}
 	}
 	e.plugin().Walk(markPluginSecret)
@@ -209,7 +186,8 @@ func (e *enricher) reshape(n *doc.Node, rule schema.Rule) {
 // expandStep turns a lone command into a list, and a lone list of expected names into a map.
 func expandStep(step *doc.Node) {
 	if command := step.Get("shell", "command"); command.IsScalar() {
-		step.Get("shell").Set("command", &doc.Node{Kind: doc.List, At: command.At, KeyAt: command.KeyAt, Items: []*doc.Node{command}})
+		list := &doc.Node{Kind: doc.List, At: command.At, KeyAt: command.KeyAt, Items: []*doc.Node{command}}
+		step.Get("shell").Set("command", list)
 	}
 	for kind, names := range step.Get("expect").Fields() {
 		if names.Is(doc.List) {
@@ -220,20 +198,13 @@ func expandStep(step *doc.Node) {
 	}
 }
 
-var secretObject = regexp.MustCompile(`\bkind"?: *["']?Secret\b`)
-
-// markPluginSecret goes by names, since the keys of a chart's values are the chart's to choose.
-func markPluginSecret(n *doc.Node) {
-	const shortestNumber = 4 // to mask a shorter one wherever it occurs would garble all output
-	if !n.Typed() || !n.Is(doc.String) && (!n.Is(doc.Int) || len(n.Text) < shortestNumber) {
-		return
+// ownMetalLB returns the section metallb if it has only steps of the user's. Files from before the name was built in
+// have such a plugin, with whatever keys its templates read.
+func (e *enricher) ownMetalLB() *doc.Node {
+	steps := e.plugin("metallb", "installation", "procedures")
+	ours := func(step *doc.Node) bool { return step.Get("builtin") != nil }
+	if !steps.Typed() || steps.Merge || slices.ContainsFunc(steps.List(), ours) {
+		return nil
 	}
-	key := n.Key
-	if key == "value" {
-		key = n.Parent.Get("name").String()
-	}
-	lower := strings.ToLower(key)
-	namesObject := strings.HasPrefix(lower, "existing") || strings.HasSuffix(lower, "pullsecret") || strings.HasSuffix(lower, "tlssecret")
-	n.Secret = n.Secret || secretName.MatchString(key) && !namesObject || key == "cloud.conf" ||
-		strings.Contains(n.Text, "PRIVATE KEY-----") || secretObject.MatchString(n.Text)
+	return e.plugin("metallb")
 }

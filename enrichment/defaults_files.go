@@ -2,15 +2,24 @@ package enrichment
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"installer/internal/catalog"
 	"installer/internal/doc"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 )
 
-func kubernetesBinaries() []string { return []string{"kubeadm", "kubelet", "kubectl"} }
+func (e *enricher) fillFiles() {
+	for _, file := range e.items(e.root.Get("files")) {
+		e.resolveLocalPath(file.Get("source"))
+		if mode := file.Get("permissions"); strings.HasPrefix(e.text(mode), "0o") {
+			mode.Text = "0" + mode.Text[2:]
+		}
+	}
+}
 
 func (e *enricher) fillThirdparties() {
 	files := e.service("thirdparties")
@@ -18,9 +27,13 @@ func (e *enricher) fillThirdparties() {
 		foldSingular(file, "group", "groups")
 		foldSingular(file, "node", "nodes")
 	}
-	fill := func(destination string, fields map[string]any, groups []string) {
-		fields["mode"], fields["owner"] = "0755", "root"
-		files.Fill(destination, map[string]any{"source": fields["source"]}, fmt.Sprintf("version rule: the file for Kubernetes %s", e.version))
+	fill := func(destination, source string, groups []string) {
+		reason := fmt.Sprintf("version rule: the file for Kubernetes %s", e.version)
+		files.Fill(destination, map[string]any{"source": source}, reason)
+		fields := map[string]any{"mode": "0755", "owner": "root"}
+		if destination == layout.CrictlArchive {
+			fields["unpack"] = path.Dir(destination)
+		}
 		files.Fill(destination, fields, "default")
 		fillGroups(files.Get(destination), groups, "default")
 	}
@@ -29,21 +42,21 @@ func (e *enricher) fillThirdparties() {
 	if e.text(site) != "" {
 		site.Text = strings.TrimRight(site.Text, "/")
 	}
-	for _, name := range kubernetesBinaries() {
-		base, groups := site.String(), kubernetesRoles()
+	for _, program := range layout.Programs() {
+		name, base, groups := path.Base(program), site.String(), kubernetesRoles()
 		if server != "" && !site.Typed() {
 			base = server + "/kubernetes/" + name
 		}
-		if name == "kubectl" {
+		if program == layout.Kubectl {
 			groups = []string{string(inventory.ControlPlane)}
 		}
-		fill("/usr/bin/"+name, map[string]any{"source": fmt.Sprintf("%s/%s/bin/linux/${arch}/%s", base, e.version, name)}, groups)
+		fill(program, fmt.Sprintf("%s/%s/bin/linux/${arch}/%s", base, e.version, name), groups)
 	}
 	base, crictl := "https://github.com/kubernetes-sigs/cri-tools/releases/download", catalog.Of(e.version.Minor).Crictl
 	if server != "" {
 		base = server + "/kubernetes-sigs/cri-tools"
 	}
-	fill("/usr/bin/crictl.tar.gz", map[string]any{"source": fmt.Sprintf("%s/%s/crictl-%[2]s-linux-${arch}.tar.gz", base, crictl), "unpack": "/usr/bin"}, kubernetesRoles())
+	fill(layout.CrictlArchive, fmt.Sprintf("%s/%s/crictl-%[2]s-linux-${arch}.tar.gz", base, crictl), kubernetesRoles())
 
 	for _, file := range files.Fields() {
 		fillGroups(file, kubernetesRoles(), "default")
@@ -52,7 +65,7 @@ func (e *enricher) fillThirdparties() {
 		if digits := strings.TrimPrefix(e.text(mode), "0o"); len(digits) == 3 && strings.Trim(digits, "01234567") == "" {
 			mode.Text = "0" + digits
 		}
-		for _, sum := range []*doc.Node{file.Get("sha256"), file.Get("sha1")} {
+		for _, sum := range file.Select("sha256|sha1") {
 			if e.text(sum) != "" {
 				sum.Text = strings.ToLower(sum.Text)
 			}

@@ -3,7 +3,6 @@ package enrichment
 import (
 	"bytes"
 	"cmp"
-	_ "embed"
 	"encoding/json"
 	"math"
 	"regexp"
@@ -14,46 +13,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"installer/internal/doc"
-	"installer/internal/inventory"
-	"installer/internal/overlay"
+	"installer/internal/kubeadmconfig"
 )
-
-//go:embed coredns.yaml
-var defaultServerBlock []byte
-
-func (e *enricher) fillCoreDNS() {
-	section := e.service("coredns")
-	if !section.Is(doc.Map) {
-		return
-	}
-	networking := e.service("kubeadm", "networking")
-	name, domain := e.text(e.root.Get("cluster_name")), e.text(networking.Get("dnsDomain"))
-	address := e.address(e.root.Get("control_plain", "internal"))
-	onlyV4 := !address.Is6() && !strings.Contains(e.text(networking.Get("podSubnet"))+e.text(networking.Get("serviceSubnet")), ":")
-	record, hosts := "A", "127.0.0.1 localhost localhost.localdomain\n"
-	if address.Is6() {
-		record = "AAAA"
-	}
-	if !onlyV4 {
-		hosts += "::1 localhost localhost.localdomain\n"
-	}
-	values := strings.NewReplacer(
-		"DOMAIN", domain, "CLUSTER", name, "PATTERN", regexp.QuoteMeta(name), "RECORD", record, "ADDRESS", address.String(),
-		"ONLYV4", strconv.FormatBool(onlyV4),
-		"WILDCARD", strconv.FormatBool(!strings.HasSuffix("."+domain, "."+name)), // it would answer for every Service
-	)
-	block, _ := doc.Parse(defaultServerBlock)
-	block.Walk(func(n *doc.Node) { n.Text = values.Replace(n.Text) })
-	section.Fill("configmap", map[string]any{"Corefile": map[string]any{".:53": block}, "Hosts": hosts}, "default")
-
-	if slices.ContainsFunc(e.nodes(), func(node *doc.Node) bool {
-		return slices.Contains(e.texts(node.Get("roles")), string(inventory.Worker))
-	}) {
-		patch := overlay.Document{}
-		overlay.Set(patch, "worker", "spec", "template", "spec", "nodeSelector", "node-role.kubernetes.io/worker")
-		section.Fill("deployment", patch, "default")
-	}
-}
 
 // checkCoreDNS also keeps the Corefile's text, which only the tree can give: the order of its keys counts.
 func (c checker) checkCoreDNS() {
@@ -61,8 +22,7 @@ func (c checker) checkCoreDNS() {
 	if !section.Is(doc.Map) {
 		return
 	}
-	skipped := c.cluster.Services.KubeadmFlags.SkipPhases
-	if slices.Contains(skipped, "addon") || slices.Contains(skipped, "addon/coredns") || c.flag(c.service("kubeadm", "dns", "disabled")) {
+	if kubeadmconfig.SkipsAddon(c.cluster, "coredns") {
 		c.refuse(section, "CoreDNS is left out of this cluster, so this section would have no effect")
 	}
 	file := corefile{reporter: &c.reporter}
@@ -144,7 +104,8 @@ func (f *corefile) line(indent, text string, opens int, source *doc.Node) {
 
 // sections writes a plugin once for each of its sections, by priority. Among equals, the default one comes first.
 func (f *corefile) sections(indent, plugin string, sections *doc.Node) {
-	arguments := map[string][]string{"hosts": {"file"}, "kubernetes": {"zone"}, "template": {"class", "type", "zone"}}[plugin]
+	known := map[string][]string{"hosts": {"file"}, "kubernetes": {"zone"}, "template": {"class", "type", "zone"}}
+	arguments, rank := known[plugin], map[string]int{"default": -1}
 	priority := func(name string) int {
 		if number, err := strconv.Atoi(sections.Get(name, "priority").String()); err == nil {
 			return number
@@ -152,10 +113,8 @@ func (f *corefile) sections(indent, plugin string, sections *doc.Node) {
 		f.refuse(sections.Get(name, "priority"), "expected a whole number")
 		return math.MaxInt
 	}
-	rank := map[string]int{"default": -1}
-	names := slices.Clone(sections.Keys())
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(priority(a), priority(b)), rank[a]-rank[b]) })
-	for _, name := range names {
+	order := func(a, b string) int { return cmp.Or(cmp.Compare(priority(a), priority(b)), rank[a]-rank[b]) }
+	for _, name := range slices.SortedStableFunc(slices.Values(sections.Keys()), order) {
 		section := sections.Get(name)
 		if !f.enabled(section, append([]string{"priority", "enabled", "data"}, arguments...)) {
 			continue
@@ -177,7 +136,8 @@ func (f *corefile) sections(indent, plugin string, sections *doc.Node) {
 // enabled checks a section's shape, and reports whether it is to be written.
 func (f *corefile) enabled(section *doc.Node, keys []string) bool {
 	if !section.Is(doc.Map) {
-		f.refuse(section, "expected a named section with the plugin's options under data, as in default: {data: {%s: ...}}", section.Key)
+		f.refuse(section, "expected a named section with the plugin's options under data, as in default: {data: {%s: ...}}",
+			section.Key)
 	}
 	for key, value := range section.Fields() {
 		if !slices.Contains(keys, key) {

@@ -3,6 +3,7 @@ package enrichment
 import (
 	"fmt"
 	"net/netip"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,31 +13,16 @@ import (
 
 const workerLabel = "node-role.kubernetes.io/worker"
 
-func (e *enricher) nodes() []*doc.Node { return e.root.Get("nodes").List() }
-
-func (e *enricher) service(keys ...string) *doc.Node { return e.root.Get("services").Get(keys...) }
-
-func (e *enricher) hasRole(node *doc.Node, roles ...inventory.Role) bool {
-	return slices.ContainsFunc(e.texts(node.Get("roles")), func(role string) bool { return slices.Contains(roles, inventory.Role(role)) })
-}
-
-// address returns the IP address that a value holds, or the zero address.
-func (e *enricher) address(n *doc.Node) netip.Addr {
-	address, _ := netip.ParseAddr(e.text(n))
-	return address
-}
-
-// shareNodeDefaults gives each node the keys that it lacks, whole. The values stay shared, so a fault in one is reported once.
+// shareNodeDefaults gives each node the keys that it lacks. The values are shared, so an error in one is reported once.
 func (e *enricher) shareNodeDefaults() {
 	settings := schemaRule("node_defaults").Keys()
 	for _, node := range e.nodes() {
 		balancerOnly := slices.Equal(node.Get("roles").Strings(), []string{string(inventory.Balancer)})
 		for _, key := range settings {
-			value := e.root.Get("node_defaults", key)
-			if value == nil || !node.Is(doc.Map) || node.Get(key) != nil || balancerOnly && (key == "labels" || key == "taints") {
-				continue
+			value, useless := e.root.Get("node_defaults", key), balancerOnly && (key == "labels" || key == "taints")
+			if value != nil && node.Is(doc.Map) && node.Get(key) == nil && !useless {
+				node.Set(key, value)
 			}
-			node.Set(key, value)
 		}
 	}
 }
@@ -66,10 +52,8 @@ func (e *enricher) fillNodes() {
 
 // resolveLocalPaths makes the paths of the operator's own files absolute.
 func (e *enricher) resolveLocalPaths() {
-	paths := []*doc.Node{e.service("loadbalancer", "haproxy", "config_file"), e.service("loadbalancer", "keepalived", "config_file")}
-	for _, host := range slices.Concat(e.nodes(), e.root.Get("gateway_nodes").List()) {
-		paths = append(paths, host.Get("keyfile"), host.Get("known_hosts"))
-	}
+	paths := e.root.Select("services.loadbalancer.haproxy|keepalived.config_file",
+		"nodes|gateway_nodes[].keyfile|known_hosts")
 	for _, authority := range e.items(e.root.Get("trusted_cas")) {
 		if !isPEM(e.text(authority)) {
 			paths = append(paths, authority)
@@ -115,10 +99,24 @@ func (e *enricher) fillEtcHosts() {
 		}
 	}
 	cluster := e.text(e.root.Get("cluster_name"))
-	add(e.address(e.root.Get("control_plain", "internal")), "generated from control_plain.internal", cluster, "control-plain")
+	endpoint := e.address(e.root.Get("control_plain", "internal"))
+	add(endpoint, "generated from control_plain.internal", cluster, "control-plain")
 	for _, node := range e.nodes() {
 		name := e.text(node.Get("name"))
 		add(e.address(node.Get("internal_address")), "generated from the node's name", name+"."+cluster, name)
 		add(e.address(node.Get("address")), "generated from the node's name", name+"-external."+cluster, name+"-external")
+	}
+}
+
+// resolveLocalPath makes a path on this machine absolute.
+func (e *enricher) resolveLocalPath(n *doc.Node) {
+	switch path := e.text(n); {
+	case path == "" || filepath.IsAbs(path):
+	case !strings.HasPrefix(path, "~"):
+		n.Text = filepath.Join(e.folder, path)
+	case strings.HasPrefix(path, "~/") && e.home != "":
+		n.Text = filepath.Join(e.home, path[2:])
+	default:
+		e.refuse(n, "cannot expand %q: only ~/ is understood, and it needs HOME to be set; write the full path", path)
 	}
 }

@@ -1,0 +1,127 @@
+package enrichment
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"installer/internal/doc"
+	"installer/internal/inventory"
+)
+
+const conntrackMax = "net.netfilter.nf_conntrack_max"
+
+func kubernetesRoles() []string {
+	return []string{string(inventory.ControlPlane), string(inventory.Worker)}
+}
+
+func allRoles() []string { return append(kubernetesRoles(), string(inventory.Balancer)) }
+
+// fillGroups gives an entry roles unless it already picks its nodes.
+func fillGroups(entry *doc.Node, groups []string, reason string) {
+	if entry.Get("nodes") == nil {
+		entry.Fill("groups", groups, reason)
+	}
+}
+
+func (e *enricher) usesIPv6() bool {
+	return strings.Contains(e.text(e.service("kubeadm", "networking", "podSubnet")), ":")
+}
+
+func (e *enricher) fillSysctl() {
+	settings := e.service("sysctl")
+	blank := e.dropBlank(settings)
+	fill := func(name, value string, groups []string, reason string) {
+		if slices.Contains(blank, name) {
+			settings.Fill(name, map[string]any{"install": false}, "its template renders as nothing")
+		}
+		settings.Fill(name, map[string]any{"value": value, "install": true}, reason)
+		// A bare value replaces the default entry's roles too, unless the setting needs a Kubernetes node's modules.
+		fromModule := strings.HasPrefix(name, "net.bridge.") || name == conntrackMax
+		if setting := settings.Get(name); setting != nil && (setting.Short == nil || fromModule) {
+			fillGroups(setting, groups, reason)
+		}
+	}
+	kubernetes, balancers := kubernetesRoles(), []string{string(inventory.Balancer)}
+	fill("net.bridge.bridge-nf-call-iptables", "1", kubernetes, "default")
+	fill("net.ipv4.ip_forward", "1", kubernetes, "default")
+	fill("net.ipv4.conf.all.route_localnet", "1", kubernetes, "default")
+	fill(conntrackMax, "1000000", kubernetes, "default")
+	fill("net.ipv4.ip_nonlocal_bind", "1", balancers, "default")
+	const withIPv6 = "default with IPv6"
+	if e.usesIPv6() || slices.ContainsFunc(e.vips(), func(vip *doc.Node) bool { return e.address(vip.Get("ip")).Is6() }) {
+		fill("net.ipv6.ip_nonlocal_bind", "1", balancers, withIPv6)
+	}
+	if e.usesIPv6() {
+		fill("net.bridge.bridge-nf-call-ip6tables", "1", kubernetes, withIPv6)
+		fill("net.ipv6.conf.all.forwarding", "1", kubernetes, withIPv6)
+	}
+	kubelet := e.service("kubeadm_kubelet")
+	if pods, pids := e.number(kubelet.Get("maxPods")), e.number(kubelet.Get("podPidsLimit")); pods > 0 && pids > 0 {
+		const kernelDefault, kernelLimit = 32768, 4194304
+		total := strconv.Itoa(min(max(pods*pids+2048, kernelDefault), kernelLimit))
+		fill("kernel.pid_max", total, kubernetes, "computed: the kubelet's maxPods times podPidsLimit, plus 2048")
+	}
+	if e.flag(kubelet.Get("protectKernelDefaults")) {
+		const reason = "default: the kubelet's protectKernelDefaults expects it"
+		fill("kernel.panic", "10", kubernetes, reason)
+		fill("kernel.panic_on_oops", "1", kubernetes, reason)
+		fill("vm.overcommit_memory", "1", kubernetes, reason)
+	}
+	for _, setting := range settings.Fields() {
+		fillGroups(setting, allRoles(), "default: every node")
+	}
+}
+
+func (e *enricher) fillModules() {
+	names := []string{"overlay", "br_netfilter", "nf_conntrack"}
+	if e.usesIPv6() {
+		names = append(names, "nf_nat", "nf_reject_ipv6", "nf_defrag_ipv6")
+	}
+	if proxy := e.service("kubeadm_kube-proxy"); e.text(proxy.Get("mode")) == "ipvs" {
+		names = append(names, "ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh")
+		scheduler := e.text(proxy.Get("ipvs", "scheduler"))
+		if scheduler != "" && !slices.Contains(names, "ip_vs_"+scheduler) {
+			names = append(names, "ip_vs_"+scheduler)
+		}
+	}
+	var defaults []any
+	for _, name := range names {
+		defaults = append(defaults, map[string]any{"modulename": name, "groups": kubernetesRoles(), "install": true})
+	}
+	for _, family := range schemaRule("services", "modprobe").Keys() {
+		e.service("modprobe").Fill(family, defaults, "default")
+		for _, module := range e.items(e.service("modprobe", family)) {
+			fillGroups(module, allRoles(), "default: every node")
+		}
+	}
+}
+
+func (e *enricher) fillPackages() {
+	packages := e.service("packages")
+	for _, verb := range []string{"install", "upgrade", "remove"} {
+		if list := packages.Get(verb); list.Is(doc.List) {
+			choice := &doc.Node{Kind: doc.Map, At: list.At, KeyAt: list.KeyAt}
+			packages.Set(verb, choice)
+			choice.Set("include", list)
+		}
+	}
+	if upgrade := packages.Get("upgrade"); upgrade.Get("exclude") != nil {
+		upgrade.Fill("include", []string{"*"}, "default beside exclude")
+	}
+	file := packages.Get("package_manager", "repositories")
+	switch path := e.text(file); {
+	case path == "" || strings.Contains(path, "\n"):
+	case strings.HasPrefix(path, "deb "):
+		e.refuse(file, "a lone text names a local file; put a dash before this line to make it a list")
+	default:
+		e.resolveLocalPath(file)
+	}
+}
+
+// dropBlankPatches leaves a setting alone where its template renders as nothing.
+func (e *enricher) dropBlankPatches() {
+	for _, patch := range e.items(e.root.Get("patches")) {
+		e.dropBlank(patch.Get("services", "sysctl"))
+	}
+}
