@@ -91,7 +91,7 @@ func (e *enricher) withoutKubeProxy() bool {
 
 // fillOrigin holds a mirror to the pinned digest. A local file is the user's own, and may differ.
 func (e *enricher) fillOrigin(holder *doc.Node, manifest catalog.PluginManifest, version string) {
-	holder.Fill("source", manifest.URL(version), "default: the maker's site")
+	holder.Fill("source", manifest.URL(version), "default: the upstream URL")
 	if digest := manifest.Digests[version]; digest != "" && inventory.IsRemote(e.text(holder.Get("source"))) {
 		holder.Fill("sha256", digest, "default: the pinned digest of "+version)
 	}

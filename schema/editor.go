@@ -13,7 +13,7 @@ const (
 	numberPattern   = `^-?[0-9]+$`
 )
 
-// JSON returns the schema for editors as one self-contained file. An editor sees the file before the loader has read it,
+// JSON returns the schema for editors as one self-contained file. An editor sees the file as it was written,
 // so this form also allows templates, short forms, merge markers, empty sections and unquoted numbers in text.
 func JSON() ([]byte, error) {
 	root := Root().forEditors(true)
@@ -60,9 +60,9 @@ func (r Rule) loosen(out *doc.Node) {
 	switch kind := r.Kind(); {
 	case r.has("enum"):
 		out.Delete("enum", "type")
-		set("anyOf", []any{map[string]any{"enum": r.node.Get("enum")}, map[string]any{
-			"type": "string", "pattern": templatePattern, "patternErrorMessage": "Expected one of " + strings.Join(r.node.Get("enum").Strings(), ", ") + ".",
-		}})
+		message := "Expected one of " + strings.Join(r.node.Get("enum").Strings(), ", ") + "."
+		template := map[string]any{"type": "string", "pattern": templatePattern, "patternErrorMessage": message}
+		set("anyOf", []any{map[string]any{"enum": r.node.Get("enum")}, template})
 	case r.has("x-short"):
 		set("type", []string{"object", "string", "number"})
 	case kind == doc.Map, kind == doc.List:
@@ -90,8 +90,12 @@ func withMarker(item *doc.Node) *doc.Node {
 	if item.Get("anyOf") != nil { // no list of fixed words has default items to merge
 		return item
 	}
-	key := map[string]any{"description": "With merge, the default items go here.", "enum": []string{"merge", "replace"}, "doNotSuggest": true}
-	marker := map[string]any{"type": "object", "additionalProperties": false, "doNotSuggest": true, "properties": map[string]any{"<<": key}}
+	key := map[string]any{
+		"description": "With merge, the default items go here.", "enum": []string{"merge", "replace"}, "doNotSuggest": true,
+	}
+	marker := map[string]any{
+		"type": "object", "additionalProperties": false, "doNotSuggest": true, "properties": map[string]any{"<<": key},
+	}
 	if !slices.Contains(item.Get("type").Strings(), "object") {
 		return doc.New(map[string]any{"anyOf": []any{item, marker}}, "")
 	}

@@ -11,7 +11,8 @@ import (
 
 func kindName(kind doc.Kind) string {
 	return map[doc.Kind]string{
-		doc.String: "text", doc.Bool: "true or false", doc.Int: "a whole number", doc.Float: "a number", doc.List: "a list", doc.Map: "a map of keys",
+		doc.String: "text", doc.Bool: "true or false", doc.Int: "a whole number", doc.Float: "a number",
+		doc.List: "a list", doc.Map: "a map of keys",
 	}[kind]
 }
 
@@ -45,7 +46,8 @@ func (r Rule) wrongKind(n *doc.Node) string {
 
 func (r Rule) mismatch(n *doc.Node) string {
 	message := fmt.Sprintf("expected %s, found %s", r.text("patternErrorMessage"), found(n))
-	for _, repaired := range []string{strings.TrimSpace(n.Text), strings.ToLower(n.Text), strings.ToLower(strings.ReplaceAll(n.Text, "_", "-"))} {
+	lower := strings.ToLower(n.Text)
+	for _, repaired := range []string{strings.TrimSpace(n.Text), lower, strings.ReplaceAll(lower, "_", "-")} {
 		if n.Shown() == n.Text && r.pattern().MatchString(repaired) {
 			return fmt.Sprintf("%s; did you mean %q?", message, repaired)
 		}
@@ -73,13 +75,12 @@ func (r Rule) unknownKey(key string) string {
 		return fmt.Sprintf("%q is outdated: %s", key, advice)
 	}
 	message := fmt.Sprintf("unknown key %.80q", key)
-	homes := Root().homes("", key)
-	if suggestion := diag.Suggest(key, r.Keys()); suggestion != "" && len(homes) == 0 {
-		return message + suggestion
-	}
-	switch {
+	switch homes, suggestion := Root().homes("", key), diag.Suggest(key, r.Keys()); {
 	case len(homes) > 0:
-		return fmt.Sprintf("%s here; check the indentation, as it belongs %s%s", message, strings.Join(homes[:min(len(homes), 3)], " or "), diag.Suggest(key, r.Keys()))
+		where := strings.Join(homes[:min(len(homes), 3)], " or ")
+		return message + " here; check the indentation, as it belongs " + where + suggestion
+	case suggestion != "":
+		return message + suggestion
 	case r.has("x-unknown"):
 		return message + "; " + r.text("x-unknown")
 	}

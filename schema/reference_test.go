@@ -69,7 +69,8 @@ func (r Rule) writeRows(out *bytes.Buffer, path string) {
 			meaning += " Required."
 		}
 		kind := map[doc.Kind]string{doc.String: "text", doc.Bool: "boolean", doc.Int: "integer", doc.List: "list", doc.Map: "map"}[rule.Kind()]
-		fmt.Fprintf(out, "| `%s` | %s | %s | %s |\n", path, kind, markdown(strings.TrimSpace(meaning)), markdown(strings.ReplaceAll(rule.defaultText(), ",TLS", ", TLS")))
+		fmt.Fprintf(out, "| `%s` | %s | %s | %s |\n",
+			path, kind, markdown(strings.TrimSpace(meaning)), markdown(strings.ReplaceAll(rule.defaultText(), ",TLS", ", TLS")))
 	}
 	for _, key := range r.node.Get("properties").Keys() {
 		row(doc.JoinPath(path, key), r.Key(key))

@@ -97,7 +97,8 @@ func addCatalog(services Rule) {
 
 func gateRule(gate catalog.Gate) *doc.Node {
 	first, last := catalog.GateSpan(gate.Name)
-	rule := map[string]any{"type": "boolean", "description": fmt.Sprintf("%s Kubernetes %s to %s.", gate.Description, first, last)}
+	description := fmt.Sprintf("%s Kubernetes %s to %s.", gate.Description, first, last)
+	rule := map[string]any{"type": "boolean", "description": description}
 	if catalog.DefaultGates(first)[gate.Name] {
 		rule["x-default"] = "true on those versions"
 	}
@@ -140,7 +141,7 @@ func (r Rule) Kind() doc.Kind {
 // NeedsV1beta4 reports whether only kubeadm's v1beta4 has the field.
 func (r Rule) NeedsV1beta4() bool { return r.has("x-v1beta4") }
 
-// Description says what the value means and what it is by default, or is "" for a value that the schema does not describe.
+// Description gives the meaning and the default, or "" for a value that the schema does not describe.
 func (r Rule) Description() string {
 	if value := r.defaultText(); value != "" {
 		return fmt.Sprintf("%s Default: %s.", r.text("description"), value)

@@ -80,7 +80,8 @@ func TestSchemaAndTypesAgree(t *testing.T) {
 }
 
 func kindOf(typ reflect.Type) doc.Kind {
-	if typ == reflect.TypeFor[time.Duration]() || typ == reflect.TypeFor[fs.FileMode]() || reflect.PointerTo(typ).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
+	if typ == reflect.TypeFor[time.Duration]() || typ == reflect.TypeFor[fs.FileMode]() ||
+		reflect.PointerTo(typ).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
 		return doc.String
 	}
 	return map[reflect.Kind]doc.Kind{

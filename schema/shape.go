@@ -12,8 +12,8 @@ func IsTemplate(text string) bool {
 	return strings.Contains(text, "{{") || strings.Contains(text, "{%")
 }
 
-// Shape reads a parsed value as the rule means it: it drops empty sections, expands short forms, marks secrets and gives
-// scalars their kinds. It leaves templates as they are and passes each to deferred, to be coerced once it is rendered.
+// Shape normalises a parsed value: it drops empty sections, expands short forms, marks secrets and gives scalars
+// their kinds. It leaves templates as they are and passes each to deferred, to be coerced once it is rendered.
 func (r Rule) Shape(n *doc.Node, deferred func(*doc.Node, Rule)) {
 	if key := r.text("x-short"); key != "" && n.IsScalar() && !n.Is(doc.Null) {
 		scalar := &doc.Node{Kind: n.Kind, Text: n.Text, At: n.At}

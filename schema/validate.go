@@ -93,24 +93,9 @@ func (v *validation) explain(failure *jsonschema.ValidationError) {
 	case keyword == "type":
 		v.report(n, "%s", rule.wrongKind(n))
 	case keyword == "additionalProperties":
-		for key, value := range n.Fields() {
-			if name, _, glued := strings.Cut(key, ":"); glued {
-				// What follows the colon may be a password.
-				stand := &doc.Node{At: value.KeyAt, Parent: n, Key: name}
-				v.report(stand, "a colon needs a space after it")
-			} else if rule.Key(key).node == nil && !strings.ContainsFunc(key, isControl) {
-				v.reportKey(value, rule.unknownKey(key))
-			}
-		}
+		v.unknownKeys(n, rule)
 	case keyword == "required":
-		for _, key := range rule.node.Get("required").Strings() {
-			misspelt := func(other string) bool {
-				return strings.HasPrefix(other, key+":") || rule.Key(other).node == nil && diag.Closest(other, rule.Keys()) == key
-			}
-			if n.Get(key) == nil && !slices.ContainsFunc(n.Keys(), misspelt) {
-				v.reportKey(n, fmt.Sprintf("the key %q is missing", key))
-			}
-		}
+		v.missingKeys(n, rule)
 	case keyword == "enum":
 		v.report(n, "%s", rule.unknownValue(n))
 	case keyword == "pattern":
@@ -130,10 +115,32 @@ func (v *validation) explain(failure *jsonschema.ValidationError) {
 	}
 }
 
+func (v *validation) unknownKeys(n *doc.Node, rule Rule) {
+	for key, value := range n.Fields() {
+		if name, _, glued := strings.Cut(key, ":"); glued { // what follows the colon may be a password
+			v.report(&doc.Node{At: value.KeyAt, Parent: n, Key: name}, "a colon needs a space after it")
+		} else if rule.Key(key).node == nil && !strings.ContainsFunc(key, isControl) {
+			v.reportKey(value, rule.unknownKey(key))
+		}
+	}
+}
+
+func (v *validation) missingKeys(n *doc.Node, rule Rule) {
+	for _, key := range rule.node.Get("required").Strings() {
+		misspelt := func(other string) bool {
+			return strings.HasPrefix(other, key+":") || rule.Key(other).node == nil && diag.Closest(other, rule.Keys()) == key
+		}
+		if n.Get(key) == nil && !slices.ContainsFunc(n.Keys(), misspelt) {
+			v.reportKey(n, fmt.Sprintf("the key %q is missing", key))
+		}
+	}
+}
+
 // inspect finds what JSON Schema does not say: stray control characters, and the fields of passthrough sections.
 func (v *validation) inspect(n *doc.Node, rule Rule) {
 	if n.Is(doc.String) && rule.Kind() == doc.String && !rule.has("x-text") && !rule.has("enum") {
-		if at := strings.IndexFunc(n.Text, isControl); at >= 0 && (!rule.has("pattern") || rule.pattern().MatchString(n.Text)) {
+		at := strings.IndexFunc(n.Text, isControl)
+		if at >= 0 && (!rule.has("pattern") || rule.pattern().MatchString(n.Text)) {
 			v.report(n, "%s", controlMessage(n.Text[at:]))
 		}
 	}

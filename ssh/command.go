@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -39,7 +40,8 @@ func program(cmd remote.Cmd) (string, error) {
 			prelude = `printf %s ` + words[i] + ` >"$base.sh" || exit` + "\n"
 			words[i] = `". '$base.sh'"`
 		default:
-			return "", fmt.Errorf("argument %d of %s is %d bytes long, and Linux allows %d", i, cmd.Args[0], len(arg), maxArgument)
+			return "", fmt.Errorf("argument %d of %s is %d bytes long, and Linux allows %d",
+				i, cmd.Args[0], len(arg), maxArgument)
 		}
 	}
 	var text strings.Builder
@@ -64,10 +66,7 @@ func exitError(cmd remote.Cmd, status string, stderr, stdout []byte) error {
 	if code == 0 {
 		return nil
 	}
-	output := lastLines(stderr, outputLines)
-	if output == "" {
-		output = lastLines(stdout, outputLines)
-	}
+	output := cmp.Or(lastLines(stderr, outputLines), lastLines(stdout, outputLines))
 	return &remote.ExitError{Command: cmd.String(), Code: code, Output: output}
 }
 
@@ -78,8 +77,8 @@ func lastLines(output []byte, count int) string {
 	return strings.Join(lines[max(0, len(lines)-count):], "\n")
 }
 
-// lastWords formats the end of what a host printed as the tail of a one-line error.
-func lastWords(output []byte) string {
+// outputSuffix formats the end of what a host printed as the tail of a one-line error.
+func outputSuffix(output []byte) string {
 	if text := lastLines(output, 3); text != "" {
 		return ": " + strings.Join(strings.Fields(text), " ")
 	}

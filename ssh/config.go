@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -197,15 +198,7 @@ func (s settings) hostname(alias string) string {
 	return alias
 }
 
-func (s settings) user(given string) string {
-	if given == "" {
-		given = s.first("user")
-	}
-	if given == "" {
-		return "root"
-	}
-	return given
-}
+func (s settings) user(given string) string { return cmp.Or(given, s.first("user"), "root") }
 
 func (s settings) words(keyword string) []string {
 	if lines := s[keyword]; len(lines) > 0 {

@@ -48,8 +48,7 @@ func (k *keyring) credentials(h *hop) (*credentials, error) {
 			}
 		}
 		k.offerFile(c, h, f)
-	}
-	if h.login.Keyfile == "" && h.login.Password != "" {
+	} else if h.login.Password != "" {
 		c.offerPassword(h.login.Password.Reveal())
 	}
 	for _, path := range h.identities {

@@ -9,6 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/skeema/knownhosts"
+	cryptossh "golang.org/x/crypto/ssh"
+
 	"installer/internal/inventory"
 	"installer/internal/remote"
 	"installer/internal/secret"
@@ -55,8 +58,14 @@ func NewDialer(options Options) *Dialer {
 	}
 	d.life, d.end = context.WithCancel(context.Background())
 	d.config = sync.OnceValues(func() (*config, error) { return loadConfig(d.warnOnce) })
-	d.keys = &keyring{life: d.life, passphrase: options.Passphrase, warn: d.warnOnce}
-	d.hostKeys = &hostKeys{acceptNew: options.AcceptNewHostKeys, warn: d.warnOnce}
+	d.keys = &keyring{
+		life: d.life, passphrase: options.Passphrase, warn: d.warnOnce,
+		files: map[string]*keyFile{}, agents: map[string][]cryptossh.Signer{},
+	}
+	d.hostKeys = &hostKeys{
+		acceptNew: options.AcceptNewHostKeys, warn: d.warnOnce,
+		files: map[string]*knownhosts.HostKeyDB{}, accepted: map[[2]string]cryptossh.PublicKey{},
+	}
 	return d
 }
 

@@ -24,9 +24,10 @@ import (
 type hostKeyError struct{ message string }
 
 func (e *hostKeyError) Error() string { return e.message }
+
 func (e *hostKeyError) Unwrap() error { return remote.ErrHostKey }
 
-func distrust(format string, args ...any) error { return &hostKeyError{fmt.Sprintf(format, args...)} }
+func untrusted(format string, args ...any) error { return &hostKeyError{fmt.Sprintf(format, args...)} }
 
 // hostKeys holds the known_hosts files as first read, and the keys accepted since.
 type hostKeys struct {
@@ -64,7 +65,8 @@ func preferring(first ...string) []string {
 }
 
 func certificateAlgorithms() []string {
-	return slices.DeleteFunc(cryptossh.SupportedAlgorithms().HostKeys, func(name string) bool { return !strings.Contains(name, "-cert-") })
+	isPlain := func(name string) bool { return !strings.Contains(name, "-cert-") }
+	return slices.DeleteFunc(cryptossh.SupportedAlgorithms().HostKeys, isPlain)
 }
 
 func describe(key cryptossh.PublicKey) string {
@@ -101,7 +103,8 @@ func pinnedPolicy(pin string) (*trustPolicy, error) {
 			return nil
 		}
 		if mismatch == nil {
-			mismatch = distrust("the host key has changed: the host offers %s, but host_key pins %s", describe(key), fingerprint)
+			mismatch = untrusted("the host key has changed: the host offers %s, but host_key pins %s",
+				describe(key), fingerprint)
 		}
 		return mismatch
 	}
@@ -134,21 +137,22 @@ func (k *hostKeys) policy(h *hop) (*trustPolicy, error) {
 			return nil
 		}
 		if revoked, ok := errors.AsType[*xknownhosts.RevokedError](err); ok {
-			return distrust("the host key %s is revoked at %s:%d", describe(key), revoked.Revoked.Filename, revoked.Revoked.Line)
+			return untrusted("the host key %s is revoked at %s:%d",
+				describe(key), revoked.Revoked.Filename, revoked.Revoked.Line)
 		}
 		mismatch, ok := errors.AsType[*xknownhosts.KeyError](err)
 		if !ok {
-			return distrust("the host key %s cannot be verified: %v", describe(key), err)
+			return untrusted("the host key %s cannot be verified: %v", describe(key), err)
 		}
 		for _, known := range mismatch.Want {
 			isAuthority := func(r knownhosts.PublicKey) bool { return r.Cert && sameKey(r, known.Key) }
 			if !slices.ContainsFunc(recorded, isAuthority) {
-				return distrust("the host key has changed: the host offers %s, but %s:%d records %s; "+
+				return untrusted("the host key has changed: the host offers %s, but %s:%d records %s; "+
 					"someone may be intercepting the connection; if the host was rebuilt, remove that line",
 					describe(key), known.Filename, known.Line, describe(known.Key))
 			}
 		}
-		return k.meet(h, key)
+		return k.unknownHost(h, key)
 	}
 	return &trustPolicy{algorithms: preferring(preferred...), check: check}, nil
 }
@@ -176,37 +180,35 @@ func (k *hostKeys) load(files []string) (*knownhosts.HostKeyDB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if k.files == nil {
-		k.files, k.accepted = map[string]*knownhosts.HostKeyDB{}, map[[2]string]cryptossh.PublicKey{}
-	}
 	k.files[id] = db
 	return db, nil
 }
 
-// meet judges a host that the files do not list.
-func (k *hostKeys) meet(h *hop, key cryptossh.PublicKey) error {
+// unknownHost decides on a host that the files do not list.
+func (k *hostKeys) unknownHost(h *hop, key cryptossh.PublicKey) error {
 	file := h.knownHosts[0]
 	if !k.acceptNew {
-		return distrust("unknown host key %s: check it, then add it to %s or run again with --accept-new-host-keys", describe(key), file)
+		return untrusted("unknown host key %s: check it, then add it to %s or run again with --accept-new-host-keys",
+			describe(key), file)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	id := [2]string{file, h.keyAddress}
 	if earlier := k.accepted[id]; earlier != nil {
 		if !sameKey(earlier, key) {
-			return distrust("the host key has changed during this run, from %s to %s", describe(earlier), describe(key))
+			return untrusted("the host key has changed during this run, from %s to %s", describe(earlier), describe(key))
 		}
 		return nil
 	}
 	name := xknownhosts.Normalize(h.keyAddress)
 	if strings.ContainsAny(name, " \t\r\n,*?!#") {
-		return distrust("%q cannot be recorded as a host name in %s", name, file)
+		return untrusted("%q cannot be recorded as a host name in %s", name, file)
 	}
 	if h.hashNames {
 		name = xknownhosts.HashHostname(name)
 	}
 	if err := appendLine(file, name+" "+string(cryptossh.MarshalAuthorizedKey(key))); err != nil {
-		return distrust("the new host key %s cannot be recorded: %v", describe(key), err)
+		return untrusted("the new host key %s cannot be recorded: %v", describe(key), err)
 	}
 	k.accepted[id] = key
 	return nil

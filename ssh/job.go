@@ -62,10 +62,8 @@ func jobResult(cmd remote.Cmd, output []byte, err error) ([]byte, error) {
 	if cmd.Stdout == nil {
 		return output, err
 	}
-	if _, writeErr := cmd.Stdout.Write(output); err == nil {
-		err = writeErr
-	}
-	return nil, err
+	_, writeErr := cmd.Stdout.Write(output)
+	return nil, cmp.Or(err, writeErr)
 }
 
 // persist runs a command that is safe to repeat, through lost connections.
@@ -77,9 +75,11 @@ func (c *conn) persist(ctx context.Context, cmd remote.Cmd, job string) ([]byte,
 		if output, err = s.run(ctx, cmd); !errors.Is(err, remote.ErrUnreachable) {
 			return output, err
 		}
-		c.dialer.warn(fmt.Sprintf("%s: the connection was lost during %s; trying for %s to get it back", c.name, job, t.reattach))
+		c.dialer.warn(fmt.Sprintf("%s: the connection was lost during %s; trying for %s to get it back",
+			c.name, job, t.reattach))
 		deadline := time.Now().Add(t.reattach)
-		for pause := t.retry; errors.Is(err, remote.ErrUnreachable) && time.Now().Before(deadline); pause = min(2*pause, 16*t.retry) {
+		for pause := t.retry; errors.Is(err, remote.ErrUnreachable) && time.Now().Before(deadline); pause *= 2 {
+			pause = min(pause, 16*t.retry)
 			sleep(ctx, pause)
 			s, err = c.shells.get(ctx)
 		}

@@ -40,9 +40,6 @@ func (k *keyring) file(path string) *keyFile {
 	if f := k.files[path]; f != nil {
 		return f
 	}
-	if k.files == nil {
-		k.files = map[string]*keyFile{}
-	}
 	f := &keyFile{path: path, public: readPublicKey(path + ".pub")}
 	k.files[path] = f
 	content, err := os.ReadFile(path)
@@ -85,7 +82,8 @@ func (k *keyring) decrypt(f *keyFile) error {
 		return f.err
 	}
 	if k.passphrase == nil {
-		f.err = fmt.Errorf("the key %s is encrypted, and there is no terminal to ask for its passphrase: load it into the agent with ssh-add", f.path)
+		f.err = fmt.Errorf("the key %s is encrypted, and there is no terminal to ask for its passphrase: "+
+			"load it into the agent with ssh-add", f.path)
 		return f.err
 	}
 	for range 3 {
@@ -115,9 +113,6 @@ func (k *keyring) decrypt(f *keyFile) error {
 func (k *keyring) agentKeys(socket string) []cryptossh.Signer {
 	if signers, asked := k.agents[socket]; asked || socket == "" {
 		return signers
-	}
-	if k.agents == nil {
-		k.agents = map[string][]cryptossh.Signer{}
 	}
 	var signers []cryptossh.Signer
 	conn, err := (&net.Dialer{}).DialContext(k.life, "unix", socket)

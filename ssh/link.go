@@ -91,7 +91,8 @@ func (l *link) ping() error {
 }
 
 func (l *link) alive() bool { return l.life.Err() == nil }
-func (l *link) close()      { l.fail(errClosed) }
+
+func (l *link) close() { l.fail(errClosed) }
 
 // explain replaces an error that merely follows from a cancelled call or a dead link.
 func (l *link) explain(ctx context.Context, err error) error {
@@ -113,7 +114,8 @@ func (l *link) openSession(ctx context.Context) (cryptossh.Channel, error) {
 			go cryptossh.DiscardRequests(requests)
 			return channel, nil
 		}
-		if _, refused := errors.AsType[*cryptossh.OpenChannelError](err); !refused || pause > 16*l.timing.retry || !sleep(ctx, pause) {
+		_, refused := errors.AsType[*cryptossh.OpenChannelError](err)
+		if !refused || pause > 16*l.timing.retry || !sleep(ctx, pause) {
 			return nil, l.explain(ctx, fmt.Errorf("sshd refuses a session (MaxSessions): %w", err))
 		}
 	}
@@ -130,7 +132,8 @@ func (l *link) dial(ctx context.Context, address string) (net.Conn, error) {
 	case !refused:
 		return nil, l.explain(ctx, err)
 	case refusal.Reason == cryptossh.Prohibited:
-		return nil, fmt.Errorf("%w to %s: see AllowTcpForwarding, PermitOpen and the options in authorized_keys", remote.ErrNoForwarding, address)
+		return nil, fmt.Errorf("%w to %s: see AllowTcpForwarding, PermitOpen and the options in authorized_keys",
+			remote.ErrNoForwarding, address)
 	}
 	return nil, fmt.Errorf("connect to %s: %s", address, refusal.Message)
 }
@@ -159,7 +162,8 @@ func (b bridged) RemoteAddr() net.Addr { return b.address }
 
 type farAddress string
 
-func (farAddress) Network() string  { return "tcp" }
+func (farAddress) Network() string { return "tcp" }
+
 func (a farAddress) String() string { return string(a) }
 
 // sleep reports whether the pause ran its length.

@@ -16,7 +16,8 @@ import (
 )
 
 // errDropped is how sshd sheds load beyond MaxStartups.
-var errDropped = errors.New("the connection was closed before the handshake: sshd is busy (MaxStartups), or this is not an SSH port")
+var errDropped = errors.New("the connection was closed before the handshake: " +
+	"sshd is busy (MaxStartups), or this is not an SSH port")
 
 // login connects to a hop and authenticates.
 func (d *Dialer) login(ctx context.Context, h *hop) (*link, error) {
@@ -103,12 +104,12 @@ func (d *Dialer) handshake(ctx context.Context, h *hop, trust *trustPolicy, auth
 	}
 	_ = wire.Close()
 	if proxy, ok := raw.(*proxyConn); ok && errors.Is(err, remote.ErrUnreachable) {
-		complaint := proxy.complaint()
-		if strings.Contains(complaint, "Permission denied") || strings.Contains(complaint, "Host key verification failed") {
+		stderr := proxy.errorOutput()
+		if strings.Contains(stderr, "Permission denied") || strings.Contains(stderr, "Host key verification failed") {
 			// Trying again would only get this machine banned by the bastion.
-			return nil, fmt.Errorf("ProxyCommand was refused%s", complaint)
+			return nil, fmt.Errorf("ProxyCommand was refused%s", stderr)
 		}
-		err = fmt.Errorf("%w (through ProxyCommand%s)", err, complaint)
+		err = fmt.Errorf("%w (through ProxyCommand%s)", err, stderr)
 	}
 	return nil, err
 }
@@ -128,7 +129,8 @@ func handshakeError(err error, verified bool, banner string, auth *credentials) 
 	case strings.Contains(banner, "System is booting up"), strings.Contains(banner, "System is going down"):
 		return unreachable("it is starting or stopping, and permits no login")
 	case strings.Contains(strings.ToLower(err.Error()), "too many authentication"):
-		return fmt.Errorf("%w; the server allows no more attempts (MaxAuthTries), so name the right key with keyfile", auth.refusal())
+		return fmt.Errorf("%w; the server allows no more attempts (MaxAuthTries), so name the right key with keyfile",
+			auth.refusal())
 	case errors.Is(err, errNoCredentials), strings.Contains(err.Error(), "ssh: disconnect"):
 		return auth.refusal()
 	}
@@ -171,7 +173,8 @@ func (d *Dialer) jump(h *hop) *redialer[*link] {
 	defer d.mu.Unlock()
 	id := h.id()
 	if d.jumps[id] == nil {
-		d.jumps[id] = &redialer[*link]{life: d.life, dial: func(ctx context.Context) (*link, error) { return d.login(ctx, h) }}
+		dial := func(ctx context.Context) (*link, error) { return d.login(ctx, h) }
+		d.jumps[id] = &redialer[*link]{life: d.life, dial: dial}
 	}
 	return d.jumps[id]
 }

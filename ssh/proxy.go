@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"os/exec"
-	"sync"
 	"syscall"
 	"time"
 )
@@ -16,14 +15,16 @@ type proxyConn struct {
 	net.Conn
 	stop   context.CancelFunc
 	exited chan struct{}
-
-	mu     sync.Mutex
-	stderr []byte
+	stderr tail // read only once it has exited
 }
 
-type writerFunc func([]byte) (int, error)
+// tail keeps the end of what is written to it.
+type tail []byte
 
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+func (t *tail) Write(text []byte) (int, error) {
+	*t = append((*t)[max(0, len(*t)-4096):], text...)
+	return len(text), nil
+}
 
 func startProxy(command, address string) (net.Conn, error) {
 	ctx, stop := context.WithCancel(context.Background())
@@ -33,12 +34,7 @@ func startProxy(command, address string) (net.Conn, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGHUP) }
 	cmd.WaitDelay = time.Second
-	cmd.Stderr = writerFunc(func(text []byte) (int, error) {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.stderr = append(p.stderr[max(0, len(p.stderr)-4096):], text...)
-		return len(text), nil
-	})
+	cmd.Stderr = &p.stderr
 	output, outputEnd := io.Pipe()
 	cmd.Stdout = outputEnd
 	input, err := cmd.StdinPipe()
@@ -67,10 +63,8 @@ func (p *proxyConn) Close() error {
 	return p.Conn.Close()
 }
 
-// complaint returns what the command printed on standard error. Call it after Close.
-func (p *proxyConn) complaint() string {
+// errorOutput returns what the command printed on standard error. Call it after Close.
+func (p *proxyConn) errorOutput() string {
 	<-p.exited
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return lastWords(p.stderr)
+	return outputSuffix(p.stderr)
 }

@@ -48,7 +48,8 @@ func startShell(ctx context.Context, l *link, who account) (*shell, error) {
 	defer context.AfterFunc(ctx, l.close)()
 	limit := l.timing.login
 	defer time.AfterFunc(limit, func() {
-		l.fail(fmt.Errorf("logged in as %s, but no root shell started within %s: a start-up file or sudo may be waiting for input", who.user, limit))
+		l.fail(fmt.Errorf("logged in as %s, but no root shell started within %s: "+
+			"a start-up file or sudo may be waiting for input", who.user, limit))
 	}).Stop()
 
 	channel, err := l.openSession(ctx)
@@ -70,11 +71,11 @@ func startShell(ctx context.Context, l *link, who account) (*shell, error) {
 
 func (s *shell) launch(who account) error {
 	// What the login shell says on standard error is all that explains an expired password or a nologin shell.
-	complaints := make(chan []byte, 1)
+	stderr := make(chan []byte, 1)
 	go func() {
 		text, _ := io.ReadAll(io.LimitReader(s.channel.Stderr(), 64<<10))
 		_, _ = io.Copy(io.Discard, s.channel.Stderr())
-		complaints <- text
+		stderr <- text
 	}()
 	if err := s.exec(who.tty); err != nil {
 		return err
@@ -95,18 +96,19 @@ func (s *shell) launch(who account) error {
 		}
 		line += fmt.Sprintf(`[ "$(id -u)" = 0 ] || set -- sudo -H %s --; exec "$@" %s`+"\n", ask, load)
 	}
-	s.say(line)
+	s.write(line)
 	// cloud-init lets the key in, prints this in place of any command, and hangs up ten seconds later.
 	redirected := ` rather than the user "` + who.user + `"`
 	if found, text := s.expect(started, redirected); found == redirected {
 		return otherUserWanted(who, text)
 	} else if found == "" {
-		return fmt.Errorf("logged in as %s, but the login shell did not run sh%s", who.user, lastWords(append(text, <-complaints...)))
+		return fmt.Errorf("logged in as %s, but the login shell did not run sh%s",
+			who.user, outputSuffix(append(text, <-stderr...)))
 	}
 
 	found, text := s.expect(root, prompt)
 	if found == prompt {
-		s.say(who.password.Reveal() + "\n")
+		s.write(who.password.Reveal() + "\n")
 		if found, text = s.expect(root, prompt); found == prompt {
 			return wrongSudoPassword(who)
 		}
@@ -114,10 +116,10 @@ func (s *shell) launch(who account) error {
 	if found == "" {
 		return sudoError(who, text)
 	}
-	s.say(payload)
+	s.write(payload)
 	ready, err := s.next()
 	if err != nil {
-		return fmt.Errorf("the root shell did not start%s", lastWords(ready.data))
+		return fmt.Errorf("the root shell did not start%s", outputSuffix(ready.data))
 	}
 	s.loginUID = ready.detail
 	return nil
@@ -142,14 +144,14 @@ func (s *shell) exec(tty bool) error {
 	}
 	if tty {
 		if found, text := s.expect(ttyIsRaw); found == "" {
-			return fmt.Errorf("the login shell did not run sh on a terminal%s", lastWords(text))
+			return fmt.Errorf("the login shell did not run sh on a terminal%s", outputSuffix(text))
 		}
 	}
 	return nil
 }
 
-// say leaves a failed write for the next read to report, along with what the host printed.
-func (s *shell) say(text string) { _, _ = io.WriteString(s.channel, text) }
+// write leaves a failed write for the next read to report, along with what the host printed.
+func (s *shell) write(text string) { _, _ = io.WriteString(s.channel, text) }
 
 // expect reads up to the first of the words, or to the end, where it returns no word.
 func (s *shell) expect(words ...string) (found string, before []byte) {
@@ -190,7 +192,7 @@ func sudoError(who account, output []byte) error {
 	says := func(phrase string) bool { return strings.Contains(text, phrase) }
 	switch {
 	case who.user == "root":
-		return fmt.Errorf("the root shell did not start%s", lastWords(output))
+		return fmt.Errorf("the root shell did not start%s", outputSuffix(output))
 	case says("must have a tty") && !who.tty:
 		return errNeedsTTY
 	case says("incorrect password"), says("authentication failed"), says("incorrect authentication"):
@@ -204,5 +206,5 @@ func sudoError(who account, output []byte) error {
 	if head, _, quoted := bytes.Cut(output, []byte(" to execute '")); quoted {
 		output = fmt.Appendf(nil, "%s to run sh as root", head)
 	}
-	return fmt.Errorf("%s is not permitted to use sudo%s", who.user, lastWords(output))
+	return fmt.Errorf("%s is not permitted to use sudo%s", who.user, outputSuffix(output))
 }

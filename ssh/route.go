@@ -101,7 +101,8 @@ func (r router) hop(alias string, login inventory.Login, via *hop, depth int) (*
 		h.keyAddress = net.JoinHostPort(name, "22")
 	}
 
-	tokens := []string{"%%", "%", "%h", host, "%p", port, "%r", h.user, "%n", alias, "%d", r.home, "%u", localUser().Username}
+	local := localUser().Username
+	tokens := []string{"%%", "%", "%h", host, "%p", port, "%r", h.user, "%n", alias, "%d", r.home, "%u", local}
 	paths := func(names ...string) (expanded []string) {
 		for _, name := range names {
 			if name != "" && name != "none" {
@@ -131,7 +132,8 @@ func (r router) hop(alias string, login inventory.Login, via *hop, depth int) (*
 	if proxy := s["proxy"][0]; proxy.keyword == "proxycommand" {
 		for i := 3; i < len(tokens); i += 2 {
 			if strings.Contains(proxy.text, tokens[i-1]) && shellescape.Quote(tokens[i]) != tokens[i] {
-				return nil, fmt.Errorf("%q cannot stand for %s in a ProxyCommand, as the shell would interpret it", tokens[i], tokens[i-1])
+				return nil, fmt.Errorf("%q cannot stand for %s in a ProxyCommand, as the shell would interpret it",
+					tokens[i], tokens[i-1])
 			}
 		}
 		h.proxyCommand = strings.NewReplacer(tokens...).Replace(proxy.text)

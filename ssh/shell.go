@@ -45,7 +45,8 @@ type reply struct {
 }
 
 func (s *shell) alive() bool { return s.link.alive() }
-func (s *shell) close()      { s.link.close() }
+
+func (s *shell) close() { s.link.close() }
 
 // next reads one reply. With an error comes whatever the host printed before it.
 func (s *shell) next() (reply, error) {
@@ -71,7 +72,7 @@ func (s *shell) readReplies() {
 	for {
 		r, err := s.next()
 		if err != nil {
-			s.link.fail(unreachable("the connection was lost%s", lastWords(r.data)))
+			s.link.fail(unreachable("the connection was lost%s", outputSuffix(r.data)))
 			return
 		}
 		s.mu.Lock()

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"strings"
@@ -85,7 +84,8 @@ func (s *shell) upload(ctx context.Context, file remote.File) error {
 			return fmt.Errorf("upload %s: %w", file.Path, s.link.explain(ctx, err))
 		}
 	}
-	place := remote.Script("upload", uploadScript, "place", staged, file.Path, fmt.Sprintf("%x", digest.Sum(nil)), octal(file.Mode), file.Owner)
+	sum, mode := fmt.Sprintf("%x", digest.Sum(nil)), fmt.Sprintf("%04o", uint32(file.Mode&0o7777))
+	place := remote.Script("upload", uploadScript, "place", staged, file.Path, sum, mode, file.Owner)
 	place.Name, place.Stdin = "upload "+file.Path, input
 	_, err = s.run(ctx, place)
 	return err
@@ -186,15 +186,4 @@ func (s *source) Read(p []byte) (n int, err error) {
 		err = fmt.Errorf("read the content: %s", err.Error())
 	}
 	return n, err
-}
-
-// octal accepts the special bits both as Go's flags and as a user writes them.
-func octal(mode fs.FileMode) string {
-	bits := mode & 0o7777
-	for flag, bit := range map[fs.FileMode]fs.FileMode{fs.ModeSetuid: 0o4000, fs.ModeSetgid: 0o2000, fs.ModeSticky: 0o1000} {
-		if mode&flag != 0 {
-			bits |= bit
-		}
-	}
-	return fmt.Sprintf("%04o", uint32(bits))
 }

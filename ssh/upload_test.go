@@ -29,10 +29,13 @@ func TestAnyPathAndContentSurvive(t *testing.T) {
 		name := func() string { return strings.ReplaceAll(hostileText(random), "/", "") + "x" + "\n"[:random.IntN(2)] }
 		for _, size := range []int{0, 1, 100, 4096, 40000, smallFile - 1, smallFile, 2*smallFile + 1} {
 			target, content := dir+"/"+name()+"/"+name(), randomBytes(size)
-			mode := []fs.FileMode{0o600, 0o644, 0o755, 0o755 | fs.ModeSetuid}[random.IntN(4)]
+			mode := []fs.FileMode{0o600, 0o644, 0o755, 0o4755}[random.IntN(4)]
 			must(t, conn.Upload(t.Context(), remote.File{Path: target, Mode: mode, Content: bytes.NewReader(content)}))
 			if read(target) != string(content) {
 				t.Fatalf("%q differs", target)
+			}
+			if mode == 0o4755 {
+				mode = 0o755 | fs.ModeSetuid
 			}
 			equal(t, modeOf(t, target), mode)
 			equal(t, modeOf(t, filepath.Dir(target)), fs.ModeDir|0o755)

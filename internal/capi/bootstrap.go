@@ -28,7 +28,7 @@ func (e *exporter) bootstrap(p pool) object {
 		"preKubeadmCommands":  slices.Concat(e.commands("pre_kubeadm", e.inventory.Hooks.Pre), chowns, commands),
 		"postKubeadmCommands": e.commands("post_kubeadm", e.inventory.Hooks.Post),
 	}
-	if p.isPlane() {
+	if p.isControlPlane() {
 		spec["initConfiguration"], spec["clusterConfiguration"] = e.joining(p, catalog.Init), e.clusterConfiguration()
 	}
 	prune(spec)
@@ -52,19 +52,21 @@ func (e *exporter) joining(p pool, command catalog.Command) object {
 		"patches":    object{"directory": kubeadmconfig.PatchesDir},
 		"skipPhases": kubeadmconfig.SkippedPhases(e.inventory, command),
 	}
-	if p.isPlane() && e.API != V1beta1 {
-		config["timeouts"] = object{"controlPlaneComponentHealthCheckSeconds": seconds(kubeadmconfig.HealthTimeout(e.inventory))}
+	if p.isControlPlane() && e.API != V1beta1 {
+		timeout := seconds(kubeadmconfig.HealthTimeout(e.inventory))
+		config["timeouts"] = object{"controlPlaneComponentHealthCheckSeconds": timeout}
 	}
 	return config
 }
 
-// kubeletLabels returns the labels that Cluster API does not copy from a Machine to its Node, and that a kubelet may give itself.
+// kubeletLabels returns the labels that Cluster API does not copy to a Node, and that a kubelet may set itself.
 func (e *exporter) kubeletLabels(p pool) string {
 	var pairs []string
 	for _, key := range slices.Sorted(maps.Keys(p.node.Labels)) {
 		prefix, _, hasPrefix := strings.Cut(key, "/")
 		under := func(domains ...string) bool {
-			return hasPrefix && slices.ContainsFunc(domains, func(domain string) bool { return strings.HasSuffix("."+prefix, "."+domain) })
+			holds := func(domain string) bool { return strings.HasSuffix("."+prefix, "."+domain) }
+			return hasPrefix && slices.ContainsFunc(domains, holds)
 		}
 		switch {
 		case prefix == "node-role.kubernetes.io" || under("node-restriction.kubernetes.io", "node."+coreGroup):
@@ -72,7 +74,8 @@ func (e *exporter) kubeletLabels(p pool) string {
 			key == "topology.kubernetes.io/zone" || key == "topology.kubernetes.io/region":
 			pairs = append(pairs, key+"="+p.node.Labels[key])
 		default:
-			e.note("the label %s reaches the Machines but not their Nodes, unless Cluster API runs with --additional-sync-machine-labels for it", key)
+			e.note("the label %s reaches the Machines but not their Nodes, "+
+				"unless Cluster API runs with --additional-sync-machine-labels for it", key)
 		}
 	}
 	return strings.Join(pairs, ",")

@@ -16,16 +16,19 @@ import (
 	"installer/internal/overlay"
 )
 
+// labels is the pre-release or the build part of a semantic version.
+const labels = `[-0-9A-Za-z]+(\.[-0-9A-Za-z]+)*`
+
 var (
 	imageTag = regexp.MustCompile(`^[-a-zA-Z0-9_.]*$`)
 	// A version, in which an underscore stands for the plus sign.
-	versionTag = regexp.MustCompile(`^(v?\d+(\.\d+)?|v?\d+\.\d+\.\d+(-[-0-9A-Za-z]+(\.[-0-9A-Za-z]+)*)?(_[-0-9A-Za-z]+(\.[-0-9A-Za-z]+)*)?)?$`)
+	versionTag = regexp.MustCompile(`^(v?\d+(\.\d+)?|v?\d+\.\d+\.\d+(-` + labels + `)?(_` + labels + `)?)?$`)
 )
 
 // check has the rules of Cluster API's webhooks and schemas that a valid inventory can break.
-func (e *exporter) check(planes pool, objects []object) {
+func (e *exporter) check(controlPlane pool, objects []object) {
 	config, external := kubeadmconfig.FromInventory(e.inventory), e.inventory.ExternalEtcd()
-	if count := len(planes.nodes); count%2 == 0 && external == nil {
+	if count := len(controlPlane.nodes); count%2 == 0 && external == nil {
 		e.refuse("it has %d control planes, and their number must be odd unless etcd is external", count)
 	}
 	if external != nil && len(external.Paths()) < 3 {
@@ -38,12 +41,14 @@ func (e *exporter) check(planes pool, objects []object) {
 		e.refuse("services.kubeadm.dns.imageTag must be a version, such as v1.11.3, not %q", tag)
 	}
 	if tag := config.Get("etcd", "local", "imageTag"); !imageTag.MatchString(tag) {
-		e.refuse("services.kubeadm.etcd.local.imageTag may have only letters, digits, dashes, dots and underscores, not %q", tag)
+		e.refuse("services.kubeadm.etcd.local.imageTag may have only letters, digits, dashes, dots and underscores, not %q",
+			tag)
 	}
 	leaf, _ := time.ParseDuration(config.Get("certificateValidityPeriod"))
 	authority, _ := time.ParseDuration(config.Get("caCertificateValidityPeriod"))
 	if limit := min(1095, cmp.Or(days(authority), 3650)); days(leaf) > limit {
-		e.refuse("services.kubeadm.certificateValidityPeriod is %d days, and may be at most 1095 and at most the CA's", days(leaf))
+		e.refuse("services.kubeadm.certificateValidityPeriod is %d days, and may be at most 1095 and at most the CA's",
+			days(leaf))
 	}
 	if days(authority) > 36500 {
 		e.refuse("services.kubeadm.caCertificateValidityPeriod is %d days, and may be at most 36500", days(authority))
@@ -58,9 +63,10 @@ func (e *exporter) check(planes pool, objects []object) {
 		kind, name := overlay.Get[string](o, "kind"), overlay.Get[string](o, "metadata", "name")
 		isLabel := kind == "Cluster" || kind == "MachineDeployment"
 		if isLabel && len(validation.IsDNS1123Subdomain(name))+len(validation.IsValidLabelValue(name)) > 0 {
-			e.refuse("the %s's name %q must be a lower-case DNS name of at most 63 characters; choose one with --name", kind, name)
+			e.refuse("the %s's name %q must be a lower-case DNS name of at most 63 characters; choose one with --name",
+				kind, name)
 		}
-		e.checkSizes(kind+" spec", "spec", o["spec"], sizeLimits())
+		e.checkSizes(kind+" spec", "spec", overlay.Copy(o)["spec"], sizeLimits())
 	}
 }
 
@@ -89,11 +95,6 @@ func (e *exporter) checkSizes(path, field string, value any, limits map[string]l
 		if length := utf8.RuneCountInString(value); most.length > 0 && length > most.length {
 			e.refuse("%s has %d characters, and may have %d", path, length, most.length)
 		}
-	case []string:
-		count = len(value)
-		for i, item := range value {
-			e.checkSizes(fmt.Sprintf("%s[%d]", path, i), field, item, limits)
-		}
 	case []any:
 		count = len(value)
 		for i, item := range value {
@@ -105,8 +106,8 @@ func (e *exporter) checkSizes(path, field string, value any, limits map[string]l
 			inner := key
 			if _, special := limits[field+"."+key]; special {
 				inner = field + "." + key
-			} else if field == "extraArgs" || field == "kubeletExtraArgs" || field == "labels" { // the user's keys are no fields
-				inner = field
+			} else if field == "extraArgs" || field == "kubeletExtraArgs" || field == "labels" {
+				inner = field // the user's keys are no fields
 			}
 			e.checkSizes(path+"."+key, inner, value[key], limits)
 		}

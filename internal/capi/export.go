@@ -27,10 +27,10 @@ const (
 )
 
 const (
-	coreGroup      = "cluster.x-k8s.io"
-	planeGroup     = "controlplane." + coreGroup
-	bootstrapGroup = "bootstrap." + coreGroup
-	clusterLabel   = coreGroup + "/cluster-name"
+	coreGroup         = "cluster.x-k8s.io"
+	controlPlaneGroup = "controlplane." + coreGroup
+	bootstrapGroup    = "bootstrap." + coreGroup
+	clusterLabel      = coreGroup + "/cluster-name"
 )
 
 type object = overlay.Document
@@ -66,21 +66,25 @@ type exporter struct {
 func Export(inv *inventory.Cluster, options Options) (Result, error) {
 	options.Name = cmp.Or(options.Name, overlay.Get[string](inv.Services.Kubeadm, "clusterName"), inv.Name)
 	options.Workers = cmp.Or(options.Workers, options.Planes)
-	e := &exporter{Options: options, inventory: inv, secrets: secret.NewRedactor(inv.Secrets...), sources: map[string]string{}, large: map[string]string{}}
+	e := &exporter{
+		Options: options, inventory: inv, secrets: secret.NewRedactor(inv.Secrets...),
+		sources: map[string]string{}, large: map[string]string{},
+	}
 
-	planes, workers := e.pools()
-	objects := []object{e.cluster(planes), e.controlPlane(planes)}
+	controlPlane, workers := e.pools()
+	objects := []object{e.cluster(controlPlane), e.controlPlane(controlPlane)}
 	for _, pool := range workers {
 		spec := object{"template": object{"spec": e.bootstrap(pool)}}
 		// Cluster API replaces workers when their template has a new name, and not when it has new content.
 		template := fmt.Sprintf("%s-%.4x", pool.name, sha256.Sum256([]byte(overlay.Text(spec))))
-		objects = append(objects, e.deployment(pool, template), e.object(bootstrapGroup, "KubeadmConfigTemplate", template, spec))
+		objects = append(objects, e.deployment(pool, template),
+			e.object(bootstrapGroup, "KubeadmConfigTemplate", template, spec))
 	}
 	if len(e.large) > 0 {
 		objects = append(objects, e.filesSecret())
 	}
 	e.noteLeftOut()
-	e.check(planes, objects)
+	e.check(controlPlane, objects)
 	if err := errors.Join(e.refusals...); err != nil {
 		return Result{}, diag.Refuse("this inventory cannot be exported to Cluster API:\n%w", err)
 	}
@@ -109,14 +113,15 @@ func (e *exporter) object(group, kind, name string, spec object) object {
 	return object{"apiVersion": group + "/" + e.API, "kind": kind, "metadata": e.metadata(name), "spec": spec}
 }
 
-func (e *exporter) cluster(planes pool) object {
+func (e *exporter) cluster(controlPlane pool) object {
 	config := kubeadmconfig.FromInventory(e.inventory)
 	blocks := func(field string) object {
 		return object{"cidrBlocks": strings.Split(strings.ReplaceAll(config.Get("networking", field), " ", ""), ",")}
 	}
+	domain := config.Get("networking", "dnsDomain")
 	spec := object{
-		"clusterNetwork":  object{"pods": blocks("podSubnet"), "services": blocks("serviceSubnet"), "serviceDomain": config.Get("networking", "dnsDomain")},
-		"controlPlaneRef": Reference{planeGroup, e.API, "KubeadmControlPlane", planes.name}.in(e.API),
+		"clusterNetwork":  object{"pods": blocks("podSubnet"), "services": blocks("serviceSubnet"), "serviceDomain": domain},
+		"controlPlaneRef": Reference{controlPlaneGroup, e.API, "KubeadmControlPlane", controlPlane.name}.in(e.API),
 	}
 	if e.Cluster != (Reference{}) {
 		spec["infrastructureRef"] = e.Cluster.in(e.API)
@@ -125,7 +130,8 @@ func (e *exporter) cluster(planes pool) object {
 		host, port, _ := net.SplitHostPort(config.Endpoint())
 		number, _ := strconv.Atoi(port)
 		spec["controlPlaneEndpoint"] = object{"host": host, "port": number}
-		e.note("the API's endpoint is %s: it must resolve, and lead to the control planes, without the installer's balancers and /etc/hosts", config.Endpoint())
+		e.note("the API's endpoint is %s: it must resolve, and lead to the control planes, "+
+			"without the installer's balancers and /etc/hosts", config.Endpoint())
 	}
 	return e.object(coreGroup, "Cluster", e.Name, spec)
 }
@@ -134,9 +140,9 @@ func (e *exporter) providerGivesEndpoint() bool {
 	return e.Cluster != (Reference{}) && !e.inventory.SetByUser["services.kubeadm.controlPlaneEndpoint"]
 }
 
-func (e *exporter) controlPlane(planes pool) object {
-	spec := object{"version": e.inventory.Version.String(), "replicas": len(planes.nodes), "kubeadmConfigSpec": e.bootstrap(planes)}
-	machine, metadata := e.machine(e.Planes), object{"labels": e.machineLabels(planes)}
+func (e *exporter) controlPlane(p pool) object {
+	spec := object{"version": e.inventory.Version.String(), "replicas": len(p.nodes), "kubeadmConfigSpec": e.bootstrap(p)}
+	machine, metadata := e.machine(e.Planes), object{"labels": e.machineLabels(p)}
 	strategy := object{"type": "RollingUpdate", "rollingUpdate": object{"maxSurge": 1}}
 	if e.API == V1beta1 {
 		machine["metadata"] = metadata
@@ -149,19 +155,20 @@ func (e *exporter) controlPlane(planes pool) object {
 	annotations := object{"helm.sh/resource-policy": "keep"}
 	for _, addon := range []string{"coredns", "kube-proxy"} {
 		if kubeadmconfig.SkipsAddon(e.inventory, addon) {
-			annotations[planeGroup+"/skip-"+addon] = "true"
+			annotations[controlPlaneGroup+"/skip-"+addon] = "true"
 		}
 	}
-	plane := e.object(planeGroup, "KubeadmControlPlane", planes.name, spec)
-	overlay.Set(plane, annotations, "metadata", "annotations")
-	return plane
+	kcp := e.object(controlPlaneGroup, "KubeadmControlPlane", p.name, spec)
+	overlay.Set(kcp, annotations, "metadata", "annotations")
+	return kcp
 }
 
 func (e *exporter) deployment(workers pool, template string) object {
 	const deploymentLabel = coreGroup + "/deployment-name"
 	machine, labels := e.machine(e.Workers), e.machineLabels(workers)
 	machine["clusterName"], machine["version"] = e.Name, e.inventory.Version.String()
-	machine["bootstrap"] = object{"configRef": Reference{bootstrapGroup, e.API, "KubeadmConfigTemplate", template}.in(e.API)}
+	config := Reference{bootstrapGroup, e.API, "KubeadmConfigTemplate", template}
+	machine["bootstrap"] = object{"configRef": config.in(e.API)}
 	labels[deploymentLabel] = workers.name
 	spec := object{
 		"clusterName": e.Name, "replicas": len(workers.nodes),
@@ -169,7 +176,8 @@ func (e *exporter) deployment(workers pool, template string) object {
 		"template": object{"metadata": object{"labels": labels}, "spec": machine},
 	}
 	// The spare machine keeps a rollout moving where a percentage rounds down to none.
-	strategy := object{"type": "RollingUpdate", "rollingUpdate": object{"maxSurge": 1, "maxUnavailable": intstr.Parse(e.inventory.Rollout.MaxUnavailable)}}
+	limits := object{"maxSurge": 1, "maxUnavailable": intstr.Parse(e.inventory.Rollout.MaxUnavailable)}
+	strategy := object{"type": "RollingUpdate", "rollingUpdate": limits}
 	if e.API == V1beta1 {
 		spec["strategy"] = strategy
 	} else {

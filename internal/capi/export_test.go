@@ -17,7 +17,8 @@ import (
 const (
 	head   = "cluster_name: demo\nnode_defaults: {password: hunter2}\nnodes:\n  - {name: cp1, internal_address: 10.0.0.1, roles: [control-plane]}\n"
 	worker = "  - {name: w1, internal_address: 10.0.1.1, roles: [worker]}\n"
-	planes = "  - {name: cp2, internal_address: 10.0.0.2, roles: [control-plane], labels: {shelf: b}}\n  - {name: cp3, internal_address: 10.0.0.3, roles: [control-plane]}\n"
+	planes = "  - {name: cp2, internal_address: 10.0.0.2, roles: [control-plane], labels: {shelf: b}}\n  - {name: cp3, internal_address: 10.0.0.3, roles: " +
+		"[control-plane]}\n"
 )
 
 func try(t *testing.T, api, text string) (Result, error) {
@@ -51,13 +52,15 @@ func TestBothVersions(t *testing.T) {
 	old, current := export(t, V1beta1, text), export(t, V1beta2, text)
 	const config = "spec.kubeadmConfigSpec."
 	for got, want := range map[string]string{
-		old.at(1, "spec.machineTemplate.infrastructureRef"):                                     "map[apiVersion:infra.example.com/v1 kind:Template name:planes]",
-		old.at(1, "spec.machineTemplate.nodeDrainTimeout"):                                      "1m30s",
-		old.at(1, config+"clusterConfiguration.apiServer.extraArgs.cloud-provider"):             "external",
-		old.at(2, "spec.strategy.rollingUpdate.maxUnavailable"):                                 "2",
-		current.at(0, "spec.controlPlaneEndpoint"):                                              "map[host:demo port:6443]",
-		current.at(1, "spec.machineTemplate.spec"):                                              "map[deletion:map[nodeDrainTimeoutSeconds:90] infrastructureRef:map[apiGroup:infra.example.com kind:Template name:planes]]",
-		current.at(1, "metadata.annotations"):                                                   "map[controlplane.cluster.x-k8s.io/skip-kube-proxy:true helm.sh/resource-policy:keep]",
+		old.at(1, "spec.machineTemplate.infrastructureRef"):                         "map[apiVersion:infra.example.com/v1 kind:Template name:planes]",
+		old.at(1, "spec.machineTemplate.nodeDrainTimeout"):                          "1m30s",
+		old.at(1, config+"clusterConfiguration.apiServer.extraArgs.cloud-provider"): "external",
+		old.at(2, "spec.strategy.rollingUpdate.maxUnavailable"):                     "2",
+		current.at(0, "spec.controlPlaneEndpoint"):                                  "map[host:demo port:6443]",
+		current.at(1, "spec.machineTemplate.spec"): "map[deletion:map[nodeDrainTimeoutSeconds:90] " +
+			"infrastructureRef:map[apiGroup:infra.example.com kind:Template name:planes]]",
+		current.at(1, "metadata.annotations"): "map[controlplane.cluster.x-k8s.io/skip-kube-proxy:true " +
+			"helm.sh/resource-policy:keep]",
 		current.at(1, config+"initConfiguration.skipPhases"):                                    "[addon/kube-proxy]",
 		current.at(1, config+"joinConfiguration.skipPhases"):                                    "<nil>",
 		current.at(1, config+"clusterConfiguration.featureGates"):                               "map[ControlPlaneKubeletLocalMode:true]",
@@ -140,7 +143,8 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestParseReference(t *testing.T) {
-	for text, valid := range map[string]bool{"a.io/v1beta1/Kind/n": true, "a.io/Kind/n": false, "/v1/Kind/n": false, "a.io/v1/Kind/N": false, "a.io/v1//n": false} {
+	for text, valid := range map[string]bool{"a.io/v1beta1/Kind/n": true, "a.io/Kind/n": false, "/v1/Kind/n": false, "a.io/v1/Kind/N": false,
+		"a.io/v1//n": false} {
 		if _, err := ParseReference(text); (err == nil) != valid {
 			t.Errorf("%s: %v", text, err)
 		}

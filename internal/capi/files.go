@@ -24,6 +24,7 @@ const (
 
 	kubeadmConfigPath = "/run/kubeadm/kubeadm.yaml" // Cluster API's own, which only the first machine reads
 	kubeProxyPath     = "/run/kubeadm/kube-proxy-configuration.yaml"
+	kubeletPatchPath  = kubeadmconfig.PatchesDir + "/kubeletconfiguration-installer+merge.yaml"
 	sysctlPath        = "/etc/sysctl.d/zz-installer.conf"
 	modulesPath       = "/etc/modules-load.d/installer.conf"
 )
@@ -97,14 +98,15 @@ func (e *exporter) ourFiles(p pool) (files []file, commands []string) {
 		for _, name := range slices.Sorted(maps.Keys(p.sysctl)) {
 			fmt.Fprintf(&text, "%s = %s\n", name, p.sysctl[name])
 		}
-		files, commands = append(files, ours(sysctlPath, text.String(), 0o644)), append(commands, "sysctl --load="+sysctlPath)
+		files = append(files, ours(sysctlPath, text.String(), 0o644))
+		commands = append(commands, "sysctl --load="+sysctlPath)
 	}
 	kubelet := kubeadmconfig.Kubelet(e.inventory)
 	for _, patch := range p.inventory.Services.KubeadmPatches["kubelet"] {
 		kubelet = overlay.Merge(kubelet, nil, patch.Patch)
 	}
-	files = append(files, ours(kubeadmconfig.PatchesDir+"/kubeletconfiguration-installer+merge.yaml", overlay.Text(kubelet), 0o600))
-	if !p.isPlane() {
+	files = append(files, ours(kubeletPatchPath, overlay.Text(kubelet), 0o600))
+	if !p.isControlPlane() {
 		return files, commands
 	}
 
@@ -120,7 +122,8 @@ func (e *exporter) ourFiles(p pool) (files []file, commands []string) {
 func (e *exporter) policyFiles(p pool) []file {
 	var files []file
 	for _, f := range policy.Files(e.inventory, e.inventory.Services.Kubeadm) {
-		if f.Fallback && slices.ContainsFunc(p.inventory.Files, func(own inventory.File) bool { return own.Path == f.Path }) {
+		samePath := func(own inventory.File) bool { return own.Path == f.Path }
+		if f.Fallback && slices.ContainsFunc(p.inventory.Files, samePath) {
 			continue
 		} else if f.Fallback {
 			e.note("%s gets the default audit policy; list yours under files", f.Path)
@@ -131,7 +134,8 @@ func (e *exporter) policyFiles(p pool) []file {
 		key, name := ours(policy.EncryptionPath, "", 0o600), e.Name+"-encryption"
 		key.from = object{"name": name, "key": "config"}
 		files = append(files, key)
-		e.note("services.encryption_at_rest needs the Secret %s, with an EncryptionConfiguration under the key config; the inventory holds no key", name)
+		e.note("services.encryption_at_rest needs the Secret %s, with an EncryptionConfiguration under the key config; "+
+			"the inventory holds no key", name)
 	}
 	return files
 }
@@ -161,7 +165,7 @@ func (e *exporter) renderFile(f file) object {
 		e.note("cloud-init will end %s with exactly one line end", f.Path)
 	}
 	if len(content) > contentLimit {
-		key := fmt.Sprintf("%.8x", sha256.Sum256([]byte(content))) // a new content is a new template, which rolls the machines
+		key := fmt.Sprintf("%.8x", sha256.Sum256([]byte(content))) // so that new content rolls the machines
 		e.large[key], f.from = content, object{"name": e.Name + "-files", "key": key}
 	}
 	if f.from != nil {

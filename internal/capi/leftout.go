@@ -22,8 +22,8 @@ import (
 func carried() []string {
 	return []string{
 		"cluster_name", "values", "nodes", "node_defaults", "gateway_nodes", "cloud_provider", "rollout", "files", "patches",
-		"hooks.pre_kubeadm", "hooks.post_kubeadm",
-		"services.kubeadm", "services.kubeadm_kubelet", "services.kubeadm_kube-proxy", "services.kubeadm_patches", "services.kubeadm_flags",
+		"hooks.pre_kubeadm", "hooks.post_kubeadm", "services.kubeadm", "services.kubeadm_kubelet",
+		"services.kubeadm_kube-proxy", "services.kubeadm_patches", "services.kubeadm_flags",
 		"services.sysctl", "services.modprobe", "services.audit.cluster_policy", "services.encryption_at_rest", "rbac.pss",
 	}
 }
@@ -31,7 +31,8 @@ func carried() []string {
 // noteLeftOut names what the user has asked for and the objects do not say.
 func (e *exporter) noteLeftOut() {
 	inv := e.inventory
-	e.note("not exported: the nodes' names and addresses, their containerd and Kubernetes programs, and the pod network; they come from the provider, its image and your add-ons")
+	e.note("not exported: the nodes' names and addresses, their containerd and Kubernetes programs, " +
+		"and the pod network; they come from the provider, its image and your add-ons")
 	if slices.ContainsFunc(inv.Nodes, func(node inventory.Node) bool { return node.Is(inventory.Balancer) }) {
 		e.note("not exported: the balancers")
 	}
@@ -44,14 +45,17 @@ func (e *exporter) noteLeftOut() {
 			e.note("not exported: the skipped phase %s, which neither kubeadm init nor join has in %s", phase, inv.Version.Minor)
 		}
 	}
-	if repository := overlay.Get[string](inv.Services.Kubeadm, "imageRepository"); repository != "" && inv.SetByUser["registry"] {
+	repository := overlay.Get[string](inv.Services.Kubeadm, "imageRepository")
+	if repository != "" && inv.SetByUser["registry"] {
 		e.note("images still come from %s: the machines' containerd needs its mirrors, login and CA", repository)
 	}
 	if slices.ContainsFunc(inv.PodSubnets(), func(subnet netip.Prefix) bool { return subnet.Addr().Is6() }) {
-		e.note("not exported: the kubelets' --node-ip; without it or a cloud provider, a Node has one address, and prefers IPv4")
+		e.note("not exported: the kubelets' --node-ip; " +
+			"without it or a cloud provider, a Node has one address, and prefers IPv4")
 	}
 	if inv.ExternalEtcd() != nil {
-		e.note("the external etcd needs the Secrets %[1]s-etcd (tls.crt: its CA) and %[1]s-apiserver-etcd-client (tls.crt and tls.key)", e.Name)
+		e.note("the external etcd needs the Secrets %[1]s-etcd (tls.crt: its CA) "+
+			"and %[1]s-apiserver-etcd-client (tls.crt and tls.key)", e.Name)
 	}
 }
 
@@ -85,8 +89,10 @@ func (e *exporter) noteUnplaced(p pool, files []file) {
 		for _, name := range slices.Sorted(maps.Keys(flags)) {
 			value := overlay.Get[string](flags, name)
 			// kubeadm's own volumes, such as /etc/ssl/certs, have the same path on the host.
-			if onHost := cmp.Or(policy.Locate(volumes, value), value); fileFlag.MatchString(name) && path.IsAbs(onHost) && !slices.Contains(placed, onHost) {
-				e.note("%s --%s names %s, which is not under files; unless kubeadm makes it, it must be in the machines' image", component.Name, name, onHost)
+			onHost := cmp.Or(policy.Locate(volumes, value), value)
+			if fileFlag.MatchString(name) && path.IsAbs(onHost) && !slices.Contains(placed, onHost) {
+				e.note("%s --%s names %s, which is not under files; unless kubeadm makes it, it must be in the machines' image",
+					component.Name, name, onHost)
 			}
 		}
 	}

@@ -20,13 +20,13 @@ type pool struct {
 }
 
 // pools returns the control planes, and the workers split wherever their settings differ.
-func (e *exporter) pools() (planes pool, workers []pool) {
-	var planeNodes []inventory.Node
+func (e *exporter) pools() (controlPlane pool, workers []pool) {
+	var controlPlanes []inventory.Node
 	var order []string
 	alike := map[string][]inventory.Node{}
 	for _, node := range e.inventory.Nodes {
 		if node.Is(inventory.ControlPlane) {
-			planeNodes = append(planeNodes, node)
+			controlPlanes = append(controlPlanes, node)
 		} else if node.Is(inventory.Worker) {
 			key := e.traits(node)
 			if alike[key] = append(alike[key], node); len(alike[key]) == 1 {
@@ -41,7 +41,7 @@ func (e *exporter) pools() (planes pool, workers []pool) {
 		}
 		workers = append(workers, e.pool(name, alike[key]))
 	}
-	return e.pool(e.Name+"-control-plane", planeNodes), workers
+	return e.pool(e.Name+"-control-plane", controlPlanes), workers
 }
 
 // traits is equal for two workers exactly if they can share a template.
@@ -53,12 +53,14 @@ func (e *exporter) traits(node inventory.Node) string {
 	for _, patch := range e.inventory.Services.KubeadmPatches["kubelet"] {
 		picked = append(picked, patch.Picks(node))
 	}
-	return fmt.Sprint(picked, node.Labels, slices.Sorted(slices.Values(node.Taints)), e.inventory.SysctlOf(asMachine(node)), e.modules(node))
+	taints := slices.Sorted(slices.Values(node.Taints))
+	return fmt.Sprint(picked, node.Labels, taints, e.inventory.SysctlOf(asMachine(node)), e.modules(node))
 }
 
 // asMachine drops the balancer role, since the balancers are not exported.
 func asMachine(node inventory.Node) inventory.Node {
-	node.Roles = slices.DeleteFunc(slices.Clone(node.Roles), func(role inventory.Role) bool { return role == inventory.Balancer })
+	isBalancer := func(role inventory.Role) bool { return role == inventory.Balancer }
+	node.Roles = slices.DeleteFunc(slices.Clone(node.Roles), isBalancer)
 	return node
 }
 
@@ -71,9 +73,11 @@ func (e *exporter) pool(name string, nodes []inventory.Node) pool {
 		return all
 	}
 	inv := *e.inventory
-	p := pool{name: name, nodes: nodes, inventory: &inv, node: inventory.Node{Labels: map[string]string{}}, sysctl: map[string]string{}}
+	p := pool{name: name, nodes: nodes, inventory: &inv, sysctl: map[string]string{}}
+	p.node.Labels = map[string]string{}
 
-	inv.Files, inv.Services.KubeadmPatches = nil, map[string][]inventory.Patch{}
+	patches := map[string][]inventory.Patch{}
+	inv.Files, inv.Services.KubeadmPatches = nil, patches
 	for _, file := range e.inventory.Files {
 		if shared("the file "+file.Path, file.Picks) {
 			inv.Files = append(inv.Files, file)
@@ -82,7 +86,7 @@ func (e *exporter) pool(name string, nodes []inventory.Node) pool {
 	for _, target := range slices.Sorted(maps.Keys(e.inventory.Services.KubeadmPatches)) {
 		for i, patch := range e.inventory.Services.KubeadmPatches[target] {
 			if shared(fmt.Sprintf("services.kubeadm_patches.%s[%d]", target, i), patch.Picks) {
-				inv.Services.KubeadmPatches[target] = append(inv.Services.KubeadmPatches[target], inventory.Patch{Patch: patch.Patch})
+				patches[target] = append(patches[target], inventory.Patch{Patch: patch.Patch})
 			}
 		}
 	}
@@ -92,25 +96,29 @@ func (e *exporter) pool(name string, nodes []inventory.Node) pool {
 		}
 	}
 
-	if !p.isPlane() {
+	if !p.isControlPlane() {
 		nodes = nodes[:1] // workers are alike in all that follows
 	}
 	sharedEntries := func(what string, into map[string]string, of func(inventory.Node) map[string]string) {
 		for _, one := range nodes {
 			entries := of(one)
 			for _, key := range slices.Sorted(maps.Keys(entries)) {
-				if shared(what+key, func(node inventory.Node) bool { value, has := of(node)[key]; return has && value == entries[key] }) {
+				hasIt := func(node inventory.Node) bool { value, has := of(node)[key]; return has && value == entries[key] }
+				if shared(what+key, hasIt) {
 					into[key] = entries[key]
 				}
 			}
 		}
 	}
 	sharedEntries("the label ", p.node.Labels, func(node inventory.Node) map[string]string { return node.Labels })
-	sharedEntries("the sysctl ", p.sysctl, func(node inventory.Node) map[string]string { return e.inventory.SysctlOf(asMachine(node)) })
+	sharedEntries("the sysctl ", p.sysctl, func(node inventory.Node) map[string]string {
+		return e.inventory.SysctlOf(asMachine(node))
+	})
 	sharedItems := func(what string, of func(inventory.Node) []string) (items []string) {
 		for _, one := range nodes {
 			for _, item := range of(one) {
-				if shared(what+item, func(node inventory.Node) bool { return slices.Contains(of(node), item) }) && !slices.Contains(items, item) {
+				hasIt := func(node inventory.Node) bool { return slices.Contains(of(node), item) }
+				if shared(what+item, hasIt) && !slices.Contains(items, item) {
 					items = append(items, item)
 				}
 			}
@@ -122,7 +130,7 @@ func (e *exporter) pool(name string, nodes []inventory.Node) pool {
 	return p
 }
 
-func (p pool) isPlane() bool { return p.node.Is(inventory.ControlPlane) }
+func (p pool) isControlPlane() bool { return p.node.Is(inventory.ControlPlane) }
 
 // modules returns the kernel modules that a node has on every operating system, since the image's is not known.
 func (e *exporter) modules(node inventory.Node) []string {

@@ -14,7 +14,8 @@ type Reference struct{ Group, Version, Kind, Name string }
 func ParseReference(text string) (Reference, error) {
 	parts := strings.Split(text, "/")
 	if len(parts) != 4 {
-		return Reference{}, fmt.Errorf("expected GROUP/VERSION/KIND/NAME, such as infrastructure.cluster.x-k8s.io/v1beta1/Metal3MachineTemplate/planes, not %q", text)
+		return Reference{}, fmt.Errorf("expected GROUP/VERSION/KIND/NAME, "+
+			"such as infrastructure.cluster.x-k8s.io/v1beta1/Metal3MachineTemplate/planes, not %q", text)
 	}
 	r := Reference{parts[0], parts[1], parts[2], parts[3]}
 	for i, faults := range [][]string{
@@ -22,7 +23,8 @@ func ParseReference(text string) (Reference, error) {
 		validation.IsDNS1035Label(strings.ToLower(r.Kind)), validation.IsDNS1123Subdomain(r.Name),
 	} {
 		if len(faults) > 0 {
-			return Reference{}, fmt.Errorf("%q is not a valid %s", parts[i], []string{"API group", "API version", "kind", "name"}[i])
+			what := []string{"API group", "API version", "kind", "name"}[i]
+			return Reference{}, fmt.Errorf("%q is not a valid %s", parts[i], what)
 		}
 	}
 	return r, nil

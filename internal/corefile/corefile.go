@@ -10,7 +10,7 @@ import (
 
 var wordPattern = regexp.MustCompile(`"(?:\\.|[^"\\])*"|#.*|[^\s#]+`)
 
-// Entry is a server block of a Corefile, or a plugin of a fragment: the words before its brace, and its lines, counted from 0.
+// Entry is a server block, or a plugin in a fragment: the words before its brace, and its lines, counted from 0.
 type Entry struct {
 	Words       []string
 	First, Last int

@@ -51,6 +51,14 @@ func (c *call) positional(parameters string, defaults ...any) []any {
 	return c.bind(parameters, defaults...)
 }
 
+// bare returns a filter, test or method that takes no arguments.
+func bare[In, Out any](apply func(*call, In) Out) func(*call, In) Out {
+	return func(c *call, in In) Out {
+		c.bind("")
+		return apply(c, in)
+	}
+}
+
 // inner returns the call of the filter or test that the argument at an index names, with the arguments after it.
 func (c *call) inner(at int) *call {
 	inner := *c

@@ -14,6 +14,7 @@ var filters = map[string]filter{}
 
 // The table is filled here because map looks filters up in it.
 func init() {
+	count := bare(func(_ *call, in any) any { return length(in) })
 	maps.Copy(filters, kubemarineFilters)
 	maps.Copy(filters, map[string]filter{
 		"default": filterDefault, "d": filterDefault, "tojson": filterToJSON,
@@ -24,14 +25,17 @@ func init() {
 		"title":  onText(bare(filterTitle)), "wordcount": onText(bare(filterWordCount)),
 		"trim": onText(filterTrim), "center": onText(filterCenter), "truncate": filterTruncate,
 		"format": filterFormat, "indent": filterIndent, "replace": filterReplace, "urlencode": filterURLEncode,
-		"escape": filterEscape, "e": filterEscape, "forceescape": filterEscape, "safe": filterSafe,
+		"escape": filterEscape, "e": filterEscape, "forceescape": filterEscape,
+		"safe": bare(func(c *call, in any) any { return markup(c.text(in)) }),
 
-		"length": filterLength, "count": filterLength, "list": filterList, "first": filterFirst, "last": filterLast,
+		"length": count, "count": count, "first": filterFirst, "last": filterLast,
+		"list": bare(func(c *call, in any) any { return c.newList(plainKind, c.items(in)) }),
 		"join": filterJoin, "reverse": filterReverse, "sort": filterSort, "unique": filterUnique, "sum": filterSum,
 		"min": extreme(-1), "max": extreme(1), "map": filterMap, "groupby": filterGroupBy,
 		"select": selecting(true, false), "reject": selecting(false, false),
 		"selectattr": selecting(true, true), "rejectattr": selecting(false, true),
-		"items": filterItems, "dictsort": filterDictSort, "batch": filterBatch, "slice": filterSlice,
+		"items":    bare(func(c *call, in any) any { return c.iterate(c.pairs(mapping(in))) }),
+		"dictsort": filterDictSort, "batch": filterBatch, "slice": filterSlice,
 	})
 }
 
@@ -144,9 +148,4 @@ func filterEscape(c *call, in any) any {
 	text := c.text(in)
 	c.reserve(5, len(text))
 	return markup(htmlEscapes.Replace(text))
-}
-
-func filterSafe(c *call, in any) any {
-	c.bind("")
-	return markup(c.text(in))
 }

@@ -1,4 +1,4 @@
-// Package jinja renders templates as Jinja2 does, or fails. It has only those filters, tests, methods and operators that
+// Package jinja renders templates as Jinja2 does, or fails. It has only the filters, tests, methods and operators that
 // its tests compare with Jinja2's. Templates cannot read files, unset names are errors, and all work is counted.
 package jinja
 

@@ -158,16 +158,6 @@ func filterJoin(c *call, in any) any {
 	return c.joinTexts(c.items(in), c.text(args[0]), func(item any) string { return c.text(get(item)) })
 }
 
-func filterLength(c *call, in any) any {
-	c.bind("")
-	return length(in)
-}
-
-func filterList(c *call, in any) any {
-	c.bind("")
-	return c.newList(plainKind, c.items(in))
-}
-
 func filterFirst(c *call, in any) any {
 	c.bind("")
 	if item, ok := c.iterate(in).next(); ok {
@@ -191,11 +181,6 @@ func filterReverse(c *call, in any) any {
 		return list
 	}
 	return c.iterate(list)
-}
-
-func filterItems(c *call, in any) any {
-	c.bind("")
-	return c.iterate(c.pairs(mapping(in)))
 }
 
 // transform returns a generator of the items that each keeps, as it changes them.

@@ -40,22 +40,14 @@ func (l lookup) eval(r *run) any {
 
 // Python's own attributes, which Jinja2 finds before a key of that name, or in the place of a missing one.
 var (
-	mapAttributes   = wordSet("clear copy fromkeys get items keys pop popitem setdefault update values")
-	otherAttributes = wordSet(`append as_integer_ratio bit_count bit_length capitalize casefold center clear close conjugate
-		copy count denominator encode endswith escape expandtabs extend find format format_map from_bytes fromhex hex imag
-		index insert is_integer isalnum isalpha isascii isdecimal isdigit isdisjoint isidentifier islower isnumeric
-		isprintable isspace istitle isupper join ljust lower lstrip maketrans mapping numerator partition pop real remove
-		removeprefix removesuffix replace reverse rfind rindex rjust rpartition rsplit rstrip send sort split splitlines
-		start startswith step stop strip striptags swapcase throw title to_bytes translate unescape upper zfill`)
+	mapAttributes   = strings.Fields("clear copy fromkeys get items keys pop popitem setdefault update values")
+	otherAttributes = strings.Fields(`append as_integer_ratio bit_count bit_length capitalize casefold center clear
+		close conjugate copy count denominator encode endswith escape expandtabs extend find format format_map from_bytes
+		fromhex hex imag index insert is_integer isalnum isalpha isascii isdecimal isdigit isdisjoint isidentifier islower
+		isnumeric isprintable isspace istitle isupper join ljust lower lstrip maketrans mapping numerator partition pop real
+		remove removeprefix removesuffix replace reverse rfind rindex rjust rpartition rsplit rstrip send sort split
+		splitlines start startswith step stop strip striptags swapcase throw title to_bytes translate unescape upper zfill`)
 )
-
-func wordSet(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
 
 func checkNotAttribute(in, key any) {
 	name, _ := asText(key)
@@ -66,7 +58,7 @@ func checkNotAttribute(in, key any) {
 	case nil, namespace, *loopState:
 		attributes = nil
 	}
-	if attributes[name] {
+	if slices.Contains(attributes, name) {
 		fail(`.%s is a method in Jinja2; write ["%[1]s"] for a key of that name, and get("%[1]s") if it may be unset`, name)
 	} else if strings.HasPrefix(name, "__") {
 		fail("Python's own attributes are not supported")

@@ -40,10 +40,7 @@ var listMethods = map[string]func(*call, *List) any{
 		slices.Reverse(l.items)
 		return nil
 	},
-	"copy": func(c *call, l *List) any {
-		c.bind("")
-		return c.newList(plainKind, c.items(l))
-	},
+	"copy": bare(func(c *call, l *List) any { return c.newList(plainKind, c.items(l)) }),
 	"count": func(c *call, l *List) any {
 		wanted := c.positional("item")[0]
 		return len(slices.DeleteFunc(c.items(l), func(item any) bool { return !c.equal(item, wanted) }))
@@ -59,18 +56,9 @@ var listMethods = map[string]func(*call, *List) any{
 }
 
 var mapMethods = map[string]func(*call, *Map) any{
-	"keys": func(c *call, m *Map) any {
-		c.bind("")
-		return c.keys(m)
-	},
-	"values": func(c *call, m *Map) any {
-		c.bind("")
-		return c.view(m, func(key any) any { return c.at(m, key) })
-	},
-	"items": func(c *call, m *Map) any {
-		c.bind("")
-		return c.pairs(m)
-	},
+	"keys":   bare(func(c *call, m *Map) any { return c.keys(m) }),
+	"values": bare(func(c *call, m *Map) any { return c.view(m, func(key any) any { return c.at(m, key) }) }),
+	"items":  bare(func(c *call, m *Map) any { return c.pairs(m) }),
 	"get": func(c *call, m *Map) any {
 		args := c.positional("key default", nil)
 		if value, found := c.get(m, args[0]); found {
@@ -78,10 +66,7 @@ var mapMethods = map[string]func(*call, *Map) any{
 		}
 		return args[1]
 	},
-	"copy": func(c *call, m *Map) any {
-		c.bind("")
-		return c.merge(c.newMap(), m)
-	},
+	"copy": bare(func(c *call, m *Map) any { return c.merge(c.newMap(), m) }),
 	"update": func(c *call, m *Map) any {
 		c.changing(m.frozen)
 		c.update(m)

@@ -19,6 +19,10 @@ func (r *run) operate(operator string, left, right any) any {
 	if operator == "*" && isNumber(left) {
 		left, right = right, left
 	}
+	return r.operateOnSequence(operator, left, right)
+}
+
+func (r *run) operateOnSequence(operator string, left, right any) any {
 	text, isText := asText(left)
 	list, isList := left.(*List)
 	isList = isList && list.kind <= tupleKind

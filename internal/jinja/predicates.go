@@ -50,12 +50,7 @@ var tests = map[string]test{
 	"has_role": hasRole, "has_roles": hasRole,
 }
 
-func property(has func(any) bool) test {
-	return func(c *call, in any) bool {
-		c.bind("")
-		return has(in)
-	}
-}
+func property(has func(any) bool) test { return bare(func(_ *call, in any) bool { return has(in) }) }
 
 func relation(operator string) test {
 	return func(c *call, in any) bool { return c.holds(operator, in, c.positional("other")[0]) }

@@ -39,7 +39,7 @@ func (b *buffer) repr(value any) {
 	case markup:
 		failMarkup()
 	case *Map:
-		b.each("{", "}", value.keys, func(key any) {
+		b.each("{", ", ", "}", value.keys, func(key any) {
 			b.repr(key)
 			b.add(": ")
 			b.repr(b.run.at(value, key))
@@ -47,13 +47,13 @@ func (b *buffer) repr(value any) {
 	case *List:
 		switch {
 		case value.kind == plainKind:
-			b.each("[", "]", value.items, b.repr)
+			b.each("[", ", ", "]", value.items, b.repr)
 		case value.kind != tupleKind:
 			failKind("a value to print", value)
 		case len(value.items) == 1:
-			b.each("(", ",)", value.items, b.repr)
+			b.each("(", ", ", ",)", value.items, b.repr)
 		default:
-			b.each("(", ")", value.items, b.repr)
+			b.each("(", ", ", ")", value.items, b.repr)
 		}
 	default:
 		failKind("a value to print", value)
@@ -61,11 +61,12 @@ func (b *buffer) repr(value any) {
 	b.run.depth--
 }
 
-func (b *buffer) each(start, end string, items []any, write func(any)) {
+// each writes items between two brackets, with a separator between them.
+func (b *buffer) each(start, between, end string, items []any, write func(any)) {
 	b.add(start)
 	for i, item := range items {
 		if i > 0 {
-			b.add(", ")
+			b.add(between)
 		}
 		write(item)
 	}
@@ -163,14 +164,7 @@ func (w *jsonWriter) items(brackets string, items []any, margin string, write fu
 		inner = w.run.concat(margin, w.indent)
 		start, between, end = inner, ","+inner, margin
 	}
-	w.add(brackets[:1], start)
-	for i, item := range items {
-		if i > 0 {
-			w.add(between)
-		}
-		write(item, inner)
-	}
-	w.add(end, brackets[1:])
+	w.each(brackets[:1]+start, between, end+brackets[1:], items, func(item any) { write(item, inner) })
 }
 
 func (w *jsonWriter) text(text string) {

@@ -67,12 +67,7 @@ func (r *run) replace(text, old, by string, count int) string {
 
 func (r *run) joinTexts(items []any, separator string, text func(any) string) string {
 	out := buffer{run: r}
-	for i, item := range items {
-		if i > 0 {
-			out.add(separator)
-		}
-		out.add(text(item))
-	}
+	out.each("", separator, "", items, func(item any) { out.add(text(item)) })
 	return out.String()
 }
 

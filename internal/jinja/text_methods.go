@@ -65,14 +65,6 @@ var textMethods = map[string]textMethod{
 	},
 }
 
-// bare returns a method that takes no arguments.
-func bare(method textMethod) textMethod {
-	return func(c *call, text string) any {
-		c.bind("")
-		return method(c, text)
-	}
-}
-
 func withText[T any](apply func(text, argument string) T) textMethod {
 	return func(c *call, text string) any { return apply(text, str(c.positional("text")[0])) }
 }

@@ -19,20 +19,20 @@ type host struct {
 	name string
 	conn remote.Conn
 
-	taken bool   // this run has held the lock here
-	rival *rival // the other run that the latest answer named
-	err   error  // of the latest question
+	taken    bool      // this run has held the lock here
+	otherRun *otherRun // the other run that the latest answer named
+	err      error     // of the latest command
 }
 
-// rival is another run's record.
-type rival struct {
+// otherRun is another run's record.
+type otherRun struct {
 	beat, since, holder string
-	// alive means that the record has been seen to beat, or has replaced ours.
+	// alive means that the record has been renewed while we watched, or has replaced ours.
 	alive bool
 }
 
-func (h *host) describeRival() string {
-	return fmt.Sprintf("%s since %s (recorded on %s)", h.rival.holder, h.rival.since, h.name)
+func (h *host) describeOther() string {
+	return fmt.Sprintf("%s since %s (recorded on %s)", h.otherRun.holder, h.otherRun.since, h.name)
 }
 
 // ask runs one of lock.sh's actions and notes the answer.
@@ -40,8 +40,8 @@ func (l *lock) ask(ctx context.Context, h *host, action string) {
 	cmd := remote.Script("lock", script, action, l.run, strconv.Itoa(int(l.timing.expiry.Seconds())), l.since, l.holder)
 	cmd.Name = "lock " + action
 	output, err := h.conn.Run(ctx, cmd)
-	earlier := h.rival
-	if h.rival, h.err = nil, err; err != nil {
+	earlier := h.otherRun
+	if h.otherRun, h.err = nil, err; err != nil {
 		return
 	}
 	switch lines := strings.Split(strings.TrimSuffix(string(output), "\n"), "\n"); {
@@ -49,8 +49,8 @@ func (l *lock) ask(ctx context.Context, h *host, action string) {
 	case lines[0] == "ours":
 		h.taken = true
 	case len(lines) == 4 && (lines[0] == "held" || lines[0] == "lost"):
-		h.rival = &rival{beat: lines[1], since: lines[2], holder: lines[3]}
-		h.rival.alive = lines[0] == "lost" || earlier != nil && earlier.beat != h.rival.beat
+		h.otherRun = &otherRun{beat: lines[1], since: lines[2], holder: lines[3]}
+		h.otherRun.alive = lines[0] == "lost" || earlier != nil && earlier.beat != h.otherRun.beat
 	default:
 		h.err = fmt.Errorf("`%s` answered %q", cmd, output)
 	}

@@ -24,7 +24,7 @@ var (
 
 type timing struct {
 	beat    time.Duration
-	poll    time.Duration // while another run's record is watched for a beat
+	poll    time.Duration // while another run's record is watched for a heartbeat
 	expiry  time.Duration // longer than a dead connection takes to be noticed and replaced
 	release time.Duration // after which a host that does not answer is left to expiry
 }
@@ -36,14 +36,18 @@ type lock struct {
 }
 
 // Acquire takes the lock on every host that answers, and keeps it until release is called or ctx ends.
-// A live run's lock is refused with ErrHeld as soon as it is seen to beat; a dead run's is waited out,
+// A live run's lock is refused with ErrHeld at its first heartbeat; a dead run's is waited out,
 // and waiting, if not nil, is told so. held ends with a cause that wraps ErrLost if another run takes over.
-func Acquire(ctx context.Context, conns map[string]remote.Conn, holder string, waiting func(string)) (held context.Context, release func(), err error) {
+func Acquire(
+	ctx context.Context, conns map[string]remote.Conn, holder string, waiting func(string),
+) (held context.Context, release func(), err error) {
 	t := timing{beat: 2 * time.Second, poll: 250 * time.Millisecond, expiry: 35 * time.Second, release: 3 * time.Second}
 	return acquire(ctx, conns, holder, waiting, t)
 }
 
-func acquire(ctx context.Context, conns map[string]remote.Conn, holder string, waiting func(string), t timing) (context.Context, func(), error) {
+func acquire(
+	ctx context.Context, conns map[string]remote.Conn, holder string, waiting func(string), t timing,
+) (context.Context, func(), error) {
 	l := &lock{
 		run: rand.Text(), holder: strings.Join(strings.Fields(holder), " "),
 		since: time.Now().UTC().Format("2006-01-02 15:04:05 MST"), timing: t,
@@ -51,8 +55,7 @@ func acquire(ctx context.Context, conns map[string]remote.Conn, holder string, w
 	for _, name := range slices.Sorted(maps.Keys(conns)) {
 		l.hosts = append(l.hosts, &host{name: name, conn: conns[name]})
 	}
-	err := l.awaitFree(ctx, waiting)
-	if err != nil {
+	if err := l.awaitFree(ctx, waiting); err != nil {
 		return nil, nil, err
 	}
 	if err := l.take(ctx); err != nil {
@@ -82,10 +85,10 @@ func (l *lock) awaitFree(ctx context.Context, waiting func(string)) error {
 		}
 		var holding *host
 		for _, h := range l.hosts {
-			if h.rival != nil && h.rival.alive {
+			if h.otherRun != nil && h.otherRun.alive {
 				return refusal(h)
 			}
-			if h.rival != nil && holding == nil {
+			if h.otherRun != nil && holding == nil {
 				holding = h
 			}
 		}
@@ -93,7 +96,8 @@ func (l *lock) awaitFree(ctx context.Context, waiting func(string)) error {
 			return nil
 		}
 		if waiting != nil {
-			waiting(fmt.Sprintf("the lock is held by %s; if that run is dead, it expires within %s", holding.describeRival(), l.timing.expiry))
+			waiting(fmt.Sprintf("the lock is held by %s; if that run is dead, it expires within %s",
+				holding.describeOther(), l.timing.expiry))
 			waiting = nil
 		}
 		pause(ctx, l.timing.poll)
@@ -106,7 +110,7 @@ func (l *lock) take(ctx context.Context) error {
 	for len(hosts) > 0 {
 		first := hosts[0]
 		hosts = hosts[1:]
-		if l.ask(ctx, first, "take"); first.rival != nil {
+		if l.ask(ctx, first, "take"); first.otherRun != nil {
 			return refusal(first)
 		}
 		if first.taken {
@@ -115,7 +119,7 @@ func (l *lock) take(ctx context.Context) error {
 	}
 	l.askAll(ctx, hosts, "take")
 	for _, h := range hosts {
-		if h.rival != nil {
+		if h.otherRun != nil {
 			return refusal(h)
 		}
 	}
@@ -123,7 +127,7 @@ func (l *lock) take(ctx context.Context) error {
 }
 
 func refusal(h *host) error {
-	return fmt.Errorf("%w by %s: wait for that run to end", ErrHeld, h.describeRival())
+	return fmt.Errorf("%w by %s: wait for that run to end", ErrHeld, h.describeOther())
 }
 
 func (l *lock) answering() []*host {
@@ -145,25 +149,26 @@ func (l *lock) failure(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// keep beats on one host until ctx ends or the lock is lost. A host that fails to answer is asked again.
+// keep sends heartbeats to one host until ctx ends or the lock is lost. A host that fails to answer is asked again.
 func (l *lock) keep(ctx context.Context, h *host) error {
 	for pause(ctx, l.timing.beat) {
 		action := "renew"
 		if !h.taken {
 			action = "take" // it was down at the start, and may hold a record from before
 		}
-		if l.ask(ctx, h, action); h.rival != nil && h.rival.alive {
-			return fmt.Errorf("%w to %s", ErrLost, h.describeRival())
+		if l.ask(ctx, h, action); h.otherRun != nil && h.otherRun.alive {
+			return fmt.Errorf("%w to %s", ErrLost, h.describeOther())
 		}
 	}
 	return nil
 }
 
-// release passes over hosts that were down at the last beat, which would only delay the exit.
+// release passes over hosts that were down at the last heartbeat, which would only delay the exit.
 func (l *lock) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.timing.release)
 	defer cancel()
-	l.askAll(ctx, slices.DeleteFunc(slices.Clone(l.hosts), func(h *host) bool { return errors.Is(h.err, remote.ErrUnreachable) }), "release")
+	down := func(h *host) bool { return errors.Is(h.err, remote.ErrUnreachable) }
+	l.askAll(ctx, slices.DeleteFunc(slices.Clone(l.hosts), down), "release")
 }
 
 // pause reports whether it ran its length.

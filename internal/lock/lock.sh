@@ -29,7 +29,8 @@ if [ -s "$record" ]; then
 			echo "$record is in format $format, from a newer installer: use that one, or remove the file if none is running" >&2
 			exit 1
 		fi
-		read -r owner && read -r state && read -r beat && read -r session && read -r their_since && read -r their_holder || owner=
+		read -r owner && read -r state && read -r beat && read -r session &&
+			read -r their_since && read -r their_holder || owner=
 	} <"$record"
 fi
 

@@ -34,7 +34,8 @@ var unescaped = regexp.MustCompile(`[\x7f-\x9f\x{fffe}\x{ffff}]`)
 func Text(value any) string {
 	text, err := json.Marshal(value)
 	if err == nil {
-		text, err = yaml.JSONToYAML(unescaped.ReplaceAllFunc(text, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0]) }))
+		escape := func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0]) }
+		text, err = yaml.JSONToYAML(unescaped.ReplaceAllFunc(text, escape))
 	}
 	if err != nil {
 		panic(err) // documents hold only what YAML gave us

@@ -19,12 +19,16 @@ func AccountObjects(account inventory.Account) (identity, binding, token overlay
 		}
 		return overlay.Merge(defaults, nil, account.Configs[index])
 	}
-	identity = complete(0, overlay.Document{"apiVersion": "v1", "metadata": overlay.Document{"name": account.Name, "namespace": account.Namespace}})
-	name, namespace := overlay.Get[string](identity, "metadata", "name"), overlay.Get[string](identity, "metadata", "namespace")
+	metadata := overlay.Document{"name": account.Name, "namespace": account.Namespace}
+	identity = complete(0, overlay.Document{"apiVersion": "v1", "metadata": metadata})
+	name := overlay.Get[string](identity, "metadata", "name")
+	namespace := overlay.Get[string](identity, "metadata", "namespace")
 
-	token = complete(2, overlay.Document{"apiVersion": "v1", "type": "kubernetes.io/service-account-token", "metadata": overlay.Document{
-		"name": account.Name + "-token", "namespace": namespace, "annotations": overlay.Document{"kubernetes.io/service-account.name": name},
-	}})
+	annotations := overlay.Document{"kubernetes.io/service-account.name": name}
+	token = complete(2, overlay.Document{
+		"apiVersion": "v1", "type": "kubernetes.io/service-account-token",
+		"metadata": overlay.Document{"name": account.Name + "-token", "namespace": namespace, "annotations": annotations},
+	})
 	if len(overlay.Get[[]any](identity, "secrets")) == 0 {
 		identity["secrets"] = []any{overlay.Document{"name": overlay.Get[string](token, "metadata", "name")}}
 	}
@@ -52,7 +56,8 @@ func AccessObjects(inv *inventory.Cluster) []overlay.Document {
 	}
 	if ChoosesIssuerDiscovery(inv) && !inv.RBAC.AuthenticatedIssuerDiscovery {
 		anybody := overlay.Document{"apiGroup": rbacGroup, "kind": "Group", "name": "system:unauthenticated"}
-		objects = append(objects, clusterRoleBinding("installer:unauthenticated-issuer-discovery", "system:service-account-issuer-discovery", anybody))
+		objects = append(objects,
+			clusterRoleBinding("installer:unauthenticated-issuer-discovery", "system:service-account-issuer-discovery", anybody))
 	}
 	return objects
 }

@@ -27,9 +27,9 @@ func NewKey() secret.Value {
 
 // Text renders the EncryptionConfiguration, whose first provider is the one that writes.
 func (e Encryption) Text() string {
+	keys := []any{overlay.Document{"name": "key1", "secret": e.Key.Reveal()}}
 	providers := []any{
-		overlay.Document{"identity": overlay.Document{}},
-		overlay.Document{"secretbox": overlay.Document{"keys": []any{overlay.Document{"name": "key1", "secret": e.Key.Reveal()}}}},
+		overlay.Document{"identity": overlay.Document{}}, overlay.Document{"secretbox": overlay.Document{"keys": keys}},
 	}
 	if e.Writes {
 		slices.Reverse(providers)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 )
 
@@ -22,11 +23,9 @@ const (
 
 // Where our files lie. kubeadm mounts the folder of certificates by itself, and a reset empties it.
 const (
-	AuditPath      = "/etc/kubernetes/audit-policy.yaml"
-	AdmissionPath  = certificatesDir + "/admission.yaml"
-	EncryptionPath = certificatesDir + "/installer-encryption.yaml"
-
-	certificatesDir = "/etc/kubernetes/pki"
+	AuditPath      = layout.Kubernetes + "/audit-policy.yaml"
+	AdmissionPath  = layout.PKI + "/admission.yaml"
+	EncryptionPath = layout.PKI + "/installer-encryption.yaml"
 )
 
 // DefaultAudit is the audit policy of a cluster that names none. Its last rule takes every remaining change.
@@ -42,7 +41,7 @@ func AuditFlags() map[string]any {
 	}
 }
 
-// AuditVolume returns the entry of extraVolumes that AuditFlag or AuditLogFlag needs, or nil if its value is no path to mount.
+// AuditVolume returns the extraVolumes entry that AuditFlag or AuditLogFlag needs, or nil if there is nothing to mount.
 func AuditVolume(flag, value string) overlay.Document {
 	switch folder := path.Dir(value); {
 	case !path.IsAbs(value):
@@ -63,7 +62,7 @@ type File struct {
 }
 
 // Files returns the audit policy and the admission configuration, at the places where a ClusterConfiguration, such as
-// inv.Services.Kubeadm, has the API server look for them. The file with the encryption key is not derived from the inventory.
+// inv.Services.Kubeadm, has the API server look for them. The encryption key is not in the inventory.
 func Files(inv *inventory.Cluster, config overlay.Document) []File {
 	var files []File
 	if file, rules := HostPath(config, AuditFlag), inv.Services.Audit.ClusterPolicy; file != "" && rules != nil {
@@ -81,7 +80,7 @@ func admission(security inventory.PodSecurity) string {
 	exemptions := overlay.Document{}
 	for kind, names := range security.Exemptions {
 		if len(names) > 0 {
-			exemptions[kind] = slices.Compact(slices.Sorted(slices.Values(names))) // the API server does not start with a name twice
+			exemptions[kind] = slices.Compact(slices.Sorted(slices.Values(names))) // a duplicate stops the API server
 		}
 	}
 	return overlay.Text(overlay.Document{
@@ -111,10 +110,12 @@ func HostPath(config overlay.Document, flag string) string {
 // Locate returns where a path in the API server's container lies on the host, or nothing if no volume holds it.
 func Locate(volumes []any, inside string) string {
 	var outside, deepest string
-	for _, item := range append([]any{overlay.Document{"hostPath": certificatesDir, "mountPath": certificatesDir}}, volumes...) {
+	certificates := overlay.Document{"hostPath": layout.PKI, "mountPath": layout.PKI}
+	for _, item := range append([]any{certificates}, volumes...) {
 		volume, _ := item.(overlay.Document)
 		mount := path.Clean(overlay.Get[string](volume, "mountPath"))
-		if below, holds := strings.CutPrefix(path.Clean(inside)+"/", mount+"/"); holds && path.IsAbs(inside) && len(mount) > len(deepest) {
+		below, holds := strings.CutPrefix(path.Clean(inside)+"/", mount+"/")
+		if holds && path.IsAbs(inside) && len(mount) > len(deepest) {
 			outside, deepest = path.Join(overlay.Get[string](volume, "hostPath"), below), mount
 		}
 	}

@@ -14,6 +14,10 @@ import (
 // StateDir is where the installer keeps its records on every host.
 const StateDir = "/var/lib/installer"
 
+// SessionEnv is set for every command but jobs. It names a private folder on the host,
+// which disappears when the host sees the connection end.
+const SessionEnv = "INSTALLER_SESSION"
+
 // Cmd is a command to run as root, with umask 022, LC_ALL=C and the standard system PATH.
 type Cmd struct {
 	// Args is the program and its arguments. Each stays one word, whatever it holds.
@@ -52,8 +56,8 @@ func (c Cmd) String() string {
 // File is content to place on a host.
 type File struct {
 	Path    string
-	Mode    fs.FileMode
-	Owner   string // user or user:group; root if empty
+	Mode    fs.FileMode // as chmod takes it, so setuid is 0o4000
+	Owner   string      // user or user:group; root if empty
 	Content io.Reader
 }
 
@@ -70,6 +74,9 @@ type Conn interface {
 
 // ErrUnreachable is wrapped by errors that mean the host does not answer, as opposed to refusing us.
 var ErrUnreachable = errors.New("host is unreachable")
+
+// ErrHostKey is wrapped by errors that mean a host's key is unknown, changed or revoked. Trying again cannot help.
+var ErrHostKey = errors.New("host key is not trusted")
 
 // ErrNoForwarding is wrapped by errors of Dial that mean the host will open no connection for us.
 var ErrNoForwarding = errors.New("sshd does not forward connections")

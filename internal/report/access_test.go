@@ -12,7 +12,7 @@ func TestAccessClosesARunInTextAndJSON(t *testing.T) {
 	must(0, access.Write(&text))
 	wantText(t, text.String(), `  Endpoint:   https://[fd00::1]:6443
   Kubeconfig: Ann's files/kubeconfig
-  Next:       kubectl --kubeconfig 'Ann'\''s files/kubeconfig' --context shop.example get nodes
+  Next:       kubectl --kubeconfig 'Ann'"'"'s files/kubeconfig' --context shop.example get nodes
 `)
 	must(0, RunJSON(&with, samplePlan(), access, strings.Clone))
 	must(0, PlanJSON(&without, samplePlan(), strings.Clone))

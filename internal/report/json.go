@@ -39,13 +39,13 @@ func PlanJSON(w io.Writer, result *engine.Result, redact func(string) string) er
 func RunJSON(w io.Writer, result *engine.Result, access *Access, redact func(string) string) error {
 	doc := document{
 		Version: documentVersion, Kind: "run", Cluster: result.Subject, Differs: result.Differs(), Access: access,
-		Seconds: result.End.Sub(result.Start).Seconds(), Summary: summarize(result), Steps: make([]stepJSON, len(result.Steps)),
+		Seconds: result.End.Sub(result.Start).Seconds(), Summary: summarize(result), Steps: []stepJSON{},
 	}
 	doc.Summary.Losses = redactAll(doc.Summary.Losses, redact)
 	if result.Planned {
 		doc.Kind = "plan"
 	}
-	for i, step := range result.Steps {
+	for _, step := range result.Steps {
 		entry := stepJSON{Name: step.Name, Host: step.Host, Outcome: step.Outcome, Seconds: step.Took().Seconds()}
 		for _, c := range engine.Visible(step.Changes) {
 			c.Op, c.Name, c.Summary = c.Operation(), redact(c.Name), redact(c.Summary)
@@ -59,7 +59,7 @@ func RunJSON(w io.Writer, result *engine.Result, access *Access, redact func(str
 		if step.Err != nil {
 			entry.Error = redact(step.Err.Error())
 		}
-		doc.Steps[i] = entry
+		doc.Steps = append(doc.Steps, entry)
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")

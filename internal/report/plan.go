@@ -1,9 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -17,7 +17,7 @@ import (
 type hostPlan struct {
 	hosts    []string
 	lines    []string
-	restarts map[string]bool
+	restarts []string
 	drained  bool
 }
 
@@ -36,10 +36,7 @@ func Plan(w io.Writer, result *engine.Result, redact func(string) string) error 
 		fmt.Fprintf(&out, "%s\n\n", p.line(bold, "Cluster "+result.Subject))
 	}
 	for _, group := range groupAlike(p.byHost(result)) {
-		title := strings.Join(group.hosts, ", ")
-		if title == "" {
-			title = "cluster"
-		}
+		title := cmp.Or(strings.Join(group.hosts, ", "), "cluster")
 		fmt.Fprintf(&out, "%s\n  %s\n\n", p.line(bold, title+":"), strings.Join(group.lines, "\n  "))
 	}
 	total := summarize(result)
@@ -56,7 +53,7 @@ func (p planWriter) byHost(result *engine.Result) []*hostPlan {
 	byHost := map[string]*hostPlan{}
 	for _, step := range result.Steps {
 		if byHost[step.Host] == nil {
-			byHost[step.Host] = &hostPlan{hosts: []string{step.Host}, restarts: map[string]bool{}}
+			byHost[step.Host] = &hostPlan{hosts: []string{step.Host}}
 			plans = append(plans, byHost[step.Host])
 		}
 		plan := byHost[step.Host]
@@ -70,14 +67,12 @@ func (p planWriter) byHost(result *engine.Result) []*hostPlan {
 		for _, change := range counted(step) {
 			plan.lines = slices.Concat(plan.lines, p.change(change), p.script(change))
 			plan.drained = plan.drained || change.Drains
-			for _, service := range change.Restarts {
-				plan.restarts[service] = true
-			}
+			plan.restarts = append(plan.restarts, change.Restarts...)
 		}
 	}
 	for _, plan := range plans {
-		if len(plan.restarts) > 0 {
-			plan.lines = append(plan.lines, p.line(yellow, "restarts: "+strings.Join(slices.Sorted(maps.Keys(plan.restarts)), ", ")))
+		if slices.Sort(plan.restarts); len(plan.restarts) > 0 {
+			plan.lines = append(plan.lines, p.line(yellow, "restarts: "+strings.Join(slices.Compact(plan.restarts), ", ")))
 		}
 		if plan.drained {
 			plan.lines = append(plan.lines, p.line(yellow, "drains the node first"))
@@ -132,7 +127,7 @@ func (p planWriter) script(c engine.Change) []string {
 	return lines
 }
 
-// masked returns both sides of a change. The inventory does not know a password that it is about to replace, or one in a chart's values file.
+// masked returns both sides of a change. The inventory does not know an old password, or one in a chart's values file.
 func masked(c engine.Change, redact func(string) string) (before, after string) {
 	return secret.MaskSuspects(redact(c.Before)), secret.MaskSuspects(redact(c.After))
 }

@@ -73,7 +73,8 @@ func TestPlanJSON(t *testing.T) {
 	must(0, json.Compact(&compact, out.Bytes()))
 	for _, want := range []string{
 		`{"version":1,"kind":"plan","differs":true,`,
-		`"summary":{"changes":7,"deletions":1,"hosts":3,"restarted":["w1","w2"],"drained":["w1","w2"],"empty_dirs":0,"pauses_api":false,"losses":[],"pending":1,"failed":1,"skipped":0}`,
+		`"summary":{"changes":7,"deletions":1,"hosts":3,"restarted":["w1","w2"],"drained":["w1","w2"],` +
+			`"empty_dirs":0,"pauses_api":false,"losses":[],"pending":1,"failed":1,"skipped":0}`,
 		`"changes":[{"op":"modify","kind":"file","name":"/k.yaml","before":"a\nb\n","after":"a\nc ********\n","restarts":["kubelet"],"drains":true}]`,
 		`{"name":"marker","host":"w3","outcome":"satisfied","seconds":0}`,
 		`"error":"******** refused\ndetail"`,
@@ -117,10 +118,11 @@ func TestTimings(t *testing.T) {
 }
 
 func TestAPlanShowsWhatItDestroys(t *testing.T) {
-	result := &engine.Result{Subject: "k8s.example.com", Planned: true, Steps: []*engine.StepResult{{Name: "step", Outcome: engine.Differs, Changes: []engine.Change{
-		{Op: engine.Delete, Kind: "Secret", Name: "old", Summary: "delete", PausesAPI: true},
-		{Op: engine.Add, Kind: "shell", Name: "step 1", Script: "cd /srv\nlogin hunter2\n", EmptyDirs: 2, Losses: []string{"a pod goes"}},
-	}}}}
+	result := &engine.Result{Subject: "k8s.example.com",
+		Planned: true, Steps: []*engine.StepResult{{Name: "step", Outcome: engine.Differs, Changes: []engine.Change{
+			{Op: engine.Delete, Kind: "Secret", Name: "old", Summary: "delete", PausesAPI: true},
+			{Op: engine.Add, Kind: "shell", Name: "step 1", Script: "cd /srv\nlogin hunter2\n", EmptyDirs: 2, Losses: []string{"a pod goes"}},
+		}}}}
 	var out bytes.Buffer
 	must(0, Plan(&out, result, secret.NewRedactor("hunter2").Redact))
 	wantText(t, out.String(), `Cluster k8s.example.com

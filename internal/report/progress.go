@@ -31,9 +31,9 @@ type phase struct {
 }
 
 type runningStep struct {
-	host           string
-	began, noted   time.Time
-	note, lastSaid string
+	host              string
+	began, noted      time.Time
+	note, lastPrinted string
 }
 
 // progress decides what the events of a run put on the screen.
@@ -116,7 +116,8 @@ func (p *progress) end(e event.Event) {
 	}
 	if ph.done >= ph.total && len(ph.changed) > 0 {
 		slices.Sort(ph.changed)
-		p.screen.print(green, "changed", fmt.Sprintf("%s (%s)", located(someOf(ph.changed), ph.name), duration(e.Time.Sub(ph.began))))
+		took := duration(e.Time.Sub(ph.began))
+		p.screen.print(green, "changed", fmt.Sprintf("%s (%s)", located(someOf(ph.changed), ph.name), took))
 		ph.changed = nil
 	}
 }
@@ -143,14 +144,14 @@ func (p *progress) frame(now time.Time) frame {
 		if len(ph.running) == 0 {
 			continue
 		}
-		oldest, speaker := ph.foremost()
+		oldest, latest := ph.oldestAndLatest()
 		row := "  " + ph.name
 		if ph.total > 1 {
 			row += fmt.Sprintf(" %d/%d", ph.done, ph.total)
 		}
 		doing := ph.hosts()
-		if speaker.note != "" {
-			doing = located(speaker.host, speaker.note)
+		if latest.note != "" {
+			doing = located(latest.host, latest.note)
 		}
 		f.rows = append(f.rows, fmt.Sprintf("%s (%s)  %s", row, now.Sub(oldest.began).Round(time.Second), doing))
 	}
@@ -160,31 +161,31 @@ func (p *progress) frame(now time.Time) frame {
 
 // remind prints a phase's newest note, or that it is still running. One line speaks for all its hosts.
 func (p *progress) remind(ph *phase, now time.Time) {
-	oldest, speaker := ph.foremost()
+	oldest, latest := ph.oldestAndLatest()
 	age, silence := now.Sub(oldest.began), now.Sub(ph.lastLine)
 	switch {
-	case speaker.note != speaker.lastSaid && now.Sub(speaker.began) >= noteAfter && silence >= noteEvery:
-		p.screen.print(plain, "...    ", located(speaker.host, ph.name, speaker.note))
+	case latest.note != latest.lastPrinted && now.Sub(latest.began) >= noteAfter && silence >= noteEvery:
+		p.screen.print(plain, "...    ", located(latest.host, ph.name, latest.note))
 	case age >= remindEvery && silence >= remindEvery:
 		running := fmt.Sprintf("%s (%s so far)", ph.name, age.Round(time.Second))
-		p.screen.print(plain, "running", located(ph.hosts(), running, speaker.note))
+		p.screen.print(plain, "running", located(ph.hosts(), running, latest.note))
 	default:
 		return
 	}
-	ph.lastLine, speaker.lastSaid = now, speaker.note
+	ph.lastLine, latest.lastPrinted = now, latest.note
 }
 
-// foremost returns the step that has run longest, and the one with the newest note.
-func (ph *phase) foremost() (oldest, speaker *runningStep) {
+// oldestAndLatest returns the step that has run longest, and the one with the newest note.
+func (ph *phase) oldestAndLatest() (oldest, latest *runningStep) {
 	for _, step := range ph.running {
 		if oldest == nil || step.began.Before(oldest.began) {
 			oldest = step
 		}
-		if speaker == nil || step.noted.After(speaker.noted) {
-			speaker = step
+		if latest == nil || step.noted.After(latest.noted) {
+			latest = step
 		}
 	}
-	return oldest, speaker
+	return oldest, latest
 }
 
 func (ph *phase) hosts() string { return someOf(slices.Sorted(maps.Keys(ph.running))) }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"installer/internal/engine"
@@ -32,7 +33,7 @@ func counted(step *engine.StepResult) []engine.Change {
 
 func summarize(result *engine.Result) summary {
 	s := summary{Restarted: []string{}, Drained: []string{}, Losses: []string{}}
-	changed, restarted, drained := map[string]bool{"": true}, map[string]bool{"": true}, map[string]bool{"": true}
+	var changed []string
 	for _, step := range result.Steps {
 		switch step.Outcome {
 		case engine.Pending:
@@ -42,6 +43,11 @@ func summarize(result *engine.Result) summary {
 		case engine.Skipped:
 			s.Skipped++
 		}
+		addHost := func(hosts *[]string, applies bool) {
+			if applies && step.Host != "" && !slices.Contains(*hosts, step.Host) {
+				*hosts = append(*hosts, step.Host)
+			}
+		}
 		for _, change := range counted(step) {
 			s.Changes++
 			if change.Operation() == engine.Delete {
@@ -50,18 +56,12 @@ func summarize(result *engine.Result) summary {
 			s.EmptyDirs += change.EmptyDirs
 			s.PausesAPI = s.PausesAPI || change.PausesAPI
 			s.Losses = append(s.Losses, change.Losses...)
-			if !changed[step.Host] {
-				changed[step.Host] = true
-				s.Hosts++
-			}
-			if len(change.Restarts) > 0 && !restarted[step.Host] {
-				restarted[step.Host], s.Restarted = true, append(s.Restarted, step.Host)
-			}
-			if change.Drains && !drained[step.Host] {
-				drained[step.Host], s.Drained = true, append(s.Drained, step.Host)
-			}
+			addHost(&changed, true)
+			addHost(&s.Restarted, len(change.Restarts) > 0)
+			addHost(&s.Drained, change.Drains)
 		}
 	}
+	s.Hosts = len(changed)
 	return s
 }
 

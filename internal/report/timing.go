@@ -27,7 +27,8 @@ type traceEvent struct {
 func Trace(w io.Writer, result *engine.Result) error {
 	var events []traceEvent
 	track := func(name string, steps []*engine.StepResult, process int) {
-		events = append(events, traceEvent{Name: "process_name", Phase: "M", Process: process, Args: map[string]string{"name": name}})
+		title := map[string]string{"name": name}
+		events = append(events, traceEvent{Name: "process_name", Phase: "M", Process: process, Args: title})
 		// Slices of one thread must not overlap, so steps that did are put in lanes.
 		var lanes []time.Time
 		slices.SortStableFunc(steps, func(a, b *engine.StepResult) int { return a.Start.Compare(b.Start) })

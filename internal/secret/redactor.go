@@ -31,6 +31,7 @@ func NewRedactor(values ...Value) *Redactor {
 	const (
 		pemBegin = `-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----`
 		pemEnd   = `-----END [A-Z0-9 ]*PRIVATE KEY-----`
+		userLine = `(?m)^[-+]?[ \t]*user[ \t]+\S+(?:[ \t]+groups[ \t]+\S+)?`
 		word     = `("[^"\n]*"|'[^'\n]*'|\S+)`
 	)
 	r := &Redactor{shapes: []shape{
@@ -43,7 +44,7 @@ func NewRedactor(values ...Value) *Redactor {
 		// In an operator's own haproxy.cfg or keepalived.conf, which a plan may show.
 		{[]string{"auth_pass"}, regexp.MustCompile(`\bauth_pass[ \t]+` + word)},
 		{[]string{"auth"}, regexp.MustCompile(`stats[ \t]+auth[ \t]+[^:\s]*:` + word)},
-		{[]string{"password"}, regexp.MustCompile(`(?m)^[-+]?[ \t]*user[ \t]+\S+(?:[ \t]+groups[ \t]+\S+)?[ \t]+(?:insecure-)?password[ \t]+` + word)},
+		{[]string{"password"}, regexp.MustCompile(userLine + `[ \t]+(?:insecure-)?password[ \t]+` + word)},
 		// A bootstrap token.
 		{[]string{"."}, regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b`)},
 	}}
@@ -51,7 +52,7 @@ func NewRedactor(values ...Value) *Redactor {
 	return r
 }
 
-// Add makes values known, also as they look in a quoted string, a quoted shell word, base64, and indented below an error or a field.
+// Add makes values known, also as they look in a quoted string, in a shell word, in base64, and indented.
 func (r *Redactor) Add(values ...Value) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -3,7 +3,8 @@ package secret
 import "regexp"
 
 // NameEnding is a pattern for how the names of secrets end, in any case.
-const NameEnding = `(?:password|passwd|passphrase|[-_.]pass|secret|token|(?:api|access|secret|private|encryption|license)[-_]?key)`
+const NameEnding = `(?:password|passwd|passphrase|[-_.]pass|secret|token|` +
+	`(?:api|access|secret|private|encryption|license)[-_]?key)`
 
 // Each pattern's group is kept and the rest masked. None takes a closing quote or a backslash, so JSON stays JSON.
 var suspects = []*regexp.Regexp{

@@ -36,7 +36,7 @@ func create(path string) (*os.File, error) {
 	return draft, nil
 }
 
-// Folder makes a folder that is the installer's alone, all of which git ignores, also in a work tree that is made later.
+// Folder makes a folder for the installer alone. git ignores all of it, even in a work tree that is created later.
 func Folder(path string) error {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return err

@@ -182,5 +182,5 @@
   description: Commands that each control plane and worker runs as root with sh -e, around its kubeadm init, join or upgrade.
   properties:
     pre_kubeadm: {description: 'Commands to run first, in order. They run again with each new attempt.', type: array, items: {<<: *text, x-text: true}}
-    post_kubeadm: {description: 'Commands to run afterwards, in order. They stay owed until all have succeeded.', type: array, items: {<<: *text, x-text: true}}
+    post_kubeadm: {description: 'Commands to run afterwards, in order. They stay pending until all have succeeded.', type: array, items: {<<: *text, x-text: true}}
     timeout: {<<: *duration, description: The limit of each command., x-default: 30m}

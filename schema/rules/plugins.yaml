@@ -145,7 +145,7 @@
         <<: &builtin
           install: *install
           version: {type: string, pattern: '^([A-Za-z0-9][A-Za-z0-9_.+-]*)?$', patternErrorMessage: a version such as v1.2.3, description: The version of the manifest or chart., x-default: the one that is pinned for the Kubernetes version}
-          source: &builtinSource {<<: *text, description: 'A URL or a local path in place of the maker''s site. For a chart, also a repository or an oci:// reference.', x-default: the maker's site}
+          source: &builtinSource {<<: *text, description: 'A URL or a local path in place of the upstream one. For a chart, also a repository or an oci:// reference.', x-default: the upstream URL}
           sha256: &builtinDigest {<<: *pluginDigest, x-default: 'for a manifest''s URL, the version''s pinned digest'}
           installation:
             <<: *section

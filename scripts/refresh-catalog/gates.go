@@ -25,10 +25,11 @@ func refreshGates(releases []release) error {
 	if err := table.follow(releases); err != nil {
 		return err
 	}
-	return writeTable("component_gates.yaml", "# Kubernetes' own feature gates. The oldest minor also stands for those before it.\n"+
-		"\n# By the first minor whose components refuse the name.\n"+table.Removed.text("removed")+
-		"\n# By the first minor whose components refuse the value false.\n"+table.LockedOn.text("lockedOn")+
-		"\n# The same for true.\n"+table.LockedOff.text("lockedOff"))
+	return writeTable("component_gates.yaml",
+		"# Kubernetes' own feature gates. The oldest minor also stands for those before it.\n"+
+			"\n# By the first minor whose components refuse the name.\n"+table.Removed.text("removed")+
+			"\n# By the first minor whose components refuse the value false.\n"+table.LockedOn.text("lockedOn")+
+			"\n# The same for true.\n"+table.LockedOff.text("lockedOff"))
 }
 
 // follow carries the names from minor to minor, since the help leaves out a gate that is finished or deprecated.
@@ -40,7 +41,8 @@ func (t gateTable) follow(releases []release) error {
 			return err
 		}
 		minor := r.version.Minor
-		candidates := without(union(known, listed, t.Removed[minor], t.LockedOn[minor], t.LockedOff[minor]), []string{"AllAlpha", "AllBeta"})
+		named := union(known, listed, t.Removed[minor], t.LockedOn[minor], t.LockedOff[minor])
+		candidates := without(named, []string{"AllAlpha", "AllBeta"})
 		gone, lockedOn, err := refusedGates(r, candidates, false)
 		if err != nil {
 			return err

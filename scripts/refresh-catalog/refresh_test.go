@@ -75,5 +75,6 @@ func TestMinorsMustFollowEachOther(t *testing.T) {
 }
 
 func TestPhasesAreReadFromTheHelp(t *testing.T) {
-	want(t, phasesIn("usage  here\n```\npreflight    Run checks\naddon        Install\n  /coredns     CoreDNS\n```\nflags  too"), "[preflight addon addon/coredns]")
+	want(t, phasesIn("usage  here\n```\npreflight    Run checks\naddon        Install\n  /coredns     CoreDNS\n```\nflags  too"),
+		"[preflight addon addon/coredns]")
 }

@@ -105,7 +105,8 @@ func newestOfEachMinor(all []release) ([]release, error) {
 		case 1:
 			newest = append(newest, r)
 		default:
-			return nil, fmt.Errorf("the programs of %s are missing; the minors must follow each other", newest[last].version.Minor+1)
+			return nil, fmt.Errorf("the programs of %s are missing; the minors must follow each other",
+				newest[last].version.Minor+1)
 		}
 	}
 	return newest, nil

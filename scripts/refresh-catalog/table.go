@@ -12,7 +12,8 @@ import (
 	"installer/internal/catalog"
 )
 
-const generated = "# Written by scripts/refresh-catalog, which has the programs confirm each name that is added by hand.\n"
+const generated = "# Written by scripts/refresh-catalog, " +
+	"which has the programs confirm each name that is added by hand.\n"
 
 // byMinor lists names under the first minor of which something holds.
 type byMinor map[catalog.Minor][]string

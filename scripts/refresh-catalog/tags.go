@@ -26,9 +26,11 @@ func refreshTags(releases []release) error {
 		rows = append(slices.DeleteFunc(rows, func(old tagsRow) bool { return old.Version == r.version }), row)
 	}
 	slices.SortFunc(rows, func(a, b tagsRow) int { return a.Version.Compare(b.Version) })
-	text := "# The image tags of each patch whose kubeadm was examined, oldest first. A patch that it is not given stays as it is.\n"
+	text := "# The image tags of each patch whose kubeadm was examined, oldest first. " +
+		"A patch that it is not given stays as it is.\n"
 	for _, row := range rows {
-		text += fmt.Sprintf("- {version: %s, etcd: %s, coredns: %s, pause: %q}\n", row.Version, row.Etcd, row.CoreDNS, row.Pause)
+		text += fmt.Sprintf("- {version: %s, etcd: %s, coredns: %s, pause: %q}\n",
+			row.Version, row.Etcd, row.CoreDNS, row.Pause)
 	}
 	return writeTable("tags.yaml", text)
 }

@@ -4,10 +4,12 @@ package sshtest
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"encoding/pem"
 	"errors"
 	"io"
+	"math"
 	"net"
 	"os"
 	"os/exec"
@@ -98,9 +100,6 @@ func Start(t testing.TB, options Options) *Server {
 		_, key := NewKey(t)
 		options.HostKeys = []ssh.Signer{key}
 	}
-	if options.Listen == "" {
-		options.Listen = "127.0.0.1:0"
-	}
 	s := &Server{options: options, dir: t.TempDir()}
 	s.RunDir, s.Keyfile = filepath.Join(s.dir, "run", "installer"), filepath.Join(s.dir, "key")
 	must(t, os.Mkdir(filepath.Dir(s.RunDir), 0o755))
@@ -110,7 +109,7 @@ func Start(t testing.TB, options Options) *Server {
 	must(t, err)
 	must(t, os.WriteFile(s.Keyfile, pem.EncodeToMemory(block), 0o600))
 
-	s.listener, err = (&net.ListenConfig{}).Listen(t.Context(), "tcp", options.Listen)
+	s.listener, err = (&net.ListenConfig{}).Listen(t.Context(), "tcp", cmp.Or(options.Listen, "127.0.0.1:0"))
 	must(t, err)
 	s.handlers.Go(s.accept)
 	t.Cleanup(func() {
@@ -122,7 +121,7 @@ func Start(t testing.TB, options Options) *Server {
 	return s
 }
 
-// awaitShells waits for root shells to remove their directories. One that was hung up on outlives the sudo that started it,
+// awaitShells waits for root shells to remove their directories. After a hangup a shell outlives its sudo,
 // and would write where the test is cleaning up. One that was killed never does, hence the limit.
 func (s *Server) awaitShells() {
 	for limit := time.Now().Add(5 * time.Second); time.Now().Before(limit); time.Sleep(5 * time.Millisecond) {
@@ -238,7 +237,9 @@ func (s *Server) config() *ssh.ServerConfig {
 	}
 	config := &ssh.ServerConfig{MaxAuthTries: o.MaxAuthTries, PublicKeyCallback: checker.Authenticate}
 	if o.Interactive {
-		config.KeyboardInteractiveCallback = func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
+		config.KeyboardInteractiveCallback = func(
+			_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge,
+		) (*ssh.Permissions, error) {
 			answers, err := ask("", "", []string{"Passwort: "}, []bool{false})
 			return refuseUnless(err == nil && answers[0] == o.Password)
 		}
@@ -266,7 +267,7 @@ func (s *Server) serve(w *wire) {
 		switch {
 		case request.ChannelType() == "direct-tcpip" && !s.options.NoForwarding:
 			go forward(request)
-		case request.ChannelType() == "session" && (s.options.MaxSessions == 0 || int(sessions.Load()) < s.options.MaxSessions):
+		case request.ChannelType() == "session" && int(sessions.Load()) < cmp.Or(s.options.MaxSessions, math.MaxInt):
 			sessions.Add(1)
 			s.handlers.Go(func() {
 				defer sessions.Add(-1)

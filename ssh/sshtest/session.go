@@ -44,7 +44,8 @@ func (s *Server) command(user, line string) *exec.Cmd {
 	cmd.Env = []string{
 		"PATH=" + filepath.Join(s.dir, "bin") + ":" + os.Getenv("PATH"), "HOME=" + s.dir,
 		"INSTALLER_RUN_DIR=" + s.RunDir, "TEST_UID=" + uid, "TEST_SUDO_PASSWORD=" + sudo.Password,
-		fmt.Sprint("TEST_SUDO_DENIED=", sudo.Denied), fmt.Sprint("TEST_SUDO_TTY=", sudo.RequireTTY), fmt.Sprint("TEST_SUDO_RUST=", sudo.Rust),
+		fmt.Sprint("TEST_SUDO_DENIED=", sudo.Denied), fmt.Sprint("TEST_SUDO_TTY=", sudo.RequireTTY),
+		fmt.Sprint("TEST_SUDO_RUST=", sudo.Rust),
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.WaitDelay = 100 * time.Millisecond

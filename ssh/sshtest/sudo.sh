@@ -16,7 +16,8 @@ shift
 if $TEST_SUDO_TTY && [ ! -t 0 ]; then fail "sudo: sorry, you must have a tty to run sudo"; fi
 required="sudo: a password is required" wrong="Sorry, try again."
 if $TEST_SUDO_RUST; then
-	prompt="[sudo: $prompt] Password: " required="sudo-rs: interactive authentication is required" wrong="sudo-rs: Authentication failed, try again."
+	prompt="[sudo: $prompt] Password: " required="sudo-rs: interactive authentication is required"
+	wrong="sudo-rs: Authentication failed, try again."
 fi
 while [ -n "$TEST_SUDO_PASSWORD" ]; do
 	$ask || fail "$required"

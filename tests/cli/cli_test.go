@@ -18,7 +18,8 @@ import (
 
 func TestScripts(t *testing.T) {
 	bin := t.TempDir()
-	build := exec.Command("go", "build", "-ldflags=-X main.version=v0.0.0-test -X main.fixedDay=2025-03-01", "-o", filepath.Join(bin, "installer"), "installer/cmd/installer")
+	build := exec.Command("go", "build", "-ldflags=-X main.version=v0.0.0-test -X main.fixedDay=2025-03-01", "-o", filepath.Join(bin, "installer"),
+		"installer/cmd/installer")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}

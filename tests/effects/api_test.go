@@ -63,7 +63,8 @@ func (r *rehearsal) serveAPI(ctx context.Context) func(context.Context) (*kube.C
 	pair, _ := tls.X509KeyPair(r.identity.certificate, r.identity.key) // Connect reads the same pair
 	server := &http.Server{Handler: a, ErrorLog: log.New(io.Discard, "", 0)}
 	go func() {
-		_ = server.Serve(tls.NewListener(a, &tls.Config{Certificates: []tls.Certificate{pair}, SessionTicketsDisabled: true, CurvePreferences: []tls.CurveID{tls.X25519}}))
+		_ = server.Serve(tls.NewListener(a,
+			&tls.Config{Certificates: []tls.Certificate{pair}, SessionTicketsDisabled: true, CurvePreferences: []tls.CurveID{tls.X25519}}))
 	}()
 	named := func(kind string, fields overlay.Document) []any {
 		return []any{overlay.Document{"name": "a", kind: fields}}
@@ -130,7 +131,8 @@ func (a *api) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	case at == "/openapi/v2":
 	case at == "/version":
 		body = []byte(`{"major": "1", "minor": "34", "gitVersion": "v1.34.0"}`)
-	case strings.Contains(at, "/secrets") && request.Header.Get("Content-Type") != "application/apply-patch+yaml" && (request.Method != http.MethodGet || path.Base(at) == "secrets"):
+	case strings.Contains(at, "/secrets") && request.Header.Get("Content-Type") != "application/apply-patch+yaml" &&
+		(request.Method != http.MethodGet || path.Base(at) == "secrets"):
 		body = []byte("{}") // the records of plugins and releases repeat their inputs, which is no effect
 	case request.Method != http.MethodGet:
 		a.record(request.Method, at, string(body))
