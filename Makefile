@@ -12,10 +12,19 @@ ALL_VERSIONS = 1.29.4 $(SHORT_VERSIONS) 1.32.3 1.33.4 1.34.3 1.35.12 1.36.8 $(DE
 # RUN selects scenarios, as in: make e2e-all RUN=TestOperations
 E2E = go test -C tests/e2e -tags e2e -count=1 -v -run '$(RUN)'
 
-.PHONY: build test lint e2e e2e-all conformance chaos soak bench demo dist clean
+.PHONY: build install test lint e2e e2e-all conformance chaos soak bench demo dist clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/installer ./cmd/installer
+
+# install builds only what is out of date, so that `make build && sudo make install` needs no Go for root.
+PREFIX ?= /usr/local
+install: bin/installer
+	scripts/install bin/installer '$(DESTDIR)$(PREFIX)'
+
+bin/installer: $(wildcard $(shell git ls-files 2>/dev/null))
+	$(MAKE) build
+	touch $@
 
 test:
 	go test ./...
@@ -66,8 +75,9 @@ bench: build
 demo: build
 	scripts/demo
 
+# PLATFORMS chooses some, as in: make dist PLATFORMS='linux/amd64 darwin/arm64'
 dist:
-	scripts/dist '$(VERSION)'
+	scripts/dist '$(VERSION)' $(PLATFORMS)
 
 clean:
 	rm -rf bin dist
