@@ -50,7 +50,7 @@ func (s *apiServer) Addr() net.Addr { return &net.TCPAddr{} }
 
 // apiListener returns what serves one connection until the host's API server stops, or nil if that has no certificate.
 func (h *host) apiListener(session context.Context) func(net.Conn) {
-	config, err := h.serverTLS()
+	config, err := h.serverTLS("apiserver", "ca")
 	if err != nil {
 		return nil
 	}

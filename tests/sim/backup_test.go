@@ -10,40 +10,25 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"installer/internal/backup"
 	"installer/internal/cluster"
 	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/event"
 	"installer/internal/host/hosttest"
-	"installer/procedures"
 	"installer/tests/sim"
 )
 
 func installed(t *testing.T, names ...string) *operator {
 	o := newOperator(t, names...)
 	o.write(t, o.Inventory(newVersion))
-	o.must(t, o.run(t.Context(), procedures.Install))
+	o.must(t, o.run(t.Context(), install))
 	return o
-}
-
-func backupTo(path string) procedure {
-	return func(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
-		return procedures.Backup(ctx, c, path)
-	}
 }
 
 // planRestore returns the changes that a dry run shows, each as "op kind name".
 func (o *operator) planRestore(t *testing.T, path string) (shown, losses []string, pauses bool) {
 	t.Helper()
-	archive, err := backup.Open(path)
-	o.must(t, err)
-	defer archive.Close()
-	c, err := o.open(t.Context())
-	o.must(t, err)
-	p, err := procedures.Restore(t.Context(), c, archive, filepath.Join(o.folder, "kubeconfig"))
-	o.must(t, err)
-	result, err := engine.Plan(t.Context(), p.Graph, engine.Options{})
+	result, err := engine.Plan(t.Context(), o.build(t, restoreFrom(path)).graph, engine.Options{})
 	o.must(t, err)
 	for _, step := range result.Steps {
 		for _, change := range engine.Visible(step.Changes) {
@@ -88,17 +73,14 @@ func TestResetTakesABackupFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := installed(t, "cp1", "w1")
 		// The simulated hosts cannot be reset, so each run ends with the step that all resets need.
-		upToTheResets := func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
-			p, err := procedures.Reset(ctx, c, kubeconfig)
-			o.must(t, err)
-			for _, step := range p.Graph.Steps {
-				if step.Name == "reset" && !slices.Contains(step.Needs, p.Graph.Steps[0]) {
+		upToTheResets := reset.onceBuilt(func(p built) {
+			for _, step := range p.graph.Steps {
+				if step.Name == "reset" && !slices.Contains(step.Needs, p.graph.Steps[0]) {
 					t.Errorf("%s does not wait for the backup", step.Host)
 				}
 			}
-			p.Graph.Steps = p.Graph.Steps[:1]
-			return p, nil
-		}
+			p.graph.Steps = p.graph.Steps[:1]
+		})
 		for range 2 {
 			o.must(t, o.run(t.Context(), upToTheResets))
 		}

@@ -30,6 +30,7 @@ func commands() map[string]command {
 	for _, some := range []map[string]command{
 		fileCommands(), systemCommands(), mirrorCommands(), unitCommands(), containerCommands(), containerdCommands(),
 		kubeadmCommands(), kubeletCommands(), etcdCommands(), networkCommands(), balancerCommands(), trialCommands(),
+		certificateCommands(),
 	} {
 		maps.Copy(all, some)
 	}

@@ -1,16 +1,13 @@
 package sim_test
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
 
 	"installer/internal/catalog"
-	"installer/internal/cluster"
 	"installer/internal/host/hosttest"
-	"installer/procedures"
 	"installer/tests/sim"
 )
 
@@ -22,7 +19,7 @@ var archived = catalog.ContainerdArchive("").Version
 func onAgingContainerd(t *testing.T, o *operator, more string) {
 	o.OfferContainerd(agingContainerd)
 	o.write(t, o.Inventory(oldVersion)+more)
-	o.must(t, o.run(t.Context(), procedures.Install))
+	o.must(t, o.run(t.Context(), install))
 	hosttest.WantEqual(t, o.Containerds(), agingContainerd)
 }
 
@@ -42,7 +39,7 @@ func TestInterruptedMoveOfContainerd(t *testing.T) {
 
 func TestInterruptedInstallOfTheArchive(t *testing.T) {
 	scenario{
-		hosts: sim.Names(1, 1, 1), run: procedures.Install, version: newVersion, containerd: archived,
+		hosts: sim.Names(1, 1, 1), run: install, version: newVersion, containerd: archived,
 		prepare: func(t *testing.T, o *operator) {
 			o.OfferContainerd(agingContainerd)
 			o.write(t, o.Inventory(newVersion))
@@ -56,13 +53,7 @@ func TestAMoveThatFailsIsUndone(t *testing.T) {
 		onAgingContainerd(t, o, "")
 		var preview string
 		o.BreakContainerd(archived)
-		err := o.run(t.Context(), func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
-			p, err := upgrade(ctx, c, kubeconfig)
-			if err == nil {
-				preview = p.Preview.String()
-			}
-			return p, err
-		})
+		err := o.run(t.Context(), upgrade.onceBuilt(func(b built) { preview = b.preview }))
 		hosttest.WantText(t, preview, "containerd 1.7.13 to "+archived+", in the drain of cp1, cp2, cp3, w1")
 		hosttest.WantError(t, err, "failed to create shim task", "put back")
 		hosttest.WantEqual(t, o.Containerds(), agingContainerd)
@@ -89,20 +80,18 @@ func TestOnlyANewNodeOrMinorGetsAnotherContainerd(t *testing.T) {
 		o := newOperator(t, sim.Names(1, 1, 2)...)
 		o.OfferContainerd("1.6.20")
 		o.write(t, o.Inventory(oldVersion, "w2")+"  packages: {associations: {containerd: {package_name: [containerd, runc]}}}\n")
-		o.must(t, o.run(t.Context(), procedures.Install))
+		o.must(t, o.run(t.Context(), install))
 
 		o.write(t, o.Inventory(oldVersion, "w2"))
 		o.must(t, o.plan(t.Context()))
-		said, err := o.told(t.Context(), procedures.Apply)
+		said, err := o.told(t.Context(), apply)
 		o.must(t, err)
 		hosttest.WantText(t, said, "1.6.20 is not one", "the upgrade to the next minor replaces it")
-		o.must(t, o.run(t.Context(), func(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
-			return procedures.Upgrade(ctx, c, procedures.UpgradeOptions{To: "v1.30.4"})
-		}))
+		o.must(t, o.run(t.Context(), upgradeTo("v1.30.4")))
 		hosttest.WantEqual(t, o.Containerds(), "1.6.20")
 
 		o.write(t, o.Inventory("v1.30.4"))
-		o.must(t, o.run(t.Context(), procedures.Apply))
+		o.must(t, o.run(t.Context(), apply))
 		o.wantWhole(t, "v1.30.4", "1.6.20 "+archived)
 	})
 }
@@ -123,13 +112,13 @@ func TestWhatStopsTheArchiveIsFoundBeforeAnyChange(t *testing.T) {
 			o.Block(c.blocked)
 			o.OfferContainerd(agingContainerd)
 			o.write(t, o.Inventory(newVersion)+c.settings)
-			refused(o, procedures.Install)
+			refused(o, install)
 			onAgingContainerd(t, o, c.settings)
 			refused(o, upgrade)
 
 			const mirrors = `downloads: {containerd: "http://mirror.invalid/c", runc: "http://mirror.invalid/r", `
 			o.write(t, strings.Replace(o.Inventory(oldVersion), "downloads: {", mirrors, 1))
-			o.must(t, o.run(t.Context(), procedures.Apply))
+			o.must(t, o.run(t.Context(), apply))
 			o.must(t, o.run(t.Context(), upgrade))
 			o.wantWhole(t, newVersion, archived)
 		})

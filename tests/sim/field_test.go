@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"installer/internal/host/hosttest"
-	"installer/procedures"
 	"installer/tests/sim"
 )
 
@@ -23,7 +22,7 @@ func TestThirtyWorkersShareOneToken(t *testing.T) {
 			}
 			return sim.Spare
 		})
-		o.must(t, o.run(t.Context(), procedures.Install))
+		o.must(t, o.run(t.Context(), install))
 		hosttest.WantEqual(t, tokens, 1)
 		hosttest.WantEqual(t, strings.Join(o.Audit(newVersion), "\n"), "")
 	})
@@ -33,7 +32,7 @@ func TestAnEndpointThatDoesNotLeadBackIsNamed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOperator(t, "cp1")
 		o.write(t, "control_plain: {internal: 127.1.255.1}\n"+o.Inventory(newVersion))
-		hosttest.WantError(t, o.run(t.Context(), procedures.Install), "cp1", "the API at sim.invalid:6443", "when a control plane calls itself through it")
+		hosttest.WantError(t, o.run(t.Context(), install), "cp1", "the API at sim.invalid:6443", "when a control plane calls itself through it")
 	})
 }
 
@@ -41,7 +40,7 @@ func TestAnUnknownFieldStopsAnUpgradeBeforeItBegins(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOperator(t, "cp1")
 		o.write(t, o.Inventory(oldVersion))
-		o.must(t, o.run(t.Context(), procedures.Install))
+		o.must(t, o.run(t.Context(), install))
 		c, err := o.open(t.Context())
 		o.must(t, err)
 		client, err := c.API(t.Context())

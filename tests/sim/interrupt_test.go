@@ -12,7 +12,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"installer/procedures"
 	"installer/tests/sim"
 )
 
@@ -37,7 +36,7 @@ type scenario struct {
 
 func TestInterruptedInstall(t *testing.T) {
 	scenario{
-		hosts: sim.Names(2, 3, 1), run: procedures.Install, version: oldVersion,
+		hosts: sim.Names(2, 3, 1), run: install, version: oldVersion,
 		prepare: func(t *testing.T, o *operator) { o.write(t, o.Inventory(oldVersion)) },
 	}.interrupt(t)
 }
@@ -47,7 +46,7 @@ func TestInterruptedUpgrade(t *testing.T) {
 		hosts: sim.Names(1, 3, 1), run: upgrade, version: newVersion,
 		prepare: func(t *testing.T, o *operator) {
 			o.write(t, o.Inventory(oldVersion))
-			o.must(t, o.run(t.Context(), procedures.Install))
+			o.must(t, o.run(t.Context(), install))
 		},
 	}.interrupt(t)
 }
@@ -61,10 +60,10 @@ func TestInterruptedApply(t *testing.T) {
   cri: {containerdConfig: {oom_score: -500}}
 `
 	scenario{
-		hosts: sim.Names(1, 4, 2), run: procedures.Apply, version: newVersion,
+		hosts: sim.Names(1, 4, 2), run: apply, version: newVersion,
 		prepare: func(t *testing.T, o *operator) {
 			o.write(t, o.Inventory(newVersion, "cp4", "w2"))
-			o.must(t, o.run(t.Context(), procedures.Install))
+			o.must(t, o.run(t.Context(), install))
 			o.write(t, o.Inventory(newVersion)+edits)
 		},
 	}.interrupt(t)

@@ -33,13 +33,12 @@ func kubeadmCommands() map[string]command {
 		"kubeadm join":          changes(kubeadmJoin),
 		"kubeadm upgrade apply": changes(upgradeApply),
 		"kubeadm upgrade node":  changes(upgradeNode),
-		"kubeadm certs renew":   changes(withConfig(func(c *call, config config) error { return c.issueAdmin(config.cluster) })),
 		"kubeadm init phase addon": changes(withConfig(func(c *call, config config) error {
 			return c.throughEndpoint(config.cluster, func() { c.installAddons(config) })
 		})),
-		"kubeadm init phase certs apiserver": changes(withConfig(func(c *call, config config) error { return c.issueServing(config.cluster) })),
 		"resume init": changes(func(c *call) error {
-			return c.remove(adminConf, kubeletConf, pkiFolder+"/apiserver.crt", pkiFolder+"/apiserver.key")
+			c.removeKubeconfigs()
+			return c.remove(pkiFolder+"/apiserver.crt", pkiFolder+"/apiserver.key")
 		}),
 		"wipe": changes(wipe),
 	}
@@ -118,13 +117,20 @@ func (h *host) writePlane(cluster kubeadmconfig.Cluster) error {
 	for _, component := range kubeadmconfig.Components()[1:] {
 		h.write(manifestPath(component.Name), manifest(cluster, component, h.patches()))
 	}
-	if h.has(adminConf) {
-		return nil
+	for _, l := range leaves() {
+		if !h.has(l.path) {
+			if err := h.issueLeaf(l, cluster); err != nil {
+				return err
+			}
+		}
 	}
-	if err := h.issueServing(cluster); err != nil {
-		return err
+	return nil
+}
+
+func (h *host) removeKubeconfigs() {
+	for _, name := range []string{"admin", "super-admin", "controller-manager", "scheduler", "kubelet"} {
+		delete(h.files, kubernetesFolder+"/"+name+".conf")
 	}
-	return h.issueAdmin(cluster)
 }
 
 func (h *host) writeEtcd(cluster kubeadmconfig.Cluster, flags ...string) {
@@ -142,10 +148,14 @@ func (h *host) writeKubeletConfig(config config) {
 	_ = h.put(kubeletConf, "clusters:\n- cluster:\n    server: https://"+server+"\n", "600", "")
 }
 
-func (h *host) kubeletStart(config config) {
+func (h *host) kubeletStart(config config) error {
+	if err := h.certifyKubelet(0); err != nil {
+		return err
+	}
 	h.writeKubeletConfig(config)
 	h.write(kubeletFlags, fmt.Sprintf("KUBELET_KUBEADM_ARGS=\"--node-ip=%s\"\n", h.address))
 	h.start("kubelet")
+	return nil
 }
 
 func wipe(c *call) error {
@@ -157,5 +167,6 @@ func wipe(c *call) error {
 	if err := c.spend(0); err != nil {
 		return err
 	}
-	return c.remove("/var/lib/kubelet", etcdFolder, pkiFolder, adminConf, kubeletConf, kubeadmconfig.DiscoveryPath)
+	c.removeKubeconfigs()
+	return c.remove("/var/lib/kubelet", etcdFolder, pkiFolder, kubeadmconfig.DiscoveryPath)
 }

@@ -40,8 +40,7 @@ func startFirstPlane(c *call, config config) error {
 	if err := c.writePlane(config.cluster); err != nil {
 		return err
 	}
-	c.kubeletStart(config)
-	return nil
+	return c.kubeletStart(config)
 }
 
 func completeInit(c *call, config config) error {

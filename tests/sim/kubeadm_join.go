@@ -41,7 +41,9 @@ func joinKubelet(c *call, config config) error {
 	if _, taken := c.objects.get("nodes", c.name); taken {
 		return exit(1, "a Node with name %q already exists in the cluster", c.name)
 	}
-	c.kubeletStart(config)
+	if err := c.kubeletStart(config); err != nil {
+		return err
+	}
 	return c.awaitStart(c.units["kubelet"].up)
 }
 

@@ -18,6 +18,7 @@ func mirrorCommands() map[string]command {
 	return map[string]command{
 		"mirrors":        reads(answerMirrors),
 		"curl --config":  reads(checksums),
+		"curl --fail":    reads(stableVersion),
 		"checksum":       reads(func(c *call) error { return c.print("%s  -\n", digest(c.read(c.args[1]))) }),
 		"download-state": reads(downloadState),
 		"versions":       reads(func(c *call) error { return c.print("%s\n%s\n", c.versionOf(c.args[0]), c.versionOf(c.args[1])) }),
@@ -38,6 +39,15 @@ func checksums(c *call) error {
 		return c.print("%s  runc.arm64\n%s  runc.amd64\n", digest(file+".arm64"), digest(file+".amd64"))
 	}
 	return c.print("%s\n", digest(file))
+}
+
+// stableVersion answers for stable-1.N.txt. The patch is fixed, so that no test follows the catalog's newest.
+func stableVersion(c *call) error {
+	minor, found := strings.CutPrefix(path.Base(urlIn(c.stdin)), "stable-")
+	if !found {
+		return c.fault("the simulator does not know the file %s", urlIn(c.stdin))
+	}
+	return c.print("v%s.4\n", strings.TrimSuffix(minor, ".txt"))
 }
 
 func urlIn(config string) string { return curlURL.FindStringSubmatch(config)[1] }

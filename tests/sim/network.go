@@ -13,7 +13,13 @@ const routedFolder = "/var/lib/installer/routed"
 
 func networkCommands() map[string]command {
 	return map[string]command{
-		"resolve":     reads(func(c *call) error { return c.printIf(c.resolve(c.args[0]).IsValid(), c.resolve(c.args[0]).String()) }),
+		"resolve": reads(func(c *call) error { return c.printIf(c.resolve(c.args[0]).IsValid(), c.resolve(c.args[0]).String()) }),
+		"getent ahosts": reads(func(c *call) error {
+			if !c.resolve(c.args[0]).IsValid() {
+				return exit(2, "")
+			}
+			return c.print("%s STREAM %s\n", c.resolve(c.args[0]), c.args[0])
+		}),
 		"ready":       reads(ready),
 		"mtu":         reads(func(c *call) error { return c.print("1500\n") }),
 		"routed show": reads(func(c *call) error { return c.print("%s%s", c.routes, c.rules) }),

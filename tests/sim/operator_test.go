@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"installer/enrichment"
+	"installer/internal/backup"
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/engine"
@@ -38,8 +39,72 @@ type operator struct {
 
 type procedure func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error)
 
-func upgrade(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
-	return procedures.Upgrade(ctx, c, procedures.UpgradeOptions{To: newVersion, Kubeconfig: kubeconfig})
+// The commands. No other file calls package procedures.
+var (
+	install    procedure = procedures.Install
+	apply      procedure = procedures.Apply
+	renewCerts procedure = procedures.RenewCertificates
+	reset      procedure = procedures.Reset
+	upgrade              = upgradeTo(newVersion)
+)
+
+func planOnly(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
+	return procedures.Apply(ctx, c, "")
+}
+
+func upgradeTo(version string) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
+		return procedures.Upgrade(ctx, c, procedures.UpgradeOptions{To: version, Kubeconfig: kubeconfig})
+	}
+}
+
+func backupTo(path string) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
+		return procedures.Backup(ctx, c, path)
+	}
+}
+
+func restoreFrom(path string) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
+		archive, err := backup.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(ctx, archive.Close)
+		return procedures.Restore(ctx, c, archive, kubeconfig)
+	}
+}
+
+func removeNodes(names ...string) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
+		return procedures.RemoveNodes(ctx, c, names)
+	}
+}
+
+func reboot(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
+	return procedures.Reboot(ctx, c, nil)
+}
+
+// built is what tests see of a procedure before it runs.
+type built struct {
+	graph   *engine.Graph
+	preview string
+}
+
+// onceBuilt returns the procedure with a function that is called between its survey and its review.
+func (build procedure) onceBuilt(do func(built)) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
+		p, err := build(ctx, c, kubeconfig)
+		if err != nil {
+			return nil, err
+		}
+		seen := built{graph: p.Graph}
+		if p.Preview != nil {
+			seen.preview = p.Preview.String()
+		}
+		do(seen)
+		return p, nil
+	}
 }
 
 func newOperator(t *testing.T, names ...string) *operator {
@@ -49,6 +114,8 @@ func newOperator(t *testing.T, names ...string) *operator {
 }
 
 func (o *operator) path() string { return filepath.Join(o.folder, "cluster.yaml") }
+
+func (o *operator) kubeconfig() string { return filepath.Join(o.folder, "kubeconfig") }
 
 func (o *operator) write(t *testing.T, text string) {
 	t.Helper()
@@ -87,6 +154,16 @@ func (o *operator) open(ctx context.Context) (*cluster.Cluster, error) {
 	return c, c.SettleVersion(ctx)
 }
 
+// build surveys the hosts for a procedure, and does not run it.
+func (o *operator) build(t *testing.T, build procedure) (seen built) {
+	t.Helper()
+	c, err := o.open(t.Context())
+	o.must(t, err)
+	_, err = build.onceBuilt(func(b built) { seen = b })(t.Context(), c, o.kubeconfig())
+	o.must(t, err)
+	return seen
+}
+
 // run is one process, which dies when ctx ends.
 func (o *operator) run(ctx context.Context, build procedure) error {
 	ctx, exit := context.WithCancel(ctx)
@@ -105,7 +182,7 @@ func (o *operator) run(ctx context.Context, build procedure) error {
 	}
 	defer release()
 	for {
-		p, err := build(ctx, c, filepath.Join(o.folder, "kubeconfig"))
+		p, err := build(ctx, c, o.kubeconfig())
 		var review *procedures.Review
 		if err == nil {
 			review, err = p.Review(ctx, c)
@@ -133,7 +210,7 @@ func (o *operator) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p, err := procedures.Apply(ctx, c, "")
+	p, err := planOnly(ctx, c, "")
 	if err != nil {
 		return err
 	}

@@ -5,23 +5,17 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"installer/internal/cluster"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
 	"installer/internal/remote"
-	"installer/procedures"
 )
 
 // backupOfReset is a reset up to the step that all wipes need, since the simulated hosts cannot be reset.
 func backupOfReset(planned func()) procedure {
-	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
-		p, err := procedures.Reset(ctx, c, kubeconfig)
-		if err == nil {
-			p.Graph.Steps = p.Graph.Steps[:1]
-			planned()
-		}
-		return p, err
-	}
+	return reset.onceBuilt(func(p built) {
+		p.graph.Steps = p.graph.Steps[:1]
+		planned()
+	})
 }
 
 // fillable is a host that cannot make a snapshot while its disk is full.

@@ -1,14 +1,11 @@
 package sim_test
 
 import (
-	"context"
 	"strings"
 	"testing"
 	"testing/synctest"
 
-	"installer/internal/cluster"
 	"installer/internal/diag"
-	"installer/procedures"
 	"installer/tests/sim"
 )
 
@@ -18,7 +15,7 @@ func onCluster(t *testing.T, version string, test func(*testing.T, *operator)) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOperator(t, sim.Names(1, 3, 2)...)
 		o.write(t, o.Inventory(version))
-		o.must(t, o.run(t.Context(), procedures.Install))
+		o.must(t, o.run(t.Context(), install))
 		test(t, o)
 	})
 }
@@ -53,13 +50,11 @@ func TestARefusalComesBeforeAnyChange(t *testing.T) {
 			"  kubeadm_kubelet: {cpuManagerPolicy: static}\n":                                             "reservedSystemCPUs",
 		} {
 			o.write(t, o.Inventory(newVersion)+edit+harmless)
-			o.wantRefusal(t, procedures.Apply, text)
+			o.wantRefusal(t, apply, text)
 		}
 		o.write(t, o.Inventory(oldVersion))
-		o.wantRefusal(t, procedures.Apply, "the file is behind the cluster")
-		o.wantRefusal(t, func(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
-			return procedures.Upgrade(ctx, c, procedures.UpgradeOptions{})
-		}, "the file is behind the cluster")
+		o.wantRefusal(t, apply, "the file is behind the cluster")
+		o.wantRefusal(t, upgradeTo(""), "the file is behind the cluster")
 	})
 }
 
@@ -67,12 +62,12 @@ func TestInstallOnlyAdds(t *testing.T) {
 	onCluster(t, newVersion, func(t *testing.T, o *operator) {
 		first := o.Inventory(newVersion) + "  etc_hosts: {192.0.2.200: [old.example.com]}\n"
 		o.write(t, first)
-		o.must(t, o.run(t.Context(), procedures.Install))
+		o.must(t, o.run(t.Context(), install))
 		o.must(t, o.plan(t.Context()))
 
 		tainted := strings.Replace(o.Inventory(newVersion), "name: w1,", `name: w1, taints: ["gpu:NoExecute"],`, 1)
 		o.write(t, tainted+"  sysctl: {net.ipv4.ip_forward: 0}\n  kubeadm_kubelet: {maxPods: 9}\n")
-		changes, err := o.changesOf(t, procedures.Install)
+		changes, err := o.changesOf(t, install)
 		if o.must(t, err); len(changes) > 0 {
 			t.Errorf("install made these changes: %q", changes)
 		}
@@ -86,17 +81,17 @@ func TestInstallDoesNotLeaveANewHostUnknown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOperator(t, sim.Names(1, 3, 2)...)
 		o.write(t, o.Inventory(newVersion, "w2")+"  etc_hosts: {192.0.2.200: [old.example.com]}\n")
-		o.must(t, o.run(t.Context(), procedures.Install))
+		o.must(t, o.run(t.Context(), install))
 		o.write(t, o.Inventory(newVersion))
-		o.wantRefusal(t, procedures.Install, "w2 cannot join without a change to")
-		o.must(t, o.run(t.Context(), procedures.Apply))
+		o.wantRefusal(t, install, "w2 cannot join without a change to")
+		o.must(t, o.run(t.Context(), apply))
 	})
 }
 
 func TestANoExecuteTaintComesAfterADrain(t *testing.T) {
 	onCluster(t, newVersion, func(t *testing.T, o *operator) {
 		o.write(t, strings.Replace(o.Inventory(newVersion), "name: w1,", `name: w1, taints: ["gpu:NoExecute"],`, 1))
-		changes, err := o.changesOf(t, procedures.Apply)
+		changes, err := o.changesOf(t, apply)
 		if o.must(t, err); !strings.Contains(strings.Join(changes, "\n"), "POST pods web-w1") {
 			t.Errorf("no pod was evicted: %q", changes)
 		}
@@ -107,10 +102,10 @@ func TestANoExecuteTaintComesAfterADrain(t *testing.T) {
 func TestEncryptionComesWithOneKeyAndGoesOnlyWithConsent(t *testing.T) {
 	onCluster(t, newVersion, func(t *testing.T, o *operator) {
 		o.write(t, o.Inventory(newVersion)+"  encryption_at_rest: true\n")
-		o.must(t, o.run(t.Context(), procedures.Apply))
+		o.must(t, o.run(t.Context(), apply))
 		o.must(t, o.plan(t.Context()))
 		o.write(t, o.Inventory(newVersion))
-		o.wantRefusal(t, procedures.Apply, "--allow-data-loss")
+		o.wantRefusal(t, apply, "--allow-data-loss")
 	})
 }
 
@@ -119,7 +114,7 @@ func TestAWorkerLeftOutOfAnUpgradeIsLeftToUpgrade(t *testing.T) {
 		o.write(t, o.Inventory(oldVersion, "w2"))
 		o.must(t, o.run(t.Context(), upgrade))
 		o.write(t, o.Inventory(newVersion))
-		changes, err := o.changesOf(t, procedures.Apply)
+		changes, err := o.changesOf(t, apply)
 		if o.must(t, err); strings.Contains(strings.Join(changes, "\n"), "/usr/bin/kube") {
 			t.Errorf("apply has replaced programs: %q", changes)
 		}

@@ -10,7 +10,6 @@ import (
 	"installer/internal/engine"
 	"installer/internal/event"
 	"installer/internal/host/hosttest"
-	"installer/procedures"
 	"installer/tests/sim"
 )
 
@@ -29,7 +28,7 @@ func (o *operator) count(command string) *int {
 func (o *operator) mustMend(t *testing.T) {
 	t.Helper()
 	o.SetNetwork(sim.Network{})
-	o.must(t, o.run(t.Context(), procedures.Install))
+	o.must(t, o.run(t.Context(), install))
 	hosttest.WantEqual(t, strings.Join(o.Audit(newVersion), "\n"), "")
 }
 
@@ -53,7 +52,7 @@ func TestABadNetworkIsNamedBeforeInit(t *testing.T) {
 				o.SetNetwork(c.network)
 				inits := o.count("kubeadm init")
 				for range 2 {
-					hosttest.WantError(t, o.run(t.Context(), procedures.Install), c.want...)
+					hosttest.WantError(t, o.run(t.Context(), install), c.want...)
 				}
 				hosttest.WantEqual(t, *inits, 0)
 				o.mustMend(t)
@@ -70,7 +69,7 @@ func TestADroppedVIPOfAnotherSubnetIsNamedBeforeInit(t *testing.T) {
 		o.SetNetwork(sim.Network{DropsStrangers: true})
 		inits := o.count("kubeadm init")
 		for range 2 {
-			hosttest.WantError(t, o.run(t.Context(), procedures.Install), "lb1: the VIP 127.2.0.1 cannot be reached", "OpenStack")
+			hosttest.WantError(t, o.run(t.Context(), install), "lb1: the VIP 127.2.0.1 cannot be reached", "OpenStack")
 		}
 		hosttest.WantEqual(t, *inits, 0)
 		o.mustMend(t)
@@ -81,15 +80,15 @@ func TestALaterNodeIsTestedBeforeItJoins(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOperator(t, sim.Names(1, 1, 2)...)
 		o.write(t, o.Inventory(newVersion, "w1", "w2"))
-		o.must(t, o.run(t.Context(), procedures.Install))
+		o.must(t, o.run(t.Context(), install))
 		o.write(t, o.Inventory(newVersion))
 		o.SetNetwork(sim.Network{Closed: []string{"w2 tcp 10250"}})
 		joins := o.count("kubeadm join")
-		hosttest.WantError(t, o.run(t.Context(), procedures.Apply), "w2: TCP port 10250, for kubelet, cannot be reached from cp1")
+		hosttest.WantError(t, o.run(t.Context(), apply), "w2: TCP port 10250, for kubelet, cannot be reached from cp1")
 		hosttest.WantEqual(t, *joins, 1)
 
 		o.SetNetwork(sim.Network{SmallMTU: true})
-		hosttest.WantError(t, o.run(t.Context(), procedures.Apply), "a pod on w2 connects to a pod on cp1")
+		hosttest.WantError(t, o.run(t.Context(), apply), "a pod on w2 connects to a pod on cp1")
 		o.mustMend(t)
 	})
 }
@@ -98,14 +97,14 @@ func TestALaterBalancerIsTestedBeforeItStarts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOperator(t, sim.Names(3, 1, 1)...)
 		o.write(t, o.Inventory(newVersion, "lb3"))
-		o.must(t, o.run(t.Context(), procedures.Install))
+		o.must(t, o.run(t.Context(), install))
 		o.write(t, o.Inventory(newVersion))
 		o.SetNetwork(sim.Network{Closed: []string{"cp1 tcp 6443"}})
 		for range 2 {
-			hosttest.WantError(t, o.run(t.Context(), procedures.Apply), "cp1: TCP port 6443, for kube-apiserver, cannot be reached from lb3")
+			hosttest.WantError(t, o.run(t.Context(), apply), "cp1: TCP port 6443, for kube-apiserver, cannot be reached from lb3")
 		}
 		o.SetNetwork(sim.Network{})
-		o.must(t, o.run(t.Context(), procedures.Apply))
+		o.must(t, o.run(t.Context(), apply))
 	})
 }
 
@@ -125,7 +124,7 @@ func TestABadPodNetworkFailsEveryInstallUntilItIsMended(t *testing.T) {
 				o.write(t, o.Inventory(newVersion))
 				o.SetNetwork(c.network)
 				for range 2 {
-					hosttest.WantError(t, o.run(t.Context(), procedures.Install), c.want...)
+					hosttest.WantError(t, o.run(t.Context(), install), c.want...)
 				}
 				o.mustMend(t)
 				changes := o.count("")
@@ -163,7 +162,7 @@ func (n *notices) Emit(e event.Event) {
 func (o *operator) installAndListen(ctx context.Context, t *testing.T) string {
 	t.Helper()
 	var said notices
-	o.must(t, o.run(engine.WithSink(ctx, &said), procedures.Install))
+	o.must(t, o.run(engine.WithSink(ctx, &said), install))
 	return said.text
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"installer/internal/inventory"
 	"installer/internal/remote"
-	"installer/procedures"
 	"installer/ssh"
 	"installer/tests/sim"
 )
@@ -23,13 +22,13 @@ func TestNothingToDoTakesFewRoundTrips(t *testing.T) {
 		return dialer.Connect
 	}
 	o.write(t, o.Inventory(oldVersion))
-	install := func(ctx context.Context) error { return o.run(ctx, procedures.Install) }
-	o.must(t, install(t.Context()))
+	runInstall := func(ctx context.Context) error { return o.run(ctx, install) }
+	o.must(t, runInstall(t.Context()))
 	o.Sabotage(func(p sim.Point) sim.Blow {
 		t.Errorf("with nothing to do, a change: %s", p)
 		return sim.Spare
 	})
-	for name, run := range map[string]func(context.Context) error{"plan": o.plan, "install": install} {
+	for name, run := range map[string]func(context.Context) error{"plan": o.plan, "install": runInstall} {
 		o.Trips("w1")
 		o.must(t, run(t.Context()))
 		trips := o.Trips("w1")

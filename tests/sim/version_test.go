@@ -1,7 +1,6 @@
 package sim_test
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,9 +8,7 @@ import (
 	"testing/synctest"
 
 	"installer/internal/backup"
-	"installer/internal/cluster"
 	"installer/internal/host/hosttest"
-	"installer/procedures"
 )
 
 func TestAClusterWhoseFileNamesNoVersionStaysWhereItIs(t *testing.T) {
@@ -23,19 +20,17 @@ func TestAClusterWhoseFileNamesNoVersionStaysWhereItIs(t *testing.T) {
 			return strings.Replace(o.Inventory(newVersion, without...), "    kubernetesVersion: "+newVersion+"\n", gate, 1)
 		}
 		o.write(t, unversioned("w2"))
-		hosttest.WantError(t, o.run(ctx, procedures.Install), "kubeadm removed this gate in 1.36")
+		hosttest.WantError(t, o.run(ctx, install), "kubeadm removed this gate in 1.36")
 
 		o.write(t, o.Inventory(newVersion, "w2")+gate)
-		o.must(t, o.run(ctx, procedures.Install))
+		o.must(t, o.run(ctx, install))
 		o.write(t, unversioned("w2"))
 		o.must(t, o.plan(ctx))
-		o.must(t, o.run(ctx, procedures.Install))
+		o.must(t, o.run(ctx, install))
 		o.write(t, unversioned())
-		o.must(t, o.run(ctx, procedures.Apply))
+		o.must(t, o.run(ctx, apply))
 		o.must(t, o.plan(ctx))
-		hosttest.WantError(t, o.run(ctx, func(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
-			return procedures.Upgrade(ctx, c, procedures.UpgradeOptions{})
-		}), "the cluster runs "+newVersion+"; name the new version")
+		hosttest.WantError(t, o.run(ctx, upgradeTo("")), "the cluster runs "+newVersion+"; name the new version")
 
 		path := filepath.Join(o.folder, "nightly.tar.gz")
 		o.must(t, o.run(ctx, backupTo(path)))
@@ -50,9 +45,7 @@ func TestAClusterWhoseFileNamesNoVersionStaysWhereItIs(t *testing.T) {
 		live, err := c.ReadLive(ctx)
 		o.must(t, err)
 		hosttest.WantEqual(t, live.Nodes["w2"].Status.NodeInfo.KubeletVersion, newVersion)
-		restore, err := procedures.Restore(ctx, c, archive, "")
-		o.must(t, err)
-		hosttest.WantText(t, restore.Preview.String(), "at Kubernetes "+newVersion)
+		hosttest.WantText(t, o.build(t, restoreFrom(path)).preview, "at Kubernetes "+newVersion)
 		text, err := os.ReadFile(o.path())
 		o.must(t, err)
 		hosttest.WantEqual(t, string(text), unversioned())
