@@ -22,7 +22,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-var resourcePath = regexp.MustCompile(`^/(?:api|apis/([^/]+))/(v1)(?:/namespaces/([^/]+))?/([^/]+)(?:/([^/]+))?(/eviction)?$`)
+var resourcePath = regexp.MustCompile(`^/(?:api|apis/([^/]+))/(v1)(?:/namespaces/([^/]+))?/([^/]+)(?:/([^/]+))?(/eviction|/status)?$`)
 
 // request is one call of the API, for any of Kubernetes' own resources.
 type request struct {
@@ -48,7 +48,7 @@ func serveAPI(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	req := request{r, conn, schema.GroupVersion{Group: parts[1], Version: parts[2]}, parts[3], parts[4], parts[5], parts[6] != "", body}
+	req := request{r, conn, schema.GroupVersion{Group: parts[1], Version: parts[2]}, parts[3], parts[4], parts[5], parts[6] == "/eviction", body}
 	if r.URL.Query().Has("watch") {
 		req.watch(w)
 		return

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"installer/internal/cluster"
 	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/event"
@@ -20,8 +19,7 @@ import (
 
 func installed(t *testing.T, names ...string) *operator {
 	o := newOperator(t, names...)
-	o.write(t, o.Inventory(newVersion))
-	o.must(t, o.run(t.Context(), install))
+	installAll(t, o)
 	return o
 }
 
@@ -66,38 +64,6 @@ func TestANameDoesNotIdentifyACluster(t *testing.T) {
 
 		shown, losses, pauses = bare.planRestore(t, path)
 		hosttest.WantEqual(t, deletions(shown) == "" && len(losses) == 0 && !pauses, true)
-	})
-}
-
-func TestResetTakesABackupFirst(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		o := installed(t, "cp1", "w1")
-		// The simulated hosts cannot be reset, so each run ends with the step that all resets need.
-		upToTheResets := reset.onceBuilt(func(p built) {
-			for _, step := range p.graph.Steps {
-				if step.Name == "reset" && !slices.Contains(step.Needs, p.graph.Steps[0]) {
-					t.Errorf("%s does not wait for the backup", step.Host)
-				}
-			}
-			p.graph.Steps = p.graph.Steps[:1]
-		})
-		for range 2 {
-			o.must(t, o.run(t.Context(), upToTheResets))
-		}
-		pattern := filepath.Join(o.folder, ".installer/snapshots/*-before-reset-*")
-		saved, _ := filepath.Glob(pattern)
-		hosttest.WantEqual(t, len(saved), 2)
-		for _, path := range saved {
-			_, losses, _ := o.planRestore(t, path)
-			hosttest.WantEqual(t, len(losses), 0)
-		}
-
-		c, err := o.open(t.Context())
-		o.must(t, err)
-		o.must(t, c.Hosts[0].Write(t.Context(), cluster.AdminConf, 0o600, "damaged"))
-		o.must(t, o.run(t.Context(), upToTheResets))
-		saved, _ = filepath.Glob(pattern)
-		hosttest.WantEqual(t, len(saved), 2)
 	})
 }
 

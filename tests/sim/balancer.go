@@ -39,7 +39,8 @@ func balancerCommands() map[string]command {
 		"check": reads(succeed),
 		"find": reads(func(c *call) error {
 			_ = c.printIf(c.exists(c.args[1]) || c.exists(c.args[2]), "ours")
-			return c.printIf(c.units[strings.TrimSuffix(c.args[0], ".service")] != nil, "running")
+			name := strings.TrimSuffix(c.args[0], ".service")
+			return c.printIf(c.units[name] != nil || c.enabled[name], "running")
 		}),
 		"ip -o address": reads(func(c *call) error {
 			for _, address := range append(c.heldVIPs(), c.address) {

@@ -7,12 +7,16 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"installer/internal/remote"
 )
+
+// datedFolder is left out of a command's label, so that every run has the same points.
+var datedFolder = regexp.MustCompile(`/\d{8}T\d{6}Z$`)
 
 // command is what a host does for one program or script.
 type command struct {
@@ -30,7 +34,7 @@ func commands() map[string]command {
 	for _, some := range []map[string]command{
 		fileCommands(), systemCommands(), mirrorCommands(), unitCommands(), containerCommands(), containerdCommands(),
 		kubeadmCommands(), kubeletCommands(), etcdCommands(), networkCommands(), balancerCommands(), trialCommands(),
-		certificateCommands(),
+		certificateCommands(), resetCommands(), restoreCommands(), rebootCommands(),
 	} {
 		maps.Copy(all, some)
 	}
@@ -63,7 +67,7 @@ func (c *call) execute() (string, error) {
 		if found, known := c.commands[key]; known {
 			c.label, c.args = key, words[length:]
 			if i := slices.IndexFunc(c.args, path.IsAbs); i >= 0 {
-				c.label += " " + c.args[i]
+				c.label += " " + datedFolder.ReplaceAllString(c.args[i], "")
 			}
 			err := c.perform(found)
 			return c.out.String(), err

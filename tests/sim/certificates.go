@@ -29,6 +29,33 @@ func certificateCommands() map[string]command {
 	}
 }
 
+// Certificates returns those that kubeadm has issued for the control planes, by host and path.
+func (w *World) Certificates() map[string]string {
+	defer w.lock()()
+	all := map[string]string{}
+	for _, h := range w.hosts {
+		for _, l := range leaves() {
+			if h.has(l.path) {
+				all[h.name+":"+l.path] = h.certificateIn(l.path)
+			}
+		}
+	}
+	return all
+}
+
+// UnloadedCertificates returns those that are newer than the container that needs them.
+func (w *World) UnloadedCertificates() (names []string) {
+	defer w.lock()()
+	for _, h := range w.hosts {
+		for _, l := range leaves() {
+			if running := h.containers[l.user]; running != nil && running.id < h.files[l.path].written {
+				names = append(names, h.name+":"+l.path)
+			}
+		}
+	}
+	return names
+}
+
 // certificateIn returns the certificate in a file as read.sh prints it, or nothing.
 func (h *host) certificateIn(name string) string {
 	if found := clientCertificate.FindStringSubmatch(h.read(name)); found != nil {

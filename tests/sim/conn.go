@@ -9,6 +9,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -53,6 +54,9 @@ func (h *host) serve(ctx, session context.Context, argv []string, env map[string
 	c := &call{host: h, session: session, ctx: running, argv: argv, env: env, stdin: stdin}
 	if err := cmp.Or(ctx.Err(), c.ended()); err != nil {
 		return "", err
+	}
+	if h.down {
+		return "", lost()
 	}
 	h.trips++
 	output, err := c.execute()
@@ -102,6 +106,9 @@ func (c *conn) persist(ctx context.Context, cmd remote.Cmd) (string, error) {
 	for {
 		if output, err := c.run(ctx, cmd); !errors.Is(err, remote.ErrUnreachable) {
 			return output, err
+		}
+		if c.host.Booting() { // a fake clock stands still for a loop that never waits
+			time.Sleep(100 * time.Millisecond)
 		}
 	}
 }

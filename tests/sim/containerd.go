@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 const (
@@ -90,11 +88,10 @@ func (h *host) startContainerd(u, before *unit) {
 	if u.version == "" {
 		delete(h.units, "containerd")
 	}
-	node, _ := h.objects.stored["nodes"][h.name].(*corev1.Node)
-	if before == nil || before.version == u.version || node == nil {
+	if before == nil || before.version == u.version || h.node() == nil {
 		return
 	}
-	if _, busy := h.objects.get("pods", "default/web-"+h.name); busy || !node.Spec.Unschedulable {
+	if !h.drained() {
 		_ = h.fault("%s got another containerd without a drain", h.name)
 	}
 	if h.containers[etcdPod] != nil {

@@ -168,9 +168,18 @@ func (h *host) stopContainers(ids []string) {
 }
 
 func (h *host) stopContainer(component string) {
+	h.checkAvailability(func() {
+		h.containers[component].end()
+		delete(h.containers, component)
+	})
+}
+
+// checkAvailability stops something on the host, and notes a fault if that harms the cluster's clients.
+func (h *host) checkAvailability(stop func()) {
 	quorum, ready := h.etcd.quorum(), h.apiReady()
-	h.containers[component].end()
-	delete(h.containers, component)
+	if stop(); h.outage {
+		return
+	}
 	if quorum && !h.etcd.quorum() && h.etcd.voters() > 2 {
 		_ = h.fault("etcd lost its quorum when its member on %s was stopped", h.name)
 	}

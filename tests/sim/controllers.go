@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/netip"
+	"strconv"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -14,23 +15,36 @@ import (
 	"installer/internal/overlay"
 )
 
+// node returns the host's Node, or nil.
+func (h *host) node() *corev1.Node {
+	node, _ := h.objects.stored["nodes"][h.name].(*corev1.Node)
+	return node
+}
+
+func (h *host) drained() bool {
+	_, busy := h.objects.get("pods", "default/web-"+h.name)
+	return !busy && h.node().Spec.Unschedulable
+}
+
 // reportNode registers the host's Node, or brings its status up to date.
 func (h *host) reportNode() {
 	version, ready := h.units["kubelet"].version, corev1.ConditionFalse
 	if h.networkReady() {
 		ready = corev1.ConditionTrue
 	}
+	boot := strconv.Itoa(h.bootID)
 	stored, registered := h.objects.get("nodes", h.name)
 	if !registered {
 		stored = h.register()
 	}
 	node := stored.(*corev1.Node)
 	if registered && node.Status.NodeInfo.KubeletVersion != version {
-		h.checkNewKubelet(node, version)
-	} else if registered && node.Status.Conditions[0].Status == ready {
+		h.checkNewKubelet(version)
+	} else if registered && node.Status.Conditions[0].Status == ready && node.Status.NodeInfo.BootID == boot {
 		return
 	}
 	node = node.DeepCopy()
+	node.Status.NodeInfo.BootID = boot
 	node.Status.NodeInfo.KubeletVersion, node.Status.Conditions = version, []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}}
 	h.objects.put("nodes", node)
 }

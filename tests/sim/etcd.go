@@ -1,8 +1,10 @@
 package sim
 
 import (
-	"crypto/sha256"
+	"crypto/tls"
 	"fmt"
+	"net"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,7 +41,6 @@ func etcdCommands() map[string]command {
 		"etcd /health":                 reads(gateway(func(c *call) any { return map[string]string{"health": strconv.FormatBool(c.etcdHealthy())} })),
 		"etcd /v3/maintenance/status":  reads(gateway(etcdStatus)),
 		"etcd /v3/cluster/member/list": reads(gateway(listMembers)),
-		"snapshot":                     reads(snapshot),
 		"hold etcd's clients":          changes(succeed),
 		"release etcd's clients":       changes(succeed),
 
@@ -52,7 +53,9 @@ func etcdCommands() map[string]command {
 			if !c.etcd.quorum() || leaving == nil {
 				return map[string]string{"message": "etcdserver: request timed out"}
 			}
-			c.etcd.members = slices.DeleteFunc(c.etcd.members, func(m *member) bool { return m == leaving })
+			leaving.host.checkAvailability(func() {
+				c.etcd.members = slices.DeleteFunc(c.etcd.members, func(m *member) bool { return m == leaving })
+			})
 			return struct{}{}
 		})),
 	}
@@ -93,6 +96,8 @@ func (h *host) etcdHealthy() bool { return h.member() != nil && h.member().votes
 func (h *host) startEtcd(manifest string) {
 	added := h.etcd.find(func(m *member) bool { return m.host == h && m.learner })
 	switch {
+	case h.has(etcdSeed):
+		h.startRestoredEtcd()
 	case h.has(etcdData):
 	case strings.Contains(manifest, "--initial-cluster-state=existing"):
 		if added != nil {
@@ -132,17 +137,31 @@ func listMembers(c *call) any {
 	var members []any
 	for _, m := range c.etcd.members {
 		name := map[bool]string{true: m.host.name}[!m.learner || m.runs()]
-		members = append(members, map[string]any{"ID": m.id, "name": name, "isLearner": m.learner, "peerURLs": []string{fmt.Sprintf("https://%s:2380", m.host.address)}})
+		peers := []string{fmt.Sprintf("https://%s:2380", m.host.address)}
+		members = append(members, map[string]any{"ID": m.id, "name": name, "isLearner": m.learner, "peerURLs": peers})
 	}
 	return map[string]any{"members": members}
 }
 
-// snapshot has the form of one, and no data.
-func snapshot(c *call) error {
-	if !c.etcdHealthy() {
-		return exit(1, "no etcd container is running")
+// forgetLostCluster lets another cluster be founded once no member has its data.
+func (w *World) forgetLostCluster() {
+	if w.etcd.find(func(m *member) bool { return m.host.read(etcdData) == m.id }) == nil {
+		w.etcd, w.objects.stored = etcd{}, map[string]map[string]object{}
 	}
-	pages := make([]byte, 4096)
-	sum := sha256.Sum256(pages)
-	return c.print("%s%s", pages, sum[:])
+}
+
+// etcdListener returns what shows a member's certificate to one connection, or nil if no member listens at the address.
+func (w *World) etcdListener(address, certificate string) func(net.Conn) {
+	h := w.at[netip.MustParseAddrPort(address).Addr()]
+	if h == nil || !h.serves(etcdPod) {
+		return nil
+	}
+	config, err := h.serverTLS(certificate, "etcd/ca")
+	if err != nil {
+		return nil
+	}
+	return func(conn net.Conn) {
+		_ = tls.Server(conn, config).Handshake() // it fails for want of a client certificate
+		_ = conn.Close()
+	}
 }

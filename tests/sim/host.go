@@ -14,6 +14,7 @@ type host struct {
 	name    string
 	address netip.Addr
 	trips   int
+	reboots int
 	port    int // of its SSH server, if it has one
 
 	// What a power cut leaves.
@@ -32,6 +33,7 @@ type memory struct {
 	boot         context.Context
 	cutPower     context.CancelCauseFunc
 	bootID       int
+	down         bool
 	sessions     []context.CancelCauseFunc
 	modules      map[string]bool
 	sysctls      map[string]string
@@ -47,25 +49,42 @@ type memory struct {
 }
 
 func newHost(w *World, name string, address netip.Addr) *host {
-	h := &host{
-		World: w, name: name, address: address, files: map[string]file{}, images: map[string]bool{}, enabled: map[string]bool{},
-		packages: map[string]bool{"iproute2": true, "curl": true, "tar": true},
-	}
-	h.write("/etc/hosts", "127.0.0.1 localhost\n")
-	h.powerOn()
+	h := &host{World: w, name: name, address: address}
+	h.installSystem()
 	return h
 }
 
-func (h *host) powerOn() {
+// installSystem gives the host a new disk, and boots it.
+func (h *host) installSystem() {
+	h.files, h.images, h.enabled = map[string]file{}, map[string]bool{}, map[string]bool{}
+	h.packages, h.packagedContainerd = map[string]bool{"iproute2": true, "curl": true, "tar": true}, ""
+	h.write("/etc/hosts", "127.0.0.1 localhost\n")
+	h.powerOn()
+}
+
+func (h *host) clearMemory() {
 	h.memory = memory{
-		bootID: h.next(), modules: map[string]bool{}, sysctls: map[string]string{}, units: map[string]*unit{},
+		modules: map[string]bool{}, sysctls: map[string]string{}, units: map[string]*unit{},
 		containers: map[string]*container{}, jobs: map[string]*job{},
 	}
 	h.boot, h.cutPower = context.WithCancelCause(h.life)
+}
+
+func (h *host) powerOn() {
+	h.dropConnections() // those that were tried while it was down
+	h.clearMemory()
+	h.bootID = h.next()
 	h.loadKernelSettings()
 	for name := range h.enabled {
 		h.start(name)
 	}
+}
+
+func (h *host) powerOff() {
+	h.dropConnections()
+	h.cutPower(lost())
+	h.clearMemory()
+	h.down = true
 }
 
 func (h *host) dropConnections() {
@@ -76,8 +95,7 @@ func (h *host) dropConnections() {
 }
 
 func (h *host) powerCycle() {
-	h.dropConnections()
-	h.cutPower(lost())
+	h.powerOff()
 	h.powerOn()
 }
 

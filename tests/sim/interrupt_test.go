@@ -5,6 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +14,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"installer/internal/diag"
+	"installer/internal/host/hosttest"
 	"installer/tests/sim"
 )
 
@@ -19,6 +26,12 @@ var (
 	everywhere = flag.Bool("everywhere", false, "also try each kill, cut link and power cut on a cluster of its own, which takes many minutes")
 	// alike matches the number of any host but the first control plane.
 	alike = regexp.MustCompile(`(cp)[2-9]|(lb|w)\d`)
+)
+
+const (
+	nightly = "nightly.tar.gz"
+	// memberID is the file by which simulated hosts tell one etcd member's data from another's.
+	memberID = "/var/lib/etcd/member/id"
 )
 
 // kill is the blow that strikes the installer and no host.
@@ -32,6 +45,12 @@ type scenario struct {
 	version string
 	// containerd, if set, is the version that all nodes must end with.
 	containerd string
+	// expect, if set, follows prepare, and returns what judges the end. Otherwise the cluster must be whole, and have lost no object.
+	expect func(*testing.T, *operator) (verify func())
+	// spared, if set, picks the points that are left to tests of their own.
+	spared func(sim.Point) bool
+	// refusal, if set, is what a rerun says when the run before it was struck after its last change.
+	refusal string
 }
 
 func TestInterruptedInstall(t *testing.T) {
@@ -65,6 +84,214 @@ func TestInterruptedApply(t *testing.T) {
 			o.write(t, o.Inventory(newVersion, "cp4", "w2"))
 			o.must(t, o.run(t.Context(), install))
 			o.write(t, o.Inventory(newVersion)+edits)
+		},
+	}.interrupt(t)
+}
+
+func installAll(t *testing.T, o *operator) {
+	o.write(t, o.Inventory(newVersion))
+	o.must(t, o.run(t.Context(), install))
+}
+
+func TestInterruptedRestore(t *testing.T) {
+	scenario{
+		hosts: sim.Names(1, 3, 1), prepare: installAll, run: restoreFrom(nightly),
+		expect: func(t *testing.T, o *operator) func() {
+			restored := o.backUpAndMoveOn(t)
+			members := map[string]string{}
+			for _, name := range sim.Names(0, 3, 0) {
+				members[name] = o.Files(name, "/var/lib/etcd")[memberID]
+			}
+			return func() {
+				restored()
+				for name, id := range members {
+					kept := false
+					for path, content := range o.Files(name, "/var/lib/installer-set-aside") {
+						kept = kept || strings.HasSuffix(path, memberID) && content == id
+					}
+					if !kept {
+						t.Errorf("the old etcd data of %s was not set aside", name)
+					}
+				}
+			}
+		},
+	}.interrupt(t)
+}
+
+func TestInterruptedRestoreOnBareHosts(t *testing.T) {
+	hosts := sim.Names(1, 3, 1)
+	scenario{
+		hosts: hosts, prepare: installAll, run: restoreFrom(nightly),
+		expect: func(t *testing.T, o *operator) func() {
+			restored := o.backUpAndMoveOn(t)
+			o.Reimage(hosts...)
+			return restored
+		},
+	}.interrupt(t)
+}
+
+// backUpAndMoveOn takes a backup, then deletes one object and creates another. It returns what judges a restore.
+func (o *operator) backUpAndMoveOn(t *testing.T) (verify func()) {
+	const pki, ca = "/etc/kubernetes/pki", "/etc/kubernetes/pki/ca.crt"
+	ctx, exit := context.WithCancel(t.Context())
+	defer exit()
+	c, err := o.open(ctx)
+	o.must(t, err)
+	client, err := c.API(ctx)
+	o.must(t, err)
+	configMaps := client.CoreV1().ConfigMaps(metav1.NamespaceDefault)
+	create := func(name string) {
+		_, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		o.must(t, err)
+	}
+
+	create("earlier")
+	o.must(t, o.run(ctx, backupTo(filepath.Join(o.folder, nightly))))
+	whole, authority := scenario{version: newVersion}.expectWhole(t, o), o.Files("cp1", pki)[ca]
+	o.must(t, configMaps.Delete(ctx, "earlier", metav1.DeleteOptions{}))
+	create("later")
+	o.ExpectOutage(true)
+	return func() {
+		whole()
+		hosttest.WantEqual(t, o.Files("cp1", pki)[ca], authority)
+		hosttest.WantEqual(t, o.Objects()["configmaps/default/later"], "")
+	}
+}
+
+func TestInterruptedRemoveNode(t *testing.T) {
+	scenario{
+		hosts: sim.Names(1, 3, 2), prepare: installAll, run: removeNodes("cp1", "w2"),
+		expect: func(t *testing.T, o *operator) func() { return o.expectRemoved(t, "cp1", "w2") },
+	}.interrupt(t)
+}
+
+func TestInterruptedRemovalOfAnUnlistedNode(t *testing.T) {
+	scenario{
+		hosts: sim.Names(1, 3, 1), prepare: installAll, run: removeNodes("cp1"), refusal: `there is no node "cp1"`,
+		expect: func(t *testing.T, o *operator) func() {
+			o.write(t, o.Inventory(newVersion, "cp1"))
+			return o.expectRemoved(t, "cp1")
+		},
+	}.interrupt(t)
+}
+
+func TestRemovalOfUnlistedNodesKilledBetweenTheirDeletions(t *testing.T) {
+	t.Skip("a fault of remove-node: the rerun refuses the name whose Node is gone, and so leaves the other Node")
+	synctest.Test(t, func(t *testing.T) {
+		o := installed(t, sim.Names(1, 1, 3)...)
+		o.write(t, o.Inventory(newVersion, "w2", "w3"))
+		verify, remove := o.expectRemoved(t, "w2", "w3"), removeNodes("w2", "w3")
+		o.killAt(t, remove, func(p sim.Point) bool { return p.Moment == sim.After && strings.HasPrefix(p.Command, "DELETE nodes") })
+		o.must(t, o.run(t.Context(), remove))
+		verify()
+	})
+}
+
+func (o *operator) expectRemoved(t *testing.T, names ...string) (verify func()) {
+	objects := o.Objects()
+	for _, name := range names {
+		delete(objects, "nodes/"+name)
+	}
+	return func() {
+		wantNone(t, o.Audit(newVersion, names...))
+		o.wantObjects(t, objects)
+	}
+}
+
+func TestInterruptedCertsRenew(t *testing.T) {
+	scenario{
+		hosts: sim.Names(1, 3, 1), prepare: installAll, run: renewCerts,
+		expect: func(t *testing.T, o *operator) func() {
+			o.must(t, o.AgeKubeletCertificate("w1"))
+			credentials := func() map[string]string {
+				kubeconfig, err := os.ReadFile(o.kubeconfig())
+				o.must(t, err)
+				all := o.Certificates()
+				maps.Copy(all, o.Files("w1", "/var/lib/kubelet/pki"))
+				all["the local kubeconfig"] = string(kubeconfig)
+				return all
+			}
+			whole, before := scenario{version: newVersion}.expectWhole(t, o), credentials()
+			hosttest.WantEqual(t, len(before), 3*11+2)
+			return func() {
+				whole()
+				after := credentials()
+				for name, old := range before {
+					if after[name] == old || after[name] == "" {
+						t.Errorf("%s was not renewed", name)
+					}
+				}
+				hosttest.WantEqual(t, strings.Join(o.UnloadedCertificates(), ", "), "")
+			}
+		},
+	}.interrupt(t)
+}
+
+func forgetsBoot(p sim.Point) bool { return p.Command == "rm /var/lib/installer/reboot" }
+
+func TestInterruptedReboot(t *testing.T) {
+	scenario{
+		hosts: sim.Names(2, 3, 1), prepare: installAll, run: reboot, spared: forgetsBoot,
+		expect: func(t *testing.T, o *operator) func() { return o.expectReboots(t, 1) },
+	}.interrupt(t)
+}
+
+func TestRebootKilledWhileItRemovesItsRecords(t *testing.T) {
+	hosts := sim.Names(1, 1, 1)
+	killAfter := func(t *testing.T, removals, wantReboots int) {
+		synctest.Test(t, func(t *testing.T) {
+			o := installed(t, hosts...)
+			verify := o.expectReboots(t, wantReboots)
+			o.killAt(t, reboot, func(p sim.Point) bool {
+				if p.Moment == sim.After && forgetsBoot(p) {
+					removals--
+				}
+				return removals == 0
+			})
+			o.must(t, o.run(t.Context(), reboot))
+			verify()
+			for name, boot := range o.Boots() {
+				if boot.Reboots < wantReboots {
+					t.Errorf("%s was rebooted only %d times", name, boot.Reboots)
+				}
+			}
+		})
+	}
+	t.Run("after the last, a rerun is a new reboot", func(t *testing.T) { killAfter(t, len(hosts), 2) })
+	t.Run("after the first, a rerun only finishes", func(t *testing.T) {
+		t.Skip("a fault of reboot: the rerun continues the operation, and reboots again each host whose record is gone")
+		killAfter(t, 1, 1)
+	})
+}
+
+// expectReboots sets only an upper bound, since a power cut may stand in for a host's reboot.
+func (o *operator) expectReboots(t *testing.T, most int) (verify func()) {
+	whole, before := scenario{version: newVersion}.expectWhole(t, o), o.Boots()
+	return func() {
+		whole()
+		for name, boot := range o.Boots() {
+			if boot.ID == before[name].ID || boot.Reboots > most {
+				t.Errorf("%s went from boot %d to %d, in %d reboots", name, before[name].ID, boot.ID, boot.Reboots)
+			}
+		}
+	}
+}
+
+func TestInterruptedReset(t *testing.T) {
+	scenario{
+		hosts: sim.Names(2, 3, 1), prepare: installAll, run: reset,
+		expect: func(t *testing.T, o *operator) func() {
+			o.ExpectOutage(true)
+			return func() {
+				wantNone(t, o.AuditReset())
+				if len(o.backupsOfResets(t)) == 0 {
+					t.Error("no backup was taken")
+				}
+				o.ExpectOutage(false)
+				o.must(t, o.run(t.Context(), install))
+				o.must(t, o.plan(t.Context()))
+				wantNone(t, o.Audit(newVersion))
+			}
 		},
 	}.interrupt(t)
 }
@@ -123,18 +350,23 @@ func (s scenario) play(t *testing.T, blow sim.Blow, due func(sim.Point) bool) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOperator(t, s.hosts...)
 		s.prepare(t, o)
-		objects := o.Objects()
+		expect := s.expectWhole
+		if s.expect != nil {
+			expect = s.expect
+		}
+		verify := expect(t, o)
 		const long, short = time.Second, 100 * time.Millisecond
 		o.SetTimes(sim.Times{
 			Refresh: long, Packages: long, Download: long, Pull: long, Init: long, Join: long, UpgradeApply: long, UpgradeNode: long,
-			Kubelet: short, StaticPod: 3 * short, Eviction: short,
+			Kubelet: short, StaticPod: 3 * short, Eviction: short, Boot: long,
 		})
 		var err error
-		for struck := true; struck; {
+		runs := 0
+		for struck := true; struck; runs++ {
 			process, die := context.WithCancel(t.Context())
 			hit := false
 			o.Sabotage(func(p sim.Point) sim.Blow {
-				if hit && blow != sim.CutLink || !due(p) { // a run may outlive many cut links
+				if hit && blow != sim.CutLink || s.spared != nil && s.spared(p) || !due(p) { // a run may outlive many cut links
 					return sim.Spare
 				}
 				t.Log("struck:", blow, p)
@@ -149,19 +381,44 @@ func (s scenario) play(t *testing.T, blow sim.Blow, due func(sim.Point) bool) {
 			if struck = hit; blow == sim.CutPower {
 				time.Sleep(long) // the host boots
 			}
+			for o.Booting() { // a rerun would refuse
+				time.Sleep(short)
+			}
 		}
-		o.must(t, err)
+		if runs > 1 && s.refusal != "" && diag.IsRefusal(err) {
+			hosttest.WantError(t, err, s.refusal)
+		} else {
+			o.must(t, err)
+		}
+		verify()
+	})
+}
+
+// expectWhole returns what finds any drift, any leftover, and the loss of any object that the cluster has now.
+func (s scenario) expectWhole(t *testing.T, o *operator) (verify func()) {
+	objects := o.Objects()
+	return func() {
 		o.must(t, o.plan(t.Context()))
-		for _, finding := range o.Audit(s.version) {
-			t.Error(finding)
-		}
+		wantNone(t, o.Audit(s.version))
 		if found := o.Containerds(); s.containerd != "" && found != s.containerd {
 			t.Errorf("the nodes run containerd %s", found)
 		}
-		after := o.Objects()
-		maps.DeleteFunc(objects, func(name, uid string) bool { return after[name] == uid })
-		if len(objects) > 0 {
-			t.Errorf("these objects were lost: %s", slices.Sorted(maps.Keys(objects)))
-		}
-	})
+		o.wantObjects(t, objects)
+	}
+}
+
+func (o *operator) wantObjects(t *testing.T, objects map[string]string) {
+	t.Helper()
+	lost, after := maps.Clone(objects), o.Objects()
+	maps.DeleteFunc(lost, func(name, uid string) bool { return after[name] == uid })
+	if len(lost) > 0 {
+		t.Errorf("these objects were lost: %s", slices.Sorted(maps.Keys(lost)))
+	}
+}
+
+func wantNone(t *testing.T, findings []string) {
+	t.Helper()
+	for _, finding := range findings {
+		t.Error(finding)
+	}
 }

@@ -41,7 +41,8 @@ func (w *World) Inventory(version string, without ...string) string {
 	for i, h := range w.hosts {
 		role := map[string]string{"lb": "balancer", "cp": "control-plane", "w": "worker"}[strings.TrimRight(h.name, "0123456789")]
 		if !slices.Contains(without, h.name) {
-			fmt.Fprintf(&text, "- {name: %s, internal_address: %s, connect_to: 127.0.0.1, connection_port: %d, roles: [%s]}\n", h.name, h.address, cmp.Or(h.port, i+1), role)
+			fmt.Fprintf(&text, "- {name: %s, internal_address: %s, connect_to: 127.0.0.1, connection_port: %d, roles: [%s]}\n",
+				h.name, h.address, cmp.Or(h.port, i+1), role)
 		}
 	}
 	return text.String() + fmt.Sprintf(settings, version)

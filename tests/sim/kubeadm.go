@@ -21,7 +21,8 @@ var kindLine = regexp.MustCompile(`(?m)^kind: (\w+)$`)
 
 func kubeadmCommands() map[string]command {
 	return map[string]command{
-		"render": reads(render),
+		"render":          reads(render),
+		"kubeadm version": reads(func(c *call) error { return c.print("%s\n", c.versionOf(c.argv[0])) }),
 		"decode": reads(withConfig(func(c *call, config config) error {
 			_, unknown := config.cluster.Document[UnknownField]
 			return c.printIf(unknown, `error unmarshaling configuration: strict decoding error: unknown field "`+UnknownField+`"`)
@@ -40,7 +41,7 @@ func kubeadmCommands() map[string]command {
 			c.removeKubeconfigs()
 			return c.remove(pkiFolder+"/apiserver.crt", pkiFolder+"/apiserver.key")
 		}),
-		"wipe": changes(wipe),
+		"kubeadm init phase upload-config": changes(uploadConfig),
 	}
 }
 
@@ -156,17 +157,4 @@ func (h *host) kubeletStart(config config) error {
 	h.write(kubeletFlags, fmt.Sprintf("KUBELET_KUBEADM_ARGS=\"--node-ip=%s\"\n", h.address))
 	h.start("kubelet")
 	return nil
-}
-
-func wipe(c *call) error {
-	delete(c.units, "kubelet")
-	for component := range c.containers {
-		c.stopContainer(component)
-	}
-	_ = c.remove(manifestFolder)
-	if err := c.spend(0); err != nil {
-		return err
-	}
-	c.removeKubeconfigs()
-	return c.remove("/var/lib/kubelet", etcdFolder, pkiFolder, kubeadmconfig.DiscoveryPath)
 }

@@ -15,13 +15,14 @@ func kubeadmInit(c *call) error {
 	if err != nil {
 		return err
 	}
-	switch skipped := strings.Split(c.flag("--skip-phases"), ","); {
+	skipped := strings.Split(c.flag("--skip-phases"), ",")
+	switch {
 	case !slices.Contains(skipped, "preflight"):
 		return c.preflight()
 	case !slices.Contains(skipped, "certs"):
 		return startFirstPlane(c, config)
 	}
-	return completeInit(c, config)
+	return completeInit(c, config, skipped)
 }
 
 func startFirstPlane(c *call, config config) error {
@@ -43,11 +44,26 @@ func startFirstPlane(c *call, config config) error {
 	return c.kubeletStart(config)
 }
 
-func completeInit(c *call, config config) error {
+func uploadConfig(c *call) error {
+	config, err := readConfig(c.read(c.flag("--config")))
+	if err != nil {
+		return err
+	}
+	return c.throughEndpoint(config.cluster, func() { c.storeConfig(config) })
+}
+
+func (w *World) storeConfig(config config) {
+	kubelet := overlay.Merge(config.cluster.KubeletDefaults(), nil, must(overlay.Parse(config.kubelet)))
+	w.setConfigMap("kubeadm-config", "ClusterConfiguration", config.cluster.Text())
+	w.setConfigMap("kubelet-config", "kubelet", overlay.Text(kubelet))
+}
+
+func completeInit(c *call, config config, skipped []string) error {
 	err := c.throughEndpoint(config.cluster, func() {
 		c.objects.put("namespaces", &corev1.Namespace{ObjectMeta: named("", "default")})
-		c.setConfigMap("kubeadm-config", "ClusterConfiguration", config.cluster.Text())
-		c.setConfigMap("kubelet-config", "kubelet", overlay.Text(overlay.Merge(config.cluster.KubeletDefaults(), nil, must(overlay.Parse(config.kubelet)))))
+		if !slices.Contains(skipped, "upload-config") {
+			c.storeConfig(config)
+		}
 		c.markPlane(config)
 		for _, token := range overlay.Get[[]any](config.node, "bootstrapTokens") {
 			c.addToken(overlay.Get[string](token.(overlay.Document), "description"))
@@ -56,7 +72,7 @@ func completeInit(c *call, config config) error {
 	if err == nil {
 		err = c.spend(c.times.Init)
 	}
-	if err != nil {
+	if err != nil || slices.Contains(skipped, "addon") {
 		return err
 	}
 	return c.throughEndpoint(config.cluster, func() { c.installAddons(config) })

@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 )
@@ -38,8 +40,8 @@ func joinKubelet(c *call, config config) error {
 	if err := c.spend(c.times.Join); err != nil {
 		return err
 	}
-	if _, taken := c.objects.get("nodes", c.name); taken {
-		return exit(1, "a Node with name %q already exists in the cluster", c.name)
+	if node := c.node(); node != nil && node.Status.Conditions[0].Status == corev1.ConditionTrue {
+		return exit(1, "a Node with name %q and status Ready already exists in the cluster", c.name)
 	}
 	if err := c.kubeletStart(config); err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
@@ -96,8 +95,8 @@ func (h *host) reconcile() {
 }
 
 // checkNewKubelet is called as a node reports another version.
-func (h *host) checkNewKubelet(node *corev1.Node, next string) {
-	if _, busy := h.objects.get("pods", "default/web-"+h.name); busy || !node.Spec.Unschedulable {
+func (h *host) checkNewKubelet(next string) {
+	if !h.drained() {
 		_ = h.fault("%s got a new kubelet without a drain", h.name)
 	}
 	for _, plane := range h.hosts {

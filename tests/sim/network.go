@@ -36,7 +36,9 @@ func networkCommands() map[string]command {
 			}
 			return nil
 		}),
-		"routed apply": changes(func(c *call) error { c.applyRoutes(); return nil }),
+		"routed apply":  changes(func(c *call) error { c.applyRoutes(); return nil }),
+		"routed remove": changes(func(c *call) error { c.routes, c.rules = "", ""; return nil }),
+		"remove-routed": changes(func(c *call) error { return c.remove(c.args...) }),
 	}
 }
 
@@ -92,8 +94,11 @@ func ready(c *call) error {
 	return c.printIf(!c.reachesAPI(strings.Split(c.args[0], "/")[2]), "curl: (7) Couldn't connect to server")
 }
 
-// dial opens a connection from the host, with the mutex held. Only API servers and cluster DNS listen.
+// dial opens a connection from the host, with the mutex held. Only API servers, etcd and cluster DNS listen.
 func (h *host) dial(session context.Context, address string) (net.Conn, error) {
+	if h.down {
+		return nil, lost()
+	}
 	h.trips++
 	var serve func(net.Conn)
 	switch {
@@ -101,6 +106,10 @@ func (h *host) dial(session context.Context, address string) (net.Conn, error) {
 		if h.kubeletServes() && h.anyPlane() != nil {
 			serve = func(conn net.Conn) { _ = conn.Close() }
 		}
+	case strings.HasSuffix(address, ":2379"):
+		serve = h.etcdListener(address, "etcd/server")
+	case strings.HasSuffix(address, ":2380"):
+		serve = h.etcdListener(address, "etcd/peer")
 	case !strings.HasSuffix(address, ":53"):
 		if plane := h.planeAt(address); plane != nil {
 			serve = plane.apiListener(session)

@@ -64,9 +64,14 @@ func backupTo(path string) procedure {
 	}
 }
 
+// restoreFrom looks for a bare name beside the inventory.
 func restoreFrom(path string) procedure {
 	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
-		archive, err := backup.Open(path)
+		file := path
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(filepath.Dir(c.Path), file)
+		}
+		archive, err := backup.Open(file)
 		if err != nil {
 			return nil, err
 		}

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"context"
+	"path/filepath"
 	"testing"
 	"testing/synctest"
 
@@ -10,11 +11,35 @@ import (
 	"installer/internal/remote"
 )
 
-// backupOfReset is a reset up to the step that all wipes need, since the simulated hosts cannot be reset.
-func backupOfReset(planned func()) procedure {
-	return reset.onceBuilt(func(p built) {
-		p.graph.Steps = p.graph.Steps[:1]
-		planned()
+func (o *operator) backupsOfResets(t *testing.T) []string {
+	t.Helper()
+	saved, err := filepath.Glob(filepath.Join(o.folder, ".installer/snapshots/*-before-reset-*"))
+	o.must(t, err)
+	return saved
+}
+
+// writeOnFirstHost replaces a file behind the installer's back.
+func (o *operator) writeOnFirstHost(t *testing.T, path, content string) {
+	t.Helper()
+	c, err := o.open(t.Context())
+	o.must(t, err)
+	o.must(t, c.Hosts[0].Write(t.Context(), path, 0o600, content))
+}
+
+func TestResetTakesABackupFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, "cp1", "w1")
+		for range 2 {
+			installAll(t, o)
+			o.must(t, o.run(t.Context(), reset))
+		}
+		hosttest.WantEqual(t, len(o.backupsOfResets(t)), 2)
+
+		installAll(t, o)
+		o.writeOnFirstHost(t, "/etc/kubernetes/admin.conf", "damaged")
+		o.must(t, o.run(t.Context(), reset))
+		hosttest.WantEqual(t, len(o.backupsOfResets(t)), 2)
+		wantNone(t, o.AuditReset())
 	})
 }
 
@@ -41,26 +66,30 @@ func TestResetKeepsToTheBackupThatItPlanned(t *testing.T) {
 				return fillable{conn, &full}, err
 			}
 		}
-		_, err := o.told(t.Context(), backupOfReset(func() { full = true }))
+		err := o.run(t.Context(), reset.onceBuilt(func(built) { full = true }))
 		hosttest.WantError(t, err, "nothing is reset without its backup", "no space left")
+		wantNone(t, o.Audit(newVersion))
 
-		said, err := o.told(t.Context(), backupOfReset(func() {}))
+		said, err := o.told(t.Context(), reset)
 		o.must(t, err)
 		hosttest.WantText(t, said, "reset without one", "no space left")
+		wantNone(t, o.AuditReset())
 	})
 }
 
 func TestResetAdvisesOnlyARestoreThatWorks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := installed(t, "cp1")
-		said, err := o.told(t.Context(), backupOfReset(func() {}))
+		whole := scenario{version: newVersion}.expectWhole(t, o)
+		said, err := o.told(t.Context(), reset)
 		o.must(t, err)
-		hosttest.WantText(t, said, "restore --from")
+		saved := o.backupsOfResets(t)[0]
+		hosttest.WantText(t, said, "restore --from "+saved)
+		o.must(t, o.run(t.Context(), restoreFrom(saved)))
+		whole()
 
-		c, err := o.open(t.Context())
-		o.must(t, err)
-		o.must(t, c.Hosts[0].Write(t.Context(), "/etc/kubernetes/pki/sa.key", 0o600, ""))
-		said, err = o.told(t.Context(), backupOfReset(func() {}))
+		o.writeOnFirstHost(t, "/etc/kubernetes/pki/sa.key", "")
+		said, err = o.told(t.Context(), reset)
 		o.must(t, err)
 		hosttest.WantText(t, said, "by hand", "sa.key", "!restore --from")
 	})

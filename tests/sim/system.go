@@ -39,6 +39,7 @@ func facts(c *call) error {
 	for line, holds := range map[string]bool{
 		"program containerd": c.containerdOnPath() != "", "program crictl": c.has("/usr/bin/crictl"),
 		"kubelet-conf": c.has(kubeletConf), "admin-conf": c.has(adminConf), "etcd-data " + etcdFolder: c.has(etcdData),
+		"etcd-pod-folder " + etcdFolder: c.has(manifestPath(etcdPod)), "etcd-peer-key": c.has(pkiFolder + "/etcd/peer.key"),
 		"ca " + strings.Join(strings.Fields(c.read(caCertificate)), ""): c.has(caCertificate),
 
 		`listener 0.0.0.0:6443 users:(("haproxy",`:  strings.Contains(c.loaded("haproxy"), ":6443"),

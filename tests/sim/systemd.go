@@ -34,7 +34,13 @@ func unitCommands() map[string]command {
 			}
 			return nil
 		}),
-		"systemctl enable":            activate(func(*host, string) {}),
+		"systemctl enable": activate(func(*host, string) {}),
+		"systemctl start": changes(func(c *call) error {
+			if c.units[named(c)] == nil {
+				c.start(named(c))
+			}
+			return nil
+		}),
 		"systemctl restart":           activate((*host).start),
 		"systemctl reload":            activate((*host).reload),
 		"systemctl reload-or-restart": activate((*host).reload),
@@ -45,7 +51,16 @@ func unitCommands() map[string]command {
 
 func (h *host) enable(name string) {
 	h.enabled[name] = true
-	h.write("/etc/systemd/system/multi-user.target.wants/"+name+".service", "")
+	h.write(wantsLink(name), "")
+}
+
+func (h *host) disable(name string) {
+	delete(h.enabled, name)
+	delete(h.files, wantsLink(name))
+}
+
+func wantsLink(name string) string {
+	return "/etc/systemd/system/multi-user.target.wants/" + name + ".service"
 }
 
 // start starts a unit anew.

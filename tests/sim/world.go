@@ -22,6 +22,7 @@ type Times struct {
 	Kubelet           time.Duration // from its start until it listens and reports
 	StaticPod         time.Duration // from a container's start until it serves
 	Eviction          time.Duration // until the pod is gone
+	Boot              time.Duration // from a reboot until the host answers again
 }
 
 // World is some hosts on one network. One mutex guards all of it, and is released only while time passes.
@@ -38,6 +39,7 @@ type World struct {
 	faults   []string
 	saboteur func(Point) Blow
 	network  Network
+	outage   bool // the whole control plane may stop
 
 	offered, broken string // versions of containerd: the package's, and one that starts no pod
 	blocked         string // a site that no host reaches
@@ -45,6 +47,8 @@ type World struct {
 	etcd    etcd
 	objects objects
 	api     *apiServer
+	// snapshots has the objects of every snapshot of etcd, by its content.
+	snapshots map[string]map[string]map[string]object
 }
 
 // New returns bare Debian hosts. As in the lab, lb* are balancers, cp* control planes and all others workers.
@@ -52,6 +56,7 @@ type World struct {
 func New(names ...string) *World {
 	w := &World{named: map[string]*host{}, at: map[netip.Addr]*host{}, commands: commands(), offered: "1.7.28"}
 	w.objects.stored = map[string]map[string]object{}
+	w.snapshots = map[string]map[string]map[string]object{}
 	w.life, w.end = context.WithCancel(context.Background())
 	address := netip.MustParseAddr("127.1.0.10")
 	for _, name := range names {
@@ -70,6 +75,32 @@ func (w *World) Close() { w.end() }
 func (w *World) SetTimes(times Times) {
 	defer w.lock()()
 	w.times = times
+}
+
+// ExpectOutage says whether it is no fault, from now on, to stop API servers in use and to take etcd's quorum.
+func (w *World) ExpectOutage(expected bool) {
+	defer w.lock()()
+	w.outage = expected
+}
+
+// Reimage makes hosts bare again.
+func (w *World) Reimage(names ...string) {
+	defer w.lock()()
+	for _, name := range names {
+		w.named[name].powerOff()
+		w.named[name].installSystem()
+	}
+	w.forgetLostCluster()
+}
+
+// Files returns the content of each file in a folder of a host, by path.
+func (w *World) Files(name, folder string) map[string]string {
+	defer w.lock()()
+	h, files := w.named[name], map[string]string{}
+	for _, file := range h.under(folder) {
+		files[file] = h.read(file)
+	}
+	return files
 }
 
 // Faults returns the commands that no host knew, and what was done that would have harmed a real cluster.

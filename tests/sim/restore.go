@@ -1,0 +1,128 @@
+package sim
+
+import (
+	"crypto/sha256"
+	"maps"
+	"path"
+	"strconv"
+	"strings"
+
+	"installer/internal/remote"
+)
+
+const (
+	stagingFolder = remote.StateDir + "/restore"
+	// etcdSeed holds the snapshot that a restored member has yet to start from.
+	etcdSeed = etcdFolder + "/member/seed"
+	pageSize = 4096
+)
+
+func restoreCommands() map[string]command {
+	return map[string]command{
+		"snapshot": reads(snapshot),
+
+		"clear":             changes(func(c *call) error { return c.remove(c.args[0]) }),
+		"set aside":         changes(setAside),
+		"place etcd's data": changes(placeEtcdData),
+
+		"restore " + stagingFolder: changes(unpackSnapshot),
+	}
+}
+
+func cloneObjects(stored map[string]map[string]object) map[string]map[string]object {
+	clone := map[string]map[string]object{}
+	for resource, objects := range stored {
+		clone[resource] = maps.Clone(objects)
+	}
+	return clone
+}
+
+// snapshot has the form of one. It holds only a number, under which the World keeps the objects.
+func snapshot(c *call) error {
+	if !c.etcdHealthy() {
+		return exit(1, "no etcd container is running")
+	}
+	page := make([]byte, pageSize)
+	copy(page, strconv.Itoa(c.next()))
+	sum := sha256.Sum256(page)
+	content := string(page) + string(sum[:])
+	c.snapshots[content] = cloneObjects(c.objects.stored)
+	return c.print("%s", content)
+}
+
+// unpackSnapshot is etcdutl, run from etcd's image.
+func unpackSnapshot(c *call) error {
+	image, source, member := c.args[0], stagingFolder+"/snapshot.db", c.flag("--data-dir")+"/member"
+	content := c.read(source)
+	defer delete(c.files, source)
+	switch {
+	case c.units["containerd"] == nil || !c.images[image]:
+		return exit(1, "ctr: image %q: not found", image)
+	case c.snapshots[content] == nil:
+		return exit(1, "%s is no snapshot of this world's etcd", source)
+	case c.exists(member):
+		return exit(1, "data-dir %q not empty", path.Dir(member))
+	}
+	if err := c.spend(0); err != nil {
+		return err
+	}
+	c.write(member+"/id", strconv.Itoa(c.next()))
+	c.write(member+"/seed", content)
+	return nil
+}
+
+func placeEtcdData(c *call) error {
+	from, to := c.args[0]+"/data/member", c.args[1]+"/member"
+	if !c.exists(from) || c.exists(to) {
+		return exit(1, "mv: cannot move %s to %s", from, to)
+	}
+	c.copyTree(from, to)
+	return c.remove(c.args[0])
+}
+
+func (h *host) copyTree(from, to string) {
+	for _, name := range append(h.under(from), from) {
+		if h.has(name) {
+			h.files[to+strings.TrimPrefix(name, from)] = h.files[name]
+		}
+	}
+}
+
+// setAside follows set_aside.sh.
+func setAside(c *call) error {
+	aside, folders, saved := c.args[0], c.args[1:3], c.args[3:]
+	if c.units["containerd"] == nil {
+		return exit(1, "crictl cannot connect to containerd")
+	}
+	c.stopNode()
+	if c.has(kubeletConf) || c.has(caCertificate) {
+		c.copyTree(kubernetesFolder, aside+kubernetesFolder)
+	}
+	for _, name := range saved {
+		c.copyTree(name, aside+name)
+	}
+	c.removeManifests(staticPods()[1:]...)
+	if folders[0]+folders[1] != "" {
+		c.removeManifests(etcdPod)
+	}
+	if err := c.spend(0); err != nil {
+		return err
+	}
+	for _, folder := range folders {
+		if folder != "" {
+			c.copyTree(folder, aside+folder)
+			c.empty(folder)
+		}
+	}
+	return c.printIf(c.exists(aside), "saved")
+}
+
+// startRestoredEtcd makes the host's member the only one, and the snapshot's objects all that the cluster stores.
+func (h *host) startRestoredEtcd() {
+	if old := h.etcd.find((*member).runs); old != nil {
+		_ = h.fault("the old etcd member on %s still ran when the restored one started", old.host.name)
+	}
+	h.etcd = etcd{members: []*member{{id: h.read(etcdData), host: h}}}
+	h.objects.stored = cloneObjects(h.snapshots[h.read(etcdSeed)])
+	delete(h.files, etcdSeed)
+}
