@@ -1,32 +1,18 @@
 package procedures
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
 	"installer/internal/cluster"
 	"installer/internal/engine"
-	"installer/internal/host"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
 )
 
-func TestRebootPicksHostsThatAnswer(t *testing.T) {
-	c := clusterInStates(host.State{}, host.State{})
-	c.Absent = []cluster.Absent{{Node: inventory.Node{Name: "cp3"}, Err: errors.New("no route")}}
-
-	hosts, err := pickHosts(c, []string{"cp2", "cp1", "cp2"})
-	hosttest.WantEqual(t, err, nil)
-	hosttest.WantEqual(t, strings.Join(cluster.Names(hosts), " "), "cp1 cp2")
-	_, err = pickHosts(c, nil)
-	hosttest.WantError(t, err, "cp3: no route", "name the other hosts")
-	_, err = pickHosts(c, []string{"cp9"})
-	wantRefused(t, err, `no node "cp9"`)
-}
-
 func TestRebootContinuesWithoutRebootingTwice(t *testing.T) {
 	const reboots = `echo "$(cat "$ROOT/proc/sys/kernel/random/boot_id")+" >"$ROOT/proc/sys/kernel/random/boot_id"`
+	const bootIDPath = "/proc/sys/kernel/random/boot_id"
 	inv := &inventory.Cluster{Name: "demo"}
 	var machines []*hosttest.Machine
 	for _, name := range []string{"w1", "w2"} {

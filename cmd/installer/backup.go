@@ -12,6 +12,7 @@ import (
 	"installer/internal/backup"
 	"installer/internal/cluster"
 	"installer/internal/diag"
+	"installer/internal/runner"
 	"installer/procedures"
 )
 
@@ -21,7 +22,7 @@ const standardOutput = "-"
 func backupCommand() *cli.Command {
 	var stdout io.Writer
 	command := changeCommand("backup", "save etcd, the keys and the inventory in one archive", false, nil,
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
+		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
 			if c.String("output") == standardOutput {
 				return procedures.StreamBackup(ctx, hosts, stdout)
 			}
@@ -57,7 +58,7 @@ func restoreCommand() *cli.Command {
 	var archive *backup.Archive
 	flags := []cli.Flag{&cli.StringFlag{Name: "from", Usage: "the `FILE` that backup or upgrade wrote", TakesFile: true}, kubeconfigFlag(), lossFlag()}
 	command := changeCommand("restore", "return the cluster to a backup, and to that backup's version", true, flags,
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
+		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
 			return procedures.Restore(ctx, hosts, archive, kubeconfigPath(c))
 		})
 	run := command.Action

@@ -9,12 +9,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"installer/enrichment"
+	"installer/internal/airgap"
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/inventory"
-	"installer/procedures"
 )
 
 func bundleCommand() *cli.Command {
@@ -42,8 +42,8 @@ func scopeFlags() []cli.Flag {
 func bundleListCommand() *cli.Command {
 	flags := append(scopeFlags(), configFlag(), outputFlag())
 	return &cli.Command{Name: "list", Usage: "print every binary, image, chart, manifest and package; logs in to no host", Flags: flags, Action: func(c *cli.Context) error {
-		return withScope(c, func(ctx context.Context, source cluster.Source, scope procedures.BundleScope) error {
-			listing, err := procedures.ListBundle(ctx, source, scope)
+		return withScope(c, func(ctx context.Context, source cluster.Source, scope airgap.Scope) error {
+			listing, err := airgap.List(ctx, source, scope)
 			if err != nil {
 				return err
 			}
@@ -66,7 +66,7 @@ func bundleCreateCommand() *cli.Command {
 		&cli.BoolFlag{Name: "no-packages", Usage: "leave OS packages to the hosts' own repositories, and log in to no host"},
 	})
 	return &cli.Command{Name: "create", Usage: "write them all to one verified archive", Flags: flags, Action: func(c *cli.Context) error {
-		options := procedures.BundleOptions{Output: c.String("output"), ReferenceHosts: c.StringSlice("reference-host"), NoPackages: c.Bool("no-packages")}
+		options := airgap.Options{Output: c.String("output"), ReferenceHosts: c.StringSlice("reference-host"), NoPackages: c.Bool("no-packages")}
 		switch {
 		case options.Output == "":
 			return diag.Refuse("bundle create needs --output FILE")
@@ -75,9 +75,9 @@ func bundleCreateCommand() *cli.Command {
 		case !options.NoPackages && c.IsSet("arch"):
 			return diag.Refuse("--arch goes with --no-packages; otherwise the reference hosts' architectures count")
 		}
-		return withScope(c, func(ctx context.Context, source cluster.Source, scope procedures.BundleScope) error {
-			options.BundleScope = scope
-			summary, err := procedures.CreateBundle(ctx, source, options)
+		return withScope(c, func(ctx context.Context, source cluster.Source, scope airgap.Scope) error {
+			options.Scope = scope
+			summary, err := airgap.Create(ctx, source, options)
 			if err != nil {
 				return err
 			}
@@ -87,8 +87,8 @@ func bundleCreateCommand() *cli.Command {
 }
 
 // withScope is withSource with the flags of scopeFlags.
-func withScope(c *cli.Context, use func(context.Context, cluster.Source, procedures.BundleScope) error) error {
-	scope := procedures.BundleScope{From: c.String("from"), To: c.String("to"), Architectures: c.StringSlice("arch"), Images: c.StringSlice("image")}
+func withScope(c *cli.Context, use func(context.Context, cluster.Source, airgap.Scope) error) error {
+	scope := airgap.Scope{From: c.String("from"), To: c.String("to"), Architectures: c.StringSlice("arch"), Images: c.StringSlice("image")}
 	if len(scope.Architectures) == 0 {
 		scope.Architectures = []string{"amd64"}
 	}

@@ -1,30 +1,25 @@
 package main
 
 import (
-	"bytes"
+	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"installer/internal/airgap"
 	"installer/internal/cluster"
 	"installer/internal/diag"
-	"installer/internal/engine"
-	"installer/internal/inventory"
-	"installer/internal/lock"
-	"installer/internal/remote"
-	"installer/internal/report"
-	"installer/procedures"
+	"installer/internal/runner"
 )
 
 // builder makes a command's procedure from the cluster as it is.
-type builder = func(context.Context, *cli.Context, *cluster.Cluster) (*procedures.Procedure, error)
+type builder = func(context.Context, *cli.Context, *cluster.Cluster) (*runner.Procedure, error)
 
 // changeCommand returns a command that runs a procedure. One that asks shows what it will do first.
 func changeCommand(name, usage string, asks bool, flags []cli.Flag, build builder) *cli.Command {
@@ -35,88 +30,69 @@ func changeCommand(name, usage string, asks bool, flags []cli.Flag, build builde
 		&cli.StringFlag{Name: "trace", Usage: "print the critical path, and write a timeline for Perfetto to `FILE`", TakesFile: true},
 	})
 	return &cli.Command{Name: name, Usage: usage, Flags: flags, Action: func(c *cli.Context) error {
-		if asks && !c.Bool("dry-run") && !c.Bool("yes") && !interactive() {
-			return diag.Refuse("%s asks before it changes anything, and there is no terminal; pass --yes, or --dry-run to see what it would do", name)
+		if err := requireConsent(c, asks); err != nil {
+			return err
 		}
 		return withSession(c, func(ctx context.Context, s *session) error {
-			if !c.Bool("dry-run") {
-				return s.change(ctx, asks, build)
+			err := s.perform(ctx, asks, func(ctx context.Context) (*runner.Procedure, error) {
+				defer announce(ctx, examining)()
+				return build(ctx, c, s.cluster)
+			})
+			if err == nil && s.cluster.Bundle != nil && !c.Bool("dry-run") {
+				airgap.Sweep(ctx, s.cluster)
 			}
-			_, err := s.dryRun(ctx, build)
 			return err
 		})
 	}}
 }
 
-// prepare builds a procedure, which settles the version, and then sees that a bundle is enough for it.
-// An upgrade does that itself, for each hop.
-func (s *session) prepare(ctx context.Context, build builder) (*procedures.Procedure, error) {
-	defer announce(ctx, examining)()
-	procedure, err := build(ctx, s.cli, s.cluster)
-	if err == nil && s.cluster.Bundle != nil && s.cli.Command.Name != "upgrade" {
-		err = procedures.RequireBundle(ctx, s.cluster)
+// requireConsent refuses at once a command that would ask and has nobody to answer.
+func requireConsent(c *cli.Context, asks bool) error {
+	if !asks || c.Bool("dry-run") || c.Bool("yes") || interactive() {
+		return nil
 	}
-	return procedure, err
+	return diag.Refuse("%s asks before it changes anything, and there is no terminal; "+
+		"pass --yes, or --dry-run to see what it would do", commandName(c))
 }
 
-// dryRun prints what a procedure would do, and reports whether that is anything.
-func (s *session) dryRun(ctx context.Context, build builder) (differs bool, err error) {
-	procedure, err := s.prepare(ctx, build)
-	if err != nil {
-		return false, err
-	}
-	return s.show(ctx, procedure)
-}
-
-// change runs a procedure under the cluster's lock.
-func (s *session) change(ctx context.Context, asks bool, build builder) error {
-	ctx, release, err := s.lock(ctx)
-	if err != nil {
+// perform runs a procedure, or with --dry-run shows it.
+func (s *session) perform(ctx context.Context, asks bool, build runner.Build) error {
+	if s.cli.Bool("dry-run") {
+		_, err := s.configuredRunner(asks).DryRun(ctx, build)
 		return err
 	}
-	defer release()
-	for first := true; ; first = false {
-		procedure, err := s.prepare(ctx, build)
-		if err == nil {
-			err = s.admit(ctx, procedure, asks)
-		}
-		if err == nil {
-			err = s.execute(ctx, procedure)
-		}
-		if cause := context.Cause(ctx); err != nil && !s.advised && errors.Is(cause, lock.ErrLost) {
-			return fmt.Errorf("%w; run the same command again when that run has ended", cause)
-		}
-		if err != nil && !first {
-			return errors.New(err.Error()) // no longer a refusal: something has been changed
-		}
-		if err != nil || !procedure.Partial {
-			return err
-		}
-		if err := s.cluster.Refresh(ctx); err != nil {
-			return err
-		}
-	}
+	return s.configuredRunner(asks).Run(ctx, build)
 }
 
-func (s *session) lock(ctx context.Context) (held context.Context, release func(), err error) {
-	conns := map[string]remote.Conn{}
-	for _, h := range slices.Concat(s.cluster.With(inventory.ControlPlane), s.cluster.With(inventory.Balancer)) {
-		conns[h.Name] = h.Conn()
+func (s *session) configuredRunner(asks bool) *runner.Runner {
+	c, r := s.cli, &s.runner
+	r.Cluster, r.Holder, r.Asks, r.Stop = s.cluster, operator()+", running "+c.Command.HelpName, asks, s.stop
+	r.Output = runner.Output{
+		Stdout: c.App.Writer, Stderr: c.App.ErrWriter, JSON: wantsJSON(c), Redact: s.reporter.Redact,
+		Subject: c.Args().First(), TracePath: c.String("trace"), LogPath: s.reporter.LogPath(),
 	}
-	if len(conns) == 0 {
-		return nil, nil, s.cluster.RequireAll()
+	if s.cluster != nil { // otherwise the subject is a federation, or its member
+		r.Subject = s.cluster.Inventory.Name
 	}
-	waited := false
-	held, release, err = lock.Acquire(ctx, conns, operator()+", running "+s.cli.Command.HelpName, func(text string) {
-		waited = true
-		engine.Notice(ctx, "%s", text)
-	})
-	if err == nil && waited { // the other run may have changed the hosts since we read them
-		if err = s.cluster.Refresh(held); err != nil {
-			release()
-		}
+	if !c.Bool("yes") {
+		r.Confirm = s.confirm
 	}
-	return held, release, err
+	return r
+}
+
+func (s *session) confirm(ctx context.Context) bool {
+	fmt.Fprint(s.cli.App.ErrWriter, "Go ahead? [y/N] ")
+	answers := make(chan string, 1)
+	go func() {
+		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
+		answers <- strings.ToLower(strings.TrimSpace(answer))
+	}()
+	select {
+	case answer := <-answers:
+		return answer == "y" || answer == "yes"
+	case <-ctx.Done():
+		return false
+	}
 }
 
 func operator() string {
@@ -126,73 +102,6 @@ func operator() string {
 	}
 	machine, _ := os.Hostname() // the name is only a courtesy to colleagues
 	return name + "@" + machine
-}
-
-func (s *session) execute(ctx context.Context, procedure *procedures.Procedure) error {
-	stopWatching := func() {}
-	if procedure.Watch != nil {
-		stopWatching = procedure.Watch(ctx)
-	}
-	s.changing.Store(true)
-	result, failure := engine.Run(ctx, procedure.Graph, engine.Options{
-		Parallel: 4 * cluster.Parallel, Stop: s.stop, AllowLoss: s.cluster != nil && s.cluster.AllowLoss,
-	})
-	s.changing.Store(false)
-	stopWatching()
-	if failure == nil && s.cli.IsSet("bundle") {
-		procedures.SweepBundle(ctx, s.cluster)
-	}
-	if result == nil {
-		return failure
-	}
-	result.Subject = s.subject()
-	if cause := context.Cause(ctx); errors.Is(cause, lock.ErrLost) {
-		failure = cause
-	}
-	var err error
-	if failure != nil || !procedure.Partial {
-		err = s.summarise(result, procedure.Access, failure == nil)
-	}
-	if failure != nil {
-		s.advised = true
-		// The text alone is kept: a refusal from one step does not mean that nothing was touched.
-		return fmt.Errorf("%s\n%s", failure.Error(), s.nextStep(procedure))
-	}
-	return err
-}
-
-func (s *session) summarise(result *engine.Result, access *report.Access, succeeded bool) error {
-	if !succeeded {
-		access = nil
-	}
-	var failures []error
-	if path := s.cli.String("trace"); path != "" {
-		var trace bytes.Buffer
-		failures = append(failures, report.CriticalPath(s.cli.App.ErrWriter, result), report.Trace(&trace, result), os.WriteFile(path, trace.Bytes(), 0o644))
-	}
-	switch {
-	case wantsJSON(s.cli):
-		failures = append(failures, report.RunJSON(s.cli.App.Writer, result, access, s.reporter.Redact))
-	case succeeded && !result.Differs():
-		fmt.Fprintln(s.cli.App.Writer, "Nothing to change.")
-	case succeeded:
-		fmt.Fprintf(s.cli.App.Writer, "Done in %s.\n", result.End.Sub(result.Start).Round(time.Second))
-	}
-	if access != nil && !wantsJSON(s.cli) {
-		failures = append(failures, access.Write(s.cli.App.Writer))
-	}
-	return errors.Join(failures...)
-}
-
-func (s *session) nextStep(procedure *procedures.Procedure) string {
-	advice := "Mend the cause, if there is one, and run the same command again: it continues where this run stopped."
-	if procedure.StartsOver {
-		advice = "Mend the cause, if there is one, and run the same command again. It starts over, and sets aside what the cluster has stored since."
-	}
-	if log := s.reporter.LogPath(); log != "" {
-		advice += "\nLog: " + log
-	}
-	return advice
 }
 
 func kubeconfigFlag() cli.Flag {

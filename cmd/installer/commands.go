@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"installer/internal/cluster"
+	"installer/internal/runner"
 	"installer/procedures"
 )
 
@@ -32,7 +33,7 @@ func clusterCommands() []*cli.Command {
 
 func installCommand() *cli.Command {
 	return changeCommand("install", "take bare hosts to a working cluster, or finish one", false, []cli.Flag{kubeconfigFlag(), budgetsFlag()},
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
+		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
 			return procedures.Install(ctx, hosts, kubeconfigPath(c))
 		})
 }
@@ -46,7 +47,7 @@ func upgradeCommand() *cli.Command {
 		kubeconfigFlag(),
 	}
 	return changeCommand("upgrade", "move the cluster to a later version, across any number of minors", true, flags,
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
+		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
 			return procedures.Upgrade(ctx, hosts, procedures.UpgradeOptions{
 				To: c.String("to"), IgnoreRemovedAPIs: c.Bool("ignore-removed-apis"), Kubeconfig: kubeconfigPath(c),
 			})
@@ -55,7 +56,7 @@ func upgradeCommand() *cli.Command {
 
 func applyCommand() *cli.Command {
 	return changeCommand("apply", "make the cluster match the inventory", true, []cli.Flag{kubeconfigFlag(), budgetsFlag(), lossFlag()},
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
+		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
 			return procedures.Apply(ctx, hosts, kubeconfigPath(c))
 		})
 }
@@ -64,8 +65,9 @@ func planCommand() *cli.Command {
 	flags := append(connectionFlags(), outputFlag(), budgetsFlag(), &cli.BoolFlag{Name: "exit-code", Usage: "exit with 3 if anything differs"})
 	return &cli.Command{Name: "plan", Usage: "show what apply would change", Flags: flags, Action: func(c *cli.Context) error {
 		return withSession(c, func(ctx context.Context, s *session) error {
-			differs, err := s.dryRun(ctx, func(ctx context.Context, _ *cli.Context, hosts *cluster.Cluster) (*procedures.Procedure, error) {
-				return procedures.Apply(ctx, hosts, "")
+			differs, err := s.configuredRunner(false).DryRun(ctx, func(ctx context.Context) (*runner.Procedure, error) {
+				defer announce(ctx, examining)()
+				return procedures.Plan(ctx, s.cluster)
 			})
 			if err == nil && differs && c.Bool("exit-code") {
 				return exitDiffers

@@ -12,7 +12,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/federation"
 	"installer/internal/inventory"
-	"installer/procedures"
+	"installer/internal/runner"
 )
 
 func federationCommand() *cli.Command {
@@ -20,7 +20,6 @@ func federationCommand() *cli.Command {
 		Name: "federation", Usage: "keep a registry of clusters with a shared DNS zone",
 		Subcommands: []*cli.Command{federationInitCommand(), federationJoinCommand(), federationUnjoinCommand(), federationListCommand()},
 		Before: func(*cli.Context) error {
-			federation.SilenceClient()
 			return nil
 		},
 	}
@@ -136,23 +135,14 @@ func federationChange(name, usage string, asks bool, flags []cli.Flag, build fun
 			}
 			return diag.Refuse("federation %s takes one NAME, but got %d%s", name, c.NArg(), hint)
 		}
-		if asks && !c.Bool("dry-run") && !c.Bool("yes") && !interactive() {
-			return diag.Refuse("federation %s asks before it changes anything, and there is no terminal; pass --yes, or --dry-run to see what it would do", name)
+		if err := requireConsent(c, asks); err != nil {
+			return err
 		}
 		return withFederation(c, func(ctx context.Context, s *session) error {
-			graph, err := build(ctx, c)
-			if err != nil {
-				return err
-			}
-			procedure := &procedures.Procedure{Graph: graph}
-			if c.Bool("dry-run") {
-				_, err := s.show(ctx, procedure)
-				return err
-			}
-			if err := s.admit(ctx, procedure, asks); err != nil {
-				return err
-			}
-			return s.execute(ctx, procedure)
+			return s.perform(ctx, asks, func(ctx context.Context) (*runner.Procedure, error) {
+				graph, err := build(ctx, c)
+				return &runner.Procedure{Graph: graph}, err
+			})
 		})
 	}}
 }

@@ -15,8 +15,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/event"
 	"installer/internal/host/hosttest"
-	"installer/internal/resource"
-	"installer/procedures"
+	"installer/internal/runner"
 	"installer/ssh/sshtest"
 )
 
@@ -37,7 +36,7 @@ func TestCtrlCDuringAChangeSaysHowToContinue(t *testing.T) {
 		err := inSession(t, func(ctx context.Context, s *session) error {
 			var graph engine.Graph
 			step := func(name string, needs ...*engine.Step) *engine.Step {
-				return graph.Add(name, "", resource.Once(engine.Change{Kind: name}, func(ctx context.Context) error {
+				return graph.Add(name, "", &engine.Task{Change: engine.Change{Kind: name}, Do: func(ctx context.Context) error {
 					pressCtrlC()
 					if <-s.stop; twice {
 						pressCtrlC()
@@ -47,10 +46,10 @@ func TestCtrlCDuringAChangeSaysHowToContinue(t *testing.T) {
 						ended = append(ended, name)
 					}
 					return ctx.Err()
-				}), needs...)
+				}}, needs...)
 			}
 			step("next", step("in flight"))
-			return s.execute(ctx, &procedures.Procedure{Graph: &graph})
+			return s.perform(ctx, false, func(context.Context) (*runner.Procedure, error) { return &runner.Procedure{Graph: &graph}, nil })
 		})
 		hosttest.WantError(t, err, "interrupted", "run the same command again", "Log: ")
 		hosttest.WantEqual(t, len(ended), map[bool]int{false: 1, true: 0}[twice])

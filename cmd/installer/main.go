@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"slices"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -29,10 +27,6 @@ const (
 )
 
 func main() {
-	// Collecting garbage would be a third of the work of a command that is over in a moment.
-	// A longer one mostly waits for hosts, and can trade processor time for memory.
-	debug.SetGCPercent(-1)
-	time.AfterFunc(100*time.Millisecond, func() { debug.SetGCPercent(50) })
 	os.Exit(run(os.Args, os.Stdout, os.Stderr))
 }
 

@@ -15,7 +15,7 @@ import (
 	"installer/internal/diag"
 	"installer/internal/host"
 	"installer/internal/kubeconfig"
-	"installer/procedures"
+	"installer/internal/pki"
 )
 
 // refuseNamesake stops a destructive command if the hosts agree on a CA that is not in the kubeconfig beside the
@@ -27,7 +27,7 @@ func (s *session) refuseNamesake() error {
 	known, name := memoryOf(s.cli), s.cluster.Inventory.Name
 	ca := kubeconfig.Authority(known.kubeconfig, name)
 	holders := cluster.Filter(s.cluster.Hosts, func(h *host.Host) bool { return h.Facts.State.CA != "" })
-	ours := func(h *host.Host) bool { return h.Facts.State.CA == host.CADigest(ca) }
+	ours := func(h *host.Host) bool { return h.Facts.State.CA == pki.CADigest(ca) }
 	if ca == "" || len(holders) == 0 || slices.ContainsFunc(holders, ours) || known.outdated() {
 		return nil
 	}
@@ -42,7 +42,7 @@ type memory struct{ kubeconfig, mark string }
 
 func memoryOf(c *cli.Context) memory {
 	folder := filepath.Dir(c.String("config"))
-	return memory{filepath.Join(folder, "kubeconfig"), filepath.Join(folder, procedures.LocalDir, "outdated-kubeconfig")}
+	return memory{filepath.Join(folder, "kubeconfig"), filepath.Join(folder, cluster.LocalDir, "outdated-kubeconfig")}
 }
 
 // outdate keeps the kubeconfig of a cluster that we have reset from speaking against the next, which may be half

@@ -24,9 +24,9 @@ import (
 	"installer/internal/engine"
 	"installer/internal/inventory"
 	"installer/internal/report"
+	"installer/internal/runner"
 	"installer/internal/secret"
 	"installer/internal/secretfile"
-	"installer/procedures"
 	"installer/ssh"
 )
 
@@ -35,11 +35,9 @@ type session struct {
 	cli      *cli.Context
 	cluster  *cluster.Cluster
 	reporter *report.Reporter
-	// stop closes at the first interrupt. While changing is set, that lets the steps in flight finish.
-	stop     chan struct{}
-	changing atomic.Bool
-	// advised says that the run's error already tells how to continue.
-	advised bool
+	runner   runner.Runner
+	// stop closes at the first interrupt. During a change, that lets the steps in flight finish.
+	stop chan struct{}
 	// terminal is its state before a passphrase prompt that is still open.
 	terminal atomic.Pointer[term.State]
 }
@@ -79,7 +77,7 @@ func withSession(c *cli.Context, use func(context.Context, *session) error) erro
 		if done(); err != nil {
 			return err
 		}
-		if err := s.refuseStrangers(); err != nil {
+		if err := s.refuseForeignHosts(); err != nil {
 			return err
 		}
 		if err := s.refuseNamesake(); err != nil {
@@ -128,7 +126,8 @@ func withSource(c *cli.Context, use func(context.Context, *session, cluster.Sour
 	defer dialer.Close()
 	source.Connect = dialer.Connect
 	defer s.restoreTerminal()
-	if err = use(ctx, s, source); err != nil && ctx.Err() != nil && !s.advised && !diag.IsRefusal(err) {
+	err = use(ctx, s, source)
+	if _, advised := errors.AsType[runner.Failure](err); err != nil && ctx.Err() != nil && !advised && !diag.IsRefusal(err) {
 		return errors.New("interrupted; run the same command again to continue")
 	}
 	return s.redacted(err)
@@ -192,7 +191,7 @@ func loadSource(c *cli.Context) (cluster.Source, error) {
 func commandName(c *cli.Context) string { return strings.TrimPrefix(c.Command.HelpName, "installer ") }
 
 func logDir(source cluster.Source) string {
-	return filepath.Join(filepath.Dir(source.Path), procedures.LocalDir, "logs")
+	return source.LocalPath("logs")
 }
 
 func openReporter(c *cli.Context, source cluster.Source) (*report.Reporter, error) {
@@ -227,7 +226,7 @@ func (s *session) handleInterrupts(ctx context.Context, cancel func()) (release 
 				return
 			case <-signals:
 			}
-			if !first || !s.changing.Load() {
+			if !first || !s.runner.Changing() {
 				signal.Stop(signals) // one more ends the process, should anything not stop
 				cancel()
 				return

@@ -8,11 +8,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"installer/enrichment"
+	"installer/internal/airgap"
 	"installer/internal/cluster"
 	"installer/internal/engine"
 	"installer/internal/status"
 	"installer/internal/support"
-	"installer/procedures"
 )
 
 func statusCommand() *cli.Command {
@@ -41,8 +41,8 @@ func (s *session) check(ctx context.Context) error {
 	var findings any = verdict
 	if err != nil {
 		findings = map[string]string{"error": err.Error()}
-	} else if err = printResult(ctx, s.cli, verdict); err == nil && s.cluster.Bundle != nil {
-		err = procedures.RequireBundle(ctx, s.cluster)
+	} else if err = printResult(ctx, s.cli, verdict); err == nil {
+		err = airgap.Require(ctx, s.cluster)
 	}
 	if s.cli.IsSet("report") {
 		err = errors.Join(err, s.writeReport(ctx, findings))

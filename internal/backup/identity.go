@@ -4,11 +4,7 @@ import (
 	"strings"
 
 	"installer/internal/layout"
-	"installer/internal/pki"
 )
-
-// CAPath is the cluster's CA certificate, on every node and among a backup's Files.
-const CAPath = layout.CA
 
 // Identity tells one cluster from another. A name alone does not: anybody can choose it again.
 type Identity struct {
@@ -17,16 +13,13 @@ type Identity struct {
 }
 
 // Identity returns the cluster that the backup is of.
-func (c Contents) Identity() Identity { return Identity{c.Cluster, c.File(CAPath)} }
-
-// SameCA is pki.SameCA.
-func SameCA(a, b string) bool { return pki.SameCA(a, b) }
+func (c Contents) Identity() Identity { return Identity{c.Cluster, c.File(layout.CA)} }
 
 // identity reads on as far as the CA, which comes before the snapshot.
 func (s *stream) identity() (Identity, error) {
 	var ca strings.Builder
 	for _, listed := range s.Entries {
-		if listed.Name == filesFolder+CAPath && listed.Size <= memoryLimit {
+		if listed.Name == filesFolder+layout.CA && listed.Size <= memoryLimit {
 			_, err := s.copyNext(&ca, listed)
 			return Identity{s.Cluster, ca.String()}, err
 		}

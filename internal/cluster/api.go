@@ -12,11 +12,9 @@ import (
 	"installer/internal/host"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
-
-// AdminConf is the administrator's kubeconfig on every control plane.
-const AdminConf = "/etc/kubernetes/admin.conf"
 
 // ErrNoCluster means that no control plane that answers has joined a cluster.
 var ErrNoCluster = errors.New("no control plane that answers is part of a cluster")
@@ -79,13 +77,22 @@ func (c *Cluster) API(ctx context.Context) (*kube.Client, error) {
 	return c.access.client, err
 }
 
+// WithAPI calls use with the cluster's client.
+func (c *Cluster) WithAPI(ctx context.Context, use func(*kube.Client) error) error {
+	client, err := c.API(ctx)
+	if err != nil {
+		return err
+	}
+	return use(client)
+}
+
 // APIOf returns a client of one control plane's own API server.
 func APIOf(ctx context.Context, h *host.Host) (*kube.Client, error) {
 	return connectThrough(ctx, h, func(ctx context.Context) (net.Conn, error) { return h.Dial(ctx, kubeadmconfig.LocalAPI(h.Node)) })
 }
 
 func connectThrough(ctx context.Context, h *host.Host, dial func(context.Context) (net.Conn, error)) (*kube.Client, error) {
-	adminConf, err := h.ReadFile(ctx, AdminConf)
+	adminConf, err := h.ReadFile(ctx, layout.AdminConf)
 	if err != nil {
 		return nil, err
 	}

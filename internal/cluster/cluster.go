@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -13,7 +13,6 @@ import (
 
 	"installer/internal/bundle"
 	"installer/internal/catalog"
-	"installer/internal/component/balancer"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -42,6 +41,14 @@ type Source struct {
 	Connect func(context.Context, inventory.Node) (remote.Conn, error)
 }
 
+// LocalDir is the folder beside the inventory that holds logs, snapshots and the cache.
+const LocalDir = ".installer"
+
+// LocalPath returns a path in LocalDir.
+func (s Source) LocalPath(elements ...string) string {
+	return filepath.Join(filepath.Dir(s.Path), LocalDir, filepath.Join(elements...))
+}
+
 // Cluster is what procedures work on.
 type Cluster struct {
 	Source
@@ -49,8 +56,6 @@ type Cluster struct {
 	Hosts []*host.Host
 	// Absent are the others.
 	Absent []Absent
-	// Pool is the haproxies of the balancers that answered.
-	Pool *balancer.Pool
 
 	access access
 }
@@ -65,9 +70,6 @@ type Absent struct {
 // whether any other absence matters is for the procedure to say.
 func Open(ctx context.Context, source Source) (*Cluster, error) {
 	nodes := source.Inventory.Nodes
-	if len(nodes) > Parallel {
-		debug.SetGCPercent(40) // the connections are most of the heap, and would by default be matched by as much garbage
-	}
 	hosts, failures := make([]*host.Host, len(nodes)), make([]error, len(nodes))
 	var group errgroup.Group
 	group.SetLimit(Parallel)
@@ -125,8 +127,31 @@ func (c *Cluster) Refresh(ctx context.Context) error {
 
 func (c *Cluster) observe() {
 	c.disownExternalEtcd()
-	c.Pool = balancer.NewPool(c.With(inventory.Balancer))
 	c.access.reset(Members(c.With(inventory.ControlPlane)))
+}
+
+// Assuming returns the cluster as it will be once its hosts are in other states. The two share their connections.
+func (c *Cluster) Assuming(state func(*host.Host) host.State) *Cluster {
+	future := &Cluster{Source: c.Source, Absent: c.Absent}
+	for _, now := range c.Hosts {
+		h := host.New(now.Node, now.Conn())
+		h.Facts, h.Bundle = now.Facts, now.Bundle
+		h.Facts.State = state(now)
+		h.Settle(c.Inventory)
+		future.Hosts = append(future.Hosts, h)
+	}
+	future.observe()
+	return future
+}
+
+// AbsentControlPlanes names those that do not answer.
+func (c *Cluster) AbsentControlPlanes() (names []string) {
+	for _, absent := range c.Absent {
+		if absent.Is(inventory.ControlPlane) {
+			names = append(names, absent.Name)
+		}
+	}
+	return names
 }
 
 // Close ends every connection.

@@ -14,18 +14,19 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
 
-// StateFormat is the version of the records in remote.StateDir.
+// StateFormat is the version of the records in layout.State.
 const StateFormat = "1"
 
 // Claim records on a host which cluster it is for.
 func (c *Cluster) Claim(h *host.Host) engine.Action {
 	return resource.Quietly(resource.NewFiles(h, "",
-		resource.File{Path: remote.StateDir + "/format", Content: StateFormat + "\n"},
-		resource.File{Path: remote.StateDir + "/cluster", Content: c.Inventory.Name + "\n"},
+		resource.File{Path: layout.State + "/format", Content: StateFormat + "\n"},
+		resource.File{Path: layout.State + "/cluster", Content: c.Inventory.Name + "\n"},
 	))
 }
 
@@ -35,6 +36,15 @@ type Live struct {
 	// Version is the one that kubeadm last installed or upgraded to.
 	Version catalog.Version
 	Nodes   map[string]*corev1.Node
+}
+
+// ReadSettings returns the settings that the cluster has stored.
+func (c *Cluster) ReadSettings(ctx context.Context) (settings.Stored, error) {
+	client, err := c.API(ctx)
+	if err != nil {
+		return settings.Stored{}, err
+	}
+	return settings.Read(ctx, client)
 }
 
 // ReadLive asks the API.

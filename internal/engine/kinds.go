@@ -14,7 +14,8 @@ import (
 type Task struct {
 	Change Change
 	Do     func(ctx context.Context) error
-	// Verify reads the postcondition, and says how it is not met. It can change nothing.
+	// Verify reads the postcondition, and says how it is not met. It can change nothing. It is nil only where
+	// Do itself ends by reading its result, or leaves none on a host.
 	Verify func(ctx context.Context) error
 
 	verified bool
@@ -33,8 +34,10 @@ func (t *Task) Apply(ctx context.Context, _ []Change) error {
 	if err := t.Do(ctx); err != nil {
 		return err
 	}
-	if err := t.Verify(readOnly(ctx)); err != nil {
-		return fmt.Errorf("checking after the change: %w", err)
+	if t.Verify != nil {
+		if err := t.Verify(readOnly(ctx)); err != nil {
+			return fmt.Errorf("checking after the change: %w", err)
+		}
 	}
 	t.verified = true
 	return nil
@@ -45,7 +48,6 @@ func Wait(name string, observe func(ctx context.Context) error) Action {
 	return &Task{
 		Change: Change{Kind: "wait", Name: name, Quiet: true},
 		Do:     func(ctx context.Context) error { return observe(readOnly(ctx)) },
-		Verify: func(context.Context) error { return nil },
 	}
 }
 

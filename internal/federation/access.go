@@ -84,6 +84,3 @@ func dial(config *rest.Config) (*object.Client, error) {
 	}
 	return object.NewClient(client)
 }
-
-// SilenceClient stops client-go from writing over our progress. Call it once, before anything connects.
-func SilenceClient() { kube.SilenceKlog() }

@@ -7,8 +7,8 @@ import (
 	"encoding/pem"
 	"testing"
 
-	"installer/internal/host"
 	"installer/internal/host/hosttest"
+	"installer/internal/pki"
 )
 
 func TestACAIsKnownByItsKey(t *testing.T) {
@@ -24,7 +24,7 @@ func TestACAIsKnownByItsKey(t *testing.T) {
 		m.Write("/etc/kubernetes/pki/ca.crt", text)
 		h := m.Host()
 		hosttest.WantEqual(t, h.Gather(t.Context()), nil)
-		hosttest.WantEqual(t, h.Facts.State.CA, host.CADigest(text))
+		hosttest.WantEqual(t, h.Facts.State.CA, pki.CADigest(text))
 		return h.Facts.State.CA
 	}
 	_, ours, _ := ed25519.GenerateKey(nil)

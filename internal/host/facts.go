@@ -12,6 +12,7 @@ import (
 
 	"installer/internal/distro"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/pki"
 	"installer/internal/remote"
 )
@@ -77,7 +78,7 @@ type Listener struct {
 
 // State is what a host holds of a cluster.
 type State struct {
-	Format      string // version of the records in remote.StateDir; empty if we never worked here
+	Format      string // version of the records in layout.State; empty if we never worked here
 	Cluster     string // the cluster that we prepared the host for
 	Joining     string // "init" or "join" while that kubeadm command has begun and not finished
 	CA          string // see CADigest; empty if the host has no CA
@@ -114,9 +115,6 @@ func SampleFacts() (all []Facts) {
 	return all
 }
 
-// CADigest returns State.CA for a host that has this CA file.
-func CADigest(file string) string { return pki.CADigest(file) }
-
 // Lookup returns the interface and subnet that hold an address.
 func (f Facts) Lookup(ip netip.Addr) (Address, bool) {
 	for _, address := range f.Addresses {
@@ -142,7 +140,7 @@ func (f Facts) HasRoute(ip netip.Addr) bool {
 // Gather reads the host's facts.
 func (h *Host) Gather(ctx context.Context) error {
 	asked := time.Now()
-	output, err := h.Query(ctx, remote.Script("facts", factsScript, remote.StateDir, h.etcdFolder))
+	output, err := h.Query(ctx, remote.Script("facts", factsScript, layout.State, h.etcdFolder))
 	if err != nil {
 		return err
 	}

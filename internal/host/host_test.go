@@ -8,6 +8,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
@@ -104,7 +105,7 @@ func TestFactsOfAMember(t *testing.T) {
 		t.Errorf("facts are %+v", facts)
 	}
 
-	m.Write(remote.StateDir+"/joining", "join\n")
+	m.Write(layout.State+"/joining", "join\n")
 	if state := gather(t, m).State; state.Member() || state.Fresh() {
 		t.Errorf("an unfinished join gives %+v", state)
 	}

@@ -10,9 +10,9 @@ import (
 
 const resetFix = "check the address; if that cluster may go, run `kubeadm reset` on the host"
 
-// Strangers finds the hosts that belong to another cluster, by its name or by its CA, or to a newer installer.
+// ForeignHosts finds the hosts that belong to another cluster, by its name or by its CA, or to a newer installer.
 // Unlike Ownership it passes leftovers and changed roles, so it also binds the commands that take hosts apart.
-func Strangers(c *cluster.Cluster) Report {
+func ForeignHosts(c *cluster.Cluster) Report {
 	var report Report
 	reference := referenceHost(c)
 	for _, h := range c.Hosts {
@@ -53,9 +53,9 @@ func (r *Report) misnamed(h *host.Host, clusterName string) bool {
 	return true
 }
 
-// OwnPlanes returns the control planes that are surely those of the inventory's cluster, for a command that only reads
+// OwnControlPlanes returns the control planes that are surely those of the inventory's cluster, for a command that only reads
 // from them. Another cluster's host among the rest is a warning; it is a problem if the cluster itself is in doubt.
-func OwnPlanes(c *cluster.Cluster) (own []*host.Host, report Report) {
+func OwnControlPlanes(c *cluster.Cluster) (own []*host.Host, report Report) {
 	controlPlanes, name := c.ControlPlanes(), c.Inventory.Name
 	candidates := cluster.Filter(controlPlanes, func(h *host.Host) bool { return !new(Report).misnamed(h, name) })
 	reference := mostCommon(candidates)
@@ -79,7 +79,7 @@ func OwnPlanes(c *cluster.Cluster) (own []*host.Host, report Report) {
 		}
 	}
 	if len(report.Problems) == 0 {
-		report.Warnings = Strangers(c).Problems
+		report.Warnings = ForeignHosts(c).Problems
 	}
 	return own, report
 }

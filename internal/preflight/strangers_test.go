@@ -35,7 +35,7 @@ func TestOwnPlanes(t *testing.T) {
 		for _, h := range c.With(cp) {
 			c.UseLast(h)
 		}
-		own, report := OwnPlanes(c)
+		own, report := OwnControlPlanes(c)
 		wantVerdict(t, test.name, report, test.problem)
 		hosttest.WantEqual(t, strings.Join(cluster.Names(own), " "), test.own)
 		hosttest.WantEqual(t, len(report.Warnings), test.warnings)
@@ -48,6 +48,6 @@ func TestTwoNamesakesInEqualNumbersAreInDoubt(t *testing.T) {
 	for _, h := range c.Hosts {
 		c.UseLast(h)
 	}
-	_, report := OwnPlanes(c)
+	_, report := OwnControlPlanes(c)
 	wantVerdict(t, "one of each", report, "cp1: belongs to another cluster than x")
 }

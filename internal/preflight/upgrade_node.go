@@ -12,7 +12,6 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/component/containerd"
 	"installer/internal/component/controlplane"
-	"installer/internal/component/kubeadm"
 	"installer/internal/component/kubelet"
 	"installer/internal/component/system"
 	"installer/internal/host"
@@ -86,7 +85,7 @@ func (u *upgradeCheck) checkManifests(ctx context.Context, h *host.Host) error {
 	if live[controlplane.APIServer].Tag() != u.Live.Version.String() || u.Resumed {
 		return nil
 	}
-	source := controlplane.Source{Kubeadm: kubeadm.Program, Config: u.Live.Cluster, KeepPatches: true}
+	source := controlplane.Source{Kubeadm: layout.Kubeadm, Config: u.Live.Cluster, KeepPatches: true}
 	rendered, err := controlplane.Render(ctx, h, source)
 	if err != nil {
 		u.problem(h.Name, "its manifests could not be compared with the cluster's configuration: "+err.Error(), "")

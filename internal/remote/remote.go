@@ -11,9 +11,6 @@ import (
 	"strings"
 )
 
-// StateDir is where the installer keeps its records on every host.
-const StateDir = "/var/lib/installer"
-
 // SessionEnv is set for every command but jobs. It names a private folder on the host,
 // which disappears when the host sees the connection end.
 const SessionEnv = "INSTALLER_SESSION"

@@ -32,24 +32,6 @@ func Due(change engine.Change, do func(context.Context) error) engine.Action {
 	return When(func(context.Context) (bool, error) { return true, nil }, change, do)
 }
 
-// Once is an action with nothing on the hosts to check: it is due once in every run.
-func Once(change engine.Change, do func(context.Context) error) engine.Action {
-	done := false
-	return engine.Funcs{
-		OnCheck: func(context.Context) ([]engine.Change, error) {
-			if done {
-				return nil, nil
-			}
-			return []engine.Change{change}, nil
-		},
-		OnApply: func(ctx context.Context, _ []engine.Change) error {
-			err := do(ctx)
-			done = err == nil
-			return err
-		},
-	}
-}
-
 // Quietly makes an action bookkeeping, which a plan neither shows nor counts as drift.
 func Quietly(action engine.Action) engine.Action {
 	return Described(action, func(change engine.Change) engine.Change {

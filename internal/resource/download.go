@@ -13,6 +13,7 @@ import (
 
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
@@ -74,7 +75,7 @@ func newDownload(h *host.Host, spec Download) *download {
 }
 
 func stampPath(file string) string {
-	return remote.StateDir + "/downloads/" + path.Base(file) + "-" + fingerprint(file)
+	return layout.State + "/downloads/" + path.Base(file) + "-" + fingerprint(file)
 }
 
 // downloadState is a file as it is, beside what its stamp says.

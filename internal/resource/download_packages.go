@@ -12,11 +12,12 @@ import (
 	"installer/internal/bundle"
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
 // BundleDir holds what a host has been sent from a bundle and has yet to install.
-const BundleDir = remote.StateDir + "/bundle"
+const BundleDir = layout.State + "/bundle"
 
 const repositoryDir = BundleDir + "/packages"
 

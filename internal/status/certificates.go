@@ -55,7 +55,7 @@ type Certificates struct {
 func ReadCertificates(ctx context.Context, c *cluster.Cluster) *Certificates {
 	list := &Certificates{document: newDocument("certificates", c), Certificates: []Certificate{}, Report: emptyReport()}
 	list.Merge(preflight.Logins(c))
-	list.Merge(preflight.Strangers(c))
+	list.Merge(preflight.ForeignHosts(c))
 	found := survey(ctx, c.Nodes(), &list.Report, CertificatesOf)
 	for _, h := range c.Nodes() {
 		list.Certificates = append(list.Certificates, found[h.Name]...)

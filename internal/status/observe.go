@@ -12,10 +12,12 @@ import (
 	"installer/internal/component/balancer"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/etcd"
+	"installer/internal/endpoint"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/layout"
+	"installer/internal/operation"
 	"installer/internal/preflight"
 	"installer/internal/remote"
 )
@@ -30,7 +32,7 @@ type observation struct {
 	etcd     etcd.Cluster
 	etcdErr  error
 	holders  map[netip.Addr][]string
-	journal  cluster.Journal
+	journal  operation.Journal
 	takenOut []string
 	dnsDown  bool
 	requests map[string][]kube.ServingRequest // pending, by node
@@ -54,8 +56,8 @@ func observe(ctx context.Context, c *cluster.Cluster) observation {
 	var group sync.WaitGroup
 	group.Go(func() { seen.hosts = survey(ctx, c.Hosts, &seen.failures, observeHost) })
 	group.Go(func() { seen.holders, holdersErr = balancer.Holders(ctx, c.With(inventory.Balancer), c.Inventory) })
-	group.Go(func() { seen.journal, journalErr = c.ReadJournal(ctx) })
-	group.Go(func() { seen.takenOut, poolErr = c.Pool.TakenOut(ctx) })
+	group.Go(func() { seen.journal, journalErr = operation.ReadJournal(ctx, c) })
+	group.Go(func() { seen.takenOut, poolErr = endpoint.Of(c.Inventory, c.Hosts).TakenOut(ctx) })
 	if controlPlanes := cluster.Members(c.With(inventory.ControlPlane)); len(controlPlanes) > 0 {
 		group.Go(func() { seen.etcd, seen.etcdErr = c.SurveyEtcd(ctx, controlPlanes) })
 	}
@@ -100,7 +102,7 @@ func observeHost(ctx context.Context, h *host.Host) (view hostView, err error) {
 	if err != nil {
 		return view, err
 	}
-	boot, err := cluster.BootToLeave(ctx, h)
+	boot, err := operation.BootToLeave(ctx, h)
 	if err != nil {
 		return view, err
 	}

@@ -22,6 +22,7 @@ import (
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
 	"installer/internal/kube"
+	"installer/internal/pki"
 )
 
 // scene is a cluster that is healthy, for a test to spoil.
@@ -179,7 +180,7 @@ func TestCertificateList(t *testing.T) {
 	list := &Certificates{document: document{Time: now}, Certificates: []Certificate{
 		{Host: "cp1", Name: "apiserver", Issuer: "kubernetes", Expires: now.AddDate(0, 0, 9), Served: &Served{Same: true}},
 		{Host: "cp1", Name: "etcd-peer", Issuer: "etcd-ca", Expires: now.AddDate(0, 0, 9), Served: &Served{Expires: now}},
-		{Host: "w1", Name: certs.KubeletClient, Error: "missing"},
+		{Host: "w1", Name: pki.KubeletClient, Error: "missing"},
 	}}
 	var text strings.Builder
 	hosttest.WantEqual(t, list.WriteText(&text), nil)

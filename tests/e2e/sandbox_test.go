@@ -23,6 +23,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
@@ -98,7 +99,7 @@ func (s *sandbox) shell(script, input string) string {
 func (s *sandbox) host() *host.Host {
 	h := host.New(inventory.Node{Name: "a", Roles: []inventory.Role{inventory.Balancer}}, s)
 	h.Facts = s.facts
-	h.Facts.Features = strings.Fields(s.shell(`ls `+remote.StateDir+`/features 2>/dev/null || true`, ""))
+	h.Facts.Features = strings.Fields(s.shell(`ls `+layout.State+`/features 2>/dev/null || true`, ""))
 	return h
 }
 

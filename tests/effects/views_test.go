@@ -3,6 +3,7 @@ package effects_test
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/policy"
+	"installer/internal/runner"
 	"installer/procedures"
 )
 
@@ -106,9 +108,9 @@ func install(ctx context.Context, r *rehearsal, last string) {
 		return
 	}
 	c, err := r.open(ctx)
-	var p *procedures.Procedure
+	var p *runner.Procedure
 	if err == nil {
-		p, err = procedures.Install(ctx, c, "")
+		p, err = procedures.Install(ctx, c, filepath.Join(filepath.Dir(c.Path), "kubeconfig"))
 	}
 	if err != nil {
 		r.record(err)
@@ -130,7 +132,7 @@ func install(ctx context.Context, r *rehearsal, last string) {
 
 func reboot(ctx context.Context, r *rehearsal) {
 	c, err := r.open(ctx)
-	var p *procedures.Procedure
+	var p *runner.Procedure
 	if err == nil {
 		p, err = procedures.Reboot(ctx, c, []string{"cp1"})
 	}

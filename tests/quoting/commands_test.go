@@ -66,7 +66,7 @@ func TestAHookReachesItsShellUnchanged(t *testing.T) {
 	m := newMachine(t)
 	accepted(t, `hooks: {pre_kubeadm: ["cat >\"$ROOT/heard\" <<'END'\n§.\nEND"]}`, 15, func(inv *inventory.Cluster, text string) {
 		err := m.Try(t.Context(), func(h *host.Host) engine.Action {
-			return kubeadm.WithPreHooks(h, inv, kubeadm.OnJoin, resource.Once(engine.Change{Kind: "node"}, func(context.Context) error { return nil }))
+			return kubeadm.WithPreHooks(h, inv, kubeadm.OnJoin, &engine.Task{Change: engine.Change{Kind: "node"}, Do: func(context.Context) error { return nil }})
 		})
 		hosttest.WantEqual(t, err, nil)
 		hosttest.WantEqual(t, m.Read("/heard"), text+".\n")

@@ -14,6 +14,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
@@ -53,7 +54,7 @@ func written(t *testing.T, inv *inventory.Cluster, build component) string {
 	_ = engine.Converge(ctx, build(h, inv))
 	var text strings.Builder
 	for _, path := range slices.Sorted(maps.Keys(conn.files)) {
-		if !strings.HasPrefix(path, remote.StateDir) {
+		if !strings.HasPrefix(path, layout.State) {
 			text.WriteString(conn.files[path])
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"installer/internal/remote"
+	"installer/internal/layout"
 )
 
 type findings []string
@@ -37,7 +37,7 @@ func (w *World) Audit(version string, removed ...string) []string {
 		case strings.HasPrefix(h.name, "cp"):
 			planes++
 			f.unless(h.apiReady() && strings.Contains(h.containers[apiServerPod].manifest, version), "%s runs no API server %s", h.name, version)
-			f.unless(h.inBalancers(), "%s is in no balancer", h.name)
+			f.unless(h.inBalancers() || w.named["lb1"] == nil, "%s is in no balancer", h.name)
 			fallthrough
 		default:
 			f.unless(h.read(caCertificate) == first.read(caCertificate), "%s has another CA than %s", h.name, first.name)
@@ -63,7 +63,7 @@ func (w *World) AuditReset() []string {
 
 func (h *host) auditLeftovers(f *findings) {
 	for _, leftover := range []string{"joining", "previous", "taken-out", "staged", "reboot", "resetting", "restore"} {
-		f.unless(!h.exists(remote.StateDir+"/"+leftover), "%s still has the record %s", h.name, leftover)
+		f.unless(!h.exists(layout.State+"/"+leftover), "%s still has the record %s", h.name, leftover)
 	}
 	f.unless(len(h.trial.sockets) == 0 && !h.trial.address.IsValid(), "%s still has a trial's listener or address", h.name)
 	f.unless(!h.record.held(), "%s is still locked", h.name)
@@ -82,7 +82,7 @@ func (h *host) auditNode(f *findings, version string) {
 func (h *host) auditWiped(f *findings) {
 	for _, name := range []string{
 		caCertificate, keyBeside(caCertificate), adminConf, kubeletConf, kubeletCertificate, manifestFolder, etcdFolder, routedFolder,
-		remote.StateDir + "/cluster",
+		layout.State + "/cluster",
 	} {
 		f.unless(!h.exists(name), "%s still has %s", h.name, name)
 	}

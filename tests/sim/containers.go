@@ -46,7 +46,7 @@ func containerCommands() map[string]command {
 		"crictl-images": reads(listImages),
 		"crictl ps":     reads(listContainers),
 		"crictl logs":   reads(succeed),
-		"pod gone":      reads(succeed),
+		"stale rules":   reads(succeed),
 		"health":        reads(health),
 		"manifests": reads(func(c *call) error {
 			for _, component := range staticPods() {
@@ -54,9 +54,8 @@ func containerCommands() map[string]command {
 			}
 			return nil
 		}),
-		"crictl pull":     changes(pull),
-		"crictl stop":     changes(func(c *call) error { c.stopContainers(c.args); return nil }),
-		"dismiss clients": changes(func(c *call) error { c.stopContainers(c.args[:1]); return nil }),
+		"crictl pull": changes(pull),
+		"crictl stop": changes(func(c *call) error { c.stopContainers(c.args); return nil }),
 	}
 }
 

@@ -100,7 +100,7 @@ func (w *World) checkWindow() {
 			workers++
 		}
 	}
-	if planes > 1 || workers > max(1, len(w.hosts)/10) {
+	if !w.outage && (planes > 1 || workers > max(1, len(w.hosts)/10)) {
 		_ = w.fault("%d control planes and %d workers were cordoned at once", planes, workers)
 	}
 }

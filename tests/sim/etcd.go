@@ -41,8 +41,6 @@ func etcdCommands() map[string]command {
 		"etcd /health":                 reads(gateway(func(c *call) any { return map[string]string{"health": strconv.FormatBool(c.etcdHealthy())} })),
 		"etcd /v3/maintenance/status":  reads(gateway(etcdStatus)),
 		"etcd /v3/cluster/member/list": reads(gateway(listMembers)),
-		"hold etcd's clients":          changes(succeed),
-		"release etcd's clients":       changes(succeed),
 
 		"etcd /v3/maintenance/transfer-leadership": changes(gateway(func(c *call) any {
 			c.etcd.leader = c.etcd.named(c.flag("--data"))

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"installer/internal/host/hosttest"
+	"installer/internal/operation"
 	"installer/tests/sim"
 )
 
@@ -53,7 +54,7 @@ func TestAnUnknownFieldStopsAnUpgradeBeforeItBegins(t *testing.T) {
 		o.must(t, err)
 
 		hosttest.WantError(t, o.run(t.Context(), upgrade), "kubeadm "+newVersion, `unknown field "`+sim.UnknownField)
-		journal, err := c.ReadJournal(t.Context())
+		journal, err := operation.ReadJournal(t.Context(), c)
 		o.must(t, err)
 		hosttest.WantEqual(t, len(journal.Hops), 0)
 	})

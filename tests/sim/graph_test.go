@@ -147,3 +147,29 @@ func limitLabel(limit *engine.Limit) string {
 	}
 	return fmt.Sprintf("%s (%d)", limit.Name, limit.Size)
 }
+
+func TestAResumedUpgradeListsOnlyWhatIsLeft(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, sim.Names(1, 3, 2)...)
+		o.write(t, o.Inventory(oldVersion))
+		o.must(t, o.run(t.Context(), install))
+		hosttest.WantEqual(t, o.build(t, upgrade).preview, `Upgrade from v1.30.3 to v1.31.4:
+  hop 1: v1.31.4
+    + kubeadm gate ControlPlaneKubeletLocalMode=true
+In each hop, after an etcd snapshot:
+  1. static Pods, one node at a time: cp2, cp3, cp1
+  2. kubelets, drained, one at a time: cp1, cp2, cp3
+  3. workers, drained, 1 at a time: w1, w2
+`)
+		moves := 0
+		o.killAt(t, upgrade, func(p sim.Point) bool {
+			if p.Moment == sim.After && strings.Contains(p.Command, "transfer-leadership") {
+				moves++
+			}
+			return p.Host == "w2" && strings.HasPrefix(p.Command, "kubeadm upgrade node")
+		})
+		hosttest.WantEqual(t, moves, 2) // once in each round
+		hosttest.WantText(t, o.build(t, upgrade).preview, "3. workers, drained, 1 at a time: w2\n", "!cp", "!w1")
+	})
+}

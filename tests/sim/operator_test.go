@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -15,8 +16,8 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/engine"
 	"installer/internal/inventory"
-	"installer/internal/lock"
 	"installer/internal/remote"
+	"installer/internal/runner"
 	"installer/procedures"
 	"installer/tests/sim"
 )
@@ -37,7 +38,7 @@ type operator struct {
 	connect func(process context.Context) func(context.Context, inventory.Node) (remote.Conn, error)
 }
 
-type procedure func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error)
+type procedure func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*runner.Procedure, error)
 
 // The commands. No other file calls package procedures.
 var (
@@ -48,25 +49,25 @@ var (
 	upgrade              = upgradeTo(newVersion)
 )
 
-func planOnly(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
-	return procedures.Apply(ctx, c, "")
+func planOnly(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedure, error) {
+	return procedures.Plan(ctx, c)
 }
 
 func upgradeTo(version string) procedure {
-	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
+	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*runner.Procedure, error) {
 		return procedures.Upgrade(ctx, c, procedures.UpgradeOptions{To: version, Kubeconfig: kubeconfig})
 	}
 }
 
 func backupTo(path string) procedure {
-	return func(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
+	return func(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedure, error) {
 		return procedures.Backup(ctx, c, path)
 	}
 }
 
 // restoreFrom looks for a bare name beside the inventory.
 func restoreFrom(path string) procedure {
-	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
+	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*runner.Procedure, error) {
 		file := path
 		if !filepath.IsAbs(file) {
 			file = filepath.Join(filepath.Dir(c.Path), file)
@@ -81,12 +82,12 @@ func restoreFrom(path string) procedure {
 }
 
 func removeNodes(names ...string) procedure {
-	return func(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
+	return func(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedure, error) {
 		return procedures.RemoveNodes(ctx, c, names)
 	}
 }
 
-func reboot(ctx context.Context, c *cluster.Cluster, _ string) (*procedures.Procedure, error) {
+func reboot(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedure, error) {
 	return procedures.Reboot(ctx, c, nil)
 }
 
@@ -98,14 +99,18 @@ type built struct {
 
 // onceBuilt returns the procedure with a function that is called between its survey and its review.
 func (build procedure) onceBuilt(do func(built)) procedure {
-	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*procedures.Procedure, error) {
+	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*runner.Procedure, error) {
 		p, err := build(ctx, c, kubeconfig)
 		if err != nil {
 			return nil, err
 		}
 		seen := built{graph: p.Graph}
 		if p.Preview != nil {
-			seen.preview = p.Preview.String()
+			review, err := p.Review(ctx)
+			if err != nil {
+				return nil, err
+			}
+			seen.preview = p.Preview(review.Result).String()
 		}
 		do(seen)
 		return p, nil
@@ -177,34 +182,9 @@ func (o *operator) run(ctx context.Context, build procedure) error {
 	if err != nil {
 		return err
 	}
-	conns := map[string]remote.Conn{}
-	for _, h := range append(c.With(inventory.ControlPlane), c.With(inventory.Balancer)...) {
-		conns[h.Name] = h.Conn()
-	}
-	ctx, release, err := lock.Acquire(ctx, conns, "a test", nil)
-	if err != nil {
-		return err
-	}
-	defer release()
-	for {
-		p, err := build(ctx, c, o.kubeconfig())
-		var review *procedures.Review
-		if err == nil {
-			review, err = p.Review(ctx, c)
-		}
-		if err == nil {
-			err = review.Obstacle()
-		}
-		if err == nil {
-			_, err = engine.Run(ctx, p.Graph, engine.Options{AllowLoss: c.AllowLoss})
-		}
-		if err != nil || !p.Partial {
-			return err
-		}
-		if err := c.Refresh(ctx); err != nil {
-			return err
-		}
-	}
+	output := runner.Output{Stdout: io.Discard, Stderr: io.Discard, Redact: func(text string) string { return text }}
+	r := &runner.Runner{Cluster: c, Holder: "a test", Output: output}
+	return r.Run(ctx, func(ctx context.Context) (*runner.Procedure, error) { return build(ctx, c, o.kubeconfig()) })
 }
 
 // plan returns what differs from the inventory as an error.

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"installer/internal/kubeadmconfig"
-	"installer/internal/remote"
+	"installer/internal/layout"
 )
 
-const resettingRecord = remote.StateDir + "/resetting"
+const resettingRecord = layout.State + "/resetting"
 
 func resetCommands() map[string]command {
 	return map[string]command{
@@ -19,7 +19,7 @@ func resetCommands() map[string]command {
 		"retire":        changes(retire),
 		"forget access": changes(forgetAccess),
 
-		"release " + remote.StateDir: changes(releaseHost),
+		"release " + layout.State: changes(releaseHost),
 	}
 }
 
@@ -48,7 +48,7 @@ func (h *host) empty(folder string, kept ...string) {
 
 // wipe follows wipe.sh.
 func wipe(c *call) error {
-	data, kept := c.args[0], strings.Fields(c.read(remote.StateDir+"/owned/files"))
+	data, kept := c.args[0], strings.Fields(c.read(layout.State+"/owned/files"))
 	c.stopNode()
 	c.removeManifests(staticPods()[1:]...)
 	if err := c.spend(0); err != nil {
@@ -113,11 +113,11 @@ func forgetAccess(c *call) error {
 func releaseHost(c *call) error {
 	var kept []string
 	for _, name := range []string{"downloads", "sysctl-originals", "owned", "format", "plugin-originals", "cluster", "resetting"} {
-		kept = append(kept, remote.StateDir+"/"+name)
+		kept = append(kept, layout.State+"/"+name)
 	}
-	c.empty(remote.StateDir, kept...)
+	c.empty(layout.State, kept...)
 	if err := c.spend(0); err != nil {
 		return err
 	}
-	return c.remove(resettingRecord, remote.StateDir+"/cluster")
+	return c.remove(resettingRecord, layout.State+"/cluster")
 }

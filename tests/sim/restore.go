@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"installer/internal/remote"
+	"installer/internal/layout"
 )
 
 const (
-	stagingFolder = remote.StateDir + "/restore"
+	stagingFolder = layout.State + "/restore"
 	// etcdSeed holds the snapshot that a restored member has yet to start from.
 	etcdSeed = etcdFolder + "/member/seed"
 	pageSize = 4096

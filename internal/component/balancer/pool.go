@@ -12,12 +12,13 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
 const (
 	// takenOutFolder has a file for each control plane that we took out, with one proxy/server on each line.
-	takenOutFolder = remote.StateDir + "/taken-out"
+	takenOutFolder = layout.State + "/taken-out"
 	upTimeout      = 2 * time.Minute
 )
 

@@ -22,8 +22,6 @@ import (
 var readScript string
 
 const (
-	// KubeletClient is the name of the certificate that a kubelet shows to the API.
-	KubeletClient = pki.KubeletClient
 	// Pending names the resource.Previous that exists while a control plane has new certificates and awaits its restart.
 	Pending = "certificates"
 )
@@ -68,7 +66,7 @@ func nameOf(kind, file string) string {
 	name := strings.TrimSuffix(path.Base(file), ".crt")
 	switch {
 	case strings.HasPrefix(kind, "kubelet"):
-		return KubeletClient
+		return pki.KubeletClient
 	case path.Base(path.Dir(file)) == "etcd":
 		return "etcd-" + name
 	}
@@ -98,17 +96,11 @@ func Find(all []Stored, name string) (Stored, bool) {
 
 // NodeName returns the name that a node's kubelet goes by, or nothing if it has no readable certificate.
 func NodeName(all []Stored) string {
-	if kubelet, _ := Find(all, KubeletClient); kubelet.Certificate != nil {
+	if kubelet, _ := Find(all, pki.KubeletClient); kubelet.Certificate != nil {
 		return strings.TrimPrefix(kubelet.Certificate.Subject.CommonName, pki.NodeUser)
 	}
 	return ""
 }
-
-// Authorities is pki.Authorities.
-func Authorities() []string { return pki.Authorities() }
-
-// Renewable is pki.Renewable.
-func Renewable() []string { return pki.Renewable() }
 
 // Overdue reports whether a certificate is unreadable, or should have been renewed by now.
 func (s Stored) Overdue(now time.Time) bool {

@@ -17,12 +17,12 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
-	"installer/internal/remote"
+	"installer/internal/layout"
 )
 
 const (
 	servingCertificate = "/etc/kubernetes/pki/apiserver.crt"
-	issuingDir         = remote.StateDir + "/issuing"
+	issuingDir         = layout.State + "/issuing"
 )
 
 const issueScript = `

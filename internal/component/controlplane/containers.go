@@ -13,8 +13,8 @@ const crictl = "crictl --runtime-endpoint unix:///run/containerd/containerd.sock
 
 const listContainers = crictl + " ps --all --output json --label io.kubernetes.pod.namespace=kube-system"
 
-// An API server that is told to stop sends its clients away at once, and then waits a minute for watches that never end.
-// Eight seconds are for its requests in flight.
+// Eight seconds are for the requests in flight of an API server, which sends its clients away as soon as it is told
+// to stop. Without shutdown-watch-termination-grace-period it would wait a minute for watches that never end.
 const stopContainer = crictl + " --timeout 60s stop --timeout 8"
 
 type container struct {
@@ -24,17 +24,10 @@ type container struct {
 	Metadata  struct {
 		Name string `json:"name"`
 	} `json:"metadata"`
-	Labels struct {
-		Pod string `json:"io.kubernetes.pod.uid"`
-	} `json:"labels"`
-	Annotations struct {
-		MessagePath string `json:"io.kubernetes.container.terminationMessagePath"`
-	} `json:"annotations"`
 }
 
 func (c container) running() bool { return c.State == "CONTAINER_RUNNING" }
 func (c container) exited() bool  { return c.State == "CONTAINER_EXITED" }
-func (c container) interim() bool { return c.Annotations.MessagePath == interimMark }
 
 // newestContainers returns the latest container of each name in the output of listContainers.
 func newestContainers(listing string) (map[string]container, error) {

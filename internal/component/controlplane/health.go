@@ -42,8 +42,7 @@ type watch struct {
 	crashes  map[string]int
 	faults   map[string]string // by component, from the last look
 
-	externalEtcd    bool
-	interimOutdated bool // an interim etcd that runs is about to be stopped
+	externalEtcd bool
 }
 
 func newWatch(h *host.Host, replaced map[string]container) *watch {
@@ -149,7 +148,7 @@ func (w *watch) judge(newest map[string]container, codes []string, now time.Time
 		}
 		switch {
 		case component == Etcd && w.externalEtcd:
-		case !exists || c.ID == w.replaced[component].ID || w.interimOutdated && c.interim():
+		case !exists || c.ID == w.replaced[component].ID:
 			w.faults[component] = "has not been started"
 		case c.exited():
 			w.faults[component] = "has exited"

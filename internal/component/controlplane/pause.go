@@ -65,9 +65,6 @@ func prolonged(ctx context.Context, h *host.Host, change func(context.Context) e
 }
 
 func pause(ctx context.Context, h *host.Host, running map[string]container) error {
-	if err := dismissClients(ctx, h, running[APIServer]); err != nil {
-		return err
-	}
 	var ids []string
 	for _, component := range []string{ControllerManager, Scheduler, APIServer, Etcd} {
 		if running[component].running() {

@@ -23,7 +23,7 @@ func TestTheKubeletComesBackAfterAChangeThatFails(t *testing.T) {
 		return errors.New("refused")
 	})
 	hosttest.WantError(t, err, "refused", "!healthy")
-	hosttest.WantEqual(t, m.Read("/run/stopped"), "kube-apiserver\nkubelet stop\nkube-controller-manager\nkube-scheduler\netcd\nchange\nkubelet start\n")
+	hosttest.WantEqual(t, m.Read("/run/stopped"), "kubelet stop\nkube-controller-manager\nkube-scheduler\nkube-apiserver\netcd\nchange\nkubelet start\n")
 }
 
 func TestTheKubeletComesBackIfItsTimerCannotBeSet(t *testing.T) {

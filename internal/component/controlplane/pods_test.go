@@ -42,23 +42,18 @@ func rollable(t *testing.T, live, next map[string]Manifest) *hosttest.Machine {
 	}
 	m.Write("/run/stopped", "")
 	m.Write("/run/signalled", "")
-	m.Fake("ss", `[ -s /run/signalled ] || echo kube-apiserver`)
 	m.Fake("kubeadm", `[ "$3" = etcd ] || cp /srv/rendered/* "$KUBEADM_INIT_DRYRUN_DIR"`)
 	m.Fake("curl", "printf '200 '")
 	m.Fake("crictl", `for id; do :; done
 case "$*" in
-*" stop "*) grep -qx "$id" /run/signalled || echo "${id%.*}" >>/run/stopped; echo "$id" >>/run/signalled
-	cp /etc/kubernetes/manifests/etcd.yaml /run/etcd-at-last-stop ;;
+*" stop "*) grep -qx "$id" /run/signalled || echo "${id%.*}" >>/run/stopped; echo "$id" >>/run/signalled ;;
 *" logs "*) echo "Error: unknown flag" ;;
 *)
-	list= mark=
-	if [ -s /run/interim-looks ] && [ -s /run/stopped ]; then mark=`+interimMark+`; sed -i 1d /run/interim-looks; fi
+	list=
 	for name in etcd kube-apiserver kube-controller-manager kube-scheduler; do
 		id=$name.$(grep -c "$name" /run/stopped) state=RUNNING
 		if grep -q broken "/etc/kubernetes/manifests/$name.yaml"; then id=$name.dead$$ state=EXITED; fi
-		list=$list,$(printf '{"id":"%s","state":"CONTAINER_%s","createdAt":"1","metadata":{"name":"%s"},"labels":{"io.kubernetes.pod.uid":"%s"},
-			"annotations":{"io.kubernetes.container.terminationMessagePath":"%s"}}' "$id" $state "$name" "$id" "$mark")
-		mark=
+		list=$list,$(printf '{"id":"%s","state":"CONTAINER_%s","createdAt":"1","metadata":{"name":"%s"}}' "$id" $state "$name")
 	done
 	printf '{"containers":[%s]}' "${list#,}"
 esac`)
@@ -99,26 +94,22 @@ func TestANewEtcdRestartsTheAPIServerFirstAndNothingElse(t *testing.T) {
 	m := rollable(t, manifestsAt("v1.34.3", "3.6.4-0", ""), next)
 	m.Converge(rollout(m), "manifest "+manifestPath(Etcd))
 	hosttest.WantEqual(t, m.Read("/run/stopped"), "kube-apiserver\netcd\n")
-	hosttest.WantText(t, m.Read("/run/etcd-at-last-stop"), interimMark, "etcd:3.6.5-0")
 	wantManifests(t, m, next)
 }
 
-func TestAnInterimEtcdThatHasStartedIsNotTakenForTheNewOne(t *testing.T) {
-	m := rollable(t, manifestsAt("v1.34.3", "3.6.4-0", ""), manifestsAt("v1.34.3", "3.6.5-0", ""))
-	m.Write("/run/interim-looks", "1\n2\n3\n")
-	m.Converge(rollout(m), "manifest "+manifestPath(Etcd))
-	hosttest.WantEqual(t, m.Read("/run/interim-looks"), "")
-}
-
-func TestRequestsAreHeldBackOnlyWhileTheAPIServerStops(t *testing.T) {
-	m := rollable(t, nil, nil)
-	m.Fake("iptables", `verb=$3; for last; do :; done
-case $verb in
--I) touch "/run/rule-$last"; echo "+$last" >>/run/stopped ;;
--D) rm "/run/rule-$last" && echo "-$last" >>/run/stopped ;;
-esac`)
-	hosttest.WantEqual(t, dismissClients(t.Context(), m.Host(), container{ID: "kube-apiserver.0", State: "CONTAINER_RUNNING"}), nil)
-	hosttest.WantEqual(t, m.Read("/run/stopped"), "+tcp-reset\n+DROP\nkube-apiserver\n-DROP\n-tcp-reset\n")
+func TestOnlyOurOwnStaleRulesAreRemoved(t *testing.T) {
+	m := hosttest.New(t)
+	server := "-A INPUT -d " + m.Node.InternalAddress.String() + "/32 ! -i lo -p tcp -m tcp --dport 6443 "
+	ours := []string{
+		server + "--tcp-flags FIN,SYN,RST,ACK SYN -j REJECT --reject-with tcp-reset", server + "--tcp-flags PSH PSH -j DROP",
+		"-A INPUT -i lo -p tcp -m tcp --dport 2379 --tcp-flags PSH PSH -m multiport ! --sports 0:1023,41234 -j DROP",
+	}
+	theirs := "-P INPUT ACCEPT\n" + server + "-j DROP\n-A INPUT -p tcp -m tcp --dport 2379 -j DROP\n"
+	m.Write("/run/rules", theirs+strings.Join(ours, "\n")+"\n")
+	m.Fake("iptables", `verb=$3; shift 3
+case $verb in -S) cat /run/rules ;; -D) grep -Fxv -- "-A $*" /run/rules >/run/left; cat /run/left >/run/rules ;; esac`)
+	hosttest.WantEqual(t, engine.Converge(t.Context(), RemoveStaleRules(m.Host())), nil)
+	hosttest.WantEqual(t, m.Read("/run/rules"), theirs)
 }
 
 func TestPodsThatCrashArePutBack(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"installer/internal/host"
@@ -24,9 +23,6 @@ type fakeEtcd struct {
 	removed  []int
 	refusals int
 	writes   []string
-
-	held        [5]atomic.Bool // by host
-	heldAtWrite []int
 }
 
 type fakeConn struct {
@@ -55,11 +51,6 @@ func (c fakeConn) Run(_ context.Context, cmd remote.Cmd) ([]byte, error) {
 		return nil, remote.ErrUnreachable
 	case state == 'd' || slices.Contains(e.removed, c.self):
 		return nil, &remote.ExitError{Code: 7, Output: "curl: (7) Failed to connect"}
-	case strings.Contains(cmd.Name, "etcd's clients"):
-		e.held[c.self].Store(strings.HasPrefix(cmd.Name, "hold"))
-		return nil, nil
-	case e.held[c.self].Load() && !slices.Contains(cmd.Args, "--local-port"):
-		return nil, &remote.ExitError{Code: 28, Output: "curl: (28) Timeout"}
 	case path == "health":
 		return fmt.Appendf(nil, `{"health":"%t","reason":"ALARM NOSPACE"}`, state != 'a'), nil
 	case path == "status" && state == 's':
@@ -87,22 +78,12 @@ func (c fakeConn) Run(_ context.Context, cmd remote.Cmd) ([]byte, error) {
 	}
 	target := int(math.MaxUint64 - id)
 	e.writes = append(e.writes, fmt.Sprintf("cp%d %s cp%d", c.self, path, target))
-	e.heldAtWrite = e.holding()
 	if path == "remove" {
 		e.removed = append(e.removed, target)
 	} else {
 		e.leader = target
 	}
 	return []byte("{}"), nil
-}
-
-func (e *fakeEtcd) holding() (hosts []int) {
-	for i := range e.held {
-		if e.held[i].Load() {
-			hosts = append(hosts, i)
-		}
-	}
-	return hosts
 }
 
 func TestStatus(t *testing.T) {
@@ -174,6 +155,7 @@ func TestMoveLeaderOff(t *testing.T) {
 		want string
 	}{
 		{&fakeEtcd{states: "hdh"}, "[cp0 transfer-leadership cp2]"},
+		{&fakeEtcd{states: "hhh"}, "[cp0 transfer-leadership cp2]"},
 		{&fakeEtcd{states: "hhh", leader: 1}, "[]"},
 		{&fakeEtcd{states: "h"}, "[]"},
 		{&fakeEtcd{states: "hl"}, "[]"},
@@ -186,21 +168,12 @@ func TestMoveLeaderOff(t *testing.T) {
 	}
 }
 
-func TestClientsAreHeldOnlyWhileTheLeaderMoves(t *testing.T) {
-	etcd := &fakeEtcd{states: "hhuhd"}
-	hosts := etcd.hosts()
-	err := MoveLeaderOff(t.Context(), hosts[0], hosts)
-	if got := fmt.Sprint(err, etcd.heldAtWrite, etcd.holding()); got != "<nil> [0 1 3] []" {
-		t.Errorf("the error, and who held at the move and after it: %s", got)
-	}
-}
-
 func TestRemoveMember(t *testing.T) {
 	for _, test := range []struct {
 		etcd *fakeEtcd
 		want string
 	}{
-		{&fakeEtcd{states: "hhh", refusals: 1}, "[cp0 transfer-leadership cp1 cp1 remove cp0] <nil>"},
+		{&fakeEtcd{states: "hhh", refusals: 1}, "[cp0 transfer-leadership cp2 cp1 remove cp0] <nil>"},
 		{&fakeEtcd{states: "uhh", leader: 2}, "[cp1 remove cp0] <nil>"},
 		{&fakeEtcd{states: "lh", leader: 1}, "[cp1 remove cp0] <nil>"},
 		{&fakeEtcd{states: "hhh", leader: 1, removed: []int{0}}, "[] <nil>"},

@@ -13,13 +13,14 @@ import (
 	"strings"
 
 	"installer/internal/host"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
 const (
-	caFile   = "/etc/kubernetes/pki/etcd/ca.crt"
-	certFile = "/etc/kubernetes/pki/etcd/healthcheck-client.crt"
-	keyFile  = "/etc/kubernetes/pki/etcd/healthcheck-client.key"
+	caFile   = layout.PKI + "/etcd/ca.crt"
+	certFile = layout.PKI + "/etcd/healthcheck-client.crt"
+	keyFile  = layout.PKI + "/etcd/healthcheck-client.key"
 
 	readSeconds     = "5"
 	writeSeconds    = "15"
@@ -66,7 +67,6 @@ func (m Member) String() string {
 type gateway struct {
 	host               *host.Host
 	url, ca, cert, key string
-	localPorts         string // the range to connect from, if not any
 }
 
 func local(h *host.Host) gateway {
@@ -140,9 +140,6 @@ func (g gateway) request(path, body, seconds string) remote.Cmd {
 	}
 	if g.cert != "" {
 		args = append(args, "--cert", g.cert, "--key", g.key)
-	}
-	if g.localPorts != "" {
-		args = append(args, "--local-port", g.localPorts)
 	}
 	if body != "" {
 		args = append(args, "--data", body)

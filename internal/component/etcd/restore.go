@@ -3,6 +3,7 @@ package etcd
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -10,11 +11,12 @@ import (
 
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
 const (
-	stagingDir = remote.StateDir + "/restore"
+	stagingDir = layout.State + "/restore"
 	restoreJob = "etcd-restore"
 )
 
@@ -62,6 +64,15 @@ func Stage(ctx context.Context, h *host.Host, snapshot io.Reader, seed Seed) err
 	cmd.Name, cmd.Job = tool+" snapshot restore", restoreJob
 	engine.Note(ctx, "%s", cmd.Name)
 	return h.Do(ctx, cmd)
+}
+
+// Staged returns an error unless Stage has left a member's data.
+func Staged(ctx context.Context, h *host.Host) error {
+	found, err := h.Query(ctx, remote.Script("exists", `[ ! -d "$1" ] || echo yes`, stagingDir+"/data/member"))
+	if err == nil && found == "" {
+		return errors.New("the snapshot has left no data in " + stagingDir)
+	}
+	return err
 }
 
 // PlaceStaged moves what Stage made into a data folder, which holds no member.

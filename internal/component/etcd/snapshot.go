@@ -45,15 +45,6 @@ func Snapshot(ctx context.Context, h *host.Host, w io.Writer) error {
 	return check.result()
 }
 
-// VerifySnapshot checks a snapshot against the SHA-256 that etcd appends to it.
-func VerifySnapshot(r io.Reader) error {
-	check := newVerifier()
-	if _, err := io.Copy(check, r); err != nil {
-		return fmt.Errorf("reading the etcd snapshot: %w", err)
-	}
-	return check.result()
-}
-
 // dataFolder returns where etcd's data lies on the host and in the container.
 func dataFolder(manifest string) (outside, inside string, err error) {
 	var pod struct {

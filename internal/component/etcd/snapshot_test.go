@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,17 +37,17 @@ func manifestWith(hostPath string) string {
 
 func TestVerifySnapshot(t *testing.T) {
 	good := sampleSnapshot()
-	if err := VerifySnapshot(iotest.OneByteReader(bytes.NewReader(good))); err != nil {
+	if err := verifySnapshot(iotest.OneByteReader(bytes.NewReader(good))); err != nil {
 		t.Error(err)
 	}
 	empty := sha256.Sum256(nil)
-	if VerifySnapshot(bytes.NewReader(empty[:])) == nil {
+	if verifySnapshot(bytes.NewReader(empty[:])) == nil {
 		t.Error("a checksum of nothing passed")
 	}
 	for i := range good {
 		damaged := slices.Clone(good)
 		damaged[i] ^= 1
-		if VerifySnapshot(bytes.NewReader(good[:i])) == nil || VerifySnapshot(bytes.NewReader(damaged)) == nil {
+		if verifySnapshot(bytes.NewReader(good[:i])) == nil || verifySnapshot(bytes.NewReader(damaged)) == nil {
 			t.Fatalf("passed though cut or changed at byte %d", i)
 		}
 	}
@@ -96,4 +97,12 @@ func TestSnapshotLeavesNothingOnTheHost(t *testing.T) {
 			t.Errorf("%s: %v, %d bytes, left %v", name, err, received.Len(), left)
 		}
 	}
+}
+
+func verifySnapshot(r io.Reader) error {
+	check := newVerifier()
+	if _, err := io.Copy(check, r); err != nil {
+		return fmt.Errorf("reading the etcd snapshot: %w", err)
+	}
+	return check.result()
 }

@@ -13,6 +13,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
@@ -23,7 +24,7 @@ const (
 	// hooksJobs starts the name of each version of the hooks' job.
 	hooksJobs = "hooks@"
 	// pendingPath names an event from before its first change until its post hooks have succeeded.
-	pendingPath = remote.StateDir + "/hooks-owed"
+	pendingPath = layout.State + "/hooks-owed"
 )
 
 // Event is what hooks surround.
@@ -106,8 +107,8 @@ func WithPostHooks(h *host.Host, inv *inventory.Cluster, event Event, action eng
 	}
 }
 
-// OwedHooks runs the post hooks that are still pending on a member.
-func OwedHooks(h *host.Host, inv *inventory.Cluster) engine.Action {
+// PendingHooks runs the post hooks that are still pending on a member.
+func PendingHooks(h *host.Host, inv *inventory.Cluster) engine.Action {
 	return WithPostHooks(h, inv, "", engine.Sequence{})
 }
 

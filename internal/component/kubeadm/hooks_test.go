@@ -45,7 +45,7 @@ func TestAPostHookStaysPending(t *testing.T) {
 	m := hosttest.New(t)
 	hosttest.WantError(t, m.Try(t.Context(), joining(inventory.Hooks{Post: []string{"exit 7"}})), "exited with 7", "hooks.post_kubeadm[0] failed")
 	repaired := &inventory.Cluster{Extras: inventory.Extras{Hooks: inventory.Hooks{Post: []string{`echo "after $INSTALLER_EVENT" >>"$ROOT/log"`}}}}
-	m.Converge(func(h *host.Host) engine.Action { return OwedHooks(h, repaired) }, "run hooks.post_kubeadm[0]")
+	m.Converge(func(h *host.Host) engine.Action { return PendingHooks(h, repaired) }, "run hooks.post_kubeadm[0]")
 	hosttest.WantEqual(t, m.Read("/log"), "join\nafter join\n")
 }
 
@@ -55,7 +55,7 @@ func TestHooksAreShownWholeAndAddOnlyWithANode(t *testing.T) {
 	for event, op := range map[Event]engine.Op{OnInit: engine.Add, OnJoin: engine.Add, OnUpgrade: engine.Modify} {
 		m := hosttest.New(t)
 		m.Write(pendingPath, string(event)+"\n")
-		changes, err := OwedHooks(m.Host(), inv).Check(t.Context())
+		changes, err := PendingHooks(m.Host(), inv).Check(t.Context())
 		if err != nil || len(changes) != 1 || changes[0].Operation() != op || changes[0].Script != text {
 			t.Errorf("%s: got %+v, %v", event, changes, err)
 		}

@@ -10,6 +10,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
@@ -32,7 +33,7 @@ func StartInit(ctx context.Context, h *host.Host, inv *inventory.Cluster) error 
 	begin := remote.Script("resume init", resumeScript)
 	if h.Facts.State.Joining == "" {
 		skip := skipping(inv, catalog.Init, without("preflight")...)
-		begin = remote.Command(append([]string{Program, "init", "--config", configPath}, skip...)...)
+		begin = remote.Command(append([]string{layout.Kubeadm, "init", "--config", configPath}, skip...)...)
 		begin.Name = "kubeadm init phase preflight"
 	}
 	if err := h.Do(ctx, begin); err != nil {
@@ -52,7 +53,7 @@ func CompleteInit(ctx context.Context, h *host.Host, inv *inventory.Cluster) err
 
 func initPhases(ctx context.Context, h *host.Host, inv *inventory.Cluster, phases ...string) error {
 	args := []string{"init", "--config", configPath, "--skip-token-print"}
-	return run(ctx, h, Program, catalog.Init, append(args, skipping(inv, catalog.Init, without(phases...)...)...)...)
+	return run(ctx, h, layout.Kubeadm, catalog.Init, append(args, skipping(inv, catalog.Init, without(phases...)...)...)...)
 }
 
 // without returns init's phases other than these.

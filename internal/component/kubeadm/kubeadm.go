@@ -14,14 +14,11 @@ import (
 	"installer/internal/remote"
 )
 
-// Program is where kubeadm is installed.
-const Program = "/usr/bin/kubeadm"
-
 const (
 	// job is shared by all commands, so that no two ever run at once on a host.
 	job = "kubeadm"
 	// joiningPath exists from the first change of init or join to the last.
-	joiningPath = remote.StateDir + "/joining"
+	joiningPath = layout.State + "/joining"
 	configPath  = layout.Kubernetes + "/installer-kubeadm.yaml"
 )
 
@@ -78,5 +75,5 @@ func Images(
 func InstallAddon(
 	ctx context.Context, h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster, addon string,
 ) error {
-	return h.Do(ctx, withConfig(kubeadmconfig.Init(inv, cluster, h.Node), Program, "init", "phase", "addon", addon))
+	return h.Do(ctx, withConfig(kubeadmconfig.Init(inv, cluster, h.Node), layout.Kubeadm, "init", "phase", "addon", addon))
 }

@@ -11,18 +11,16 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
-
-// Restoring is a host's State.Joining from the time that a restore stops it until it is back in the cluster.
-const Restoring = host.Restoring
 
 //go:embed set_aside.sh
 var setAsideScript string
 
 // BeginRestore records that only a restore may make the host a member again.
 func BeginRestore(ctx context.Context, h *host.Host) error {
-	return h.Write(ctx, joiningPath, 0o644, Restoring+"\n")
+	return h.Write(ctx, joiningPath, 0o644, host.Restoring+"\n")
 }
 
 // EtcdFolders are where a node's etcd data will be after a restore, and where it has been. A worker has neither.
@@ -64,7 +62,7 @@ func StartRestored(ctx context.Context, h *host.Host, inv *inventory.Cluster, cl
 func CompleteRestored(ctx context.Context, h *host.Host, inv *inventory.Cluster) error {
 	engine.Note(ctx, "kubeadm init: configuration")
 	// A phase of its own: an init that skips the add-ons would store them as disabled, and upgrades would skip them too.
-	err := run(ctx, h, Program, catalog.Init, "init", "phase", "upload-config", "all", "--config", configPath)
+	err := run(ctx, h, layout.Kubeadm, catalog.Init, "init", "phase", "upload-config", "all", "--config", configPath)
 	if err != nil {
 		return err
 	}

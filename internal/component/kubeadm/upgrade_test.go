@@ -8,6 +8,7 @@ import (
 	"installer/internal/component/kubeadm"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 )
 
 func TestUpgradeFlags(t *testing.T) {
@@ -40,7 +41,7 @@ func TestUpgradeFlags(t *testing.T) {
 
 			hosttest.WantEqual(t, kubeadm.UpgradeApply(t.Context(), m.Host(), target), nil)
 			hosttest.WantEqual(t, m.Calls("kubeadm"), "upgrade apply "+test.version+" --yes"+test.apply+always+test.ignored+"\n")
-			hosttest.WantEqual(t, kubeadm.UpgradeNode(t.Context(), m.Host(), kubeadm.Program, target), nil)
+			hosttest.WantEqual(t, kubeadm.UpgradeNode(t.Context(), m.Host(), layout.Kubeadm, target), nil)
 			hosttest.WantEqual(t, m.Calls("kubeadm"), "upgrade node"+test.node+always+test.ignored+"\n")
 			hosttest.WantEqual(t, m.Exists("/etc/kubernetes/patches"), true)
 		})

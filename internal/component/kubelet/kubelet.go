@@ -31,7 +31,7 @@ const (
 	kubeconfigPath = layout.KubeletConf
 	patchPath      = layout.Patches + "/kubeletconfiguration-installer+merge.yaml"
 	// recordPath holds the fields and flags that we set, so that one which leaves the inventory can be removed.
-	recordPath = remote.StateDir + "/kubelet.yaml"
+	recordPath = layout.State + "/kubelet.yaml"
 )
 
 // Prepare readies the kubelet of a node that has yet to join. kubeadm starts it.

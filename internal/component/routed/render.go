@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"installer/internal/remote"
+	"installer/internal/layout"
 	"installer/internal/resource"
 )
 
 const (
-	folder       = remote.StateDir + "/routed"
+	folder       = layout.State + "/routed"
 	scriptPath   = folder + "/network.sh"
 	unitName     = "installer-routed.service"
 	unitPath     = "/etc/systemd/system/" + unitName

@@ -12,6 +12,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
@@ -19,7 +20,7 @@ import (
 var appArmorScript string
 
 // appArmorRecords holds the mode that each file had before we changed it.
-const appArmorRecords = remote.StateDir + "/apparmor"
+const appArmorRecords = layout.State + "/apparmor"
 
 // appArmor sets the modes of profiles. A file whose profiles leave the inventory gets back the mode that it had.
 func appArmor(h *host.Host, inv *inventory.Cluster) engine.Action {

@@ -8,6 +8,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
@@ -40,7 +41,7 @@ func isNil(action engine.Action) bool { return action == nil }
 // optional builds a feature's action only if the inventory wants it or the host still has it, so that an unused one
 // costs nothing. The host is marked before the first change, and until the last is undone.
 func optional(h *host.Host, feature string, wanted bool, build func() engine.Action) engine.Action {
-	const folder = remote.StateDir + "/features"
+	const folder = layout.State + "/features"
 	mark := func(script string) engine.Action {
 		due := h.Probe(host.Exists(folder + "/" + feature)).Is(func(found string) bool { return (found != "") != wanted })
 		return resource.When(due, engine.Change{Kind: "record", Name: feature, Quiet: true},
@@ -61,7 +62,7 @@ func optional(h *host.Host, feature string, wanted bool, build func() engine.Act
 func notifying(
 	h *host.Host, action engine.Action, change engine.Change, notify func(context.Context) error,
 ) engine.Action {
-	path := remote.StateDir + "/owed/" + change.Name
+	path := layout.State + "/owed/" + change.Name
 	record := h.Probe(host.Cat(path))
 	return engine.Funcs{
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {

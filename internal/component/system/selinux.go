@@ -9,6 +9,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
@@ -17,7 +18,7 @@ import (
 var seLinuxModeScript string
 
 const (
-	seLinuxModule = remote.StateDir + "/selinux/installer.cil"
+	seLinuxModule = layout.State + "/selinux/installer.cil"
 
 	// The stock policy knows haproxy only in front of web servers, and keepalived not as its watcher.
 	// A rule in an optional block is dropped where the policy lacks its types.

@@ -12,6 +12,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 	"installer/internal/remote"
 	"installer/internal/resource"
@@ -23,7 +24,7 @@ var writeSysctlsScript string
 const (
 	// Files apply in the order of their names, and distributions go up to 99-sysctl.conf.
 	sysctlFile      = "/etc/sysctl.d/zz-installer.conf"
-	sysctlOriginals = remote.StateDir + "/sysctl-originals"
+	sysctlOriginals = layout.State + "/sysctl-originals"
 
 	sysctlAdvice = "correct it, or set install: false for it under services.sysctl"
 

@@ -1,0 +1,73 @@
+package endpoint
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"installer/internal/cluster"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/remote"
+)
+
+// Split returns the host and port of a cluster's controlPlaneEndpoint, which may leave the port out.
+func Split(config kubeadmconfig.Cluster) (name, port string) {
+	name, port, err := net.SplitHostPort(config.Endpoint())
+	if err != nil {
+		return config.Endpoint(), strconv.Itoa(kubeadmconfig.APIPort)
+	}
+	return name, port
+}
+
+// Internal is where nodes reach the API. A cluster with no controlPlaneEndpoint has only its control plane's address.
+func Internal(config kubeadmconfig.Cluster, controlPlane *host.Host) string {
+	return cmp.Or(config.Endpoint(), kubeadmconfig.LocalAPI(controlPlane.Node))
+}
+
+// Public is the URL at which the operator reaches the API. The cluster's own name resolves only on its nodes,
+// so an address replaces it.
+func Public(inv *inventory.Cluster, config kubeadmconfig.Cluster) string {
+	name, port, err := net.SplitHostPort(config.Endpoint())
+	if err != nil {
+		name, port = inv.Name, strconv.Itoa(kubeadmconfig.APIPort)
+	}
+	if name == inv.Name || inv.SetByUser["public_cluster_ip"] || inv.SetByUser["control_plain.external"] {
+		name = inv.PublicClusterIP
+	}
+	return "https://" + net.JoinHostPort(name, port)
+}
+
+// Resolve returns the addresses that a name has on a host, if any.
+func Resolve(ctx context.Context, h *host.Host, name string) (addresses []netip.Addr, err error) {
+	output, err := h.Query(ctx, remote.Script("resolve", `getent ahosts "$1" || true`, name))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", h.Name, err)
+	}
+	for _, word := range strings.Fields(output) {
+		if address, err := netip.ParseAddr(word); err == nil && !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses, nil
+}
+
+// AwaitAPI tries the shared endpoint on its own, so that a balancer's fault is not mistaken for kubeadm's.
+func AwaitAPI(ctx context.Context, h *host.Host, address string) error {
+	err := engine.Await(ctx, "the API at "+address, 90*time.Second, func(ctx context.Context) error {
+		return cluster.Ready(ctx, h, address)
+	})
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w\nthe balancer there must forward to port 6443 of the control planes, "+
+			"also when a control plane calls itself through it", err)
+	}
+	return err
+}

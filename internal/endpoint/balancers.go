@@ -1,0 +1,37 @@
+package endpoint
+
+import (
+	"context"
+
+	"installer/internal/cluster"
+	"installer/internal/component/balancer"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+)
+
+// balancers are the hosts with the balancer role: haproxy on each, and keepalived for the VIPs.
+type balancers struct {
+	*balancer.Pool
+	hosts     []*host.Host
+	inventory *inventory.Cluster
+}
+
+func (balancers) Proxy(h *host.Host, inv *inventory.Cluster, backends []inventory.Node) engine.Action {
+	return balancer.HAProxy(h, inv, backends, cluster.Ready)
+}
+
+func (balancers) Address(h *host.Host, inv *inventory.Cluster) engine.Action {
+	return balancer.Keepalived(h, inv)
+}
+
+func (b balancers) Await() engine.Action { return balancer.AwaitVIPs(b.hosts, b.inventory) }
+
+func (b balancers) Leave(ctx context.Context, h *host.Host) error {
+	others := cluster.Filter(b.hosts, func(other *host.Host) bool { return other != h })
+	return balancer.HandOver(ctx, h, others, b.inventory)
+}
+
+func (b balancers) AwaitServing(ctx context.Context, h *host.Host) error {
+	return balancer.AwaitServing(ctx, h, b.inventory)
+}

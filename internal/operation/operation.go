@@ -1,0 +1,82 @@
+// Package operation is the record of an unfinished operation on the hosts, and says which command may run during which.
+package operation
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"installer/internal/cluster"
+	"installer/internal/diag"
+	"installer/internal/host"
+)
+
+// Command is one that an unfinished operation may stand in the way of.
+type Command int
+
+// The commands. Backup, restore and reset are not among them: they are the ways out, and always run.
+// So do a renewal with the API down and the removal of a dead node, without which an upgrade may be unable to end.
+const (
+	Apply Command = iota // install and plan too
+	Upgrade
+	Reboot
+	RenewCertificates
+	RemoveNode
+)
+
+// Record is what the hosts say of operations that were begun and not finished.
+type Record struct {
+	Upgrade Journal
+	// Restoring names the hosts that a restore has stopped and not brought back.
+	Restoring []string
+}
+
+// Read returns the record. An unfinished reboot stands in no command's way, and is read host by host: see BootToLeave.
+func Read(ctx context.Context, c *cluster.Cluster) (record Record, err error) {
+	for _, h := range c.Hosts {
+		if h.Facts.State.Joining == host.Restoring {
+			record.Restoring = append(record.Restoring, h.Name)
+		}
+	}
+	record.Upgrade, err = ReadJournal(ctx, c)
+	return record, err
+}
+
+// Admit refuses a command that must wait until an unfinished operation has ended.
+func (r Record) Admit(command Command) error {
+	for _, unfinished := range []struct {
+		blocks  []Command
+		refusal error
+	}{
+		{[]Command{Apply, Upgrade}, r.restoreRefusal()},
+		{[]Command{Apply, Reboot, RenewCertificates, RemoveNode}, r.upgradeRefusal()},
+	} {
+		if unfinished.refusal != nil && slices.Contains(unfinished.blocks, command) {
+			return unfinished.refusal
+		}
+	}
+	return nil
+}
+
+// Admit reads the record, and refuses a command that must wait.
+func Admit(ctx context.Context, c *cluster.Cluster, command Command) error {
+	record, err := Read(ctx, c)
+	return cmp.Or(record.Admit(command), err)
+}
+
+func (r Record) restoreRefusal() error {
+	if len(r.Restoring) == 0 {
+		return nil
+	}
+	return diag.Refuse("a restore is unfinished on %s; run `installer restore` again, or give up those nodes with "+
+		"`installer remove-node` or all with `installer reset`", strings.Join(r.Restoring, ", "))
+}
+
+func (r Record) upgradeRefusal() error {
+	if len(r.Upgrade.Hops) == 0 {
+		return nil
+	}
+	target := r.Upgrade.Hops[len(r.Upgrade.Hops)-1]
+	return diag.Refuse("an upgrade to %s is unfinished; `installer upgrade --to %s` continues it", target, target)
+}

@@ -1,0 +1,75 @@
+package rollout
+
+import (
+	"context"
+	"slices"
+
+	"installer/internal/cluster"
+	"installer/internal/component/etcd"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/kubeadmconfig"
+)
+
+// Order is the turn that each control plane takes. Its zero value keeps the inventory's order.
+type Order struct {
+	down   map[string]bool
+	leader string // of etcd
+}
+
+// FindOrder asks the control planes among some hosts whether their API server is ready, and which leads etcd.
+func FindOrder(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Order {
+	type health struct{ down, leads bool }
+	controlPlanes := cluster.Filter(cluster.Members(hosts), isControlPlane)
+	found, _ := cluster.Gather(ctx, controlPlanes, func(ctx context.Context, h *host.Host) (health, error) {
+		if cluster.Ready(ctx, h, kubeadmconfig.LocalAPI(h.Node)) != nil {
+			return health{down: true}, nil
+		}
+		return health{leads: len(controlPlanes) > 1 && inv.ExternalEtcd() == nil && etcd.Leads(ctx, h)}, nil
+	})
+	order := Order{down: map[string]bool{}}
+	for name, health := range found {
+		if order.down[name] = health.down; health.leads {
+			order.leader = name
+		}
+	}
+	return order
+}
+
+func isControlPlane(h *host.Host) bool { return h.Is(inventory.ControlPlane) }
+
+// Down reports whether a control plane's API server was not ready.
+func (o Order) Down(h *host.Host) bool { return o.down[h.Name] }
+
+// Sort returns the hosts with the control planes among them in their turns, and all others in their places.
+// Those that are down go first, since a healthy one may not restart until they are back. etcd's leader goes last,
+// so that leadership moves only once.
+func (o Order) Sort(hosts []*host.Host) []*host.Host {
+	rank := func(h *host.Host) int {
+		switch {
+		case o.down[h.Name]:
+			return 0
+		case h.Name == o.leader:
+			return 2
+		}
+		return 1
+	}
+	turns := cluster.Filter(hosts, isControlPlane)
+	slices.SortStableFunc(turns, func(a, b *host.Host) int { return rank(a) - rank(b) })
+	sorted := slices.Clone(hosts)
+	for i, h := range sorted {
+		if isControlPlane(h) {
+			sorted[i], turns = turns[0], turns[1:]
+		}
+	}
+	return sorted
+}
+
+// Next returns the order for the round of restarts after this one, in which the leader has handed over to the
+// control plane that went just before it.
+func (o Order) Next(controlPlanes []*host.Host) Order {
+	if turns := o.Sort(controlPlanes); o.leader != "" && len(turns) > 1 {
+		return Order{leader: turns[len(turns)-2].Name}
+	}
+	return Order{}
+}

@@ -1,0 +1,145 @@
+package phase
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"installer/internal/cluster"
+	"installer/internal/component/certs"
+	"installer/internal/component/controlplane"
+	"installer/internal/component/kubeadm"
+	"installer/internal/component/kubelet"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
+	"installer/internal/pki"
+	"installer/internal/resource"
+	"installer/internal/rollout"
+	"installer/internal/status"
+	"installer/procedures/internal/observe"
+)
+
+// ReissueKubelets gives a new client certificate to each kubelet that can no longer renew its own.
+func ReissueKubelets(g *engine.Graph, seen *observe.Renewal) map[*host.Host]*engine.Step {
+	steps := map[*host.Host]*engine.Step{}
+	change := engine.Change{
+		Kind: "certificate", Name: pki.KubeletClient, Summary: "issue a new one", Restarts: []string{"kubelet"},
+	}
+	overdue := func(stored []certs.Stored) bool {
+		client, found := certs.Find(stored, pki.KubeletClient)
+		return found && client.Overdue(time.Now())
+	}
+	for _, h := range cluster.Members(seen.Nodes()) {
+		if !overdue(seen.Stored[h.Name]) {
+			continue
+		}
+		due := func(ctx context.Context) (bool, error) {
+			stored, err := certs.Read(ctx, h)
+			return overdue(stored), err
+		}
+		steps[h] = g.Add("kubelet certificate", h.Name, resource.When(due, change, func(ctx context.Context) error {
+			if err := certs.ReissueKubelet(ctx, h, seen.Turns[0], layout.Kubeadm, seen.Config); err != nil {
+				return err
+			}
+			return withJournal(ctx, h, kubelet.AwaitServing(ctx, h))
+		}))
+	}
+	return steps
+}
+
+// RenewCertificates writes new files on every control plane, and returns the step after which we use them too.
+func RenewCertificates(g *engine.Graph, seen *observe.Renewal, kubelets map[*host.Host]*engine.Step) *engine.Step {
+	var written []*engine.Step
+	for _, h := range seen.Turns {
+		written = append(written, kubelets[h], g.Add("renew", h.Name, &engine.Task{
+			Change: engine.Change{Kind: "certificates", Name: layout.Kubernetes, Summary: "renew"},
+			Do: func(ctx context.Context) error {
+				if err := resource.NewPrevious(h, certs.Pending).Save(ctx); err != nil {
+					return err
+				}
+				return kubeadm.RenewCertificates(ctx, h, layout.Kubeadm, seen.Config)
+			},
+			Verify: func(ctx context.Context) error {
+				after, err := certs.Read(ctx, h)
+				if left := notRenewed(seen.Stored[h.Name], after); err == nil && len(left) > 0 {
+					return fmt.Errorf("kubeadm did not renew %s", strings.Join(left, ", "))
+				}
+				return err
+			},
+		}))
+	}
+	reconnect := engine.Wait("new credentials", func(context.Context) error { seen.Reconnect(); return nil })
+	return g.Add("reconnect", "", reconnect, written...).Following(removeStaleRules(g, seen.Cluster))
+}
+
+// notRenewed returns the files that kubeadm has passed over, which it does without failing.
+func notRenewed(before, after []certs.Stored) (paths []string) {
+	for _, old := range before {
+		now, _ := certs.Find(after, old.Name)
+		if slices.Contains(pki.Renewable(), old.Name) && (now.Certificate == nil || now.Certificate.Equal(old.Certificate)) {
+			paths = append(paths, old.Path)
+		}
+	}
+	return paths
+}
+
+// LoadCertificates restarts the control planes: in turn, or all together if the API is down.
+func LoadCertificates(g *engine.Graph, seen *observe.Renewal, renewed *engine.Step) *engine.Step {
+	r := rollout.New(seen.Cluster, nil)
+	if seen.Outage {
+		r.ControlPlanes = nil
+	}
+	return g.Barrier("restarted", r.Roll(g, "restart", seen.Turns, func(h *host.Host) engine.Action {
+		return engine.Sequence{loadCertificates(seen, r, h), r.InBalancers(h)}
+	}, renewed)...)
+}
+
+func loadCertificates(seen *observe.Renewal, r *rollout.Rollout, h *host.Host) engine.Action {
+	components := controlplane.Names()
+	if seen.Config.ExternalEtcd() || !seen.Outage && len(seen.AbsentControlPlanes()) > 0 {
+		// A local etcd may have no member to spare, and reads its certificates anew for every connection.
+		components = components[1:]
+	}
+	guard := r.OutOfService(h, components)
+	if seen.Outage {
+		guard = rollout.Unguarded
+	}
+	restart := func(ctx context.Context) error {
+		// A new kubelet has forgotten its back-off, which may be minutes for a component that has been crashing.
+		if seen.Outage || controlplane.Healthy(ctx, h) != nil {
+			if err := kubelet.Restart(ctx, h); err != nil {
+				return err
+			}
+		}
+		return controlplane.Restart(ctx, h, components, kubeadmconfig.HealthTimeout(seen.Inventory))
+	}
+	return engine.Sequence{
+		&engine.Task{
+			Change: engine.Change{
+				Kind: "control plane", Name: h.Name, Summary: "load the new certificates",
+				Restarts: components, PausesAPI: seen.Pauses,
+			},
+			Do:     func(ctx context.Context) error { return guard(ctx, restart) },
+			Verify: func(ctx context.Context) error { return awaitServed(ctx, h) },
+		},
+		quietTask("record", resource.NewPrevious(h, certs.Pending).Forget, nil),
+	}
+}
+
+// awaitServed waits until API server and etcd present the certificates that are on disk.
+func awaitServed(ctx context.Context, h *host.Host) error {
+	if err := controlplane.AwaitServed(ctx, h); err != nil {
+		return err
+	}
+	return engine.Await(ctx, "the new certificates to be served", time.Minute, func(ctx context.Context) error {
+		list, err := status.CertificatesOf(ctx, h)
+		if i := slices.IndexFunc(list, status.Certificate.Stale); i >= 0 {
+			return fmt.Errorf("%s still presents another one than %s", list[i].Served.Address, list[i].Path)
+		}
+		return err
+	})
+}

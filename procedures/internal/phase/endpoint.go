@@ -1,0 +1,76 @@
+package phase
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"installer/internal/component/balancer"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/jinja"
+	"installer/internal/resource"
+	"installer/procedures/internal/observe"
+)
+
+// Endpoint returns the step after which the API's address is served and, for a new cluster, known to be within reach.
+// Hosts that have lost the balancer role retire only once the present balancers run.
+func Endpoint(g *Graph, hosts *Hosts, ports *Ports) *engine.Step {
+	running, steps := g.Barrier("balancers run", hosts.balancers...), hosts.balancers
+	for _, h := range g.Hosts {
+		if !h.Is(inventory.Balancer) && g.additive == nil {
+			steps = append(steps, g.Add("balancer", h.Name, balancer.Stop(h), running))
+		}
+	}
+	held := g.Add("virtual addresses", "", g.rollout.Endpoint.Await(), steps...)
+	served := ports.reachVIP(held.Following(removeStaleRules(&g.Graph, g.Cluster)))
+	for _, step := range hosts.disruptive { // the balancers are what keeps clients off a node that is out of service
+		step.Needs = append(step.Needs, served)
+	}
+	return served
+}
+
+// balance adds a balancer's services. It returns nil for any other host.
+func balance(g *Graph, h *host.Host, needs ...*engine.Step) *engine.Step {
+	if !h.Is(inventory.Balancer) {
+		return nil
+	}
+	// A control plane that is still in the cluster stays a backend although the file has lost it.
+	backends := slices.DeleteFunc(slices.Concat(g.Inventory.Nodes, g.Unlisted), func(node inventory.Node) bool {
+		return !node.Is(inventory.ControlPlane) || !node.InternalAddress.IsValid()
+	})
+	proxy := func(inv *inventory.Cluster) engine.Action { return g.rollout.Endpoint.Proxy(h, inv, backends) }
+	address := func(inv *inventory.Cluster) engine.Action { return g.rollout.Endpoint.Address(h, inv) }
+
+	// A rebuilt keepalived whose settings differ from its peers' would take the address while one of them holds it.
+	peers := g.With(inventory.Balancer)
+	keptOnAny := slices.ContainsFunc(peers, func(peer *host.Host) bool { return g.Keeps(peer, observe.VRRPSections) })
+	step := g.Add("balancer", h.Name, g.onlyExtending(h, engine.Sequence{
+		g.unlessKept(h, observe.HAProxySections, despiteConfigFile(g, g.IsSetUp(h), proxy)),
+		resource.If(!keptOnAny, despiteConfigFile(g, slices.ContainsFunc(peers, g.IsSetUp), address)),
+	}), needs...)
+	if g.InitNode == nil {
+		step.Under(g.rollout.Balancers)
+	}
+	return step
+}
+
+// despiteConfigFile lets a restore go on if the template in a balancer's config_file fails: with what the host has,
+// or with ours.
+func despiteConfigFile(g *Graph, keep bool, service func(*inventory.Cluster) engine.Action) engine.Action {
+	action, plain := service(g.Inventory), *g.Inventory
+	own := &plain.Services.LoadBalancer
+	if g.Backup == nil || own.HAProxy.ConfigFile+own.Keepalived.ConfigFile == "" {
+		return action
+	}
+	own.HAProxy.ConfigFile, own.Keepalived.ConfigFile = "", ""
+	return resource.Later(func(ctx context.Context) (engine.Action, error) {
+		_, err := action.Check(ctx)
+		if _, failed := errors.AsType[jinja.Error](err); !failed {
+			return action, nil
+		}
+		engine.Warn(ctx, "%s; this run goes on without it; correct the template, then run `installer apply`", err)
+		return resource.If(!keep, service(&plain)), nil
+	})
+}

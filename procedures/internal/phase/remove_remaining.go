@@ -1,0 +1,75 @@
+package phase
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"installer/internal/cluster"
+	"installer/internal/component/balancer"
+	"installer/internal/component/routed"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/resource"
+	"installer/procedures/internal/observe"
+)
+
+// UpdateRemaining takes the targets out of the balancers' configuration and the other nodes' routes.
+func UpdateRemaining(r *Removal, removed *engine.Step) *engine.Step {
+	steps := []*engine.Step{removed}
+	for _, h := range r.staying(r.With(inventory.Balancer)) {
+		steps = append(steps, r.Add("balancer", h.Name, rebalance(r, h), removed).Under(r.rollout.Balancers))
+	}
+	peers := newPeers(r.Cluster)
+	for _, h := range r.staying(cluster.Members(r.Nodes())) {
+		steps = append(steps, r.Add("routes", h.Name, reroute(r, h, peers), removed))
+	}
+	return r.Barrier("updated", steps...)
+}
+
+// rebalance touches only the service that lists a target, on a balancer that is at work.
+func rebalance(r *Removal, h *host.Host) engine.Action {
+	hadBackend := r.Inventory.Services.LoadBalancer.Ingress ||
+		slices.ContainsFunc(r.Targets, (*observe.Target).IsControlPlane)
+	hadPeer := slices.ContainsFunc(r.Targets, func(t *observe.Target) bool { return t.Is(inventory.Balancer) || !t.Listed })
+	return resource.If(balancer.Runs(h), engine.Sequence{
+		resource.If(hadBackend, r.endpoint.Proxy(h, r.remaining, remainingBackends(r))),
+		resource.If(hadPeer, r.endpoint.Address(h, r.remaining)),
+	})
+}
+
+// remainingBackends are the cluster's control planes without the targets.
+func remainingBackends(r *Removal) (nodes []inventory.Node) {
+	listed := map[string]netip.Addr{} // a Node has no address until its cloud controller has seen it
+	for _, node := range r.Inventory.Nodes {
+		listed[node.Name] = node.InternalAddress
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Live.Nodes)) {
+		node := cluster.Describe(r.Live.Nodes[name])
+		node.InternalAddress = cmp.Or(node.InternalAddress, listed[name])
+		if !r.Removes(name) && node.InternalAddress.IsValid() && node.Is(inventory.ControlPlane) {
+			nodes = append(nodes, node)
+		}
+	}
+	// One that serves stays a backend, even if its Node is gone or has lost its label.
+	for _, h := range r.staying(r.ControlPlanes()) {
+		if h.Facts.State.AdminConf && !slices.ContainsFunc(nodes, func(n inventory.Node) bool { return n.Name == h.Name }) {
+			nodes = append(nodes, h.Node)
+		}
+	}
+	return nodes
+}
+
+func reroute(r *Removal, h *host.Host, peers *peers) engine.Action {
+	hadPods := slices.ContainsFunc(r.Targets, func(t *observe.Target) bool { return t.Object != nil || t.InKubernetes() })
+	if !hadPods || !r.Inventory.Plugins.Routed.Install || h.Facts.State.Cluster == "" || r.Live.Nodes[h.Name] == nil {
+		return engine.Sequence{}
+	}
+	return routes(h, r.Live.Cluster, func(ctx context.Context) ([]routed.Peer, error) {
+		listed, err := peers.list(ctx)
+		return slices.DeleteFunc(slices.Clone(listed), func(peer routed.Peer) bool { return r.Removes(peer.Name) }), err
+	})
+}

@@ -1,0 +1,135 @@
+package phase
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"installer/internal/catalog"
+	"installer/internal/cluster"
+	"installer/internal/component/containerd"
+	"installer/internal/component/controlplane"
+	"installer/internal/component/settings"
+	"installer/internal/component/system"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/kube"
+	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
+	"installer/internal/operation"
+	"installer/internal/resource"
+	"installer/internal/rollout"
+	"installer/internal/secretfile"
+	"installer/internal/supply"
+	"installer/procedures/internal/observe"
+)
+
+// Upgrade is an upgrade's graph while it is built.
+type Upgrade struct {
+	engine.Graph
+	*observe.Upgrade
+
+	rollout *rollout.Rollout
+	// order is that of the next round of restarts.
+	order rollout.Order
+}
+
+// NewUpgrade returns an empty graph.
+func NewUpgrade(seen *observe.Upgrade) *Upgrade {
+	return &Upgrade{Upgrade: seen, rollout: rollout.New(seen.Cluster, seen.Live), order: seen.Order}
+}
+
+// Recover finishes each move of containerd, or puts back the manifests, with which a killed run has left a node
+// or the API down. Nothing else could go on.
+func Recover(seen *observe.Upgrade) *engine.Graph {
+	g := &engine.Graph{}
+	for _, h := range seen.Interrupted.Runtimes {
+		g.Add("recover containerd", h.Name, &engine.Task{
+			Change: engine.Change{
+				Kind: "runtime", Name: "containerd", Summary: "finish the interrupted move", Restarts: []string{"containerd"},
+			},
+			Do: func(ctx context.Context) error { return engine.Converge(ctx, containerd.Move(h, seen.Inventory, "")) },
+			Verify: func(ctx context.Context) error {
+				if state, err := containerd.Inspect(ctx, h); err != nil || state.Active {
+					return err
+				}
+				return errors.New("containerd does not run")
+			},
+		})
+	}
+	for _, h := range seen.Interrupted.Manifests {
+		change := engine.Change{
+			Kind: "control plane", Name: h.Name, Restarts: controlplane.Names(),
+			Summary: "put back the manifests from before the interrupted change",
+		}
+		g.Add("recover", h.Name, resource.When(controlplane.Previous(h).Pending, change, func(ctx context.Context) error {
+			return controlplane.Revert(ctx, h, kubeadmconfig.HealthTimeout(seen.Inventory))
+		}))
+	}
+	return g
+}
+
+// BeginUpgrade records the hops on the hosts, so that a rerun from any machine goes to the same versions.
+func BeginUpgrade(u *Upgrade, staged *engine.Step) *engine.Step {
+	begin := func(ctx context.Context) error {
+		if len(u.Hops) == 0 || len(u.Journal.Hops) > 0 { // a resumed run may find them as kubeadm has left them
+			return nil
+		}
+		return u.WithAPI(ctx, func(c *kube.Client) error { return settings.SaveAddons(ctx, c) })
+	}
+	return u.Add("begin", "", recordHops(u.Cluster, u.Hops, begin), staged).Following(removeStaleRules(&u.Graph, u.Cluster))
+}
+
+// recordHops stores the hops that are left, once something that comes before that has succeeded.
+func recordHops(c *cluster.Cluster, hops []observe.Hop, before func(context.Context) error) engine.Action {
+	var versions []catalog.Version
+	for _, hop := range hops {
+		versions = append(versions, hop.Version)
+	}
+	do := func(ctx context.Context) error {
+		if err := before(ctx); err != nil {
+			return err
+		}
+		return operation.UpdateJournal(ctx, c, func(journal *operation.Journal) { journal.SetHops(versions) })
+	}
+	return quietTask("journal", do, func(ctx context.Context) error {
+		journal, err := operation.ReadJournal(ctx, c)
+		if err == nil && !slices.Equal(journal.Hops, versions) {
+			return fmt.Errorf("the control planes' journal has the hops %s", journal.Hops)
+		}
+		return err
+	})
+}
+
+// EndUpgrade tidies the hosts up, and brings the files on this machine up to date.
+func EndUpgrade(u *Upgrade, kubeconfig string, last *engine.Step) {
+	for _, h := range u.Members {
+		u.Add("tidy up", h.Name, tidy(u.Upgrade, h), last)
+	}
+	u.Add("forget the add-ons", "", settings.ForgetAddons(u.API), last)
+	if _, err := os.Stat(kubeconfig); err == nil {
+		u.Add("kubeconfig", "", localKubeconfig(u.Cluster, u.Live.Cluster, kubeconfig, secretfile.Draft), last)
+	}
+	u.Add("cluster.yaml", "", resource.If(u.WritesVersion, writeVersion(u.Path, u.Inventory.Version)), last)
+}
+
+// tidy removes what was staged, lets the old images go, and on our own hosts fetches the other files whose source
+// follows the version.
+func tidy(seen *observe.Upgrade, h *host.Host) engine.Action {
+	inv := seen.Inventory
+	return quietTask("tidy up", func(ctx context.Context) error {
+		if h.Bundle != nil {
+			config, _ := seen.Live.Cluster.PreparedFor(inv)
+			if err := containerd.UnpinOtherTags(ctx, h, supply.Images(h, inv, config, h.Bundle.Tags(inv.Version))); err != nil {
+				return err
+			}
+		}
+		err := h.Do(ctx, host.RemoveTree(layout.Staged))
+		if err != nil || h.Facts.State.Cluster == "" || len(seen.Following) == 0 {
+			return err
+		}
+		return engine.Converge(ctx, system.Thirdparties(h, inv, seen.Following...))
+	}, nil)
+}

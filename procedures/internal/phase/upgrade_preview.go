@@ -1,0 +1,105 @@
+package phase
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"installer/internal/catalog"
+	"installer/internal/component/containerd"
+	"installer/internal/component/kubelet"
+	"installer/internal/engine"
+	"installer/internal/inventory"
+	"installer/procedures/internal/observe"
+)
+
+type upgradePreview struct {
+	Format int             `json:"format"`
+	From   catalog.Version `json:"from"`
+	To     catalog.Version `json:"to"`
+	Hops   []hopPreview    `json:"hops"`
+	// ControlPlanes and Workers are those that have anything left to do.
+	ControlPlanes []string `json:"control_planes"`
+	Workers       []string `json:"workers"`
+	WorkersAtOnce int      `json:"workers_at_once"`
+	Hooks         hookList `json:"hooks,omitempty"`
+
+	staticPods, kubelets []string // of the control planes
+}
+
+type hopPreview struct {
+	Version catalog.Version `json:"version"`
+	Changes []string        `json:"changes"`
+}
+
+// PreviewUpgrade sums up an upgrade's plan.
+func PreviewUpgrade(u *Upgrade) func(*engine.Result) fmt.Stringer {
+	return func(plan *engine.Result) fmt.Stringer {
+		left := func(steps ...string) (controlPlanes, workers []string) {
+			controlPlanes, workers = []string{}, []string{}
+			for _, name := range hostsWith(plan, func(step string, change engine.Change) bool {
+				return !change.Quiet && slices.ContainsFunc(steps, func(prefix string) bool { return strings.HasPrefix(step, prefix) })
+			}) {
+				if u.Host(name).Is(inventory.ControlPlane) {
+					controlPlanes = append(controlPlanes, name)
+				} else {
+					workers = append(workers, name)
+				}
+			}
+			return controlPlanes, workers
+		}
+		p := upgradePreview{Format: 1, From: u.From, To: u.Inventory.Version, Hops: []hopPreview{}}
+		p.ControlPlanes, p.Workers = left(staticPodsStep, kubeletStep)
+		p.staticPods, _ = left(staticPodsStep)
+		p.kubelets, _ = left(kubeletStep)
+		p.Hooks = listHooks(u.Inventory)
+		for _, hop := range u.Hops {
+			p.Hops, p.WorkersAtOnce = append(p.Hops, hopPreview{hop.Version, hopChanges(u.Upgrade, hop)}), u.rollout.Workers.Size
+		}
+		return p
+	}
+}
+
+// hopChanges has a line for each gate and flag that comes or goes, and for each version of containerd that goes.
+func hopChanges(seen *observe.Upgrade, hop observe.Hop) []string {
+	lines := append([]string{}, hop.Settings...)
+	if flag := kubelet.RetiredFlag(hop.Version.Minor); flag != kubelet.RetiredFlag(hop.Version.Minor-1) {
+		lines = append(lines, "- kubelet --"+flag)
+	}
+	nodes := map[catalog.Containerd][]string{}
+	for _, h := range seen.Members {
+		if version := seen.Runtimes[h.Name].Version; seen.MovesRuntime(h, hop) {
+			nodes[version] = append(nodes[version], h.Name)
+		}
+	}
+	for _, version := range slices.Sorted(maps.Keys(nodes)) {
+		lines = append(lines, fmt.Sprintf("~ containerd %s to %s, in the drain of %s",
+			version, containerd.ArchiveVersion(), strings.Join(nodes[version], ", ")))
+	}
+	return lines
+}
+
+func (p upgradePreview) String() string {
+	if len(p.Hops) == 0 {
+		return fmt.Sprintf("The cluster already runs %s.\n", p.To)
+	}
+	text := fmt.Sprintf("Upgrade from %s to %s:\n", p.From, p.To)
+	for i, hop := range p.Hops {
+		text += fmt.Sprintf("  hop %d: %s\n", i+1, hop.Version)
+		for _, change := range hop.Changes {
+			text += "    " + change + "\n"
+		}
+	}
+	text += "In each hop, after an etcd snapshot:\n"
+	turns := []string{
+		"static Pods, one node at a time", "kubelets, drained, one at a time",
+		fmt.Sprintf("workers, drained, %d at a time", p.WorkersAtOnce),
+	}
+	for i, names := range [][]string{p.staticPods, p.kubelets, p.Workers} {
+		if len(names) > 0 {
+			text += fmt.Sprintf("  %d. %s: %s\n", i+1, turns[i], strings.Join(names, ", "))
+		}
+	}
+	return text + p.Hooks.String()
+}

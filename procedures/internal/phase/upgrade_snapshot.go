@@ -1,0 +1,75 @@
+package phase
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"installer/internal/component/etcd"
+	"installer/internal/engine"
+	"installer/internal/operation"
+	"installer/internal/preflight"
+	"installer/procedures/internal/observe"
+)
+
+// SaveSnapshot writes the backup that rolls a hop back, unless an interrupted run has.
+func SaveSnapshot(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
+	taken := u.Journal.IsAt(hop.Version) && u.Journal.Snapshot != ""
+	change := engine.Change{Op: engine.Add, Kind: "snapshot", Name: "etcd", Summary: "save", Quiet: taken}
+	return u.Add(named("snapshot before", hop), "", &engine.Task{Change: change, Do: func(ctx context.Context) error {
+		path, err := snapshotOf(ctx, u.Upgrade, hop)
+		if errors.Is(err, etcd.ErrNoGateway) { // the preflight has warned of it
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if _, err := os.Stat(path); err != nil {
+			engine.Warn(ctx, "an earlier run wrote this hop's etcd snapshot to %s, which is not on this machine", path)
+		} else {
+			engine.Notice(ctx, "etcd snapshot: %s", path)
+		}
+		return nil
+	}}, last)
+}
+
+func snapshotOf(ctx context.Context, seen *observe.Upgrade, hop observe.Hop) (string, error) {
+	if journal, err := operation.ReadJournal(ctx, seen.Cluster); err != nil || journal.Snapshot != "" {
+		return journal.Snapshot, err
+	}
+	path, err := filepath.Abs(unusedSnapshotPath(seen.Cluster, "before-"+hop.Version.String()))
+	if err != nil {
+		return "", err
+	}
+	if err := requireEtcdFor(ctx, seen, hop); err != nil {
+		return "", err
+	}
+	if _, err := saveBackup(ctx, seen.Cluster, path); err != nil {
+		return "", err
+	}
+	return path, operation.UpdateJournal(ctx, seen.Cluster, func(journal *operation.Journal) { journal.Snapshot = path })
+}
+
+// requireEtcdFor asks the members themselves, just before a hop.
+func requireEtcdFor(ctx context.Context, seen *observe.Upgrade, hop observe.Hop) error {
+	if seen.Live.Cluster.ExternalEtcd() {
+		return nil
+	}
+	next, err := etcdOf(ctx, seen, hop)
+	if err != nil {
+		return err
+	}
+	return engine.Await(ctx, "etcd to be healthy", time.Minute, func(ctx context.Context) error {
+		members, err := etcd.Survey(ctx, seen.MemberControlPlanes())
+		if err != nil {
+			return err
+		}
+		if problems := members.Problems(); len(problems) > 0 {
+			return errors.New(strings.Join(problems, "; "))
+		}
+		_, err = preflight.EtcdAfter(preflight.OldestEtcd(members), next, hop.Version)
+		return engine.Final(err)
+	})
+}
