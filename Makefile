@@ -45,6 +45,7 @@ e2e: build
 e2e-all: build
 	NETWORK=calico tests/lab/lab build --debian-13 --vm --arm64 --addons $(ALL_VERSIONS)
 	NETWORK=flannel tests/lab/lab build $(DEFAULT_VERSION)
+	NETWORK=cilium tests/lab/lab build $(DEFAULT_VERSION)
 	test -f dist/SHA256SUMS || $(MAKE) dist
 	$(E2E) -timeout 5h
 

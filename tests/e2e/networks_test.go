@@ -31,9 +31,13 @@ func TestCloudNetwork(t *testing.T) {
 	})
 }
 
-func TestFlannel(t *testing.T) {
+func TestFlannel(t *testing.T) { wantTunnel(t, "flannel") }
+
+func TestCilium(t *testing.T) { wantTunnel(t, "cilium") }
+
+func wantTunnel(t *testing.T, network string) {
 	skipIfShort(t)
-	t.Setenv("NETWORK", "flannel")
+	t.Setenv("NETWORK", network)
 	s := newScenario(t, defaultVersion, "cp1", "w1")
 	s.step("install", func(s *scenario) {
 		s.lab("filter", "on") // only the tunnel gets through

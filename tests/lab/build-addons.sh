@@ -4,6 +4,7 @@
 CALICO=v3.28.5 # the newest that the Go module proxy serves, under the version below
 CALICO_MODULES=(github.com/projectcalico/calico@v1.11.0-cni-plugin.0.20250813170300-a0db560f0520
 	github.com/projectcalico/api@v0.0.0-20240708202104-e3f70b269c2c)
+CILIUM=v1.19.7
 FLANNEL=v0.28.10
 LOCAL_PATH=v0.0.37
 METALLB=v0.16.2
@@ -54,20 +55,40 @@ metallb() {
 	addon metallb "$source" "metallb/metallb/$METALLB" config/manifests/metallb-native.yaml
 }
 
-# Its chart is a release on GitHub, which an index on GitHub's pages points to.
-metrics_server() {
-	local source version chart index=$SITES/kubernetes-sigs.github.io/metrics-server/index.yaml
-	source=$(source_of "sigs.k8s.io/metrics-server@$METRICS_SERVER")
-	compile "$source" "$PARTS/metrics-server" '' metrics-server=./cmd/metrics-server
-	images metrics-server "$source/charts/metrics-server/Chart.yaml"
+# chart SOURCE INDEX FOLDER: publishes a chart in one folder of the sites, and its repository's index in another.
+chart() {
+	local name=${1##*/} index=$SITES/$2/index.yaml version file
 	[[ -f $index ]] && return
-	version=$(grep -oP '^version: \K.*' "$source/charts/metrics-server/Chart.yaml")
-	chart=github.com/kubernetes-sigs/metrics-server/releases/download/metrics-server-helm-chart-$version/metrics-server-$version.tgz
-	archive "$SITES/$chart" "$source/charts" metrics-server
+	version=$(grep -oP '^version: \K.*' "$1/Chart.yaml")
+	file=${3/VERSION/$version}/$name-$version.tgz
+	archive "$SITES/$file" "${1%/*}" "$name"
 	install -D -m 644 /dev/stdin "$index" <<-END
 		apiVersion: v1
 		entries:
-		  metrics-server:
-		    - {apiVersion: v2, name: metrics-server, version: $version, urls: ["https://$chart"], digest: $(sha256sum "$SITES/$chart" | cut -d' ' -f1)}
+		  $name:
+		    - {apiVersion: v2, name: $name, version: $version, urls: ["https://$file"], digest: $(sha256sum "$SITES/$file" | cut -d' ' -f1)}
 	END
+}
+
+metrics_server() {
+	local source
+	source=$(source_of "sigs.k8s.io/metrics-server@$METRICS_SERVER")
+	compile "$source" "$PARTS/metrics-server" '' metrics-server=./cmd/metrics-server
+	images metrics-server "$source/charts/metrics-server/Chart.yaml"
+	chart "$source/charts/metrics-server" kubernetes-sigs.github.io/metrics-server \
+		github.com/kubernetes-sigs/metrics-server/releases/download/metrics-server-helm-chart-VERSION
+}
+
+# The agent compiles its packet programs on each node, so its image has clang. It has no Envoy.
+cilium() {
+	local source
+	source=$(source_of "github.com/cilium/cilium@$CILIUM")
+	cni_plugins amd64
+	TAGS=ipam_provider_operator compile "$source" "$PARTS/cilium" "-X github.com/cilium/cilium/pkg/version.ciliumVersion=${CILIUM#v}" \
+		cilium-agent=./daemon cilium-operator-generic=./operator cilium-cni=./plugins/cilium-cni cilium-dbg=./cilium-dbg \
+		cilium-health-responder=./cilium-health/responder cilium-mount=./tools/mount cilium-sysctlfix=./tools/sysctlfix
+	image_tools amd64 cilium bash,clang-19,bpftool,util-linux,mount
+	chmod +x "$source"/plugins/cilium-cni/*.sh "$source/images/cilium/init-container.sh"
+	images cilium "$CILIUM" "$source"
+	chart "$source/install/kubernetes/cilium" helm.cilium.io helm.cilium.io
 }

@@ -8,8 +8,9 @@ inventory() {
 	case ${NETWORK:=routed} in
 	routed) network='{install: true}' ;;
 	calico) network='{install: true, version: v3.28.5}' ;;
+	cilium) network='{install: true, version: 1.19.7, values: {envoy: {enabled: false}, l7Proxy: false}}' ;;
 	flannel) network='{install: true, version: v0.28.10}' ;;
-	*) die "NETWORK is routed, calico or flannel" ;;
+	*) die "NETWORK is routed, calico, cilium or flannel" ;;
 	esac
 	cat <<-END
 		cluster_name: $NAME.example.com

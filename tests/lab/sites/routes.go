@@ -24,6 +24,7 @@ func routes(folder, store string) map[string]http.Handler {
 		"release-assets.githubusercontent.com": files("github.com"),
 		"raw.githubusercontent.com":            files("raw.githubusercontent.com"),
 		"kubernetes-sigs.github.io":            files("kubernetes-sigs.github.io"),
+		"helm.cilium.io":                       files("helm.cilium.io"),
 
 		"registry.k8s.io": holding(`kube-[a-z-]+|etcd|pause|coredns/coredns|metrics-server/.+|e2e-test-images/.+`,
 			func(w http.ResponseWriter, r *http.Request) {
@@ -40,7 +41,7 @@ func routes(folder, store string) map[string]http.Handler {
 		"production.cloudflare.docker.com":     images,
 		"ghcr.io":                              holding(`flannel-io/.+`, registry(images, "ghcr.io", "pkg-containers.githubusercontent.com")),
 		"pkg-containers.githubusercontent.com": images,
-		"quay.io":                              holding(`(metallb|calico)/.+`, registry(images, "quay.io", "cdn01.quay.io")),
+		"quay.io":                              holding(`(metallb|calico|cilium)/.+`, registry(images, "quay.io", "cdn01.quay.io")),
 		"cdn01.quay.io":                        images,
 	}
 }
