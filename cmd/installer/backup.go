@@ -28,15 +28,7 @@ func backupCommand() *cli.Command {
 			}
 			return procedures.Backup(ctx, hosts, c.String("output"))
 		})
-	// Here --output names the archive, which leaves the format its short name alone.
-	for _, flag := range command.Flags {
-		if format, ok := flag.(*cli.StringFlag); ok && format.Name == "output" {
-			format.Name, format.Aliases = "o", nil
-		}
-	}
-	command.Flags = append(command.Flags, &cli.StringFlag{
-		Name: "output", Usage: "write the archive to `FILE`, or with - to standard output", TakesFile: true,
-	})
+	command.Flags = withArchiveFlag(command.Flags, "write the archive to `FILE`, or with - to standard output")
 	run := command.Action
 	command.Action = func(c *cli.Context) error {
 		if c.String("output") == "" {
@@ -56,7 +48,7 @@ func backupCommand() *cli.Command {
 
 func restoreCommand() *cli.Command {
 	var archive *backup.Archive
-	flags := []cli.Flag{&cli.StringFlag{Name: "from", Usage: "the `FILE` that backup or upgrade wrote", TakesFile: true}, kubeconfigFlag(), lossFlag()}
+	flags := []cli.Flag{fileFlag("from", "the `FILE` that backup or upgrade wrote", ""), kubeconfigFlag(), lossFlag()}
 	command := changeCommand("restore", "return the cluster to a backup, and to that backup's version", true, flags,
 		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
 			return procedures.Restore(ctx, hosts, archive, kubeconfigPath(c))

@@ -21,13 +21,26 @@ import (
 // builder makes a command's procedure from the cluster as it is.
 type builder = func(context.Context, *cli.Context, *cluster.Cluster) (*runner.Procedure, error)
 
+// withKubeconfig is the builder of a procedure that takes the kubeconfig's path.
+func withKubeconfig(build func(context.Context, *cluster.Cluster, string) (*runner.Procedure, error)) builder {
+	return func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
+		return build(ctx, hosts, kubeconfigPath(c))
+	}
+}
+
+// changeFlags are those of every command that changes something.
+func changeFlags(asks bool) []cli.Flag {
+	return []cli.Flag{
+		outputFlag(),
+		boolFlag("dry-run", "show what would be done, and change nothing"),
+		&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask", Hidden: !asks},
+	}
+}
+
 // changeCommand returns a command that runs a procedure. One that asks shows what it will do first.
 func changeCommand(name, usage string, asks bool, flags []cli.Flag, build builder) *cli.Command {
-	flags = slices.Concat(connectionFlags(), flags, []cli.Flag{
-		outputFlag(),
-		&cli.BoolFlag{Name: "dry-run", Usage: "show what would be done, and change nothing"},
-		&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask", Hidden: !asks},
-		&cli.StringFlag{Name: "trace", Usage: "print the critical path, and write a timeline for Perfetto to `FILE`", TakesFile: true},
+	flags = slices.Concat(connectionFlags(), flags, changeFlags(asks), []cli.Flag{
+		fileFlag("trace", "print the critical path, and write a timeline for Perfetto to `FILE`", ""),
 	})
 	return &cli.Command{Name: name, Usage: usage, Flags: flags, Action: func(c *cli.Context) error {
 		if err := requireConsent(c, asks); err != nil {
@@ -104,8 +117,10 @@ func operator() string {
 	return name + "@" + machine
 }
 
+const defaultKubeconfig = "kubeconfig, beside the inventory"
+
 func kubeconfigFlag() cli.Flag {
-	return &cli.StringFlag{Name: "kubeconfig", Usage: "merge the administrator's credentials into `FILE`", DefaultText: "kubeconfig, beside the inventory", TakesFile: true}
+	return fileFlag("kubeconfig", "merge the administrator's credentials into `FILE`", defaultKubeconfig)
 }
 
 func kubeconfigPath(c *cli.Context) string {

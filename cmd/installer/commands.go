@@ -12,6 +12,16 @@ import (
 
 const exitDiffers exitCode = 3
 
+func newCommand(name, usage string, action cli.ActionFunc, flags ...cli.Flag) *cli.Command {
+	return &cli.Command{Name: name, Usage: usage, Action: action, Flags: flags}
+}
+
+// withArguments lets a command take arguments, which its help shows as usage.
+func withArguments(usage string, command *cli.Command) *cli.Command {
+	command.ArgsUsage = usage
+	return command
+}
+
 // clusterCommands returns the commands that connect to hosts.
 func clusterCommands() []*cli.Command {
 	return []*cli.Command{
@@ -32,16 +42,14 @@ func clusterCommands() []*cli.Command {
 }
 
 func installCommand() *cli.Command {
-	return changeCommand("install", "take bare hosts to a working cluster, or finish one", false, []cli.Flag{kubeconfigFlag(), budgetsFlag()},
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
-			return procedures.Install(ctx, hosts, kubeconfigPath(c))
-		})
+	return changeCommand("install", "take bare hosts to a working cluster, or finish one", false,
+		[]cli.Flag{kubeconfigFlag(), budgetsFlag()}, withKubeconfig(procedures.Install))
 }
 
 func upgradeCommand() *cli.Command {
 	flags := []cli.Flag{
-		&cli.StringFlag{Name: "to", Usage: "the `VERSION` to reach, such as v1.31 or v1.31.4", DefaultText: "the inventory's"},
-		&cli.BoolFlag{Name: "ignore-removed-apis", Usage: "go ahead although clients have asked for APIs that the upgrade removes"},
+		textFlag("to", "the `VERSION` to reach, such as v1.31 or v1.31.4", "the inventory's"),
+		boolFlag("ignore-removed-apis", "go ahead although clients have asked for APIs that the upgrade removes"),
 		budgetsFlag(),
 		lossFlag(),
 		kubeconfigFlag(),
@@ -55,24 +63,24 @@ func upgradeCommand() *cli.Command {
 }
 
 func applyCommand() *cli.Command {
-	return changeCommand("apply", "make the cluster match the inventory", true, []cli.Flag{kubeconfigFlag(), budgetsFlag(), lossFlag()},
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
-			return procedures.Apply(ctx, hosts, kubeconfigPath(c))
-		})
+	return changeCommand("apply", "make the cluster match the inventory", true,
+		[]cli.Flag{kubeconfigFlag(), budgetsFlag(), lossFlag()}, withKubeconfig(procedures.Apply))
 }
 
 func planCommand() *cli.Command {
-	flags := append(connectionFlags(), outputFlag(), budgetsFlag(), &cli.BoolFlag{Name: "exit-code", Usage: "exit with 3 if anything differs"})
-	return &cli.Command{Name: "plan", Usage: "show what apply would change", Flags: flags, Action: func(c *cli.Context) error {
-		return withSession(c, func(ctx context.Context, s *session) error {
-			differs, err := s.configuredRunner(false).DryRun(ctx, func(ctx context.Context) (*runner.Procedure, error) {
-				defer announce(ctx, examining)()
-				return procedures.Plan(ctx, s.cluster)
-			})
-			if err == nil && differs && c.Bool("exit-code") {
-				return exitDiffers
-			}
-			return err
+	return newCommand("plan", "show what apply would change", printPlan,
+		append(connectionFlags(), outputFlag(), budgetsFlag(), boolFlag("exit-code", "exit with 3 if anything differs"))...)
+}
+
+func printPlan(c *cli.Context) error {
+	return withSession(c, func(ctx context.Context, s *session) error {
+		differs, err := s.configuredRunner(false).DryRun(ctx, func(ctx context.Context) (*runner.Procedure, error) {
+			defer announce(ctx, examining)()
+			return procedures.Plan(ctx, s.cluster)
 		})
-	}}
+		if err == nil && differs && c.Bool("exit-code") {
+			return exitDiffers
+		}
+		return err
+	})
 }

@@ -19,7 +19,7 @@ var completionScripts embed.FS
 
 func completionCommands() []*cli.Command {
 	return []*cli.Command{
-		{Name: "completion", Usage: "print a completion script for bash, zsh or fish", ArgsUsage: "SHELL", Action: printCompletion},
+		withArguments("SHELL", newCommand("completion", "print a completion script for bash, zsh or fish", printCompletion)),
 		{Name: "__complete", Hidden: true, SkipFlagParsing: true, ArgsUsage: "WORD...", Action: printCandidates},
 	}
 }

@@ -15,18 +15,15 @@ func exportCommand() *cli.Command {
 	const reference = "as `GROUP/VERSION/KIND/NAME`"
 	return &cli.Command{
 		Name: "export", Usage: "print the inventory in another tool's form",
-		Subcommands: []*cli.Command{{
-			Name: "capi", Usage: "print Cluster API objects for the inventory", Action: exportCAPI,
-			Flags: []cli.Flag{
-				configFlag(), formatFlag("yaml", "json"),
-				&cli.StringFlag{Name: "infrastructure", Usage: "the control planes' machine template, " + reference + " (required)"},
-				&cli.StringFlag{Name: "worker-infrastructure", Usage: "the workers' machine template, " + reference, DefaultText: "the control planes'"},
-				&cli.StringFlag{Name: "cluster-infrastructure", Usage: "the infrastructure cluster, " + reference},
-				&cli.StringFlag{Name: "api-version", Value: capi.V1beta2, Usage: "Cluster API's `VERSION`: v1beta2 or v1beta1"},
-				&cli.StringFlag{Name: "name", Usage: "the Cluster's `NAME`", DefaultText: "kubeadm's clusterName, else cluster_name"},
-				&cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: "the objects' `NAMESPACE`"},
-			},
-		}},
+		Subcommands: []*cli.Command{newCommand("capi", "print Cluster API objects for the inventory", exportCAPI,
+			configFlag(), formatFlag("yaml", "json"),
+			textFlag("infrastructure", "the control planes' machine template, "+reference+" (required)", ""),
+			textFlag("worker-infrastructure", "the workers' machine template, "+reference, "the control planes'"),
+			textFlag("cluster-infrastructure", "the infrastructure cluster, "+reference, ""),
+			&cli.StringFlag{Name: "api-version", Value: capi.V1beta2, Usage: "Cluster API's `VERSION`: v1beta2 or v1beta1"},
+			textFlag("name", "the Cluster's `NAME`", "kubeadm's clusterName, else cluster_name"),
+			&cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: "the objects' `NAMESPACE`"},
+		)},
 	}
 }
 
@@ -70,7 +67,9 @@ func capiOptions(c *cli.Context) (options capi.Options, err error) {
 		return options, diag.Refuse("name the control planes' machine template with --infrastructure GROUP/VERSION/KIND/NAME")
 	}
 	for flag, reference := range map[string]*capi.Reference{
-		"infrastructure": &options.Planes, "worker-infrastructure": &options.Workers, "cluster-infrastructure": &options.Cluster,
+		"infrastructure":         &options.Planes,
+		"worker-infrastructure":  &options.Workers,
+		"cluster-infrastructure": &options.Cluster,
 	} {
 		if !c.IsSet(flag) {
 			continue

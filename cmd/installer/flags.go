@@ -15,23 +15,42 @@ import (
 	"installer/internal/diag"
 )
 
+// textFlag returns a flag with a value. The help shows unset, if there is one, as its default.
+func textFlag(name, usage, unset string) cli.Flag {
+	return &cli.StringFlag{Name: name, Usage: usage, DefaultText: unset}
+}
+
+// fileFlag is textFlag for a path.
+func fileFlag(name, usage, unset string) cli.Flag {
+	return &cli.StringFlag{Name: name, Usage: usage, DefaultText: unset, TakesFile: true}
+}
+
+// listFlag is textFlag for a flag that may be repeated.
+func listFlag(name, usage, unset string) cli.Flag {
+	return &cli.StringSliceFlag{Name: name, Usage: usage, DefaultText: unset}
+}
+
+func boolFlag(name, usage string) cli.Flag { return &cli.BoolFlag{Name: name, Usage: usage} }
+
 // configFlag is -c FILE. Read it with c.String("config").
 func configFlag() cli.Flag {
-	return &cli.StringFlag{Name: "config", Aliases: []string{"c"}, Value: "cluster.yaml", Usage: "the inventory `FILE`", TakesFile: true}
+	return &cli.StringFlag{
+		Name: "config", Aliases: []string{"c"}, Value: "cluster.yaml", Usage: "the inventory `FILE`", TakesFile: true,
+	}
 }
 
 const ignoreBudgets = "ignore-disruption-budgets"
 
 // budgetsFlag is for the commands that drain. loadSource reads it.
 func budgetsFlag() cli.Flag {
-	return &cli.BoolFlag{Name: ignoreBudgets, Usage: "delete the pods that a disruption budget holds once a drain has stalled for a minute"}
+	return boolFlag(ignoreBudgets, "delete the pods that a disruption budget holds once a drain has stalled for a minute")
 }
 
 const allowLoss = "allow-data-loss"
 
 // lossFlag is for the commands that can destroy what nothing brings back. loadSource reads it.
 func lossFlag() cli.Flag {
-	return &cli.BoolFlag{Name: allowLoss, Usage: "go ahead although the plan lists a loss of data"}
+	return boolFlag(allowLoss, "go ahead although the plan lists a loss of data")
 }
 
 // outputFlag is -o text|json. Read it with wantsJSON.
@@ -48,6 +67,16 @@ func formatFlag(formats ...string) cli.Flag {
 			return nil
 		},
 	}
+}
+
+// withArchiveFlag makes --output name an archive, which leaves the format only its short name.
+func withArchiveFlag(flags []cli.Flag, usage string) []cli.Flag {
+	for _, flag := range flags {
+		if format, ok := flag.(*cli.StringFlag); ok && format.Name == "output" {
+			format.Name, format.Aliases = "o", nil
+		}
+	}
+	return append(flags, fileFlag("output", usage, ""))
 }
 
 func wantsJSON(c *cli.Context) bool { return c.String("o") == "json" }

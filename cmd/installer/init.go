@@ -40,7 +40,8 @@ func initInventory(c *cli.Context) error {
 		return err
 	default:
 		if present, _ := os.ReadFile(schemaPath); !bytes.Equal(present, schemaText) {
-			fmt.Fprintf(c.App.ErrWriter, "warning: kept %s, which is not this version's schema; `installer schema` prints that\n", schemaPath)
+			fmt.Fprintf(c.App.ErrWriter, "warning: kept %s, which is not this version's schema; "+
+				"`installer schema` prints that\n", schemaPath)
 		}
 	}
 	if wantsJSON(c) {
@@ -49,7 +50,8 @@ func initInventory(c *cli.Context) error {
 	for _, file := range written {
 		fmt.Fprintln(c.App.Writer, "Wrote", file)
 	}
-	_, err = fmt.Fprintf(c.App.Writer, "Put your hosts in %s, then run `installer validate` and `installer install`.\n", path)
+	_, err = fmt.Fprintf(c.App.Writer,
+		"Put your hosts in %s, then run `installer validate` and `installer install`.\n", path)
 	return err
 }
 

@@ -17,11 +17,14 @@ import (
 // inventoryCommands returns the commands that work on the file alone, with no network.
 func inventoryCommands() []*cli.Command {
 	return []*cli.Command{
-		{Name: "init", Usage: "write a starter cluster.yaml, and its schema beside it", Flags: []cli.Flag{configFlag(), outputFlag()}, Action: initInventory},
-		{Name: "schema", Usage: "print the JSON schema of cluster.yaml", Flags: []cli.Flag{formatFlag("json")}, Action: printSchema},
-		{Name: "validate", Usage: "report every problem in the inventory", Flags: []cli.Flag{configFlag(), outputFlag()}, Action: validateInventory},
-		{Name: "config", Usage: "print the inventory with its defaults filled in and its secrets masked", Flags: []cli.Flag{configFlag(), formatFlag("yaml", "json")}, Action: printConfig},
-		{Name: "explain", Usage: "say what a key means and where its value came from", ArgsUsage: "PATH", Flags: []cli.Flag{configFlag(), outputFlag()}, Action: explainPath},
+		newCommand("init", "write a starter cluster.yaml, and its schema beside it", initInventory,
+			configFlag(), outputFlag()),
+		newCommand("schema", "print the JSON schema of cluster.yaml", printSchema, formatFlag("json")),
+		newCommand("validate", "report every problem in the inventory", validateInventory, configFlag(), outputFlag()),
+		newCommand("config", "print the inventory with its defaults filled in and its secrets masked", printConfig,
+			configFlag(), formatFlag("yaml", "json")),
+		withArguments("PATH", newCommand("explain", "say what a key means and where its value came from", explainPath,
+			configFlag(), outputFlag())),
 	}
 }
 
@@ -48,7 +51,8 @@ func validateInventory(c *cli.Context) error {
 		return errors.Join(err, printJSON(c, report))
 	}
 	if err == nil {
-		_, err = fmt.Fprintf(c.App.Writer, "%s is valid: cluster %s, Kubernetes %s, nodes: %d\n", loaded.Path, loaded.Cluster.Name, loaded.Cluster.Version, len(loaded.Cluster.Nodes))
+		_, err = fmt.Fprintf(c.App.Writer, "%s is valid: cluster %s, Kubernetes %s, nodes: %d\n",
+			loaded.Path, loaded.Cluster.Name, loaded.Cluster.Version, len(loaded.Cluster.Nodes))
 	}
 	return err
 }

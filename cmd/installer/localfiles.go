@@ -14,14 +14,16 @@ import (
 	"installer/internal/kubeconfig"
 )
 
-// checkLocalFiles refuses the files on this machine that would stop a command half way. A command that does not use them is not held up.
+// checkLocalFiles refuses the files on this machine that would stop a command half way.
+// A command that does not use them is not held up.
 func checkLocalFiles(c *cli.Context, inv *inventory.Cluster) error {
 	var faults []error
-	if slices.Contains([]string{"check", "install", "plan", "apply", "restore"}, c.Command.Name) {
+	preparesHosts := slices.Contains([]string{"check", "install", "plan", "apply", "restore"}, c.Command.Name)
+	if preparesHosts {
 		faults = append(faults, userfiles.CheckSources(inv))
 	}
 	balanced := slices.ContainsFunc(inv.Nodes, func(node inventory.Node) bool { return node.Is(inventory.Balancer) })
-	if balanced && slices.Contains([]string{"check", "install", "plan", "apply", "restore", "remove-node"}, c.Command.Name) {
+	if balanced && (preparesHosts || c.Command.Name == "remove-node") {
 		faults = append(faults, checkConfigFile("haproxy", inv.Services.LoadBalancer.HAProxy.OwnConfig))
 		if len(inv.VIPs) > 0 {
 			faults = append(faults, checkConfigFile("keepalived", inv.Services.LoadBalancer.Keepalived.OwnConfig))

@@ -54,13 +54,14 @@ func run(args []string, stdout, stderr io.Writer) int {
 }
 
 func newApp() *cli.App {
+	others := []*cli.Command{federationCommand(), exportCommand(), versionCommand()}
 	app := &cli.App{
 		Name:                      "installer",
 		HelpName:                  "installer",
 		Usage:                     "install and upgrade Kubernetes on your own hosts, over SSH",
 		Version:                   version,
 		Flags:                     []cli.Flag{configFlag()},
-		Commands:                  slices.Concat(inventoryCommands(), clusterCommands(), []*cli.Command{federationCommand(), exportCommand(), versionCommand()}, completionCommands()),
+		Commands:                  slices.Concat(inventoryCommands(), clusterCommands(), others, completionCommands()),
 		HideHelpCommand:           true,
 		DisableSliceFlagSeparator: true,
 		OnUsageError:              usageError,

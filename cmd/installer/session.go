@@ -45,28 +45,18 @@ type session struct {
 func connectionFlags() []cli.Flag {
 	return []cli.Flag{
 		configFlag(),
-		&cli.BoolFlag{Name: "accept-new-host-keys", Usage: "record the SSH key of a host that is not known yet"},
+		boolFlag("accept-new-host-keys", "record the SSH key of a host that is not known yet"),
 	}
 }
 
 // readCommand returns a command that looks at the cluster and takes no lock.
-func readCommand(name, usage string, flags []cli.Flag, run func(context.Context, *cli.Context, *cluster.Cluster) error) *cli.Command {
-	return &cli.Command{Name: name, Usage: usage, Flags: withOutputFlag(append(connectionFlags(), flags...)), Action: func(c *cli.Context) error {
+func readCommand[R result](name, usage string, read func(context.Context, *cluster.Cluster) R) *cli.Command {
+	return newCommand(name, usage, func(c *cli.Context) error {
 		return withSession(c, func(ctx context.Context, s *session) error {
 			defer announce(ctx, examining)()
-			return run(ctx, c, s.cluster)
+			return printResult(ctx, c, read(ctx, s.cluster))
 		})
-	}}
-}
-
-// withOutputFlag adds -o, unless the command has its own.
-func withOutputFlag(flags []cli.Flag) []cli.Flag {
-	for _, flag := range flags {
-		if flag.Names()[0] == "output" {
-			return flags
-		}
-	}
-	return append(flags, outputFlag())
+	}, append(connectionFlags(), outputFlag())...)
 }
 
 // withSession loads the inventory, logs in to its hosts and calls use. The error that it returns has no secret in it.
@@ -127,7 +117,8 @@ func withSource(c *cli.Context, use func(context.Context, *session, cluster.Sour
 	source.Connect = dialer.Connect
 	defer s.restoreTerminal()
 	err = use(ctx, s, source)
-	if _, advised := errors.AsType[runner.Failure](err); err != nil && ctx.Err() != nil && !advised && !diag.IsRefusal(err) {
+	_, advised := errors.AsType[runner.Failure](err)
+	if err != nil && ctx.Err() != nil && !advised && !diag.IsRefusal(err) {
 		return errors.New("interrupted; run the same command again to continue")
 	}
 	return s.redacted(err)
@@ -153,8 +144,8 @@ func announce(ctx context.Context, what string) (done func()) {
 
 // loadSource reads the inventory. An upgrade's is judged by the version that it goes to.
 func loadSource(c *cli.Context) (cluster.Source, error) {
-	command, _, _ := strings.Cut(strings.TrimPrefix(c.Command.HelpName, "installer "), " ")
-	options := enrichment.Options{Rescue: command == "backup" || command == "restore", Rebuild: command == "restore", Provisional: true}
+	restore := commandName(c) == "restore"
+	options := enrichment.Options{Rescue: restore || commandName(c) == "backup", Rebuild: restore, Provisional: true}
 	if to := c.String("to"); to != "" {
 		target, _, err := catalog.ParseVersion(to)
 		if err != nil {
@@ -190,9 +181,7 @@ func loadSource(c *cli.Context) (cluster.Source, error) {
 // commandName returns the command with its subcommand, such as "certs list".
 func commandName(c *cli.Context) string { return strings.TrimPrefix(c.Command.HelpName, "installer ") }
 
-func logDir(source cluster.Source) string {
-	return source.LocalPath("logs")
-}
+func logDir(source cluster.Source) string { return source.LocalPath("logs") }
 
 func openReporter(c *cli.Context, source cluster.Source) (*report.Reporter, error) {
 	options := report.Options{

@@ -9,30 +9,29 @@ import (
 
 	"installer/enrichment"
 	"installer/internal/airgap"
-	"installer/internal/cluster"
 	"installer/internal/engine"
 	"installer/internal/status"
 	"installer/internal/support"
 )
 
 func statusCommand() *cli.Command {
-	return readCommand("status", "show nodes, etcd, balancers, certificates and unfinished runs", nil,
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) error {
-			return printResult(ctx, c, status.Read(ctx, hosts))
-		})
+	return readCommand("status", "show nodes, etcd, balancers, certificates and unfinished runs", status.Read)
 }
 
 func checkCommand() *cli.Command {
 	flags := append(connectionFlags(), outputFlag(),
-		&cli.StringFlag{Name: "report", Usage: "also write versions, findings and logs to `FILE`, a .tar.gz with secrets masked", TakesFile: true})
-	return &cli.Command{Name: "check", Usage: "test the hosts and the cluster's health; exit with 1 if they are not well", Flags: flags, Action: func(c *cli.Context) error {
-		if c.IsSet("report") {
-			if err := support.CheckTarget(c.String("report")); err != nil {
-				return err
-			}
+		fileFlag("report", "also write versions, findings and logs to `FILE`, a .tar.gz with secrets masked", ""))
+	return newCommand("check", "test the hosts and the cluster's health; exit with 1 if they are not healthy",
+		checkCluster, flags...)
+}
+
+func checkCluster(c *cli.Context) error {
+	if c.IsSet("report") {
+		if err := support.CheckTarget(c.String("report")); err != nil {
+			return err
 		}
-		return withSession(c, func(ctx context.Context, s *session) error { return s.check(ctx) })
-	}}
+	}
+	return withSession(c, func(ctx context.Context, s *session) error { return s.check(ctx) })
 }
 
 func (s *session) check(ctx context.Context) error {
@@ -72,19 +71,16 @@ func (s *session) writeReport(ctx context.Context, findings any) error {
 	if err := report.Write(ctx, s.cli.String("report"), s.cluster); err != nil {
 		return err
 	}
-	engine.Notice(ctx, "wrote %s; secrets are masked, but names and addresses are not, so read it before you share it", s.cli.String("report"))
+	engine.Notice(ctx, "wrote %s; secrets are masked, but names and addresses are not, so read it before you share it",
+		s.cli.String("report"))
 	return nil
 }
 
-func certsListCommand() *cli.Command {
-	return readCommand("list", "show every certificate, when it expires and whether it is served", nil,
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) error {
-			return printResult(ctx, c, status.ReadCertificates(ctx, hosts))
-		})
-}
+// result is what a command that changes nothing prints, as text or as JSON.
+type result interface{ WriteText(io.Writer) error }
 
 // printResult prints nothing after an interrupt, when every reading that was cut short would look like a fault.
-func printResult(ctx context.Context, c *cli.Context, result interface{ WriteText(io.Writer) error }) error {
+func printResult(ctx context.Context, c *cli.Context, result result) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()

@@ -20,7 +20,8 @@ func guard(commands []*cli.Command) {
 		} else if command.ArgsUsage == "" {
 			command.Action = func(c *cli.Context) error {
 				if c.Args().Present() {
-					return diag.Refuse("%s takes no arguments, but got %q; name a file with -c FILE", command.Name, c.Args().First())
+					return diag.Refuse("%s takes no arguments, but got %q; name a file with -c FILE",
+						command.Name, c.Args().First())
 				}
 				return action(c)
 			}
@@ -31,18 +32,23 @@ func guard(commands []*cli.Command) {
 // needCommand is what happens when none of the commands was named.
 func needCommand(commands []*cli.Command) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		if c.Args().Present() {
-			return diag.Refuse("unknown command %q%s (see `%s --help`)", c.Args().First(), diag.Suggest(c.Args().First(), commandNames(commands)), c.Command.HelpName)
+		if name := c.Args().First(); c.Args().Present() {
+			return misuse(c, "unknown command %q%s", name, diag.Suggest(name, commandNames(commands)))
 		}
-		return diag.Refuse("name a command: %s (see `%s --help`)", strings.Join(commandNames(commands), ", "), c.Command.HelpName)
+		return misuse(c, "name a command: %s", strings.Join(commandNames(commands), ", "))
 	}
 }
 
 func usageError(c *cli.Context, err error, _ bool) error {
 	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
-		return diag.Refuse("unknown flag %s%s (see `%s --help`)", dashed(name), diag.Suggest(name, flagNames(c.Command.Flags)), c.Command.HelpName)
+		return misuse(c, "unknown flag %s%s", dashed(name), diag.Suggest(name, flagNames(c.Command.Flags)))
 	}
-	return diag.Refuse("%w (see `%s --help`)", err, c.Command.HelpName)
+	return misuse(c, "%w", err)
+}
+
+// misuse is a refusal that points to the command's help.
+func misuse(c *cli.Context, format string, args ...any) error {
+	return diag.Refuse(format+" (see `%s --help`)", append(args, c.Command.HelpName)...)
 }
 
 func commandNames(commands []*cli.Command) []string {
@@ -81,9 +87,11 @@ func splitArguments(app *cli.App, args []string) commandLine {
 		arg := args[i]
 		named := slices.IndexFunc(line.command.Subcommands, func(command *cli.Command) bool { return command.HasName(arg) })
 		switch {
-		case arg == "--" || line.command.SkipFlagParsing:
-			line.positional = append(line.positional, slices.DeleteFunc(slices.Clone(args[i:i+1]), func(arg string) bool { return arg == "--" })...)
+		case arg == "--":
 			line.positional = append(line.positional, args[i+1:]...)
+			return line
+		case line.command.SkipFlagParsing:
+			line.positional = append(line.positional, args[i:]...)
 			return line
 		case len(arg) > 1 && arg[0] == '-':
 			line.flags = append(line.flags, arg)
@@ -113,14 +121,15 @@ func takesValue(command *cli.Command, name string) bool {
 	return slices.ContainsFunc(command.Subcommands, func(inner *cli.Command) bool { return takesValue(inner, name) })
 }
 
-// flagsFirst moves flags from wherever they were typed to just after the command, the only place where the library reads them.
+// flagsFirst moves flags from wherever they were typed to just after the command, where the library reads them.
 func flagsFirst(app *cli.App, args []string) []string {
 	line := splitArguments(app, args[1:])
 	ordered := slices.Concat(args[:1], line.path, line.flags)
 	switch {
 	case line.command.SkipFlagParsing:
 		return append(ordered, line.positional...)
-	case line.dangling, len(line.positional) == 0, slices.Contains(line.flags, "--help"), slices.Contains(line.flags, "-h"):
+	case line.dangling, len(line.positional) == 0,
+		slices.Contains(line.flags, "--help"), slices.Contains(line.flags, "-h"):
 		return ordered
 	}
 	return slices.Concat(ordered, []string{"--"}, line.positional)

@@ -34,10 +34,8 @@ func versionOrCommit(linked string, settings []debug.BuildSetting) string {
 }
 
 func versionCommand() *cli.Command {
-	return &cli.Command{
-		Name: "version", Usage: "print the installer's version and the Kubernetes versions that it knows",
-		Flags: []cli.Flag{outputFlag()}, Action: printVersion,
-	}
+	return newCommand("version", "print the installer's version and the Kubernetes versions that it knows",
+		printVersion, outputFlag())
 }
 
 func printVersion(c *cli.Context) error {

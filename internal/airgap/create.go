@@ -57,7 +57,8 @@ func (s *Summary) WriteText(w io.Writer) error {
 	if len(s.Platforms) > 0 {
 		packages = "packages for " + strings.Join(s.Platforms, ", ")
 	}
-	_, err := fmt.Fprintf(w, "Wrote %s (%d MiB) for %s: %d files, %d images and %s.\n", s.Path, s.Bytes>>20, strings.Trim(fmt.Sprint(s.Kubernetes), "[]"), s.Files, s.Images, packages)
+	_, err := fmt.Fprintf(w, "Wrote %s (%d MiB) for %s: %d files, %d images and %s.\n",
+		s.Path, s.Bytes>>20, strings.Trim(fmt.Sprint(s.Kubernetes), "[]"), s.Files, s.Images, packages)
 	return err
 }
 
@@ -136,11 +137,13 @@ func (b *bundling) addPackages(ctx context.Context) error {
 		repository, err := resource.CollectPackages(ctx, reference, b.Writer, sources, distinct(candidates))
 		if err == nil {
 			names, files := from(repository)
-			b.Repositories[platform], b.standIns[reference.Facts.Arch] = repository, append(b.standIns[reference.Facts.Arch], files...)
+			b.Repositories[platform] = repository
+			b.standIns[reference.Facts.Arch] = append(b.standIns[reference.Facts.Arch], files...)
 			err = requirePackages(ctx, reference, &b.Archive, names)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w\nMend its repositories, or name another host of its kind with --reference-host", reference.Name, err)
+			return fmt.Errorf("%s: %w\nFix its repositories, or name another host of its kind with --reference-host",
+				reference.Name, err)
 		}
 	}
 	return nil
@@ -210,7 +213,8 @@ func (b *bundling) askKubeadm(ctx context.Context, inv *inventory.Cluster) (cata
 		err := resource.InScratch(ctx, h, func(folder string) error {
 			err := h.Upload(ctx, remote.File{Path: folder + "/kubeadm", Mode: 0o700, Content: b.Read(file.Blob)})
 			if err == nil {
-				output, err = h.Query(ctx, remote.Command(folder+"/kubeadm", "config", "images", "list", "--kubernetes-version", inv.Version.String()))
+				output, err = h.Query(ctx, remote.Command(folder+"/kubeadm",
+					"config", "images", "list", "--kubernetes-version", inv.Version.String()))
 			}
 			return err
 		})
@@ -228,7 +232,8 @@ func (b *bundling) askKubeadm(ctx context.Context, inv *inventory.Cluster) (cata
 		return catalog.Tags{Etcd: listed["etcd"], CoreDNS: listed["coredns"], Pause: listed["pause"]}, nil
 	}
 	if !examined {
-		engine.Warn(ctx, "with no host to run kubeadm %s on, the tags of etcd, coredns and pause are a neighbouring patch's; "+
+		engine.Warn(ctx, "with no host to run kubeadm %s on, "+
+			"the tags of etcd, coredns and pause are a neighbouring patch's; "+
 			"compare them with `kubeadm config images list`, and add any other with --image", inv.Version)
 	}
 	return tags, nil
@@ -242,7 +247,8 @@ func (b *bundling) addImages(ctx context.Context) error {
 			return err
 		}
 		for _, h := range cluster.Filter(b.targets, func(h *host.Host) bool { return h.InKubernetes() }) {
-			for _, image := range slices.Concat(supply.Images(h, inv, kubeadmconfig.FromInventory(inv), b.Tags(inv.Version)), addons, b.OwnImages) {
+			images := supply.Images(h, inv, kubeadmconfig.FromInventory(inv), b.Tags(inv.Version))
+			for _, image := range slices.Concat(images, addons, b.OwnImages) {
 				name, arch := containerd.FullName(image), h.Facts.Arch
 				work[name+" "+arch] = func() error {
 					engine.Notice(ctx, "pulling %s for %s", name, arch)

@@ -26,7 +26,8 @@ type Listing struct {
 	Kind       string            `json:"kind"`
 	Kubernetes []catalog.Version `json:"kubernetes"`
 	Items      []Item            `json:"items"`
-	// Fallbacks are needed only by hosts whose repositories have no package in their place, or whose containerd an upgrade moves.
+	// Fallbacks are needed only by hosts whose repositories have no package in their place,
+	// or whose containerd an upgrade moves.
 	Fallbacks []Item `json:"fallbacks"`
 	// Caveats say where the listing may be wrong or short.
 	Caveats []string `json:"caveats"`
@@ -51,7 +52,8 @@ func List(ctx context.Context, source cluster.Source, scope Scope) (*Listing, er
 		l.Kubernetes = append(l.Kubernetes, inv.Version)
 		tags, examined := catalog.TagsOf(inv.Version)
 		if !examined {
-			l.caveat(ctx, "the tags of etcd, coredns and pause for %s are a neighbouring patch's; `bundle create` asks its kubeadm", inv.Version)
+			l.caveat(ctx, "the tags of etcd, coredns and pause for %s are a neighbouring patch's; "+
+				"`bundle create` asks its kubeadm", inv.Version)
 		}
 		images := slices.Concat(scope.Images, l.addAddons(ctx, inv, supply.PluginSources(source)))
 		for _, node := range inv.Nodes {
@@ -62,7 +64,9 @@ func List(ctx context.Context, source cluster.Source, scope Scope) (*Listing, er
 			l.Items = withItem(l.Items, "image", containerd.FullName(image), scope.Architectures...)
 		}
 	}
-	slices.SortFunc(l.Items, func(a, b Item) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(l.Items, func(a, b Item) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
 	return l, nil
 }
 

@@ -33,7 +33,9 @@ type Scope struct {
 }
 
 // versions returns the inventory at the first version, and at each that an upgrade passes through or ends at.
-func (s Scope) versions(ctx context.Context, source cluster.Source, client *fetch.Client) ([]*inventory.Cluster, error) {
+func (s Scope) versions(
+	ctx context.Context, source cluster.Source, client *fetch.Client,
+) ([]*inventory.Cluster, error) {
 	resolved := map[catalog.Minor]catalog.Version{}
 	resolve := func(minor catalog.Minor) catalog.Version {
 		if _, known := resolved[minor]; !known {
@@ -73,13 +75,15 @@ func (s Scope) versions(ctx context.Context, source cluster.Source, client *fetc
 }
 
 // newestPatch is cluster.Resolve from the operator's machine.
-func newestPatch(ctx context.Context, inv *inventory.Cluster, client *fetch.Client, minor catalog.Minor) catalog.Version {
+func newestPatch(
+	ctx context.Context, inv *inventory.Cluster, client *fetch.Client, minor catalog.Minor,
+) catalog.Version {
 	limited, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	var text strings.Builder
 	name := fmt.Sprintf("stable-%s.txt", minor)
 	err := client.Get(limited, inv.Downloads.Kubernetes+"/"+name, &text)
-	if stable, bare, invalid := catalog.ParseVersion(strings.TrimSpace(text.String())); err == nil && invalid == nil && !bare && stable.Minor == minor {
+	if stable, valid := minor.ParsePatch(text.String()); err == nil && valid {
 		engine.Notice(ctx, "%s is %s, according to %s", minor, stable, name)
 		return stable
 	}
@@ -103,14 +107,17 @@ func hostFiles(h *host.Host, inv *inventory.Cluster, passing bool) []resource.Do
 
 // networkFiles returns upstream's CNI plugins, if the pod network needs them and no package brings them.
 func networkFiles(h *host.Host, inv *inventory.Cluster) []resource.Download {
-	if !h.InKubernetes() || !inv.Plugins.NeedReferenceCNI() || slices.Contains(supply.Packages(h, inv), "containernetworking-plugins") {
+	if !h.InKubernetes() || !inv.Plugins.NeedReferenceCNI() ||
+		slices.Contains(supply.Packages(h, inv), "containernetworking-plugins") {
 		return nil
 	}
 	return []resource.Download{upstream("/usr/local/lib/installer/cni.tar.gz", catalog.CNIPlugins())}
 }
 
-// packagesFrom returns the packages that a host takes from a repository, and the files that stand in for those it lacks.
-func packagesFrom(repository bundle.Repository, h *host.Host, inv *inventory.Cluster, hasRuntime bool) (names []string, files []resource.Download) {
+// packagesFrom returns the packages that a host takes from a repository, and files that stand in for those it lacks.
+func packagesFrom(
+	repository bundle.Repository, h *host.Host, inv *inventory.Cluster, hasRuntime bool,
+) (names []string, files []resource.Download) {
 	names = supply.Packages(h, inv)
 	if !h.InKubernetes() || inv.Services.Packages.Association(h.Facts.Release(), "containerd").Chosen {
 		return names, nil

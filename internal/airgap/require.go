@@ -69,8 +69,9 @@ func Require(ctx context.Context, c *cluster.Cluster) error {
 }
 
 // RequireFor looks for every host's files and images at one version, on the host and in the bundle.
-func RequireFor(ctx context.Context, archive *bundle.Archive, hosts []*host.Host, inv *inventory.Cluster, config kubeadmconfig.Cluster,
-	filesOf func(*host.Host) ([]resource.Download, error),
+func RequireFor(
+	ctx context.Context, archive *bundle.Archive, hosts []*host.Host, inv *inventory.Cluster,
+	config kubeadmconfig.Cluster, filesOf func(*host.Host) ([]resource.Download, error),
 ) error {
 	var mutex sync.Mutex
 	var lacking []preflight.Finding
@@ -112,7 +113,8 @@ func RequireFor(ctx context.Context, archive *bundle.Archive, hosts []*host.Host
 	for _, release := range archive.Releases {
 		held = append(held, release.Version.String())
 	}
-	return diag.Refuse("%s, made for %s, is not enough for this inventory at %s:%s\nMake it again with `installer bundle create`; --from and --to choose its versions",
+	return diag.Refuse("%s, made for %s, is not enough for this inventory at %s:%s\n"+
+		"Make it again with `installer bundle create`; --from and --to choose its versions",
 		archive.Path, strings.Join(held, ", "), inv.Version, &text)
 }
 

@@ -24,7 +24,9 @@ import (
 
 // chooseReferences logs in to the hosts that a bundle's packages come from, and returns a stand-in for each node on
 // each platform that it may have.
-func chooseReferences(ctx context.Context, source cluster.Source, options Options) (references, targets []*host.Host, err error) {
+func chooseReferences(
+	ctx context.Context, source cluster.Source, options Options,
+) (references, targets []*host.Host, err error) {
 	nodes, asked := source.Inventory.Nodes, *source.Inventory
 	if len(options.ReferenceHosts) > 0 || options.NoPackages {
 		asked.Nodes = nil
@@ -38,7 +40,8 @@ func chooseReferences(ctx context.Context, source cluster.Source, options Option
 		return nil, nil, err
 	}
 	if len(c.Absent) > 0 && (len(c.Hosts) == 0 || len(options.ReferenceHosts) > 0) {
-		return nil, nil, fmt.Errorf("%w\nPackages come by way of a host: name one that answers with --reference-host, or pass --no-packages", c.RequireAll())
+		return nil, nil, fmt.Errorf("%w\nPackages come by way of a host: "+
+			"name one that answers with --reference-host, or pass --no-packages", c.RequireAll())
 	}
 
 	var platforms []host.Facts
@@ -46,7 +49,8 @@ func chooseReferences(ctx context.Context, source cluster.Source, options Option
 		if h.Facts.Family == "" {
 			return nil, nil, fmt.Errorf("%s: the system %q is not supported", h.Name, h.Facts.OS)
 		}
-		if !slices.ContainsFunc(platforms, func(facts host.Facts) bool { return resource.Platform(facts) == resource.Platform(h.Facts) }) {
+		samePlatform := func(facts host.Facts) bool { return resource.Platform(facts) == resource.Platform(h.Facts) }
+		if !slices.ContainsFunc(platforms, samePlatform) {
 			references, platforms = append(references, h), append(platforms, h.Facts)
 		}
 	}
@@ -92,7 +96,8 @@ func newFetcher(inv *inventory.Cluster, references []*host.Host) *fetch.Client {
 			endpoints := containerd.Endpoints(inv.Services.CRI, registry)
 			for i, endpoint := range endpoints {
 				for _, login := range inv.Registry.Credentials {
-					if slices.Contains(login.Hosts, endpoint.URL.Host) || slices.Contains(login.Hosts, strings.TrimPrefix(endpoint.URL.Host, "registry-1.")) {
+					if slices.Contains(login.Hosts, endpoint.URL.Host) ||
+						slices.Contains(login.Hosts, strings.TrimPrefix(endpoint.URL.Host, "registry-1.")) {
 						endpoints[i].Username, endpoints[i].Password = login.Username, login.Password.Reveal()
 					}
 				}

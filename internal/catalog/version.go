@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
 )
@@ -54,6 +55,12 @@ func (v Version) Compare(other Version) int {
 
 var versionSyntax = regexp.MustCompile(`^v?(\d{1,4})\.(0|[1-9]\d{0,3})` +
 	`(?:\.(0|[1-9]\d{0,3})(?:-((?:alpha|beta|rc)\.(?:0|[1-9]\d{0,3})))?)?$`)
+
+// ParsePatch reads one of the minor's patches from the text of a file such as stable-1.31.txt.
+func (m Minor) ParsePatch(text string) (v Version, valid bool) {
+	v, bareMinor, err := ParseVersion(strings.TrimSpace(text))
+	return v, err == nil && !bareMinor && v.Minor == m
+}
 
 // ParseVersion reads v1.31.4, 1.31.4, v1.33.0-rc.1 or a bare minor such as 1.30, which gets its newest known patch.
 func ParseVersion(text string) (v Version, bareMinor bool, err error) {

@@ -88,10 +88,14 @@ func (c *Cluster) WithAPI(ctx context.Context, use func(*kube.Client) error) err
 
 // APIOf returns a client of one control plane's own API server.
 func APIOf(ctx context.Context, h *host.Host) (*kube.Client, error) {
-	return connectThrough(ctx, h, func(ctx context.Context) (net.Conn, error) { return h.Dial(ctx, kubeadmconfig.LocalAPI(h.Node)) })
+	return connectThrough(ctx, h, func(ctx context.Context) (net.Conn, error) {
+		return h.Dial(ctx, kubeadmconfig.LocalAPI(h.Node))
+	})
 }
 
-func connectThrough(ctx context.Context, h *host.Host, dial func(context.Context) (net.Conn, error)) (*kube.Client, error) {
+func connectThrough(
+	ctx context.Context, h *host.Host, dial func(context.Context) (net.Conn, error),
+) (*kube.Client, error) {
 	adminConf, err := h.ReadFile(ctx, layout.AdminConf)
 	if err != nil {
 		return nil, err
@@ -133,7 +137,8 @@ const readyScript = `
 url=$1 pair=/etc/kubernetes/pki/apiserver-kubelet-client
 set --
 [ ! -f $pair.key ] || set -- --cert $pair.crt --key $pair.key
-code=$(curl --silent --show-error --insecure --globoff --noproxy '*' --max-time 3 --output /dev/null --write-out '%{http_code}' "$@" "$url" 2>&1) || true
+code=$(curl --silent --show-error --insecure --globoff --noproxy '*' --max-time 3 \
+	--output /dev/null --write-out '%{http_code}' "$@" "$url" 2>&1) || true
 case $#:$code in *:200 | 0:401 | 0:403) ;; *:???) echo "$url answers $code" ;; *) echo "${code%000}" ;; esac`
 
 // Ready returns nil if a ready API server answers the host at an address.

@@ -29,7 +29,8 @@ type Source struct {
 	Path string
 	// At enriches the inventory again, as if it named another version.
 	At func(catalog.Version) (*inventory.Cluster, error)
-	// Passing is At for a version that an upgrade only passes through: what that version cannot take is left out, not refused.
+	// Passing is At for a version that an upgrade only passes through.
+	// What that version cannot take is left out, not refused.
 	Passing func(catalog.Version) (*inventory.Cluster, error)
 	// Bundle, if set, stands in for every mirror, registry and package repository.
 	Bundle *bundle.Archive
@@ -228,7 +229,9 @@ func Each(ctx context.Context, hosts []*host.Host, do func(*host.Host) error) er
 }
 
 // Gather is Each for a function with a result, which it returns by host name.
-func Gather[T any](ctx context.Context, hosts []*host.Host, read func(context.Context, *host.Host) (T, error)) (map[string]T, error) {
+func Gather[T any](
+	ctx context.Context, hosts []*host.Host, read func(context.Context, *host.Host) (T, error),
+) (map[string]T, error) {
 	var mutex sync.Mutex
 	results := map[string]T{}
 	err := Each(ctx, hosts, func(h *host.Host) error {

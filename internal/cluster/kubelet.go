@@ -84,7 +84,9 @@ func (c *Cluster) ServingCertificate(h *host.Host) engine.Action {
 		OnCheck: func(ctx context.Context) (changes []engine.Change, err error) {
 			due, _, err := c.servingRequests(ctx, h)
 			for _, request := range due {
-				changes = append(changes, engine.Change{Op: engine.Add, Kind: "serving certificate", Name: request.Name, Summary: "approve"})
+				changes = append(changes, engine.Change{
+					Op: engine.Add, Kind: "serving certificate", Name: request.Name, Summary: "approve",
+				})
 			}
 			return changes, err
 		},
@@ -109,7 +111,9 @@ func (c *Cluster) approve(ctx context.Context, requests []kube.ServingRequest) e
 	return err
 }
 
-func (c *Cluster) servingRequests(ctx context.Context, h *host.Host) (due []kube.ServingRequest, objections []error, err error) {
+func (c *Cluster) servingRequests(
+	ctx context.Context, h *host.Host,
+) (due []kube.ServingRequest, objections []error, err error) {
 	client, err := c.API(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -120,10 +124,13 @@ func (c *Cluster) servingRequests(ctx context.Context, h *host.Host) (due []kube
 }
 
 // SortServingRequests tells those of a node's requests that may be approved from those that may not.
-func (c *Cluster) SortServingRequests(node inventory.Node, pending []kube.ServingRequest) (due []kube.ServingRequest, objections []error) {
+func (c *Cluster) SortServingRequests(
+	node inventory.Node, pending []kube.ServingRequest,
+) (due []kube.ServingRequest, objections []error) {
 	for _, request := range pending {
 		if objection := request.Objection(identityOf(c.Inventory, node)); objection != nil {
-			objections = append(objections, fmt.Errorf("the certificate request %s is not approved: %w", request.Name, objection))
+			objections = append(objections,
+				fmt.Errorf("the certificate request %s is not approved: %w", request.Name, objection))
 		} else {
 			due = append(due, request)
 		}

@@ -98,10 +98,11 @@ func (c *Cluster) Resolve(ctx context.Context, minor catalog.Minor) catalog.Vers
 	version, source := catalog.Of(minor).Newest, "the built-in catalog, since "+name+" could not be read"
 	if hosts := Filter(c.Nodes(), func(h *host.Host) bool { return h.Facts.Has("curl") }); len(hosts) > 0 {
 		// The URL goes on standard input because it may hold a password.
-		cmd := remote.Command("curl", "--fail", "--silent", "--location", "--max-time", "10", "--max-filesize", "100", "--config", "-")
+		cmd := remote.Command("curl", "--fail", "--silent", "--location",
+			"--max-time", "10", "--max-filesize", "100", "--config", "-")
 		cmd.Stdin = fmt.Appendf(nil, "url = %q\n", c.Inventory.Downloads.Kubernetes+"/"+name)
 		text, err := hosts[0].Query(ctx, hosts[0].Outbound(cmd))
-		if stable, bare, invalid := catalog.ParseVersion(strings.TrimSpace(text)); err == nil && invalid == nil && !bare && stable.Minor == minor {
+		if stable, valid := minor.ParsePatch(text); err == nil && valid {
 			version, source = stable, name
 		}
 	}

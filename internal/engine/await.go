@@ -32,16 +32,22 @@ func Await(ctx context.Context, what string, timeout time.Duration, condition fu
 }
 
 // AwaitBriskly is Await with pauses that stay short, for a wait of seconds whose condition costs next to nothing.
-func AwaitBriskly(ctx context.Context, what string, timeout time.Duration, condition func(ctx context.Context) error) error {
-	return await(ctx, what, timeout, firstPause, nil, condition)
+func AwaitBriskly(ctx context.Context, what string, timeout time.Duration, ready func(context.Context) error) error {
+	return await(ctx, what, timeout, firstPause, nil, ready)
 }
 
 // AwaitPrompted is Await where a value from prompts ends a pause early.
-func AwaitPrompted(ctx context.Context, what string, timeout time.Duration, prompts <-chan struct{}, condition func(ctx context.Context) error) error {
+func AwaitPrompted(
+	ctx context.Context, what string, timeout time.Duration, prompts <-chan struct{},
+	condition func(context.Context) error,
+) error {
 	return await(ctx, what, timeout, longestPause, prompts, condition)
 }
 
-func await(ctx context.Context, what string, timeout, longest time.Duration, prompts <-chan struct{}, condition func(ctx context.Context) error) error {
+func await(
+	ctx context.Context, what string, timeout, longest time.Duration, prompts <-chan struct{},
+	condition func(context.Context) error,
+) error {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 

@@ -36,7 +36,8 @@ func Plan(ctx context.Context, graph *Graph, options Options) (*Result, error) {
 	var checks sync.WaitGroup
 	slots := make(chan struct{}, checksAtOnce)
 	// Host by host, so that what one's probes have fetched is used and dropped soon.
-	for _, step := range slices.SortedStableFunc(slices.Values(steps), func(a, b *Step) int { return strings.Compare(a.Host, b.Host) }) {
+	byHost := func(a, b *Step) int { return strings.Compare(a.Host, b.Host) }
+	for _, step := range slices.SortedStableFunc(slices.Values(steps), byHost) {
 		if step.Action == nil {
 			continue
 		}

@@ -33,7 +33,7 @@ type Step struct {
 	Forecast func(ctx context.Context) ([]Change, error)
 }
 
-// Limit bounds how many of the steps that share it run at once. Those that are ready start in the order they were added.
+// Limit bounds how many of the steps that share it run at once. Ready ones start in the order they were added.
 type Limit struct {
 	Name string
 	Size int

@@ -89,7 +89,8 @@ func OpenWith(t *testing.T, options enrichment.Options, text string, states map[
 			if states[node.Name] == Down {
 				return nil, remote.ErrUnreachable
 			}
-			return &Conn{facts: fmt.Sprintf("%saddress eth0 %s/24\n%s", soundFacts, node.InternalAddress, states[node.Name])}, nil
+			facts := fmt.Sprintf("%saddress eth0 %s/24\n%s", soundFacts, node.InternalAddress, states[node.Name])
+			return &Conn{facts: facts}, nil
 		},
 	})
 	if err != nil {

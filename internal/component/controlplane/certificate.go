@@ -72,7 +72,8 @@ func AwaitServed(ctx context.Context, h *host.Host) error {
 	if err != nil {
 		return err
 	}
-	return engine.Await(ctx, "the API server to serve its new certificate", 2*time.Minute, func(ctx context.Context) error {
+	const what = "the API server to serve its new certificate"
+	return engine.Await(ctx, what, 2*time.Minute, func(ctx context.Context) error {
 		served, err := Served(ctx, h, kubeadmconfig.LocalAPI(h.Node))
 		if err == nil && !served.Equal(stored) {
 			return errors.New("it still serves the old one")
@@ -128,7 +129,8 @@ func nameChanges(current *x509.Certificate, cluster kubeadmconfig.Cluster, h *ho
 	services, _ := netip.ParsePrefix(strings.Split(cluster.Get("networking", "serviceSubnet"), ",")[0])
 	builtIn := []string{
 		h.Name, h.InternalAddress.String(), endpoint, services.Masked().Addr().Next().String(),
-		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + cluster.Get("networking", "dnsDomain"),
+		"kubernetes", "kubernetes.default", "kubernetes.default.svc",
+		"kubernetes.default.svc." + cluster.Get("networking", "dnsDomain"),
 	}
 	var changes []string
 	for _, name := range wanted {

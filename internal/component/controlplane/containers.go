@@ -54,10 +54,12 @@ func containers(ctx context.Context, h *host.Host) (map[string]container, error)
 
 // stop ends containers gracefully and waits for them. The kubelet may have been quicker, which is no failure.
 func stop(ctx context.Context, h *host.Host, ids ...string) error {
-	return h.Do(ctx, remote.Script("crictl stop", `for id; do `+stopContainer+` "$id" >/dev/null 2>&1 & done; wait`, ids...))
+	const script = `for id; do ` + stopContainer + ` "$id" >/dev/null 2>&1 & done; wait`
+	return h.Do(ctx, remote.Script("crictl stop", script, ids...))
 }
 
+// lastLog returns nothing if the log cannot be read: the container's own failure matters more.
 func lastLog(ctx context.Context, h *host.Host, id string) string {
-	lines, _ := h.Query(ctx, remote.Script("crictl logs", crictl+` logs --tail 400 "$1" 2>&1`, id)) // the failure itself matters more
+	lines, _ := h.Query(ctx, remote.Script("crictl logs", crictl+` logs --tail 400 "$1" 2>&1`, id))
 	return lines
 }

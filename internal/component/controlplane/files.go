@@ -37,7 +37,8 @@ func Provide(h *host.Host, path, content string) engine.Action {
 	)
 }
 
-// HandOver copies one of the API server's files from the first member that has it. Only with replace is a file of the host's own lost.
+// HandOver copies one of the API server's files from the first member that has it.
+// Only with replace is a file of the host's own lost.
 func HandOver(ctx context.Context, members []*host.Host, to *host.Host, path string, replace bool) error {
 	if own, err := to.ReadFile(ctx, path); err != nil || own != "" && !replace {
 		return err

@@ -24,7 +24,8 @@ func fixedFlags() []fixedFlag {
 		{APIServer, "etcd-prefix", "/registry", false, "the API would find none of the cluster's objects"},
 		{APIServer, "service-cluster-ip-range", "", false, services},
 		{APIServer, "advertise-address", "", false, "the node's certificates and kubeconfigs carry it"},
-		{APIServer, "service-account-issuer", "", true, "issued tokens carry it; keep the old one too, in kubeadm_patches.apiServer"},
+		{APIServer, "service-account-issuer", "", true,
+			"issued tokens carry it; keep the old one too, in kubeadm_patches.apiServer"},
 		{APIServer, "service-account-key-file", "", true, "issued tokens are signed with it"},
 		{ControllerManager, "cluster-cidr", "", false, "each node's share of it is set for good when the node joins"},
 		{ControllerManager, "service-cluster-ip-range", "", false, services},
@@ -64,7 +65,8 @@ func FixedChanges(wanted map[string]Manifest, known ...map[string]Manifest) []st
 	compare(Etcd, "data volume", "etcd would start with no data", Manifest.dataVolume, nil)
 	if wanted[Etcd] != "" { // an external etcd's members may come and go
 		servers := func(m Manifest) string { return m.Flag("etcd-servers") }
-		compare(APIServer, "--etcd-servers", "the cluster's data is in the etcd beside it", servers, func(before Manifest) bool {
+		const reason = "the cluster's data is in the etcd beside it"
+		compare(APIServer, "--etcd-servers", reason, servers, func(before Manifest) bool {
 			first, _, _ := strings.Cut(servers(before), ",")
 			return slices.Contains(strings.Split(servers(wanted[APIServer]), ","), first) ||
 				strings.Contains(servers(wanted[APIServer]), "//127.0.0.1:2379")

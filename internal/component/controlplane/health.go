@@ -22,11 +22,13 @@ const (
 
 // The client certificate gets past an API server that allows no anonymous request.
 const lookScript = `
+pair=/etc/kubernetes/pki/apiserver-kubelet-client
 for url; do
 	set --
 	case $url in '') printf '200 ' && continue ;; esac
-	case $url in */readyz) set -- --cert /etc/kubernetes/pki/apiserver-kubelet-client.crt --key /etc/kubernetes/pki/apiserver-kubelet-client.key ;; esac
-	curl --silent --insecure --globoff --noproxy '*' --max-time 3 --output /dev/null --write-out '%{http_code} ' "$@" "$url" || true
+	case $url in */readyz) set -- --cert $pair.crt --key $pair.key ;; esac
+	curl --silent --insecure --globoff --noproxy '*' --max-time 3 \
+		--output /dev/null --write-out '%{http_code} ' "$@" "$url" || true
 done
 echo
 ` + listContainers
@@ -131,7 +133,8 @@ func (w *watch) findURLs(ctx context.Context) error {
 	}
 	// A joining node has its API server's manifest before etcd's, so the missing manifest alone says nothing.
 	servers := manifests[APIServer].Flag("etcd-servers")
-	w.externalEtcd = manifests[Etcd] == "" && servers != "" && servers != "https://127.0.0.1:2379" && servers != "https://[::1]:2379"
+	w.externalEtcd = manifests[Etcd] == "" && servers != "" &&
+		servers != "https://127.0.0.1:2379" && servers != "https://[::1]:2379"
 	for _, component := range Names() {
 		w.probes = append(w.probes, manifests[component].livenessURL())
 	}
@@ -206,7 +209,8 @@ func (w *watch) explain(ctx context.Context) error {
 func excerpt(log string) string {
 	lines := slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
 	tail := max(0, len(lines)-6)
-	if cause := slices.IndexFunc(lines[:tail], func(line string) bool { return strings.HasPrefix(line, "Error:") }); cause >= 0 {
+	cause := slices.IndexFunc(lines[:tail], func(line string) bool { return strings.HasPrefix(line, "Error:") })
+	if cause >= 0 {
 		return lines[cause] + "\n...\n" + strings.Join(lines[tail:], "\n")
 	}
 	return strings.Join(lines[tail:], "\n")

@@ -1,4 +1,4 @@
-// Package controlplane looks after a node's static Pods: their manifests, their health and the API server's certificate.
+// Package controlplane manages a node's static Pods: their manifests and health, and the API server's certificate.
 package controlplane
 
 import (
@@ -151,7 +151,8 @@ func (m Manifest) livenessURL() string {
 			port = fmt.Sprint(named.ContainerPort)
 		}
 	}
-	return strings.ToLower(string(cmp.Or(get.Scheme, corev1.URISchemeHTTP))) + "://" + net.JoinHostPort(get.Host, port) + get.Path
+	scheme := strings.ToLower(string(cmp.Or(get.Scheme, corev1.URISchemeHTTP)))
+	return scheme + "://" + net.JoinHostPort(get.Host, port) + get.Path
 }
 
 var (

@@ -17,19 +17,21 @@ const cancelTimer = `systemctl stop installer-start-kubelet.timer 2>/dev/null ||
 // As a job this outlives the installer, and its timer starts the kubelet again if the installer does not.
 const pauseScript = cancelTimer + `
 systemctl daemon-reload
-trap 'systemd-run --quiet --collect --unit=installer-start-kubelet --on-active=20 --timer-property=AccuracySec=1 systemctl start kubelet.service' EXIT
+trap 'systemd-run --quiet --collect --unit=installer-start-kubelet \
+	--on-active=20 --timer-property=AccuracySec=1 systemctl start kubelet.service' EXIT
 systemctl stop kubelet.service
 for id; do
 	` + stopContainer + ` "$id" >/dev/null 2>&1 || true
 done`
 
-// Paused surrounds a change with a graceful stop of the kubelet and the static Pods, and then starts the kubelet that is on disk.
-// Otherwise the Pods may be killed with requests in flight: a new kubelet often sees them as other Pods, and a containerd that
-// restarts now and then takes their sandboxes for leaked ones.
+// Paused surrounds a change with a graceful stop of the kubelet and the static Pods, and then starts the kubelet that
+// is on disk. Otherwise the Pods may be killed with requests in flight: a new kubelet often sees them as other Pods,
+// and a containerd that restarts now and then takes their sandboxes for leaked ones.
 func Paused(h *host.Host, timeout time.Duration) resource.Guard {
 	return func(ctx context.Context, change func(context.Context) error) error {
 		before, err := containers(ctx, h)
-		if _, refused := errors.AsType[*remote.ExitError](err); err != nil && !refused { // the change may be what repairs the runtime
+		// The change may be what repairs the runtime.
+		if _, refused := errors.AsType[*remote.ExitError](err); err != nil && !refused {
 			return err
 		}
 		resume := remote.Script("resume kubelet", "systemctl start kubelet.service\n"+cancelTimer)

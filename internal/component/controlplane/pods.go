@@ -11,6 +11,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
@@ -26,7 +27,7 @@ type Rollout struct {
 	Prepare func(context.Context) error
 	// Verify, if set, is what a restarted API server must still be able to do, if it could before.
 	Verify func(context.Context) error
-	// Leads waits for a leader of each of these components. It is needed with Verify, and asked only if that passed before.
+	// Leads waits for a leader of each of these components. It is needed with Verify, and called only if that passed.
 	Leads func(ctx context.Context, components []string) error
 	// ProvenAfter is how long a restarted scheduler or controller-manager must stay well.
 	ProvenAfter time.Duration
@@ -47,7 +48,8 @@ type pods struct {
 	files      *resource.Files
 }
 
-// Pods keeps a member's static Pods as kubeadm would write them. If the new ones do not become healthy, the old ones come back.
+// Pods keeps a member's static Pods as kubeadm would write them.
+// If the new ones do not become healthy, the old ones come back.
 func Pods(h *host.Host, rollout Rollout) engine.Action {
 	return &pods{Rollout: rollout, host: h, previous: Previous(h)}
 }
@@ -59,7 +61,7 @@ func Previous(h *host.Host) *resource.Previous { return resource.NewPrevious(h, 
 func PatchFiles(h *host.Host, patches []kubeadmconfig.Patch) *resource.Files {
 	var files []resource.File
 	for _, patch := range patches {
-		files = append(files, resource.File{Path: kubeadmconfig.PatchesDir + "/" + patch.Name, Content: patch.Content, Mode: 0o600})
+		files = append(files, resource.File{Path: layout.Patches + "/" + patch.Name, Content: patch.Content, Mode: 0o600})
 	}
 	return resource.NewFiles(h, "patches", files...)
 }
@@ -80,7 +82,8 @@ func (p *pods) learn(ctx context.Context) error {
 	if !source.KeepPatches {
 		p.patches = PatchFiles(p.host, source.Patches)
 	}
-	if generation := p.host.Generation(); p.wanted == nil || generation != p.generation || !reflect.DeepEqual(source, p.source) {
+	generation := p.host.Generation()
+	if p.wanted == nil || generation != p.generation || !reflect.DeepEqual(source, p.source) {
 		p.source, p.generation = source, generation
 		p.wanted, err = Render(ctx, p.host, source)
 	}
@@ -112,7 +115,9 @@ func (p *pods) Check(ctx context.Context) ([]engine.Change, error) {
 	changes = append(changes, manifests...)
 	pending, err := p.previous.Pending(ctx)
 	if pending {
-		changes = append(changes, engine.Change{Kind: "control plane", Name: p.host.Name, Summary: "finish an interrupted change", Restarts: Names()})
+		changes = append(changes, engine.Change{
+			Kind: "control plane", Name: p.host.Name, Summary: "finish an interrupted change", Restarts: Names(),
+		})
 	}
 	if err != nil || p.patches == nil {
 		return changes, err
@@ -128,7 +133,9 @@ func differences(live, wanted map[string]Manifest) []engine.Change {
 		if before == after {
 			continue
 		}
-		change := engine.Change{Kind: "manifest", Name: manifestPath(component), Before: before, After: after, Restarts: []string{component}}
+		change := engine.Change{
+			Kind: "manifest", Name: manifestPath(component), Before: before, After: after, Restarts: []string{component},
+		}
 		if component == Etcd {
 			change.Restarts = append(change.Restarts, APIServer) // stopping it is what sends its clients to another node
 		}
@@ -200,8 +207,8 @@ func (p *pods) replace(ctx context.Context, components []string, files []engine.
 	return resource.Reverted{Cause: failure}
 }
 
-// restoreFilesScript puts back all that is saved under $1 but the manifests in $2. A file that was not there before stays:
-// the old manifest does not name it, and it may hold a key.
+// restoreFilesScript puts back all that is saved under $1 but the manifests in $2. A file that was not there before
+// stays: the old manifest does not name it, and it may hold a key.
 const restoreFilesScript = `
 [ -d "$1" ] || exit 0
 cd "$1"
@@ -210,7 +217,8 @@ find . -type f ! -path ".$2/*" | while IFS= read -r saved; do
 	cp -p "$saved" "$target.restored" && sync "$target.restored" && mv "$target.restored" "$target" || exit
 done`
 
-// Revert puts back the manifests and the API server's files from before an unfinished change, and waits until they are healthy.
+// Revert puts back the manifests and the API server's files from before an unfinished change,
+// and waits until they are healthy.
 func Revert(ctx context.Context, h *host.Host, timeout time.Duration) error {
 	engine.Note(ctx, "putting back the old manifests")
 	previous := Previous(h)
@@ -234,7 +242,8 @@ func Revert(ctx context.Context, h *host.Host, timeout time.Duration) error {
 	return previous.Forget(ctx)
 }
 
-// etcdHasMovedOn reports whether an etcd of a later series runs. It may have raised the data's version, which the old one would refuse.
+// etcdHasMovedOn reports whether an etcd of a later series runs.
+// It may have raised the data's version, which the old one would refuse.
 func etcdHasMovedOn(ctx context.Context, h *host.Host, old Manifest) (bool, error) {
 	live, err := Live(ctx, h)
 	if err != nil || !live[Etcd].laterSeriesThan(old) {

@@ -17,7 +17,9 @@ func Restart(ctx context.Context, h *host.Host, components []string, timeout tim
 
 // restart lets the API server finish its requests and send its clients away before its etcd goes.
 // A manifest is only ever replaced, never absent, so a kill at any point leaves a node that starts.
-func restart(ctx context.Context, h *host.Host, components []string, manifests map[string]Manifest, timeout time.Duration) error {
+func restart(
+	ctx context.Context, h *host.Host, components []string, manifests map[string]Manifest, timeout time.Duration,
+) error {
 	before, err := containers(ctx, h)
 	if err != nil {
 		return err
@@ -36,7 +38,9 @@ func restart(ctx context.Context, h *host.Host, components []string, manifests m
 }
 
 // swap places the components' manifests, where it has one, and stops their containers.
-func swap(ctx context.Context, h *host.Host, components []string, manifests map[string]Manifest, before map[string]container) error {
+func swap(
+	ctx context.Context, h *host.Host, components []string, manifests map[string]Manifest, before map[string]container,
+) error {
 	var ids []string
 	for _, component := range components {
 		engine.Note(ctx, "restarting %s", component)
@@ -57,7 +61,8 @@ func swap(ctx context.Context, h *host.Host, components []string, manifests map[
 
 // place writes through a hidden name: the kubelet would take any other file in the folder for a second Pod.
 func place(ctx context.Context, h *host.Host, component string, manifest Manifest) error {
-	cmd := remote.Script("place", `umask 077; new=${1%/*}/.new; cat >"$new"; sync "$new"; mv "$new" "$1"`, manifestPath(component))
+	const script = `umask 077; new=${1%/*}/.new; cat >"$new"; sync "$new"; mv "$new" "$1"`
+	cmd := remote.Script("place", script, manifestPath(component))
 	cmd.Stdin = []byte(manifest)
 	return h.Do(ctx, cmd)
 }

@@ -16,7 +16,8 @@ import (
 const staleRulesScript = `
 command -v "$1" >/dev/null || exit 0
 "$1" -w 5 -S INPUT 2>/dev/null | grep -Fx \
-	-e "-A INPUT -d $2 ! -i lo -p tcp -m tcp --dport 6443 --tcp-flags FIN,SYN,RST,ACK SYN -j REJECT --reject-with tcp-reset" \
+	-e "-A INPUT -d $2 ! -i lo -p tcp -m tcp --dport 6443 --tcp-flags FIN,SYN,RST,ACK SYN ` +
+	`-j REJECT --reject-with tcp-reset" \
 	-e "-A INPUT -d $2 ! -i lo -p tcp -m tcp --dport 6443 --tcp-flags PSH PSH -j DROP" || true
 "$1" -w 5 -S INPUT 2>/dev/null | grep -x -- \
 	'-A INPUT -i lo -p tcp -m tcp --dport 2379 --tcp-flags PSH PSH -m multiport ! --sports 0:1023[0-9,]* -j DROP' || true`

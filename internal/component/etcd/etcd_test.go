@@ -58,7 +58,8 @@ func (c fakeConn) Run(_ context.Context, cmd remote.Cmd) ([]byte, error) {
 	case path == "list" && state == 's':
 		return []byte(`{"members":[{"ID":"7","name":"alone"}]}`), nil
 	case path == "status":
-		return fmt.Appendf(nil, `{"header":{"member_id":"%d"},"version":"3.6.5","dbSize":"4096","leader":"%d","isLearner":%t}`, idOf(c.self), idOf(e.leader), state == 'l'), nil
+		return fmt.Appendf(nil, `{"header":{"member_id":"%d"},"version":"3.6.5","dbSize":"4096","leader":"%d","isLearner":%t}`,
+			idOf(c.self), idOf(e.leader), state == 'l'), nil
 	case path == "list":
 		var members []Member
 		for i, state := range e.states {

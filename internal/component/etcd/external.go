@@ -13,7 +13,8 @@ import (
 )
 
 // ErrNoGateway says that no endpoint of an external etcd offers what a snapshot is taken through.
-var ErrNoGateway = errors.New("the external etcd does not serve its JSON gateway to the API server's client certificate")
+var ErrNoGateway = errors.New(
+	"the external etcd does not serve its JSON gateway to the API server's client certificate")
 
 // SurveyExternal asks each endpoint about itself, from a control plane and as its API server would.
 func SurveyExternal(ctx context.Context, h *host.Host, external inventory.ExternalEtcd) (Cluster, error) {
@@ -33,7 +34,8 @@ func SurveyExternal(ctx context.Context, h *host.Host, external inventory.Extern
 			}
 			member.Healthy = true
 			if status, err := g.status(ctx); err == nil { // the gateway is optional, and the health check is not part of it
-				member.ID, member.Leader, member.Version, member.DBBytes = status.ID, status.Leader == status.ID, status.Version, status.DBBytes
+				member.ID, member.Leader = status.ID, status.Leader == status.ID
+				member.Version, member.DBBytes = status.Version, status.DBBytes
 			}
 		})
 	}

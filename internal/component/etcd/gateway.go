@@ -90,7 +90,9 @@ func (g gateway) status(ctx context.Context) (MemberStatus, error) {
 	if err := g.read(ctx, "/v3/maintenance/status", "{}", &answer); err != nil {
 		return MemberStatus{}, err
 	}
-	return MemberStatus{answer.Header.MemberID, answer.Leader, answer.Version, answer.DBBytes, answer.Learner, answer.Errors}, nil
+	return MemberStatus{
+		answer.Header.MemberID, answer.Leader, answer.Version, answer.DBBytes, answer.Learner, answer.Errors,
+	}, nil
 }
 
 // Healthy returns nil if the host's member serves a linearizable read and no alarm is raised.

@@ -17,7 +17,8 @@ const changeTimeout = time.Minute
 func RemoveMember(ctx context.Context, planes []*host.Host, address netip.Addr) error {
 	// etcd refuses with "unhealthy cluster" until its members have been connected for five seconds.
 	asked := false
-	return engine.Await(ctx, fmt.Sprintf("etcd to remove the member at %s", address), changeTimeout, func(ctx context.Context) error {
+	what := "etcd to remove the member at " + address.String()
+	return engine.Await(ctx, what, changeTimeout, func(ctx context.Context) error {
 		cluster, err := Survey(ctx, planes)
 		if err != nil {
 			return err
@@ -39,7 +40,8 @@ func RemoveMember(ctx context.Context, planes []*host.Host, address netip.Addr) 
 			}
 		}
 		through, _ := cluster.healthyBesides(address) // CanRemove has counted one
-		if err := local(through.Host).write(ctx, "/v3/cluster/member/remove", fmt.Sprintf(`{"ID":"%d"}`, leaving.ID)); err != nil {
+		request := fmt.Sprintf(`{"ID":"%d"}`, leaving.ID)
+		if err := local(through.Host).write(ctx, "/v3/cluster/member/remove", request); err != nil {
 			return err
 		}
 		members, err := Members(ctx, through.Host)

@@ -21,7 +21,8 @@ const (
 func CheckPeerPort(ctx context.Context, newcomer, member *host.Host) error {
 	for _, way := range [][2]*host.Host{{member, newcomer}, {newcomer, member}} {
 		if from, to := way[0], way[1]; blocked(ctx, from, netip.AddrPortFrom(to.InternalAddress, peerPort)) {
-			return fmt.Errorf("%s cannot reach port %d of %s, so etcd could not take a new member; open it between the control planes", from.Name, peerPort, to.Name)
+			return fmt.Errorf("%s cannot reach port %d of %s, so etcd could not take a new member; "+
+				"open it between the control planes", from.Name, peerPort, to.Name)
 		}
 	}
 	return ctx.Err()
@@ -36,5 +37,6 @@ func blocked(ctx context.Context, from *host.Host, address netip.AddrPort) bool 
 		_ = conn.Close()
 		return false
 	}
-	return ctx.Err() == nil && (errors.Is(err, context.DeadlineExceeded) || strings.HasSuffix(err.Error(), "No route to host"))
+	return ctx.Err() == nil &&
+		(errors.Is(err, context.DeadlineExceeded) || strings.HasSuffix(err.Error(), "No route to host"))
 }

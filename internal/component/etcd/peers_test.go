@@ -30,7 +30,8 @@ func (c walledConn) Dial(ctx context.Context, address string) (net.Conn, error) 
 func TestAClosedPeerPortIsNamed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		check := func(in, out string) error {
-			return CheckPeerPort(t.Context(), host.New(inventory.Node{Name: "new"}, walledConn{reason: out}), host.New(inventory.Node{Name: "old"}, walledConn{reason: in}))
+			return CheckPeerPort(t.Context(), host.New(inventory.Node{Name: "new"}, walledConn{reason: out}),
+				host.New(inventory.Node{Name: "old"}, walledConn{reason: in}))
 		}
 		hosttest.WantEqual(t, check("Connection refused", "Connection refused"), nil)
 		hosttest.WantError(t, check("", "Connection refused"), "old cannot reach port 2380 of new")

@@ -26,7 +26,8 @@ folder=$1 image=$2
 shift 2
 trap 'rm -f "$folder/snapshot.db"' EXIT
 ctr --namespace k8s.io containers delete installer-restore 2>/dev/null || true
-ctr --namespace k8s.io run --rm --mount "type=bind,src=$folder,dst=$folder,options=rbind:rw" "$image" installer-restore "$@" </dev/null`
+ctr --namespace k8s.io run --rm --mount "type=bind,src=$folder,dst=$folder,options=rbind:rw" \
+	"$image" installer-restore "$@" </dev/null`
 
 const placeScript = `
 install -d -m 700 "$2"
@@ -56,8 +57,8 @@ func Stage(ctx context.Context, h *host.Host, snapshot io.Reader, seed Seed) err
 		return err
 	}
 	tool := seed.tool()
-	cmd := remote.Script("restore", unpackScript, stagingDir, seed.Image, tool, "snapshot", "restore", stagingDir+"/snapshot.db",
-		"--data-dir="+stagingDir+"/data", "--name="+seed.Name,
+	cmd := remote.Script("restore", unpackScript, stagingDir, seed.Image, tool,
+		"snapshot", "restore", stagingDir+"/snapshot.db", "--data-dir="+stagingDir+"/data", "--name="+seed.Name,
 		"--initial-cluster="+seed.Name+"="+seed.PeerURL, "--initial-advertise-peer-urls="+seed.PeerURL,
 		"--initial-cluster-token="+rand.Text(), // a new cluster ID shuts out any member of the old cluster
 		fmt.Sprint("--bump-revision=", seed.bump()), "--mark-compacted")

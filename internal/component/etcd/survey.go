@@ -194,7 +194,8 @@ func (c Cluster) CanRemove(addresses ...netip.Addr) error {
 	case voters == 0:
 		return fmt.Errorf("removing %s would leave etcd without a member, and the cluster without its data", names)
 	case !c.Quorum():
-		return fmt.Errorf("etcd has no healthy quorum, so it cannot remove %s; bring its members back, or restore a backup", names)
+		return fmt.Errorf("etcd has no healthy quorum, so it cannot remove %s; "+
+			"bring its members back, or restore a backup", names)
 	case healthy < majority(voters):
 		return fmt.Errorf("removing %s would leave etcd %d healthy of %d members, and it needs %d; first repair or remove %s",
 			names, healthy, voters, majority(voters), strings.Join(unwell, ", "))

@@ -53,7 +53,8 @@ func CompleteInit(ctx context.Context, h *host.Host, inv *inventory.Cluster) err
 
 func initPhases(ctx context.Context, h *host.Host, inv *inventory.Cluster, phases ...string) error {
 	args := []string{"init", "--config", configPath, "--skip-token-print"}
-	return run(ctx, h, layout.Kubeadm, catalog.Init, append(args, skipping(inv, catalog.Init, without(phases...)...)...)...)
+	args = append(args, skipping(inv, catalog.Init, without(phases...)...)...)
+	return run(ctx, h, layout.Kubeadm, catalog.Init, args...)
 }
 
 // without returns init's phases other than these.

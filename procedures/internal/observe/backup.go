@@ -108,8 +108,8 @@ func (s *BackupSource) Snapshot(ctx context.Context) func(io.Writer) error {
 	}
 	h := s.member.Host
 	if missing := missingAuthorities(s.Contents); len(missing) > 0 {
-		engine.Warn(ctx, "%s lacks %s, so `installer restore` will refuse this backup; its etcd snapshot can be restored by hand",
-			h.Name, strings.Join(missing, ", "))
+		engine.Warn(ctx, "%s lacks %s, so `installer restore` will refuse this backup; "+
+			"its etcd snapshot can be restored by hand", h.Name, strings.Join(missing, ", "))
 	}
 	engine.Note(ctx, "taking an etcd snapshot on %s", h.Name)
 	return func(w io.Writer) error { return etcd.Snapshot(ctx, h, w) }
@@ -184,7 +184,8 @@ func sharedFiles(ctx context.Context, h *host.Host, apiServer controlplane.Manif
 func requireKey(h *host.Host, apiServer controlplane.Manifest, files []backup.File) error {
 	key := apiServer.HostPath(apiServer.Flag(policy.EncryptionFlag))
 	if key != "" && (backup.Contents{Files: files}).File(key) == "" {
-		return fmt.Errorf("%s lacks %s, which holds the key to the Secrets; copy it from another control plane or an earlier backup", h.Name, key)
+		return fmt.Errorf("%s lacks %s, which holds the key to the Secrets; "+
+			"copy it from another control plane or an earlier backup", h.Name, key)
 	}
 	return nil
 }
@@ -193,7 +194,8 @@ func requireKey(h *host.Host, apiServer controlplane.Manifest, files []backup.Fi
 func issuedPerNode(file string) bool {
 	name, extension := strings.TrimPrefix(file, layout.PKI+"/"), path.Ext(file)
 	return (extension == ".crt" || extension == ".key") && slices.Contains([]string{
-		"apiserver", "apiserver-kubelet-client", "apiserver-etcd-client", "front-proxy-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client",
+		"apiserver", "apiserver-kubelet-client", "apiserver-etcd-client", "front-proxy-client",
+		"etcd/server", "etcd/peer", "etcd/healthcheck-client",
 	}, strings.TrimSuffix(name, extension))
 }
 

@@ -90,7 +90,7 @@ func (r *Renewal) readCertificates(ctx context.Context) (err error) {
 	return report.Refusal()
 }
 
-// configureWithoutAPI takes key type and validity from the inventory. A certificate's names carry over from the old one.
+// configureWithoutAPI takes key type and validity from the inventory. Names carry over from the old certificate.
 func (r *Renewal) configureWithoutAPI(ctx context.Context) error {
 	output, err := r.Turns[0].Query(ctx, remote.Command(layout.Kubeadm, "version", "--output", "short"))
 	if err != nil {

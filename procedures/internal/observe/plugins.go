@@ -15,7 +15,7 @@ import (
 	"installer/internal/supply"
 )
 
-// asRunning gives the inventory the cluster's subnets and endpoint, which on an adopted cluster may not be the defaults.
+// asRunning gives the inventory the cluster's subnets and endpoint, which an adopted cluster may have changed.
 func asRunning(inv *inventory.Cluster, config kubeadmconfig.Cluster) *inventory.Cluster {
 	running := *inv
 	running.Services.Kubeadm = overlay.Copy(inv.Services.Kubeadm)

@@ -137,7 +137,7 @@ func refuseQuorumLoss(targets []*Target, members etcd.Cluster) error {
 	return nil
 }
 
-// endpointAddresses asks a node where the endpoint is: the inventory's answer changes as soon as a node leaves the file.
+// endpointAddresses asks a node where the endpoint is: the inventory's answer changes once a node leaves the file.
 func (r *Removal) endpointAddresses(ctx context.Context) ([]netip.Addr, error) {
 	name, _ := endpoint.Split(r.Live.Cluster)
 	if address, err := netip.ParseAddr(name); err == nil {

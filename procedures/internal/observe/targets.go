@@ -48,13 +48,15 @@ func (t *Target) dead() bool {
 	return t.Host == nil && (errors.Is(t.spared, remote.ErrUnreachable) || !kube.Ready(t.Object))
 }
 
-// lookUp looks each name up in the inventory, the Nodes and etcd. Unhealthy members come first, so that no removal lowers etcd's reserve.
+// lookUp looks each name up in the inventory, the Nodes and etcd.
+// Unhealthy members come first, so that no removal lowers etcd's reserve.
 func lookUp(names []string, inv *inventory.Cluster, live *cluster.Live, members etcd.Cluster) ([]*Target, error) {
 	var first, rest []*Target
 	// An interrupted run has cordoned them all, and may have deleted some: then an unknown name is no typing error.
 	resumed := slices.ContainsFunc(names, func(name string) bool { return kube.CordonedByUs(live.Nodes[name]) })
 	for _, name := range names {
-		t := &Target{Node: inventory.Node{Name: name, Roles: []inventory.Role{inventory.ControlPlane}}, Object: live.Nodes[name]}
+		t := &Target{Object: live.Nodes[name]}
+		t.Node = inventory.Node{Name: name, Roles: []inventory.Role{inventory.ControlPlane}}
 		if t.Object != nil {
 			t.Node = cluster.Describe(t.Object)
 		}
@@ -64,7 +66,8 @@ func lookUp(names []string, inv *inventory.Cluster, live *cluster.Live, members 
 				t.InternalAddress = known
 			}
 		}
-		if t.Member = memberOf(t.Node, live, members); t.Member != nil && !t.Member.IsAt(t.InternalAddress) && t.Member.Host == nil {
+		t.Member = memberOf(t.Node, live, members)
+		if t.Member != nil && !t.Member.IsAt(t.InternalAddress) && t.Member.Host == nil {
 			t.InternalAddress = peerAddress(t.Member.Member)
 		} else if t.Member != nil && t.Member.Host != nil {
 			t.InternalAddress = t.Member.Host.InternalAddress
@@ -90,7 +93,8 @@ func memberOf(node inventory.Node, live *cluster.Live, members etcd.Cluster) *et
 	if i := slices.IndexFunc(members.Members, func(m etcd.Surveyed) bool { return m.Name == node.Name }); i >= 0 {
 		return &members.Members[i]
 	}
-	if member, found := members.At(node.InternalAddress); found && live.Nodes[member.Name] == nil && node.Is(inventory.ControlPlane) {
+	member, found := members.At(node.InternalAddress)
+	if found && live.Nodes[member.Name] == nil && node.Is(inventory.ControlPlane) {
 		return &member
 	}
 	return nil

@@ -16,7 +16,8 @@ import (
 
 // FinishRenewal does what needs a running API, and waits for what an outage or a new kubelet certificate had cut off.
 func FinishRenewal(
-	g *engine.Graph, seen *observe.Renewal, kubeconfig string, kubelets map[*host.Host]*engine.Step, restarted *engine.Step,
+	g *engine.Graph, seen *observe.Renewal, kubeconfig string,
+	kubelets map[*host.Host]*engine.Step, restarted *engine.Step,
 ) {
 	g.Add("names and kubeconfig", "", &engine.Task{
 		Change: engine.Change{

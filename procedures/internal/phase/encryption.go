@@ -30,7 +30,10 @@ func Encryption(g *Graph, stored *engine.Step) {
 		return
 	}
 	writes := g.Inventory.Services.EncryptionAtRest
-	s := &encryptionSwitch{Graph: g, writes: writes, form: map[bool]string{true: "encrypted", false: "unencrypted"}[writes]}
+	s := &encryptionSwitch{Graph: g, writes: writes, form: "unencrypted"}
+	if writes {
+		s.form = "encrypted"
+	}
 	s.rewritten = g.Note(secretsNote) == s.form
 	// With the members' settings kept, some API server may not have the key yet.
 	action := g.holdBack(g.withNewSettings(s), false, func(engine.Change) bool { return writes })

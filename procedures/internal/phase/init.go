@@ -25,7 +25,8 @@ func InitCluster(g *Graph, hosts *Hosts, endpoint *engine.Step) *engine.Step {
 	}
 	initialise := becomeMember(h, "create the cluster, at "+g.Inventory.Version.String(), engine.Add,
 		func(ctx context.Context) error { return initCluster(ctx, g, h) })
-	return g.Add("init", h.Name, kubeadm.WithHooks(h, g.Inventory, kubeadm.OnInit, initialise), hosts.Prepared[h], endpoint)
+	action := kubeadm.WithHooks(h, g.Inventory, kubeadm.OnInit, initialise)
+	return g.Add("init", h.Name, action, hosts.Prepared[h], endpoint)
 }
 
 func initCluster(ctx context.Context, g *Graph, h *host.Host) error {

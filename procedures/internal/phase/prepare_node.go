@@ -33,7 +33,8 @@ func prepareNode(g *Graph, hosts *Hosts, h *host.Host, settings, packages *engin
 		g.unlessKept(h, observe.DownloadSections, system.Thirdparties(h, inv)),
 	}, settings)
 	sources := fmt.Sprint(inv.Services.Thirdparties)
-	if !h.Facts.Has("curl") || strings.Contains(sources, "https://") || strings.Contains(strings.ToLower(sources), ".zip") {
+	if !h.Facts.Has("curl") || strings.Contains(sources, "https://") ||
+		strings.Contains(strings.ToLower(sources), ".zip") {
 		files.Needs = append(files.Needs, packages) // curl, its CAs and unzip may come with those
 	}
 	var plugins *engine.Step

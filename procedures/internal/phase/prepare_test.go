@@ -44,7 +44,8 @@ func TestADrainedNodeGoesFirstWhetherReadyOrNot(t *testing.T) {
 			Spec:       corev1.NodeSpec{Unschedulable: true},
 			Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}}},
 		}
-		p := NewGraph(&observe.Snapshot{Cluster: clustertest.Open(t, clustertest.FiveHosts, nil), Live: &cluster.Live{Nodes: map[string]*corev1.Node{"cp2": drained}}})
+		live := &cluster.Live{Nodes: map[string]*corev1.Node{"cp2": drained}}
+		p := NewGraph(&observe.Snapshot{Cluster: clustertest.Open(t, clustertest.FiveHosts, nil), Live: live})
 		for _, h := range p.Hosts {
 			resumeFirst(p, h, p.Add("containerd", h.Name, notice("restart")))
 		}

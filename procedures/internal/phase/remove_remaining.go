@@ -34,7 +34,9 @@ func UpdateRemaining(r *Removal, removed *engine.Step) *engine.Step {
 func rebalance(r *Removal, h *host.Host) engine.Action {
 	hadBackend := r.Inventory.Services.LoadBalancer.Ingress ||
 		slices.ContainsFunc(r.Targets, (*observe.Target).IsControlPlane)
-	hadPeer := slices.ContainsFunc(r.Targets, func(t *observe.Target) bool { return t.Is(inventory.Balancer) || !t.Listed })
+	hadPeer := slices.ContainsFunc(r.Targets, func(t *observe.Target) bool {
+		return t.Is(inventory.Balancer) || !t.Listed
+	})
 	return resource.If(balancer.Runs(h), engine.Sequence{
 		resource.If(hadBackend, r.endpoint.Proxy(h, r.remaining, remainingBackends(r))),
 		resource.If(hadPeer, r.endpoint.Address(h, r.remaining)),

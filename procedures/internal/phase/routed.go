@@ -78,7 +78,7 @@ func awaitProxy(g *Graph, h *host.Host) engine.Action {
 	})
 }
 
-// impatiently keeps the first tries of a condition short, since a connection made before kube-proxy's rules hangs for good.
+// impatiently keeps the first tries of a condition short: a connection made before kube-proxy's rules hangs for good.
 func impatiently(condition func(context.Context) error) func(context.Context) error {
 	patience := 500 * time.Millisecond
 	return func(ctx context.Context) error {

@@ -47,7 +47,9 @@ func staticPods(g *Graph, h *host.Host, files func(context.Context) ([]resource.
 }
 
 // admitManifests gives flags and patches the guards of the fields that they override. It returns the losses.
-func admitManifests(ctx context.Context, seen *observe.Snapshot, h *host.Host, live, wanted manifests) ([]string, error) {
+func admitManifests(
+	ctx context.Context, seen *observe.Snapshot, h *host.Host, live, wanted manifests,
+) ([]string, error) {
 	known := []manifests{live}
 	if len(controlplane.FixedChanges(wanted, live)) > 0 {
 		sound, err := soundManifests(ctx, seen, h)

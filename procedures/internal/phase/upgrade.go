@@ -79,7 +79,8 @@ func BeginUpgrade(u *Upgrade, staged *engine.Step) *engine.Step {
 		}
 		return u.WithAPI(ctx, func(c *kube.Client) error { return settings.SaveAddons(ctx, c) })
 	}
-	return u.Add("begin", "", recordHops(u.Cluster, u.Hops, begin), staged).Following(removeStaleRules(&u.Graph, u.Cluster))
+	return u.Add("begin", "", recordHops(u.Cluster, u.Hops, begin), staged).
+		Following(removeStaleRules(&u.Graph, u.Cluster))
 }
 
 // recordHops stores the hops that are left, once something that comes before that has succeeded.

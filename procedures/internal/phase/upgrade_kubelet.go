@@ -54,7 +54,9 @@ func kubeletDue(
 	return len(changes) > 0, err
 }
 
-func upgradeKubelet(ctx context.Context, c *cluster.Cluster, h *host.Host, hop observe.Hop, runtime engine.Action) error {
+func upgradeKubelet(
+	ctx context.Context, c *cluster.Cluster, h *host.Host, hop observe.Hop, runtime engine.Action,
+) error {
 	if err := upgradeNode(ctx, c, h, hop); err != nil {
 		return err
 	}

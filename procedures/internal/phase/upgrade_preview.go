@@ -39,7 +39,8 @@ func PreviewUpgrade(u *Upgrade) func(*engine.Result) fmt.Stringer {
 		left := func(steps ...string) (controlPlanes, workers []string) {
 			controlPlanes, workers = []string{}, []string{}
 			for _, name := range hostsWith(plan, func(step string, change engine.Change) bool {
-				return !change.Quiet && slices.ContainsFunc(steps, func(prefix string) bool { return strings.HasPrefix(step, prefix) })
+				return !change.Quiet &&
+					slices.ContainsFunc(steps, func(prefix string) bool { return strings.HasPrefix(step, prefix) })
 			}) {
 				if u.Host(name).Is(inventory.ControlPlane) {
 					controlPlanes = append(controlPlanes, name)

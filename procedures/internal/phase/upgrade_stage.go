@@ -78,7 +78,8 @@ func requireVersions(ctx context.Context, h *host.Host, hop observe.Hop) error {
 	output, err := h.Query(ctx, remote.Script("versions", `"$1" version -o short; "$2" --version`,
 		stagedKubeadm(hop), supply.StagedPath(hop.Cluster, layout.Kubelet)))
 	if err == nil && strings.Count(output, hop.Version.String()) < 2 {
-		return fmt.Errorf("services.thirdparties leads to kubeadm and kubelet %q, not %s", strings.Fields(output), hop.Version)
+		return fmt.Errorf("services.thirdparties leads to kubeadm and kubelet %q, not %s",
+			strings.Fields(output), hop.Version)
 	}
 	return err
 }

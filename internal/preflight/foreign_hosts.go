@@ -53,8 +53,9 @@ func (r *Report) misnamed(h *host.Host, clusterName string) bool {
 	return true
 }
 
-// OwnControlPlanes returns the control planes that are surely those of the inventory's cluster, for a command that only reads
-// from them. Another cluster's host among the rest is a warning; it is a problem if the cluster itself is in doubt.
+// OwnControlPlanes returns the control planes that are surely those of the inventory's cluster, for a command that
+// only reads from them. Another cluster's host among the rest is a warning; it is a problem if the cluster itself is
+// in doubt.
 func OwnControlPlanes(c *cluster.Cluster) (own []*host.Host, report Report) {
 	controlPlanes, name := c.ControlPlanes(), c.Inventory.Name
 	candidates := cluster.Filter(controlPlanes, func(h *host.Host) bool { return !new(Report).misnamed(h, name) })
