@@ -39,8 +39,13 @@ release() {
 	done
 }
 
+# series VERSION IMAGE: prints the major and minor of the image that a version's kubeadm names.
+series() {
+	unshare --net "$PARTS/k8s-$1/bin/kubeadm" config images list --kubernetes-version "v$1" 2>/dev/null | grep -oP "$2:v?\\K\\d+\\.\\d+"
+}
+
 kubernetes() {
-	local bin=$PARTS/k8s-$1/bin program listing etcd coredns
+	local bin=$PARTS/k8s-$1/bin program coredns
 	if dpkg --compare-versions "$1" gt "$NEWEST_PREBUILT"; then
 		for program in kubeadm kube-{apiserver,controller-manager,scheduler,proxy} kubelet kubectl; do
 			compile_kubernetes "$1" "$bin" "$program=./cmd/$program"
@@ -54,10 +59,8 @@ kubernetes() {
 	echo "v$1" >"$CACHE/files/release/stable-${1%.*}.txt"
 	also_at release dl.k8s.io/release
 
-	listing=$(unshare --net "$bin/kubeadm" config images list --kubernetes-version "v$1" 2>/dev/null)
-	etcd=$(grep -oP 'etcd:\K\d+\.\d+' <<<"$listing")
-	coredns=${COREDNS[$(grep -oP 'coredns:v\K\d+\.\d+' <<<"$listing")]}
-	etcd "$etcd"
+	coredns=${COREDNS[$(series "$1" coredns)]}
+	etcd "$(series "$1" etcd)"
 	coredns "$coredns"
 	node_tools amd64 "$1"
 	images kubernetes "$1" "$coredns"
@@ -65,13 +68,15 @@ kubernetes() {
 
 # What a worker needs.
 kubernetes_arm64() {
-	local bin=$PARTS/k8s-$1-arm64/bin
+	local bin=$PARTS/k8s-$1-arm64/bin coredns
 	need_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 	image_tools arm64
 	GOARCH=arm64 compile_kubernetes "$1" "$bin" kubeadm=./cmd/kubeadm kubelet=./cmd/kubelet kube-proxy=./cmd/kube-proxy
 	release "$1" arm64 "$bin" kubeadm kubelet
 	GOARCH=arm64 CC=aarch64-linux-gnu-gcc node_tools arm64 "$1"
-	images arm64 "$1"
+	coredns=${COREDNS[$(series "$1" coredns)]}
+	GOARCH=arm64 coredns "$coredns"
+	images arm64 "$1" "$coredns"
 }
 
 upstream_tests() {
@@ -97,7 +102,7 @@ coredns() {
 	local source
 	source=$(source_of "github.com/coredns/coredns@$1")
 	sed -i -E '/plugin\/(azure|clouddns|nomad|route53|trace)"/d' "$source/core/plugin/zplugin.go" # vendors' libraries are slow to compile
-	compile "$source" "$PARTS/coredns-$1" '' coredns=.
+	compile "$source" "$PARTS/coredns-$1${GOARCH:+-$GOARCH}" '' coredns=.
 }
 
 # node_tools ARCH VERSION
