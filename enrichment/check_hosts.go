@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"installer/internal/distro"
 	"installer/internal/doc"
 	"installer/internal/inventory"
 )
@@ -29,8 +30,11 @@ func (c checker) checkPackages() {
 			c.refuse(name, "a package's name does not end in a dash")
 		}
 	}
-	for _, release := range []string{"debian", "ubuntu26.04"} {
-		for _, setting := range section.Get("associations", release, "semanage").Fields() {
+	for _, system := range distro.Samples() {
+		if system.ContainerPolicy != "" {
+			continue
+		}
+		for _, setting := range section.Get("associations", system.Release, "semanage").Fields() {
 			c.warn(setting, "has no effect: semanage is installed only on the RHEL family")
 		}
 	}

@@ -29,7 +29,10 @@ func (e *enricher) fillPlugins() {
 	if name := e.mirror().name; name != "" {
 		defaults.Fill("registry", name, "computed from registry")
 	}
-	other := slices.ContainsFunc(e.plugin().Select("routed|cilium|flannel.install"), e.flag)
+	other := slices.ContainsFunc(e.plugin().Keys(), func(name string) bool {
+		entry, _ := catalog.BuiltinPlugin(name)
+		return entry.Network && name != "calico" && e.flag(e.plugin(name, "install"))
+	})
 	e.plugin("calico").Fill("install", !other, "default: Calico is the pod network unless another is chosen")
 
 	expect := e.root.Get("globals", "expect", "deployments")

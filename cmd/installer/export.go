@@ -67,7 +67,7 @@ func capiOptions(c *cli.Context) (options capi.Options, err error) {
 		return options, diag.Refuse("name the control planes' machine template with --infrastructure GROUP/VERSION/KIND/NAME")
 	}
 	for flag, reference := range map[string]*capi.Reference{
-		"infrastructure":         &options.Planes,
+		"infrastructure":         &options.ControlPlanes,
 		"worker-infrastructure":  &options.Workers,
 		"cluster-infrastructure": &options.Cluster,
 	} {

@@ -46,7 +46,7 @@ func (s *session) check(ctx context.Context) error {
 	if s.cli.IsSet("report") {
 		err = errors.Join(err, s.writeReport(ctx, findings))
 	}
-	if err != nil || verdict.Well {
+	if err != nil || verdict.Healthy {
 		return err
 	}
 	return exitFailed

@@ -9,6 +9,7 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 )
 
@@ -49,7 +50,7 @@ func (e *exporter) joining(p pool, command catalog.Command) object {
 			"kubeletExtraArgs": e.flags(flags), "taints": kubeadmconfig.Taints(p.node),
 			"ignorePreflightErrors": kubeadmconfig.IgnoredChecks(e.inventory, p.node),
 		},
-		"patches":    object{"directory": kubeadmconfig.PatchesDir},
+		"patches":    object{"directory": layout.Patches},
 		"skipPhases": kubeadmconfig.SkippedPhases(e.inventory, command),
 	}
 	if p.isControlPlane() && e.API != V1beta1 {

@@ -41,8 +41,8 @@ type Options struct {
 	// Name is the Cluster's. If empty, it is kubeadm's clusterName or else the inventory's cluster_name.
 	Name      string
 	Namespace string
-	// Planes and Workers are machine templates. Workers falls back to Planes, and Cluster may be zero.
-	Planes, Workers, Cluster Reference
+	// ControlPlanes and Workers are machine templates. Workers falls back to ControlPlanes, and Cluster may be zero.
+	ControlPlanes, Workers, Cluster Reference
 }
 
 // Result is an export.
@@ -65,7 +65,7 @@ type exporter struct {
 // Export returns the objects for an inventory, or a refusal with all that Cluster API would refuse.
 func Export(inv *inventory.Cluster, options Options) (Result, error) {
 	options.Name = cmp.Or(options.Name, overlay.Get[string](inv.Services.Kubeadm, "clusterName"), inv.Name)
-	options.Workers = cmp.Or(options.Workers, options.Planes)
+	options.Workers = cmp.Or(options.Workers, options.ControlPlanes)
 	e := &exporter{
 		Options: options, inventory: inv, secrets: secret.NewRedactor(inv.Secrets...),
 		sources: map[string]string{}, large: map[string]string{},
@@ -142,7 +142,7 @@ func (e *exporter) providerGivesEndpoint() bool {
 
 func (e *exporter) controlPlane(p pool) object {
 	spec := object{"version": e.inventory.Version.String(), "replicas": len(p.nodes), "kubeadmConfigSpec": e.bootstrap(p)}
-	machine, metadata := e.machine(e.Planes), object{"labels": e.machineLabels(p)}
+	machine, metadata := e.machine(e.ControlPlanes), object{"labels": e.machineLabels(p)}
 	strategy := object{"type": "RollingUpdate", "rollingUpdate": object{"maxSurge": 1}}
 	if e.API == V1beta1 {
 		machine["metadata"] = metadata

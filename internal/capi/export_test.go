@@ -27,7 +27,7 @@ func try(t *testing.T, api, text string) (Result, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Export(loaded.Cluster, Options{API: api, Planes: Reference{"infra.example.com", "v1", "Template", "planes"}})
+	return Export(loaded.Cluster, Options{API: api, ControlPlanes: Reference{"infra.example.com", "v1", "Template", "planes"}})
 }
 
 func export(t *testing.T, api, text string) Result {

@@ -14,6 +14,7 @@ import (
 
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 	"installer/internal/policy"
 )
@@ -24,7 +25,6 @@ const (
 
 	kubeadmConfigPath = "/run/kubeadm/kubeadm.yaml" // Cluster API's own, which only the first machine reads
 	kubeProxyPath     = "/run/kubeadm/kube-proxy-configuration.yaml"
-	kubeletPatchPath  = kubeadmconfig.PatchesDir + "/kubeletconfiguration-installer+merge.yaml"
 	sysctlPath        = "/etc/sysctl.d/zz-installer.conf"
 	modulesPath       = "/etc/modules-load.d/installer.conf"
 )
@@ -105,13 +105,13 @@ func (e *exporter) ourFiles(p pool) (files []file, commands []string) {
 	for _, patch := range p.inventory.Services.KubeadmPatches["kubelet"] {
 		kubelet = overlay.Merge(kubelet, nil, patch.Patch)
 	}
-	files = append(files, ours(kubeletPatchPath, overlay.Text(kubelet), 0o600))
+	files = append(files, ours(layout.KubeletPatch, overlay.Text(kubelet), 0o600))
 	if !p.isControlPlane() {
 		return files, commands
 	}
 
 	for _, patch := range kubeadmconfig.ComponentPatches(p.inventory, p.node) {
-		files = append(files, ours(kubeadmconfig.PatchesDir+"/"+patch.Name, patch.Content, 0o600))
+		files = append(files, ours(layout.Patches+"/"+patch.Name, patch.Content, 0o600))
 	}
 	files = append(files, e.policyFiles(p)...)
 	files = append(files, ours(kubeProxyPath, "---\n"+overlay.Text(kubeadmconfig.KubeProxy(e.inventory)), 0o644))

@@ -15,7 +15,7 @@ func ParseReference(text string) (Reference, error) {
 	parts := strings.Split(text, "/")
 	if len(parts) != 4 {
 		return Reference{}, fmt.Errorf("expected GROUP/VERSION/KIND/NAME, "+
-			"such as infrastructure.cluster.x-k8s.io/v1beta1/Metal3MachineTemplate/planes, not %q", text)
+			"such as infrastructure.cluster.x-k8s.io/v1beta1/Metal3MachineTemplate/control-plane, not %q", text)
 	}
 	r := Reference{parts[0], parts[1], parts[2], parts[3]}
 	for i, faults := range [][]string{

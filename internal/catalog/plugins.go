@@ -21,7 +21,7 @@ type Plugin struct {
 		From    Minor
 		Version string
 	}
-	// Aliases turns a version as KubeMarine numbers it into the maker's.
+	// Aliases turns a version as KubeMarine numbers it into the upstream one.
 	Aliases map[string]string
 	// Source is a manifest's URL, a chart repository or an OCI reference.
 	PluginManifest
@@ -57,7 +57,7 @@ type PolicyKind struct {
 	Kind, Group, Version, Resource string
 }
 
-// PluginManifest is a file on its maker's site. In Source, ${version} stands for the version.
+// PluginManifest is a file on the upstream project's site. In Source, ${version} stands for the version.
 type PluginManifest struct {
 	Source string
 	// Digests holds the SHA-256 of each version that is pinned.

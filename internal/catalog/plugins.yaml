@@ -1,5 +1,5 @@
 # The built-in add-ons. In "versions", "from" is the first Kubernetes minor that gets the version by default.
-# A digest is the SHA-256 of the file at the maker's tag, or of a chart's archive. For a chart with none, its repository gives it.
+# A digest is the SHA-256 of the file at the upstream tag, or of a chart's archive. For a chart with none, its repository gives it.
 # "retired" tells a user of an add-on that nobody maintains what to use instead.
 
 calico:

@@ -84,7 +84,7 @@ func (r Release) SkipPhases(command Command, wanted []string) []string {
 	return kept
 }
 
-// Download is a file on its maker's site. In both URLs, ${arch} stands for amd64 or arm64.
+// Download is a file on the upstream project's site. In both URLs, ${arch} stands for amd64 or arm64.
 type Download struct {
 	Version string
 	URL     string

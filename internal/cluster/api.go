@@ -22,41 +22,41 @@ var ErrNoCluster = errors.New("no control plane that answers is part of a cluste
 // access reaches the API through the SSH connection of one control plane after another, never through the shared
 // endpoint: port 22 is all that the operator needs, and a balancer that cannot hairpin does no harm.
 type access struct {
-	mutex  sync.Mutex
-	planes []*host.Host // the members, best first
+	mutex         sync.Mutex
+	controlPlanes []*host.Host // the members, best first
 
 	connecting sync.Mutex
 	client     *kube.Client
 }
 
-func (a *access) reset(planes []*host.Host) {
+func (a *access) reset(controlPlanes []*host.Host) {
 	a.connecting.Lock()
 	defer a.connecting.Unlock()
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	a.planes, a.client = planes, nil
+	a.controlPlanes, a.client = controlPlanes, nil
 }
 
 // ControlPlanes returns the control planes that are members by now, the one that we prefer to work through first.
 func (c *Cluster) ControlPlanes() []*host.Host {
 	c.access.mutex.Lock()
 	defer c.access.mutex.Unlock()
-	return slices.Clone(c.access.planes)
+	return slices.Clone(c.access.controlPlanes)
 }
 
-// UseLast adds a control plane to Planes or moves it to their end: it has just joined, or is about to restart.
+// UseLast adds a control plane to ControlPlanes or moves it to their end: it has joined, or is about to restart.
 func (c *Cluster) UseLast(h *host.Host) {
 	c.Exclude(h)
 	c.access.mutex.Lock()
 	defer c.access.mutex.Unlock()
-	c.access.planes = append(c.access.planes, h)
+	c.access.controlPlanes = append(c.access.controlPlanes, h)
 }
 
-// Exclude takes a control plane out of Planes.
+// Exclude takes a control plane out of ControlPlanes.
 func (c *Cluster) Exclude(h *host.Host) {
 	c.access.mutex.Lock()
 	defer c.access.mutex.Unlock()
-	c.access.planes = Filter(c.access.planes, func(other *host.Host) bool { return other != h })
+	c.access.controlPlanes = Filter(c.access.controlPlanes, func(other *host.Host) bool { return other != h })
 }
 
 // Reconnect makes the next call of API read the administrator's credentials again.
@@ -69,7 +69,7 @@ func (c *Cluster) API(ctx context.Context) (*kube.Client, error) {
 	if c.access.client != nil {
 		return c.access.client, nil
 	}
-	h, err := c.ReadyPlane(ctx)
+	h, err := c.ReadyControlPlane(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +103,8 @@ func connectThrough(
 	return kube.Connect([]byte(adminConf), dial)
 }
 
-// ReadyPlane returns a control plane whose API server is ready.
-func (c *Cluster) ReadyPlane(ctx context.Context) (*host.Host, error) {
+// ReadyControlPlane returns a control plane whose API server is ready.
+func (c *Cluster) ReadyControlPlane(ctx context.Context) (*host.Host, error) {
 	var reasons []string
 	for _, h := range c.ControlPlanes() {
 		err := Ready(ctx, h, kubeadmconfig.LocalAPI(h.Node))
@@ -134,7 +134,7 @@ func (c *Cluster) dial(ctx context.Context) (net.Conn, error) {
 
 // A worker has no client certificate to offer, so for it a server that turns anonymous requests away counts as there.
 const readyScript = `
-url=$1 pair=/etc/kubernetes/pki/apiserver-kubelet-client
+url=$1 pair=` + layout.PKI + `/apiserver-kubelet-client
 set --
 [ ! -f $pair.key ] || set -- --cert $pair.crt --key $pair.key
 code=$(curl --silent --show-error --insecure --globoff --noproxy '*' --max-time 3 \

@@ -8,16 +8,16 @@ import (
 )
 
 // SurveyEtcd looks at the cluster's etcd from the control planes, wherever it runs.
-func (c *Cluster) SurveyEtcd(ctx context.Context, planes []*host.Host) (etcd.Cluster, error) {
-	if external := c.Inventory.ExternalEtcd(); external != nil && len(planes) > 0 {
-		return etcd.SurveyExternal(ctx, planes[0], *external)
+func (c *Cluster) SurveyEtcd(ctx context.Context, controlPlanes []*host.Host) (etcd.Cluster, error) {
+	if external := c.Inventory.ExternalEtcd(); external != nil && len(controlPlanes) > 0 {
+		return etcd.SurveyExternal(ctx, controlPlanes[0], *external)
 	}
-	return etcd.Survey(ctx, planes)
+	return etcd.Survey(ctx, controlPlanes)
 }
 
 // PausesForRestart reports whether a cluster with so many control planes has no API while one restarts.
-func (c *Cluster) PausesForRestart(planes int) bool {
-	return planes < 2 || planes == 2 && c.Inventory.ExternalEtcd() == nil
+func (c *Cluster) PausesForRestart(controlPlanes int) bool {
+	return controlPlanes < 2 || controlPlanes == 2 && c.Inventory.ExternalEtcd() == nil
 }
 
 // disownExternalEtcd keeps an external etcd that shares a host with us from passing for what a cluster has left there.

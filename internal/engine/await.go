@@ -17,7 +17,7 @@ type finalError struct{ error }
 
 func (e finalError) Unwrap() error { return e.error }
 
-// Final marks an error that more waiting cannot mend, so that Await returns it at once. Final(nil) is nil.
+// Final marks an error that more waiting cannot fix, so that Await returns it at once. Final(nil) is nil.
 func Final(err error) error {
 	if err == nil {
 		return nil

@@ -23,7 +23,7 @@ type Step struct {
 	Host string
 	// Needs must have succeeded before the step starts. Nil entries are ignored.
 	Needs []*Step
-	// After must have ended, well or not. Nil entries are ignored.
+	// After must have ended, successfully or not. Nil entries are ignored.
 	After []*Step
 	// Limits are taken before Check and held until the step ends.
 	Limits []*Limit

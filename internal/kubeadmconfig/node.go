@@ -34,7 +34,7 @@ func Init(inv *inventory.Cluster, cluster Cluster, node inventory.Node) string {
 			"bootstrapTokens":  []any{overlay.Document{"description": kube.TokenDescription, "ttl": "20m"}},
 			"localAPIEndpoint": localEndpoint(node),
 			"nodeRegistration": registration(inv, cluster.API, node),
-			"patches":          overlay.Document{"directory": PatchesDir},
+			"patches":          overlay.Document{"directory": layout.Patches},
 		}),
 		cluster.Text(),
 		overlay.Text(Kubelet(inv)),
@@ -63,7 +63,7 @@ func Join(inv *inventory.Cluster, node inventory.Node, token secret.Value) strin
 		"kind":             "JoinConfiguration",
 		"discovery":        overlay.Document{"file": file, "tlsBootstrapToken": token.Reveal()},
 		"nodeRegistration": registration(inv, api, node),
-		"patches":          overlay.Document{"directory": PatchesDir},
+		"patches":          overlay.Document{"directory": layout.Patches},
 	}
 	if node.Is(inventory.ControlPlane) {
 		document["controlPlane"] = overlay.Document{"localAPIEndpoint": localEndpoint(node)}

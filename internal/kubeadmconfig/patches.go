@@ -8,17 +8,13 @@ import (
 	"strconv"
 
 	"installer/internal/inventory"
-	"installer/internal/layout"
 	"installer/internal/overlay"
 )
-
-// PatchesDir is given to every kubeadm command. Files there without "-installer" in their name are the operator's.
-const PatchesDir = layout.Patches
 
 // ResolvedConf lists the name servers behind systemd-resolved's stub.
 const ResolvedConf = "/run/systemd/resolve/resolv.conf"
 
-// Patch is a file in PatchesDir.
+// Patch is a file in layout.Patches, which every kubeadm command is given.
 type Patch struct{ Name, Content string }
 
 // ComponentPatches returns what sets one control plane's static Pods apart from the cluster's configuration.

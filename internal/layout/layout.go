@@ -11,6 +11,8 @@ const (
 	PKI         = Kubernetes + "/pki"
 	CA          = PKI + "/ca.crt"
 	KubeletDir  = "/var/lib/kubelet"
+	// KubeletPatch is our file in Patches for the kubelet. Those without "-installer" in their name are the operator's.
+	KubeletPatch = Patches + "/kubeletconfiguration-installer+merge.yaml"
 	// EtcdData is the default; a cluster may name another folder.
 	EtcdData = "/var/lib/etcd"
 )

@@ -15,7 +15,7 @@ func TestAccessClosesARunInTextAndJSON(t *testing.T) {
   Next:       kubectl --kubeconfig 'Ann'"'"'s files/kubeconfig' --context shop.example get nodes
 `)
 	must(0, RunJSON(&with, samplePlan(), access, strings.Clone))
-	must(0, PlanJSON(&without, samplePlan(), strings.Clone))
+	must(0, RunJSON(&without, samplePlan(), nil, strings.Clone))
 	for _, field := range []string{`"endpoint": "https://[fd00::1]:6443"`, `"kubeconfig": "Ann's files/kubeconfig"`, `"next_command": "kubectl `} {
 		if !strings.Contains(with.String(), "\n  "+field) || strings.Contains(without.String(), field) {
 			t.Errorf("want %s at the top of a run's document, and only there", field)

@@ -30,12 +30,8 @@ type stepJSON struct {
 	Error   string          `json:"error,omitempty"`
 }
 
-// PlanJSON writes a plan, or a finished run, as one versioned JSON document. redact masks secrets.
-func PlanJSON(w io.Writer, result *engine.Result, redact func(string) string) error {
-	return RunJSON(w, result, nil, redact)
-}
-
-// RunJSON is PlanJSON with the fields of access, if that is not nil.
+// RunJSON writes a plan, or a finished run, as one versioned JSON document, with the fields of access if that is
+// not nil. redact masks secrets.
 func RunJSON(w io.Writer, result *engine.Result, access *Access, redact func(string) string) error {
 	doc := document{
 		Version: documentVersion, Kind: "run", Cluster: result.Subject, Differs: result.Differs(), Access: access,

@@ -20,7 +20,7 @@ func TestAPlanHidesSecretsThatTheInventoryDoesNotHold(t *testing.T) {
 		result.Steps[0].Changes = []engine.Change{{Kind: "object", Name: "app", Before: text, After: strings.Replace(text, "HIDDEN", "HIDDEN2", 1)}}
 		var out strings.Builder
 		must(0, Plan(&out, result, strings.Clone))
-		must(0, PlanJSON(&out, result, strings.Clone))
+		must(0, RunJSON(&out, result, nil, strings.Clone))
 		if got := out.String(); strings.Contains(got, "HIDDEN") || !strings.Contains(got, "a secret value changes") {
 			t.Errorf("%q is planned as\n%s", text, got)
 		}

@@ -66,9 +66,9 @@ Plan: 7 changes on 3 hosts, 1 to delete, restarts on 2 hosts, 2 nodes drained, 1
 	wantText(t, out.String(), "No changes.\n")
 }
 
-func TestPlanJSON(t *testing.T) {
+func TestAPlanAsJSON(t *testing.T) {
 	var out bytes.Buffer
-	must(0, PlanJSON(&out, samplePlan(), secret.NewRedactor("hunter2").Redact))
+	must(0, RunJSON(&out, samplePlan(), nil, secret.NewRedactor("hunter2").Redact))
 	var compact bytes.Buffer
 	must(0, json.Compact(&compact, out.Bytes()))
 	for _, want := range []string{

@@ -31,12 +31,12 @@ func (o Output) printPlan(procedure *Procedure, review *Review) error {
 	case !o.JSON:
 		return o.writePlan(o.Stdout, procedure, review)
 	case procedure.Preview == nil:
-		return report.PlanJSON(o.Stdout, review.Result, o.Redact)
+		return report.RunJSON(o.Stdout, review.Result, nil, o.Redact)
 	}
 	var plan bytes.Buffer
 	var document map[string]json.RawMessage
 	preview, err := json.Marshal(procedure.Preview(review.Result))
-	err = errors.Join(err, report.PlanJSON(&plan, review.Result, o.Redact),
+	err = errors.Join(err, report.RunJSON(&plan, review.Result, nil, o.Redact),
 		json.Unmarshal(plan.Bytes(), &document), json.Unmarshal(preview, &document))
 	if err != nil {
 		return err

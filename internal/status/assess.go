@@ -56,7 +56,7 @@ func assess(head document, c *cluster.Cluster, seen observation) *Status {
 		a.checkNodes()
 		a.checkDNS()
 	}
-	a.Well = a.Installed && len(a.Problems) == 0
+	a.Healthy = a.Installed && len(a.Problems) == 0
 	return a.Status
 }
 

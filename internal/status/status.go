@@ -30,7 +30,7 @@ type Status struct {
 	document
 	// Installed says that some host which answers holds a cluster, or part of one.
 	Installed bool `json:"installed"`
-	Well      bool `json:"well"`
+	Healthy   bool `json:"well"`
 	// Kubernetes is empty, and APIError is not, while no API server answers.
 	Kubernetes string       `json:"kubernetes,omitempty"`
 	APIError   string       `json:"api_error,omitempty"`
@@ -113,7 +113,7 @@ func Read(ctx context.Context, c *cluster.Cluster) *Status {
 type Verdict struct {
 	document
 	Installed bool `json:"installed"`
-	Well      bool `json:"well"`
+	Healthy   bool `json:"well"`
 	preflight.Report
 }
 

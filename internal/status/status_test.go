@@ -169,7 +169,7 @@ func TestVerdicts(t *testing.T) {
 			s := newScene()
 			test.spoil(s)
 			status, text := s.show(t)
-			hosttest.WantEqual(t, status.Well, test.well)
+			hosttest.WantEqual(t, status.Healthy, test.well)
 			hosttest.WantText(t, text, test.want...)
 		})
 	}

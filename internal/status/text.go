@@ -22,7 +22,7 @@ func (s *Status) WriteText(w io.Writer) error {
 	switch {
 	case !s.Installed:
 		page.line("%s is not installed on the hosts that answer; `installer install` does that.", name)
-	case s.Well:
+	case s.Healthy:
 		page.line("%s is healthy.", name)
 	default:
 		page.line("%s is not healthy: %s.", name, countProblems(s.Report))
@@ -85,11 +85,11 @@ func (s *Status) writeNodes(page *page) {
 func (v *Verdict) WriteText(w io.Writer) error {
 	var page page
 	switch {
-	case v.Installed && v.Well:
+	case v.Installed && v.Healthy:
 		page.line("%s is healthy.", v.Cluster)
 	case v.Installed:
 		page.line("%s is not healthy: %s.", v.Cluster, countProblems(v.Report))
-	case v.Well:
+	case v.Healthy:
 		page.line("The hosts are ready for `installer install`.")
 	default:
 		page.line("The hosts are not ready: %s.", countProblems(v.Report))

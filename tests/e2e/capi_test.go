@@ -83,7 +83,7 @@ func TestClusterAPIAccepts(t *testing.T) {
 func exported(t *testing.T, name, tag, version string) []overlay.Document {
 	t.Helper()
 	template := capi.Reference{Group: "infrastructure.cluster.x-k8s.io", Version: "v1beta1", Kind: "Metal3MachineTemplate", Name: "planes"}
-	result, err := capi.Export(inventoryAt(t, name, tag), capi.Options{API: version, Planes: template})
+	result, err := capi.Export(inventoryAt(t, name, tag), capi.Options{API: version, ControlPlanes: template})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 )
 
@@ -37,7 +38,7 @@ func images(cluster kubeadmconfig.Cluster) map[string]string {
 // patches returns the content of the host's patches by name.
 func (h *host) patches() map[string]string {
 	patches := map[string]string{}
-	for _, name := range h.under(kubeadmconfig.PatchesDir) {
+	for _, name := range h.under(layout.Patches) {
 		patches[path.Base(name)] = h.read(name)
 	}
 	return patches

@@ -49,7 +49,7 @@ ExecReload=` + hook + ` $MAINPID
 //go:embed haproxy-hook.sh
 var hookScript string
 
-// HAProxy keeps haproxy running with planes as the API's backends, and the inventory's workers as those of the ingress.
+// HAProxy keeps haproxy running with controlPlanes as the API's backends, and the inventory's workers as the ingress's.
 // A change is validated, then reloaded. It is taken back if the API, which ready tries at an address, is lost by it.
 func HAProxy(h *host.Host, inv *inventory.Cluster, controlPlanes []inventory.Node, ready Probe) engine.Action {
 	config, err := wantedHAProxy(h.Node, inv, controlPlanes)

@@ -12,16 +12,15 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/client-go/util/cert"
-
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/layout"
+	"installer/internal/pki"
 )
 
 const (
-	servingCertificate = "/etc/kubernetes/pki/apiserver.crt"
+	servingCertificate = layout.PKI + "/apiserver.crt"
 	issuingDir         = layout.State + "/issuing"
 )
 
@@ -29,10 +28,10 @@ const issueScript = `
 remove_tree "$1"; install -d -m 700 "$1"
 trap 'remove_tree "$1"' EXIT
 cat >"$1/config.yaml"
-cp /etc/kubernetes/pki/ca.crt /etc/kubernetes/pki/ca.key "$1"
+cp ` + layout.CA + ` ` + layout.PKI + `/ca.key "$1"
 kubeadm init phase certs apiserver --config "$1/config.yaml"
 sync "$1/apiserver.key" "$1/apiserver.crt"
-mv "$1/apiserver.key" "$1/apiserver.crt" /etc/kubernetes/pki`
+mv "$1/apiserver.key" "$1/apiserver.crt" ` + layout.PKI
 
 // Certificate keeps the names in the API server's certificate as the configuration has them.
 // The server loads a new certificate by itself, so nothing restarts.
@@ -105,11 +104,11 @@ func readCertificate(ctx context.Context, probe *host.Probe) (*x509.Certificate,
 	if err != nil {
 		return nil, err
 	}
-	chain, err := cert.ParseCertsPEM([]byte(text))
+	certificate, err := pki.Parse([]byte(text))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", servingCertificate, err)
 	}
-	return chain[0], nil
+	return certificate, nil
 }
 
 // nameChanges says which names the certificate lacks, and which it has beyond the wanted ones and kubeadm's own.

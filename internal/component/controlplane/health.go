@@ -10,6 +10,7 @@ import (
 
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/layout"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
@@ -22,7 +23,7 @@ const (
 
 // The client certificate gets past an API server that allows no anonymous request.
 const lookScript = `
-pair=/etc/kubernetes/pki/apiserver-kubelet-client
+pair=` + layout.PKI + `/apiserver-kubelet-client
 for url; do
 	set --
 	case $url in '') printf '200 ' && continue ;; esac

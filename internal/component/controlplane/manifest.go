@@ -17,6 +17,7 @@ import (
 
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 	"installer/internal/remote"
 )
@@ -29,13 +30,10 @@ const (
 	Scheduler         = "kube-scheduler"
 )
 
-// ManifestDir is where the kubelet finds static Pods.
-const ManifestDir = "/etc/kubernetes/manifests"
-
 // Names lists the components.
 func Names() []string { return []string{Etcd, APIServer, ControllerManager, Scheduler} }
 
-func manifestPath(component string) string { return ManifestDir + "/" + component + ".yaml" }
+func manifestPath(component string) string { return layout.Manifests + "/" + component + ".yaml" }
 
 // Manifest is the text of a static Pod; empty if there is none.
 type Manifest string
@@ -49,7 +47,7 @@ done`
 
 // Live reads a host's manifests, by component.
 func Live(ctx context.Context, h *host.Host) (map[string]Manifest, error) {
-	output, err := h.Query(ctx, remote.Script("manifests", printManifests, ManifestDir))
+	output, err := h.Query(ctx, remote.Script("manifests", printManifests, layout.Manifests))
 	return splitManifests(output), err
 }
 

@@ -29,7 +29,7 @@ type Rollout struct {
 	Verify func(context.Context) error
 	// Leads waits for a leader of each of these components. It is needed with Verify, and called only if that passed.
 	Leads func(ctx context.Context, components []string) error
-	// ProvenAfter is how long a restarted scheduler or controller-manager must stay well.
+	// ProvenAfter is how long a restarted scheduler or controller-manager must stay healthy.
 	ProvenAfter time.Duration
 	// Admit, if set, may refuse the change, or name the data that it loses.
 	Admit   func(ctx context.Context, live, wanted map[string]Manifest) (losses []string, err error)
@@ -222,7 +222,7 @@ done`
 func Revert(ctx context.Context, h *host.Host, timeout time.Duration) error {
 	engine.Note(ctx, "putting back the old manifests")
 	previous := Previous(h)
-	output, err := h.Query(ctx, remote.Script("manifests", printManifests, previous.Path(ManifestDir)))
+	output, err := h.Query(ctx, remote.Script("manifests", printManifests, previous.Path(layout.Manifests)))
 	if err != nil {
 		return err
 	}
@@ -233,7 +233,7 @@ func Revert(ctx context.Context, h *host.Host, timeout time.Duration) error {
 	} else if keep {
 		saved = slices.DeleteFunc(saved, func(component string) bool { return component == Etcd })
 	}
-	if err := h.Do(ctx, remote.Script("restore", restoreFilesScript, previous.Path(""), ManifestDir)); err != nil {
+	if err := h.Do(ctx, remote.Script("restore", restoreFilesScript, previous.Path(""), layout.Manifests)); err != nil {
 		return err
 	}
 	if err := restart(ctx, h, saved, old, timeout); err != nil {

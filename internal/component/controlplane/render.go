@@ -9,6 +9,7 @@ import (
 	"installer/internal/diag"
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
@@ -30,7 +31,7 @@ type Source struct {
 
 // Render returns the manifests that kubeadm would write on the host. It changes nothing there.
 func Render(ctx context.Context, h *host.Host, source Source) (map[string]Manifest, error) {
-	args := []string{source.Kubeadm, kubeadmconfig.PatchesDir, "replace"}
+	args := []string{source.Kubeadm, layout.Patches, "replace"}
 	if source.KeepPatches {
 		args[2] = "keep"
 	}

@@ -25,17 +25,17 @@ func leases(components []string, manifests map[string]Manifest) []string {
 	})
 }
 
-// steady is verdict, and asks too that the same containers have been well for some time.
+// steady is verdict, and asks too that the same containers have been healthy for some time.
 func (w *watch) steady(span time.Duration) func(context.Context) error {
 	var since time.Time
-	var well [2]string
+	var healthy [2]string
 	return func(ctx context.Context) error {
 		if err := w.verdict(ctx); err != nil {
-			well = [2]string{}
+			healthy = [2]string{}
 			return err
 		}
-		if now := [2]string{w.newest[Scheduler].ID, w.newest[ControllerManager].ID}; now != well {
-			since, well = time.Now(), now
+		if now := [2]string{w.newest[Scheduler].ID, w.newest[ControllerManager].ID}; now != healthy {
+			since, healthy = time.Now(), now
 		}
 		if time.Since(since) < span {
 			return errors.New("it has only just started")

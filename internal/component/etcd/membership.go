@@ -14,12 +14,12 @@ import (
 const changeTimeout = time.Minute
 
 // RemoveMember removes the member at an address, if there is one, unless that would cost the quorum.
-func RemoveMember(ctx context.Context, planes []*host.Host, address netip.Addr) error {
+func RemoveMember(ctx context.Context, controlPlanes []*host.Host, address netip.Addr) error {
 	// etcd refuses with "unhealthy cluster" until its members have been connected for five seconds.
 	asked := false
 	what := "etcd to remove the member at " + address.String()
 	return engine.Await(ctx, what, changeTimeout, func(ctx context.Context) error {
-		cluster, err := Survey(ctx, planes)
+		cluster, err := Survey(ctx, controlPlanes)
 		if err != nil {
 			return err
 		}
@@ -35,7 +35,7 @@ func RemoveMember(ctx context.Context, planes []*host.Host, address netip.Addr) 
 		}
 		asked = true
 		if leaving.Leader {
-			if err := MoveLeaderOff(ctx, leaving.Host, planes); err != nil {
+			if err := MoveLeaderOff(ctx, leaving.Host, controlPlanes); err != nil {
 				return err
 			}
 		}

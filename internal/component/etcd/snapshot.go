@@ -16,10 +16,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"installer/internal/host"
+	"installer/internal/layout"
 	"installer/internal/remote"
 )
 
-const manifestFile = "/etc/kubernetes/manifests/etcd.yaml"
+const manifestFile = layout.Manifests + "/etcd.yaml"
 
 //go:embed snapshot.sh
 var snapshotScript string

@@ -40,10 +40,10 @@ type view struct {
 }
 
 // Survey asks every control plane at once. It fails only if none can list the members.
-func Survey(ctx context.Context, planes []*host.Host) (Cluster, error) {
-	views := make([]view, len(planes))
+func Survey(ctx context.Context, controlPlanes []*host.Host) (Cluster, error) {
+	views := make([]view, len(controlPlanes))
 	var group sync.WaitGroup
-	for i, h := range planes {
+	for i, h := range controlPlanes {
 		group.Go(func() { views[i] = look(ctx, h) })
 	}
 	group.Wait()
@@ -179,12 +179,12 @@ func (c Cluster) SurvivesWithout(addresses ...netip.Addr) bool {
 
 // CanRemove returns why the members at the addresses must not be removed, or nil.
 func (c Cluster) CanRemove(addresses ...netip.Addr) error {
-	var leaving, unwell []string
+	var leaving, unhealthy []string
 	for _, m := range c.Members {
 		if m.isAmong(addresses...) {
 			leaving = append(leaving, m.String())
 		} else if !m.Healthy && !m.Learner {
-			unwell = append(unwell, m.String())
+			unhealthy = append(unhealthy, m.String())
 		}
 	}
 	names := strings.Join(leaving, ", ")
@@ -198,7 +198,7 @@ func (c Cluster) CanRemove(addresses ...netip.Addr) error {
 			"bring its members back, or restore a backup", names)
 	case healthy < majority(voters):
 		return fmt.Errorf("removing %s would leave etcd %d healthy of %d members, and it needs %d; first repair or remove %s",
-			names, healthy, voters, majority(voters), strings.Join(unwell, ", "))
+			names, healthy, voters, majority(voters), strings.Join(unhealthy, ", "))
 	}
 	return nil
 }

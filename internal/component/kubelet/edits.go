@@ -29,7 +29,8 @@ var omittedIfFalse = regexp.MustCompile(
 // HandEdits names the fields of a node's config.yaml that kubeadm would not write again from the cluster's shared
 // configuration and the node's patches. current says that the shared one is not from a later kubeadm.
 func HandEdits(ctx context.Context, h *host.Host, config, shared overlay.Document, current bool) ([]string, error) {
-	output, err := h.Query(ctx, remote.Script("kubelet patches", patchesScript, layout.Patches, path.Base(patchPath)))
+	cmd := remote.Script("kubelet patches", patchesScript, layout.Patches, path.Base(layout.KubeletPatch))
+	output, err := h.Query(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}

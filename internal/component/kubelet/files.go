@@ -11,6 +11,7 @@ import (
 	"installer/internal/catalog"
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 	"installer/internal/remote"
 	"installer/internal/resource"
@@ -45,15 +46,15 @@ func edit(live map[string]string, base, wanted overlay.Document, server func(str
 	if flags, differs := merged(parseFlags(live[flagsPath]), "flags"); differs {
 		files = append(files, kubeadmFile(flagsPath, formatFlags(flags)))
 	}
-	if current := serverOf(live[kubeconfigPath]); current != "" && server(current) != current {
-		content := serverLine.ReplaceAllString(live[kubeconfigPath], "${1}"+server(current))
-		files = append(files, kubeadmFile(kubeconfigPath, content))
+	if current := serverOf(live[layout.KubeletConf]); current != "" && server(current) != current {
+		content := serverLine.ReplaceAllString(live[layout.KubeletConf], "${1}"+server(current))
+		files = append(files, kubeadmFile(layout.KubeletConf, content))
 	}
 	return files, nil
 }
 
 func kubeadmFile(path, content string) resource.File {
-	if path == kubeconfigPath {
+	if path == layout.KubeletConf {
 		return resource.File{Path: path, Content: content, Mode: 0o600, Secret: true}
 	}
 	return resource.File{Path: path, Content: content}
@@ -137,7 +138,7 @@ func DropRetiredFlag(ctx context.Context, h *host.Host, minor catalog.Minor) err
 
 // Inspect reads how the kubelet runs.
 func Inspect(ctx context.Context, h *host.Host) (Running, error) {
-	output, err := h.Query(ctx, remote.Script("inspect kubelet", inspectScript, configPath, kubeconfigPath, flagsPath))
+	output, err := h.Query(ctx, remote.Script("inspect kubelet", inspectScript, configPath, layout.KubeletConf, flagsPath))
 	if err != nil {
 		return Running{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"installer/internal/host/hosttest"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 )
 
@@ -44,12 +45,12 @@ func TestEdit(t *testing.T) {
 		},
 		{
 			name: "only the server moves", wanted: ours, server: "https://[2001:db8::11]:6443",
-			want: map[string]string{kubeconfigPath: "clusters:\n- cluster:\n    server: https://[2001:db8::11]:6443\n  name: default\n"},
+			want: map[string]string{layout.KubeletConf: "clusters:\n- cluster:\n    server: https://[2001:db8::11]:6443\n  name: default\n"},
 		},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			live := map[string]string{
-				recordPath: ours, kubeconfigPath: kubeconfig,
+				recordPath: ours, layout.KubeletConf: kubeconfig,
 				configPath: "# by kubeadm\nmaxPods: 110\nsyncFrequency: 1m0s\nclusterDomain: cluster.local\n",
 				flagsPath:  "KUBELET_KUBEADM_ARGS=\"--node-labels=a=b,c=d --node-ip=192.0.2.11\"\n",
 			}
@@ -62,7 +63,7 @@ func TestEdit(t *testing.T) {
 				contents := map[string]string{}
 				for _, file := range files {
 					contents[file.Path] = file.Content
-					hosttest.WantEqual(t, file.Secret, file.Path == kubeconfigPath)
+					hosttest.WantEqual(t, file.Secret, file.Path == layout.KubeletConf)
 				}
 				return contents
 			}

@@ -25,11 +25,9 @@ import (
 var unit string
 
 const (
-	unitPath       = "/etc/systemd/system/kubelet.service"
-	configPath     = layout.KubeletDir + "/config.yaml"
-	flagsPath      = layout.KubeletDir + "/kubeadm-flags.env"
-	kubeconfigPath = layout.KubeletConf
-	patchPath      = layout.Patches + "/kubeletconfiguration-installer+merge.yaml"
+	unitPath   = "/etc/systemd/system/kubelet.service"
+	configPath = layout.KubeletDir + "/config.yaml"
+	flagsPath  = layout.KubeletDir + "/kubeadm-flags.env"
 	// recordPath holds the fields and flags that we set, so that one which leaves the inventory can be removed.
 	recordPath = layout.State + "/kubelet.yaml"
 )
@@ -64,7 +62,7 @@ type Rollout struct {
 func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster, rollout Rollout) engine.Action {
 	probes, saved := map[string]*host.Probe{}, map[string]*host.Probe{}
 	previous := resource.NewPrevious(h, "kubelet")
-	for _, path := range []string{configPath, flagsPath, kubeconfigPath, recordPath} {
+	for _, path := range []string{configPath, flagsPath, layout.KubeletConf, recordPath} {
 		probes[path] = h.Probe(host.Cat(path))
 		saved[path] = h.Probe(host.Cat(previous.Path(path)))
 	}
@@ -137,7 +135,7 @@ func records(h *host.Host, inv *inventory.Cluster) engine.Action {
 	patch := overlay.Text(kubeadmconfig.KubeletPatch(inv, h.Node, h.Facts.StubResolver))
 	record := resource.File{Path: recordPath, Content: overlay.Text(wanted(h, inv)), Mode: 0o600}
 	return engine.Sequence{
-		resource.NewFiles(h, "", resource.File{Path: patchPath, Content: patch, Mode: 0o600}),
+		resource.NewFiles(h, "", resource.File{Path: layout.KubeletPatch, Content: patch, Mode: 0o600}),
 		resource.Quietly(resource.NewFiles(h, "", record)),
 	}
 }

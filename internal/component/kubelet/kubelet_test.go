@@ -13,6 +13,7 @@ import (
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 )
 
@@ -25,7 +26,7 @@ func member(t *testing.T, flags string) *hosttest.Machine {
 	m := hosttest.New(t)
 	m.Write(configPath, "clusterDNS: [10.96.0.10]\n")
 	m.Write(flagsPath, flagsFile(flags))
-	m.Write(kubeconfigPath, kubeconfig)
+	m.Write(layout.KubeletConf, kubeconfig)
 	m.Fake("ss", `echo 'LISTEN 0 4096 *:10250 *:* users:(("kubelet",pid=42,fd=3))'`)
 	m.Fake("systemctl", `case "$*" in
 *MainPID*) echo 42 ;;

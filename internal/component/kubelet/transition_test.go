@@ -8,7 +8,7 @@ import (
 
 	"installer/internal/diag"
 	"installer/internal/host/hosttest"
-	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 )
 
@@ -69,8 +69,8 @@ func TestAKubeletThatLivesForAMomentIsNotHealthy(t *testing.T) {
 
 func TestHandEdits(t *testing.T) {
 	m := member(t, "")
-	m.Write(patchPath, "maxPods: 50\n")
-	m.Write(kubeadmconfig.PatchesDir+"/kubeletconfiguration0+merge.yaml", "podPidsLimit: 9\n")
+	m.Write(layout.KubeletPatch, "maxPods: 50\n")
+	m.Write(layout.Patches+"/kubeletconfiguration0+merge.yaml", "podPidsLimit: 9\n")
 	shared, _ := overlay.Parse("{maxPods: 110, syncFrequency: 1m, rotateCertificates: true, cgroupDriver: systemd," +
 		" serverTLSBootstrap: false}")
 	config, _ := overlay.Parse(`{maxPods: 50, syncFrequency: 1m0s, podPidsLimit: 9, fileCheckFrequency: 0s, memorySwap: {},

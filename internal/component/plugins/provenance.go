@@ -122,11 +122,11 @@ func predates(live *metav1.PartialObjectMetadata, revision helm.Revision, trimme
 		return true
 	}
 	// Where the times cannot tell, another manager from the object's first second shows who made it.
-	maker := func(entry metav1.ManagedFieldsEntry) bool {
+	creator := func(entry metav1.ManagedFieldsEntry) bool {
 		early := entry.Time != nil && !entry.Time.After(created)
 		return early && entry.Manager != kube.FieldManager && entry.Subresource == ""
 	}
-	return (trimmed || created.Equal(since)) && slices.ContainsFunc(live.ManagedFields, maker)
+	return (trimmed || created.Equal(since)) && slices.ContainsFunc(live.ManagedFields, creator)
 }
 
 // releaseOf returns namespace/name of the release that has last applied an object, if any has.

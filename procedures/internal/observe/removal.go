@@ -79,8 +79,8 @@ func (r *Removal) IsBackend(t *Target) bool {
 
 // checkHosts lets another cluster's host be named for removal, since it is then never touched.
 func (r *Removal) checkHosts() error {
-	strangers := preflight.ForeignHosts(r.Cluster).Problems
-	staying := slices.DeleteFunc(slices.Clone(strangers), func(f preflight.Finding) bool { return r.Removes(f.Host) })
+	findings := preflight.ForeignHosts(r.Cluster).Problems
+	staying := slices.DeleteFunc(slices.Clone(findings), func(f preflight.Finding) bool { return r.Removes(f.Host) })
 	if err := (preflight.Report{Problems: staying}).Refusal(); err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (r *Removal) checkHosts() error {
 		return errors.Join(cluster.ErrNoCluster, r.RequireAll())
 	}
 	r.EtcdHosts = cluster.Filter(r.Hosts, func(h *host.Host) bool {
-		foreign := slices.ContainsFunc(strangers, func(f preflight.Finding) bool { return f.Host == h.Name })
+		foreign := slices.ContainsFunc(findings, func(f preflight.Finding) bool { return f.Host == h.Name })
 		return h.Facts.State.EtcdData && !foreign
 	})
 	return nil

@@ -48,7 +48,7 @@ const (
 // A host that an interrupted restore has only claimed has none of these paths.
 const printSetUp = `
 for path; do [ ! -e "$path" ] || echo used; done
-/usr/bin/kubelet --version 2>/dev/null || true`
+` + layout.Kubelet + ` --version 2>/dev/null || true`
 
 // findSetUp tells the hosts that have something to keep from the rebuilt ones.
 func (s *Snapshot) findSetUp(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"installer/internal/backup"
 	"installer/internal/engine"
 	"installer/internal/inventory"
+	"installer/internal/layout"
 	"installer/internal/secret"
 	"installer/procedures/internal/observe"
 )
@@ -84,7 +85,7 @@ func (p restorePreview) String() string {
 	if len(p.Stopped) > 0 {
 		text += "  stop the API and every pod on " + strings.Join(p.Stopped, ", ") +
 			"; later changes and emptyDir volumes are lost\n" +
-			"  set the old etcd data and /etc/kubernetes aside in " + p.SetAside + "\n"
+			"  set the old etcd data and " + layout.Kubernetes + " aside in " + p.SetAside + "\n"
 	}
 	if len(p.Fresh) > 0 {
 		text += "  set up " + strings.Join(p.Fresh, ", ") + " anew\n"

@@ -135,7 +135,7 @@ func setAside(ctx context.Context, seen *observe.Restore, h *host.Host, formerDa
 	}
 	saved, err := kubeadm.SetAside(ctx, h, seen.Folder, data, outside...)
 	if saved && h.Is(inventory.ControlPlane) {
-		engine.Notice(ctx, "the old etcd data and /etc/kubernetes are in %s", seen.Folder)
+		engine.Notice(ctx, "the old etcd data and %s are in %s", layout.Kubernetes, seen.Folder)
 	}
 	for i := 0; err == nil && i < len(files); i++ {
 		err = h.Write(ctx, files[i].Path, files[i].Mode, files[i].Content)
