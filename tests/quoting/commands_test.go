@@ -13,7 +13,6 @@ import (
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
 	"installer/internal/remote"
-	"installer/internal/resource"
 )
 
 // newMachine returns a host on which no text may have run as a command by the end of the test.

@@ -379,7 +379,7 @@ func (s scenario) play(t *testing.T, blow sim.Blow, due func(sim.Point) bool) {
 			o.Sabotage(nil)
 			die()
 			struck = hit && (err != nil || !s.repeats)
-			time.Sleep(long) // a host boots; and no two runs begin in one second, which names a restore's folder
+			time.Sleep(long)  // a host boots; and no two runs begin in one second, which names a restore's folder
 			for o.Booting() { // a rerun would refuse
 				time.Sleep(short)
 			}

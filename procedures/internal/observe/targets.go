@@ -55,23 +55,7 @@ func lookUp(names []string, inv *inventory.Cluster, live *cluster.Live, members 
 	// An interrupted run has cordoned them all, and may have deleted some: then an unknown name is no typing error.
 	resumed := slices.ContainsFunc(names, func(name string) bool { return kube.CordonedByUs(live.Nodes[name]) })
 	for _, name := range names {
-		t := &Target{Object: live.Nodes[name]}
-		t.Node = inventory.Node{Name: name, Roles: []inventory.Role{inventory.ControlPlane}}
-		if t.Object != nil {
-			t.Node = cluster.Describe(t.Object)
-		}
-		if i := slices.IndexFunc(inv.Nodes, func(node inventory.Node) bool { return node.Name == name }); i >= 0 {
-			known := t.InternalAddress
-			if t.Node, t.Listed = inv.Nodes[i], true; known.IsValid() {
-				t.InternalAddress = known
-			}
-		}
-		t.Member = memberOf(t.Node, live, members)
-		if t.Member != nil && !t.Member.IsAt(t.InternalAddress) && t.Member.Host == nil {
-			t.InternalAddress = peerAddress(t.Member.Member)
-		} else if t.Member != nil && t.Member.Host != nil {
-			t.InternalAddress = t.Member.Host.InternalAddress
-		}
+		t := targetNamed(name, inv, live, members)
 		switch {
 		case !t.Listed && t.Object == nil && t.Member == nil && resumed:
 		case !t.Listed && t.Object == nil && t.Member == nil:
@@ -86,6 +70,27 @@ func lookUp(names []string, inv *inventory.Cluster, live *cluster.Live, members 
 		}
 	}
 	return append(first, rest...), nil
+}
+
+// targetNamed gathers what is known of a node. Its address is etcd's, else its Node's, else the inventory's.
+func targetNamed(name string, inv *inventory.Cluster, live *cluster.Live, members etcd.Cluster) *Target {
+	t := &Target{Object: live.Nodes[name]}
+	t.Node = inventory.Node{Name: name, Roles: []inventory.Role{inventory.ControlPlane}}
+	if t.Object != nil {
+		t.Node = cluster.Describe(t.Object)
+	}
+	if i := slices.IndexFunc(inv.Nodes, func(node inventory.Node) bool { return node.Name == name }); i >= 0 {
+		known := t.InternalAddress
+		if t.Node, t.Listed = inv.Nodes[i], true; known.IsValid() {
+			t.InternalAddress = known
+		}
+	}
+	if t.Member = memberOf(t.Node, live, members); t.Member != nil && t.Member.Host != nil {
+		t.InternalAddress = t.Member.Host.InternalAddress
+	} else if t.Member != nil && !t.Member.IsAt(t.InternalAddress) {
+		t.InternalAddress = peerAddress(t.Member.Member)
+	}
+	return t
 }
 
 // memberOf goes by address only for a member that is no other Node's: an address may have been given to a new host.
