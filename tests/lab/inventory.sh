@@ -8,7 +8,11 @@ inventory() {
 	case ${NETWORK:=routed} in
 	routed) network='{install: true}' ;;
 	calico) network='{install: true, version: v3.28.5}' ;;
-	cilium) network='{install: true, version: 1.19.7, values: {envoy: {enabled: false}, l7Proxy: false}}' ;;
+	cilium) # with no Envoy, and without the capabilities that a host on a shared kernel lacks
+		network='{install: true, version: 1.19.7, values: {envoy: {enabled: false}, l7Proxy: false, securityContext: {capabilities: {'
+		network+='ciliumAgent: [CHOWN, KILL, NET_ADMIN, NET_RAW, IPC_LOCK, SYS_ADMIN, DAC_OVERRIDE, FOWNER, SETGID, SETUID], '
+		network+='cleanCiliumState: [NET_ADMIN, SYS_ADMIN]}}}}'
+		;;
 	flannel) network='{install: true, version: v0.28.10}' ;;
 	*) die "NETWORK is routed, calico, cilium or flannel" ;;
 	esac
