@@ -47,14 +47,10 @@ func changeCommand(name, usage string, asks bool, flags []cli.Flag, build builde
 			return err
 		}
 		return withSession(c, func(ctx context.Context, s *session) error {
-			err := s.perform(ctx, asks, func(ctx context.Context) (*runner.Procedure, error) {
+			return s.perform(ctx, asks, func(ctx context.Context) (*runner.Procedure, error) {
 				defer announce(ctx, examining)()
 				return build(ctx, c, s.cluster)
 			})
-			if err == nil && s.cluster.Bundle != nil && !c.Bool("dry-run") {
-				airgap.Sweep(ctx, s.cluster)
-			}
-			return err
 		})
 	}}
 }
@@ -86,6 +82,9 @@ func (s *session) configuredRunner(asks bool) *runner.Runner {
 	}
 	if s.cluster != nil { // otherwise the subject is a federation, or its member
 		r.Subject = s.cluster.Inventory.Name
+	}
+	if c.IsSet("bundle") {
+		r.Cleanup = func(ctx context.Context) { airgap.Sweep(ctx, s.cluster) }
 	}
 	if !c.Bool("yes") {
 		r.Confirm = s.confirm

@@ -112,6 +112,27 @@ func (c *Client) Cordon(ctx context.Context, name string) error {
 	}))
 }
 
+const removalAnnotation = "installer/removing"
+
+// BeingRemovedWith returns the names that BeginRemoval has noted on a node.
+func BeingRemovedWith(node *corev1.Node) []string {
+	if node == nil {
+		return nil
+	}
+	return strings.Fields(node.Annotations[removalAnnotation])
+}
+
+// BeginRemoval cordons a node, and notes on it the names of all that the run removes.
+func (c *Client) BeginRemoval(ctx context.Context, name string, all []string) error {
+	if err := c.Cordon(ctx, name); err != nil {
+		return err
+	}
+	return IgnoreNotFound(c.editNode(ctx, name, func(node *corev1.Node) (bool, error) {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, removalAnnotation, strings.Join(all, " "))
+		return true, nil
+	}))
+}
+
 // Uncordon lifts the node's cordon if it is ours.
 func (c *Client) Uncordon(ctx context.Context, name string) error {
 	return IgnoreNotFound(c.editNode(ctx, name, func(node *corev1.Node) (bool, error) {
@@ -120,6 +141,7 @@ func (c *Client) Uncordon(ctx context.Context, name string) error {
 		}
 		node.Spec.Unschedulable = false
 		delete(node.Annotations, cordonAnnotation)
+		delete(node.Annotations, removalAnnotation)
 		return true, nil
 	}))
 }

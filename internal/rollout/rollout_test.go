@@ -49,6 +49,7 @@ func TestTheDownGoFirstAndTheLeaderLast(t *testing.T) {
 	turns := func(order Order) string { return strings.Join(cluster.Names(order.Sort(hosts)), " ") }
 	order := Order{down: map[string]bool{"cp3": true}, leader: "cp1"}
 	hosttest.WantEqual(t, turns(Order{}), "lb cp1 w1 cp2 cp3")
+	hosttest.WantEqual(t, turns(Order{interrupted: []string{"cp2"}, leader: "cp2"}), "lb cp2 w1 cp1 cp3")
 	hosttest.WantEqual(t, turns(order), "lb cp3 w1 cp2 cp1")
 	hosttest.WantEqual(t, turns(order.Next(cluster.Filter(hosts, isControlPlane))), "lb cp1 w1 cp3 cp2")
 }

@@ -26,6 +26,8 @@ type Runner struct {
 	Confirm func(context.Context) bool
 	// Stop, once closed, lets the steps in flight end and starts no more.
 	Stop <-chan struct{}
+	// Cleanup, if set, follows a run that has succeeded, while the lock is still held.
+	Cleanup func(context.Context)
 	Output
 
 	changing atomic.Bool
@@ -151,6 +153,9 @@ func (r *Runner) execute(ctx context.Context, procedure *Procedure) error {
 	}
 	if procedure.Partial {
 		return nil
+	}
+	if r.Cleanup != nil {
+		r.Cleanup(ctx)
 	}
 	return r.summarise(result, procedure.Access, true)
 }

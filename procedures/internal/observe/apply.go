@@ -50,7 +50,7 @@ func survey(ctx context.Context, c *cluster.Cluster, why purpose) (*Snapshot, er
 	if err := s.readPlugins(ctx); err != nil {
 		return nil, err
 	}
-	s.Order = rollout.FindOrder(ctx, s.Inventory, s.Hosts)
+	s.Order = rollout.FindOrder(ctx, s.Cluster, s.Live, s.Hosts)
 	s.findLeftAlone(ctx)
 	s.foreseeResolvers()
 	return s, nil

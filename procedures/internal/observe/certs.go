@@ -49,7 +49,7 @@ func ForRenewal(ctx context.Context, c *cluster.Cluster) (*Renewal, error) {
 	if err := r.readCertificates(ctx); err != nil {
 		return nil, err
 	}
-	order := rollout.FindOrder(ctx, c.Inventory, c.ControlPlanes())
+	order := rollout.FindOrder(ctx, c, nil, c.ControlPlanes())
 	r.Turns = order.Sort(c.ControlPlanes())
 	r.Outage = order.Down(r.Turns[len(r.Turns)-1])
 	r.Pauses = r.Outage || c.PausesForRestart(len(r.Turns)+len(c.AbsentControlPlanes()))

@@ -51,7 +51,7 @@ func ForReboot(ctx context.Context, c *cluster.Cluster, names []string) (*Reboot
 	if err := r.readCluster(ctx); err != nil {
 		return nil, err
 	}
-	r.group(rollout.FindOrder(ctx, c.Inventory, hosts).Sort(hosts))
+	r.group(rollout.FindOrder(ctx, c, r.Live, hosts).Sort(hosts))
 	return r, nil
 }
 

@@ -193,7 +193,7 @@ func (r *Removal) warn(ctx context.Context) {
 	}
 	for _, name := range r.Names {
 		if !slices.ContainsFunc(r.Targets, func(t *Target) bool { return t.Name == name }) {
-			engine.Warn(ctx, "there is no node %s; the interrupted run is taken to have removed it", name)
+			engine.Notice(ctx, "%s was removed by the interrupted run", name)
 		}
 	}
 	for _, absent := range r.Absent {

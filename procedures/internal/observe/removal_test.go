@@ -101,6 +101,8 @@ func TestTargetsAreFoundWhereverTheyAreLeft(t *testing.T) {
 
 func TestRemovalRefusesAnUnknownName(t *testing.T) {
 	r := newRemovable()
+	r.live.Nodes["w1"].Annotations = map[string]string{"installer/cordoned": "true", "installer/removing": "w1 w8"}
+	hosttest.WantEqual(t, len(r.find(t, "w1 w8")), 1)
 	_, err := lookUp([]string{"w1", "w9"}, r.inv, r.live, r.members)
 	clustertest.WantRefused(t, err, `no node "w9"`)
 }

@@ -52,12 +52,14 @@ func (t *Target) dead() bool {
 // Unhealthy members come first, so that no removal lowers etcd's reserve.
 func lookUp(names []string, inv *inventory.Cluster, live *cluster.Live, members etcd.Cluster) ([]*Target, error) {
 	var first, rest []*Target
-	// An interrupted run has cordoned them all, and may have deleted some: then an unknown name is no typing error.
-	resumed := slices.ContainsFunc(names, func(name string) bool { return kube.CordonedByUs(live.Nodes[name]) })
+	var begun []string // an interrupted run may have deleted some of these, so their absence is no typing error
+	for _, name := range names {
+		begun = append(begun, kube.BeingRemovedWith(live.Nodes[name])...)
+	}
 	for _, name := range names {
 		t := targetNamed(name, inv, live, members)
 		switch {
-		case !t.Listed && t.Object == nil && t.Member == nil && resumed:
+		case !t.Listed && t.Object == nil && t.Member == nil && slices.Contains(begun, name):
 		case !t.Listed && t.Object == nil && t.Member == nil:
 			return nil, diag.Refuse("there is no node %q in the inventory, the cluster or etcd; the cluster has %s",
 				name, strings.Join(slices.Sorted(maps.Keys(live.Nodes)), ", "))

@@ -62,10 +62,12 @@ type Hop struct {
 type Interrupted struct {
 	// Runtimes are without a working containerd, and Manifests have new static Pods that have not come up.
 	Runtimes, Manifests []*host.Host
+	// StaleRules says that preflight has failed while a firewall rule cuts a control plane off.
+	StaleRules bool
 }
 
 // Any reports whether there is such a node.
-func (i Interrupted) Any() bool { return len(i.Runtimes)+len(i.Manifests) > 0 }
+func (i Interrupted) Any() bool { return len(i.Runtimes)+len(i.Manifests) > 0 || i.StaleRules }
 
 // ForUpgrade works out the hops from what the nodes really run, and checks them all. to is a version or a bare minor.
 // If it is empty, an unfinished upgrade's target counts, or else the inventory's version.
@@ -95,9 +97,12 @@ func ForUpgrade(ctx context.Context, c *cluster.Cluster, to string, ignoreRemove
 	if len(u.Hops) > 0 {
 		u.planRuntimes(runtimes)
 		if err := u.check(ctx, ignoreRemovedAPIs); err != nil {
+			if u.Interrupted.StaleRules = u.hasStaleRules(ctx); u.Interrupted.StaleRules {
+				return u, nil
+			}
 			return nil, err
 		}
-		u.Order = rollout.FindOrder(ctx, u.Inventory, u.Members)
+		u.Order = rollout.FindOrder(ctx, c, u.Live, u.Members)
 	}
 	return u, u.readPlugins(ctx)
 }
@@ -121,6 +126,13 @@ func (u *Upgrade) findInterrupted(ctx context.Context, runtimes map[string]conta
 		u.Interrupted.Manifests = cluster.Filter(u.Members, func(h *host.Host) bool { return u.Swapping[h.Name] })
 	}
 	return err
+}
+
+func (u *Upgrade) hasStaleRules(ctx context.Context) bool {
+	return slices.ContainsFunc(u.MemberControlPlanes(), func(h *host.Host) bool {
+		changes, _ := controlplane.RemoveStaleRules(h).Check(ctx) // preflight's failure stands
+		return len(changes) > 0
+	})
 }
 
 func (u *Upgrade) check(ctx context.Context, ignoreRemovedAPIs bool) error {

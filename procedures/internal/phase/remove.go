@@ -61,8 +61,13 @@ func Cordon(r *Removal) *engine.Step {
 	var steps []*engine.Step
 	for _, t := range r.Targets {
 		change := engine.Change{Kind: "node", Name: t.Name, Summary: "cordon", Quiet: true}
-		open := func(node *corev1.Node) bool { return !node.Spec.Unschedulable }
-		steps = append(steps, r.Add("cordon", t.Name, changeNode(r.Cluster, t, open, change, (*kube.Client).Cordon)))
+		open := func(node *corev1.Node) bool {
+			return !node.Spec.Unschedulable || !slices.Equal(kube.BeingRemovedWith(node), r.Names)
+		}
+		begin := func(ctx context.Context, c *kube.Client, name string) error {
+			return c.BeginRemoval(ctx, name, r.Names)
+		}
+		steps = append(steps, r.Add("cordon", t.Name, changeNode(r.Cluster, t, open, change, begin)))
 	}
 	return r.Barrier("cordoned", steps...)
 }
@@ -70,7 +75,7 @@ func Cordon(r *Removal) *engine.Step {
 // changeNode is due while a target's Node exists and passes a test.
 func changeNode(
 	c *cluster.Cluster, t *observe.Target, test func(*corev1.Node) bool, change engine.Change,
-	do func(*kube.Client, context.Context, string) error,
+	do func(context.Context, *kube.Client, string) error,
 ) engine.Action {
 	due := func(ctx context.Context) (bool, error) {
 		node, err := c.Node(ctx, t.Name)
@@ -80,7 +85,7 @@ func changeNode(
 		return err == nil && test(node), err
 	}
 	return resource.If(t.Object != nil, resource.When(due, change, func(ctx context.Context) error {
-		return c.WithAPI(ctx, func(client *kube.Client) error { return do(client, ctx, t.Name) })
+		return c.WithAPI(ctx, func(client *kube.Client) error { return do(ctx, client, t.Name) })
 	}))
 }
 
@@ -135,10 +140,11 @@ func DeleteNodes(r *Removal, updated *engine.Step) {
 		forget := func(ctx context.Context) error { return r.endpoint.Forget(ctx, t.Node) }
 		change := engine.Change{Op: engine.Delete, Kind: "node", Name: t.Name, Summary: "delete"}
 		stays := func(node *corev1.Node) bool { return node.DeletionTimestamp == nil }
+		remove := func(ctx context.Context, c *kube.Client, name string) error { return c.DeleteNode(ctx, name) }
 		advice := fmt.Sprintf("%s is removed; delete it from %s, or `installer apply` will add it again", t.Name, r.Path)
 		r.Add("delete node", t.Name, engine.Sequence{
 			resource.If(t.IsControlPlane(), quietTask("backend record", forget, nil)),
-			changeNode(r.Cluster, t, stays, change, (*kube.Client).DeleteNode),
+			changeNode(r.Cluster, t, stays, change, remove),
 			resource.If(t.Listed, notice(advice)),
 		}, updated)
 	}

@@ -106,5 +106,6 @@ func wipeNode(c *cluster.Cluster, h *host.Host, withEtcd bool) engine.Action {
 		}
 		return h.Do(ctx, host.TreeScript("reset node", resetNodeScript, layout.Patches))
 	}
-	return &engine.Task{Change: change, Do: wipe, Verify: gone(h, layout.KubeletConf, layout.AdminConf, layout.CA)}
+	// The CA's file may stay, as that of an external etcd.
+	return &engine.Task{Change: change, Do: wipe, Verify: gone(h, layout.KubeletConf, layout.AdminConf)}
 }

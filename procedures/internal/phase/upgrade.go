@@ -32,17 +32,22 @@ type Upgrade struct {
 	*observe.Upgrade
 
 	rollout *rollout.Rollout
-	// order is that of the next round of restarts.
-	order rollout.Order
+	// order is that of the next round of restarts, and etcdTag what etcd's leader runs by then.
+	order   rollout.Order
+	etcdTag string
 }
 
 // NewUpgrade returns an empty graph.
 func NewUpgrade(seen *observe.Upgrade) *Upgrade {
-	return &Upgrade{Upgrade: seen, rollout: rollout.New(seen.Cluster, seen.Live), order: seen.Order}
+	u := &Upgrade{Upgrade: seen, rollout: rollout.New(seen.Cluster, seen.Live), order: seen.Order}
+	for _, h := range u.order.Sort(seen.MemberControlPlanes()) {
+		u.etcdTag = seen.Manifests[h.Name][controlplane.Etcd].Tag()
+	}
+	return u
 }
 
-// Recover finishes each move of containerd, or puts back the manifests, with which a killed run has left a node
-// or the API down. Nothing else could go on.
+// Recover repairs what a killed run has left a node or the API down with: a move of containerd, new manifests or a
+// firewall rule. Nothing else could go on.
 func Recover(seen *observe.Upgrade) *engine.Graph {
 	g := &engine.Graph{}
 	for _, h := range seen.Interrupted.Runtimes {
@@ -58,6 +63,13 @@ func Recover(seen *observe.Upgrade) *engine.Graph {
 				return errors.New("containerd does not run")
 			},
 		})
+	}
+	if seen.Interrupted.StaleRules {
+		g.Add("ready", "", engine.Wait("Ready", func(ctx context.Context) error {
+			return cluster.Each(ctx, seen.Members, func(h *host.Host) error {
+				return seen.AwaitNode(ctx, h, "the node to be Ready", kube.Ready)
+			})
+		}), removeStaleRules(g, seen.Cluster))
 	}
 	for _, h := range seen.Interrupted.Manifests {
 		change := engine.Change{

@@ -1,6 +1,7 @@
 package phase
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -26,7 +27,10 @@ const staticPodsStep, kubeletStep = "control plane", "kubelet"
 // UpgradeStaticPods gives each control plane what the hop's kubeadm renders from the cluster's own configuration and
 // the node's patches. Doing the swap ourselves gives it a graceful order, a real health wait and a way back.
 func UpgradeStaticPods(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
-	return u.roll(named(staticPodsStep, hop), u.MemberControlPlanes(), last,
+	tags, _ := catalog.TagsOf(hop.Version)
+	before := u.etcdTag
+	u.etcdTag = cmp.Or(hop.Config.Get("etcd", "local", "imageTag"), tags.Etcd)
+	return u.roll(named(staticPodsStep, hop), u.MemberControlPlanes(), u.etcdTag != before, last,
 		func(h *host.Host) (engine.Action, []engine.Change) {
 			return engine.Sequence{upgradeStaticPods(u, h, hop), u.rollout.InBalancers(h)}, foreseeStaticPods(u.Upgrade, h, hop)
 		})
@@ -46,18 +50,19 @@ func UpgradeWorkers(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step
 // roll adds one round over some nodes. turn returns a node's action, and what the snapshot says that it will change:
 // the action's own check needs the earlier hops and the staged programs.
 func (u *Upgrade) roll(
-	name string, hosts []*host.Host, last *engine.Step, turn func(*host.Host) (engine.Action, []engine.Change),
+	name string, hosts []*host.Host, withEtcd bool, last *engine.Step,
+	turn func(*host.Host) (engine.Action, []engine.Change),
 ) *engine.Step {
-	foreseen, restartsEtcd := map[string][]engine.Change{}, false
+	foreseen, movesLeader := map[string][]engine.Change{}, false
 	steps := u.rollout.Roll(&u.Graph, name, u.order.Sort(hosts), func(h *host.Host) (action engine.Action) {
 		action, foreseen[h.Name] = turn(h)
-		restartsEtcd = h.Is(inventory.ControlPlane) && len(foreseen[h.Name]) > 0 // of the last, which is the leader
+		movesLeader = withEtcd && h.Is(inventory.ControlPlane) && len(foreseen[h.Name]) > 0 // the leader is the last
 		return action
 	}, last)
 	for _, step := range steps {
 		step.Foreseeing(foreseen[step.Host]...)
 	}
-	if restartsEtcd {
+	if movesLeader {
 		u.order = u.order.Next(hosts)
 	}
 	return u.Barrier(fmt.Sprint("barrier ", len(u.Steps)), append(steps, last)...)
@@ -92,7 +97,7 @@ func foreseeStaticPods(seen *observe.Upgrade, h *host.Host, hop observe.Hop) []e
 
 // upgradeKubelets only returns a node to service if an interrupted run has upgraded it.
 func upgradeKubelets(u *Upgrade, hosts []*host.Host, hop observe.Hop, last *engine.Step) *engine.Step {
-	return u.roll(named(kubeletStep, hop), hosts, last, func(h *host.Host) (engine.Action, []engine.Change) {
+	return u.roll(named(kubeletStep, hop), hosts, true, last, func(h *host.Host) (engine.Action, []engine.Change) {
 		change := rollout.WithStaticPods(h, engine.Change{
 			Kind: "node", Name: "programs", Summary: named("move to", hop),
 			Restarts: []string{"kubelet"}, Drains: u.rollout.CanDrain(),
