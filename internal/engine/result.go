@@ -23,8 +23,9 @@ const (
 
 // Result is what became of a graph.
 type Result struct {
-	// Subject names what the graph works on. It is for the caller to set.
+	// Subject names what the graph works on, and Hosts is the order in which to show its hosts. The caller sets both.
 	Subject string
+	Hosts   []string
 	// Planned says that the steps were only checked.
 	Planned    bool
 	Start, End time.Time

@@ -17,8 +17,10 @@ import (
 const (
 	// KubeletClient is the name of the certificate that a kubelet shows to the API.
 	KubeletClient = "kubelet-client"
-	// NodeUser, followed by the node's name, is that certificate's common name, and NodeGroup is its organization.
-	NodeUser, NodeGroup = "system:node:", "system:nodes"
+	// NodeUser, followed by the node's name, is that certificate's common name.
+	NodeUser = "system:node:"
+	// NodeGroup is its organization.
+	NodeGroup = "system:nodes"
 )
 
 // Authorities names the CAs of a kubeadm cluster.

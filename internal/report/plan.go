@@ -51,6 +51,10 @@ func Plan(w io.Writer, result *engine.Result, redact func(string) string) error 
 func (p planWriter) byHost(result *engine.Result) []*hostPlan {
 	var plans []*hostPlan
 	byHost := map[string]*hostPlan{}
+	for _, name := range result.Hosts {
+		byHost[name] = &hostPlan{hosts: []string{name}}
+		plans = append(plans, byHost[name])
+	}
 	for _, step := range result.Steps {
 		if byHost[step.Host] == nil {
 			byHost[step.Host] = &hostPlan{hosts: []string{step.Host}}

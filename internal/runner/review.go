@@ -35,7 +35,7 @@ func (p *Procedure) Review(ctx context.Context) (*Review, error) {
 	if p.Cluster == nil {
 		return review, nil
 	}
-	review.allowLoss = p.Cluster.AllowLoss
+	review.allowLoss, review.Hosts = p.Cluster.AllowLoss, cluster.Names(p.Cluster.Hosts)
 	for _, h := range p.Cluster.Hosts {
 		h.Rewind()
 	}

@@ -24,7 +24,9 @@ func release(cluster kubeadmconfig.Cluster) catalog.Release {
 
 // images returns the image of each component.
 func images(cluster kubeadmconfig.Cluster) map[string]string {
-	repository, tags := cluster.Get("imageRepository"), release(cluster)
+	version, _, _ := catalog.ParseVersion(cluster.Get("kubernetesVersion"))
+	tags, _ := catalog.TagsOf(version)
+	repository := cluster.Get("imageRepository")
 	all := map[string]string{
 		"etcd": repository + "/etcd:" + tags.Etcd, "pause": repository + "/pause:" + tags.Pause,
 		"coredns": cmp.Or(cluster.Get("dns", "imageRepository"), repository) + "/coredns:" + tags.CoreDNS,
