@@ -26,6 +26,10 @@ func TestRebootContinuesWithoutRebootingTwice(t *testing.T) {
 		c := &cluster.Cluster{Source: cluster.Source{Inventory: inv}}
 		for _, m := range machines {
 			m.Facts.BootID = strings.TrimSpace(m.Read(bootIDPath))
+			m.Facts.BootToLeave = ""
+			if m.Exists("/var/lib/installer/reboot") {
+				m.Facts.BootToLeave = strings.TrimSpace(m.Read("/var/lib/installer/reboot"))
+			}
 			c.Hosts = append(c.Hosts, m.Host())
 		}
 		procedure, err := Reboot(t.Context(), c, nil)

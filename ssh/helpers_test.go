@@ -11,7 +11,7 @@ import (
 
 	"installer/internal/inventory"
 	"installer/internal/remote"
-	"installer/ssh/sshtest"
+	"installer/internal/sshtest"
 )
 
 const sudoPassword = ` pa$$ 'word" \n`

@@ -13,7 +13,7 @@ import (
 
 	"installer/internal/inventory"
 	"installer/internal/remote"
-	"installer/ssh/sshtest"
+	"installer/internal/sshtest"
 )
 
 func unpinned(server *sshtest.Server) inventory.Node {

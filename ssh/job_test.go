@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"installer/internal/remote"
-	"installer/ssh/sshtest"
+	"installer/internal/sshtest"
 )
 
 // gatedJob notes each start, and runs until it is let go or the test's folder is removed.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"installer/internal/remote"
-	"installer/ssh/sshtest"
+	"installer/internal/sshtest"
 )
 
 func TestSilentConnectionIsNoticedAndReplaced(t *testing.T) {

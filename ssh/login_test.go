@@ -20,7 +20,7 @@ import (
 
 	"installer/internal/remote"
 	"installer/internal/secret"
-	"installer/ssh/sshtest"
+	"installer/internal/sshtest"
 )
 
 func listen(t *testing.T, network, address string, handle func(net.Conn)) net.Listener {

@@ -12,7 +12,7 @@ import (
 
 	"installer/internal/inventory"
 	"installer/internal/remote"
-	"installer/ssh/sshtest"
+	"installer/internal/sshtest"
 )
 
 // TestMain lets the test binary serve as a ProxyCommand.

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"installer/internal/remote"
-	"installer/ssh/sshtest"
+	"installer/internal/sshtest"
 )
 
 // habits are hosts on which everything must work alike.

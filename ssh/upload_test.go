@@ -13,7 +13,7 @@ import (
 	"testing/iotest"
 
 	"installer/internal/remote"
-	"installer/ssh/sshtest"
+	"installer/internal/sshtest"
 )
 
 func modeOf(t *testing.T, file string) fs.FileMode {

@@ -16,7 +16,7 @@ import (
 	"installer/internal/event"
 	"installer/internal/host/hosttest"
 	"installer/internal/runner"
-	"installer/ssh/sshtest"
+	"installer/internal/sshtest"
 )
 
 func pressCtrlC() { _ = syscall.Kill(os.Getpid(), syscall.SIGINT) }

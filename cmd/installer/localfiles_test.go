@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"installer/internal/host/hosttest"
-	"installer/ssh/sshtest"
+	"installer/internal/sshtest"
 )
 
 func TestLocalFilesAreCheckedBeforeConnecting(t *testing.T) {

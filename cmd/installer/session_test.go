@@ -11,7 +11,7 @@ import (
 
 	"installer/internal/host/hosttest"
 	"installer/internal/secretfile/gittest"
-	"installer/ssh/sshtest"
+	"installer/internal/sshtest"
 )
 
 // onLoopback moves to a new home folder, with an inventory of three control planes that are SSH servers of this test.

@@ -54,7 +54,7 @@ fi
 for feature in "$state"/features/*; do
 	[ ! -e "$feature" ] || echo "feature ${feature##*/}"
 done
-for record in format cluster joining; do
+for record in format cluster joining reboot; do
 	[ ! -f "$state/$record" ] || echo "$record $(cat "$state/$record")"
 done
 [ ! -f /etc/kubernetes/pki/ca.crt ] || echo "ca $(tr -d '[:space:]' </etc/kubernetes/pki/ca.crt)"

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"installer/internal/remote"
+	"installer/internal/sshtest"
 	"installer/ssh"
-	"installer/ssh/sshtest"
 )
 
 // quick never lets a lock expire, so a test that ends has not relied on expiry.

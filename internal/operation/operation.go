@@ -30,13 +30,18 @@ type Record struct {
 	Upgrade Journal
 	// Restoring names the hosts that a restore has stopped and not brought back.
 	Restoring []string
+	// Rebooted names the hosts that an unfinished rolling reboot has restarted.
+	Rebooted []string
 }
 
-// Read returns the record. An unfinished reboot stands in no command's way, and is read host by host: see BootToLeave.
+// Read returns the record. What the hosts' facts tell is there even with an error.
 func Read(ctx context.Context, c *cluster.Cluster) (record Record, err error) {
 	for _, h := range c.Hosts {
 		if h.Facts.State.Joining == host.Restoring {
 			record.Restoring = append(record.Restoring, h.Name)
+		}
+		if h.Facts.BootToLeave != "" && h.Facts.BootToLeave != h.Facts.BootID {
+			record.Rebooted = append(record.Rebooted, h.Name)
 		}
 	}
 	record.Upgrade, err = ReadJournal(ctx, c)

@@ -15,12 +15,6 @@ import (
 // rebootPath holds the boot that a host is to leave, from the start of a rolling reboot until all its hosts are back.
 const rebootPath = layout.State + "/reboot"
 
-// BootToLeave returns the boot id that an unfinished rolling reboot has recorded on a host, or nothing.
-func BootToLeave(ctx context.Context, h *host.Host) (string, error) {
-	id, err := h.ReadFile(ctx, rebootPath)
-	return strings.TrimSpace(id), err
-}
-
 // BeginReboot records the host's present boot as the one to leave, unless an interrupted run has recorded one.
 func BeginReboot(h *host.Host) engine.Action {
 	return recordReboot(h, true, remote.Script("record the boot", `
@@ -36,8 +30,8 @@ func EndReboot(h *host.Host) engine.Action {
 
 func recordReboot(h *host.Host, wanted bool, cmd remote.Cmd) engine.Action {
 	due := func(ctx context.Context) (bool, error) {
-		id, err := BootToLeave(ctx, h)
-		return (id != "") != wanted, err
+		id, err := h.ReadFile(ctx, rebootPath)
+		return (strings.TrimSpace(id) != "") != wanted, err
 	}
 	change := engine.Change{Kind: "record", Name: "reboot", Quiet: true}
 	return resource.When(due, change, func(ctx context.Context) error { return h.Do(ctx, cmd) })

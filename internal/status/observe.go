@@ -102,11 +102,7 @@ func observeHost(ctx context.Context, h *host.Host) (view hostView, err error) {
 	if err != nil {
 		return view, err
 	}
-	boot, err := operation.BootToLeave(ctx, h)
-	if err != nil {
-		return view, err
-	}
-	view.previous, view.rebooting = strings.Fields(listing), boot != ""
+	view.previous, view.rebooting = strings.Fields(listing), h.Facts.BootToLeave != ""
 	if balancer.Runs(h) {
 		if view.backends, err = balancer.Backends(ctx, h); err != nil && !errors.Is(err, balancer.ErrNoSocket) {
 			return view, err

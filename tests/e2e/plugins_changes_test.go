@@ -14,8 +14,8 @@ import (
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
+	"installer/internal/sshtest"
 	"installer/ssh"
-	"installer/ssh/sshtest"
 )
 
 // TestPluginChanges needs no lab, like TestPluginRemoval. Its hosts are a folder, and an SSH server on loopback.

@@ -33,7 +33,7 @@ func facts(c *call) error {
 	for _, vip := range c.heldVIPs() {
 		_ = c.print("address eth0 %s/32\n", vip)
 	}
-	for _, record := range []string{"format", "cluster", "joining"} {
+	for _, record := range []string{"format", "cluster", "joining", "reboot"} {
 		_ = c.printIf(c.has(c.args[0]+"/"+record), record+" "+strings.TrimSpace(c.read(c.args[0]+"/"+record)))
 	}
 	for line, holds := range map[string]bool{

@@ -15,8 +15,8 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/remote"
 	"installer/internal/resource"
+	"installer/internal/sshtest"
 	"installer/ssh"
-	"installer/ssh/sshtest"
 )
 
 // hanging starts five processes, which note their IDs: a child, a daemon, an orphan and a session without our

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,8 +26,7 @@ type Reboot struct {
 	// Hosts are the chosen ones, in the inventory's order. The three groups have each of them once, in its turn.
 	Hosts, Balancers, ControlPlanes, Workers []*host.Host
 
-	// recorded is, by host, the boot that an interrupted run set out to leave.
-	recorded map[string]string
+	record operation.Record
 }
 
 // ForReboot takes the named hosts, or all. Each must answer.
@@ -38,13 +38,11 @@ func ForReboot(ctx context.Context, c *cluster.Cluster, names []string) (*Reboot
 	if err := preflight.Ownership(c, true).Refusal(); err != nil {
 		return nil, err
 	}
-	if err := operation.Admit(ctx, c, operation.Reboot); err != nil {
+	record, err := operation.Read(ctx, c)
+	if err := cmp.Or(record.Admit(operation.Reboot), err); err != nil {
 		return nil, err
 	}
-	r := &Reboot{Cluster: c, Hosts: hosts}
-	if r.recorded, err = cluster.Gather(ctx, hosts, operation.BootToLeave); err != nil {
-		return nil, err
-	}
+	r := &Reboot{Cluster: c, Hosts: hosts, record: record}
 	if done := cluster.Names(cluster.Filter(hosts, r.Done)); len(done) > 0 {
 		engine.Notice(ctx, "continuing an unfinished reboot; already rebooted: %s", strings.Join(done, ", "))
 	}
@@ -56,9 +54,7 @@ func ForReboot(ctx context.Context, c *cluster.Cluster, names []string) (*Reboot
 }
 
 // Done reports whether an interrupted run has rebooted a host.
-func (r *Reboot) Done(h *host.Host) bool {
-	return r.recorded[h.Name] != "" && r.recorded[h.Name] != h.Facts.BootID
-}
+func (r *Reboot) Done(h *host.Host) bool { return slices.Contains(r.record.Rebooted, h.Name) }
 
 // group puts first what an interrupted run has rebooted, which must be back before the next host goes.
 func (r *Reboot) group(hosts []*host.Host) {
