@@ -17,7 +17,7 @@ import (
 const (
 	// KubeletClient is the name of the certificate that a kubelet shows to the API.
 	KubeletClient = "kubelet-client"
-	// NodeUser, followed by the node's name, is that certificate's common name.
+	// NodeUser and the node's name make up that certificate's common name.
 	NodeUser = "system:node:"
 	// NodeGroup is its organization.
 	NodeGroup = "system:nodes"

@@ -24,7 +24,7 @@ runTime:
   - {keys: '\.host_key$', file: ssh/hostkeys_test.go, test: TestPinnedKeys}
   - {keys: '^(node_defaults|nodes\[\])\.gateway$|^gateway_nodes\[\]\.(name|address)$', file: ssh/route_test.go, test: TestNodesShareOneGatewayConnection}
   - {keys: '^rollout\.drain_timeout$', file: internal/kube/drain_test.go, test: TestDrainRespectsBudgets}
-  - {keys: '^rollout\.max_unavailable$', file: internal/cluster/cluster_test.go, test: TestLimits}
+  - {keys: '^rollout\.max_unavailable$', file: internal/rollout/rollout_test.go, test: TestWindows}
   - {keys: '^procedure_history\.(archive|delete)_threshold$', file: internal/report/history_test.go, test: TestPruneSparesARunningLog}
 
 # What keys need before they can have an effect. Every case that matches applies, in order.
@@ -58,7 +58,7 @@ cases:
   - {keys: '^files', with: {files: [{path: /opt/file, content: text}]}}
   - {keys: '^files\[\]\.source', with: {files: [{path: /opt/file}]}}
   - {keys: '^files\[\]\.source|config_file$|values_file$|paths\.(cert|key)$', values: [a.yaml, b.yaml]}
-  - {keys: 'boot\.timeout$', values: [1, 2], answers: {cat /proc/sys/kernel/random/boot_id: {exit: 1}}}
+  - {keys: 'boot\.timeout$', values: [1, 2], answers: {systemctl reboot: {}}}
   - {keys: 'dpkg_lock', answers: {'apt ': {exit: 75}}, values: [1, 2]}
   - {keys: '^globals\.expect\.pods\.kubernetes|timeoutForControlPlane', answers: {health: {exit: 1}}, with: {globals: {expect: {pods: {kubernetes: {timeout: 1, retries: 1}}}}}}
   - {keys: '^globals\.nodes\.ready', answers: {kubeadm join: {}}, with: {globals: {nodes: {ready: {timeout: 1, retries: 1}}}}}
