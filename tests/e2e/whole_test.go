@@ -55,7 +55,7 @@ func TestWholeInventory(t *testing.T) {
 		s.set("rbac", "{pss: {defaults: {enforce: privileged}}}")
 		s.set("services.encryption_at_rest", "no")
 		s.wantText("the plan", s.startInstaller("plan", "--exit-code").wait(3).stdout.String(), "goodbye", "/etc/site", "notes", "privileged", "watcher")
-		s.installer("apply", "--yes")
+		s.installer("apply", "--yes", "--allow-data-loss")
 		s.wantText("the greeter", s.kubectl("get", "-n", "greeter", "deployment/greeter", "-o", "yaml"), "echo goodbye")
 		s.wantSame("what is left", s.kubectl("get", "configmap/notes", "clusterrolebinding/watcher", "--ignore-not-found", "-o", "name"), "")
 		s.on("w1", "test ! -e /etc/site")
