@@ -18,24 +18,11 @@ import (
 	"installer/internal/runner"
 )
 
-const upgradedInventory = `
-cluster_name: k8s.example.com
-node_defaults: {username: root}
-nodes:
-  - {name: lb, internal_address: 192.0.2.11, roles: [balancer]}
-  - {name: cp1, internal_address: 192.0.2.12, roles: [control-plane]}
-  - {name: cp2, internal_address: 192.0.2.13, roles: [control-plane]}
-  - {name: w1, internal_address: 192.0.2.14, roles: [worker]}
-plugins: {routed: {install: true}}
-services:
-  kubeadm: {kubernetesVersion: v1.31.4, networking: {podSubnet: 10.128.0.0/14}}
-`
-
 // rollback restores a 1.30.3 backup onto nodes that all have one state. In more text for the inventory, BAD fails.
 // The hosts run commands once the procedure is built.
 func rollback(t *testing.T, state, balancer, more, etcd string) *runner.Procedure {
 	t.Helper()
-	text := upgradedInventory + strings.ReplaceAll(more, "BAD", `'{{ 1 // 0 }}'`)
+	text := clustertest.Upgraded + strings.ReplaceAll(more, "BAD", `'{{ 1 // 0 }}'`)
 	states := map[string]string{"lb": balancer, "cp1": state, "cp2": state, "w1": state}
 	c := clustertest.OpenWith(t, enrichment.Options{Rescue: true, Rebuild: true}, text, states)
 	info := backup.Info{Cluster: c.Inventory.Name, Version: catalog.Version{Minor: 30, Patch: 3}, EtcdVersion: etcd, EtcdTag: etcd + "-0"}

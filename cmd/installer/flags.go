@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +12,7 @@ import (
 
 	"installer/enrichment"
 	"installer/internal/diag"
+	"installer/internal/report"
 )
 
 // textFlag returns a flag with a value. The help shows unset, if there is one, as its default.
@@ -83,10 +83,7 @@ func wantsJSON(c *cli.Context) bool { return c.String("o") == "json" }
 
 // printJSON writes a command's result to standard output.
 func printJSON(c *cli.Context, result any) error {
-	encoder := json.NewEncoder(c.App.Writer)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(result)
+	return report.JSON(c.App.Writer, result)
 }
 
 // loadInventory loads the file that -c names, and prints its warnings to standard error.

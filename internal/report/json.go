@@ -57,10 +57,7 @@ func RunJSON(w io.Writer, result *engine.Result, access *Access, redact func(str
 		}
 		doc.Steps = append(doc.Steps, entry)
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(doc)
+	return JSON(w, doc)
 }
 
 func redactAll(texts []string, redact func(string) string) []string {
@@ -69,4 +66,12 @@ func redactAll(texts []string, redact func(string) string) []string {
 		redacted[i] = redact(text)
 	}
 	return redacted
+}
+
+// JSON writes a command's result as one indented document.
+func JSON(w io.Writer, result any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
 }

@@ -41,10 +41,7 @@ func (o Output) printPlan(procedure *Procedure, review *Review) error {
 	if err != nil {
 		return err
 	}
-	encoder := json.NewEncoder(o.Stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
+	return report.JSON(o.Stdout, document)
 }
 
 func (o Output) writePlan(w io.Writer, procedure *Procedure, review *Review) error {

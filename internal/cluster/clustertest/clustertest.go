@@ -28,6 +28,20 @@ control_plain: {internal: 192.0.2.250}
 plugins: {routed: {install: true}}
 `
 
+// Upgraded is an inventory of a balancer, two control planes and a worker, one minor after a backup at 1.30.
+const Upgraded = `
+cluster_name: k8s.example.com
+node_defaults: {username: root}
+nodes:
+  - {name: lb, internal_address: 192.0.2.11, roles: [balancer]}
+  - {name: cp1, internal_address: 192.0.2.12, roles: [control-plane]}
+  - {name: cp2, internal_address: 192.0.2.13, roles: [control-plane]}
+  - {name: w1, internal_address: 192.0.2.14, roles: [worker]}
+plugins: {routed: {install: true}}
+services:
+  kubeadm: {kubernetesVersion: v1.31.4, networking: {podSubnet: 10.128.0.0/14}}
+`
+
 const soundFacts = "time 0\nos rocky\nos-like rhel\nos-version 9.4\nmachine x86_64\nkernel 6.1.0\ncpus 2\n" +
 	"memory-kb 4000000\nfree-kb 40000000\nsystemd\nprogram ip\n"
 

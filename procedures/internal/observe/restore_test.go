@@ -10,6 +10,7 @@ import (
 	"installer/internal/backup"
 	"installer/internal/catalog"
 	"installer/internal/cluster"
+	"installer/internal/cluster/clustertest"
 	"installer/internal/diag"
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
@@ -17,24 +18,11 @@ import (
 	"installer/internal/kubeadmconfig"
 )
 
-const upgradedInventory = `
-cluster_name: k8s.example.com
-node_defaults: {username: root}
-nodes:
-  - {name: lb, internal_address: 192.0.2.11, roles: [balancer]}
-  - {name: cp1, internal_address: 192.0.2.12, roles: [control-plane]}
-  - {name: cp2, internal_address: 192.0.2.13, roles: [control-plane]}
-  - {name: w1, internal_address: 192.0.2.14, roles: [worker]}
-plugins: {routed: {install: true}}
-services:
-  kubeadm: {kubernetesVersion: v1.31.4, networking: {podSubnet: 10.128.0.0/14}}
-`
-
 // rollback returns a restore of a 1.30.3 backup onto hosts that all have one state.
 func rollback(t *testing.T, state host.State) *Restore {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "cluster.yaml")
-	hosttest.WantEqual(t, os.WriteFile(path, []byte(upgradedInventory), 0o600), nil)
+	hosttest.WantEqual(t, os.WriteFile(path, []byte(clustertest.Upgraded), 0o600), nil)
 	at := func(version catalog.Version) (*inventory.Cluster, error) {
 		loaded, err := enrichment.Load(path, enrichment.Options{Version: &version})
 		if err != nil {
