@@ -64,7 +64,7 @@ func restoreCommand() *cli.Command {
 		}
 		defer archive.Close()
 		// The session loads the inventory again, and reports what is wrong with it.
-		if loaded, err := enrichment.Load(c.String("config"), enrichment.Options{Rescue: true, Rebuild: true}); err == nil {
+		if loaded, err := loadFiles(c, enrichment.Options{Rescue: true, Rebuild: true}); err == nil {
 			if err := procedures.Restorable(archive, loaded.Cluster); err != nil {
 				return err
 			}

@@ -116,7 +116,7 @@ func withScope(c *cli.Context, use func(context.Context, cluster.Source, airgap.
 				"for a running one, pass --from", source.Path, own.Version)
 		}
 		if scope.To != "" && scope.From == "" { // the source has been read as of --to
-			loaded, err := enrichment.Load(source.Path, enrichment.Options{})
+			loaded, err := loadFiles(c, enrichment.Options{})
 			if err != nil {
 				return err
 			}

@@ -126,5 +126,5 @@ func kubeconfigPath(c *cli.Context) string {
 	if path := c.String("kubeconfig"); path != "" {
 		return path
 	}
-	return filepath.Join(filepath.Dir(c.String("config")), "kubeconfig")
+	return filepath.Join(filepath.Dir(inventoryPath(c)), "kubeconfig")
 }

@@ -32,11 +32,24 @@ func listFlag(name, usage, unset string) cli.Flag {
 
 func boolFlag(name, usage string) cli.Flag { return &cli.BoolFlag{Name: name, Usage: usage} }
 
-// configFlag is -c FILE. Read it with c.String("config").
+// configFlag is -c FILE. Read it with inventoryPath or loadFiles.
 func configFlag() cli.Flag {
 	return &cli.StringFlag{
 		Name: "config", Aliases: []string{"c"}, Value: "cluster.yaml", Usage: "the inventory `FILE`", TakesFile: true,
 	}
+}
+
+// inventoryPath is the file beside which logs, snapshots and the kubeconfig are kept.
+func inventoryPath(c *cli.Context) string { return c.String("config") }
+
+// loadFiles reads what -c names.
+func loadFiles(c *cli.Context, options enrichment.Options) (*enrichment.Loaded, error) {
+	return enrichment.Load(inventoryPath(c), options)
+}
+
+// nodesFlag limits a run to some nodes. loadSource reads it.
+func nodesFlag() cli.Flag {
+	return listFlag("nodes", "only the nodes of `SELECTOR`: names, globs, roles and pools, with commas", "all")
 }
 
 const ignoreBudgets = "ignore-disruption-budgets"
@@ -103,7 +116,7 @@ func today() time.Time {
 
 func loadInventoryWith(c *cli.Context, options enrichment.Options) (*enrichment.Loaded, error) {
 	options.Today = today()
-	loaded, err := enrichment.Load(c.String("config"), options)
+	loaded, err := loadFiles(c, options)
 	if errors.Is(err, fs.ErrNotExist) && !c.IsSet("config") {
 		return nil, fmt.Errorf("%w; name one with -c FILE, or start one with `installer init`", err)
 	} else if err != nil {

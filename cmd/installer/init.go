@@ -20,7 +20,7 @@ import (
 var starter []byte
 
 func initInventory(c *cli.Context) error {
-	path := c.String("config")
+	path := inventoryPath(c)
 	schemaPath := filepath.Join(filepath.Dir(path), schema.FileName)
 	schemaText, err := schema.JSON()
 	if err != nil {

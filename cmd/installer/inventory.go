@@ -45,7 +45,7 @@ func validateInventory(c *cli.Context) error {
 	if err == nil {
 		report.Problems = append(report.Problems, loaded.Warnings...)
 	} else if !errors.As(err, &report.Problems) {
-		report.Problems = diag.List{{File: c.String("config"), Message: err.Error()}}
+		report.Problems = diag.List{{File: inventoryPath(c), Message: err.Error()}}
 	}
 	if wantsJSON(c) {
 		return errors.Join(err, printJSON(c, report))

@@ -41,7 +41,7 @@ func (s *session) refuseNamesake() error {
 type memory struct{ kubeconfig, mark string }
 
 func memoryOf(c *cli.Context) memory {
-	folder := filepath.Dir(c.String("config"))
+	folder := filepath.Dir(inventoryPath(c))
 	return memory{filepath.Join(folder, "kubeconfig"), filepath.Join(folder, cluster.LocalDir, "outdated-kubeconfig")}
 }
 

@@ -12,6 +12,10 @@ import (
 	"installer/procedures"
 )
 
+func operationCommands() []*cli.Command {
+	return []*cli.Command{removeNodeCommand(), rebootCommand(), certsCommand(), resetCommand()}
+}
+
 func removeNodeCommand() *cli.Command {
 	flags := []cli.Flag{budgetsFlag(), lossFlag()}
 	command := changeCommand("remove-node", "take nodes out of the cluster, alive or dead", true, flags,

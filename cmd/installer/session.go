@@ -162,7 +162,7 @@ func loadSource(c *cli.Context) (cluster.Source, error) {
 		return func(version catalog.Version) (*inventory.Cluster, error) {
 			options := options
 			options.Version, options.Passing, options.Today = &version, passing, today()
-			again, err := enrichment.Load(loaded.Path, options)
+			again, err := loadFiles(c, options)
 			if err != nil {
 				return nil, err
 			}
@@ -172,10 +172,14 @@ func loadSource(c *cli.Context) (cluster.Source, error) {
 			return again.Cluster, nil
 		}
 	}
-	return cluster.Source{
+	source := cluster.Source{
 		Inventory: loaded.Cluster, Path: loaded.Path, At: at(false), Passing: at(true),
 		IgnoreBudgets: c.Bool(ignoreBudgets), AllowLoss: c.Bool(allowLoss),
-	}, nil
+	}
+	if c.IsSet("nodes") {
+		source.Selected, err = loaded.Cluster.Select(strings.Join(c.StringSlice("nodes"), ","))
+	}
+	return source, err
 }
 
 // commandName returns the command with its subcommand, such as "certs list".

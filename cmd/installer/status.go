@@ -57,7 +57,7 @@ func (s *session) writeReport(ctx context.Context, findings any) error {
 	if inv := s.cluster.Inventory; !inv.NamesVersion() {
 		options.Version, options.Passing = &inv.Version, true
 	}
-	loaded, err := enrichment.Load(s.cluster.Path, options)
+	loaded, err := loadFiles(s.cli, options)
 	if err != nil {
 		return err
 	}

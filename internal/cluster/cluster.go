@@ -34,6 +34,8 @@ type Source struct {
 	Passing func(catalog.Version) (*inventory.Cluster, error)
 	// Bundle, if set, stands in for every mirror, registry and package repository.
 	Bundle *bundle.Archive
+	// Selected are the nodes that the run is limited to.
+	Selected inventory.Selection
 	// IgnoreBudgets lets a drain delete the pods that a disruption budget holds.
 	IgnoreBudgets bool
 	// AllowLoss is the user's consent to the losses that a review lists.

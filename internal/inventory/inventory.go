@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
 	"installer/internal/catalog"
 	"installer/internal/secret"
@@ -13,16 +12,17 @@ import (
 
 // Cluster is a whole inventory with every default filled in.
 type Cluster struct {
-	Name            string       `json:"cluster_name"`
-	Nodes           []Node       `json:"nodes"`
-	Gateways        []Gateway    `json:"gateway_nodes"`
-	VIPs            []VIP        `json:"vrrp_ips"`
-	ControlPlain    ControlPlain `json:"control_plain"`
-	PublicClusterIP string       `json:"public_cluster_ip"`
-	Downloads       Downloads    `json:"downloads"`
-	CloudProvider   string       `json:"cloud_provider"`
-	Rollout         Rollout      `json:"rollout"`
-	Services        Services     `json:"services"`
+	Name            string          `json:"cluster_name"`
+	Nodes           []Node          `json:"nodes"`
+	Gateways        []Gateway       `json:"gateway_nodes"`
+	VIPs            []VIP           `json:"vrrp_ips"`
+	ControlPlain    ControlPlain    `json:"control_plain"`
+	PublicClusterIP string          `json:"public_cluster_ip"`
+	Downloads       Downloads       `json:"downloads"`
+	CloudProvider   string          `json:"cloud_provider"`
+	Rollout         Rollout         `json:"rollout"`
+	Pools           map[string]Pool `json:"pools"`
+	Services        Services        `json:"services"`
 	Addons
 	Access
 	Egress
@@ -31,6 +31,8 @@ type Cluster struct {
 
 	// Version is services.kubeadm.kubernetesVersion; a bare minor has the catalog's newest patch.
 	Version catalog.Version `json:"-"`
+	// VersionFile is the file that an upgrade writes its version to. It is empty if there is none to write to.
+	VersionFile string `json:"-"`
 	// BareMinor says that the user named no patch, so any patch of that minor satisfies the file.
 	BareMinor bool `json:"-"`
 	// Provisional says that the file names no version and has not been checked against Version yet. What that version
@@ -85,6 +87,8 @@ type Node struct {
 	Roles            []Role            `json:"roles"`
 	ControlEndpoint  bool              `json:"control_endpoint"`
 	Labels           map[string]string `json:"labels"`
+	Annotations      map[string]string `json:"annotations"`
+	Pool             string            `json:"pool"`   // empty if it is in none
 	Taints           []string          `json:"taints"` // kubectl's syntax; a trailing dash removes
 	Boot             Boot              `json:"boot"`
 }
@@ -97,10 +101,13 @@ type Boot struct {
 // Is reports whether the node has the role.
 func (n Node) Is(role Role) bool { return slices.Contains(n.Roles, role) }
 
+// In reports whether the node is in a group, which is a role or a pool's name.
+func (n Node) In(group Role) bool { return n.Is(group) || n.Pool != "" && n.Pool == string(group) }
+
 // InKubernetes reports whether the node runs a kubelet.
 func (n Node) InKubernetes() bool { return n.Is(ControlPlane) || n.Is(Worker) }
 
-// Selector picks nodes by role or name. An empty one picks all.
+// Selector picks nodes by role, pool or name. An empty one picks all.
 type Selector struct {
 	Groups []Role   `json:"groups"`
 	Nodes  []string `json:"nodes"`
@@ -108,7 +115,7 @@ type Selector struct {
 
 // Picks reports whether the selector includes the node.
 func (s Selector) Picks(node Node) bool {
-	return len(s.Groups)+len(s.Nodes) == 0 || slices.ContainsFunc(s.Groups, node.Is) || slices.Contains(s.Nodes, node.Name)
+	return len(s.Groups)+len(s.Nodes) == 0 || slices.ContainsFunc(s.Groups, node.In) || slices.Contains(s.Nodes, node.Name)
 }
 
 // VIP is an address that keepalived keeps on one live balancer.
@@ -148,12 +155,6 @@ type Downloads struct {
 	// Containerd and Runc are empty for upstream's own sites.
 	Containerd string `json:"containerd"`
 	Runc       string `json:"runc"`
-}
-
-// Rollout limits how much of the cluster is disrupted at once.
-type Rollout struct {
-	MaxUnavailable string        `json:"max_unavailable"` // a count or a percentage
-	DrainTimeout   time.Duration `json:"drain_timeout"`
 }
 
 // Services holds the settings of everything that runs on the hosts.
