@@ -13,6 +13,9 @@ import (
 	"installer/procedures/internal/phase"
 )
 
+// ErrNewerVersion is in the error of Plan and Apply for an inventory that only Upgrade can reach.
+var ErrNewerVersion = observe.ErrNewerVersion
+
 // Install takes bare hosts to a working cluster, or finishes what is missing of one. On a running cluster it only adds.
 func Install(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*runner.Procedure, error) {
 	seen, err := observe.ForInstall(ctx, c)

@@ -25,6 +25,10 @@ type Change struct {
 	Restarts []string `json:"restarts,omitempty"`
 	// Drains says that the node is drained first.
 	Drains bool `json:"drains,omitempty"`
+	// Canary says that the node goes before the others of its pool, alone.
+	Canary bool `json:"canary,omitempty"`
+	// Gates are the user's tests that must pass after the change.
+	Gates []string `json:"gates,omitempty"`
 	// EmptyDirs counts the drained pods whose emptyDir volumes end with them.
 	EmptyDirs int `json:"empty_dirs,omitempty"`
 	// PausesAPI says that no API server answers for a while.

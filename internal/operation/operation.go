@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"installer/internal/cluster"
 	"installer/internal/diag"
 	"installer/internal/host"
@@ -32,6 +34,8 @@ type Record struct {
 	Restoring []string
 	// Rebooted names the hosts that an unfinished rolling reboot has restarted.
 	Rebooted []string
+	// Maintenance names the hosts that are held out of service.
+	Maintenance []string
 }
 
 // Read returns the record. What the hosts' facts tell is there even with an error.
@@ -44,7 +48,13 @@ func Read(ctx context.Context, c *cluster.Cluster) (record Record, err error) {
 			record.Rebooted = append(record.Rebooted, h.Name)
 		}
 	}
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		record.Maintenance, err = ReadMaintenance(ctx, c)
+		return err
+	})
 	record.Upgrade, err = ReadJournal(ctx, c)
+	err = cmp.Or(err, reads.Wait())
 	return record, err
 }
 
@@ -79,7 +89,7 @@ func (r Record) restoreRefusal() error {
 }
 
 func (r Record) upgradeRefusal() error {
-	if len(r.Upgrade.Hops) == 0 {
+	if len(r.Upgrade.Hops) == 0 || r.Upgrade.ControlPlanesDone {
 		return nil
 	}
 	target := r.Upgrade.Hops[len(r.Upgrade.Hops)-1]

@@ -106,6 +106,9 @@ func (s *Snapshot) layOver(stored settings.Stored) error {
 	return nil
 }
 
+// ErrNewerVersion is in the refusal of an inventory that names a later version than the cluster runs.
+var ErrNewerVersion = errors.New("`installer upgrade` changes a cluster's version")
+
 // useRunningVersion refuses an inventory that names another version than the cluster runs.
 func useRunningVersion(c *cluster.Cluster, running catalog.Version) error {
 	switch asked := c.Inventory.Version; {
@@ -114,8 +117,7 @@ func useRunningVersion(c *cluster.Cluster, running catalog.Version) error {
 	case asked.Compare(running) < 0:
 		return fileIsBehind(running, asked)
 	default:
-		return diag.Refuse("the cluster runs %s and %s says %s; `installer upgrade` changes a cluster's version",
-			running, VersionKey, asked)
+		return diag.Refuse("the cluster runs %s and %s says %s; %w", running, VersionKey, asked, ErrNewerVersion)
 	}
 }
 

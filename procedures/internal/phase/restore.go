@@ -104,7 +104,7 @@ func stop(seen *observe.Restore, h *host.Host) engine.Action {
 		if err := setAside(ctx, seen, h, kubeadm.EtcdFolder(former, seen.Inventory)); err != nil {
 			return err
 		}
-		if err := operation.ForgetJournal(ctx, h); err != nil {
+		if err := operation.Forget(ctx, h); err != nil {
 			return err
 		}
 		if err := h.Do(ctx, host.RemoveTree(layout.Previous)); err != nil {
