@@ -23,6 +23,8 @@ type checker struct {
 	named   map[string]inventory.Node
 	// validNodes says that the nodes passed the schema, so that a missing name or role is really missing.
 	validNodes bool
+	// pool names the pool whose view of the inventory is being checked, if any.
+	pool string
 }
 
 func (e *enricher) check(cluster *inventory.Cluster) {
@@ -39,15 +41,12 @@ func (e *enricher) check(cluster *inventory.Cluster) {
 	c.checkPorts()
 	c.checkSelectors()
 	c.checkRegistry()
-	c.checkContainerd()
+	c.checkHostServices()
+	c.checkRollout()
 	c.checkValues()
 	c.checkPublicAddress()
-	c.checkSysctls()
-	c.checkModules()
 	c.checkThirdparties()
 	c.checkSkippedPhases()
-	c.checkKubeletAddress()
-	c.checkPackages()
 	c.checkPatches()
 	c.checkResolver()
 	c.checkTime()
@@ -55,16 +54,15 @@ func (e *enricher) check(cluster *inventory.Cluster) {
 	c.checkIngress()
 	c.checkOwnConfigs()
 	c.checkProxy()
-	c.checkCredentials()
 	c.readTrustedCAs()
 	c.checkFiles()
-	c.checkHooks()
 	c.checkExternalEtcd()
 	c.checkAuditPolicy()
 	c.checkPolicyFlags()
 	c.checkAccounts()
 	c.checkCoreDNS()
 	c.checkPlugins()
+	c.checkPools()
 }
 
 // unique refuses a value whose identity has been seen before.
@@ -119,20 +117,40 @@ func (c checker) checkNodes() {
 		if node.ControlEndpoint && !c.hasRole(n, inventory.ControlPlane, inventory.Balancer) && c.validNodes {
 			c.refuse(n.Get("control_endpoint"), "only a balancer or a control plane can be the cluster's endpoint")
 		}
-		if !node.InKubernetes() && c.validNodes && len(node.Labels)+len(node.Taints) > 0 {
-			for _, key := range []string{"labels", "taints"} {
+		if !node.InKubernetes() && c.validNodes && len(node.Labels)+len(node.Taints)+len(node.Annotations) > 0 {
+			for _, key := range metadataKeys() {
 				c.refuse(n.Get(key), "a node that is only a balancer is not in Kubernetes, so it cannot have %s", key)
 			}
 		}
-		c.checkLabels(n.Get("labels"))
-		for _, taint := range n.Get("taints").List() {
-			c.checkTaint(taint)
-		}
+		c.checkMetadata(n)
 	}
 	if len(c.withRole(inventory.ControlPlane)) == 0 && c.validNodes {
 		c.refuse(c.root.Get("nodes"), "no node has the role control-plane")
 	}
 }
+
+// checkMetadata checks the labels, taints and annotations of a node or a pool.
+func (c checker) checkMetadata(n *doc.Node) {
+	c.checkLabels(n.Get("labels"))
+	for _, taint := range n.Get("taints").List() {
+		c.checkTaint(taint)
+	}
+	size := 0
+	for key, value := range n.Get("annotations").Fields() {
+		size += len(key) + len(value.Text)
+		if key = strings.ToLower(key); len(validation.IsQualifiedName(key)) > 0 {
+			c.refuseKey(value, "an annotation's key is an optional DNS prefix and a slash, then %s", labelSyntax)
+		} else if strings.HasPrefix(key, "installer/") {
+			c.refuseKey(value, "the installer keeps its own records under installer/; choose another prefix")
+		}
+	}
+	if size > maxAnnotations {
+		c.refuse(n.Get("annotations"), "Kubernetes allows a Node %d KiB of annotations, and these take %d bytes",
+			maxAnnotations>>10, size)
+	}
+}
+
+const maxAnnotations = 256 << 10
 
 const labelSyntax = "at most 63 letters, digits, dashes, dots and underscores, with a letter or digit at each end"
 
@@ -182,7 +200,7 @@ func (c checker) checkNodeNames(from *doc.Node, paths ...string) {
 }
 
 func (c checker) checkSelectors() {
-	c.checkNodeNames(c.service(), "thirdparties|sysctl.*.nodes[]", "modprobe.*[].nodes[]")
+	c.checkNodeNames(c.service(), "thirdparties.*.nodes[]")
 	patches := c.service("kubeadm_patches")
 	for _, target := range patches.Keys() {
 		runsOn := func(node inventory.Node) bool {
@@ -194,7 +212,12 @@ func (c checker) checkSelectors() {
 			}
 		}
 		for _, group := range patches.Select(target + "[].groups[]") {
-			if !runsOn(inventory.Node{Roles: []inventory.Role{inventory.Role(group.Text)}}) {
+			if c.pools[group.Text] != nil {
+				c.pool = group.Text
+				if !slices.ContainsFunc(c.members(), runsOn) {
+					c.warn(group, "no node of the pool %s runs %s", group.Text, target)
+				}
+			} else if !runsOn(inventory.Node{Roles: []inventory.Role{inventory.Role(group.Text)}}) {
 				c.warn(group, "the role %s does not run %s, so this reaches only nodes that have another role too",
 					group.Text, target)
 			}
@@ -204,9 +227,6 @@ func (c checker) checkSelectors() {
 
 // checkValues holds the checks of single values that a pattern cannot express.
 func (c checker) checkValues() {
-	if drain := c.root.Get("rollout", "drain_timeout"); c.cluster.Rollout.DrainTimeout <= 0 {
-		c.refuse(drain, "must be longer than zero")
-	}
 	for key, timeout := range c.service("loadbalancer", "haproxy", "defaults").Fields() {
 		milliseconds, err := strconv.ParseUint(timeout.Text, 10, 64)
 		if strings.HasPrefix(key, "timeout_") && err == nil && milliseconds > 0 && milliseconds < 1000 {

@@ -119,11 +119,15 @@ func (c checker) checkThirdparties() {
 func (c checker) checkHooks() {
 	c.checkCommandTimeout(c.root.Get("hooks", "timeout"), c.cluster.Hooks.Timeout)
 	for _, command := range c.root.Select("hooks.*[]") {
-		if strings.Contains(command.Text, "\r\n") || strings.HasSuffix(command.Text, "\r") {
-			c.refuse(command, "has Windows line ends (CRLF), which the shell would take for part of the command")
-		} else if strings.Contains(command.Text, "\x00") {
-			c.refuse(command, "a command cannot hold a NUL character")
-		}
+		c.checkCommand(command)
+	}
+}
+
+func (c checker) checkCommand(command *doc.Node) {
+	if text := command.String(); strings.Contains(text, "\r\n") || strings.HasSuffix(text, "\r") {
+		c.refuse(command, "has Windows line ends (CRLF), which the shell would take for part of the command")
+	} else if strings.Contains(text, "\x00") {
+		c.refuse(command, "a command cannot hold a NUL character")
 	}
 }
 

@@ -60,11 +60,16 @@ func (c checker) checkPatches() {
 			if valued[name] = valued[name] || value != nil; !valued[name] && c.flag(setting.Get("install")) {
 				c.refuseKey(setting, `the key "value" is missing`)
 			}
-			if shared := c.cluster.Services.Sysctl[name]; name == conntrackMax && value != nil && value.Text != shared.Value {
-				c.warn(value,
-					"kube-proxy has one conntrack size for all nodes, and may set this again; set it under services.sysctl")
-			}
 		}
+		c.checkConntrack(patch)
+	}
+}
+
+// checkConntrack takes a patch or a pool.
+func (c checker) checkConntrack(n *doc.Node) {
+	value := n.Get("services", "sysctl", conntrackMax, "value")
+	if value.String() != c.service("sysctl", conntrackMax, "value").String() {
+		c.warn(value, "kube-proxy has one conntrack size for all nodes, and may set this again; set it under services.sysctl")
 	}
 }
 
@@ -123,13 +128,14 @@ func (c checker) checkSysctls() {
 		"vm.overcommit_memory": 1, "vm.panic_on_oom": 0, "kernel.panic": 10, "kernel.panic_on_oops": 1,
 		"kernel.keys.root_maxkeys": 1000000, "kernel.keys.root_maxbytes": 25000000,
 	}
+	members := c.members()
 	check := func(scope inventory.Selector, settings map[string]inventory.Sysctl, n *doc.Node) {
 		for name, want := range expected {
 			setting := settings[name]
 			if value, err := strconv.Atoi(strings.TrimSpace(setting.Value)); !setting.Install || err == nil && value == want {
 				continue
 			}
-			if slices.ContainsFunc(c.cluster.Nodes, func(node inventory.Node) bool {
+			if slices.ContainsFunc(members, func(node inventory.Node) bool {
 				return scope.Picks(node) && setting.Picks(node) && c.protectsKernel(node)
 			}) {
 				c.refuse(n.Get(name, "value"), "with protectKernelDefaults, the kubelet starts only if this is %d, "+

@@ -39,7 +39,7 @@ func (c checker) checkRegistry() {
 
 func (c checker) checkContainerd() {
 	config, registries := c.service("cri", "containerdConfig"), c.service("cri", "containerdRegistriesConfig")
-	for _, file := range c.containerdFiles() {
+	for _, file := range containerdFiles(c.service("cri")) {
 		for key, value := range file.Fields() {
 			if tomlName(key) == nil && value.Typed() {
 				c.refuseKey(value,

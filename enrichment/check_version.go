@@ -39,10 +39,10 @@ func (e *enricher) checkVersion() {
 			e.checkFlags(target.Name, flags)
 		}
 	}
-	for _, gates := range e.service().Select("kubeadm_kubelet|kubeadm_kube-proxy.featureGates",
-		"kubeadm_patches.kubelet[].patch.featureGates") {
+	for _, gates := range e.root.Select("services.kubeadm_kubelet|kubeadm_kube-proxy.featureGates",
+		"services.kubeadm_patches.kubelet[].patch.featureGates", "pools.*.services.kubeadm_kubelet.featureGates") {
 		for _, name := range gates.Keys() {
-			if why := catalog.GateRefusal(minor, name, gates.Get(name).String()); why != "" {
+			if why := catalog.GateRefusal(minor, name, fmt.Sprint(gates.Get(name).Value())); why != "" {
 				e.unknownHere(gates, name, "the %s", why)
 			}
 		}

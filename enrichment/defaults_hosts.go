@@ -1,6 +1,7 @@
 package enrichment
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,7 +10,10 @@ import (
 	"installer/internal/inventory"
 )
 
-const conntrackMax = "net.netfilter.nf_conntrack_max"
+const (
+	conntrackMax = "net.netfilter.nf_conntrack_max"
+	pidMax       = "kernel.pid_max"
+)
 
 func kubernetesRoles() []string {
 	return []string{string(inventory.ControlPlane), string(inventory.Worker)}
@@ -37,8 +41,7 @@ func (e *enricher) fillSysctl() {
 		}
 		settings.Fill(name, map[string]any{"value": value, "install": true}, reason)
 		// A bare value replaces the default entry's roles too, unless the setting needs a Kubernetes node's modules.
-		fromModule := strings.HasPrefix(name, "net.bridge.") || name == conntrackMax
-		if setting := settings.Get(name); setting != nil && (setting.Short == nil || fromModule) {
+		if setting := settings.Get(name); setting != nil && (setting.Short == nil || isFromModule(name)) {
 			fillGroups(setting, groups, reason)
 		}
 	}
@@ -56,21 +59,36 @@ func (e *enricher) fillSysctl() {
 		fill("net.bridge.bridge-nf-call-ip6tables", "1", kubernetes, withIPv6)
 		fill("net.ipv6.conf.all.forwarding", "1", kubernetes, withIPv6)
 	}
-	kubelet := e.service("kubeadm_kubelet")
-	if pods, pids := e.number(kubelet.Get("maxPods")), e.number(kubelet.Get("podPidsLimit")); pods > 0 && pids > 0 {
-		const kernelDefault, kernelLimit = 32768, 4194304
-		total := strconv.Itoa(min(max(pods*pids+2048, kernelDefault), kernelLimit))
-		fill("kernel.pid_max", total, kubernetes, "computed: the kubelet's maxPods times podPidsLimit, plus 2048")
-	}
-	if e.flag(kubelet.Get("protectKernelDefaults")) {
-		const reason = "default: the kubelet's protectKernelDefaults expects it"
-		fill("kernel.panic", "10", kubernetes, reason)
-		fill("kernel.panic_on_oops", "1", kubernetes, reason)
-		fill("vm.overcommit_memory", "1", kubernetes, reason)
+	computed := e.kubeletSysctls(e.service("kubeadm_kubelet"))
+	for _, name := range slices.Sorted(maps.Keys(computed)) {
+		fill(name, computed[name].value, kubernetes, computed[name].reason)
 	}
 	for _, setting := range settings.Fields() {
 		fillGroups(setting, allRoles(), "default: every node")
 	}
+}
+
+func isFromModule(sysctl string) bool {
+	return strings.HasPrefix(sysctl, "net.bridge.") || sysctl == conntrackMax
+}
+
+type computedSysctl struct{ value, reason string }
+
+// kubeletSysctls returns the kernel settings that follow from a kubelet's configuration.
+func (e *enricher) kubeletSysctls(kubelet *doc.Node) map[string]computedSysctl {
+	computed := map[string]computedSysctl{}
+	if pods, pids := e.number(kubelet.Get("maxPods")), e.number(kubelet.Get("podPidsLimit")); pods > 0 && pids > 0 {
+		const kernelDefault, kernelLimit = 32768, 4194304
+		total := strconv.Itoa(min(max(pods*pids+2048, kernelDefault), kernelLimit))
+		computed[pidMax] = computedSysctl{total, "computed: the kubelet's maxPods times podPidsLimit, plus 2048"}
+	}
+	if e.flag(kubelet.Get("protectKernelDefaults")) {
+		const reason = "default: the kubelet's protectKernelDefaults expects it"
+		computed["kernel.panic"] = computedSysctl{"10", reason}
+		computed["kernel.panic_on_oops"] = computedSysctl{"1", reason}
+		computed["vm.overcommit_memory"] = computedSysctl{"1", reason}
+	}
+	return computed
 }
 
 func (e *enricher) fillModules() {
@@ -97,8 +115,10 @@ func (e *enricher) fillModules() {
 	}
 }
 
-func (e *enricher) fillPackages() {
-	packages := e.service("packages")
+func (e *enricher) fillPackages() { e.shapePackages(e.service("packages"), true) }
+
+// shapePackages expands the short forms. With upgradesAll, an upgrade that only excludes is one of all other packages.
+func (e *enricher) shapePackages(packages *doc.Node, upgradesAll bool) {
 	for _, verb := range []string{"install", "upgrade", "remove"} {
 		if list := packages.Get(verb); list.Is(doc.List) {
 			choice := &doc.Node{Kind: doc.Map, At: list.At, KeyAt: list.KeyAt}
@@ -106,7 +126,7 @@ func (e *enricher) fillPackages() {
 			choice.Set("include", list)
 		}
 	}
-	if upgrade := packages.Get("upgrade"); upgrade.Get("exclude") != nil {
+	if upgrade := packages.Get("upgrade"); upgrade.Get("exclude") != nil && upgradesAll {
 		upgrade.Fill("include", []string{"*"}, "default beside exclude")
 	}
 	file := packages.Get("package_manager", "repositories")

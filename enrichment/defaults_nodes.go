@@ -19,7 +19,8 @@ func (e *enricher) shareNodeDefaults() {
 	for _, node := range e.nodes() {
 		balancerOnly := slices.Equal(node.Get("roles").Strings(), []string{string(inventory.Balancer)})
 		for _, key := range settings {
-			value, useless := e.root.Get("node_defaults", key), balancerOnly && (key == "labels" || key == "taints")
+			value := e.root.Get("node_defaults", key)
+			useless := balancerOnly && (key == "pool" || slices.Contains(metadataKeys(), key))
 			if value != nil && node.Is(doc.Map) && node.Get(key) == nil && !useless {
 				node.Set(key, value)
 			}

@@ -67,8 +67,8 @@ func (e *enricher) fillImages() {
 }
 
 // containerdFiles returns config.toml and each registry's hosts.toml.
-func (e *enricher) containerdFiles() []*doc.Node {
-	return e.service("cri").Select("containerdConfig", "containerdRegistriesConfig.*")
+func containerdFiles(cri *doc.Node) []*doc.Node {
+	return cri.Select("containerdConfig", "containerdRegistriesConfig.*")
 }
 
 // inlineRegistries returns one of containerd's old registry settings, which exclude config_path, or nil.
@@ -85,8 +85,7 @@ func (e *enricher) fillContainerd() {
 	sandbox := e.text(e.service("kubeadm", "imageRepository")) + "/pause:" + catalog.Of(minor).Pause
 	fillSetting(config, criTable, "sandbox_image", sandbox, "version rule: the pause image of Kubernetes "+minor.String())
 	fillSetting(config, runcTable, "runtime_type", "io.containerd.runc.v2", "default")
-	systemd := e.text(e.service("kubeadm_kubelet", "cgroupDriver")) == "systemd"
-	fillSetting(config, runcTable+".options", "SystemdCgroup", systemd, "computed from the kubelet's cgroupDriver")
+	e.fillCgroupDriver(config, e.service("kubeadm_kubelet", "cgroupDriver"))
 
 	const reason = "computed from registry"
 	m := e.mirror()
@@ -102,6 +101,11 @@ func (e *enricher) fillContainerd() {
 		hosts := cri.Get("containerdRegistriesConfig", m.host())
 		fillSetting(hosts, fmt.Sprintf("host.%q", endpoint), "capabilities", []string{"pull", "resolve"}, reason)
 	}
+}
+
+func (e *enricher) fillCgroupDriver(config, driver *doc.Node) {
+	systemd := e.text(driver) == "systemd"
+	fillSetting(config, runcTable+".options", "SystemdCgroup", systemd, "computed from the kubelet's cgroupDriver")
 }
 
 func (e *enricher) fillProxy() {

@@ -44,7 +44,8 @@ type Loaded struct {
 	Cluster  *inventory.Cluster
 	Warnings []diag.Diagnostic
 
-	root *doc.Node
+	root  *doc.Node
+	pools map[string]*doc.Node
 }
 
 // Load reads, checks and enriches a file. The error is a refusal; for a file that could be read,
@@ -80,7 +81,7 @@ func Parse(path string, data []byte, options Options) (*Loaded, error) {
 	if err := e.problems.Err(); err != nil {
 		return nil, err
 	}
-	return &Loaded{Path: path, Cluster: cluster, Warnings: e.problems.Sorted(), root: e.root}, nil
+	return &Loaded{Path: path, Cluster: cluster, Warnings: e.problems.Sorted(), root: e.root, pools: e.pools}, nil
 }
 
 // load returns the inventory, which is usable if there are no errors among the problems.
@@ -94,6 +95,7 @@ func (e *enricher) load() *inventory.Cluster {
 	cluster := &inventory.Cluster{Version: e.version, BareMinor: e.bareMinor, SetByUser: e.setByUser}
 	cluster.Provisional = e.provisional()
 	e.root.Decode(cluster)
+	e.pools = e.decodePools(cluster)
 	e.check(cluster)
 	e.traceTemplateFiles(cluster)
 	cluster.Secrets = e.secrets()
@@ -108,6 +110,7 @@ type enricher struct {
 	secrecy
 	options           Options
 	root              *doc.Node
+	pools             map[string]*doc.Node // the root as each pool sees it
 	folder, home      string
 	setByUser         map[string]bool
 	stages            []stage

@@ -18,13 +18,13 @@ var (
 	neededToRebuild = regexp.MustCompile(
 		`^(vrrp_ips\[\d+\](\.ip|\.control_endpoint)?|control_plain\.internal)$`)
 	// Neither kind of value leads to a host, but the second shapes a rebuilt one.
-	nodeDetail  = regexp.MustCompile(`^(\w+\[\d+\]|node_defaults)\.(labels|taints|boot|connection_timeout)\b`)
-	nodeNetwork = regexp.MustCompile(`^(nodes\[\d+\]|node_defaults)\.(secondary_address|control_endpoint)$`)
+	nodeDetail  = regexp.MustCompile(`^(\w+\[\d+\]|node_defaults)\.(labels|taints|annotations|boot|connection_timeout)\b`)
+	nodeNetwork = regexp.MustCompile(`^(nodes\[\d+\]|node_defaults)\.(secondary_address|control_endpoint|pool)$`)
 )
 
 // indivisible matches what would do harm with a part missing, as a removal would without its exceptions,
 // a file without its permissions, or a hook without the one before it.
-var indivisible = regexp.MustCompile(`^(hooks|(files|patches|services\.kubeadm_patches\.\w+)\[\d+\]|` +
+var indivisible = regexp.MustCompile(`^(pools\.[^.]+\.)?(hooks|(files|patches|services\.kubeadm_patches\.\w+)\[\d+\]|` +
 	`services\.packages\.(install|upgrade|remove|package_manager))$`)
 
 // rescue is how a file is read again without its failed templates. Values go by their paths.
@@ -51,6 +51,23 @@ func (r *rescue) prune(root *doc.Node) {
 		n.MergeAt = len(slices.DeleteFunc(slices.Clone(n.Items[:min(n.MergeAt, len(n.Items))]), gone))
 		n.Items = slices.DeleteFunc(slices.Clone(n.Items), gone)
 	})
+}
+
+// prunePool takes out of a pool's tree what is indivisible, and lacks the pool's part or the cluster's.
+func (r *rescue) prunePool(tree *doc.Node, pool string) {
+	if r == nil {
+		return
+	}
+	for path := range r.leftOut {
+		path = strings.TrimPrefix(path, "pools."+pool+".")
+		if key, found := strings.CutPrefix(path, "services.packages."); found && indivisible.MatchString(path) {
+			tree.Set("services", tree.Get("services").Copy())
+			tree.Get("services").Set("packages", tree.Get("services", "packages").Copy())
+			tree.Get("services", "packages").Delete(key)
+		} else if path == "hooks" {
+			tree.Delete(path)
+		}
+	}
 }
 
 // leaveOut adds a value, and whatever cannot be used without it.

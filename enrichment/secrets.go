@@ -59,7 +59,11 @@ func shown(n *doc.Node) string {
 // markSecrets adds to the secrets that the schema names: registry credentials, and what the user's own names give away.
 func (e *enricher) markSecrets() {
 	mark := func(n *doc.Node) { n.Secret = n.Secret || n.IsScalar() }
-	for _, file := range e.containerdFiles() {
+	var files []*doc.Node
+	for _, cri := range e.root.Select("services.cri", "pools.*.services.cri") {
+		files = append(files, containerdFiles(cri)...)
+	}
+	for _, file := range files {
 		for _, s := range tomlSettings(file) {
 			if len(s.name) > 0 && secretName.MatchString(s.name[len(s.name)-1]) {
 				s.value.Walk(mark)
@@ -137,6 +141,12 @@ func (e *enricher) secrets() []secret.Value {
 			values = append(values, secret.Value(n.URLPassword()), secret.Value(decoded))
 		}
 	})
+	for _, gate := range e.root.Select("rollout.gates[].http") {
+		if address, err := url.Parse(gate.String()); err == nil && urlLoneUser.MatchString(gate.String()) {
+			token := strings.TrimSuffix(address.User.String(), ":")
+			values = append(values, secret.Value(token), secret.Value(address.User.Username()))
+		}
+	}
 	slices.Sort(values)
 	return slices.DeleteFunc(slices.Compact(values), func(value secret.Value) bool { return value == "" })
 }

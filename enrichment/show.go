@@ -54,6 +54,7 @@ type Origin struct {
 }
 
 // Explain looks up a path such as nodes[0].username. A list's item can also be given by its name, as in nodes.cp1.
+// Below a node, services and hooks hold what that node gets.
 func (l *Loaded) Explain(path string) (Explanation, error) {
 	n, rule := l.root, schema.Root()
 	explanation := Explanation{Values: []Origin{}}
@@ -71,6 +72,10 @@ func (l *Loaded) Explain(path string) (Explanation, error) {
 			index := slices.Index(names, name) / 2
 			n, rule, rest, explanation.Path = n.Item(index), rule.Item(), after, fmt.Sprintf("%s[%d]", explanation.Path, index)
 			continue
+		}
+		node := slices.Index(l.root.Get("nodes").List(), n)
+		if _, _, found := cutStep(rest, []string{"services", "hooks"}); found && node >= 0 {
+			n, rule = l.nodeTree(l.Cluster.Nodes[node]), schema.Root()
 		}
 		keys := slices.Concat(n.Keys(), rule.Keys())
 		key, after, found := cutStep(rest, keys)
@@ -122,9 +127,14 @@ func (l *Loaded) origins(path string, n *doc.Node) []Origin {
 	}
 	if n.Typed() {
 		origin.File, origin.Line, origin.Column = l.Path, n.At.Line, n.At.Column
-		if home := n.Path(); strings.HasPrefix(home, "node_defaults.") && home != path {
-			origin.Reason = "from " + home
-		}
+	}
+	home := n.Path()
+	inPool, found := strings.CutPrefix(home, "pools.")
+	if found && !strings.HasPrefix(path, "pools.") && (n.Typed() || strings.Contains(inPool, ".services.")) {
+		pool, _, _ := strings.Cut(inPool, ".")
+		origin.Reason = strings.TrimSuffix("from the pool "+pool+", "+n.Reason, ", ")
+	} else if n.Typed() && strings.HasPrefix(home, "node_defaults.") && home != path {
+		origin.Reason = "from " + home
 	}
 	return []Origin{origin}
 }

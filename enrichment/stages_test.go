@@ -9,10 +9,14 @@ import (
 	"installer/internal/catalog"
 )
 
-const busy = base + `cloud_provider: external
+const busy = pooled + `cloud_provider: external
 vrrp_ips: [10.0.0.250]
 registry: {address: r.example.com, docker_port: 5000, webserver: true}
 node_defaults: {keyfile: key, labels: {a: b}}
+pools:
+  gpu:
+    labels: {c: d}
+    services: {kubeadm_kubelet: {maxPods: 9, cgroupDriver: cgroupfs}, modprobe: {debian: [a, '<<': merge]}, packages: {install: [a]}}
 services:
   thirdparties: {/opt/x: {source: 'http://a/x', group: worker, mode: 644}}
   modprobe: {debian: [nfs, '<<': merge]}

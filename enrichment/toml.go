@@ -28,22 +28,23 @@ func tomlName(name string) []string {
 // setting is a value of a TOML file with its full name, however the user divided that between dotted keys and nesting.
 type setting struct {
 	name  []string
+	keys  []string // as they were typed
 	value *doc.Node
 }
 
 func tomlSettings(file *doc.Node) []setting {
 	var settings []setting
-	var collect func(name []string, value *doc.Node)
-	collect = func(name []string, value *doc.Node) {
+	var collect func(name, keys []string, value *doc.Node)
+	collect = func(name, keys []string, value *doc.Node) {
 		if !value.Is(doc.Map) {
-			settings = append(settings, setting{name, value})
+			settings = append(settings, setting{name, keys, value})
 		}
 		for key, inner := range value.Fields() {
-			collect(append(slices.Clip(name), key), inner)
+			collect(append(slices.Clip(name), key), append(slices.Clip(keys), key), inner)
 		}
 	}
 	for key, value := range file.Fields() {
-		collect(tomlName(key), value)
+		collect(tomlName(key), []string{key}, value)
 	}
 	return settings
 }

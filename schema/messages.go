@@ -61,7 +61,7 @@ func (r Rule) unknownValue(n *doc.Node) string {
 	if advice := r.node.Get("x-outdated", n.Text); advice != nil {
 		return fmt.Sprintf("the %s %s is outdated; %s", r.text("title"), found(n), advice)
 	}
-	if len(allowed) > 10 {
+	if len(allowed) > 10 && r.text("title") != groupTitle {
 		return message + cmp.Or(diag.Suggest(n.Text, allowed), "; `installer schema` lists them")
 	}
 	if len(allowed) == 1 {

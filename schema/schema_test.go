@@ -61,7 +61,7 @@ func TestSchemaAndTypesAgree(t *testing.T) {
 			var tags []string
 			for _, field := range reflect.VisibleFields(typ) {
 				tag, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-				if !field.Anonymous && tag != "-" && !slices.Contains(unset, doc.JoinPath(path, tag)) {
+				if !field.Anonymous && field.IsExported() && tag != "-" && !slices.Contains(unset, doc.JoinPath(path, tag)) {
 					tags = append(tags, tag)
 					compare(doc.JoinPath(path, tag), rule.Key(tag), field.Type)
 				}

@@ -20,13 +20,16 @@ func (r Rule) Shape(n *doc.Node, deferred func(*doc.Node, Rule)) {
 		n.Kind, n.Text, n.Short = doc.Map, "", scalar
 		n.Set(key, scalar)
 	}
+	if r.Kind() == doc.Map && r.has("x-empty") && n.Is(doc.Null) {
+		n.Kind, n.Text = doc.Map, ""
+	}
 	for _, item := range n.Items {
 		r.Item().Shape(item, deferred)
 	}
 	var empty []string
 	for key, value := range n.Fields() {
 		rule := r.Key(key)
-		section := rule.Kind() == doc.List || rule.Kind() == doc.Map && !rule.has("x-short")
+		section := rule.Kind() == doc.List || rule.Kind() == doc.Map && !rule.has("x-short") && !rule.has("x-empty")
 		if section && value.Is(doc.Null) {
 			empty = append(empty, key)
 		}
@@ -61,7 +64,7 @@ func (r Rule) Coerce(n *doc.Node) {
 
 // FillDefaults adds the schema's defaults wherever the value lacks them.
 func (r Rule) FillDefaults(n *doc.Node) {
-	if r.node == nil || r.has("x-partial") {
+	if n == nil || r.node == nil || r.has("x-partial") {
 		return
 	}
 	for key, property := range r.node.Get("properties").Fields() {

@@ -136,13 +136,10 @@ func (v *validation) missingKeys(n *doc.Node, rule Rule) {
 	}
 }
 
-// inspect finds what JSON Schema does not say: stray control characters, and the fields of passthrough sections.
+// inspect finds what JSON Schema does not say: control characters, groups, and the fields of passthrough sections.
 func (v *validation) inspect(n *doc.Node, rule Rule) {
-	if n.Is(doc.String) && rule.Kind() == doc.String && !rule.has("x-text") && !rule.has("enum") {
-		at := strings.IndexFunc(n.Text, isControl)
-		if at >= 0 && (!rule.has("pattern") || rule.pattern().MatchString(n.Text)) {
-			v.report(n, "%s", controlMessage(n.Text[at:]))
-		}
+	if n.Is(doc.String) && rule.Kind() == doc.String {
+		v.inspectText(n, rule)
 	}
 	for _, item := range n.Items {
 		v.inspect(item, rule.Item())
@@ -162,6 +159,28 @@ func (v *validation) inspect(n *doc.Node, rule Rule) {
 			v.report(value, "%s", inner.wrongKind(value))
 		}
 		v.inspect(value, inner)
+	}
+}
+
+// groupTitle names the only choices that come from the inventory, and not from the schema.
+const groupTitle = "role or pool"
+
+func (v *validation) inspectText(n *doc.Node, rule Rule) {
+	at := strings.IndexFunc(n.Text, isControl)
+	switch {
+	case rule.has("x-group"):
+		group, pools := Rule{rule.node.Get("x-group").Copy()}, v.root.Get("pools").Keys()
+		names := slices.Concat(group.node.Get("enum").Strings(), pools)
+		if len(pools) > 0 {
+			group.node.Set("title", doc.New(groupTitle, ""))
+			group.node.Set("enum", doc.New(names, ""))
+		}
+		if !slices.Contains(names, n.Text) {
+			v.report(n, "%s", group.unknownValue(n))
+		}
+	case at < 0 || rule.has("x-text") || rule.has("enum"):
+	case !rule.has("pattern") || rule.pattern().MatchString(n.Text):
+		v.report(n, "%s", controlMessage(n.Text[at:]))
 	}
 }
 

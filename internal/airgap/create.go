@@ -108,38 +108,38 @@ func Create(ctx context.Context, source cluster.Source, options Options) (_ *Sum
 
 func (b *bundling) addPackages(ctx context.Context) error {
 	ends := []*inventory.Cluster{b.versions[0], b.versions[len(b.versions)-1]}
-	declared, family, err := system.Repositories(ends[0])
-	if err != nil {
-		return err
+	// What the repositories turn out to have decides which of the candidates are needed.
+	from := func(repository bundle.Repository, hosts []*host.Host) (names []string, files []resource.Download) {
+		for _, h := range hosts {
+			for _, inv := range ends {
+				some, standIns := packagesFrom(repository, h, inv, false)
+				names, files = append(names, some...), append(files, standIns...)
+			}
+		}
+		return distinct(names), files
 	}
 	for _, reference := range b.references {
-		var sources resource.Sources
-		if reference.Facts.Family == family {
-			sources = resource.Sources{File: declared, Only: ends[0].Services.Packages.Manager.Replace}
-		}
 		platform := resource.Platform(reference.Facts)
 		targets := cluster.Filter(b.targets, func(h *host.Host) bool { return resource.Platform(h.Facts) == platform })
-		// What the repositories turn out to have decides which of the candidates are needed.
-		from := func(repository bundle.Repository) (names []string, files []resource.Download) {
-			for _, h := range targets {
-				for _, inv := range ends {
-					some, standIns := packagesFrom(repository, h, inv, false)
-					names, files = append(names, some...), append(files, standIns...)
-				}
-			}
-			return distinct(names), files
+		pools := byPool(targets)
+		sources, err := packageSources(ends[0], pools, reference.Facts.Family)
+		if err != nil {
+			return err
 		}
-		candidates, _ := from(bundle.Repository{})
+		candidates, _ := from(bundle.Repository{}, targets)
 		if slices.ContainsFunc(targets, func(h *host.Host) bool { return h.InKubernetes() }) {
 			candidates = append(candidates, slices.Concat(containerd.PackageSets()...)...)
 		}
 		engine.Notice(ctx, "%s: downloading the packages for %s", reference.Name, platform)
 		repository, err := resource.CollectPackages(ctx, reference, b.Writer, sources, distinct(candidates))
-		if err == nil {
-			names, files := from(repository)
-			b.Repositories[platform] = repository
-			b.standIns[reference.Facts.Arch] = append(b.standIns[reference.Facts.Arch], files...)
-			err = requirePackages(ctx, reference, &b.Archive, names)
+		b.Repositories[platform] = repository
+		// Two pools may want packages that no one host could have together.
+		for _, pool := range pools {
+			if err == nil {
+				names, files := from(repository, pool)
+				b.standIns[reference.Facts.Arch] = append(b.standIns[reference.Facts.Arch], files...)
+				err = requirePackages(ctx, reference, &b.Archive, names)
+			}
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w\nFix its repositories, or name another host of its kind with --reference-host",

@@ -118,6 +118,7 @@ func networkFiles(h *host.Host, inv *inventory.Cluster) []resource.Download {
 func packagesFrom(
 	repository bundle.Repository, h *host.Host, inv *inventory.Cluster, hasRuntime bool,
 ) (names []string, files []resource.Download) {
+	inv = inv.For(h.Node)
 	names = supply.Packages(h, inv)
 	if !h.InKubernetes() || inv.Services.Packages.Association(h.Facts.Release(), "containerd").Chosen {
 		return names, nil

@@ -27,12 +27,12 @@ import (
 func chooseReferences(
 	ctx context.Context, source cluster.Source, options Options,
 ) (references, targets []*host.Host, err error) {
-	nodes, asked := source.Inventory.Nodes, *source.Inventory
+	whole, asked := source.Inventory, *source.Inventory
 	if len(options.ReferenceHosts) > 0 || options.NoPackages {
 		asked.Nodes = nil
 	}
 	for _, name := range options.ReferenceHosts {
-		asked.Nodes = append(asked.Nodes, referenceNode(nodes, name))
+		asked.Nodes = append(asked.Nodes, referenceNode(whole.Nodes, name))
 	}
 	source.Inventory = &asked
 	c, err := cluster.Open(ctx, source)
@@ -62,7 +62,7 @@ func chooseReferences(
 	for _, absent := range c.Absent {
 		engine.Warn(ctx, "%s does not answer, and is taken to be like one of those that do: %v", absent.Name, absent.Err)
 	}
-	for _, node := range nodes {
+	for _, node := range withEmptyPools(whole) {
 		possible := platforms
 		if h := c.Host(node.Name); h != nil {
 			possible = []host.Facts{h.Facts}
@@ -93,7 +93,7 @@ func newFetcher(inv *inventory.Cluster, references []*host.Host) *fetch.Client {
 		Transport: web.Client(inv).Transport.(*http.Transport),
 		Stall:     time.Duration(cmp.Or(inv.Globals.TimeoutDownload, 60)) * time.Second,
 		Endpoints: func(registry string) []bundle.Endpoint {
-			endpoints := containerd.Endpoints(inv.Services.CRI, registry)
+			endpoints := containerd.Endpoints(knowing(inv, registry).Services.CRI, registry)
 			for i, endpoint := range endpoints {
 				for _, login := range inv.Registry.Credentials {
 					if slices.Contains(login.Hosts, endpoint.URL.Host) ||

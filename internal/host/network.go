@@ -13,7 +13,7 @@ import (
 // Settle gives a host whose facts are read what follows from the rest of the inventory: its programs' names, its proxy
 // and, in a dual-stack cluster, its secondary address if it has just one to choose from.
 func (h *Host) Settle(inv *inventory.Cluster) {
-	h.packages = inv.Services.Packages
+	h.packages = inv.For(h.Node).Services.Packages
 	if inv.Proxy.HTTPS != "" {
 		h.proxy = ProxyVariables(inv.Proxy, inv.NoProxyWithNodes())
 	}

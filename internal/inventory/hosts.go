@@ -102,9 +102,9 @@ type Module struct {
 	Install bool   `json:"install"`
 }
 
-// SysctlOf returns the kernel settings of one node, with its patches applied.
+// SysctlOf returns the kernel settings of one node, with its pool's and its patches applied.
 func (c *Cluster) SysctlOf(node Node) map[string]string {
-	settings := maps.Clone(c.Services.Sysctl)
+	settings := maps.Clone(c.For(node).Services.Sysctl)
 	if settings == nil {
 		settings = map[string]Sysctl{}
 	}

@@ -44,6 +44,8 @@ type Cluster struct {
 	LeftOut []string `json:"-"`
 	// Secrets is every secret in the inventory, for masking output.
 	Secrets []secret.Value `json:"-"`
+
+	view poolView
 }
 
 // Role is a job that a node has.
@@ -175,12 +177,16 @@ type Services struct {
 func (c *Cluster) NamesVersion() bool { return c.SetByUser["services.kubeadm.kubernetesVersion"] }
 
 // Lacks reports whether one of the sections, or a value in one, is left out. The user has not removed such a value.
+// A pool's value counts as the cluster's, or as that of node_defaults, except in what For returns for another pool.
 func (c *Cluster) Lacks(sections ...string) bool {
 	within := func(inner, outer string) bool {
 		rest, found := strings.CutPrefix(inner, outer)
 		return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
 	}
 	for _, path := range c.LeftOut {
+		if overridden, found := c.overriddenBy(path); found {
+			path = overridden
+		}
 		for _, section := range sections {
 			if within(path, section) || within(section, path) {
 				return true

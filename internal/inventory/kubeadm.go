@@ -106,7 +106,7 @@ func Setting(shared map[string]any, patches []Patch, node Node, key string) stri
 
 // KubeletSetting is Setting for the kubelet.
 func (c *Cluster) KubeletSetting(node Node, key string) string {
-	return Setting(c.Services.Kubelet, c.Services.KubeadmPatches["kubelet"], node, key)
+	return Setting(c.Services.Kubelet, c.KubeletPatches(node), node, key)
 }
 
 // KubeadmFlags holds options of the kubeadm commands.

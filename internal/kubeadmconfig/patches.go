@@ -62,7 +62,7 @@ func KubeletPatch(inv *inventory.Cluster, node inventory.Node, stubResolver bool
 			fields["resolvConf"] = ResolvedConf
 		}
 	}
-	return patched(fields, inv.Services.KubeadmPatches["kubelet"], node)
+	return patched(fields, inv.KubeletPatches(node), node)
 }
 
 func patched(fields overlay.Document, patches []inventory.Patch, node inventory.Node) overlay.Document {

@@ -4,6 +4,7 @@ package preflight
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -110,23 +111,40 @@ func checkResolver(r *Report, inv *inventory.Cluster, h *host.Host) {
 	}
 }
 
+// checkRepositories refuses repositories that none of the hosts which are given them can read.
+func checkRepositories(r *Report, inv *inventory.Cluster, hosts []*host.Host) {
+	given := func(node inventory.Node) any { return inv.For(node).Services.Packages.Manager.Repositories }
+	var seen []any
+	for _, node := range inv.Nodes {
+		own := given(node)
+		same := func(other any) bool { return reflect.DeepEqual(own, other) }
+		if slices.ContainsFunc(seen, same) {
+			continue
+		}
+		seen = append(seen, own)
+		_, family, err := system.Repositories(inv.For(node))
+		if err != nil {
+			r.Problem("", err.Error(), "")
+		}
+		getting := slices.DeleteFunc(slices.Clone(hosts), func(h *host.Host) bool { return !same(given(h.Node)) })
+		read := slices.ContainsFunc(getting, func(h *host.Host) bool { return h.Facts.Family == family })
+		for _, h := range getting {
+			if family != "" && h.Facts.Family != family {
+				r.add(!read, h.Name,
+					fmt.Sprintf("services.packages.package_manager.repositories is written for the %s family, "+
+						"so it is not used on %s", family, h.Facts.OS),
+					"apt takes a list of lines, and dnf a map of repositories")
+			}
+		}
+	}
+}
+
 // checkSystemKeys finds the keys that some of the hosts, or all, cannot follow.
 func checkSystemKeys(r *Report, inv *inventory.Cluster, hosts []*host.Host) {
 	some := func(test func(host.Facts) bool) bool {
 		return len(hosts) == 0 || slices.ContainsFunc(hosts, func(h *host.Host) bool { return test(h.Facts) })
 	}
-	_, family, err := system.Repositories(inv)
-	if err != nil {
-		r.Problem("", err.Error(), "")
-	}
-	for _, h := range hosts {
-		if family != "" && h.Facts.Family != family {
-			r.add(!some(func(f host.Facts) bool { return f.Family == family }), h.Name,
-				fmt.Sprintf("services.packages.package_manager.repositories is written for the %s family, "+
-					"so it is not used on %s", family, h.Facts.OS),
-				"apt takes a list of lines, and dnf a map of repositories")
-		}
-	}
+	checkRepositories(r, inv, hosts)
 	if inv.SetByUser["services.kernel_security.selinux"] && !some(func(f host.Facts) bool { return f.SELinuxConfig }) {
 		r.Warning("", "services.kernel_security.selinux has no effect, because no host has SELinux", "")
 	}

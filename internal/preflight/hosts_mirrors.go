@@ -79,7 +79,7 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 	var q mirrorChecks
 	askThirdparties(&q, r, inv, h)
 	if repository, _ := inv.Services.Kubeadm["imageRepository"].(string); h.InKubernetes() && repository != "" {
-		askRegistry(&q, inv, registryOf(repository+"/pause"), func(failure string) {
+		askRegistry(&q, inv.For(h.Node), registryOf(repository+"/pause"), func(failure string) {
 			r.Problem(h.Name, failure, "open the way to it, or name a mirror in registry.endpoints")
 		})
 	}

@@ -48,7 +48,7 @@ func checkRegistries(
 	}
 	var q mirrorChecks
 	for _, registry := range registries {
-		askRegistry(&q, inv, registry, func(failure string) {
+		askRegistry(&q, inv.For(h.Node), registry, func(failure string) {
 			r.Problem(h.Name, failure+", which has the images of "+plugin,
 				"open the way to it, or name a mirror in registry.endpoints or plugins."+plugin+".installation.registry")
 		})

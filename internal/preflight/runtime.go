@@ -18,13 +18,13 @@ import (
 func Runtimes(ctx context.Context, inv *inventory.Cluster, hosts []*host.Host) Report {
 	return perHost(hosts, func(r *Report, h *host.Host) {
 		// With no curl, Hosts has said that downloads were not checked.
-		named := inv.Services.Packages.Association(h.Facts.Release(), "containerd").Chosen
+		named := inv.For(h.Node).Services.Packages.Association(h.Facts.Release(), "containerd").Chosen
 		canFetch := h.Facts.Has("curl") || h.Bundle != nil
 		if !h.InKubernetes() || h.Facts.State.Member() || named || h.Facts.Family == "" || !canFetch {
 			return
 		}
 		// The inventory's resolver, CAs or repositories may cure what is wrong now.
-		own, family, _ := system.Repositories(inv) // the packages' step reports what cannot be read
+		own, family, _ := system.Repositories(inv.For(h.Node)) // the packages' step reports what cannot be read
 		fixable := own.Content != "" && family == h.Facts.Family || getsResolver(inv, h)
 		r.run(fixable, func(r *Report) {
 			if err := checkNewRuntime(ctx, r, inv, h); err != nil {

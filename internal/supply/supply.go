@@ -26,6 +26,7 @@ import (
 
 // Packages lists every package that a host needs, as its package manager spells them. It reads only the host's facts.
 func Packages(h *host.Host, inv *inventory.Cluster) []string {
+	inv = inv.For(h.Node)
 	names := NamedPackages(h, inv)
 	if h.InKubernetes() {
 		names = append(names, inv.Services.Packages.Association(h.Facts.Release(), "containerd").Packages...)
@@ -35,6 +36,7 @@ func Packages(h *host.Host, inv *inventory.Cluster) []string {
 
 // NamedPackages leaves out containerd, which has several possible sources, unless the inventory names its package.
 func NamedPackages(h *host.Host, inv *inventory.Cluster) []string {
+	inv = inv.For(h.Node)
 	var more []string
 	if h.Is(inventory.Balancer) {
 		more = balancer.Packages(h, inv)
@@ -80,7 +82,7 @@ func Images(h *host.Host, inv *inventory.Cluster, config kubeadmconfig.Cluster, 
 		return nil
 	}
 	images := config.Images(inv, h.Node, tags)
-	if sandbox := containerd.SandboxImage(inv); sandbox != "" {
+	if sandbox := containerd.SandboxImage(inv.For(h.Node)); sandbox != "" {
 		images = append(images, sandbox)
 	}
 	return images

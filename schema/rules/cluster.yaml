@@ -10,6 +10,7 @@
 #   x-short              names the key that a lone scalar stands for
 #   x-fields             lists a passthrough section's other fields by type; a field in neither list gets a warning
 #   x-text               allows line ends, and x-empty a missing value
+#   x-group              takes a pool's name, or what this rule lists
 #   x-outdated           explains keys and values that are gone
 #   x-unknown            is added to the message for any other key
 #   x-v1beta4            marks a field that only kubeadm's v1beta4 has
@@ -41,8 +42,9 @@ x-shared:
     title: role
     enum: [control-plane, worker, balancer]
     x-outdated: {master: 'write "control-plane"'}
+  - &group {type: string, x-group: *role, examples: [control-plane, worker, balancer]}
   - &selector
-    groups: {description: Roles of the nodes that this applies to., type: array, minItems: 1, items: *role}
+    groups: {description: Roles or pools of the nodes that this applies to., type: array, minItems: 1, items: *group}
     nodes: {description: 'Names of the nodes that this applies to, besides those in groups.', type: array, minItems: 1, items: *text}
   - &login
     username: {<<: *text, description: The SSH user. Any but root needs sudo., x-default: 'from ~/.ssh/config, else root'}
@@ -65,15 +67,20 @@ x-shared:
       description: Restarts of the host.
       properties:
         timeout: {<<: *count, description: Seconds to wait for the host to come back., default: 600}
-    labels:
-      description: Labels of the Kubernetes Node. A node's own labels replace those in node_defaults.
+    pool: {description: 'The name of its entry in pools; '''' is none.', type: string}
+    labels: &labels
+      description: Labels of the Kubernetes Node. A node's own labels replace those in node_defaults, unless it is in a pool, where they all merge.
       x-default: node-role.kubernetes.io/worker=worker on workers
       type: object
       additionalProperties: {type: string, x-empty: true}
-    taints:
+    taints: &taints
       description: Taints of the Kubernetes Node, as key=value:Effect. A dash at the end removes the taint.
       type: array
       items: *text
+    annotations: &annotations
+      description: Annotations of the Kubernetes Node. They replace or merge as labels do.
+      type: object
+      additionalProperties: {type: string, x-empty: true, x-text: true}
   - &flags
     type: object
     propertyNames: {pattern: '^[A-Za-z0-9][A-Za-z0-9_.-]*$', patternErrorMessage: a flag's name without the leading dashes}
@@ -194,7 +201,7 @@ properties:
   values: {description: 'Your own variables for templates, and a place for YAML anchors.', type: object}
   node_defaults:
     <<: *closed
-    description: Settings for every node that does not have its own. Takes the login keys of a node, and its gateway, boot, labels and taints.
+    description: Settings for every node that does not have its own. Takes the login keys of a node, and its gateway, boot, pool, labels, taints and annotations.
     x-partial: true
     properties: *nodeSettings
   nodes:
@@ -282,12 +289,6 @@ properties:
         description: For the same hosts, a site with runc's releases, such as v1.4.5/runc.amd64 and v1.4.5/runc.sha256sum.
         x-default: https://github.com/opencontainers/runc/releases/download
   cloud_provider: {description: Sets cloud-provider on each component that takes it. The API server does only below 1.33., type: string, title: cloud provider, enum: [external]}
-  rollout:
-    <<: *section
-    description: How much of the cluster is disrupted at once.
-    properties:
-      max_unavailable: {description: 'Workers at a time, as a count or a percentage; at least one.', type: string, pattern: '^([1-9][0-9]{0,5}|([1-9][0-9]?|100)%)$', patternErrorMessage: 'a count from 1, or a percentage from 1% to 100%', default: 10%}
-      drain_timeout: {<<: *duration, description: The limit of one node's drain., default: 10m}
   services:
     <<: *section
     description: Everything that runs on the hosts.

@@ -15,11 +15,11 @@
       owner: {description: 'Its owner, as user or user:group.', type: string, pattern: '^[A-Za-z0-9_][A-Za-z0-9_.-]*(:[A-Za-z0-9_][A-Za-z0-9_.-]*)?$', patternErrorMessage: 'user or user:group', default: root}
       mode: {description: 'Its permissions, always read as octal.', type: string, pattern: '^(0o?)?[0-7]{3}$', patternErrorMessage: 'three octal digits, such as 0644', x-default: '0755 for the default files, else 0700'}
       unpack: {<<: *path, description: The folder to unpack this tar or zip archive into.}
-      groups: {description: Roles of the nodes that get it., type: array, minItems: 1, items: *role, x-default: 'control-plane and worker, unless nodes is set'}
+      groups: {description: Roles or pools of the nodes that get it., type: array, minItems: 1, items: *group, x-default: 'control-plane and worker, unless nodes is set'}
       nodes: {description: Names of more nodes that get it., type: array, minItems: 1, items: *text}
-      group: {<<: *role, description: One more item of groups.}
+      group: {<<: *group, description: One more item of groups.}
       node: {<<: *text, description: One more item of nodes.}
-/services/sysctl:
+/services/sysctl: &sysctl
   description: Kernel settings by name. A value is the setting's value or a map; one with neither groups nor nodes applies to all nodes.
   x-default: forwarding, bridge filtering, the conntrack table, kernel.pid_max and what protectKernelDefaults expects; ip_nonlocal_bind on balancers
   type: object
@@ -33,7 +33,7 @@
       value: {<<: *text, description: The value.}
       install: {<<: *flag, description: 'With false, the setting is left as the host has it.', default: true}
       <<: *selector
-/services/modprobe:
+/services/modprobe: &modprobe
   <<: *section
   description: Kernel modules by family of operating system. An item is a name or a map; one with neither groups nor nodes applies to all nodes.
   x-outdated: {rhel: 'RHEL 7 is not supported; use rhel8, rhel9 or rhel10'}
@@ -54,7 +54,7 @@
     type: [array, string]
     items: {type: string, pattern: '^[A-Za-z0-9_][A-Za-z0-9_.-]*$', patternErrorMessage: one host name}
 /services/etc_hosts_generated: {type: object, description: 'Loads with a warning: these names are computed in every run, and added to etc_hosts.'}
-/services/packages:
+/services/packages: &packages
   <<: *section
   description: Packages of the operating system, and their repositories.
   properties:

@@ -177,7 +177,7 @@
       owner: {description: 'Its owner, as user or user:group.', type: string, pattern: '^[A-Za-z0-9_][A-Za-z0-9_.-]*(:[A-Za-z0-9_][A-Za-z0-9_.-]*)?$', patternErrorMessage: 'user or user:group', default: 'root:root'}
       permissions: {description: 'Its permissions, always read as octal.', type: string, pattern: '^(0o?)?[0-7]{3}$', patternErrorMessage: 'three octal digits, such as 0644', default: '0644'}
       <<: *selector
-/hooks:
+/hooks: &hooks
   <<: *closed
   description: Commands that each control plane and worker runs as root with sh -e, around its kubeadm init, join or upgrade.
   properties:

@@ -68,9 +68,9 @@
                     timeout: {<<: *duration, description: The limit of apply_command on each host., x-default: 30m}
                     sudo: {<<: *flag, description: 'With false, the SSH user owns the file and runs the command.', default: true}
                     destination: {<<: *path, description: The file's place on the hosts., x-default: the source's name in /etc/kubernetes}
-                    destination_groups: {description: Roles of the hosts that get the file., type: array, items: *role, x-default: control-plane}
+                    destination_groups: {description: Roles or pools of the hosts that get the file., type: array, items: *group, x-default: control-plane}
                     destination_nodes: {description: Names of the hosts that get the file., type: array, items: *text}
-                    apply_groups: {description: Roles of the hosts that run apply_command., type: array, items: *role, x-default: the first control plane}
+                    apply_groups: {description: Roles or pools of the hosts that run apply_command., type: array, items: *group, x-default: the first control plane}
                     apply_nodes: {description: Names of the hosts that run apply_command., type: array, items: *text}
                 config: {<<: *pluginFile, description: The same as template.}
                 shell:

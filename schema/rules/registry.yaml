@@ -38,7 +38,7 @@
   description: Private certificate authorities for the hosts, containerd and the installer to trust. An item is PEM text, or the path of a local PEM file.
   type: array
   items: {<<: *text, x-text: true}
-/services/cri:
+/services/cri: &cri
   <<: *section
   description: The container runtime.
   x-outdated: {dockerConfig: 'Kubernetes no longer runs on Docker; use containerdConfig'}

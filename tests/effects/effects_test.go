@@ -54,7 +54,7 @@ func TestEveryKeyHasAnEffect(t *testing.T) {
 	for _, k := range publishedKeys(t) {
 		t.Run(k.String(), func(t *testing.T) {
 			for _, later := range b.RunTime {
-				if b.matches(later.Keys, k) {
+				if b.match(later.Keys, k) != nil {
 					if source, _ := os.ReadFile("../../" + later.File); !strings.Contains(string(source), "func "+later.Test+"(") {
 						t.Errorf("%s has no %s", later.File, later.Test)
 					}
@@ -135,18 +135,25 @@ func (b *bench) pattern(text string) *regexp.Regexp {
 	return b.patterns[text]
 }
 
-func (b *bench) matches(keys string, k key) bool { return b.pattern(keys).MatchString(k.String()) }
+// match takes a pool's key for the cluster's of the same name too. It returns the pattern's groups.
+func (b *bench) match(keys string, k key) []string {
+	if groups := b.pattern(keys).FindStringSubmatch(k.String()); groups != nil {
+		return groups
+	}
+	return b.pattern(keys).FindStringSubmatch(strings.TrimPrefix(k.String(), "pools."+samplePool+"."))
+}
 
 // settingOf adds up the cases that match a key.
 func (b *bench) settingOf(k key) (sum setting) {
 	sum.With, sum.Name = runtime.DeepCopyJSON(b.Base), "sample"
 	for _, one := range b.Cases {
-		if !b.matches(one.Keys, k) {
+		groups := b.match(one.Keys, k)
+		if groups == nil {
 			continue
 		}
 		text, _ := json.Marshal(one.With)
 		var with overlay.Document
-		if groups := b.pattern(one.Keys).FindStringSubmatch(k.String()); len(groups) > 1 {
+		if len(groups) > 1 {
 			text = []byte(strings.ReplaceAll(string(text), "$1", groups[1]))
 		}
 		_ = json.Unmarshal(text, &with) // it was JSON a moment ago

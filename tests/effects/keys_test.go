@@ -15,6 +15,9 @@ import (
 // In a path, these stand for a list's first item and for a key that the user names.
 const anyItem, anyName = "[]", "*"
 
+// samplePool is the pool whose keys are tried. Every node is in it.
+const samplePool = "sample"
+
 // rule is a part of the published schema.
 type rule struct {
 	Type                 any
@@ -23,7 +26,7 @@ type rule struct {
 	Items, Else          *rule
 	AnyOf                []*rule
 	Required             []string
-	Enum                 []any
+	Enum, Examples       []any
 	Default              any
 	Pattern              string
 	Minimum              int
@@ -80,6 +83,8 @@ func publishedKeys(t *testing.T) (keys []key) {
 	must(t, err)
 	root := new(rule)
 	must(t, json.Unmarshal(text, root))
+	pools := root.Properties["pools"]
+	pools.Properties, pools.AdditionalProperties = map[string]*rule{samplePool: pools.inner()[anyName]}, nil
 	var walk func(key, *rule)
 	walk = func(k key, r *rule) {
 		inner := r.inner()
@@ -110,6 +115,8 @@ func (b *bench) samples(r *rule) (values []any) {
 	switch {
 	case r.Enum != nil:
 		return slices.Clone(r.Enum)
+	case r.Examples != nil:
+		return slices.Clone(r.Examples)
 	case r.kind() == "integer":
 		return []any{r.Minimum + 2, r.Minimum + 40}
 	case r.kind() == "array":

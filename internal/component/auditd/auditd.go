@@ -21,6 +21,7 @@ augenrules >/dev/null
 
 // Rules starts auditd if the inventory has rules for it. When the last rule leaves, auditd stays with the host's own.
 func Rules(h *host.Host, inv *inventory.Cluster) engine.Action {
+	inv = inv.For(h.Node)
 	lines, audit := inv.Services.Audit.Rules, inv.Services.Packages.Association(h.Facts.Release(), "audit")
 	if len(lines) == 0 {
 		return loaded(h, audit.Executable)

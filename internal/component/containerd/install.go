@@ -44,7 +44,7 @@ type install struct {
 // have no containerd that is supported with the cluster's version, it takes upstream's archive. See also Keeps.
 // If the inventory names containerd's packages, they are among the others, and there is no further source.
 func Install(h *host.Host, inv *inventory.Cluster, others *resource.Packages) engine.Action {
-	i := &install{host: h, inv: inv, packages: others, association: association(h, inv)}
+	i := &install{host: h, inv: inv.For(h.Node), packages: others, association: association(h, inv)}
 	i.version = h.Probe(versionCommand(i.association.Executable))
 	i.missing = h.Probe(remote.Script("containerd-parts", printMissing, archivePath, unitPath))
 	if i.association.Chosen {

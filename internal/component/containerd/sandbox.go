@@ -32,6 +32,7 @@ func sandboxKeys() [][]string {
 }
 
 // SandboxImage returns the sandbox image that Service would write, or nothing if the inventory has none.
+// A pool may have its own, so for one node's, pass what Cluster.For returns.
 func SandboxImage(inv *inventory.Cluster) string {
 	config, _ := expand(inv.Services.CRI.Config) // Service reports settings that cannot be read
 	var image string
@@ -133,7 +134,7 @@ func keyParts(node *unstable.Node) []string {
 // PauseImage returns a pause image that the host already has, the inventory's if it can, or nothing.
 func PauseImage(ctx context.Context, h *host.Host, inv *inventory.Cluster) (string, error) {
 	present, err := presentImages(ctx, h)
-	if image := SandboxImage(inv); image != "" && present[FullName(image)] {
+	if image := SandboxImage(inv.For(h.Node)); image != "" && present[FullName(image)] {
 		return image, nil
 	}
 	for _, image := range slices.Backward(slices.Sorted(maps.Keys(present))) {

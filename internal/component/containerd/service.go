@@ -26,7 +26,7 @@ var tryPodScript string
 // Service configures and runs containerd. Only a change of config.toml, the proxy or the trusted CAs restarts it,
 // inside guard if there is one.
 func Service(h *host.Host, inv *inventory.Cluster, guard resource.Guard) engine.Action {
-	files, err := render(inv.Services.CRI, inv.Registry.Credentials...)
+	files, err := render(inv.For(h.Node).Services.CRI, inv.Registry.Credentials...)
 	if err != nil {
 		return resource.Refused("%w", err)
 	}

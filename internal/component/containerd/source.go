@@ -40,7 +40,7 @@ func Renamed(h *host.Host, inv *inventory.Cluster) bool {
 }
 
 func association(h *host.Host, inv *inventory.Cluster) inventory.Association {
-	return inv.Services.Packages.Association(h.Facts.Release(), name)
+	return inv.For(h.Node).Services.Packages.Association(h.Facts.Release(), name)
 }
 
 func onPath(file, program string) bool {
@@ -81,10 +81,10 @@ func PackageSets() [][]string { return [][]string{{"containerd", "runc"}, {"cont
 // Packages returns the best of PackageSets for the offered versions, or nil if the host needs the archive.
 func Packages(h *host.Host, inv *inventory.Cluster, offered map[string]string) []string {
 	supported := func(c catalog.Containerd) bool { return c.Supports(inv.Version.Minor) }
-	if set := firstSet(inv, offered, supported); set != nil || !acceptsOlder(h, inv) {
+	if set := firstSet(inv.For(h.Node), offered, supported); set != nil || !acceptsOlder(h, inv) {
 		return set
 	}
-	return firstSet(inv, offered, catalog.Containerd.Works)
+	return firstSet(inv.For(h.Node), offered, catalog.Containerd.Works)
 }
 
 func firstSet(inv *inventory.Cluster, offered map[string]string, fits func(catalog.Containerd) bool) []string {

@@ -84,7 +84,7 @@ func (s State) MoveObstacles() []Obstacle {
 
 // InstallObstacles returns what keeps the archive from serving a new node.
 func (s State) InstallObstacles(h *host.Host, inv *inventory.Cluster) []Obstacle {
-	config, _ := expand(inv.Services.CRI.Config) // Service reports settings that cannot be read
+	config, _ := expand(inv.For(h.Node).Services.CRI.Config) // Service reports settings that cannot be read
 	found := append(s.hostObstacles(), unsupportedSettings(config, ArchiveVersion())...)
 	if Renamed(h, inv) {
 		found = append(found, Obstacle{

@@ -44,6 +44,7 @@ func WithHooks(h *host.Host, inv *inventory.Cluster, event Event, action engine.
 
 // WithPreHooks runs the pre hooks whenever action has something to do, and before it does.
 func WithPreHooks(h *host.Host, inv *inventory.Cluster, event Event, action engine.Action) engine.Action {
+	inv = inv.For(h.Node)
 	pre := hooks{h, inv, "hooks.pre_kubeadm", inv.Hooks.Pre}
 	if len(pre.commands) == 0 {
 		return engine.Funcs{OnCheck: action.Check, OnApply: func(ctx context.Context, changes []engine.Change) error {
@@ -76,6 +77,7 @@ func WithPreHooks(h *host.Host, inv *inventory.Cluster, event Event, action engi
 
 // WithPostHooks runs the post hooks after action has done something, also if that was in a run which was killed.
 func WithPostHooks(h *host.Host, inv *inventory.Cluster, event Event, action engine.Action) engine.Action {
+	inv = inv.For(h.Node)
 	post := hooks{h, inv, "hooks.post_kubeadm", inv.Hooks.Post}
 	if len(post.commands) == 0 {
 		return action
@@ -155,7 +157,7 @@ func (k hooks) run(ctx context.Context, event Event, record ...string) error {
 	cmd := limit.Script("hooks", hooksScript, append([]string{k.key, strconv.Itoa(len(k.commands))}, record...)...)
 	cmd.Name, cmd.Job, cmd.Env = k.key, k.job(), map[string]string{
 		"INSTALLER_EVENT": string(event), "INSTALLER_NODE": k.host.Name, "INSTALLER_ROLES": strings.Join(roles, ","),
-		"INSTALLER_KUBERNETES_VERSION": k.inventory.Version.String(),
+		"INSTALLER_KUBERNETES_VERSION": k.inventory.Version.String(), "INSTALLER_POOL": k.host.Pool,
 	}
 	for i, command := range k.commands {
 		cmd.Env[fmt.Sprint("HOOK_", i)] = command

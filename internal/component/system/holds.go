@@ -21,22 +21,38 @@ var rewriteScript string
 // Holds keeps automatic updates from replacing or restarting what the cluster runs on, since they do not drain.
 // Only the updaters are told, so the package manager still does as it is asked, and the host's own holds stay.
 func Holds(h *host.Host, inv *inventory.Cluster) engine.Action {
-	var programs, packages []string
-	if h.InKubernetes() {
-		programs, packages = []string{"containerd"}, append(kubernetesPackages(), "containerd", "containerd.io", "runc")
-	}
-	if h.Is(inventory.Balancer) {
-		programs = append(programs, "haproxy", "keepalived")
-	}
 	var services []string
-	for _, program := range programs {
-		association := inv.Services.Packages.Association(h.Facts.Release(), program)
+	for _, association := range heldPrograms(h, inv) {
 		services = append(services, association.Service)
+	}
+	return hold(h, Held(h, inv), services)
+}
+
+// Held returns the sorted names of the packages that the cluster runs on at a host, whether or not it has them.
+func Held(h *host.Host, inv *inventory.Cluster) (packages []string) {
+	if h.InKubernetes() {
+		packages = append(kubernetesPackages(), "containerd", "containerd.io", "runc")
+	}
+	for _, association := range heldPrograms(h, inv) {
 		for _, spec := range association.Packages {
 			packages = append(packages, h.Facts.System().Manager.NameOf(spec))
 		}
 	}
-	return hold(h, slices.Compact(slices.Sorted(slices.Values(packages))), services)
+	return slices.Compact(slices.Sorted(slices.Values(packages)))
+}
+
+func heldPrograms(h *host.Host, inv *inventory.Cluster) (associations []inventory.Association) {
+	var programs []string
+	if h.InKubernetes() {
+		programs = []string{"containerd"}
+	}
+	if h.Is(inventory.Balancer) {
+		programs = append(programs, "haproxy", "keepalived")
+	}
+	for _, program := range programs {
+		associations = append(associations, inv.For(h.Node).Services.Packages.Association(h.Facts.Release(), program))
+	}
+	return associations
 }
 
 // Release undoes Holds.

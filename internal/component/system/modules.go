@@ -21,14 +21,14 @@ const managedHeader = "# Written by installer from cluster.yaml. Edits are overw
 
 // ModulesMayBePackaged reports whether packages may bring a module, or modprobe itself, and so must come first.
 func ModulesMayBePackaged(h *host.Host, inv *inventory.Cluster) bool {
-	packages := inv.Services.Packages
+	packages := inv.For(h.Node).Services.Packages
 	return h.Facts.System().PackagedModules || len(packages.Install.Include) > 0 || packages.Mandatory["kmod"]
 }
 
 // Modules loads the node's kernel modules, now and at boot. One that leaves the inventory stays loaded until a reboot.
 func Modules(h *host.Host, inv *inventory.Cluster) engine.Action {
 	var names []string
-	for _, module := range inv.Services.Modprobe[h.Facts.Release()] {
+	for _, module := range inv.For(h.Node).Services.Modprobe[h.Facts.Release()] {
 		name := strings.ReplaceAll(module.Name, "-", "_") // as the kernel spells it
 		if module.Install && module.Picks(h.Node) && !slices.Contains(names, name) {
 			names = append(names, name)

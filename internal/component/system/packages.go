@@ -2,10 +2,12 @@
 package system
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"installer/internal/engine"
 	"installer/internal/host"
@@ -18,6 +20,7 @@ import (
 // components add in more, and the inventory's own list. A program's name, such as haproxy, stands for its association.
 // socat and ethtool are not among them: no kubeadm that we support does more than warn of their absence.
 func Packages(h *host.Host, inv *inventory.Cluster, more ...string) []string {
+	inv = inv.For(h.Node)
 	settings := inv.Services.Packages
 	names := slices.Concat(more, neededPackages(h, inv))
 	for _, program := range []string{"curl", "openssl", "unzip", "kmod", "semanage"} {
@@ -100,7 +103,7 @@ func neededPackages(h *host.Host, inv *inventory.Cluster) []string {
 
 // NewPackages declares a host's packages with the inventory's settings, and the versions that the reference hosts have.
 func NewPackages(h *host.Host, inv *inventory.Cluster, references []*host.Host, specs ...string) *resource.Packages {
-	settings, packages := inv.Services.Packages, resource.NewPackages(h, specs...)
+	settings, packages := inv.For(h.Node).Services.Packages, resource.NewPackages(h, specs...)
 	packages.LockTimeout = inv.Globals.PackageLockLimit()
 	packages.Exclude, packages.References = settings.Install.Exclude, references
 	for _, program := range []string{
@@ -118,15 +121,46 @@ func NewPackages(h *host.Host, inv *inventory.Cluster, references []*host.Host, 
 }
 
 // Software puts the repositories and removals before install, which installs the packages, and the upgrades after it.
+// The upgrades leave out what is Held, since nothing drains the node for them.
 func Software(h *host.Host, inv *inventory.Cluster, packages *resource.Packages, install engine.Action) engine.Action {
+	inv = inv.For(h.Node)
 	var removal, upgrade engine.Action
 	if choice := inv.Services.Packages.Remove; len(choice.Include) > 0 {
 		removal = packages.Removal(choice.Include, choice.Exclude, inUsePackages(h, inv)...)
 	}
 	if choice := inv.Services.Packages.Upgrade; len(choice.Include) > 0 {
-		upgrade = packages.Upgrade(choice.Include, slices.Concat(choice.Exclude, kubernetesPackages()))
+		upgrade = upgradeUnlessHeld(h, packages, choice, Held(h, inv))
 	}
 	return Series(repositories(h, inv, packages), removal, install, upgrade)
+}
+
+// upgradeUnlessHeld warns once of the held packages that the choice names outright.
+func upgradeUnlessHeld(
+	h *host.Host, packages *resource.Packages, choice inventory.PackageChoice, held []string,
+) engine.Action {
+	var include, named []string
+	for _, spec := range choice.Include {
+		if name := h.Facts.System().Manager.NameOf(spec); !slices.Contains(held, name) {
+			include = append(include, spec)
+		} else if !slices.Contains(kubernetesPackages(), name) {
+			named = append(named, spec)
+		}
+	}
+	var upgrade engine.Action = engine.Sequence{}
+	if len(include) > 0 {
+		upgrade = packages.Upgrade(include, slices.Concat(choice.Exclude, kubernetesPackages(), held))
+	}
+	if len(named) == 0 {
+		return upgrade
+	}
+	var once sync.Once
+	return engine.Funcs{OnApply: upgrade.Apply, OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+		once.Do(func() {
+			engine.Warn(ctx, "services.packages.upgrade passes over %s, which the cluster runs on; "+
+				"`installer patch-os` upgrades such packages after a drain", strings.Join(named, ", "))
+		})
+		return upgrade.Check(ctx)
+	}}
 }
 
 // kubernetesPackages may have brought an adopted node's programs, whose version only a cluster upgrade changes.

@@ -28,6 +28,7 @@ runTime:
   - {keys: '^procedure_history\.(archive|delete)_threshold$', file: internal/report/history_test.go, test: TestPruneSparesARunningLog}
 
 # What keys need before they can have an effect. Every case that matches applies, in order.
+# A case for one of the cluster's keys also applies to that key in a pool.
 #   keys     a pattern of paths, where [] is a list's item and * a name of the user's
 #   with     is merged into the inventory; null removes a key, and $1 is the pattern's first group
 #   name     stands for *
@@ -37,6 +38,8 @@ runTime:
 #   refusal  says that the key's effect is to refuse another value
 cases:
   - {keys: '^services\.(kubeadm[^.]*|audit\.cluster_policy)\.(.*patch\.)?(apiVersion|kind|certificatesDir)$|containerRuntime$|containerdConfig\.version$|^rbac\.admission$', values: [null, other], refusal: true}
+  - {keys: '^pools\.', with: {pools: {sample: {}}, nodes: [{<<: *cp1, pool: sample}, {<<: *w1, pool: sample}, {<<: *lb1, pool: sample}]}}
+  - {keys: '\.pool$', values: [null, sample], with: {pools: {sample: {services: {kubeadm_kubelet: {maxPods: 9}}}}}}
   - {keys: '^values$', with: {values: {sample: a}, cluster_name: '{{ values.sample }}.invalid'}}
   - {keys: 'taints\[\]$', values: [null, 'a=b:NoSchedule']}
   - {keys: '^nodes\[\]\.internal_address$', values: [null, 127.1.0.200]}
