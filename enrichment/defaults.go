@@ -49,6 +49,7 @@ func (e *enricher) newStages() []stage {
 		row("pools", e.fillPools, "containerd, sysctl, modules, packages", "pools"),
 		row("patches", e.dropBlankPatches, base, "patches"),
 		row("ingress", e.fillIngress, base, "services.loadbalancer"),
+		row("metrics", e.fillMetrics, "nodes", "services.kubeadm_patches"),
 		row("proxy", e.fillProxy, base, "proxy"),
 		row("credentials", e.fillCredentials, "images", "registry.credentials"),
 		row("subnet lists", e.trimSubnets, "subnets", kubeadm+"networking"),

@@ -15,7 +15,21 @@ import (
 )
 
 func statusCommand() *cli.Command {
-	return readCommand("status", "show nodes, etcd, balancers, certificates and unfinished runs", status.Read)
+	flags := append(connectionFlags(), formatFlag("text", "json", prometheusFormat))
+	return newCommand("status", "show nodes, etcd, balancers, certificates and unfinished runs", showStatus, flags...)
+}
+
+const prometheusFormat = "prometheus"
+
+func showStatus(c *cli.Context) error {
+	return withSession(c, func(ctx context.Context, s *session) error {
+		defer announce(ctx, examining)()
+		found := status.Read(ctx, s.cluster)
+		if c.String("o") == prometheusFormat && ctx.Err() == nil {
+			return found.WritePrometheus(c.App.Writer)
+		}
+		return printResult(ctx, c, found)
+	})
 }
 
 func checkCommand() *cli.Command {

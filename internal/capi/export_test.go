@@ -195,3 +195,9 @@ services:
 		"secret: the content of /etc/kubernetes/patches/kube-scheduler", "!rbac.pss")
 	hosttest.WantText(t, r.said()+overlay.Text(r.Objects), "!proxy-word", "!pull-word")
 }
+
+func TestMetricsPutNoHostsAddressInATemplate(t *testing.T) {
+	result := export(t, V1beta2, "services: {metrics: true, kubeadm_patches: {scheduler: [{patch: {v: 4}}]}}")
+	hosttest.WantText(t, result.at(1, "spec.kubeadmConfigSpec.files"), "--v=4", "!10.0.0.1")
+	hosttest.WantText(t, result.said(), "not exported: services.metrics", "!kubeadm_patches")
+}

@@ -76,20 +76,13 @@ func (e *exporter) pool(name string, nodes []inventory.Node) pool {
 	p := pool{name: name, nodes: nodes, inventory: &inv, sysctl: map[string]string{}}
 	p.node.Labels = map[string]string{}
 
-	patches := map[string][]inventory.Patch{}
-	inv.Files, inv.Services.KubeadmPatches = nil, patches
+	inv.Files = nil
 	for _, file := range e.inventory.Files {
 		if shared("the file "+file.Path, file.Picks) {
 			inv.Files = append(inv.Files, file)
 		}
 	}
-	for _, target := range slices.Sorted(maps.Keys(e.inventory.Services.KubeadmPatches)) {
-		for i, patch := range e.inventory.Services.KubeadmPatches[target] {
-			if shared(fmt.Sprintf("services.kubeadm_patches.%s[%d]", target, i), patch.Picks) {
-				patches[target] = append(patches[target], inventory.Patch{Patch: patch.Patch})
-			}
-		}
-	}
+	inv.Services.KubeadmPatches = sharedPatches(&inv, shared)
 	for _, role := range []inventory.Role{inventory.ControlPlane, inventory.Worker} {
 		if shared("the role "+string(role), func(node inventory.Node) bool { return node.Is(role) }) {
 			p.node.Roles = append(p.node.Roles, role)
@@ -129,6 +122,25 @@ func (e *exporter) pool(name string, nodes []inventory.Node) pool {
 	p.modules = sharedItems("the kernel module ", e.modules)
 	return p
 }
+
+// sharedPatches returns the patches that reach all of a template's nodes.
+func sharedPatches(inv *inventory.Cluster, shared func(string, func(inventory.Node) bool) bool) patchSet {
+	patches := patchSet{}
+	for _, target := range slices.Sorted(maps.Keys(inv.Services.KubeadmPatches)) {
+		for i, patch := range inv.Services.KubeadmPatches[target] {
+			path := fmt.Sprintf("services.kubeadm_patches.%s[%d]", target, i)
+			// Those of services.metrics name the hosts' addresses, which no machine has.
+			ofMetrics := inv.Services.Metrics && target != "kubelet" && !inv.SetByUser[path+".patch"]
+			if !ofMetrics && shared(path, patch.Picks) {
+				patches[target] = append(patches[target], inventory.Patch{Patch: patch.Patch})
+			}
+		}
+	}
+	return patches
+}
+
+// patchSet holds patches by component.
+type patchSet = map[string][]inventory.Patch
 
 func (p pool) isControlPlane() bool { return p.node.Is(inventory.ControlPlane) }
 

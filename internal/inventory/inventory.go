@@ -169,6 +169,7 @@ type Services struct {
 	KubeadmFlags   KubeadmFlags       `json:"kubeadm_flags"`
 	CRI            CRI                `json:"cri"`
 	LoadBalancer   LoadBalancer       `json:"loadbalancer"`
+	Metrics        bool               `json:"metrics"`
 	SystemServices
 	ClusterServices
 }

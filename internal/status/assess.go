@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/balancer"
-	"installer/internal/component/certs"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
@@ -19,6 +21,9 @@ import (
 )
 
 const runApply = "run `installer apply`"
+
+// maxKubeletLag is how many minors a kubelet may be behind the API servers.
+const maxKubeletLag = 3
 
 // assessment fills a Status. Causes are judged before their effects, so that the first advice is the one to follow.
 type assessment struct {
@@ -29,7 +34,7 @@ type assessment struct {
 
 func assess(head document, c *cluster.Cluster, seen observation) *Status {
 	a := assessment{cluster: c, seen: seen, Status: &Status{
-		document: head, Report: emptyReport(),
+		document: head, Report: emptyReport(), operations: map[string]bool{},
 		Etcd: []EtcdMember{}, Balancers: []Balancer{}, VIPs: []VIP{}, Unfinished: []preflight.Finding{},
 		Installed: slices.ContainsFunc(c.Hosts, func(h *host.Host) bool { return !h.Facts.State.Fresh() }),
 	}}
@@ -38,7 +43,7 @@ func assess(head document, c *cluster.Cluster, seen observation) *Status {
 		if a.Installed {
 			fix = "bring it back; if it is lost, run `installer remove-node NAME`"
 		}
-		a.Problem(absent.Name, absent.Err.Error(), fix)
+		a.fault(absent.Name, absent.Err.Error(), fix)
 	}
 	a.Merge(preflight.Ownership(c, true))
 	a.Merge(seen.failures)
@@ -47,17 +52,44 @@ func assess(head document, c *cluster.Cluster, seen observation) *Status {
 		for _, h := range c.Nodes() {
 			markExternal(c.Inventory, seen.hosts[h.Name].certificates)
 			checkCertificates(&a.Report, seen.hosts[h.Name].certificates, a.Time)
+			a.certificates = append(a.certificates, seen.hosts[h.Name].certificates...)
 		}
 		a.checkRuns()
 		a.checkEtcd()
 		a.checkControlPlane()
 		a.checkBalancers()
+		a.checkVIPs()
 		a.checkKubelets()
 		a.checkNodes()
 		a.checkDNS()
+		a.checkMaintenance()
 	}
 	a.Healthy = a.Installed && len(a.Problems) == 0
 	return a.Status
+}
+
+func (a assessment) inMaintenance(name string) bool { return slices.Contains(a.seen.maintenance, name) }
+
+// fault is a problem unless the host is in maintenance, where it may be off or half started.
+func (a assessment) fault(name, message, fix string) {
+	if !a.inMaintenance(name) {
+		a.Problem(name, message, fix)
+	}
+}
+
+// hostInMaintenance reports whether a node that is in maintenance passes a test.
+func (a assessment) hostInMaintenance(is func(inventory.Node) bool) bool {
+	return slices.ContainsFunc(a.cluster.Inventory.Nodes, func(node inventory.Node) bool {
+		return a.inMaintenance(node.Name) && is(node)
+	})
+}
+
+func (a assessment) checkMaintenance() {
+	for _, node := range a.Nodes {
+		if node.Maintenance {
+			a.Warning(node.Name, "is in maintenance", "run `installer maintenance end NAME` when the work is done")
+		}
+	}
 }
 
 func (a assessment) listNodes() {
@@ -77,7 +109,9 @@ func (a assessment) listNodes() {
 
 func (a assessment) describe(node inventory.Node, listed bool) Node {
 	h := a.cluster.Host(node.Name)
-	row := Node{Name: node.Name, Listed: listed, Reachable: h != nil}
+	row := Node{
+		Name: node.Name, Pool: node.Pool, Listed: listed, Reachable: h != nil, Maintenance: a.inMaintenance(node.Name),
+	}
 	if node.InternalAddress.IsValid() {
 		row.Address = node.InternalAddress.String()
 	}
@@ -106,7 +140,8 @@ func (row *Node) setState(h *host.Host, live *cluster.Live) {
 	case live != nil && live.Nodes[row.Name] != nil:
 		registered := live.Nodes[row.Name]
 		row.State, row.Kubelet = NotReady, registered.Status.NodeInfo.KubeletVersion
-		row.Cordoned = registered.Spec.Unschedulable
+		running, known := kubeletVersion(registered)
+		row.Cordoned, row.Lagging = registered.Spec.Unschedulable, known && running.Compare(live.Version) < 0
 		if h != nil && h.Facts.State.Fresh() { // reimaged
 			row.State = NotJoined
 		} else if kube.Ready(registered) {
@@ -121,46 +156,16 @@ func (row *Node) setState(h *host.Host, live *cluster.Live) {
 	}
 }
 
-// checkRuns finds what interrupted runs have left. Running the same command again also clears its cordons and backends.
-func (a assessment) checkRuns() {
-	var runs preflight.Report
-	resume := runApply
-	if hops := a.seen.journal.Hops; len(hops) > 0 {
-		resume = fmt.Sprintf("run `installer upgrade --to %s`", hops[len(hops)-1])
-		runs.Problem("", fmt.Sprintf("an upgrade to %s is unfinished", hops[len(hops)-1]), resume)
+// kubeletVersion also reads one of a minor that the catalog lacks, since the furthest behind matter most.
+func kubeletVersion(node *corev1.Node) (catalog.Version, bool) {
+	if running, known := cluster.KubeletVersion(node); known {
+		return running, true
 	}
-	upgrading, finish := len(runs.Problems) > 0, resume
-	for _, h := range a.cluster.Hosts {
-		view := a.seen.hosts[h.Name]
-		if joining := h.Facts.State.Joining; joining == host.Restoring {
-			runs.Problem(h.Name, "a restore is unfinished", "run `installer restore` again")
-		} else if joining != "" {
-			runs.Problem(h.Name, "kubeadm "+joining+" is unfinished", "run `installer install`")
-		}
-		for _, name := range view.previous {
-			if name == certs.Pending {
-				runs.Problem(h.Name, "has new certificates, and has not been restarted with them", "run `installer certs renew`")
-			} else {
-				runs.Problem(h.Name, "a change to "+name+" is unfinished", resume)
-			}
-		}
-		if view.rebooting {
-			runs.Problem(h.Name, "a rolling reboot is unfinished", "run `installer reboot` again, with the same names")
-			if !upgrading {
-				finish = "run `installer reboot` again, with the same names"
-			}
-		}
+	running, err := version.ParseGeneric(node.Status.NodeInfo.KubeletVersion)
+	if err != nil {
+		return catalog.Version{}, false
 	}
-	for _, name := range a.seen.takenOut {
-		runs.Problem(name, "is still taken out of the balancers", finish)
-	}
-	for _, node := range a.Nodes {
-		if node.Cordoned && kube.CordonedByUs(a.seen.live.Nodes[node.Name]) {
-			runs.Problem(node.Name, "is still cordoned by the installer", finish)
-		}
-	}
-	a.Unfinished = append(a.Unfinished, runs.Problems...)
-	a.Merge(runs)
+	return catalog.Version{Minor: catalog.Minor(running.Minor()), Patch: int(running.Patch())}, true
 }
 
 func (a assessment) checkEtcd() {
@@ -178,18 +183,24 @@ func (a assessment) checkEtcd() {
 	} else if !members.Quorum() {
 		fix = noQuorum
 	}
+	a.quorum = members.Quorum()
+	members.Members = slices.Clone(members.Members)
+	for i, m := range members.Members {
+		a.Etcd = append(a.Etcd, EtcdMember{m.String(), m.Healthy, m.Leader, m.Learner, m.Version, m.DBBytes})
+		// Maintenance excuses a member only while the others have a quorum.
+		if a.quorum && a.hostInMaintenance(func(node inventory.Node) bool { return m.IsAt(node.InternalAddress) }) {
+			members.Members[i].Healthy = true
+		}
+	}
 	for _, problem := range members.Problems() {
 		a.Problem("", problem, fix)
-	}
-	for _, m := range members.Members {
-		a.Etcd = append(a.Etcd, EtcdMember{m.String(), m.Healthy, m.Leader, m.Learner, m.Version, m.DBBytes})
 	}
 }
 
 func (a assessment) checkControlPlane() {
 	for _, node := range a.Nodes {
 		if node.ControlPlane != "" && node.ControlPlane != healthy {
-			a.Problem(node.Name, node.ControlPlane,
+			a.fault(node.Name, node.ControlPlane,
 				"read its log with `crictl logs` on the host; `installer apply` repairs an edited manifest")
 		}
 	}
@@ -214,7 +225,7 @@ func (a assessment) checkBalancers() {
 	for _, h := range a.cluster.With(inventory.Balancer) {
 		row := Balancer{Name: h.Name, Running: balancer.Runs(h), Backends: []Backend{}}
 		if !row.Running {
-			a.Problem(h.Name, "haproxy is not running", runApply)
+			a.fault(h.Name, "haproxy is not running", runApply)
 		}
 		backends := a.seen.hosts[h.Name].backends
 		for _, b := range backends {
@@ -230,13 +241,17 @@ func (a assessment) checkBalancers() {
 		}
 		a.Balancers = append(a.Balancers, row)
 	}
+}
+
+func (a assessment) checkVIPs() {
+	inService := func(h inventory.VIPHost) bool { return !a.inMaintenance(h.Name) }
 	for _, vip := range a.cluster.Inventory.VIPs {
 		holders, asked := a.seen.holders[vip.IP]
 		a.VIPs = append(a.VIPs, VIP{vip.IP.String(), append([]string{}, holders...)})
 		if len(holders) > 1 {
 			a.Problem("", fmt.Sprintf("%s is on %s at once", vip.IP, strings.Join(holders, " and ")),
 				"let VRRP (IP protocol 112) pass between them")
-		} else if asked && len(holders) == 0 && len(vip.Hosts) > 0 {
+		} else if asked && len(holders) == 0 && slices.ContainsFunc(vip.Hosts, inService) {
 			a.Problem("", fmt.Sprintf("no balancer that answers holds %s", vip.IP),
 				runApply+", which starts haproxy and keepalived")
 		}
@@ -245,16 +260,19 @@ func (a assessment) checkBalancers() {
 
 func (a assessment) checkBackend(balancerName string, b balancer.Backend) Backend {
 	row := Backend{Name: b.Server, Address: b.Address.String(), State: "up"}
+	expected := a.inMaintenance(balancerName) || a.hostInMaintenance(b.Serves)
 	switch {
 	case b.Maintenance:
 		row.State = "maintenance"
-		if !slices.Contains(a.seen.takenOut, b.Server) {
+		if !expected && !slices.Contains(a.seen.takenOut, b.Server) {
 			a.Warning(balancerName, "the backend "+b.Server+" is disabled in haproxy", "")
 		}
 	case !b.Up:
 		row.State = "down"
-		a.Problem(balancerName, "the backend "+b.Server+" fails its health check",
-			"repair that API server, or open port 6443 to the balancer")
+		if !expected {
+			a.Problem(balancerName, "the backend "+b.Server+" fails its health check",
+				"repair that API server, or open port 6443 to the balancer")
+		}
 	}
 	return row
 }
@@ -266,7 +284,7 @@ func (a assessment) checkNodes() {
 	}
 	for _, node := range a.Nodes {
 		if err := a.seen.hosts[node.Name].endpoint; err != nil {
-			a.Problem(node.Name, "cannot reach the API at "+live.Cluster.Endpoint()+": "+err.Error(),
+			a.fault(node.Name, "cannot reach the API at "+live.Cluster.Endpoint()+": "+err.Error(),
 				"check the balancer at that address")
 		}
 		if !node.Listed {
@@ -274,27 +292,39 @@ func (a assessment) checkNodes() {
 		}
 		switch h := a.cluster.Host(node.Name); {
 		case node.State == NotReady:
-			a.Problem(node.Name, "is not Ready", "read `journalctl -u kubelet` on the host, and check its pod network")
+			a.fault(node.Name, "is not Ready", "read `journalctl -u kubelet` on the host, and check its pod network")
 		case node.State == NotJoined && h != nil && h.Facts.State.Joining == "":
 			a.Problem(node.Name, "is in the inventory but not in the cluster", runApply+", or take it out of the inventory")
-		case node.Cordoned && !kube.CordonedByUs(live.Nodes[node.Name]):
+		case node.Cordoned && !node.Maintenance && !kube.CordonedByUs(live.Nodes[node.Name]):
 			a.Warning(node.Name, "is cordoned", "")
 		}
-		running, _, err := catalog.ParseVersion(node.Kubelet)
-		if err == nil && running != live.Version && len(a.seen.journal.Hops) == 0 {
-			lag := fmt.Sprintf("runs kubelet %s in a cluster at %s", running, live.Version)
-			switch {
-			case !node.Listed:
-				a.Warning(node.Name, lag, "list it, and run `installer upgrade`")
-			case running.Compare(live.Version) < 0:
-				a.Problem(node.Name, lag, "run `installer upgrade --to "+live.Version.String()+"`")
-			case running.Minor > live.Version.Minor:
-				a.Problem(node.Name, lag+", and Kubernetes supports no kubelet of a later minor than the API servers'",
-					"remove the node with `installer remove-node`, and add it again")
-			default:
-				a.Warning(node.Name, lag, "")
-			}
+		if node.Kubelet != "" {
+			a.checkVersion(node)
 		}
+	}
+}
+
+// checkVersion takes a lag within Kubernetes's skew for information, since a partial upgrade leaves one on purpose.
+func (a assessment) checkVersion(node Node) {
+	wanted := a.seen.live.Version
+	running, known := kubeletVersion(a.seen.live.Nodes[node.Name])
+	if !known || running == wanted || a.upgradeBlocks() {
+		return
+	}
+	lag := fmt.Sprintf("runs kubelet %s in a cluster at %s", running, wanted)
+	switch {
+	case !node.Listed:
+		a.Warning(node.Name, lag, "list it, and run `installer upgrade`")
+	case running.Minor < wanted.Minor-maxKubeletLag:
+		a.Problem(node.Name, fmt.Sprintf("%s, and Kubernetes supports no kubelet over %d minors behind", lag, maxKubeletLag),
+			"run `installer upgrade --to "+wanted.String()+"`")
+	case node.Lagging:
+		a.Warning(node.Name, lag, a.upgradeRun().fix)
+	case running.Minor > wanted.Minor:
+		a.Problem(node.Name, lag+", and Kubernetes supports no kubelet of a later minor than the API servers'",
+			"remove the node with `installer remove-node`, and add it again")
+	default:
+		a.Warning(node.Name, lag, "")
 	}
 }
 
@@ -314,7 +344,7 @@ func (a assessment) checkKubelets() {
 				"deny it with `kubectl certificate deny`, or approve it yourself if it is right")
 		}
 		if fault := a.seen.hosts[h.Name].kubelet; fault != nil {
-			a.Problem(h.Name, fault.Error(), "read `journalctl -u kubelet` on the host")
+			a.fault(h.Name, fault.Error(), "read `journalctl -u kubelet` on the host")
 		}
 	}
 }

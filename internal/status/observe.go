@@ -26,16 +26,19 @@ const apiTimeout = 20 * time.Second
 
 // observation is all that is read, so that judging it needs no connection.
 type observation struct {
-	hosts    map[string]hostView
-	live     *cluster.Live // nil if the API is down
-	apiErr   error
-	etcd     etcd.Cluster
-	etcdErr  error
-	holders  map[netip.Addr][]string
-	journal  operation.Journal
-	takenOut []string
-	dnsDown  bool
-	requests map[string][]kube.ServingRequest // pending, by node
+	hosts       map[string]hostView
+	live        *cluster.Live // nil if the API is down
+	apiErr      error
+	etcd        etcd.Cluster
+	etcdErr     error
+	holders     map[netip.Addr][]string
+	journal     operation.Journal
+	maintenance []string
+	takenOut    []string
+	// partialApply names the nodes to which the last apply was limited.
+	partialApply []string
+	dnsDown      bool
+	requests     map[string][]kube.ServingRequest // pending, by node
 	// failures are the readings that could not be taken.
 	failures preflight.Report
 }
@@ -52,11 +55,12 @@ type hostView struct {
 
 func observe(ctx context.Context, c *cluster.Cluster) observation {
 	var seen observation
-	var holdersErr, journalErr, poolErr error
+	var holdersErr, journalErr, maintenanceErr, poolErr error
 	var group sync.WaitGroup
 	group.Go(func() { seen.hosts = survey(ctx, c.Hosts, &seen.failures, observeHost) })
 	group.Go(func() { seen.holders, holdersErr = balancer.Holders(ctx, c.With(inventory.Balancer), c.Inventory) })
 	group.Go(func() { seen.journal, journalErr = operation.ReadJournal(ctx, c) })
+	group.Go(func() { seen.maintenance, maintenanceErr = operation.ReadMaintenance(ctx, c) })
 	group.Go(func() { seen.takenOut, poolErr = endpoint.Of(c.Inventory, c.Hosts).TakenOut(ctx) })
 	if controlPlanes := cluster.Members(c.With(inventory.ControlPlane)); len(controlPlanes) > 0 {
 		group.Go(func() { seen.etcd, seen.etcdErr = c.SurveyEtcd(ctx, controlPlanes) })
@@ -67,10 +71,11 @@ func observe(ctx context.Context, c *cluster.Cluster) observation {
 		seen.live, seen.apiErr = c.ReadLive(ctx)
 	})
 	group.Wait()
-	if err := errors.Join(holdersErr, journalErr, poolErr); err != nil {
+	if err := errors.Join(holdersErr, journalErr, maintenanceErr, poolErr); err != nil {
 		seen.failures.Problem("", err.Error(), "")
 	}
 	if seen.live != nil {
+		seen.partialApply = strings.Fields(seen.live.Note(partialApplyNote))
 		client, err := c.API(ctx)
 		if err == nil {
 			seen.requests, err = client.PendingServingRequests(ctx)

@@ -38,9 +38,14 @@ type Status struct {
 	Etcd       []EtcdMember `json:"etcd"`
 	Balancers  []Balancer   `json:"balancers"`
 	VIPs       []VIP        `json:"vips"`
-	// Unfinished is what runs in progress, or interrupted ones, have left.
+	// Unfinished is what runs in progress, partial ones or interrupted ones have left.
 	Unfinished []preflight.Finding `json:"unfinished"`
 	preflight.Report
+
+	// Only the metrics show these.
+	operations   map[string]bool // those that are unfinished
+	certificates []Certificate
+	quorum       bool
 }
 
 // Node is a host of the inventory, or a Node of the cluster that the inventory does not list.
@@ -48,11 +53,16 @@ type Node struct {
 	Name      string   `json:"name"`
 	Address   string   `json:"address,omitempty"`
 	Roles     []string `json:"roles"`
+	Pool      string   `json:"pool,omitempty"`
 	Listed    bool     `json:"listed"`
 	Reachable bool     `json:"reachable"` // over SSH; an unlisted node is not tried
 	State     State    `json:"state,omitempty"`
 	Kubelet   string   `json:"kubelet,omitempty"`
 	Cordoned  bool     `json:"cordoned"`
+	// Lagging says that the kubelet is older than the cluster's version.
+	Lagging bool `json:"lagging"`
+	// Maintenance says that the host is held out of service.
+	Maintenance bool `json:"maintenance"`
 	// ControlPlane is "healthy", or what is wrong with the static Pods.
 	ControlPlane string `json:"control_plane,omitempty"`
 	// CertificatesExpire is when the first of its certificates does.

@@ -130,7 +130,7 @@ func TestVerdicts(t *testing.T) {
 			[]string{"Ready, unlisted", "Warnings:"}},
 		"user's cordon":               {func(s *scene) { cordon(s, nil) }, true, []string{"w1: is cordoned"}},
 		"our cordon":                  {func(s *scene) { cordon(s, ours) }, false, []string{"cordoned by the installer", "installer apply"}},
-		"older kubelet":               {func(s *scene) { s.live.Nodes["w1"].Status.NodeInfo.KubeletVersion = "v1.30.3" }, false, []string{"runs kubelet v1.30.3"}},
+		"older kubelet":               {func(s *scene) { s.live.Nodes["w1"].Status.NodeInfo.KubeletVersion = "v1.27.3" }, false, []string{"over 3 minors"}},
 		"backend down":                {func(s *scene) { s.hosts["lb"].backends[0].Up = false }, false, []string{"cp1 down", "fails its health check"}},
 		"crash loop":                  {func(s *scene) { s.hosts["w1"] = hostView{kubelet: kubelet.ErrKeepsExiting} }, false, []string{"w1", "keeps exiting"}},
 		"no DNS":                      {func(s *scene) { s.dnsDown = true }, false, []string{"no pod of cluster DNS is ready"}},

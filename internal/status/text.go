@@ -55,30 +55,49 @@ func (s *Status) WriteText(w io.Writer) error {
 }
 
 func (s *Status) writeNodes(page *page) {
-	plain := func(n Node) bool {
-		return slices.Equal(n.Roles, []string{"worker"}) && n.State == Ready && n.Reachable && !n.Cordoned &&
-			n.Kubelet == s.Kubernetes
-	}
-	nodes := slices.DeleteFunc(slices.Clone(s.Nodes), plain)
-	folded := len(s.Nodes) - len(nodes)
-	if folded <= maxWorkerRows {
-		nodes, folded = s.Nodes, 0
-	}
-	rows := [][]string{{"NODE", "ROLES", "STATE", "KUBELET", "CONTROL PLANE", "CERTIFICATES"}}
-	for _, n := range nodes {
-		state := words(string(n.State), when(n.Cordoned, "cordoned"), when(!n.Listed, "unlisted"),
-			when(n.Listed && !n.Reachable, "unreachable"))
+	rows := [][]string{{"NODE", "ROLES", "POOL", "STATE", "KUBELET", "CONTROL PLANE", "CERTIFICATES"}}
+	for _, n := range foldWorkers(s.Nodes) {
+		state := words(string(n.State), when(n.Maintenance, "maintenance"), when(n.Cordoned, "cordoned"),
+			when(!n.Listed, "unlisted"), when(n.Listed && !n.Reachable, "unreachable"))
 		cp := n.ControlPlane
 		if cp != "" && cp != healthy {
 			cp = "unhealthy"
 		}
+		kubelet := n.Kubelet + when(n.Lagging, " (behind)")
 		certificates := when(!n.CertificatesExpire.IsZero(), expiry(n.CertificatesExpire, s.Time))
-		rows = append(rows, []string{n.Name, strings.Join(n.Roles, ","), state, n.Kubelet, cp, certificates})
+		rows = append(rows, []string{n.Name, strings.Join(n.Roles, ","), n.Pool, state, kubelet, cp, certificates})
 	}
-	if folded > 0 {
-		rows = append(rows, []string{fmt.Sprintf("(%d more)", folded), "worker", string(Ready), s.Kubernetes, "", ""})
+	if !slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.Pool != "" }) {
+		for i, row := range rows {
+			rows[i] = slices.Delete(row, 2, 3)
+		}
 	}
 	page.table(rows)
+}
+
+// foldWorkers gives many workers with nothing to report one row for each pool and version.
+func foldWorkers(nodes []Node) []Node {
+	var rows, folded []Node
+	counts := map[[2]string]int{}
+	for _, n := range nodes {
+		plain := slices.Equal(n.Roles, []string{"worker"}) && n.State == Ready && n.Reachable
+		kind := [2]string{n.Pool, n.Kubelet}
+		if !plain || n.Cordoned || n.Maintenance {
+			rows = append(rows, n)
+		} else if counts[kind]++; counts[kind] == 1 {
+			folded = append(folded, n)
+		}
+	}
+	if len(nodes)-len(rows) <= maxWorkerRows {
+		return nodes
+	}
+	for _, n := range folded {
+		if count := counts[[2]string{n.Pool, n.Kubelet}]; count > 1 {
+			n.Name, n.CertificatesExpire = fmt.Sprintf("(%d more)", count), time.Time{}
+		}
+		rows = append(rows, n)
+	}
+	return rows
 }
 
 // WriteText prints the verdict, then what to do.

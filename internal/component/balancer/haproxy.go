@@ -56,6 +56,7 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, controlPlanes []inventory.Nod
 	if err != nil {
 		return resource.Refused("%w", err)
 	}
+	generated := config
 	config = forRelease(h, config)
 	haproxy := h.Program("haproxy")
 	files := append(scripts(h), resource.File{Path: dropInOf(h, "haproxy"), Content: haproxyDropIn(haproxy)})
@@ -76,7 +77,7 @@ func HAProxy(h *host.Host, inv *inventory.Cluster, controlPlanes []inventory.Nod
 			if err := refuseLostIngress(ctx, h, inv, config); err != nil {
 				return err
 			}
-			return validator(h, inv, config, haproxy.Executable, "-c", "-f")(ctx)
+			return explainExporter(ctx, h, generated, validator(h, inv, config, haproxy.Executable, "-c", "-f")(ctx))
 		},
 		Guard: paths.recordWorking,
 		Healthy: func(ctx context.Context) error {
@@ -229,10 +230,24 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, controlPlanes []
 		bind(&c, node, inv, addresses, 443)
 		forwardToWorkers(&c, inv, https)
 	}
+	if inv.Services.Metrics {
+		serveMetrics(&c, node)
+	}
 
 	config, err := c.result()
 	digest := sha256.Sum256([]byte(config))
 	return strings.Replace(config, "description revision", fmt.Sprintf("description revision-%x", digest[:6]), 1), err
+}
+
+// serveMetrics writes the last section, which forRelease may cut off.
+func serveMetrics(c *configText, node inventory.Node) {
+	c.line(metricsSection)
+	c.line("\tbind " + endpoint(node.InternalAddress, inventory.HAProxyMetricsPort))
+	c.line("\tmode http")
+	c.line("\tmaxconn 32") // the API shares the global limit
+	c.line("\ttimeout http-request 5s")
+	c.line("\thttp-request deny unless { path /metrics }")
+	c.line("\thttp-request use-service " + exporter)
 }
 
 func forwardToWorkers(c *configText, inv *inventory.Cluster, port int) {

@@ -1,8 +1,11 @@
 package balancer
 
 import (
+	"context"
+	"fmt"
 	"strings"
 
+	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/resource"
 )
@@ -13,6 +16,9 @@ const (
 	askScriptPath = "/etc/haproxy/installer-ask.sh"
 	// A host whose limit on open files is just short of maxconn still gets a balancer.
 	lenientLimits = "\tno strict-limits"
+
+	metricsSection = "\nfrontend metrics"
+	exporter       = "prometheus-exporter"
 )
 
 // askCommand is shell text that passes its input to a socket, which is itself shell text.
@@ -46,5 +52,19 @@ func forRelease(h *host.Host, config string) string {
 	if !h.Facts.System().OldHAProxy || !strings.HasPrefix(config, header) {
 		return config
 	}
+	config, _, _ = strings.Cut(config, metricsSection+"\n")
 	return strings.Replace(config, lenientLimits+"\n", "", 1)
+}
+
+// explainExporter says why a balancer gets no metrics. It is given the configuration as it was before forRelease,
+// and haproxy's objection to it, if any.
+func explainExporter(ctx context.Context, h *host.Host, config string, objection error) error {
+	switch {
+	case !strings.HasPrefix(config, header) || !strings.Contains(config, metricsSection+"\n"):
+	case h.Facts.System().OldHAProxy:
+		engine.Warn(ctx, "this system's haproxy 1.8 has no Prometheus exporter, so services.metrics leaves it out")
+	case objection != nil && strings.Contains(objection.Error(), exporter):
+		return fmt.Errorf("%w\nservices.metrics needs a haproxy that was built with its Prometheus exporter", objection)
+	}
+	return objection
 }

@@ -54,6 +54,11 @@ func allowListOf(h *host.Host, inv *inventory.Cluster, peers []*host.Host) allow
 	if h.Is(inventory.Balancer) && inv.Services.LoadBalancer.Ingress {
 		o.ports = append(o.ports, "80/tcp", "443/tcp")
 	}
+	for _, port := range inv.MetricsPorts(h.Node) {
+		if port.Program != "haproxy" || !h.Facts.System().OldHAProxy { // that one has no exporter
+			o.ports = append(o.ports, port.Number+"/tcp")
+		}
+	}
 	if h.InKubernetes() {
 		o.pods = inv.PodSubnets()
 		o.trusted = append(o.trusted, o.pods...)
