@@ -26,8 +26,8 @@ func (e *exporter) bootstrap(p pool) object {
 	spec := object{
 		"joinConfiguration":   e.joining(p, catalog.Join),
 		"files":               e.renderFiles(slices.Concat(own, files)),
-		"preKubeadmCommands":  slices.Concat(e.commands("pre_kubeadm", e.inventory.Hooks.Pre), chowns, commands),
-		"postKubeadmCommands": e.commands("post_kubeadm", e.inventory.Hooks.Post),
+		"preKubeadmCommands":  slices.Concat(e.commands(p, "pre_kubeadm", p.inventory.Hooks.Pre), chowns, commands),
+		"postKubeadmCommands": e.commands(p, "post_kubeadm", p.inventory.Hooks.Post),
 	}
 	if p.isControlPlane() {
 		spec["initConfiguration"], spec["clusterConfiguration"] = e.joining(p, catalog.Init), e.clusterConfiguration()
@@ -48,7 +48,7 @@ func (e *exporter) joining(p pool, command catalog.Command) object {
 	config := object{
 		"nodeRegistration": object{
 			"kubeletExtraArgs": e.flags(flags), "taints": kubeadmconfig.Taints(p.node),
-			"ignorePreflightErrors": kubeadmconfig.IgnoredChecks(e.inventory, p.node),
+			"ignorePreflightErrors": kubeadmconfig.IgnoredChecks(p.inventory, p.node),
 		},
 		"patches":    object{"directory": layout.Patches},
 		"skipPhases": kubeadmconfig.SkippedPhases(e.inventory, command),
@@ -64,14 +64,10 @@ func (e *exporter) joining(p pool, command catalog.Command) object {
 func (e *exporter) kubeletLabels(p pool) string {
 	var pairs []string
 	for _, key := range slices.Sorted(maps.Keys(p.node.Labels)) {
-		prefix, _, hasPrefix := strings.Cut(key, "/")
-		under := func(domains ...string) bool {
-			holds := func(domain string) bool { return strings.HasSuffix("."+prefix, "."+domain) }
-			return hasPrefix && slices.ContainsFunc(domains, holds)
-		}
 		switch {
-		case prefix == "node-role.kubernetes.io" || under("node-restriction.kubernetes.io", "node."+coreGroup):
-		case !under("kubernetes.io", "k8s.io") || under("kubelet.kubernetes.io", "node.kubernetes.io") ||
+		case strings.HasPrefix(key, "node-role.kubernetes.io/"):
+		case isUnder(key, "node-restriction.kubernetes.io", "node."+coreGroup):
+		case !isUnder(key, "kubernetes.io", "k8s.io") || isUnder(key, "kubelet.kubernetes.io", "node.kubernetes.io") ||
 			key == "topology.kubernetes.io/zone" || key == "topology.kubernetes.io/region":
 			pairs = append(pairs, key+"="+p.node.Labels[key])
 		default:
@@ -80,6 +76,13 @@ func (e *exporter) kubeletLabels(p pool) string {
 		}
 	}
 	return strings.Join(pairs, ",")
+}
+
+// isUnder reports whether the prefix of a label or an annotation is in one of the domains.
+func isUnder(key string, domains ...string) bool {
+	prefix, _, hasPrefix := strings.Cut(key, "/")
+	holds := func(domain string) bool { return strings.HasSuffix("."+prefix, "."+domain) }
+	return hasPrefix && slices.ContainsFunc(domains, holds)
 }
 
 // clusterConfiguration returns services.kubeadm without what other objects and fields carry.

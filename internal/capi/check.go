@@ -106,7 +106,7 @@ func (e *exporter) checkSizes(path, field string, value any, limits map[string]l
 			inner := key
 			if _, special := limits[field+"."+key]; special {
 				inner = field + "." + key
-			} else if field == "extraArgs" || field == "kubeletExtraArgs" || field == "labels" {
+			} else if slices.Contains([]string{"extraArgs", "kubeletExtraArgs", "labels", "annotations"}, field) {
 				inner = field // the user's keys are no fields
 			}
 			e.checkSizes(path+"."+key, inner, value[key], limits)

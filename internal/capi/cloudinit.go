@@ -39,10 +39,14 @@ func (e *exporter) ownedByName(files []file) (commands []string) {
 	return commands
 }
 
-func (e *exporter) commands(list string, hooks []string) []string {
+func (e *exporter) commands(p pool, list string, hooks []string) []string {
+	list = "hooks." + list
+	if own := "pools." + p.node.Pool + "." + list; e.inventory.SetByUser[own] {
+		list = own
+	}
 	var commands []string
 	for i, command := range hooks {
-		name := fmt.Sprintf("hooks.%s[%d]", list, i)
+		name := fmt.Sprintf("%s[%d]", list, i)
 		if e.secrets.Redact(command) != command {
 			e.note("the output holds a secret, in %s", name)
 		}

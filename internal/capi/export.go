@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -142,7 +143,7 @@ func (e *exporter) providerGivesEndpoint() bool {
 
 func (e *exporter) controlPlane(p pool) object {
 	spec := object{"version": e.inventory.Version.String(), "replicas": len(p.nodes), "kubeadmConfigSpec": e.bootstrap(p)}
-	machine, metadata := e.machine(e.ControlPlanes), object{"labels": e.machineLabels(p)}
+	machine, metadata := e.machine(e.ControlPlanes), e.machineMetadata(p)
 	strategy := object{"type": "RollingUpdate", "rollingUpdate": object{"maxSurge": 1}}
 	if e.API == V1beta1 {
 		machine["metadata"] = metadata
@@ -165,18 +166,19 @@ func (e *exporter) controlPlane(p pool) object {
 
 func (e *exporter) deployment(workers pool, template string) object {
 	const deploymentLabel = coreGroup + "/deployment-name"
-	machine, labels := e.machine(e.Workers), e.machineLabels(workers)
+	machine, metadata := e.machine(e.Workers), e.machineMetadata(workers)
 	machine["clusterName"], machine["version"] = e.Name, e.inventory.Version.String()
 	config := Reference{bootstrapGroup, e.API, "KubeadmConfigTemplate", template}
 	machine["bootstrap"] = object{"configRef": config.in(e.API)}
-	labels[deploymentLabel] = workers.name
+	overlay.Set(metadata, workers.name, "labels", deploymentLabel)
 	spec := object{
 		"clusterName": e.Name, "replicas": len(workers.nodes),
 		"selector": object{"matchLabels": object{clusterLabel: e.Name, deploymentLabel: workers.name}},
-		"template": object{"metadata": object{"labels": labels}, "spec": machine},
+		"template": object{"metadata": metadata, "spec": machine},
 	}
+	window := cmp.Or(e.inventory.Pools[workers.node.Pool].Rollout.MaxUnavailable, e.inventory.Rollout.MaxUnavailable)
 	// The spare machine keeps a rollout moving where a percentage rounds down to none.
-	limits := object{"maxSurge": 1, "maxUnavailable": intstr.Parse(e.inventory.Rollout.MaxUnavailable)}
+	limits := object{"maxSurge": 1, "maxUnavailable": intstr.Parse(window)}
 	strategy := object{"type": "RollingUpdate", "rollingUpdate": limits}
 	if e.API == V1beta1 {
 		spec["strategy"] = strategy
@@ -197,11 +199,23 @@ func (e *exporter) machine(infrastructure Reference) object {
 	return machine
 }
 
-func (e *exporter) machineLabels(p pool) object {
-	labels := object{}
+func (e *exporter) machineMetadata(p pool) object {
+	labels, annotations := object{}, object{}
 	for key, value := range p.node.Labels {
 		labels[key] = value
 	}
 	labels[clusterLabel] = e.Name
-	return labels
+	for _, key := range slices.Sorted(maps.Keys(p.node.Annotations)) {
+		value := p.node.Annotations[key]
+		if annotations[key] = value; e.secrets.Redact(value) != value {
+			e.note("the output holds a secret, in the annotation %s", key)
+		}
+		if !isUnder(key, "node."+coreGroup) {
+			e.note("the annotation %s reaches the Machines but not their Nodes, "+
+				"unless Cluster API runs with --additional-sync-machine-annotations for it", key)
+		}
+	}
+	metadata := object{"labels": labels, "annotations": annotations}
+	prune(metadata)
+	return metadata
 }

@@ -23,7 +23,12 @@ const (
 
 func try(t *testing.T, api, text string) (Result, error) {
 	t.Helper()
-	loaded, err := enrichment.Parse(filepath.Join(t.TempDir(), "cluster.yaml"), []byte(head+text), enrichment.Options{})
+	return exportFile(t, api, head+text)
+}
+
+func exportFile(t *testing.T, api, text string) (Result, error) {
+	t.Helper()
+	loaded, err := enrichment.Parse(filepath.Join(t.TempDir(), "cluster.yaml"), []byte(text), enrichment.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

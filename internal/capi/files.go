@@ -102,7 +102,7 @@ func (e *exporter) ourFiles(p pool) (files []file, commands []string) {
 		commands = append(commands, "sysctl --load="+sysctlPath)
 	}
 	kubelet := kubeadmconfig.Kubelet(e.inventory)
-	for _, patch := range p.inventory.Services.KubeadmPatches["kubelet"] {
+	for _, patch := range p.inventory.KubeletPatches(p.node) {
 		kubelet = overlay.Merge(kubelet, nil, patch.Patch)
 	}
 	files = append(files, ours(layout.KubeletPatch, overlay.Text(kubelet), 0o600))

@@ -19,9 +19,11 @@ import (
 )
 
 // carried lists the keys that the objects express, or that only say how to read the file and reach its hosts.
+// They stand at the top of the file or of a pool.
 func carried() []string {
 	return []string{
-		"cluster_name", "values", "nodes", "node_defaults", "gateway_nodes", "cloud_provider", "rollout", "files", "patches",
+		"cluster_name", "values", "nodes", "node_defaults", "gateway_nodes", "cloud_provider", "files", "patches",
+		"rollout.max_unavailable", "rollout.drain_timeout", "pools", "labels", "taints", "annotations",
 		"hooks.pre_kubeadm", "hooks.post_kubeadm", "services.kubeadm", "services.kubeadm_kubelet",
 		"services.kubeadm_kube-proxy", "services.kubeadm_patches", "services.kubeadm_flags",
 		"services.sysctl", "services.modprobe", "services.audit.cluster_policy", "services.encryption_at_rest", "rbac.pss",
@@ -36,7 +38,11 @@ func (e *exporter) noteLeftOut() {
 	if slices.ContainsFunc(inv.Nodes, func(node inventory.Node) bool { return node.Is(inventory.Balancer) }) {
 		e.note("not exported: the balancers")
 	}
-	for _, key := range e.typedAndLeftOut("", schema.Root()) {
+	leftOut := e.typedAndLeftOut("", "", schema.Root())
+	for _, name := range slices.Sorted(maps.Keys(inv.Pools)) {
+		leftOut = append(leftOut, e.typedAndLeftOut("pools."+name+".", "", schema.Root().Key("pools").Key(name))...)
+	}
+	for _, key := range leftOut {
 		e.note("not exported: %s", key)
 	}
 	kept := slices.Concat(kubeadmconfig.SkippedPhases(inv, catalog.Init), kubeadmconfig.SkippedPhases(inv, catalog.Join))
@@ -60,15 +66,15 @@ func (e *exporter) noteLeftOut() {
 }
 
 // typedAndLeftOut goes by the schema, so that a key which the export has never heard of is named too.
-func (e *exporter) typedAndLeftOut(parent string, rule schema.Rule) []string {
+func (e *exporter) typedAndLeftOut(top, parent string, rule schema.Rule) []string {
 	var paths []string
 	for _, key := range rule.Keys() {
 		switch dotted := doc.JoinPath(parent, key); {
-		case !e.inventory.SetByUser[dotted] || slices.Contains(carried(), dotted):
+		case !e.inventory.SetByUser[top+dotted] || slices.Contains(carried(), dotted):
 		case slices.ContainsFunc(carried(), func(inner string) bool { return strings.HasPrefix(inner, dotted+".") }):
-			paths = append(paths, e.typedAndLeftOut(dotted, rule.Key(key))...)
+			paths = append(paths, e.typedAndLeftOut(top, dotted, rule.Key(key))...)
 		default:
-			paths = append(paths, dotted)
+			paths = append(paths, top+dotted)
 		}
 	}
 	return paths

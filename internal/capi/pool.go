@@ -1,6 +1,7 @@
 package capi
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 )
 
 // pool is the nodes that become machines of one template, with the settings that they share.
+// One of the inventory's pools becomes several if its nodes differ.
 type pool struct {
 	name  string
 	nodes []inventory.Node
@@ -19,7 +21,7 @@ type pool struct {
 	modules   []string
 }
 
-// pools returns the control planes, and the workers split wherever their settings differ.
+// pools returns the control planes, and the workers split by pool and wherever their settings differ.
 func (e *exporter) pools() (controlPlane pool, workers []pool) {
 	var controlPlanes []inventory.Node
 	var order []string
@@ -34,14 +36,43 @@ func (e *exporter) pools() (controlPlane pool, workers []pool) {
 			}
 		}
 	}
-	for i, key := range order {
-		name := e.Name + "-workers"
-		if i > 0 {
-			name += fmt.Sprint("-", i+1)
+	taken := map[string]bool{}
+	for _, key := range order {
+		workers = append(workers, e.pool(e.deploymentName(alike[key][0].Pool, taken), alike[key]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.inventory.Pools)) {
+		if !slices.ContainsFunc(e.inventory.Nodes, func(node inventory.Node) bool { return node.Pool == name }) {
+			workers = append(workers, e.emptyPool(e.deploymentName(name, taken), name))
 		}
-		workers = append(workers, e.pool(name, alike[key]))
 	}
 	return e.pool(e.Name+"-control-plane", controlPlanes), workers
+}
+
+// deploymentName numbers the kinds of worker in a pool, or in none, and passes over the names of other pools.
+func (e *exporter) deploymentName(pool string, taken map[string]bool) string {
+	base := cmp.Or(pool, "workers")
+	for name, number := base, 2; ; name, number = fmt.Sprint(base, "-", number), number+1 {
+		if _, isPool := e.inventory.Pools[name]; !taken[name] && (name == pool || !isPool) {
+			taken[name] = true
+			return e.Name + "-" + name
+		}
+	}
+}
+
+// emptyPool has the settings that a worker would get from a pool which has no nodes yet.
+func (e *exporter) emptyPool(deployment, name string) pool {
+	own := e.inventory.Pools[name]
+	for _, key := range []string{"labels", "taints", "annotations"} {
+		if e.inventory.SetByUser["node_defaults."+key] {
+			e.note("not exported to the pool %s, which has no nodes: node_defaults.%s", name, key)
+		}
+	}
+	p := e.pool(deployment, []inventory.Node{{
+		Roles: []inventory.Role{inventory.Worker}, Pool: name,
+		Labels: own.Labels, Taints: own.Taints, Annotations: own.Annotations,
+	}})
+	p.nodes = nil
+	return p
 }
 
 // traits is equal for two workers exactly if they can share a template.
@@ -54,7 +85,8 @@ func (e *exporter) traits(node inventory.Node) string {
 		picked = append(picked, patch.Picks(node))
 	}
 	taints := slices.Sorted(slices.Values(node.Taints))
-	return fmt.Sprint(picked, node.Labels, taints, e.inventory.SysctlOf(asMachine(node)), e.modules(node))
+	return fmt.Sprintf("%q %q ", node.Pool, node.Annotations) +
+		fmt.Sprint(picked, node.Labels, taints, e.inventory.SysctlOf(asMachine(node)), e.modules(node))
 }
 
 // asMachine drops the balancer role, since the balancers are not exported.
@@ -68,15 +100,14 @@ func (e *exporter) pool(name string, nodes []inventory.Node) pool {
 	shared := func(what string, has func(inventory.Node) bool) bool {
 		all := !slices.ContainsFunc(nodes, func(node inventory.Node) bool { return !has(node) })
 		if !all && slices.ContainsFunc(nodes, has) {
-			e.note("not exported to the control planes, which share one template: %s, which only some of them have", what)
+			e.noteUnshared(what)
 		}
 		return all
 	}
-	inv := *e.inventory
-	p := pool{name: name, nodes: nodes, inventory: &inv, sysctl: map[string]string{}}
-	p.node.Labels = map[string]string{}
-
-	inv.Files = nil
+	p := pool{name: name, nodes: nodes, sysctl: map[string]string{}}
+	p.node = inventory.Node{Pool: e.sharedPool(nodes), Labels: map[string]string{}, Annotations: map[string]string{}}
+	inv := *e.inventory.For(p.node)
+	p.inventory, inv.Files = &inv, nil
 	for _, file := range e.inventory.Files {
 		if shared("the file "+file.Path, file.Picks) {
 			inv.Files = append(inv.Files, file)
@@ -104,6 +135,9 @@ func (e *exporter) pool(name string, nodes []inventory.Node) pool {
 		}
 	}
 	sharedEntries("the label ", p.node.Labels, func(node inventory.Node) map[string]string { return node.Labels })
+	sharedEntries("the annotation ", p.node.Annotations, func(node inventory.Node) map[string]string {
+		return node.Annotations
+	})
 	sharedEntries("the sysctl ", p.sysctl, func(node inventory.Node) map[string]string {
 		return e.inventory.SysctlOf(asMachine(node))
 	})
@@ -121,6 +155,25 @@ func (e *exporter) pool(name string, nodes []inventory.Node) pool {
 	p.node.Taints = sharedItems("the taint ", func(node inventory.Node) []string { return node.Taints })
 	p.modules = sharedItems("the kernel module ", e.modules)
 	return p
+}
+
+func (e *exporter) noteUnshared(what string) {
+	e.note("not exported to the control planes, which share one template: %s, which only some of them have", what)
+}
+
+// sharedPool returns the inventory's pool that all of a template's nodes are in, if there is one.
+func (e *exporter) sharedPool(nodes []inventory.Node) string {
+	if !slices.ContainsFunc(nodes, func(node inventory.Node) bool { return node.Pool != nodes[0].Pool }) {
+		return nodes[0].Pool
+	}
+	for _, node := range nodes {
+		for _, key := range []string{"hooks", "services.kubeadm_kubelet"} {
+			if path := "pools." + node.Pool + "." + key; e.inventory.SetByUser[path] {
+				e.noteUnshared(path)
+			}
+		}
+	}
+	return ""
 }
 
 // sharedPatches returns the patches that reach all of a template's nodes.
@@ -146,8 +199,8 @@ func (p pool) isControlPlane() bool { return p.node.Is(inventory.ControlPlane) }
 
 // modules returns the kernel modules that a node has on every operating system, since the image's is not known.
 func (e *exporter) modules(node inventory.Node) []string {
-	families := map[string]int{}
-	for _, modules := range e.inventory.Services.Modprobe {
+	families, modprobe := map[string]int{}, e.inventory.For(node).Services.Modprobe
+	for _, modules := range modprobe {
 		names := map[string]bool{}
 		for _, module := range modules {
 			if module.Install && module.Picks(asMachine(node)) && !names[module.Name] {
@@ -157,7 +210,7 @@ func (e *exporter) modules(node inventory.Node) []string {
 		}
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(families)), func(name string) bool {
-		partial := families[name] < len(e.inventory.Services.Modprobe)
+		partial := families[name] < len(modprobe)
 		if partial {
 			e.note("not exported: the kernel module %s, which services.modprobe lists for only some operating systems", name)
 		}
