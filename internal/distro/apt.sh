@@ -1,6 +1,7 @@
 # shellcheck shell=sh
-# $1 is refresh, offered, upgradable, install, refresh-and-install, upgrade or remove; the rest are packages.
-# $SPARED holds patterns of packages to leave alone. Exit code 75 means that a lock is held.
+# $1 is refresh, offered, upgradable, patchable, install, refresh-and-install, upgrade, patch or remove; the rest are
+# packages. $SPARED holds patterns of packages to leave alone. Exit code 75 means that a lock is held.
+# patchable prints "STATE NAME VERSION", where STATE is newer, kept (back) or unfinished. patch finishes the last kind.
 verb=$1
 shift
 # needrestart would restart every service that uses an updated library, containerd and haproxy among them.
@@ -59,7 +60,7 @@ add() {
 	get install "$@"
 }
 
-if [ "$verb" = upgradable ] || { [ "$verb" != remove ] && [ -n "${SPARED-}" ]; }; then
+if [ "$verb" = upgradable ] || [ "$verb" = patchable ] || { [ "$verb" != remove ] && [ -n "${SPARED-}" ]; }; then
 	scratch=$(mktemp -d)
 	{
 		[ ! -e /etc/apt/preferences ] || cat /etc/apt/preferences
@@ -82,15 +83,28 @@ offered)
 	printf '%s\n' "$offers"
 	exit
 	;;
-upgradable)
+upgradable | patchable)
 	# A plan asks this too, so it works on a copy of the lists.
 	chmod 755 "$scratch"
 	cp -a /var/lib/apt/lists "$scratch/"
 	set -- -o "Dir::State::lists=$scratch/lists" -o "Dir::Cache=$scratch"
 	update "$@"
 	[ -z "$stale" ] || fail "$stale"
-	get upgrade --simulate --with-new-pkgs "$@" || fail "$output"
-	printf '%s\n' "$output" | awk '$1 == "Inst" && $3 ~ /^\[/ { print $2, substr($4, 2) }'
+	state='' unfinished=''
+	if [ "$verb" = patchable ]; then
+		# shellcheck disable=SC2016 # the variables are dpkg's
+		unfinished=$(dpkg-query --show --showformat='${db:Status-Status} ${Package} ${Version}\n' |
+			awk '$1 ~ /^(half-|unpacked|triggers-)/ { print "unfinished", $2, $3 }')
+		printf '%s\n' "$unfinished"
+		state='newer '
+		set -- -o quiet=1 "$@" # for the list of what is kept back
+	fi
+	get upgrade --simulate --with-new-pkgs ${unfinished:+--fix-broken} "$@" || fail "$output"
+	printf '%s\n' "$output" | awk -v state="$state" '$1 == "Inst" && $3 ~ /^\[/ { print state $2, substr($4, 2) }'
+	[ "$verb" = patchable ] || exit 0
+	printf '%s\n' "$output" | HELD=" $(apt-mark showhold | tr '\n' ' ')" awk '
+		/^[^ ]/ { kept = /kept back:$/; next }
+		kept { for (i = 1; i <= NF; i++) if (!index(ENVIRON["HELD"], " " $i " ")) print "kept", $i, "-" }'
 	exit
 	;;
 esac
@@ -98,9 +112,11 @@ esac
 trusted=
 if [ "$verb" = refresh-and-install ] && just_refreshed; then
 	trusted=yes
-elif [ "$verb" = refresh-and-install ] || [ "$verb" = upgrade ]; then
+elif [ "$verb" = refresh-and-install ] || [ "$verb" = upgrade ] || [ "$verb" = patch ]; then
 	refresh
 fi
+# With old lists, apt would find nothing to do and succeed.
+[ "$verb" != patch ] || [ -z "$stale" ] || fail "$stale"
 if [ -n "$(ls -A /var/lib/dpkg/updates 2>/dev/null)$(dpkg --audit 2>/dev/null)" ]; then
 	# What dpkg cannot finish for want of a dependency, apt does next.
 	attempt dpkg --force-confdef --force-confold --configure --pending || true
@@ -116,5 +132,11 @@ remove)
 	get purge -- "$@"
 	;;
 upgrade) add --only-upgrade -- "$@" ;;
+patch)
+	# apt takes a package that is named for one that the user wants, and would never autoremove it.
+	automatic=$(apt-mark showauto)
+	# shellcheck disable=SC2086 # the names are several words
+	add --only-upgrade -- "$@" && { [ -z "$automatic" ] || attempt apt-mark auto $automatic; }
+	;;
 *) add -- "$@" || { [ -n "$trusted" ] && refresh && add -- "$@"; } ;;
 esac || fail "$output" "$stale"

@@ -21,6 +21,10 @@ var (
 	aptCollectScript string
 	//go:embed debian_trust.sh
 	debianTrustScript string
+	//go:embed debian_reboot.sh
+	debianRebootScript string
+
+	debianNeedsReboot = remote.Script("needs-reboot", newKernelScript+debianRebootScript)
 
 	aptStanza  = regexp.MustCompile(`(?mi)^Types:`)
 	aptVersion = regexp.MustCompile(`[=:].*`)
@@ -45,6 +49,7 @@ func (debian) describe(os, version string) System {
 		PackageNames:  map[string]string{"audit": "auditd"},
 		Manager:       apt{},
 		Holds:         Holds{Files: aptHolds},
+		NeedsReboot:   debianNeedsReboot,
 		TrustFolder:   trustFolder,
 		RebuildTrust:  remote.Script("update-ca-certificates", debianTrustScript, trustFolder),
 		HostsTemplate: "/etc/cloud/templates/hosts.debian.tmpl",

@@ -45,6 +45,8 @@ type System struct {
 	PackageNames map[string]string
 	Manager      Manager
 	Holds        Holds
+	// NeedsReboot prints why the host has to reboot for its updates to take effect, or nothing. It only reads.
+	NeedsReboot remote.Cmd
 
 	// TrustFolder holds additional CAs, and RebuildTrust makes the system's store take them in.
 	TrustFolder  string
@@ -156,6 +158,11 @@ func RepositoryFile(content string) (Family, string) {
 	}
 	return "", ""
 }
+
+// newKernelScript starts each family's NeedsReboot.
+//
+//go:embed new_kernel.sh
+var newKernelScript string
 
 //go:embed repositories.sh
 var repositoriesScript string

@@ -36,6 +36,9 @@ func TestEachSampleIsWhole(t *testing.T) {
 		if s.TrustFolder == "" || s.HostsTemplate == "" || s.ChronyConfig == "" || (s.Holds.Files == nil) == (s.Holds.Block == nil) {
 			t.Errorf("%s lacks a path, or one way to hold packages", s.Release)
 		}
+		if len(s.NeedsReboot.Args) == 0 {
+			t.Errorf("%s cannot tell whether it needs a reboot", s.Release)
+		}
 		m := s.Manager
 		spec, other := m.Exact(p), m.Exact(Package{Name: p.Name, Version: "1:2.6.1-1"})
 		if !m.Matches(spec, p) || !m.Matches("hap*", p) || m.Matches(other, p) || m.NameOf(spec) != p.Name {

@@ -23,6 +23,10 @@ var (
 	dnfQueries string
 	//go:embed dnf_collect.sh
 	dnfCollectScript string
+	//go:embed rhel_reboot.sh
+	rhelRebootScript string
+
+	rhelNeedsReboot = remote.Script("needs-reboot", newKernelScript+rhelRebootScript)
 
 	dnfSection  = regexp.MustCompile(`(?m)^\[.+\]\s*$`)
 	dnfExcludes = regexp.MustCompile(`^(exclude|excludepkgs)\s*=`)
@@ -50,6 +54,7 @@ func (rhel) describe(os, version string) System {
 		PackageNames:  map[string]string{"conntrack": "conntrack-tools", "iproute2": "iproute"},
 		Manager:       dnf{release},
 		Holds:         Holds{Config: dnfAutomatic, Block: dnfHolds},
+		NeedsReboot:   rhelNeedsReboot,
 		TrustFolder:   "/etc/pki/ca-trust/source/anchors",
 		RebuildTrust:  remote.Command("update-ca-trust", "extract"),
 		HostsTemplate: "/etc/cloud/templates/hosts.redhat.tmpl",

@@ -54,8 +54,7 @@ func (p *Packages) Upgrade(include, exclude []string) engine.Action {
 			var changes []engine.Change
 			for _, one := range parseInstalled(output) {
 				switch pin := p.pin(include, one.Name); {
-				case p.pin(p.specs, one.Name) != "" && !kernelModules.MatchString(one.Name), // a new kernel needs its own
-					pin != "" && p.manager.Matches(pin, one):
+				case p.keepsVersion(one.Name), pin != "" && p.manager.Matches(pin, one):
 					spared = append(spared, one.Name)
 				case pin != "":
 					changes = append(changes, packageChange("", pin, one.Name, "upgrade from "+one.Version))
@@ -78,6 +77,11 @@ func (p *Packages) Upgrade(include, exclude []string) engine.Action {
 			return err
 		},
 	}
+}
+
+// keepsVersion reports whether what p installs names a version of a package. A new kernel needs its own modules.
+func (p *Packages) keepsVersion(name string) bool {
+	return p.pin(p.specs, name) != "" && !kernelModules.MatchString(name)
 }
 
 func packageChange(op engine.Op, spec, name, summary string) engine.Change {

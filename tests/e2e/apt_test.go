@@ -47,3 +47,26 @@ lock = open(sys.argv[1], "a"); fcntl.lockf(lock, fcntl.LOCK_EX); print(flush=Tru
 	}
 	s.wantFullDisk("/var/cache")
 }
+
+// killDpkg leaves tool unpacked and not configured, as a power cut may.
+const killDpkg = `
+mkdir -p /srv/killer/DEBIAN
+printf 'Package: tool\nVersion: 2.0\nArchitecture: all\nMaintainer: none\nDescription: A test package\n' >/srv/killer/DEBIAN/control
+printf '#!/bin/sh\n[ -e /srv/killed ] || { : >/srv/killed; kill -KILL $PPID; }\n' >/srv/killer/DEBIAN/postinst
+chmod +x /srv/killer/DEBIAN/postinst
+cp -a /srv/tool-2.0/usr /srv/killer/
+dpkg-deb -Znone --build /srv/killer /srv/killer.deb
+! dpkg --install /srv/killer.deb`
+
+func TestAptPatches(t *testing.T) {
+	s := newSandbox(t, debianFacts(), "apt-get")
+	s.shell(buildDebs, "iproute2 1.0\n"+patchPackages)
+	s.repositories = "['deb [trusted=yes] file:/srv/repo ./']"
+	s.exercisePatches("=", "", "apt-mark hold own; apt-mark auto other", killDpkg)
+	hosttest.WantEqual(t, s.shell(`dpkg --audit; apt-mark showhold; apt-mark showauto other`, ""), "own\nother\n")
+
+	s.wantReboot("")
+	s.shell(`: >/run/reboot-required; printf 'libc6\ndbus\nlibc6\n' >/run/reboot-required.pkgs`, "")
+	s.wantReboot("/run/reboot-required exists, for dbus libc6")
+	s.wantRebootForKernel()
+}

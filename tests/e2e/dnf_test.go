@@ -89,6 +89,18 @@ func TestDnfGivesTheRunningKernelItsModules(t *testing.T) {
 	hosttest.WantText(t, strings.Join(hosttest.Describe(changes), "\n"), "kernel-modules-extra upgrade to 6.12.1")
 }
 
+func TestDnfPatches(t *testing.T) {
+	s := newSandbox(t, rockyFacts("9.4"), "dnf", "rpmbuild", "createrepo_c")
+	s.shell(buildRPMs, "iproute 1.0\n"+patchPackages)
+	s.repositories = "{local: {baseurl: 'file:///srv/repo', gpgcheck: 0, enabled: 1, skip_if_unavailable: 1}}"
+	// An interrupted transaction has installed the new version, and has not removed the old one.
+	s.exercisePatches("-", "-1.el9", "echo exclude=own >>/etc/dnf/dnf.conf", "rpm --install --force /srv/repo/noarch/tool-2.0-*")
+	hosttest.WantEqual(t, s.shell(`rpm --query tool`, ""), "tool-2.0-1.el9.noarch\n")
+
+	s.wantReboot("") // the sandbox has no plugins
+	s.wantRebootForKernel()
+}
+
 // testPackages holds a name, a version and what it depends on.
 const testPackages = `tool 1.2
 tool 1.10

@@ -24,6 +24,7 @@ type host struct {
 	enabled  map[string]bool
 	// packagedContainerd is the version of the installed package.
 	packagedContainerd string
+	updates            updates
 
 	memory
 }
@@ -46,6 +47,7 @@ type memory struct {
 	routes       string
 	rules        string
 	trial        trial
+	newKernel    bool // one has been installed since the boot
 }
 
 func newHost(w *World, name string, address netip.Addr) *host {
@@ -58,6 +60,7 @@ func newHost(w *World, name string, address netip.Addr) *host {
 func (h *host) installSystem() {
 	h.files, h.images, h.enabled = map[string]file{}, map[string]bool{}, map[string]bool{}
 	h.packages, h.packagedContainerd = map[string]bool{"iproute2": true, "curl": true, "tar": true}, ""
+	h.updates = updates{versions: map[string]string{}, offered: map[string]string{}}
 	h.write("/etc/hosts", "127.0.0.1 localhost\n")
 	h.powerOn()
 }

@@ -16,7 +16,8 @@ func systemCommands() map[string]command {
 		"journalctl":         reads(succeed),
 		"missing-modules":    reads(func(c *call) error { return printMissing(c, c.modules, c.args) }),
 		"missing-packages":   reads(func(c *call) error { return printMissing(c, c.packages, c.args[1:]) }),
-		"installed-packages": reads(succeed), // with no versions to copy, a new host gets the newest
+		"installed-packages": reads(installedPackages),
+		"needs-reboot":       reads(needsReboot),
 		"read-sysctls":       reads(readSysctls),
 
 		"modprobe": changes(func(c *call) error { return include(c.modules, c.operands()) }),
@@ -102,8 +103,13 @@ func apt(c *call) error {
 			return err
 		}
 	}
-	if verb == "offered" {
+	switch verb {
+	case "offered":
 		return c.printIf(slices.Contains(names, "containerd"), "containerd "+c.offered)
+	case "patchable":
+		return patchable(c)
+	case "patch":
+		return patch(c, names)
 	}
 	if err := c.spend(c.times.Packages); err != nil {
 		return err
