@@ -25,7 +25,7 @@ func (c *conn) runJob(ctx context.Context, cmd remote.Cmd) ([]byte, error) {
 	start := remote.JobAction("start", cmd.Job, digest, strconv.Itoa(len(text)))
 	start.Stdin = append([]byte(text), cmd.Stdin...)
 	result := remote.JobAction("result", cmd.Job, digest)
-	result.Name = cmd.String()
+	result.Name, result.Stderr = cmd.String(), cmd.Stderr
 
 	for {
 		origin, err := c.persist(ctx, start, cmd.Job)

@@ -149,6 +149,9 @@ func (s *shell) run(ctx context.Context, cmd remote.Cmd) ([]byte, error) {
 		switch {
 		case err != nil:
 		case r.kind == "exit":
+			if cmd.Stderr != nil {
+				_, _ = cmd.Stderr.Write(r.data) // the command's own result matters more
+			}
 			return output, exitError(cmd, r.detail, r.data, latest)
 		case cmd.Stdout == nil:
 			output, latest = r.data, r.data

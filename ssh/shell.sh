@@ -71,7 +71,7 @@ work() {
 	{
 		flock 9
 		[ ! -s "$base.out" ] || { cat "$base.out"; reply out "$id"; }
-		[ "$status" = 0 ] || tail -c 16384 "$base.err"
+		[ ! -s "$base.err" ] || tail -c 16384 "$base.err" # remote.StderrLimit
 		reply exit "$id" "$status"
 	} 9>"$session/replying"
 	rm -f "$base".*

@@ -36,6 +36,7 @@ type session struct {
 	cluster  *cluster.Cluster
 	reporter *report.Reporter
 	runner   runner.Runner
+	dialer   *ssh.Dialer
 	// stop closes at the first interrupt. During a change, that lets the steps in flight finish.
 	stop chan struct{}
 	// terminal is its state before a passphrase prompt that is still open.
@@ -114,7 +115,7 @@ func withSource(c *cli.Context, use func(context.Context, *session, cluster.Sour
 		Passphrase: s.passphrasePrompt(), Warn: func(text string) { engine.Warn(ctx, "%s", text) },
 	})
 	defer dialer.Close()
-	source.Connect = dialer.Connect
+	s.dialer, source.Connect = dialer, dialer.Connect
 	defer s.restoreTerminal()
 	err = use(ctx, s, source)
 	_, advised := errors.AsType[runner.Failure](err)
@@ -191,6 +192,10 @@ func openReporter(c *cli.Context, source cluster.Source) (*report.Reporter, erro
 	options := report.Options{
 		Stderr: os.Stderr, LogDir: logDir(source),
 		Command: commandName(c), Secrets: source.Inventory.Secrets,
+	}
+	if options.Command == "kubeconfig" { // it leaves this machine as it is
+		options.LogDir = ""
+		return report.Open(options)
 	}
 	var reporter *report.Reporter
 	err := secretfile.Folder(filepath.Dir(options.LogDir))

@@ -87,6 +87,9 @@ func splitArguments(app *cli.App, args []string) commandLine {
 		arg := args[i]
 		named := slices.IndexFunc(line.command.Subcommands, func(command *cli.Command) bool { return command.HasName(arg) })
 		switch {
+		case arg == "--" && strings.Contains(line.command.ArgsUsage, "-- "): // it must see where its COMMAND begins
+			line.positional = append(line.positional, args[i:]...)
+			return line
 		case arg == "--":
 			line.positional = append(line.positional, args[i+1:]...)
 			return line

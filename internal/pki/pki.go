@@ -44,6 +44,16 @@ func Parse(text []byte) (*x509.Certificate, error) {
 	return chain[0], nil
 }
 
+// Certificates returns the certificates in PEM text, without any key that is among them, or nil if there are none.
+func Certificates(text string) []byte {
+	chain, err := cert.ParseCertsPEM([]byte(text))
+	if err != nil {
+		return nil
+	}
+	encoded, _ := cert.EncodeCertificates(chain...) // it writes to memory
+	return encoded
+}
+
 // CADigest identifies a CA file by the public key, which a renewal keeps, of its first certificate, which kubeadm
 // signs with. A file with no certificate is known by its text. White space makes no difference.
 func CADigest(file string) string {

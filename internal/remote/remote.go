@@ -15,6 +15,9 @@ import (
 // which disappears when the host sees the connection end.
 const SessionEnv = "INSTALLER_SESSION"
 
+// StderrLimit is how much of the end of a command's standard error a host sends.
+const StderrLimit = 16384
+
 // Cmd is a command to run as root, with umask 022, LC_ALL=C and the standard system PATH.
 type Cmd struct {
 	// Args is the program and its arguments. Each stays one word, whatever it holds.
@@ -26,6 +29,8 @@ type Cmd struct {
 	Stdin []byte
 	// Stdout, if set, receives the output as it comes, and Run returns none.
 	Stdout io.Writer
+	// Stderr, if set, receives the last StderrLimit bytes of standard error once the command has ended, even with 0.
+	Stderr io.Writer
 	// Job, if set, names a command that outlives the connection. A later Run with the same Job,
 	// from any process, waits for the one in progress and takes its result instead of starting a second.
 	Job string

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sys/unix"
 )
 
 //go:embed sudo.sh
@@ -58,24 +59,29 @@ func (s *Server) session(open ssh.NewChannel, user string) {
 		return
 	}
 	defer func() { _ = channel.Close() }()
-	tty := false
+	var tty *terminalRequest
 	for request := range requests {
 		var payload struct{ Text string }
 		_ = ssh.Unmarshal(request.Payload, &payload)
 		switch {
 		case request.Type == "pty-req":
-			tty = true
+			tty = &terminalRequest{}
+			_ = request.Reply(ssh.Unmarshal(request.Payload, tty) == nil, nil)
+		case request.Type == "exec", request.Type == "shell":
 			_ = request.Reply(true, nil)
-		case request.Type == "exec":
-			_ = request.Reply(true, nil)
-			go ssh.DiscardRequests(requests)
 			s.mu.Lock()
 			s.commands = append(s.commands, payload.Text)
 			s.mu.Unlock()
-			if tty {
-				runOnTerminal(s.command(user, payload.Text), channel)
+			cmd := s.command(user, cmp.Or(payload.Text, "exec sh"))
+			if tty != nil {
+				runOnTerminal(cmd, channel, *tty, requests)
 			} else {
-				run(s.command(user, payload.Text), channel)
+				go ssh.DiscardRequests(requests)
+				run(cmd, channel)
+			}
+			if cmd.ProcessState != nil && cmd.ProcessState.Exited() {
+				status := struct{ Code uint32 }{uint32(cmd.ProcessState.ExitCode())}
+				_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(status))
 			}
 			return
 		case request.Type == "subsystem" && !s.options.NoSFTP:
@@ -108,12 +114,41 @@ func run(cmd *exec.Cmd, channel ssh.Channel) {
 	_ = cmd.Wait()
 }
 
-func runOnTerminal(cmd *exec.Cmd, channel ssh.Channel) {
+// terminalRequest is the payload of pty-req.
+type terminalRequest struct {
+	Type          string
+	Columns, Rows uint32
+	Rest          []byte `ssh:"rest"`
+}
+
+func followSize(master *os.File, requests <-chan *ssh.Request) {
+	for request := range requests {
+		var size struct{ Columns, Rows, Width, Height uint32 }
+		if request.Type == "window-change" && ssh.Unmarshal(request.Payload, &size) == nil {
+			resize(master, size.Columns, size.Rows)
+		}
+		_ = request.Reply(false, nil)
+	}
+}
+
+// resize avoids File.Fd, after which Close would no longer end a read.
+func resize(master *os.File, columns, rows uint32) {
+	if raw, err := master.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(columns), Row: uint16(rows)})
+		})
+	}
+}
+
+func runOnTerminal(cmd *exec.Cmd, channel ssh.Channel, tty terminalRequest, requests <-chan *ssh.Request) {
 	master, terminal, err := openTerminal()
 	if err != nil {
 		_, _ = fmt.Fprintln(channel, err)
 		return
 	}
+	resize(master, tty.Columns, tty.Rows)
+	go followSize(master, requests)
+	cmd.Env = append(cmd.Env, "TERM="+tty.Type)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
 	cmd.SysProcAttr.Setctty = true
 	err = cmd.Start()

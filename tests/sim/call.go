@@ -30,7 +30,7 @@ func succeed(*call) error                   { return nil }
 
 // commands are keyed by their first words, where a script's name stands for the program.
 func commands() map[string]command {
-	all := map[string]command{"sh -s": reads(probes), "job": reads(jobAction), "lock": reads(lockAction)}
+	all := map[string]command{"sh -s": reads(probes), "job": reads(jobAction), "lock": reads(lockAction), "exec": reads(execScript)}
 	for _, some := range []map[string]command{
 		fileCommands(), systemCommands(), mirrorCommands(), unitCommands(), containerCommands(), containerdCommands(),
 		kubeadmCommands(), kubeletCommands(), etcdCommands(), networkCommands(), balancerCommands(), trialCommands(),

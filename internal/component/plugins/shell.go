@@ -116,7 +116,7 @@ func (s shellStep) apply(ctx context.Context, r *run) error {
 		return err
 	}
 	for _, h := range hosts {
-		output, err := h.Run(ctx, asJob(s.command(user(h, s.Sudo), r.set.variables(r.Name)), job))
+		output, err := runLogged(ctx, h, asJob(s.command(user(h, s.Sudo), r.set.variables(r.Name)), job))
 		if err != nil {
 			return fmt.Errorf("%s: %w", h.Name, err)
 		}
@@ -132,6 +132,22 @@ func (s shellStep) apply(ctx context.Context, r *run) error {
 		}
 	}
 	return nil
+}
+
+// runLogged puts the end of what a step prints into the run's log, which masks its secrets.
+func runLogged(ctx context.Context, h *host.Host, cmd remote.Cmd) (string, error) {
+	var printed strings.Builder
+	cmd.Stderr = &printed // shell.sh sends both outputs there, and keeps standard output for the variables
+	variables, err := h.Run(ctx, cmd)
+	text := printed.String()
+	if len(text) >= remote.StderrLimit {
+		_, text, _ = strings.Cut(text, "\n") // half a secret would not be masked
+		text = "[earlier output is truncated]\n" + text
+	}
+	if text != "" {
+		engine.Trace(ctx, fmt.Sprintf("output of `%s` on %s:\n%s", cmd, h.Name, text), 0, nil)
+	}
+	return variables, err
 }
 
 func (s shellStep) command(user string, saved map[string]string) remote.Cmd {

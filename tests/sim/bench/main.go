@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -30,7 +31,7 @@ func main() {
 	log.SetFlags(0)
 	installer := flag.String("installer", "bin/installer", "the binary")
 	hosts := flag.Int("hosts", 500, "how many hosts; plan also runs on a tenth of them, and validate on ten times as many")
-	cases := flag.String("cases", "validate,plan,install,upgrade", "what to measure")
+	cases := flag.String("cases", "validate,exec,plan,install,upgrade", "what to measure")
 	keep := flag.Bool("keep", false, "keep the inventories, logs and traces")
 	flag.Parse()
 	b := bench{hosts: *hosts}
@@ -55,6 +56,11 @@ func (b bench) measure(wanted func(string) bool) error {
 	fmt.Printf("Simulated hosts, with a round trip of %s. Times are the median (least to most).\n", roundTrip)
 	if wanted("validate") {
 		if err := b.validate(); err != nil {
+			return err
+		}
+	}
+	if wanted("exec") {
+		if err := b.exec(); err != nil {
 			return err
 		}
 	}
@@ -107,6 +113,20 @@ func (b bench) validate() error {
 	}
 	fmt.Printf("  ten times the nodes take %.1f times as long; targets: 200 ms for 10, 2 s for 5000, linear growth\n", float64(medians[2])/float64(medians[1]))
 	return nil
+}
+
+// exec needs no cluster. Every host prints something else, so nothing is saved by grouping.
+func (b bench) exec() error {
+	world := newWorld(b.hosts)
+	defer world.Close()
+	if err := errors.Join(world.ListenSSH(b.folder, roundTrip), b.writeInventory(world)); err != nil {
+		return err
+	}
+	runs, err := b.repeat(1, "exec", "--", "hostname")
+	if err == nil {
+		fmt.Printf("exec, %d hosts: %s; target: 10 s\n", b.hosts, runs)
+	}
+	return err
 }
 
 func (b bench) plan(small series) error {
