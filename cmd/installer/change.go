@@ -16,6 +16,7 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/diag"
 	"installer/internal/runner"
+	"installer/internal/secret"
 )
 
 // builder makes a command's procedure from the cluster as it is.
@@ -66,11 +67,26 @@ func requireConsent(c *cli.Context, asks bool) error {
 
 // perform runs a procedure, or with --dry-run shows it.
 func (s *session) perform(ctx context.Context, asks bool, build runner.Build) error {
+	var inputs map[string]secret.Value
+	if s.cluster != nil {
+		inputs, _ = s.inputs() // a restore takes a file that does not load whole, and the history then has no digest
+	}
+	s.configuredRunner(asks)
+	return s.runAs(ctx, commandName(s.cli), inputs, build)
+}
+
+// runAs is perform with the runner as it is configured. The history knows the run as command.
+func (s *session) runAs(ctx context.Context, command string, inputs map[string]secret.Value, build runner.Build) error {
+	r := &s.runner
+	if command == "apply" {
+		r.Inspectors = append(r.Inspectors, s.noteReplaced(inputs))
+	}
 	if s.cli.Bool("dry-run") {
-		_, err := s.configuredRunner(asks).DryRun(ctx, build)
+		_, err := r.DryRun(ctx, build)
 		return err
 	}
-	return s.configuredRunner(asks).Run(ctx, build)
+	r.Recorder = s.recorder(command, inputs)
+	return r.Run(ctx, build)
 }
 
 func (s *session) configuredRunner(asks bool) *runner.Runner {

@@ -46,6 +46,7 @@ func RunJSON(w io.Writer, result *engine.Result, access *Access, redact func(str
 		for _, c := range engine.Visible(step.Changes) {
 			c.Op, c.Name, c.Summary = c.Operation(), redact(c.Name), redact(c.Summary)
 			c.Script, c.Losses = redact(c.Script), redactAll(c.Losses, redact)
+			c.Gates = redactAll(c.Gates, redact)
 			c.Before, c.After = masked(c, redact)
 			entry.Changes = append(entry.Changes, c)
 		}

@@ -18,7 +18,9 @@ type hostPlan struct {
 	hosts    []string
 	lines    []string
 	restarts []string
+	gates    []string
 	drained  bool
+	canary   bool
 }
 
 // planWriter turns changes into lines that are masked, safe for a terminal and, on one, coloured.
@@ -71,18 +73,46 @@ func (p planWriter) byHost(result *engine.Result) []*hostPlan {
 		for _, change := range counted(step) {
 			plan.lines = slices.Concat(plan.lines, p.change(change), p.script(change))
 			plan.drained = plan.drained || change.Drains
+			plan.canary = plan.canary || change.Canary
 			plan.restarts = append(plan.restarts, change.Restarts...)
+			plan.gates = append(plan.gates, change.Gates...)
 		}
 	}
 	for _, plan := range plans {
-		if slices.Sort(plan.restarts); len(plan.restarts) > 0 {
-			plan.lines = append(plan.lines, p.line(yellow, "restarts: "+strings.Join(slices.Compact(plan.restarts), ", ")))
-		}
-		if plan.drained {
-			plan.lines = append(plan.lines, p.line(yellow, "drains the node first"))
+		for _, mark := range plan.marks() {
+			plan.lines = append(plan.lines, p.line(yellow, oneLine(p.redact(mark))))
 		}
 	}
 	return plans
+}
+
+// marks say how the changes reach the host.
+func (h *hostPlan) marks() (marks []string) {
+	if slices.Sort(h.restarts); len(h.restarts) > 0 {
+		marks = append(marks, "restarts: "+strings.Join(slices.Compact(h.restarts), ", "))
+	}
+	if h.drained {
+		marks = append(marks, "drains the node first")
+	}
+	if h.canary {
+		marks = append(marks, "canary: goes before the rest of its pool")
+	}
+	for i, gate := range h.gates {
+		if !slices.Contains(h.gates[:i], gate) {
+			marks = append(marks, "gate: "+gate)
+		}
+	}
+	return marks
+}
+
+// Notes prints what a reviewer must know besides the plan.
+func Notes(w io.Writer, notes []string) error {
+	for _, note := range notes {
+		if _, err := fmt.Fprintln(w, yellow.paint(printable(note), colourful(w))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // groupAlike merges hosts whose text is the same, and drops those that have none.

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,32 +24,43 @@ type Output struct {
 	Redact func(string) string
 	// TracePath, if set, gets a timeline of the run. LogPath, if set, is named after a failure.
 	TracePath, LogPath string
+	// Rerun, if set, says how to continue after a failure, where the same command cannot.
+	Rerun string
 }
 
 // printPlan prints a plan as the command's result.
-func (o Output) printPlan(procedure *Procedure, review *Review) error {
-	switch {
-	case !o.JSON:
-		return o.writePlan(o.Stdout, procedure, review)
-	case procedure.Preview == nil:
+func (o Output) printPlan(procedure *Procedure, review *Review, notes []string) error {
+	if !o.JSON {
+		return o.writePlan(o.Stdout, procedure, review, notes)
+	}
+	var extras []any
+	if procedure.Preview != nil {
+		extras = append(extras, procedure.Preview(review.Result))
+	}
+	if len(notes) > 0 {
+		extras = append(extras, map[string]any{"notes": notes})
+	}
+	if len(extras) == 0 {
 		return report.RunJSON(o.Stdout, review.Result, nil, o.Redact)
 	}
 	var plan bytes.Buffer
 	var document map[string]json.RawMessage
-	preview, err := json.Marshal(procedure.Preview(review.Result))
-	err = errors.Join(err, report.RunJSON(&plan, review.Result, nil, o.Redact),
-		json.Unmarshal(plan.Bytes(), &document), json.Unmarshal(preview, &document))
+	err := errors.Join(report.RunJSON(&plan, review.Result, nil, o.Redact), json.Unmarshal(plan.Bytes(), &document))
+	for _, extra := range extras {
+		fields, failure := json.Marshal(extra)
+		err = errors.Join(err, failure, json.Unmarshal(fields, &document))
+	}
 	if err != nil {
 		return err
 	}
 	return report.JSON(o.Stdout, document)
 }
 
-func (o Output) writePlan(w io.Writer, procedure *Procedure, review *Review) error {
+func (o Output) writePlan(w io.Writer, procedure *Procedure, review *Review, notes []string) error {
 	if procedure.Preview != nil {
 		fmt.Fprintln(w, o.Redact(procedure.Preview(review.Result).String()))
 	}
-	return report.Plan(w, review.Result, o.Redact)
+	return errors.Join(report.Plan(w, review.Result, o.Redact), report.Notes(w, notes))
 }
 
 func (o Output) summarise(result *engine.Result, access *report.Access, succeeded bool) error {
@@ -77,7 +89,7 @@ func (o Output) advice(procedure *Procedure) string {
 	if procedure.StartsOver {
 		rerun = ". It starts over, and sets aside what the cluster has stored since."
 	}
-	advice := "Fix the cause, if there is one, and run the same command again" + rerun
+	advice := "Fix the cause, if there is one, and " + cmp.Or(o.Rerun, "run the same command again"+rerun)
 	if o.LogPath != "" {
 		advice += "\nLog: " + o.LogPath
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,9 +29,25 @@ type Runner struct {
 	Stop <-chan struct{}
 	// Cleanup, if set, follows a run that has succeeded, while the lock is still held.
 	Cleanup func(context.Context)
+	// Inspectors see each review, in order, before it is shown.
+	Inspectors []Inspector
+	// Recorder, if set, is told of a run that gets past its review.
+	Recorder Recorder
 	Output
 
 	changing atomic.Bool
+}
+
+// Inspector returns notes to show under a plan, or a reason not to run it.
+type Inspector func(context.Context, *Procedure, *Review) (notes []string, err error)
+
+// Recorder follows a run, under the lock.
+type Recorder interface {
+	// Starting and Ran come before and after each graph.
+	Starting(ctx context.Context, c *cluster.Cluster, plan *engine.Result)
+	Ran(*engine.Result)
+	// Ended comes last, and also where no graph was started.
+	Ended(ctx context.Context, failure error)
 }
 
 // Failure is the error of a run that had begun. Its text says how to continue.
@@ -48,7 +65,8 @@ func (r *Runner) DryRun(ctx context.Context, build Build) (differs bool, err err
 	if err != nil {
 		return false, err
 	}
-	return review.Differs(), errors.Join(review.Failed, r.printPlan(procedure, review))
+	notes, objection := r.inspect(ctx, procedure, review)
+	return review.Differs(), errors.Join(review.Failed, objection, r.printPlan(procedure, review, notes))
 }
 
 // Run builds, reviews and runs a procedure under the cluster's lock.
@@ -58,8 +76,16 @@ func (r *Runner) Run(ctx context.Context, build Build) error {
 		return err
 	}
 	defer release()
+	err = r.runLocked(ctx, build)
+	if r.Recorder != nil {
+		r.Recorder.Ended(ctx, err)
+	}
+	return err
+}
+
+func (r *Runner) runLocked(ctx context.Context, build Build) error {
 	for first := true; ; first = false {
-		procedure, err := r.admit(ctx, build)
+		procedure, review, err := r.admit(ctx, build)
 		switch cause := context.Cause(ctx); {
 		case err != nil && errors.Is(cause, lock.ErrLost):
 			return fmt.Errorf("%w; run the same command again when that run has ended", cause)
@@ -68,7 +94,7 @@ func (r *Runner) Run(ctx context.Context, build Build) error {
 		case err != nil:
 			return err
 		}
-		if err := r.execute(ctx, procedure); err != nil || !procedure.Partial {
+		if err := r.execute(ctx, procedure, review); err != nil || !procedure.Partial {
 			return err
 		}
 		if err := r.Cluster.Refresh(ctx); err != nil {
@@ -114,22 +140,39 @@ func (r *Runner) prepare(ctx context.Context, build Build) (*Procedure, *Review,
 	return procedure, review, nil
 }
 
+func (r *Runner) inspect(ctx context.Context, procedure *Procedure, review *Review) (notes []string, err error) {
+	for _, inspector := range r.Inspectors {
+		more, err := inspector(ctx, procedure, review)
+		if notes = append(notes, more...); err != nil {
+			return notes, err
+		}
+	}
+	return notes, nil
+}
+
 // admit returns a procedure whose review finds nothing in the way and which, where the command asks, is confirmed.
-func (r *Runner) admit(ctx context.Context, build Build) (*Procedure, error) {
+func (r *Runner) admit(ctx context.Context, build Build) (*Procedure, *Review, error) {
 	procedure, review, err := r.prepare(ctx, build)
-	if err == nil && r.Asks {
-		err = r.writePlan(r.Stderr, procedure, review)
+	if err != nil {
+		return nil, nil, err
+	}
+	notes, objection := r.inspect(ctx, procedure, review)
+	if r.Asks {
+		err = r.writePlan(r.Stderr, procedure, review, notes)
 	}
 	if err == nil {
-		err = review.Obstacle()
+		err = errors.Join(objection, review.Obstacle())
 	}
 	if err == nil && r.Asks && r.Confirm != nil && (review.Differs() || review.Failed != nil) && !r.Confirm(ctx) {
 		err = diag.Refuse("not confirmed; nothing was changed")
 	}
-	return procedure, err
+	return procedure, review, err
 }
 
-func (r *Runner) execute(ctx context.Context, procedure *Procedure) error {
+func (r *Runner) execute(ctx context.Context, procedure *Procedure, review *Review) error {
+	if r.Recorder != nil {
+		r.Recorder.Starting(ctx, cmp.Or(procedure.Cluster, r.Cluster), review.Result)
+	}
 	stopWatching := func() {}
 	if procedure.Watch != nil {
 		stopWatching = procedure.Watch(ctx)
@@ -143,7 +186,9 @@ func (r *Runner) execute(ctx context.Context, procedure *Procedure) error {
 	if result == nil {
 		return failure
 	}
-	result.Subject = r.Subject
+	if result.Subject = r.Subject; r.Recorder != nil {
+		r.Recorder.Ran(result)
+	}
 	if cause := context.Cause(ctx); errors.Is(cause, lock.ErrLost) {
 		failure = cause
 	}

@@ -3,6 +3,7 @@ package sim
 import (
 	"archive/tar"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"maps"
@@ -21,6 +22,7 @@ func fileCommands() map[string]command {
 	return map[string]command{
 		"read":        reads(func(c *call) error { return c.print("%s", c.read(c.args[0])) }),
 		"describe":    reads(describe),
+		"digests":     reads(digests),
 		"exists":      reads(exists),
 		"list":        reads(list),
 		"pod network": reads(list),
@@ -38,6 +40,13 @@ func fileCommands() map[string]command {
 		"save":               changes(savePrevious),
 		"restore":            changes(restorePrevious),
 	}
+}
+
+func digests(c *call) error {
+	for _, name := range c.args {
+		_ = c.print("%x\n", sha256.Sum256([]byte(c.read(name))))
+	}
+	return nil
 }
 
 func (h *host) read(name string) string { return h.files[name].content }
