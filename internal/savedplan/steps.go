@@ -11,6 +11,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/fingerprint"
 	"installer/internal/host"
+	"installer/internal/inventory"
 	"installer/internal/remote"
 )
 
@@ -33,10 +34,15 @@ type Change struct {
 // steps are sorted, since the order of a run follows etcd's leader.
 func (s Subject) steps(ctx context.Context, key fingerprint.Key, plan *engine.Result) ([]Step, error) {
 	contents, err := hiddenContents(ctx, s.Cluster, plan)
-	steps := []Step{}
+	steps, controlPlanes := []Step{}, cluster.Names(s.Cluster.With(inventory.ControlPlane))
 	for _, found := range plan.Steps {
 		step := Step{Name: s.Redact(found.Name), Host: found.Host, Pending: fingerprint.Pending(found)}
 		for _, c := range fingerprint.Changes(found) {
+			if slices.Contains(controlPlanes, found.Host) { // which of them is the canary follows etcd's leader too
+				if c.Canary = false; c.Kind == "soak" {
+					continue
+				}
+			}
 			digest := key.Sum(found.Name, found.Host, steady(c), contents[found.Host][c.Name])
 			step.Changes = append(step.Changes, Change{c.Operation(), c.Kind, s.Redact(c.Name), digest})
 		}

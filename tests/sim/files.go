@@ -32,6 +32,8 @@ func fileCommands() map[string]command {
 		"upload place -":     changes(func(c *call) error { return c.put(c.args[0], c.stdin, c.args[2], c.args[3]) }),
 		"place":              changes(func(c *call) error { return c.put(c.args[0], c.stdin, "600", "") }),
 		"create":             changes(create),
+		"claim":              changes(claimFile),
+		"release":            changes(releaseFile),
 		"mkdir":              changes(succeed),
 		"rm":                 changes(func(c *call) error { return c.remove(c.operands()...) }),
 		"remove-tree":        changes(func(c *call) error { return c.remove(c.args...) }),
@@ -195,4 +197,23 @@ func restorePrevious(c *call) error {
 		c.files[strings.TrimPrefix(name, folder+"/files")] = c.files[name]
 	}
 	return nil
+}
+
+// claimFile records a user's file as ours, and keeps what it replaces.
+func claimFile(c *call) error {
+	record, originals, name := c.args[0], c.args[1], c.args[2]
+	if c.has(name) && !c.has(originals+name) {
+		c.files[originals+name] = c.files[name]
+	}
+	c.write(record, c.read(record)+name+"\n")
+	return nil
+}
+
+func releaseFile(c *call) error {
+	record, originals, name := c.args[0], c.args[1], c.args[2]
+	if delete(c.files, name); c.has(originals + name) {
+		c.files[name] = c.files[originals+name]
+	}
+	c.write(record, strings.Replace("\n"+c.read(record), "\n"+name+"\n", "\n", 1)[1:])
+	return c.remove(originals + name)
 }
