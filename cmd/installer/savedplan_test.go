@@ -156,7 +156,7 @@ func TestASavedPlanAppliesOnlyAsReviewed(t *testing.T) {
 }
 
 func TestASavedPlanRunsAnUpgrade(t *testing.T) {
-	p := newPipeline(t, "cp1", "w1")
+	p := newPipeline(t, "cp1")
 	p.write("cluster.yaml", p.world.Inventory("v1.31.4")+"files: [{path: /etc/motto, content: later}]\n")
 	p.want("plan --exit-code --out plan.json", 3, "Upgrade from v1.30.3 to v1.31.4", "Other edits follow with a later apply", "!/etc/motto")
 	hosttest.WantText(t, string(succeed(t, "plan -o json")), `"to": "v1.31.4"`, `"notes": [`)

@@ -94,7 +94,9 @@ func describe(c *call) error {
 	switch {
 	case !found:
 		return nil
-	case strings.Contains(c.argv[2], "%u:%g"): // two scripts have this name
+	case strings.Contains(c.argv[2], "sha256sum"): // three scripts have this name
+		return c.print("%s %x\n%s", f.access(), sha256.Sum256([]byte(f.content)), f.content)
+	case strings.Contains(c.argv[2], "%u:%g"):
 		return c.print("%s 0:0\n%s", f.mode, f.content)
 	}
 	return c.print("%s\n%s", f.access(), f.content)
