@@ -77,7 +77,7 @@ func (p *Plan) CheckInputs(ctx context.Context, s Subject) (func(context.Context
 	case err != nil:
 		return nil, err
 	case ca != p.CA:
-		differences = []string{fmt.Sprintf("it is for another cluster: these hosts do not have the CA of its %s", p.Cluster)}
+		differences = []string{fmt.Sprintf("it is for another cluster: %s, with another CA", p.Cluster)}
 	case key.Sum(p.content()) != p.Signature:
 		differences = []string{"it was edited, or the cluster's service account key has changed"}
 	case s.Installer != p.Installer:
