@@ -2,7 +2,6 @@ package enrichment
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,7 +84,7 @@ func (u unique) add(identity any, n *doc.Node) {
 	}
 	where := first.Path()
 	if first.Typed() {
-		where += fmt.Sprintf(" on line %d", first.At.Line)
+		where += " on " + first.At.SeenFrom(cmp.Or(n.At, n.Parent.At))
 	}
 	if !n.Typed() {
 		u.refuse(n, "the default %s %s is already used by %s; set %s here", u.what, n.Text, where, n.Key)

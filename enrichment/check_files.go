@@ -79,7 +79,7 @@ func (c checker) checkFileClashes() {
 			}
 			isPolicy := func(ours policy.File) bool { return ours.Path == file.Path && !ours.Fallback }
 			if first := paths[file.Path]; first != nil {
-				c.refuse(n, "%s already gets this path from line %d", node.Name, first.At.Line)
+				c.refuse(n, "%s already gets this path from %s", node.Name, first.At.SeenFrom(n.At))
 			} else if download, listed := c.cluster.Services.Thirdparties[file.Path]; listed && download.Picks(node) {
 				c.refuse(n, "%s already gets this path from services.thirdparties", node.Name)
 			} else if node.Is(inventory.ControlPlane) && slices.ContainsFunc(policies, isPolicy) {
@@ -91,7 +91,7 @@ func (c checker) checkFileClashes() {
 		for file, n := range paths {
 			for folder := path.Dir(file); len(folder) > 1; folder = path.Dir(folder) {
 				if outer := paths[folder]; outer != nil {
-					c.refuse(n, "%s is a file on line %d, so it cannot be a folder here", folder, outer.At.Line)
+					c.refuse(n, "%s is a file on %s, so it cannot be a folder here", folder, outer.At.SeenFrom(n.At))
 				}
 			}
 		}

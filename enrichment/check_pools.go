@@ -60,9 +60,9 @@ func (c checker) checkPoolServices(name string, pool *doc.Node) {
 		}
 		// A value of the cluster's that is wrong only together with the pool's is the pool's problem.
 		if !strings.HasPrefix(problem.Path, pool.Path()+".") {
-			problem.Message = fmt.Sprintf("with this pool's settings, %s on line %d: %s",
-				problem.Path, problem.Line, problem.Message)
-			problem.Path, problem.Line, problem.Column = pool.Path(), pool.KeyAt.Line, pool.KeyAt.Column
+			line := doc.Position{File: problem.File, Line: problem.Line}.SeenFrom(pool.KeyAt)
+			message := fmt.Sprintf("with this pool's settings, %s on %s: %s", problem.Path, line, problem.Message)
+			problem = diagnostic(pool.KeyAt, pool.Path(), message, problem.Warning)
 		}
 		c.problems = append(c.problems, problem)
 	}

@@ -51,7 +51,7 @@ func (c checker) checkContainerd() {
 			if s.value.Is(doc.Null) {
 				c.refuse(s.value, "has no value; give it one, write {} for an empty table, or remove it")
 			} else if first := names.seen[strings.Join(s.name, "\n")]; first != nil && s.name != nil {
-				c.refuseKey(s.value, "this setting is already given on line %d", first.At.Line)
+				c.refuseKey(s.value, "this setting is already given on %s", first.At.SeenFrom(s.value.At))
 			}
 			names.seen[strings.Join(s.name, "\n")] = s.value
 		}
@@ -86,8 +86,8 @@ func (c checker) checkCredentials() {
 			hosts.add(host.Text, host)
 			login := fmt.Sprintf("%s.configs.%q.auth", registryTable, host.Text)
 			if other := findSetting(c.service("cri", "containerdConfig"), login); other != nil {
-				c.refuse(credential, "%s already has a login in containerdConfig, on line %d; keep one of the two",
-					host.Text, other.At.Line)
+				c.refuse(credential, "%s already has a login in containerdConfig, on %s; keep one of the two",
+					host.Text, other.At.SeenFrom(credential.At))
 			}
 		}
 	}

@@ -111,13 +111,26 @@ func (e *enricher) fillEtcHosts() {
 
 // resolveLocalPath makes a path on this machine absolute.
 func (e *enricher) resolveLocalPath(n *doc.Node) {
-	switch path := e.text(n); {
-	case path == "" || filepath.IsAbs(path):
-	case !strings.HasPrefix(path, "~"):
-		n.Text = filepath.Join(e.folder, path)
-	case strings.HasPrefix(path, "~/") && e.home != "":
-		n.Text = filepath.Join(e.home, path[2:])
-	default:
-		e.refuse(n, "cannot expand %q: only ~/ is understood, and it needs HOME to be set; write the full path", path)
+	if e.text(n) == "" {
+		return
 	}
+	if path, err := e.localPath(n.Text, n); err != nil {
+		e.refuse(n, "%v", err)
+	} else {
+		n.Text = path
+	}
+}
+
+// localPath returns the absolute form of a path that a value names.
+func (e *enricher) localPath(path string, n *doc.Node) (string, error) {
+	switch {
+	case filepath.IsAbs(path):
+		return path, nil
+	case !strings.HasPrefix(path, "~"):
+		return filepath.Join(e.folderOf(n), path), nil
+	case strings.HasPrefix(path, "~/") && e.home != "":
+		return filepath.Join(e.home, path[2:]), nil
+	}
+	return "", fmt.Errorf("cannot expand %q: only ~/ is understood, and it needs HOME to be set; "+
+		"write the full path", path)
 }

@@ -167,7 +167,7 @@ func (e *enricher) fillPluginSteps() {
 		if path := e.text(n); strings.HasPrefix(path, "~/") && e.home != "" {
 			n.Text = filepath.Join(e.home, path[2:])
 		} else if path != "" && !inventory.IsRemote(path) && !filepath.IsAbs(path) {
-			n.Text = filepath.Join(e.folder, path)
+			n.Text = filepath.Join(e.folderOf(n), path)
 		}
 	}
 	for _, value := range e.plugin().Select("calico.env.*", "kubernetes-dashboard.ingress.metadata.annotations.*") {

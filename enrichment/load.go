@@ -3,9 +3,8 @@
 package enrichment
 
 import (
-	"io"
+	"cmp"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"installer/internal/diag"
 	"installer/internal/doc"
 	"installer/internal/inventory"
+	"installer/internal/secret"
 	"installer/schema"
 )
 
@@ -39,7 +39,7 @@ type Options struct {
 
 // Loaded is a usable inventory.
 type Loaded struct {
-	// Path is the file's path as it was given.
+	// Path is the file beside which logs and the kubeconfig are kept: see Home.
 	Path     string
 	Cluster  *inventory.Cluster
 	Warnings []diag.Diagnostic
@@ -51,37 +51,31 @@ type Loaded struct {
 // Load reads, checks and enriches a file. The error is a refusal; for a file that could be read,
 // it wraps a diag.List of every problem.
 func Load(path string, options Options) (*Loaded, error) {
-	data, err := read(path)
-	if err != nil {
-		return nil, diag.Refuse("cannot read the inventory: %w", err)
-	}
-	return Parse(path, data, options)
-}
-
-// read stops just past the size limit, which the parser then reports.
-func read(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	files, err := Read([]string{path}, os.Stdin)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, doc.MaxBytes+1))
+	return Merge(files, options)
 }
 
 // Parse is Load for content that is already in memory. The path names it in diagnostics and anchors relative paths.
 func Parse(path string, data []byte, options Options) (*Loaded, error) {
-	e := newEnricher(path, data, options)
+	return Merge([]inventory.Source{{Name: path, Text: secret.Value(data)}}, options)
+}
+
+// Merge is Load for what Read returns: one file or more, each laid over those before it.
+func Merge(files []inventory.Source, options Options) (*Loaded, error) {
+	e := newEnricher(files, options)
 	cluster := e.load()
 	if options.Rescue && len(e.failed) > 0 {
-		e, cluster = e.rescue(path, data, cluster)
-	}
-	for i := range e.problems {
-		e.problems[i].File = path
+		e, cluster = e.rescue(cluster)
 	}
 	if err := e.problems.Err(); err != nil {
 		return nil, err
 	}
-	return &Loaded{Path: path, Cluster: cluster, Warnings: e.problems.Sorted(), root: e.root, pools: e.pools}, nil
+	return &Loaded{
+		Path: cmp.Or(e.firstFile, stdinName), Cluster: cluster, Warnings: e.problems.Sorted(), root: e.root, pools: e.pools,
+	}, nil
 }
 
 // load returns the inventory, which is usable if there are no errors among the problems.
@@ -93,7 +87,7 @@ func (e *enricher) load() *inventory.Cluster {
 	e.validate()
 	e.checkVersion()
 	cluster := &inventory.Cluster{Version: e.version, BareMinor: e.bareMinor, SetByUser: e.setByUser}
-	cluster.Provisional = e.provisional()
+	cluster.Provisional, cluster.Sources, cluster.VersionFile = e.provisional(), e.files, e.versionFile
 	e.root.Decode(cluster)
 	e.pools = e.decodePools(cluster)
 	e.check(cluster)
@@ -103,15 +97,16 @@ func (e *enricher) load() *inventory.Cluster {
 	return cluster
 }
 
-// enricher holds one file on its way from text to inventory.
+// enricher holds the files on their way from text to inventory.
 type enricher struct {
 	reporter
 	templates
 	secrecy
+	origins
 	options           Options
 	root              *doc.Node
 	pools             map[string]*doc.Node // the root as each pool sees it
-	folder, home      string
+	home              string
 	setByUser         map[string]bool
 	stages            []stage
 	started, finished map[string]bool // by stage
@@ -123,18 +118,11 @@ type enricher struct {
 	defaulted bool
 }
 
-func newEnricher(path string, data []byte, options Options) *enricher {
+func newEnricher(files []inventory.Source, options Options) *enricher {
 	e := &enricher{options: options, setByUser: map[string]bool{}}
 	e.stages, e.started, e.finished = e.newStages(), map[string]bool{}, map[string]bool{}
 	e.refused, e.invalid = map[*doc.Node]bool{}, map[*doc.Node]bool{}
-	e.root, e.problems = doc.Parse(data)
-	if e.root == nil {
-		return e
-	}
-	if !e.root.Is(doc.Map) {
-		e.refuse(e.root,
-			"this is not an inventory: expected keys such as cluster_name and nodes; `installer init` writes an example")
-		e.root = nil
+	if e.merge(files); e.root == nil {
 		return e
 	}
 	if options.Env == nil {
@@ -144,7 +132,6 @@ func newEnricher(path string, data []byte, options Options) *enricher {
 			e.options.Env[name] = value
 		}
 	}
-	e.folder, _ = filepath.Abs(filepath.Dir(path))
 	e.home, _ = os.UserHomeDir()
 	e.templates, e.secrecy = newTemplates(e.options.Env), newSecrecy()
 	options.rescued.prune(e.root)

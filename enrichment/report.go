@@ -25,14 +25,18 @@ func (r *reporter) report(problem schema.Problem) {
 	if placed.KeyAt.Line > 0 && (problem.AtKey || !placed.IsScalar()) {
 		at = placed.KeyAt
 	}
-	r.problems = append(r.problems, diag.Diagnostic{
-		Line: at.Line, Column: at.Column, Path: n.Path(), Message: problem.Message, Warning: problem.Warning,
-	})
+	r.problems = append(r.problems, diagnostic(at, n.Path(), problem.Message, problem.Warning))
 	if problem.Warning {
 		return
 	}
 	for r.refused[n] = true; n != nil; n = n.Parent {
 		r.invalid[n] = true
+	}
+}
+
+func diagnostic(at doc.Position, path, message string, warning bool) diag.Diagnostic {
+	return diag.Diagnostic{
+		File: at.File, Line: at.Line, Column: at.Column, Path: path, Message: message, Warning: warning,
 	}
 }
 

@@ -98,9 +98,7 @@ func (e *enricher) askForPlainValue(n *doc.Node) {
 			return
 		}
 	}
-	e.problems = append(e.problems, diag.Diagnostic{
-		Line: n.At.Line, Column: n.At.Column, Path: n.Path(), Message: errFailedSource.Error() + "; " + advice,
-	})
+	e.problems = append(e.problems, diagnostic(n.At, n.Path(), errFailedSource.Error()+"; "+advice, false))
 }
 
 // needed reports whether a value is, or holds, one that the command cannot do without.
@@ -117,7 +115,7 @@ func (e *enricher) needed(n *doc.Node) (needed bool) {
 
 // rescue reads the file again as if the values whose templates fail were not in it, with a warning for each.
 // If one of them is needed, the first reading stands.
-func (e *enricher) rescue(path string, data []byte, first *inventory.Cluster) (*enricher, *inventory.Cluster) {
+func (e *enricher) rescue(first *inventory.Cluster) (*enricher, *inventory.Cluster) {
 	r := &rescue{leftOut: map[string]*doc.Node{}, results: map[string]string{}}
 	needed := map[string]*doc.Node{}
 	for n, failed := range e.failed {
@@ -141,7 +139,7 @@ func (e *enricher) rescue(path string, data []byte, first *inventory.Cluster) (*
 	options := e.options
 	options.rescued = r
 	for {
-		again := newEnricher(path, data, options)
+		again := newEnricher(e.files, options)
 		cluster := again.load()
 		if e.widen(r, again.problems) {
 			continue
@@ -157,10 +155,8 @@ func (e *enricher) rescue(path string, data []byte, first *inventory.Cluster) (*
 		}
 		for place, n := range r.leftOut {
 			if !r.leavesOutAround(n) {
-				again.problems = append(again.problems, diag.Diagnostic{
-					Line: n.At.Line, Column: n.At.Column, Path: place, Warning: true,
-					Message: "this run goes on without it; correct the template, then run `installer apply`",
-				})
+				again.problems = append(again.problems, diagnostic(n.At, place,
+					"this run goes on without it; correct the template, then run `installer apply`", true))
 			}
 		}
 		return again, cluster

@@ -29,7 +29,7 @@ type secrecy struct {
 	known map[string]bool
 	// derived says of each value that has been looked at whether it is computed from a secret.
 	derived map[*doc.Node]bool
-	// parts holds what templates compute from secrets, and variables the secrets that they read from the environment.
+	// parts holds what templates compute from secrets, and variables the secrets from the environment and from files.
 	parts, variables map[string]bool
 	tracer           *jinja.Engine
 }

@@ -30,6 +30,10 @@ func (e *enricher) markDerived() {
 
 // isSecret reports whether something that a template reads is a secret, or holds one as a URL does.
 func (e *enricher) isSecret(origin any) bool {
+	if text, isFile := origin.(fileText); isFile {
+		e.variables[string(text)] = true
+		return true
+	}
 	n, ok := origin.(*doc.Node)
 	if !ok {
 		name, _ := origin.(envName)
@@ -87,8 +91,8 @@ func (e *enricher) textOf(origin any) string {
 	if name, ok := origin.(envName); ok {
 		return e.options.Env[string(name)]
 	}
-	n, _ := origin.(*doc.Node)
-	if n.Secret {
+	n, isNode := origin.(*doc.Node)
+	if !isNode || n.Secret {
 		return ""
 	}
 	return n.Text

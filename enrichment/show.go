@@ -126,7 +126,7 @@ func (l *Loaded) origins(path string, n *doc.Node) []Origin {
 		origin.Value, origin.Template = shown(n), ""
 	}
 	if n.Typed() {
-		origin.File, origin.Line, origin.Column = l.Path, n.At.Line, n.At.Column
+		origin.File, origin.Line, origin.Column = n.At.File, n.At.Line, n.At.Column
 	}
 	home := n.Path()
 	inPool, found := strings.CutPrefix(home, "pools.")

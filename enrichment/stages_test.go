@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"installer/internal/catalog"
+	"installer/internal/inventory"
 )
 
 const busy = pooled + `cloud_provider: external
@@ -38,7 +39,7 @@ func TestStagesFollowWhatTheyNeed(t *testing.T) {
 // A template can start any stage early, so each must give the same values with nothing but its needs behind it.
 func TestAnyStageCanRunFirst(t *testing.T) {
 	enriched := func(first int) string {
-		e := newEnricher("/c.yaml", []byte(busy), Options{})
+		e := newEnricher([]inventory.Source{{Name: "/c.yaml", Text: busy}}, Options{})
 		e.run(e.stages[first])
 		e.enrich()
 		return fmt.Sprint(e.root.Value())
@@ -52,7 +53,7 @@ func TestAnyStageCanRunFirst(t *testing.T) {
 }
 
 func TestStagesAreIdempotent(t *testing.T) {
-	e := newEnricher("/c.yaml", []byte(busy), Options{})
+	e := newEnricher([]inventory.Source{{Name: "/c.yaml", Text: busy}}, Options{})
 	e.enrich()
 	want, _ := e.root.YAML()
 	for _, s := range e.stages {

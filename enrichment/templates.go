@@ -32,9 +32,11 @@ type templates struct {
 	// views holds lists and maps as templates see them, until a stage changes the tree.
 	views       map[*doc.Node]any
 	environment *jinja.Map
+	// fileTexts holds what file() has read, by path.
+	fileTexts map[string]string
 }
 
-// rendering is what a template was given, and what it used of that: nodes and environment variables.
+// rendering is what a template was given, and what it used of that: nodes, environment variables and files.
 type rendering struct {
 	scope jinja.Scope
 	reads map[any]bool
@@ -50,7 +52,7 @@ func newTemplates(env map[string]string) templates {
 	t := templates{
 		engine: jinja.New(), pending: map[*doc.Node]schema.Rule{}, sources: map[*doc.Node][]*doc.Node{},
 		renderings: map[*doc.Node]rendering{}, failed: map[*doc.Node]bool{}, views: map[*doc.Node]any{},
-		environment: jinja.NewMap(),
+		environment: jinja.NewMap(), fileTexts: map[string]string{},
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		t.environment.Set(name, jinja.Watched{Value: env[name], Origin: envName(name)})
@@ -114,6 +116,7 @@ func (e *enricher) evaluate(n *doc.Node) (text string, ok bool) {
 	if text, err = template.Render(scope); err == nil {
 		return text, true
 	}
+	var file unreadable
 	var missing *jinja.UnsetError
 	i := slices.IndexFunc(unset, func(name unsetName) bool {
 		return errors.As(err, &missing) && slices.Equal(missing.Reference, name.reference)
@@ -121,6 +124,8 @@ func (e *enricher) evaluate(n *doc.Node) (text string, ok bool) {
 	switch {
 	case errors.Is(err, errFailedSource):
 		e.refused[n], e.failed[n] = true, true
+	case errors.As(err, &file): // like an unset variable, this is no fault of the template's
+		e.refuse(n, "the template cannot read its file: %v", file)
 	case i < 0:
 		e.failed[n] = true
 		e.refuse(n, "%s", templateMessage(n, "the template fails", err))
@@ -158,6 +163,10 @@ func (e *enricher) scope(template *doc.Node, references [][]any) (jinja.Scope, [
 	scope := jinja.Scope{}
 	var unset []unsetName
 	for _, reference := range references {
+		if reference[0] == "file" {
+			scope["file"] = e.fileFunction(template)
+			continue
+		}
 		if reference[0] == "env" {
 			scope["env"] = e.environment
 			if len(reference) > 1 {

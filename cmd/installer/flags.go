@@ -12,6 +12,7 @@ import (
 
 	"installer/enrichment"
 	"installer/internal/diag"
+	"installer/internal/inventory"
 	"installer/internal/report"
 )
 
@@ -32,19 +33,29 @@ func listFlag(name, usage, unset string) cli.Flag {
 
 func boolFlag(name, usage string) cli.Flag { return &cli.BoolFlag{Name: name, Usage: usage} }
 
-// configFlag is -c FILE. Read it with inventoryPath or loadFiles.
+// configFlag is -c FILE, which may be repeated. Read it with inventoryPath or loadFiles.
 func configFlag() cli.Flag {
-	return &cli.StringFlag{
-		Name: "config", Aliases: []string{"c"}, Value: "cluster.yaml", Usage: "the inventory `FILE`", TakesFile: true,
+	return &cli.StringSliceFlag{
+		Name: "config", Aliases: []string{"c"}, Value: cli.NewStringSlice("cluster.yaml"), TakesFile: true, KeepSpace: true,
+		Usage: "the inventory `FILE`, or - for standard input; several merge in order",
 	}
 }
 
 // inventoryPath is the file beside which logs, snapshots and the kubeconfig are kept.
-func inventoryPath(c *cli.Context) string { return c.String("config") }
+func inventoryPath(c *cli.Context) string { return enrichment.Home(c.StringSlice("config")) }
 
-// loadFiles reads what -c names.
+// loadFiles loads what -c names. It reads the files once, since a pipe has nothing the second time,
+// and since an edit must not reach a run that has begun.
 func loadFiles(c *cli.Context, options enrichment.Options) (*enrichment.Loaded, error) {
-	return enrichment.Load(inventoryPath(c), options)
+	files, isRead := c.App.Metadata["config"].([]inventory.Source)
+	if !isRead {
+		var err error
+		if files, err = enrichment.Read(c.StringSlice("config"), c.App.Reader); err != nil {
+			return nil, err
+		}
+		c.App.Metadata["config"] = files
+	}
+	return enrichment.Merge(files, options)
 }
 
 // nodesFlag limits a run to some nodes. loadSource reads it.
@@ -99,7 +110,7 @@ func printJSON(c *cli.Context, result any) error {
 	return report.JSON(c.App.Writer, result)
 }
 
-// loadInventory loads the file that -c names, and prints its warnings to standard error.
+// loadInventory loads the files that -c names, and prints their warnings to standard error.
 func loadInventory(c *cli.Context) (*enrichment.Loaded, error) {
 	return loadInventoryWith(c, enrichment.Options{})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"installer/enrichment"
 	"installer/internal/catalog"
 	"installer/internal/diag"
 	"installer/schema"
@@ -20,7 +21,11 @@ import (
 var starter []byte
 
 func initInventory(c *cli.Context) error {
-	path := inventoryPath(c)
+	paths := c.StringSlice("config")
+	if len(paths) > 1 || paths[0] == enrichment.Stdin {
+		return diag.Refuse("init writes one file; name it with a single -c FILE")
+	}
+	path := paths[0]
 	schemaPath := filepath.Join(filepath.Dir(path), schema.FileName)
 	schemaText, err := schema.JSON()
 	if err != nil {

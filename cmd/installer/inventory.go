@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -46,13 +47,20 @@ func validateInventory(c *cli.Context) error {
 		report.Problems = append(report.Problems, loaded.Warnings...)
 	} else if !errors.As(err, &report.Problems) {
 		report.Problems = diag.List{{File: inventoryPath(c), Message: err.Error()}}
+		if unread, ok := errors.AsType[*fs.PathError](err); ok {
+			report.Problems[0].File = unread.Path
+		}
 	}
 	if wantsJSON(c) {
 		return errors.Join(err, printJSON(c, report))
 	}
 	if err == nil {
+		var names []string
+		for _, source := range loaded.Cluster.Sources {
+			names = append(names, source.Name)
+		}
 		_, err = fmt.Fprintf(c.App.Writer, "%s is valid: cluster %s, Kubernetes %s, nodes: %d\n",
-			loaded.Path, loaded.Cluster.Name, loaded.Cluster.Version, len(loaded.Cluster.Nodes))
+			strings.Join(names, " + "), loaded.Cluster.Name, loaded.Cluster.Version, len(loaded.Cluster.Nodes))
 	}
 	return err
 }

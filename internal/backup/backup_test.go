@@ -105,6 +105,19 @@ func TestRoundTrip(t *testing.T) {
 }
 
 // The file was written by the first release. It is never written again.
+func TestEveryFileOfTheInventoryIsKept(t *testing.T) {
+	contents, path := sample(), filepath.Join(t.TempDir(), "backup.tar.gz")
+	contents.Overlays = []string{"pools: {}\n", "values: {}\n"}
+	if err := Write(path, contents, snapshotOf(sampleSnapshot)); err != nil {
+		t.Fatal(err)
+	}
+	archive := must(Open(path))
+	defer archive.Close()
+	if s := must(archive.begin()); !reflect.DeepEqual(archive.Contents, contents) || s.Format != 2 || s.Entries[3].Name != "cluster-2.yaml" {
+		t.Errorf("got %q in %+v", archive.Overlays, s.manifest)
+	}
+}
+
 func TestFormat1StaysReadable(t *testing.T) { wantSample(t, "testdata/format-1.tar.gz") }
 
 func TestEveryTruncationIsRefused(t *testing.T) {
@@ -160,7 +173,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		return func(_, content string) string { return strings.NewReplacer(oldNew...).Replace(content) }
 	}
 	for want, path := range map[string]string{
-		"format 2, which a newer installer": repacked(t, replacing(`"format": 1`, `"format": 2`, `"k8s.example.com"`, `{}`)),
+		"format 3, which a newer installer": repacked(t, replacing(`"format": 1`, `"format": 3`, `"k8s.example.com"`, `{}`)),
 		"etcd.db does not match":            repacked(t, replacing("the bytes", "THE BYTES")),
 		"ca.key does not match":             repacked(t, replacing("a key", "a longer key")),
 		"v1.12.3 is not supported":          repacked(t, replacing("v1.34.3", "v1.12.3")),

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	format = 1
+	// format is the newest. Only a backup with overlays needs it, so earlier releases still open the others.
+	format = 2
 
 	manifestEntry  = "manifest.json"
 	snapshotEntry  = "etcd.db"
@@ -28,6 +29,9 @@ const (
 	// memoryLimit bounds all that is not the snapshot, which alone is streamed.
 	memoryLimit = 64 << 20
 )
+
+// overlayEntry names one of Contents.Overlays. The inventory's first file counts as number 1.
+func overlayEntry(index int) string { return fmt.Sprintf("cluster-%d.yaml", index+2) }
 
 var errNotBackup = errors.New("it is not a backup made by the installer")
 
@@ -49,7 +53,9 @@ type Contents struct {
 	Info
 	// ClusterConfiguration and KubeletConfiguration are as the cluster stored them.
 	ClusterConfiguration, KubeletConfiguration string
-	Inventory                                  string
+	// Inventory is its first file, and Overlays are those that were merged over it, in order.
+	Inventory string
+	Overlays  []string
 	// Files are the same on every control plane: keys, and what the API server's flags name.
 	Files []File
 }

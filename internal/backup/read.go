@@ -89,8 +89,10 @@ func (a *Archive) verify() error {
 			a.Files = append(a.Files, File{"/" + path, mode, content.String()})
 		} else if text, known := texts[listed.Name]; known {
 			*text = content.String()
+		} else if listed.Name == overlayEntry(len(a.Overlays)) {
+			a.Overlays = append(a.Overlays, content.String())
 		} else {
-			return fmt.Errorf("it holds %q, which a backup of format %d does not", listed.Name, format)
+			return fmt.Errorf("it holds %q, which a backup of format %d does not", listed.Name, s.Format)
 		}
 	}
 	if header, err := s.entries.Next(); err == nil {

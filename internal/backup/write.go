@@ -145,6 +145,9 @@ func (c Contents) parts(snapshot io.ReadSeeker) []part {
 		{clusterEntry, 0o600, strings.NewReader(c.ClusterConfiguration)},
 		{kubeletEntry, 0o600, strings.NewReader(c.KubeletConfiguration)},
 	}
+	for i, overlay := range c.Overlays {
+		parts = append(parts, part{overlayEntry(i), 0o600, strings.NewReader(overlay)})
+	}
 	for _, file := range c.Files {
 		parts = append(parts, part{filesFolder + file.Path, file.Mode, strings.NewReader(file.Content)})
 	}
@@ -159,8 +162,11 @@ func (p part) copyTo(w io.Writer) (int64, error) {
 }
 
 func pack(w io.Writer, info Info, parts []part) error {
-	m := manifest{Format: format, Info: info}
+	m := manifest{Format: 1, Info: info}
 	for _, p := range parts {
+		if p.name == overlayEntry(0) {
+			m.Format = format
+		}
 		digest := sha256.New()
 		size, err := p.copyTo(digest)
 		if err != nil {

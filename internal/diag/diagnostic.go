@@ -30,7 +30,7 @@ func (d Diagnostic) String() string {
 	return text + d.Message
 }
 
-// List is the diagnostics of one file. As an error it prints one a line.
+// List is the diagnostics of one inventory. As an error it prints one a line.
 type List []Diagnostic
 
 func (l List) Error() string {
@@ -41,10 +41,11 @@ func (l List) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Sorted returns the list in the file's order, saying each thing once for each place.
+// Sorted returns the list by file and line, saying each thing once for each place.
 func (l List) Sorted() List {
 	order := func(a, b Diagnostic) int {
-		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
+			cmp.Compare(a.Message, b.Message))
 	}
 	sorted := slices.SortedStableFunc(slices.Values(l), order)
 	return slices.CompactFunc(sorted, func(a, b Diagnostic) bool { return order(a, b) == 0 })

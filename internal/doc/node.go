@@ -28,7 +28,19 @@ const (
 )
 
 // Position is a place in the file, counted from 1. It is zero for a value that is not in the file.
-type Position struct{ Line, Column int }
+type Position struct {
+	// File is empty until whoever read the file sets it.
+	File         string
+	Line, Column int
+}
+
+// SeenFrom names the line for a message about another place, with the file if that differs.
+func (p Position) SeenFrom(other Position) string {
+	if p.File == other.File {
+		return fmt.Sprintf("line %d", p.Line)
+	}
+	return fmt.Sprintf("line %d of %s", p.Line, p.File)
+}
 
 // Node is one value. Its reading methods accept a nil node, which stands for an absent value.
 type Node struct {

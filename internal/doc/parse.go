@@ -137,7 +137,7 @@ func resolve(source *yaml.Node) *yaml.Node {
 }
 
 func (b *builder) build(n *Node, source *yaml.Node) {
-	n.At = Position{source.Line, source.Column}
+	n.At = Position{Line: source.Line, Column: source.Column}
 	source = resolve(source)
 	if source.Style&yaml.TaggedStyle != 0 && (!strings.HasPrefix(source.Tag, "!!") || source.Tag == "!!binary") {
 		b.report(source, n, "YAML tags are not supported; if this is text that starts with !, put it in quotes")
@@ -201,7 +201,7 @@ func (b *builder) buildMap(n *Node, source *yaml.Node) {
 	lines := make(map[string]int, len(source.Content)/2)
 	for i := 0; i < len(source.Content); i += 2 {
 		key, value := resolve(source.Content[i]), source.Content[i+1]
-		child := &Node{Parent: n, Key: key.Value, KeyAt: Position{key.Line, key.Column}}
+		child := &Node{Parent: n, Key: key.Value, KeyAt: Position{Line: key.Line, Column: key.Column}}
 		first, _ := utf8.DecodeRuneInString(key.Value)
 		switch {
 		case key.Kind != yaml.ScalarNode:

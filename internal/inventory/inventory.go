@@ -31,6 +31,8 @@ type Cluster struct {
 
 	// Version is services.kubeadm.kubernetesVersion; a bare minor has the catalog's newest patch.
 	Version catalog.Version `json:"-"`
+	// Sources are the files that it was merged from, in order.
+	Sources []Source `json:"-"`
 	// VersionFile is the file that an upgrade writes its version to. It is empty if there is none to write to.
 	VersionFile string `json:"-"`
 	// BareMinor says that the user named no patch, so any patch of that minor satisfies the file.
@@ -46,6 +48,15 @@ type Cluster struct {
 	Secrets []secret.Value `json:"-"`
 
 	view poolView
+}
+
+// Source is one file of an inventory, as it was read.
+type Source struct {
+	// Name is the path as it was given.
+	Name string
+	Text secret.Value
+	// Piped says that it came from standard input or a pipe, so it has no folder and cannot be written.
+	Piped bool
 }
 
 // Role is a job that a node has.

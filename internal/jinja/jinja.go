@@ -1,5 +1,5 @@
 // Package jinja renders templates as Jinja2 does, or fails. It has only the filters, tests, methods and operators that
-// its tests compare with Jinja2's. Templates cannot read files, unset names are errors, and all work is counted.
+// its tests compare with Jinja2's. Templates see only their Scope, unset names are errors, and all work is counted.
 package jinja
 
 import (

@@ -28,6 +28,21 @@ func (s Scope) Put(reference []any, value any) {
 // If Value is an error, a template that uses it fails with that.
 type Watched struct{ Value, Origin any }
 
+// Function is a value of a Scope that templates can call with one text. It returns another such value.
+type Function func(argument string) any
+
+func (f Function) call(c *call) any {
+	argument, isText := asText(defined(c.positional("text")[0]))
+	if !isText {
+		fail("%s takes text", c.name)
+	}
+	result := c.open(adopt(f(argument)))
+	if text, isText := result.(string); isText {
+		c.reserve(1, len(text))
+	}
+	return result
+}
+
 // NewList returns a list that templates can share, since none can change it.
 func NewList(items []any) *List { return &List{items: items, frozen: true} }
 
@@ -37,8 +52,10 @@ func NewMap() *Map { return &Map{frozen: true} }
 // adopt turns a value of a Scope into one that the evaluator knows.
 func adopt(value any) any {
 	switch value := value.(type) {
-	case nil, string, bool, int, float64, *List, *Map, Scope, Watched:
+	case nil, string, bool, int, float64, *List, *Map, Scope, Watched, function:
 		return value
+	case Function:
+		return function(value.call)
 	case []any:
 		return adoptList(value)
 	case []string:

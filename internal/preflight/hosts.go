@@ -114,8 +114,12 @@ func checkResolver(r *Report, inv *inventory.Cluster, h *host.Host) {
 // checkRepositories refuses repositories that none of the hosts which are given them can read.
 func checkRepositories(r *Report, inv *inventory.Cluster, hosts []*host.Host) {
 	given := func(node inventory.Node) any { return inv.For(node).Services.Packages.Manager.Repositories }
+	nodes := []inventory.Node{{}} // the cluster's own are read even with no host
+	for _, h := range hosts {
+		nodes = append(nodes, h.Node)
+	}
 	var seen []any
-	for _, node := range inv.Nodes {
+	for _, node := range nodes {
 		own := given(node)
 		same := func(other any) bool { return reflect.DeepEqual(own, other) }
 		if slices.ContainsFunc(seen, same) {

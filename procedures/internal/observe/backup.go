@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -76,10 +75,6 @@ func ReadBackup(ctx context.Context, c *cluster.Cluster) (*BackupSource, error) 
 	if err != nil {
 		return nil, err
 	}
-	inventoryText, err := os.ReadFile(c.Path)
-	if err != nil {
-		return nil, err
-	}
 	manifests, err := cluster.Gather(ctx, c.ControlPlanes(), controlplane.Live)
 	if err != nil {
 		return nil, err
@@ -95,7 +90,14 @@ func ReadBackup(ctx context.Context, c *cluster.Cluster) (*BackupSource, error) 
 			EtcdVersion: member.Version, EtcdTag: manifests[h.Name][controlplane.Etcd].Tag(),
 		},
 		ClusterConfiguration: live.Cluster.Text(), KubeletConfiguration: overlay.Text(live.Kubelet),
-		Inventory: string(inventoryText), Files: files,
+		Files: files,
+	}
+	for i, source := range c.Inventory.Sources {
+		if i == 0 {
+			contents.Inventory = source.Text.Reveal()
+		} else {
+			contents.Overlays = append(contents.Overlays, source.Text.Reveal())
+		}
 	}
 	return &BackupSource{contents, member, c.Inventory.ExternalEtcd()}, nil
 }
