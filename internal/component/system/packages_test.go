@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"installer/internal/engine"
+	"installer/internal/event"
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
@@ -32,4 +34,24 @@ func TestARestoreBringsThePolicyOnlyToARebuiltHost(t *testing.T) {
 	hosttest.WantEqual(t, strings.Join(nodePackages(h, inv), " "), "container-selinux")
 	h.Facts.Programs = []string{"containerd"}
 	hosttest.WantEqual(t, len(nodePackages(h, inv)), 0)
+}
+
+func TestAnUpgradeLeavesHeldPackagesToPatchOS(t *testing.T) {
+	m := hosttest.New(t)
+	m.Fake("dpkg-query", `printf 'installed %s 1 amd64\n' containerd socat`)
+	inv := &inventory.Cluster{Pools: map[string]inventory.Pool{"gpu": {Services: inventory.PoolServices{
+		Packages: inventory.Packages{Upgrade: inventory.PackageChoice{Include: []string{"containerd=2", "kubelet"}}},
+	}}}}
+	h := m.Host()
+	h.Roles, h.Pool = []inventory.Role{inventory.Worker}, "gpu"
+	var warnings []string
+	ctx := engine.WithSink(t.Context(), event.SinkFunc(func(e event.Event) { warnings = append(warnings, e.Message) }))
+	software := Software(h, inv, NewPackages(h, inv, nil), nil)
+	for range 2 {
+		changes, err := software.Check(ctx)
+		hosttest.WantEqual(t, err, nil)
+		hosttest.WantEqual(t, len(changes), 0)
+	}
+	hosttest.WantEqual(t, len(warnings), 1)
+	hosttest.WantText(t, warnings[0], "passes over containerd=2, which", "installer patch-os")
 }
