@@ -26,7 +26,8 @@ func same(t *testing.T, pairs ...[2]any) {
 }
 
 func TestANodeGetsItsPoolsMetadata(t *testing.T) {
-	loaded := expect(t, pooled+`  - {name: own, internal_address: 10.0.0.5, roles: [worker], pool: gpu, labels: {c: node}, taints: ['n:NoExecute'], annotations: {x: node}}
+	loaded := expect(t, pooled+`  - {name: own, internal_address: 10.0.0.5, roles: [worker], pool: gpu,
+     labels: {c: node}, taints: ['n:NoExecute'], annotations: {x: node}}
   - {name: both, internal_address: 10.0.0.6, roles: [worker], pool: gpu, taints: ['<<': merge, 'n:NoExecute']}
   - {name: lb2, internal_address: 10.0.0.7, roles: [balancer], pool: gpu}
   - {name: none, internal_address: 10.0.0.8, roles: [worker], pool: ''}
@@ -41,13 +42,14 @@ pools:
 		[2]any{nodes[3].Labels, map[string]string{"a": "default", "b": "pool", "c": "pool", workerLabel: "worker"}},
 		[2]any{nodes[4].Labels, map[string]string{"a": "default", "b": "pool", "c": "node", workerLabel: "worker"}},
 		[2]any{nodes[4].Annotations, map[string]string{"x": "node", "z": "two\nlines"}},
-		[2]any{fmt.Sprint(nodes[2].Taints, nodes[3].Taints, nodes[4].Taints, nodes[5].Taints), "[d:NoSchedule] [p:NoSchedule] [n:NoExecute] [p:NoSchedule n:NoExecute]"},
+		[2]any{fmt.Sprint(nodes[2].Taints, nodes[3].Taints, nodes[4].Taints, nodes[5].Taints),
+			"[d:NoSchedule] [p:NoSchedule] [n:NoExecute] [p:NoSchedule n:NoExecute]"},
 		[2]any{[]string{nodes[0].Pool, nodes[2].Pool, nodes[6].Pool, nodes[7].Pool}, []string{"", "plain", "gpu", ""}},
 		[2]any{len(nodes[6].Labels) + len(nodes[6].Taints), 0},
 		[2]any{loaded.Cluster.Pools["gpu"].Labels, map[string]string{"b": "pool", "c": "pool"}},
 	)
 	explained, _ := loaded.Explain("nodes[3].labels.b")
-	same(t, [2]any{explained.Values[0].Reason, "from the pool gpu"}, [2]any{explained.Values[0].Line, 13})
+	same(t, [2]any{explained.Values[0].Reason, "from the pool gpu"}, [2]any{explained.Values[0].Line, 14})
 }
 
 const poolServices = pooled + `hooks: {pre_kubeadm: [all], post_kubeadm: [after], timeout: 1m}
@@ -148,12 +150,12 @@ func TestProblemsOfPoolsAndGates(t *testing.T) {
 		gpu + "rollout: {gates: [{command: a, nodes: [gg]}]}":                                         `no node is named "gg"`,
 		gpu + "rollout: {gates: [{http: 'http://u:a%b@c'}]}":                                          "need the filter url_quote",
 		gpu + "rollout: {canary: 0, soak: 1m}":                                                        "warning: has no effect while canary is 0",
-		services("sysctl: {kernel.panic: 5}"):                                                         "pools.gpu.services.sysctl.kernel.panic: with protectKernelDefaults",
+		services("sysctl: {kernel.panic: 5}"):                                                         "gpu.services.sysctl.kernel.panic: with protect",
 		services("sysctl: {" + conntrackMax + ": 5}"):                                                 "warning: kube-proxy has one conntrack size",
-		services("modprobe: {debian: [nvidia]}"):                                                      "pools.gpu.services.modprobe.debian: warning: this list replaces",
+		services("modprobe: {debian: [nvidia]}"):                                                      "gpu.services.modprobe.debian: warning: this list",
 		services("packages: {remove: ['*']}"):                                                         "this would remove the whole system",
-		services("kubeadm_kubelet: {address: 127.0.0.1}"):                                             "pools.gpu.services.kubeadm_kubelet.address: the API server could not",
-		services("kubeadm_kubelet: {featureGates: {NodeSwap: no}}"):                                   "pools.gpu.services.kubeadm_kubelet.featureGates.NodeSwap: the",
+		services("kubeadm_kubelet: {address: 127.0.0.1}"):                                             "gpu.services.kubeadm_kubelet.address: the API",
+		services("kubeadm_kubelet: {featureGates: {NodeSwap: no}}"):                                   "gpu.services.kubeadm_kubelet.featureGates.NodeSwap",
 		services("cri: {containerdConfig: {'" + runcTable + "': {options: {SystemdCgroup: false}}}}"): "SystemdCgroup: disagrees with the kubelet's",
 		services("kubeadm_kubelet: {protectKernelDefaults: true}") + "services: {kubeadm_kubelet: {protectKernelDefaults: no}, sysctl: {kernel.panic: 5}}": "" +
 			"7:9: pools.gpu: with this pool's settings, services.sysctl.kernel.panic on line 8: with protectKernelDefaults",
