@@ -130,12 +130,85 @@ virtual_machine() {
 	need_packages "$emulator" e2fsprogs kmod
 	bare_server "bookworm/$1" "$root" "$repository" "$SERVER_PACKAGES,udev,apparmor,systemd-resolved"
 	[[ $1 == amd64 ]] || repository "bookworm/$1" "$root" "$repository" "${NODE_PACKAGES[@]}"
-	[[ -e $root/vmlinuz ]] && return
-	kernel=$(apt_in "bookworm/$1" /dev/null install -s --no-install-recommends "linux-image-cloud-$1" | grep -oP '^Inst linux-image-\K\d\S+')
+	[[ -f $root/.kernel ]] && return
+	kernel=$(cloud_kernels "$1" | sed -n 1p)
 	unpack "bookworm/$1" "$PARTS/linux-$kernel" "linux-image-$kernel"
+	rm -rf --one-file-system "${root:?}"/boot/* "$root/usr/lib/modules"
 	cp -a "$PARTS/linux-$kernel/boot" "$root/"
 	cp -a "$PARTS/linux-$kernel/lib/modules" "$root/usr/lib/"
 	depmod -b "$root" "$kernel"
 	systemctl --quiet --root "$root" enable systemd-networkd.service
-	ln -s "boot/vmlinuz-$kernel" "$root/vmlinuz"
+	ln -sf "boot/vmlinuz-$kernel" "$root/vmlinuz"
+	if [[ $1 == amd64 ]]; then
+		kernel_metapackage "$PARTS/lab-kernel.deb" "$kernel" kmod
+		dpkg --root "$root" --log /dev/null --install "$PARTS/lab-kernel.deb" >/dev/null
+	fi
+	echo "$kernel" >"$root/.kernel"
+}
+
+# cloud_kernels ARCH: prints the last two releases of Debian's cloud kernel. A virtual machine starts with the older.
+cloud_kernels() {
+	apt_in "bookworm/$1" /dev/null download --print-uris "?name(^linux-image-6[.]1[.]0-[0-9]+-cloud-$1$)" |
+		grep -oP ' linux-image-\K[^_]+' | sort -uV | tail -n 2
+}
+
+# kernel_metapackage FILE RELEASE DEPENDS: brings new kernels as Debian's own does, and spares them an initramfs.
+kernel_metapackage() {
+	local tree=$PARTS/lab-kernel
+	install -D -m 644 /dev/stdin "$tree/DEBIAN/control" <<-END
+		Package: lab-kernel
+		Version: ${2%-cloud-*}
+		Architecture: all
+		Maintainer: none
+		Depends: $3
+		Provides: linux-initramfs-tool
+		Description: The kernel of the lab's virtual machines
+	END
+	dpkg-deb --build "$tree" "$1" >/dev/null
+}
+
+# The amd64 machines' GRUB. It boots /vmlinuz of their own disk, a link that a kernel's package moves to itself.
+boot_loader() {
+	local grub=$PARTS/grub
+	[[ -f $CACHE/grub.img ]] && return
+	need_packages libdevmapper1.02.1
+	unpack bookworm/amd64 "$grub" grub-common grub-pc-bin
+	printf 'linux (hd0)/vmlinuz %s console=ttyS0\nboot\n' "$KERNEL_ARGUMENTS" >"$grub/boot.cfg"
+	"$grub/usr/bin/grub-mkimage" -O i386-pc -d "$grub/usr/lib/grub/i386-pc" -p '(hd0)' -c "$grub/boot.cfg" -o "$CACHE/grub.new" biosdisk ext2 linux boot
+	mv "$CACHE"/grub.{new,img}
+}
+
+# repack DEB FOLDER: the same files under a higher version, packed to be quick to unpack.
+repack() {
+	local tree=$PARTS/repack
+	rm -rf --one-file-system "$tree"
+	dpkg-deb --raw-extract "$1" "$tree"
+	sed -i '/^Version:/s/$/+lab1/' "$tree/DEBIAN/control"
+	dpkg-deb -Zzstd -z1 --build "$tree" "$2" >/dev/null
+	rm -rf --one-file-system "$tree"
+}
+
+# What `lab updates on` adds to the repository of Debian 12 on amd64: a folder and an index for each update.
+updates() {
+	local dir=$CACHE/files/debian-updates kernel name
+	[[ -f $dir/.built && $(<"$dir/.built") == "$(<"$CACHE/rootfs-vm-amd64/.kernel")" ]] && return
+	echo "build: updates"
+	kernel=$(cloud_kernels amd64 | tail -n 1)
+	[[ $kernel != "$(<"$CACHE/rootfs-vm-amd64/.kernel")" ]] || die "Debian has no newer kernel than the virtual machine's $kernel"
+	rm -rf --one-file-system "$dir"
+	mkdir -p "$dir"/{hostname,containerd,haproxy,kernel}
+	(cd "$dir/hostname" && apt_in bookworm/amd64 /dev/null download hostname)
+	cp "$CACHE"/files/debian/containerd_*.deb "$dir/containerd/"
+	cp "$CACHE"/files/debian/haproxy_*.deb "$dir/haproxy/"
+	for name in hostname containerd haproxy; do
+		repack "$(find "$dir/$name" -name '*.deb' | sort -V | tail -n 1)" "$dir/$name.deb"
+		rm "$dir/$name"/*.deb
+		mv "$dir/$name.deb" "$dir/$name/"
+	done
+	(cd "$dir/kernel" && apt_in bookworm/amd64 /dev/null download "linux-image-$kernel" linux-base)
+	kernel_metapackage "$dir/kernel/lab-kernel.deb" "$kernel" "linux-image-$kernel"
+	for name in hostname containerd haproxy kernel; do
+		(cd "$CACHE/files/debian" && dpkg-scanpackages "../debian-updates/$name" >"$dir/$name/Packages" 2>/dev/null)
+	done
+	cp "$CACHE/rootfs-vm-amd64/.kernel" "$dir/.built"
 }

@@ -53,7 +53,7 @@ inventory() {
 }
 
 # settings VERSION HOST...: the keys under `services` for the hosts that share the machine's kernel and disk.
-# A virtual machine gets none of them.
+# A virtual machine gets none of them, but for one of containerd 1.7.
 settings() {
 	local version=$1 host shared=() machines=() line
 	local kubelet=('featureGates: {KubeletInUserNamespace: true}' 'imageGCHighThresholdPercent: 100'
@@ -69,13 +69,18 @@ settings() {
 	if [[ ! -e /proc/config.gz ]]; then # kubeadm cannot examine such a kernel
 		printf '  kubeadm_flags:\n    ignorePreflightErrors: SystemVerification\n'
 	fi
+	# Before 1.34 the hosts get containerd 1.7, in which an imported file replaces all of a plugin's settings.
+	if ((${#machines[@]} == 0)) || dpkg --compare-versions "$version" lt 1.34; then
+		printf '  cri:\n    containerdConfig:\n      plugins."io.containerd.grpc.v1.cri": {restrict_oom_score_adj: true}\n'
+	else
+		printf '  cri:\n    containerdConfig:\n      imports: [/etc/lab/containerd.toml*]\n' # a file that only those hosts have
+	fi
 	if ((${#machines[@]} == 0)); then
-		printf '  cri:\n    containerdConfig:\n      plugins."io.containerd.grpc.v1.cri": {restrict_oom_score_adj: true}\n  kubeadm_kubelet:\n'
+		printf '  kubeadm_kubelet:\n'
 		printf '    %s\n' "${kubelet[@]}"
 		return
 	fi
 	printf -v line '%s, ' "${shared[@]}"
-	printf '  cri:\n    containerdConfig:\n      imports: [/etc/lab/containerd.toml*]\n' # a file that only those hosts have
 	printf '  kubeadm_patches:\n    kubelet:\n      - nodes: [%s]\n        patch:\n' "${line%, }"
 	printf '          %s\n' "${kubelet[@]}"
 }

@@ -40,7 +40,11 @@ mirror_on() {
 	mirror_pid "$1" >/dev/null && return
 	case $1 in
 	registry) in_lab setsid -f docker-registry serve "$RUN/registry.yml" ;;
-	files) in_lab setsid -f python3 -m http.server -b "$GATEWAY" -d "$CACHE/files" 8080 ;;
+	files) # in_lab gives it mounts of its own, so the index of `lab updates` shows in this lab alone
+		# shellcheck disable=SC2016 # the inner shell expands it
+		in_lab setsid -f sh -ec '[ ! -f "$0" ] || mount --bind "$0" "$1/debian/Packages"; exec python3 -m http.server -b "$2" -d "$1" 8080' \
+			"$RUN/Packages" "$CACHE/files" "$GATEWAY"
+		;;
 	sites) in_lab setsid -f "$CACHE/parts/sites" "$CACHE" "$GATEWAY:5000" ;;
 	esac </dev/null >>"$RUN/$1.log" 2>&1
 	for _ in {1..600}; do
@@ -55,6 +59,18 @@ mirror_off() {
 	pid=$(mirror_pid "$1") || return 0
 	kill "$pid"
 	while mirror_pid "$1" >/dev/null; do sleep 0.05; done
+}
+
+# offer_updates [NAME...]: has the apt mirror offer just these updates.
+offer_updates() {
+	local update indexes=("$CACHE/files/debian/Packages")
+	for update; do
+		indexes+=("$CACHE/files/debian-updates/$update/Packages")
+		[[ -f ${indexes[-1]} ]] || die "there is no update of '$update': 'lab build --vm' makes those of hostname, containerd, haproxy and kernel"
+	done
+	mirror_off files
+	cat "${indexes[@]}" >"$RUN/Packages" # also with no updates, since apt fetches only an index that is newer than its own
+	mirror_on files
 }
 
 stop_network() {

@@ -1,5 +1,7 @@
 # shellcheck shell=bash
-# Hosts that are virtual machines under QEMU's software emulation: vm* on amd64, arm* on arm64. Sourced by lab.
+# Hosts that are virtual machines under QEMU's software emulation: vm* on amd64, arm* on arm64. Sourced by lab and build.
+
+KERNEL_ARGUMENTS='root=/dev/nvme0n1 rootwait rw net.ifnames=0 quiet mitigations=off'
 
 is_vm() { [[ $1 == vm* || $1 == arm* ]]; }
 
@@ -9,7 +11,7 @@ vm_arch() { if [[ $1 == arm* ]]; then echo arm64; else echo amd64; fi; }
 vm_format() {
 	local dir=$RUN/hosts/$1 rootfs address
 	rootfs=$CACHE/rootfs-vm-$(vm_arch "$1") address=$(address "$1")
-	[[ -e $rootfs/vmlinuz ]] || die "$1 is a virtual machine: run 'lab build' with --vm, or for arm* with --arm64"
+	[[ -e $rootfs/vmlinuz && ($1 == arm* || -f $CACHE/grub.img) ]] || die "$1 is a virtual machine: run 'lab build' with --vm, or for arm* with --arm64"
 	ln -sf ../run/systemd/resolve/stub-resolv.conf "$dir/upper/etc/resolv.conf"
 	printf '/dev/nvme0n1 / ext4 defaults 0 0\n/swap none swap sw 0 0\n' >"$dir/upper/etc/fstab"
 	install -D -m 644 /dev/stdin "$dir/upper/etc/systemd/network/lab.network" <<-END
@@ -38,19 +40,18 @@ vm_pid() {
 }
 
 vm_power_on() {
-	local dir=$RUN/hosts/$1 address machine console
+	local dir=$RUN/hosts/$1 address machine
 	vm_pid "$1" >/dev/null && return
 	vm_power_off "$1"
 	address=$(address "$1")
 	case $(vm_arch "$1") in
-	amd64) machine=(qemu-system-x86_64 -machine q35 -cpu Westmere) console=ttyS0 ;; # the cheapest with x86-64-v2 and AES
-	arm64) machine=(qemu-system-aarch64 -machine virt -cpu cortex-a72) console=ttyAMA0 ;;
+	amd64) machine=(qemu-system-x86_64 -machine q35 -cpu Westmere -kernel "$CACHE/grub.img") ;; # the cheapest with x86-64-v2 and AES
+	arm64) machine=(qemu-system-aarch64 -machine virt -cpu cortex-a72 -kernel "$CACHE/rootfs-vm-arm64/vmlinuz" -append "$KERNEL_ARGUMENTS console=ttyAMA0") ;;
 	esac
 	in_lab ip tuntap add "$(port "$1")" mode tap
 	in_lab ip link set "$(port "$1")" master br0 up
 	in_lab "${machine[@]}" -accel tcg -smp 2 -m 3G -nodefaults -display none -daemonize -pidfile "$dir/qemu.pid" \
 		-chardev "file,id=log,path=$dir/boot.log,append=on" -serial chardev:log -device virtio-rng-pci \
-		-kernel "$CACHE/rootfs-vm-$(vm_arch "$1")/vmlinuz" -append "root=/dev/nvme0n1 rootwait rw console=$console net.ifnames=0 quiet mitigations=off" \
 		-drive "file=$dir/disk,format=raw,if=none,id=disk,cache=unsafe" -device nvme,drive=disk,serial=lab \
 		-netdev "tap,id=cable,ifname=$(port "$1"),script=no,downscript=no" \
 		-device "virtio-net-pci,netdev=cable,romfile=,mac=$(mac "$address")" 9>&-
