@@ -42,7 +42,9 @@ func Apply(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*runner.
 	g := phase.NewGraph(seen)
 	settings := converge(g, phase.TokensFile(c))
 	phase.WriteKubeconfig(g, kubeconfig, settings)
+	phase.KeepToSelection(g)
 	phase.FailForAbsent(g)
+	phase.RecordSelection(g)
 	return g.Procedure(), airgap.Require(ctx, c)
 }
 
@@ -55,6 +57,7 @@ func Plan(ctx context.Context, c *cluster.Cluster) (*runner.Procedure, error) {
 	}
 	g := phase.NewGraph(seen)
 	converge(g, "")
+	phase.KeepToSelection(g)
 	phase.FailForAbsent(g)
 	phase.ShowLeftAlone(g)
 	return g.Procedure(), airgap.Require(ctx, c)

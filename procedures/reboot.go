@@ -16,10 +16,8 @@ func Reboot(ctx context.Context, c *cluster.Cluster, names []string) (*runner.Pr
 		return nil, err
 	}
 	r := phase.NewReboot(seen)
-	last := phase.RecordBoots(r)
-	last = phase.RebootHosts(r, "balancers", seen.Balancers, last)
-	last = phase.RebootHosts(r, "control planes", seen.ControlPlanes, last)
-	last = phase.RebootHosts(r, "workers", seen.Workers, last)
-	phase.ForgetBoots(r, last)
-	return &runner.Procedure{Graph: &r.Graph, Cluster: c}, nil
+	recorded := phase.RecordBoots(r)
+	rebooted := phase.RebootHosts(r, recorded)
+	phase.ForgetBoots(r, rebooted)
+	return r.Procedure(), nil
 }

@@ -21,7 +21,8 @@ import (
 // refuseNamesake stops a destructive command if the hosts agree on a CA that is not in the kubeconfig beside the
 // inventory. Restore goes by its backup's CA instead.
 func (s *session) refuseNamesake() error {
-	if !slices.Contains([]string{"plan", "apply", "upgrade", "reboot", "remove-node", "reset"}, commandName(s.cli)) {
+	guarded := []string{"plan", "apply", "upgrade", "reboot", "patch-os", "maintenance start", "remove-node", "reset"}
+	if !slices.Contains(guarded, commandName(s.cli)) {
 		return nil
 	}
 	known, name := memoryOf(s.cli), s.cluster.Inventory.Name

@@ -13,31 +13,66 @@ import (
 )
 
 func operationCommands() []*cli.Command {
-	return []*cli.Command{removeNodeCommand(), rebootCommand(), certsCommand(), resetCommand()}
+	return []*cli.Command{
+		removeNodeCommand(), rebootCommand(), patchCommand(), maintenanceCommand(), certsCommand(), resetCommand(),
+	}
 }
 
-func removeNodeCommand() *cli.Command {
-	flags := []cli.Flag{budgetsFlag(), lossFlag()}
-	command := changeCommand("remove-node", "take nodes out of the cluster, alive or dead", true, flags,
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
-			return procedures.RemoveNodes(ctx, hosts, c.Args().Slice())
-		})
+// namedBuilder makes a procedure for the nodes that the command's arguments name.
+type namedBuilder func(context.Context, *cluster.Cluster, []string) (*runner.Procedure, error)
+
+func (build namedBuilder) builder() builder {
+	return func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
+		return build(ctx, hosts, c.Args().Slice())
+	}
+}
+
+// withNames has a command take at least one node's name.
+func withNames(command *cli.Command, request string) *cli.Command {
 	command.Before = func(c *cli.Context) error {
 		if !c.Args().Present() {
-			return diag.Refuse("name the nodes to remove: `installer remove-node NAME...`")
+			return diag.Refuse("%s: `%s NAME...`", request, c.Command.HelpName)
 		}
 		return nil
 	}
 	return withArguments("NAME...", command)
 }
 
+func removeNodeCommand() *cli.Command {
+	return withNames(changeCommand("remove-node", "take nodes out of the cluster, alive or dead", true,
+		[]cli.Flag{budgetsFlag(), lossFlag()}, namedBuilder(procedures.RemoveNodes).builder()), "name the nodes to remove")
+}
+
 func rebootCommand() *cli.Command {
-	flags := []cli.Flag{budgetsFlag(), lossFlag()}
+	flags := []cli.Flag{nodesFlag(), budgetsFlag(), lossFlag()}
 	command := changeCommand("reboot", "drain and restart the named hosts, or all, a few at a time", true, flags,
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
-			return procedures.Reboot(ctx, hosts, c.Args().Slice())
-		})
+		namedBuilder(procedures.Reboot).builder())
+	command.Before = func(c *cli.Context) error {
+		if c.Args().Present() && c.IsSet("nodes") {
+			return diag.Refuse("name the hosts as arguments or with --nodes, not both")
+		}
+		return nil
+	}
 	return withArguments("[NAME...]", command)
+}
+
+func patchCommand() *cli.Command {
+	return changeCommand("patch-os", "drain hosts, upgrade their packages, and reboot those that need it", true,
+		[]cli.Flag{nodesFlag(), budgetsFlag(), lossFlag()},
+		func(ctx context.Context, _ *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
+			return procedures.PatchOS(ctx, hosts)
+		})
+}
+
+func maintenanceCommand() *cli.Command {
+	command := func(name, usage string, flags []cli.Flag, build namedBuilder) *cli.Command {
+		return withNames(changeCommand(name, usage, true, flags, build.builder()), "name the nodes")
+	}
+	return &cli.Command{Name: "maintenance", Usage: "hold nodes out of service, and return them", Subcommands: []*cli.Command{
+		command("start", "drain nodes, take them out of the balancers, and have other commands leave them alone",
+			[]cli.Flag{budgetsFlag(), lossFlag()}, procedures.StartMaintenance),
+		command("end", "return nodes to service, once they are healthy", nil, procedures.EndMaintenance),
+	}}
 }
 
 func certsCommand() *cli.Command {

@@ -2,6 +2,9 @@ package catalog
 
 import "installer/internal/diag"
 
+// MaxKubeletLag is how many minors a kubelet may be behind the API servers.
+const MaxKubeletLag = 3
+
 // Running is the extremes of what a cluster runs.
 type Running struct {
 	Oldest Version // of anything that an upgrade moves

@@ -63,10 +63,12 @@ type Cluster struct {
 	access access
 }
 
-// Absent is a node that we could not log in to.
+// Absent is a node that we could not log in to, or that a run must pass over.
 type Absent struct {
 	inventory.Node
 	Err error
+	// Excused says that it is meant to be passed over, which fails no run.
+	Excused bool
 }
 
 // Open logs in to every node and reads its facts. A host key that is unknown or changed is an error;
@@ -89,7 +91,7 @@ func Open(ctx context.Context, source Source) (*Cluster, error) {
 		if failures[i] == nil {
 			c.Hosts = append(c.Hosts, hosts[i])
 		} else {
-			c.Absent = append(c.Absent, Absent{node, failures[i]})
+			c.Absent = append(c.Absent, Absent{Node: node, Err: failures[i]})
 		}
 	}
 	if err := errors.Join(failures...); errors.Is(err, remote.ErrHostKey) || ctx.Err() != nil {
@@ -145,6 +147,28 @@ func (c *Cluster) Assuming(state func(*host.Host) host.State) *Cluster {
 	}
 	future.observe()
 	return future
+}
+
+// Excuse makes a node absent for a reason, whether it answers or not, so that no step touches it or counts on it.
+func (c *Cluster) Excuse(name string, reason error) {
+	if h := c.Host(name); h != nil {
+		c.Exclude(h)
+		c.Hosts = Filter(c.Hosts, func(other *host.Host) bool { return other != h })
+		c.Absent = append(c.Absent, Absent{Node: h.Node})
+	}
+	if i := slices.IndexFunc(c.Absent, func(absent Absent) bool { return absent.Name == name }); i >= 0 {
+		c.Absent[i].Err, c.Absent[i].Excused = reason, true
+	}
+}
+
+// Missing returns the absent nodes that the run was meant to work on.
+func (c *Cluster) Missing() []Absent {
+	return slices.DeleteFunc(slices.Clone(c.Absent), func(a Absent) bool { return a.Excused || !c.Selected.Has(a.Name) })
+}
+
+// Chosen returns those of the hosts that the run is limited to.
+func (c *Cluster) Chosen(hosts []*host.Host) []*host.Host {
+	return Filter(hosts, func(h *host.Host) bool { return c.Selected.Has(h.Name) })
 }
 
 // AbsentControlPlanes names those that do not answer.

@@ -74,8 +74,8 @@ func ReachesKubelet(ctx context.Context, h *host.Host) error {
 // in its name is left over from an earlier setting, and Kubernetes deletes it within a day.
 func (c *Cluster) AsksForCertificate(node inventory.Node, live *Live) bool {
 	const key = "serverTLSBootstrap"
-	return kubeadmconfig.KubeletPatch(c.Inventory, node, false)[key] == true ||
-		c.Inventory.Services.Kubelet[key] == true || live != nil && live.Kubelet[key] == true
+	setting := c.Inventory.KubeletSetting(node, key)
+	return setting == "true" || setting == "" && live != nil && live.Kubelet[key] == true
 }
 
 // ServingCertificate approves a node's requests for a serving certificate, such as a renewal.

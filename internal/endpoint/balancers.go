@@ -35,3 +35,9 @@ func (b balancers) Leave(ctx context.Context, h *host.Host) error {
 func (b balancers) AwaitServing(ctx context.Context, h *host.Host) error {
 	return balancer.AwaitServing(ctx, h, b.inventory)
 }
+
+func (b balancers) Withdraw(h *host.Host) engine.Action {
+	return balancer.Withdraw(h, b.inventory, func(ctx context.Context) error { return b.Leave(ctx, h) })
+}
+
+func (b balancers) Resume(h *host.Host) engine.Action { return balancer.Resume(h, b.inventory) }

@@ -22,6 +22,9 @@ type Endpoint interface {
 	Await() engine.Action
 	// Leave moves the address off a host that is about to go down.
 	Leave(ctx context.Context, h *host.Host) error
+	// Withdraw is Leave for a host that must not take the address again, even after a boot, until Resume.
+	Withdraw(h *host.Host) engine.Action
+	Resume(h *host.Host) engine.Action
 	// AwaitServing waits until a host that has come back forwards again.
 	AwaitServing(ctx context.Context, h *host.Host) error
 

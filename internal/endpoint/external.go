@@ -16,6 +16,8 @@ func (external) Proxy(*host.Host, *inventory.Cluster, []inventory.Node) engine.A
 }
 func (external) Address(*host.Host, *inventory.Cluster) engine.Action { return engine.Sequence{} }
 func (external) Await() engine.Action                                 { return engine.Sequence{} }
+func (external) Withdraw(*host.Host) engine.Action                    { return engine.Sequence{} }
+func (external) Resume(*host.Host) engine.Action                      { return engine.Sequence{} }
 func (external) Leave(context.Context, *host.Host) error              { return nil }
 func (external) AwaitServing(context.Context, *host.Host) error       { return nil }
 func (external) TakeOut(context.Context, inventory.Node) error        { return nil }

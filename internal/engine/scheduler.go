@@ -23,11 +23,16 @@ type task struct {
 
 // gate is a Limit while a graph runs, so that Limits stay plain values that graphs can share.
 type gate struct {
-	free    int
-	rolling bool
-	shut    bool
-	last    *task
-	parked  queue
+	*Limit
+	free   int
+	zone   string // of the tasks that hold it
+	shut   bool
+	last   *task
+	parked queue
+}
+
+func (g *gate) admits(t *task) bool {
+	return g.free == g.Size || g.free > 0 && (!g.OneZone || g.zone == t.step.Zone)
 }
 
 // scheduler is owned by the goroutine that calls run.
@@ -62,7 +67,7 @@ func newScheduler(steps []*Step, entries map[*Step]*StepResult, options Options)
 				continue
 			}
 			if gates[limit] == nil {
-				gates[limit] = &gate{free: limit.Size, rolling: limit.Rolling}
+				gates[limit] = &gate{Limit: limit, free: limit.Size}
 			}
 			t.join(gates[limit])
 		}
@@ -82,7 +87,7 @@ func (t *task) join(g *gate) {
 	if g.last == t {
 		return
 	}
-	if g.rolling && g.last != nil {
+	if g.Rolling && g.last != nil {
 		t.waitIn(&g.last.nextInLine)
 	}
 	g.last, t.gates = t, append(t.gates, g)
@@ -98,7 +103,7 @@ func (s *scheduler) run(ctx context.Context) {
 		}
 		for _, g := range t.gates {
 			g.free++
-			g.shut = g.shut || g.rolling && t.entry.Outcome == Failed
+			g.shut = g.shut || g.Rolling && t.entry.Outcome == Failed
 		}
 		s.wake(t.gates)
 		s.settle(ctx, t)
@@ -110,7 +115,7 @@ func (s *scheduler) run(ctx context.Context) {
 func (s *scheduler) dispatch(ctx context.Context, cause *StepResult) {
 	for len(s.ready) > 0 && (s.options.Parallel <= 0 || s.running < s.options.Parallel) {
 		t := heap.Pop(&s.ready).(*task)
-		full := slices.IndexFunc(t.gates, func(g *gate) bool { return g.free == 0 })
+		full := slices.IndexFunc(t.gates, func(g *gate) bool { return !g.admits(t) })
 		switch {
 		case t.blocked || slices.ContainsFunc(t.gates, func(g *gate) bool { return g.shut }):
 			s.pass(ctx, t, Skipped)
@@ -130,7 +135,7 @@ func (s *scheduler) dispatch(ctx context.Context, cause *StepResult) {
 
 func (s *scheduler) start(ctx context.Context, t *task, cause *StepResult) {
 	for _, g := range t.gates {
-		g.free--
+		g.free, g.zone = g.free-1, t.step.Zone
 	}
 	s.running++
 	s.release(t.nextInLine)
@@ -173,7 +178,7 @@ func (s *scheduler) release(tasks []*task) {
 // wake offers each gate's free place to one parked task. If that task does not take it, it passes the offer on.
 func (s *scheduler) wake(gates []*gate) {
 	for _, g := range gates {
-		if g.free > 0 && len(g.parked) > 0 {
+		if len(g.parked) > 0 && g.admits(g.parked[0]) {
 			heap.Push(&s.ready, heap.Pop(&g.parked))
 		}
 	}

@@ -27,6 +27,8 @@ type Step struct {
 	After []*Step
 	// Limits are taken before Check and held until the step ends.
 	Limits []*Limit
+	// Zone is the failure domain of the step's host. See Limit.OneZone.
+	Zone string
 	// Action is nil for a barrier, which only gathers its Needs and is never shown.
 	Action Action
 	// Forecast, if set, is what Plan calls in place of a Check that works only at the step's turn. Run never calls it.
@@ -40,6 +42,8 @@ type Limit struct {
 	// Rolling limits admit no further step once one has failed, so that a bad change stops spreading.
 	// Their order is strict: a step also waits for earlier ones that are not ready yet.
 	Rolling bool
+	// OneZone admits a step only while all that hold the limit have its Zone. It needs Rolling.
+	OneZone bool
 }
 
 // Graph is a procedure, ready to run.

@@ -41,6 +41,9 @@ func (c *Cluster) Select(selector string) (Selection, error) {
 			return nil, diag.Refuse("--nodes: %q matches no node's name, role or pool%s", term, diag.Suggest(term, c.terms()))
 		}
 	}
+	if len(selection) == len(c.Nodes) {
+		return nil, nil
+	}
 	return selection, nil
 }
 

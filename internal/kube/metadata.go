@@ -21,28 +21,29 @@ const (
 	registerWithin  = 2 * time.Minute
 )
 
-// owned lists the label keys and taint IDs that we set on a node, and so may remove.
+// owned lists the keys of labels and annotations, and the taint IDs, that we set on a node, and so may remove.
 type owned struct {
-	Version int      `json:"version"`
-	Labels  []string `json:"labels,omitempty"`
-	Taints  []string `json:"taints,omitempty"`
+	Version     int      `json:"version"`
+	Labels      []string `json:"labels,omitempty"`
+	Taints      []string `json:"taints,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
 }
 
 type nodeMetadata struct {
-	client func(ctx context.Context) (*Client, error)
-	name   string
-	labels map[string]string
-	taints []string
+	client              func(ctx context.Context) (*Client, error)
+	name                string
+	labels, annotations map[string]string
+	taints              []string
 }
 
-// NodeMetadata gives a node its labels and taints. Taints are in kubectl's syntax, where a trailing dash removes,
-// unless the same taint is also asked for. What the action set earlier and is no longer given is removed.
+// NodeMetadata gives a node its labels, annotations and taints. Taints are in kubectl's syntax, where a trailing dash
+// removes, unless the same taint is also asked for. What the action set earlier and is no longer given is removed.
 // A label that was already right is somebody else's, and stays; a taint is not, since nodes register with ours.
 // The caller drains the node for a change that says so.
 func NodeMetadata(
-	client func(context.Context) (*Client, error), name string, labels map[string]string, taints []string,
+	client func(context.Context) (*Client, error), name string, labels, annotations map[string]string, taints []string,
 ) engine.Action {
-	return nodeMetadata{client, name, labels, taints}
+	return nodeMetadata{client, name, labels, annotations, taints}
 }
 
 // PlanMetadata gives a copy of a Node what NodeMetadata would.
@@ -101,13 +102,15 @@ func (m nodeMetadata) edit(node *corev1.Node) ([]engine.Change, error) {
 		}
 	}
 
-	labelChanges, ownedLabels := editLabels(node, m.labels, before.Labels)
+	labelChanges, ownedLabels := editKeys("label", &node.Labels, m.labels, before.Labels)
+	annotationChanges, ownedAnnotations := editKeys("annotation", &node.Annotations, m.annotations, before.Annotations)
 	taintChanges, ownedTaints := editTaints(node, add, remove, before.Taints)
-	changes := slices.Concat(labelChanges, taintChanges)
-	if slices.Equal(before.Labels, ownedLabels) && slices.Equal(before.Taints, ownedTaints) {
+	changes := slices.Concat(labelChanges, annotationChanges, taintChanges)
+	if slices.Equal(before.Labels, ownedLabels) && slices.Equal(before.Taints, ownedTaints) &&
+		slices.Equal(before.Annotations, ownedAnnotations) {
 		return changes, nil
 	}
-	text, err := json.Marshal(owned{ownedVersion, ownedLabels, ownedTaints})
+	text, err := json.Marshal(owned{ownedVersion, ownedLabels, ownedTaints, ownedAnnotations})
 	if err != nil {
 		return nil, err
 	}
@@ -115,23 +118,28 @@ func (m nodeMetadata) edit(node *corev1.Node) ([]engine.Change, error) {
 	return append(changes, engine.Change{Kind: "annotation", Name: ownedAnnotation, Quiet: true}), nil
 }
 
-func editLabels(node *corev1.Node, want map[string]string, ours []string) (changes []engine.Change, kept []string) {
+func editKeys(
+	kind string, live *map[string]string, want map[string]string, ours []string,
+) (changes []engine.Change, kept []string) {
+	if *live == nil && len(want) > 0 {
+		*live = map[string]string{}
+	}
 	for _, key := range ours {
-		value, present := node.Labels[key]
+		value, present := (*live)[key]
 		if _, wanted := want[key]; present && !wanted {
-			delete(node.Labels, key)
-			changes = append(changes, engine.Change{Kind: "label", Name: key, Before: shown(value)})
+			delete(*live, key)
+			changes = append(changes, engine.Change{Kind: kind, Name: key, Before: shown(value)})
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(want)) {
-		value, present := node.Labels[key]
+		value, present := (*live)[key]
 		if !present || value != want[key] {
-			change := engine.Change{Kind: "label", Name: key, After: shown(want[key])}
+			change := engine.Change{Kind: kind, Name: key, After: shown(want[key])}
 			if present {
 				change.Before = shown(value)
 			}
 			changes = append(changes, change)
-			metav1.SetMetaDataLabel(&node.ObjectMeta, key, want[key])
+			(*live)[key] = want[key]
 		} else if !slices.Contains(ours, key) {
 			continue
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 func (c *cluster) metadata(labels map[string]string, taints ...string) engine.Action {
-	return NodeMetadata(func(context.Context) (*Client, error) { return c.Client, nil }, "w1", labels, taints)
+	return NodeMetadata(func(context.Context) (*Client, error) { return c.Client, nil }, "w1", labels, nil, taints)
 }
 
 func TestNodeMetadataRemovesOnlyWhatItSet(t *testing.T) {
@@ -55,5 +55,17 @@ func TestNodeMetadataRefusesBadInput(t *testing.T) {
 	} {
 		_, err := c.metadata(nil, taints...).Check(t.Context())
 		wantError(t, err, want)
+	}
+}
+
+func TestAnnotationsComeAndGo(t *testing.T) {
+	node := newNode("w1", true)
+	node.Annotations = map[string]string{"theirs": "1"}
+	c := newCluster(node)
+	for _, want := range []map[string]string{{"owner": "ml"}, nil} {
+		action := NodeMetadata(func(context.Context) (*Client, error) { return c.Client, nil }, "w1", nil, want, nil)
+		wantError(t, engine.Converge(t.Context(), action), "")
+		found := c.node(t, "w1").Annotations
+		wantList(t, []string{found["owner"], found["theirs"]}, want["owner"], "1")
 	}
 }

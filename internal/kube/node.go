@@ -146,6 +146,47 @@ func (c *Client) Uncordon(ctx context.Context, name string) error {
 	}))
 }
 
+// maintenanceAnnotation marks a cordon that only the end of maintenance lifts.
+const maintenanceAnnotation = "installer/maintenance"
+
+// InMaintenance reports whether SetMaintenance holds the node cordoned.
+func InMaintenance(node *corev1.Node) bool {
+	return node != nil && metav1.HasAnnotation(node.ObjectMeta, maintenanceAnnotation)
+}
+
+// SetMaintenance cordons a node for maintenance, or ends that. A cordon of the user's stays the user's.
+func (c *Client) SetMaintenance(ctx context.Context, name string, held bool) error {
+	return c.editNode(ctx, name, func(node *corev1.Node) (bool, error) {
+		if usersOwn := node.Spec.Unschedulable && !CordonedByUs(node); held && usersOwn || !held && !InMaintenance(node) {
+			return false, nil
+		}
+		node.Spec.Unschedulable = held
+		delete(node.Annotations, cordonAnnotation)
+		if delete(node.Annotations, maintenanceAnnotation); held {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, maintenanceAnnotation, "true")
+		}
+		return true, nil
+	})
+}
+
+const canaryAnnotation = "installer/canary-of"
+
+// CanaryOf returns the version that the node last passed as an upgrade's canary, or nothing.
+func CanaryOf(node *corev1.Node) string {
+	if node == nil {
+		return ""
+	}
+	return node.Annotations[canaryAnnotation]
+}
+
+// SetCanaryOf stores what CanaryOf returns.
+func (c *Client) SetCanaryOf(ctx context.Context, name, version string) error {
+	return c.editNode(ctx, name, func(node *corev1.Node) (bool, error) {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, canaryAnnotation, version)
+		return true, nil
+	})
+}
+
 func (c *Client) editNode(ctx context.Context, name string, edit func(*corev1.Node) (bool, error)) error {
 	if err := Update(ctx, c.CoreV1().Nodes(), name, edit); err != nil {
 		return fmt.Errorf("updating node %s: %w", name, err)

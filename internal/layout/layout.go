@@ -35,6 +35,8 @@ const (
 	Owned = State + "/owned"
 	// Previous has a folder for each unfinished change, with the files as they were before it.
 	Previous = State + "/previous"
+	// Turn starts the name of such a folder for a node that has been changed and has yet to pass its tests.
+	Turn = "turn-"
 	// SetAside holds what a restore has replaced. It is outside State, so that nothing of ours ever deletes it.
 	SetAside = "/var/lib/installer-set-aside"
 )

@@ -2,10 +2,13 @@ package operation
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"installer/internal/cluster"
+	"installer/internal/diag"
 	"installer/internal/engine"
+	"installer/internal/host"
 	"installer/internal/layout"
 	"installer/internal/resource"
 )
@@ -42,4 +45,20 @@ func RecordMaintenance(c *cluster.Cluster, name string, held bool) engine.Action
 			}
 		})
 	})
+}
+
+// ExcuseMaintenance has a run pass over the hosts in maintenance. It refuses if no other control plane answers, since
+// the cluster would then look as if it did not exist.
+func ExcuseMaintenance(ctx context.Context, c *cluster.Cluster, names []string) error {
+	inService := func(h *host.Host) bool { return !slices.Contains(names, h.Name) }
+	if held := c.ControlPlanes(); len(held) > 0 && !slices.ContainsFunc(held, inService) {
+		return diag.Refuse("the only control plane that answers, %s, is in maintenance; "+
+			"bring another back, or run `installer maintenance end %[1]s`", held[0].Name)
+	}
+	for _, node := range c.Inventory.Nodes {
+		if slices.Contains(names, node.Name) {
+			excuse(ctx, c, node.Name, fmt.Errorf("is in maintenance until `installer maintenance end %s`", node.Name))
+		}
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ package operation
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"installer/internal/cluster"
 	"installer/internal/diag"
+	"installer/internal/engine"
 	"installer/internal/host"
 )
 
@@ -22,9 +24,10 @@ type Command int
 const (
 	Apply Command = iota // install and plan too
 	Upgrade
-	Reboot
+	Reboot // patch-os too
 	RenewCertificates
 	RemoveNode
+	Maintenance
 )
 
 // Record is what the hosts say of operations that were begun and not finished.
@@ -64,7 +67,7 @@ func (r Record) Admit(command Command) error {
 		blocks  []Command
 		refusal error
 	}{
-		{[]Command{Apply, Upgrade}, r.restoreRefusal()},
+		{[]Command{Apply, Upgrade, Maintenance}, r.restoreRefusal()},
 		{[]Command{Apply, Reboot, RenewCertificates, RemoveNode}, r.upgradeRefusal()},
 	} {
 		if unfinished.refusal != nil && slices.Contains(unfinished.blocks, command) {
@@ -75,9 +78,36 @@ func (r Record) Admit(command Command) error {
 }
 
 // Admit reads the record, and refuses a command that must wait.
-func Admit(ctx context.Context, c *cluster.Cluster, command Command) error {
+func Admit(ctx context.Context, c *cluster.Cluster, command Command) (Record, error) {
 	record, err := Read(ctx, c)
-	return cmp.Or(record.Admit(command), err)
+	return record, cmp.Or(record.Admit(command), err)
+}
+
+// Enter is Admit for a command that passes over the hosts in maintenance, and those that an upgrade has left half-way.
+func Enter(ctx context.Context, c *cluster.Cluster, command Command) (Record, error) {
+	record, err := Admit(ctx, c, command)
+	if err == nil {
+		err = ExcuseMaintenance(ctx, c, record.Maintenance)
+	}
+	if err != nil || !record.Upgrade.ControlPlanesDone {
+		return record, err
+	}
+	halfway, err := cluster.Gather(ctx, c.Workers(), func(ctx context.Context, h *host.Host) (bool, error) {
+		return Turn(h, UpgradeTurn).Pending(ctx)
+	})
+	for _, h := range c.Workers() {
+		if halfway[h.Name] {
+			excuse(ctx, c, h.Name, errors.New("is in the middle of its upgrade, which `installer upgrade` continues"))
+		}
+	}
+	return record, err
+}
+
+func excuse(ctx context.Context, c *cluster.Cluster, name string, reason error) {
+	told := slices.ContainsFunc(c.Absent, func(a cluster.Absent) bool { return a.Name == name && a.Excused })
+	if c.Excuse(name, reason); !told && c.Selected.Has(name) {
+		engine.Warn(ctx, "%s is left alone: it %v", name, reason)
+	}
 }
 
 func (r Record) restoreRefusal() error {

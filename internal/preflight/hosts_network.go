@@ -120,6 +120,9 @@ func portsOf(inv *inventory.Cluster, node inventory.Node) []port {
 func checkPorts(r *Report, inv *inventory.Cluster, h *host.Host, clusterExists bool) {
 	mayBeOurs := clusterExists || h.Facts.State.Cluster != ""
 	needed := portsOf(inv, h.Node)
+	for _, metrics := range inv.MetricsPorts(h.Node) { // they must be free, but no other host needs to reach them
+		needed = append(needed, port{metrics.Number, metrics.Program})
+	}
 	reported := map[string]bool{}
 	for _, listener := range h.Facts.Listeners {
 		number := strconv.Itoa(int(listener.Address.Port()))

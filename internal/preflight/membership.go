@@ -12,7 +12,7 @@ import (
 // Logins reports every node that we could not log in to.
 func Logins(c *cluster.Cluster) Report {
 	var report Report
-	for _, absent := range c.Absent {
+	for _, absent := range c.Missing() {
 		report.Problem(absent.Name, absent.Err.Error(), "")
 	}
 	return report

@@ -2,9 +2,11 @@ package preflight
 
 import (
 	"context"
+	"slices"
 
 	"installer/internal/diag"
 	"installer/internal/engine"
+	"installer/internal/inventory"
 )
 
 // Settle prints the report's warnings and returns its problems.
@@ -21,4 +23,12 @@ func (r Report) Refusal() error {
 		return diag.Refuse("%w", err)
 	}
 	return nil
+}
+
+// Of leaves out the findings about hosts that a run does not include.
+func (r Report) Of(selected inventory.Selection) Report {
+	other := func(finding Finding) bool { return finding.Host != "" && !selected.Has(finding.Host) }
+	r.Problems = slices.DeleteFunc(slices.Clone(r.Problems), other)
+	r.Warnings = slices.DeleteFunc(slices.Clone(r.Warnings), other)
+	return r
 }

@@ -19,10 +19,8 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
+	"installer/internal/operation"
 )
-
-// maxKubeletLag is how many minors a kubelet may be behind the API servers.
-const maxKubeletLag = 3
 
 const (
 	// seeStatus goes with each finding about health.
@@ -36,6 +34,9 @@ type UpgradeOf struct {
 	Manifests map[string]map[string]controlplane.Manifest // by control plane
 	Hops      []*inventory.Cluster
 	Runtimes  map[string]Runtime // by node
+	// Taking are the nodes that the run works on. Ahead says that the control planes leave the workers behind.
+	Taking []*host.Host
+	Ahead  bool
 	// Resumed says that an earlier run was interrupted, so the node that it was working on need not be healthy.
 	Resumed           bool
 	IgnoreRemovedAPIs bool
@@ -81,11 +82,11 @@ func checkUpgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report
 	u := &upgradeCheck{Cluster: c, UpgradeOf: of, target: of.Hops[len(of.Hops)-1]}
 	u.controlPlanes = cluster.Members(c.With(inventory.ControlPlane))
 	var err error
-	if u.interrupted, err = cluster.Gather(ctx, cluster.Members(c.Nodes()), u.wasInterrupted); err != nil {
+	if u.interrupted, err = cluster.Gather(ctx, of.Taking, u.wasInterrupted); err != nil {
 		return Report{}, err
 	}
 	u.report.Merge(Identities(c, of.Live))
-	u.report.Merge(Hosts(ctx, u.target, cluster.Members(c.Nodes())))
+	u.report.Merge(Hosts(ctx, u.target, of.Taking))
 	u.checkPresence()
 	u.checkSkew()
 	u.checkStoredSettings()
@@ -93,7 +94,7 @@ func checkUpgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report
 		u.checkEtcd(ctx),
 		u.checkAddons(ctx),
 		cluster.Each(ctx, u.controlPlanes, func(h *host.Host) error { return u.checkControlPlane(ctx, h) }),
-		cluster.Each(ctx, cluster.Members(c.Nodes()), func(h *host.Host) error { return u.checkNode(ctx, h) }),
+		cluster.Each(ctx, of.Taking, func(h *host.Host) error { return u.checkNode(ctx, h) }),
 		cluster.Each(ctx, c.With(inventory.Balancer), func(h *host.Host) error { return u.checkBalancer(ctx, h) }),
 	)
 	for _, findings := range [][]Finding{u.report.Problems, u.report.Warnings} {
@@ -115,24 +116,33 @@ func (u *upgradeCheck) wasInterrupted(ctx context.Context, h *host.Host) (bool, 
 	if node := u.Live.Nodes[h.Name]; !u.Resumed || node != nil && kube.CordonedByUs(node) {
 		return u.Resumed, nil
 	}
+	if pending, err := operation.Turn(h, operation.UpgradeTurn).Pending(ctx); pending || err != nil {
+		return pending, err
+	}
 	return controlplane.Previous(h).Pending(ctx)
 }
 
 func (u *upgradeCheck) checkPresence() {
 	for _, absent := range u.Absent {
-		_, registered := u.Live.Nodes[absent.Name]
-		fix := ""
-		if registered {
-			fix = "bring it back, or run `installer remove-node " + absent.Name + "` and take it out of the inventory"
+		switch _, registered := u.Live.Nodes[absent.Name]; {
+		case registered && absent.Is(inventory.ControlPlane) && absent.Excused:
+			u.problem(absent.Name, absent.Err.Error()+", and an upgrade needs every control plane", "")
+		case registered && absent.Is(inventory.ControlPlane):
+			u.problem(absent.Name, absent.Err.Error(),
+				"bring it back, or run `installer remove-node "+absent.Name+"` and take it out of the inventory")
+		case absent.Excused || absent.InKubernetes() && !u.Selected.Has(absent.Name):
+		case registered:
+			u.warning(absent.Name, absent.Err.Error(), "it is passed over, and the next upgrade catches it up")
+		default:
+			u.warning(absent.Name, absent.Err.Error(), "")
 		}
-		u.find(registered, absent.Name, absent.Err.Error(), fix)
 	}
 	for _, h := range u.Nodes() {
 		node, registered := u.Live.Nodes[h.Name]
 		switch {
-		case !h.Facts.State.Member():
+		case !h.Facts.State.Member() && (u.Selected.Has(h.Name) || h.Is(inventory.ControlPlane)):
 			u.find(registered, h.Name, "has not joined the cluster, so it cannot be upgraded", "`installer apply` joins it")
-		case registered && !kube.Ready(node) && !u.interrupted[h.Name]:
+		case registered && !kube.Ready(node) && !u.interrupted[h.Name] && slices.Contains(u.Taking, h):
 			u.problem(h.Name, "is not Ready", seeStatus)
 		}
 	}
@@ -158,21 +168,28 @@ func (u *upgradeCheck) checkSkew() {
 	for _, node := range u.Inventory.Nodes {
 		listed[node.Name] = true
 	}
+	follows := map[string]bool{}
+	for _, h := range u.Taking {
+		follows[h.Name] = !u.Ahead || h.Is(inventory.ControlPlane)
+	}
 	for name, node := range u.Live.Nodes {
 		version, known := cluster.KubeletVersion(node)
 		reported := node.Status.NodeInfo.KubeletVersion
 		switch {
 		case !listed[name]:
 			stranded := !known || cluster.Describe(node).Is(inventory.ControlPlane) ||
-				version.Minor < u.target.Version.Minor-maxKubeletLag
+				version.Minor < u.target.Version.Minor-catalog.MaxKubeletLag
 			u.find(stranded, name, "is not in the inventory, and would stay at "+reported,
 				"list it, or run `installer remove-node "+name+"`")
 		case known && version.Minor > oldestServer.Minor:
 			u.find(version.Minor > first.Minor, name,
 				fmt.Sprintf("its kubelet %s is newer than an API server, %s", reported, oldestServer), "")
-		case known && version.Minor < first.Minor-maxKubeletLag:
-			u.problem(name, fmt.Sprintf("its kubelet %s would be over %d minors behind %s", reported, maxKubeletLag, first),
-				"run `installer upgrade --to "+u.Live.Version.String()+"` first")
+		case !follows[name] && (!known || version.Minor < u.target.Version.Minor-catalog.MaxKubeletLag):
+			u.problem(name, fmt.Sprintf("its kubelet would stay at %s, over %d minors behind %s",
+				reported, catalog.MaxKubeletLag, u.target.Version), "have it take part, remove it, or upgrade fewer minors at once")
+		case known && version.Minor < first.Minor-catalog.MaxKubeletLag:
+			u.problem(name, fmt.Sprintf("its kubelet %s would be over %d minors behind %s",
+				reported, catalog.MaxKubeletLag, first), "run `installer upgrade --to "+u.Live.Version.String()+"` first")
 		}
 	}
 }

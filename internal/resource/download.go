@@ -70,11 +70,12 @@ func newDownload(h *host.Host, spec Download) *download {
 	spec.Owner, spec.Mode = cmp.Or(spec.Owner, "root"), cmp.Or(spec.Mode, 0o755)
 	return &download{
 		Download: spec, host: h, source: newLink(h.Facts.Arch, spec.Source),
-		state: h.Probe(remote.Script("download-state", downloadStateScript, spec.Path, stampPath(spec.Path))),
+		state: h.Probe(remote.Script("download-state", downloadStateScript, spec.Path, StampPath(spec.Path))),
 	}
 }
 
-func stampPath(file string) string {
+// StampPath is the record of where a downloaded file came from.
+func StampPath(file string) string {
 	return layout.State + "/downloads/" + path.Base(file) + "-" + fingerprint(file)
 }
 
@@ -142,7 +143,7 @@ func (d *download) Check(ctx context.Context) ([]engine.Change, error) {
 	case access != "":
 		return change("%s", access)
 	case !state.untouched || state.digest != wanted || state.source != d.source.identity():
-		return []engine.Change{{Kind: "record", Name: stampPath(d.Path), Quiet: true}}, nil
+		return []engine.Change{{Kind: "record", Name: StampPath(d.Path), Quiet: true}}, nil
 	}
 	return nil, nil
 }
@@ -168,7 +169,7 @@ func (d *download) Apply(ctx context.Context, changes []engine.Change) (err erro
 	algorithm, sum, _ := strings.Cut(digest, ":")
 	place := func(origin ...string) remote.Cmd {
 		args := []string{
-			d.Path, stampPath(d.Path), d.source.identity(), algorithm, sum,
+			d.Path, StampPath(d.Path), d.source.identity(), algorithm, sum,
 			d.Owner, fmt.Sprintf("%o", uint32(d.Mode)), d.Unpack, strconv.FormatBool(d.KeepOriginals),
 		}
 		cmd := host.TreeScript("download", downloadOriginalsScript+downloadPlaceScript, append(args, origin...)...)
@@ -179,7 +180,7 @@ func (d *download) Apply(ctx context.Context, changes []engine.Change) (err erro
 	case !needsContent(changes):
 		err = d.host.Do(ctx, place("present"))
 	case d.staged != nil:
-		err = d.host.Do(ctx, place("staged", d.staged.Path, stampPath(d.staged.Path)))
+		err = d.host.Do(ctx, place("staged", d.staged.Path, StampPath(d.staged.Path)))
 	case d.host.Bundle != nil:
 		if err = d.send(ctx, digest); err == nil {
 			err = d.host.Do(ctx, place("sent"))

@@ -64,7 +64,7 @@ func (s *downloads) Apply(ctx context.Context, changes []engine.Change) error {
 		switch {
 		case change.Summary == "remove":
 			script := downloadOriginalsScript + removeDownload
-			err = s.host.Do(ctx, host.TreeScript("remove", script, change.Name, stampPath(change.Name)))
+			err = s.host.Do(ctx, host.TreeScript("remove", script, change.Name, StampPath(change.Name)))
 		case change.Name == s.record:
 			err = s.host.Write(ctx, s.record, 0o644, listing(s.paths))
 		}

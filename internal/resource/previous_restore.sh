@@ -7,4 +7,5 @@ cd "$1" || exit
 	target=${path#files}
 	cp -p "$path" "${target%/*}/.restored" && sync "${target%/*}/.restored" &&
 		mv "${target%/*}/.restored" "$target" || exit
+	! command -v restorecon >/dev/null || restorecon "$target" || true
 done

@@ -173,6 +173,11 @@ func (s *service) activate(ctx context.Context, verb string) error {
 	return WithJournal(ctx, s.host, s.Unit, err)
 }
 
+// RestartUnit restarts a service with the unit and the files that are on disk.
+func RestartUnit(ctx context.Context, h *host.Host, unit string) error {
+	return h.Do(ctx, remote.Script("systemctl", activateScript, "restart", unit+".service"))
+}
+
 // Reverted is a failed change that was undone, so the host is as healthy as it was before.
 type Reverted struct{ Cause error }
 

@@ -55,15 +55,20 @@ func (r *Rollout) OutOfService(h *host.Host, components []string) resource.Guard
 // WithRuntimeStopped surrounds a restart of containerd, which no pod is sure to survive.
 // A control plane's static Pods are stopped too.
 func (r *Rollout) WithRuntimeStopped(h *host.Host) resource.Guard {
+	return func(ctx context.Context, change func(context.Context) error) error {
+		return r.Drained(h)(ctx, func(ctx context.Context) error { return r.WithoutStaticPods(h)(ctx, change) })
+	}
+}
+
+// WithoutStaticPods is WithRuntimeStopped for a node that is drained already.
+func (r *Rollout) WithoutStaticPods(h *host.Host) resource.Guard {
 	if !h.Is(inventory.ControlPlane) {
-		return r.Drained(h)
+		return Unguarded
 	}
 	out := r.OutOfService(h, controlplane.Names())
 	paused := controlplane.Paused(h, kubeadmconfig.HealthTimeout(r.cluster.Inventory))
 	return func(ctx context.Context, change func(context.Context) error) error {
-		return r.Drained(h)(ctx, func(ctx context.Context) error {
-			return out(ctx, func(ctx context.Context) error { return paused(ctx, change) })
-		})
+		return out(ctx, func(ctx context.Context) error { return paused(ctx, change) })
 	}
 }
 

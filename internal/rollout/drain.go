@@ -47,6 +47,11 @@ func TaintsOf(h *host.Host) []string {
 	return append(slices.Clip(h.Taints), reserved+":NoSchedule")
 }
 
+// untouched is the failure of a guard that has not let its change begin.
+type untouched struct{ error }
+
+func (u untouched) Unwrap() error { return u.error }
+
 // Unguarded is the guard that does nothing but the change.
 func Unguarded(ctx context.Context, change func(context.Context) error) error { return change(ctx) }
 
@@ -67,7 +72,7 @@ func (r *Rollout) DrainedAs(drain kube.Drain) resource.Guard {
 		}
 		engine.Note(ctx, "draining")
 		if err := client.Drain(ctx, drain); err != nil {
-			return errors.Join(err, client.Uncordon(ctx, drain.Node))
+			return untouched{errors.Join(err, client.Uncordon(ctx, drain.Node))}
 		}
 		failure := change(ctx)
 		if failure != nil && !errors.As(failure, &resource.Reverted{}) {

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"installer/internal/cluster"
@@ -52,6 +53,9 @@ func isControlPlane(h *host.Host) bool { return h.Is(inventory.ControlPlane) }
 // Down reports whether a control plane's API server was not ready.
 func (o Order) Down(h *host.Host) bool { return o.down[h.Name] }
 
+// AnyDown reports whether that holds for any.
+func (o Order) AnyDown() bool { return slices.Contains(slices.Collect(maps.Values(o.down)), true) }
+
 // Sort returns the hosts with the control planes among them in their turns, and all others in their places.
 // Those that are down go first, since a healthy one may not restart until they are back, and then one whose turn was
 // interrupted. etcd's leader goes last, so that leadership moves only once.
@@ -67,11 +71,15 @@ func (o Order) Sort(hosts []*host.Host) []*host.Host {
 		}
 		return 2
 	}
-	turns := cluster.Filter(hosts, isControlPlane)
-	slices.SortStableFunc(turns, func(a, b *host.Host) int { return rank(a) - rank(b) })
-	sorted := slices.Clone(hosts)
+	return sortAmong(hosts, isControlPlane, func(a, b *host.Host) int { return rank(a) - rank(b) })
+}
+
+// sortAmong sorts some of the hosts over the places that they have, and leaves the others in theirs.
+func sortAmong(hosts []*host.Host, moves func(*host.Host) bool, compare func(a, b *host.Host) int) []*host.Host {
+	turns, sorted := cluster.Filter(hosts, moves), slices.Clone(hosts)
+	slices.SortStableFunc(turns, compare)
 	for i, h := range sorted {
-		if isControlPlane(h) {
+		if moves(h) {
 			sorted[i], turns = turns[0], turns[1:]
 		}
 	}

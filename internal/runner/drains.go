@@ -29,7 +29,7 @@ func (p *Procedure) forecastDrains(ctx context.Context, result *engine.Result) e
 		return fmt.Errorf("a drain needs the API: %w", err)
 	}
 	planned := func(node *corev1.Node) {
-		if h := c.Host(node.Name); h != nil && p.Leaving == nil {
+		if h := c.Host(node.Name); h != nil && p.Leaving == nil && c.Selected.Has(h.Name) {
 			kube.PlanMetadata(node, h.Labels, rollout.TaintsOf(h))
 		}
 	}

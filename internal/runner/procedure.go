@@ -8,6 +8,7 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/engine"
 	"installer/internal/report"
+	"installer/internal/rollout"
 )
 
 // Procedure is what a command will do.
@@ -15,6 +16,8 @@ type Procedure struct {
 	Graph *engine.Graph
 	// Cluster is what the graph works on. It is nil for a procedure that has no hosts.
 	Cluster *cluster.Cluster
+	// Rollout, if set, chooses the canaries once the graph has been planned.
+	Rollout *rollout.Rollout
 	// Preview, if set, sums up the planned graph. It is shown above the plan, and its JSON keys join the plan's.
 	Preview func(*engine.Result) fmt.Stringer
 	// Watch, if set, runs beside the graph until the function that it returns is called.

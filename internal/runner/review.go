@@ -39,6 +39,9 @@ func (p *Procedure) Review(ctx context.Context) (*Review, error) {
 	for _, h := range p.Cluster.Hosts {
 		h.Rewind()
 	}
+	if p.Rollout != nil {
+		p.Rollout.Arrange(p.Graph, result)
+	}
 	markPauses(p.Cluster, result)
 	if err := p.forecastDrains(ctx, result); err != nil {
 		review.Failed, review.blocks = errors.Join(review.Failed, err), true

@@ -22,9 +22,6 @@ import (
 
 const runApply = "run `installer apply`"
 
-// maxKubeletLag is how many minors a kubelet may be behind the API servers.
-const maxKubeletLag = 3
-
 // assessment fills a Status. Causes are judged before their effects, so that the first advice is the one to follow.
 type assessment struct {
 	*Status
@@ -315,8 +312,9 @@ func (a assessment) checkVersion(node Node) {
 	switch {
 	case !node.Listed:
 		a.Warning(node.Name, lag, "list it, and run `installer upgrade`")
-	case running.Minor < wanted.Minor-maxKubeletLag:
-		a.Problem(node.Name, fmt.Sprintf("%s, and Kubernetes supports no kubelet over %d minors behind", lag, maxKubeletLag),
+	case running.Minor < wanted.Minor-catalog.MaxKubeletLag:
+		a.Problem(node.Name,
+			fmt.Sprintf("%s, and Kubernetes supports no kubelet over %d minors behind", lag, catalog.MaxKubeletLag),
 			"run `installer upgrade --to "+wanted.String()+"`")
 	case node.Lagging:
 		a.Warning(node.Name, lag, a.upgradeRun().fix)

@@ -12,6 +12,7 @@ import (
 	"installer/internal/component/balancer"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/etcd"
+	"installer/internal/component/settings"
 	"installer/internal/endpoint"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -75,7 +76,7 @@ func observe(ctx context.Context, c *cluster.Cluster) observation {
 		seen.failures.Problem("", err.Error(), "")
 	}
 	if seen.live != nil {
-		seen.partialApply = strings.Fields(seen.live.Note(partialApplyNote))
+		seen.partialApply = strings.Fields(seen.live.Note(settings.PartialNote))
 		client, err := c.API(ctx)
 		if err == nil {
 			seen.requests, err = client.PendingServingRequests(ctx)

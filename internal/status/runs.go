@@ -9,11 +9,9 @@ import (
 	"installer/internal/component/certs"
 	"installer/internal/host"
 	"installer/internal/kube"
+	"installer/internal/layout"
 	"installer/internal/preflight"
 )
-
-// partialApplyNote holds the nodes of the last `apply --nodes`, until a whole apply has succeeded.
-const partialApplyNote = "partial-apply"
 
 // The operations that can be unfinished, as the metrics name them.
 const (
@@ -98,10 +96,9 @@ func (a assessment) checkRunsOn(h *host.Host, resume run) (turn run) {
 	} else if joining != "" {
 		problem("kubeadm "+joining+" is unfinished", run{opInstall, "run `installer install`"})
 	}
-	const turnPrefix = "turn-"
 	view := a.seen.hosts[h.Name]
 	for _, name := range view.previous {
-		if change, isTurn := strings.CutPrefix(name, turnPrefix); isTurn {
+		if change, isTurn := strings.CutPrefix(name, layout.Turn); isTurn {
 			change, turn = a.describeTurn(change)
 			problem("has yet to pass its health checks, gates and soak after "+change, turn)
 		}
@@ -109,7 +106,7 @@ func (a assessment) checkRunsOn(h *host.Host, resume run) (turn run) {
 	for _, name := range view.previous {
 		if name == certs.Pending {
 			problem("has new certificates, and has not been restarted with them", run{opRenew, "run `installer certs renew`"})
-		} else if !strings.HasPrefix(name, turnPrefix) {
+		} else if !strings.HasPrefix(name, layout.Turn) {
 			problem("a change to "+name+" is unfinished", cmp.Or(turn, resume))
 		}
 	}

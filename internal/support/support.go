@@ -128,6 +128,7 @@ func (r Report) pack(path string, files map[string]string) error {
 // addLogs takes the logs back to the last run that could change anything, since people look around before they report.
 func (r Report) addLogs(files map[string]string) (gaps []string) {
 	const most = 10
+	lookers := []string{"check", "status", "plan", "history", "exec", "ssh", "certs list", "bundle list"}
 	entries, _ := os.ReadDir(r.LogDir) // there need not be any
 	taken := 0
 	for _, entry := range slices.Backward(entries) {
@@ -141,7 +142,7 @@ func (r Report) addLogs(files map[string]string) (gaps []string) {
 		}
 		var header struct{ Command string }
 		_ = json.NewDecoder(bytes.NewReader(text)).Decode(&header) // a log without one counts as a change
-		looked := slices.Contains([]string{"check", "status", "plan", "certs list", "bundle list"}, header.Command)
+		looked := slices.Contains(lookers, header.Command)
 		if taken++; taken <= most || !looked {
 			files["logs/"+entry.Name()] = string(text)
 		}

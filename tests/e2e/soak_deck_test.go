@@ -32,6 +32,9 @@ type editKind struct {
 type edit struct {
 	settings     []keySetting
 	shows, hides []string
+	// first, if set, is a --nodes that the edit goes to before the rest, which must not show yet what waits has.
+	first string
+	waits []string
 }
 
 func (e edit) inEffect(f facts) error { return f.hold(e.shows, e.hides) }
@@ -66,7 +69,7 @@ func editKinds() []editKind {
 	for i := range bad {
 		bad[i].bad = true
 	}
-	return slices.Concat(hostEdits(), clusterEdits(), componentEdits(), bad)
+	return slices.Concat(hostEdits(), clusterEdits(), componentEdits(), partialEdits(), bad)
 }
 
 func editKindNamed(name string) (editKind, bool) {

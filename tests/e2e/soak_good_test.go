@@ -125,6 +125,47 @@ func clusterEdits() []editKind {
 	}
 }
 
+// partialEdits reach only some nodes: those of the pool blue, which is w2, or at first those of a --nodes.
+func partialEdits() []editKind {
+	others := append(slices.Clone(soakPlanes), "w1")
+	ofPool := func(path string, value any, fact string) edit {
+		e := setKey("pools blue "+path, value, "w2 "+fact)
+		e.hides = onHosts(others, fact)
+		return e
+	}
+	return []editKind{
+		{name: "pool_sysctl", seconds: quick, make: func(d dice) edit {
+			const key = "net.ipv4.tcp_keepalive_intvl"
+			n := d.between(20, 70)
+			return ofPool("services sysctl "+key, n, fmt.Sprint("sysctl ", key, " = ", n))
+		}},
+		{name: "pool_kubelet", seconds: 25, make: func(d dice) edit {
+			n := d.between(11, 40)
+			return ofPool("services kubeadm_kubelet registryBurst", n, fmt.Sprint("kubelet registryburst=", n))
+		}},
+		{name: "pool_containerd", seconds: 45, make: func(d dice) edit {
+			n := d.between(11, 40)
+			return ofPool("services cri containerdConfig "+criTable, fmt.Sprintf("{stats_collect_period: %d}", n),
+				fmt.Sprint("containerd statscollectperiod=", n))
+		}},
+		{name: "nodes_sysctl", seconds: 2 * quick, make: func(d dice) edit {
+			const key = "net.ipv4.tcp_keepalive_probes"
+			n := d.between(10, 30)
+			fact := fmt.Sprint("sysctl ", key, " = ", n)
+			e := setKey("services sysctl "+key, n, onHosts(soakHosts, fact)...)
+			e.first, e.waits = "blue,lb", onHosts(others, fact)
+			return e
+		}},
+		{name: "nodes_kubelet", seconds: 70, make: func(d dice) edit {
+			n := d.between(101, 200)
+			fact := fmt.Sprint("kubelet eventburst=", n)
+			e := setKey("services kubeadm_kubelet eventBurst", n, onHosts(soakNodes, fact)...)
+			e.first, e.waits = "w*", onHosts(soakPlanes, fact)
+			return e
+		}},
+	}
+}
+
 // flagEdit gives a flag of a static Pod a number.
 func flagEdit(section, process, flag string, low, high int) func(dice) edit {
 	return func(d dice) edit {

@@ -34,6 +34,8 @@ func TestSoak(t *testing.T) {
 	s.step("install", func(s *scenario) {
 		s.skipIfInstalled()
 		s.set("rollout.drain_timeout", "2m")
+		s.set("pools.blue.labels", "{soak/pool: blue}")
+		s.write(inventoryFile, strings.Replace(s.read(inventoryFile), "{name: w2, ", "{name: w2, pool: blue, ", 1))
 		s.install()
 		// The shop needs room when w2 is tainted and w1 is drained.
 		s.openShop("[{key: node-role.kubernetes.io/control-plane, operator: Exists}]")
@@ -125,6 +127,12 @@ func (k *soak) play(s *scenario, name string) {
 	writeEdits(s, next)
 
 	started := time.Now()
+	if played.first != "" {
+		s.installer("apply", "--yes", "--nodes", played.first)
+		early := slices.DeleteFunc(slices.Clone(played.shows), func(fact string) bool { return slices.Contains(played.waits, fact) })
+		s.wantServing("the edit to be in effect on "+played.first+" alone", edit{shows: early, hides: played.waits}.inEffect)
+		s.startInstaller("plan", "--exit-code").wait(3)
+	}
 	code := s.startInstaller("apply", "--yes").exitWithin(editTime)
 	applying := time.Since(started)
 	defer func() {

@@ -42,6 +42,8 @@ func TestGraphs(t *testing.T) {
 		o.wantGraph(t, "remove-node", removeNodes("cp3", "w2"))
 		o.wantGraph(t, "certs-renew", renewCerts)
 		o.wantGraph(t, "reboot", reboot)
+		o.wantGraph(t, "patch-os", patchOS)
+		o.wantGraph(t, "maintenance-start", startMaintenance("lb1", "cp1", "w1"))
 		o.wantGraph(t, "reset", reset)
 
 		path := filepath.Join(o.folder, "nightly.tar.gz")

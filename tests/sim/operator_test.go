@@ -59,6 +59,34 @@ func upgradeTo(version string) procedure {
 	}
 }
 
+func upgradeUntil(part, version string) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*runner.Procedure, error) {
+		return procedures.Upgrade(ctx, c, procedures.UpgradeOptions{To: version, StopAfter: part, Kubeconfig: kubeconfig})
+	}
+}
+
+func startMaintenance(names ...string) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedure, error) {
+		return procedures.StartMaintenance(ctx, c, names)
+	}
+}
+
+func endMaintenance(names ...string) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedure, error) {
+		return procedures.EndMaintenance(ctx, c, names)
+	}
+}
+
+// on is the procedure with --nodes.
+func (build procedure) on(selector string) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (_ *runner.Procedure, err error) {
+		if c.Selected, err = c.Inventory.Select(selector); err != nil {
+			return nil, err
+		}
+		return build(ctx, c, kubeconfig)
+	}
+}
+
 func backupTo(path string) procedure {
 	return func(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedure, error) {
 		return procedures.Backup(ctx, c, path)
@@ -91,6 +119,10 @@ func reboot(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedur
 	return procedures.Reboot(ctx, c, nil)
 }
 
+func patchOS(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedure, error) {
+	return procedures.PatchOS(ctx, c)
+}
+
 // built is what tests see of a procedure before it runs.
 type built struct {
 	graph   *engine.Graph
@@ -105,12 +137,14 @@ func (build procedure) onceBuilt(do func(built)) procedure {
 			return nil, err
 		}
 		seen := built{graph: p.Graph}
-		if p.Preview != nil {
+		if p.Rollout != nil { // the review chooses the canaries
 			review, err := p.Review(ctx)
 			if err != nil {
 				return nil, err
 			}
-			seen.preview = p.Preview(review.Result).String()
+			if p.Preview != nil {
+				seen.preview = p.Preview(review.Result).String()
+			}
 		}
 		do(seen)
 		return p, nil

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/remote"
+	"installer/internal/resource"
 )
 
 // Runs reports whether haproxy listened on the host when its facts were read.
@@ -54,6 +56,39 @@ func HandOver(ctx context.Context, h *host.Host, others []*host.Host, inv *inven
 		return errors.Join(err, h.Do(context.WithoutCancel(ctx), start))
 	}
 	return nil
+}
+
+// Withdraw calls handOver, and then stops and disables keepalived, so that no boot brings a VIP back to the host.
+func Withdraw(h *host.Host, inv *inventory.Cluster, handOver func(context.Context) error) engine.Action {
+	unit := unitOf(h, "keepalived")
+	change := engine.Change{Op: engine.Delete, Kind: "service", Name: "keepalived", Summary: "hand over the VIPs, and stop"}
+	due := keepalivedIs(h, func(active, enabled bool) bool { return active || enabled })
+	return resource.If(len(vipsOf(h.Node, inv)) > 0, resource.When(due, change, func(ctx context.Context) error {
+		if err := handOver(ctx); err != nil {
+			return err
+		}
+		return h.Do(ctx, remote.Command("systemctl", "stop", unit), remote.Command("systemctl", "disable", "--quiet", unit))
+	}))
+}
+
+// Resume undoes Withdraw, or HandOver.
+func Resume(h *host.Host, inv *inventory.Cluster) engine.Action {
+	change := engine.Change{Op: engine.Add, Kind: "service", Name: "keepalived", Summary: "start"}
+	due := keepalivedIs(h, func(active, enabled bool) bool { return !active || !enabled })
+	return resource.If(len(vipsOf(h.Node, inv)) > 0, resource.When(due, change, func(ctx context.Context) error {
+		if err := resource.RestartUnit(ctx, h, h.Program("keepalived").Service); err != nil {
+			return err
+		}
+		return AwaitServing(ctx, h, inv)
+	}))
+}
+
+func keepalivedIs(h *host.Host, test func(active, enabled bool) bool) func(context.Context) (bool, error) {
+	show := remote.Command("systemctl", "show", "--property=ActiveState,UnitFileState", unitOf(h, "keepalived"))
+	return func(ctx context.Context) (bool, error) {
+		state, err := h.Query(ctx, show)
+		return test(strings.Contains(state, "ActiveState=active\n"), strings.Contains(state, "UnitFileState=enabled\n")), err
+	}
 }
 
 // AwaitServing waits until a balancer that has just booted could take requests.

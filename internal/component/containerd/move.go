@@ -1,6 +1,7 @@
 package containerd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,10 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/layout"
+	"installer/internal/overlay"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
@@ -101,4 +105,32 @@ func Move(h *host.Host, inv *inventory.Cluster, sandboxImage string) engine.Acti
 		}
 		return restart, err
 	})
+}
+
+// UpgradePaths returns the files that Move, if the host moves, and Sandbox may change.
+func UpgradePaths(h *host.Host, inv *inventory.Cluster, moves bool) []string {
+	paths := []string{h.Program(name).Config}
+	if !moves {
+		return paths
+	}
+	for _, file := range Upstream(h, inv) {
+		paths = append(paths, resource.StampPath(file.Path))
+	}
+	return append(paths, upstreamPaths(h, inv)...)
+}
+
+// Restart restarts the containerd that is on disk, and waits until it serves the kubelet.
+func Restart(ctx context.Context, h *host.Host) error {
+	program := h.Program(name)
+	text, err := h.ReadFile(ctx, program.Config)
+	if err == nil {
+		err = resource.RestartUnit(ctx, h, program.Service)
+	}
+	if err == nil {
+		var config table
+		_ = toml.Unmarshal([]byte(text), &config) // containerd has just taken it
+		socket := cmp.Or(overlay.Get[string](config, "grpc", "address"), defaultSocket)
+		err = serviceSpec(h, resource.File{}, socket, nil).Healthy(ctx)
+	}
+	return resource.WithJournal(ctx, h, program.Service, err)
 }

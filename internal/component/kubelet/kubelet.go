@@ -150,6 +150,28 @@ func Restart(ctx context.Context, h *host.Host) error {
 	return resource.WithJournal(ctx, h, "kubelet", err)
 }
 
+// Stop stops the kubelet. Its pods run on.
+func Stop(ctx context.Context, h *host.Host) error {
+	return h.Do(ctx, remote.Command("systemctl", "stop", "kubelet.service"))
+}
+
+// UpgradePaths returns the files that kubeadm's upgrade of a node rewrites.
+func UpgradePaths() []string {
+	return []string{configPath, flagsPath, layout.KubeletDir + "/instance-config.yaml", layout.KubeletConf}
+}
+
+// CheckpointPaths returns what the kubelet notes of its pods' resources. One of another version or policy may refuse
+// to start with them.
+func CheckpointPaths() (paths []string) {
+	for _, name := range []string{
+		"cpu_manager_state", "memory_manager_state", "dra_manager_state", "device-plugins/kubelet_internal_checkpoint",
+		"pod_status_manager_state", "allocated_pods_state", "actuated_pods_state",
+	} {
+		paths = append(paths, layout.KubeletDir+"/"+name)
+	}
+	return paths
+}
+
 // Started returns when the running kubelet started, by the host's clock.
 func Started(ctx context.Context, h *host.Host) (time.Time, error) {
 	output, err := h.Query(ctx, remote.Script("kubelet start time",

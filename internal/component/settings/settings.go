@@ -183,6 +183,9 @@ func record(ctx context.Context, client *kube.Client, applied map[entry]overlay.
 	})
 }
 
+// PartialNote names the nodes that the last apply was limited to, with spaces.
+const PartialNote = "partial-apply"
+
 // Note returns what SetNote stored under a name, or nothing.
 func (s Stored) Note(name string) string { return s.record[name] }
 

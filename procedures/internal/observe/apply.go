@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -53,18 +54,26 @@ func survey(ctx context.Context, c *cluster.Cluster, why purpose) (*Snapshot, er
 	s.Order = rollout.FindOrder(ctx, s.Cluster, s.Live, s.Hosts)
 	s.findLeftAlone(ctx)
 	s.foreseeResolvers()
-	return s, nil
+	return s, s.loadLagging()
 }
 
 func (s *Snapshot) check(ctx context.Context, why purpose) error {
-	if err := operation.Admit(ctx, s.Cluster, operation.Apply); err != nil {
+	var err error
+	if s.record, err = operation.Enter(ctx, s.Cluster, operation.Apply); err != nil {
 		return err
+	}
+	if s.Selected != nil && len(s.ControlPlanes()) == 0 {
+		return diag.Refuse("--nodes needs a running cluster: %w", errors.Join(cluster.ErrNoCluster, s.RequireAll()))
+	}
+	for _, h := range s.Hosts {
+		if !s.Selected.Has(h.Name) && !InService(h) {
+			s.Excuse(h.Name, errors.New("is not among --nodes"))
+		}
 	}
 	if err := s.findEtcdData(ctx); err != nil {
 		return err
 	}
 	report, bare := preflight.Ownership(s.Cluster, why != forInstall), false
-	var err error
 	switch {
 	case len(report.Problems) > 0:
 	case len(s.ControlPlanes()) > 0:
@@ -81,8 +90,8 @@ func (s *Snapshot) check(ctx context.Context, why purpose) error {
 	if why == forInstall || bare {
 		report.Merge(preflight.Logins(s.Cluster))
 	}
-	report.Merge(preflight.Hosts(ctx, s.Inventory, s.Hosts))
-	report.Merge(preflight.Runtimes(ctx, s.Inventory, s.Hosts))
+	report.Merge(preflight.Hosts(ctx, s.Inventory, s.Hosts).Of(s.Selected))
+	report.Merge(preflight.Runtimes(ctx, s.Inventory, s.Chosen(s.Hosts)))
 	if err = report.Settle(ctx); err != nil && contradicts {
 		return diag.Refuse("%w", err)
 	}
@@ -121,10 +130,13 @@ func (s *Snapshot) chooseInitNode(ctx context.Context, report *preflight.Report)
 
 func (s *Snapshot) findLeftAlone(ctx context.Context) {
 	for _, node := range s.Unlisted {
+		if !s.Selected.Has(node.Name) {
+			continue
+		}
 		s.LeftAlone = append(s.LeftAlone, LeftAlone{"unlisted node", node.Name, fmt.Sprintf(
 			"is in the cluster but not in the inventory, and is left alone; `installer remove-node %s` removes it", node.Name)})
 	}
-	for _, h := range s.Nodes() {
+	for _, h := range s.Chosen(s.Nodes()) {
 		version := s.Lag(h)
 		if running, _, err := catalog.ParseVersion(version); err == nil && running.Compare(s.Live.Version) > 0 {
 			engine.Warn(ctx, "%s runs kubelet %s, which is newer than the cluster's %s, and keeps its programs",

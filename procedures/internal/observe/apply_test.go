@@ -91,7 +91,7 @@ func TestAnotherVersionPointsToUpgrade(t *testing.T) {
 			text += "services: {kubeadm: {kubernetesVersion: " + typed + "}}"
 		}
 		c := clustertest.Open(t, text, nil)
-		if err := useRunningVersion(c, catalog.Version{Minor: 33, Patch: 4}); refused {
+		if err := (&Snapshot{Cluster: c}).useRunningVersion(catalog.Version{Minor: 33, Patch: 4}); refused {
 			hosttest.WantError(t, err, "the cluster runs v1.33.4", "`installer upgrade`")
 		} else {
 			hosttest.WantEqual(t, fmt.Sprint(c.Inventory.Version, err), "v1.33.4 <nil>")

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,10 @@ func ForRenewal(ctx context.Context, c *cluster.Cluster) (*Renewal, error) {
 	if len(c.ControlPlanes()) == 0 {
 		return nil, errors.Join(cluster.ErrNoCluster, c.RequireAll())
 	}
+	held, err := operation.ReadMaintenance(ctx, c)
+	if err := cmp.Or(err, operation.ExcuseMaintenance(ctx, c, held)); err != nil {
+		return nil, err
+	}
 	r := &Renewal{Cluster: c}
 	if err := r.readCertificates(ctx); err != nil {
 		return nil, err
@@ -58,7 +63,7 @@ func ForRenewal(ctx context.Context, c *cluster.Cluster) (*Renewal, error) {
 		engine.Notice(ctx, "no API server is ready, so all control planes restart together")
 		return r, r.configureWithoutAPI(ctx)
 	}
-	if err := operation.Admit(ctx, c, operation.RenewCertificates); err != nil {
+	if _, err := operation.Admit(ctx, c, operation.RenewCertificates); err != nil {
 		return nil, err
 	}
 	if r.Pauses {

@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,28 +17,30 @@ import (
 	"installer/internal/rollout"
 )
 
-// Reboot is what a rolling reboot starts from.
+// Reboot is what a rolling reboot, or a round of patches, starts from.
 type Reboot struct {
 	Cluster *cluster.Cluster
 	// Live is nil if no host is part of a cluster.
 	Live *cluster.Live
 	// Hosts are the chosen ones, in the inventory's order. The three groups have each of them once, in its turn.
 	Hosts, Balancers, ControlPlanes, Workers []*host.Host
+	// Repairs says that one of the control planes among them is down.
+	Repairs bool
 
 	record operation.Record
 }
 
-// ForReboot takes the named hosts, or all. Each must answer.
+// ForReboot takes the named hosts, or the selected ones, or all. Each must answer.
 func ForReboot(ctx context.Context, c *cluster.Cluster, names []string) (*Reboot, error) {
-	hosts, err := pickHosts(c, names)
-	if err != nil {
-		return nil, err
-	}
 	if err := preflight.Ownership(c, true).Refusal(); err != nil {
 		return nil, err
 	}
-	record, err := operation.Read(ctx, c)
-	if err := cmp.Or(record.Admit(operation.Reboot), err); err != nil {
+	record, err := operation.Enter(ctx, c, operation.Reboot)
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := pickHosts(c, names)
+	if err != nil {
 		return nil, err
 	}
 	r := &Reboot{Cluster: c, Hosts: hosts, record: record}
@@ -49,7 +50,9 @@ func ForReboot(ctx context.Context, c *cluster.Cluster, names []string) (*Reboot
 	if err := r.readCluster(ctx); err != nil {
 		return nil, err
 	}
-	r.group(rollout.FindOrder(ctx, c, r.Live, hosts).Sort(hosts))
+	order := rollout.FindOrder(ctx, c, r.Live, hosts)
+	r.Repairs = order.AnyDown()
+	r.group(order.Sort(hosts))
 	return r, nil
 }
 
@@ -76,7 +79,7 @@ func (r *Reboot) readCluster(ctx context.Context) (err error) {
 		return nil
 	}
 	if err := awaitAPI(ctx, r.Cluster, 2*time.Minute); err != nil {
-		return fmt.Errorf("a rolling reboot needs the API: %w", err)
+		return fmt.Errorf("taking nodes out of service in turn needs the API: %w", err)
 	}
 	if r.Live, err = r.Cluster.ReadLive(ctx); err != nil {
 		return err
@@ -85,23 +88,34 @@ func (r *Reboot) readCluster(ctx context.Context) (err error) {
 }
 
 func pickHosts(c *cluster.Cluster, names []string) ([]*host.Host, error) {
-	var listed []string
-	for _, node := range c.Inventory.Nodes {
-		listed = append(listed, node.Name)
+	if err := requireListed(c.Inventory, names); err != nil {
+		return nil, err
 	}
-	if len(names) == 0 {
-		names = listed
-	}
-	for _, name := range names {
-		if !slices.Contains(listed, name) {
-			return nil, diag.Refuse("the inventory has no node %q; it has %s", name, strings.Join(listed, ", "))
-		}
+	picked := func(name string) bool {
+		return slices.Contains(names, name) || c.Selected[name] || len(names) == 0 && c.Selected == nil
 	}
 	var report preflight.Report
 	for _, absent := range c.Absent {
-		if slices.Contains(names, absent.Name) {
+		if picked(absent.Name) && !absent.Excused {
 			report.Problem(absent.Name, absent.Err.Error(), "run again when it is back, or name the other hosts")
 		}
 	}
-	return cluster.Filter(c.Hosts, func(h *host.Host) bool { return slices.Contains(names, h.Name) }), report.Err()
+	hosts := cluster.Filter(c.Hosts, func(h *host.Host) bool { return picked(h.Name) })
+	if len(hosts) == 0 && report.Err() == nil {
+		return nil, diag.Refuse("every host that was named is left alone, so there is nothing to do")
+	}
+	return hosts, report.Err()
+}
+
+func requireListed(inv *inventory.Cluster, names []string) error {
+	var listed []string
+	for _, node := range inv.Nodes {
+		listed = append(listed, node.Name)
+	}
+	for _, name := range names {
+		if !slices.Contains(listed, name) {
+			return diag.Refuse("the inventory has no node %q; it has %s", name, strings.Join(listed, ", "))
+		}
+	}
+	return nil
 }

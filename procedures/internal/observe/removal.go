@@ -40,7 +40,7 @@ func ForRemoval(ctx context.Context, c *cluster.Cluster, names []string) (*Remov
 	if err := r.checkHosts(); err != nil {
 		return nil, err
 	}
-	unfinished := operation.Admit(ctx, c, operation.RemoveNode)
+	_, unfinished := operation.Admit(ctx, c, operation.RemoveNode)
 	for _, h := range c.ControlPlanes() {
 		if r.Removes(h.Name) {
 			c.Exclude(h)

@@ -39,7 +39,7 @@ func (s *Snapshot) readCluster(ctx context.Context, why purpose, report *preflig
 	} else if err != nil {
 		return err
 	}
-	if err := useRunningVersion(s.Cluster, live.Version); err != nil {
+	if err := s.useRunningVersion(live.Version); err != nil {
 		return err
 	}
 	if err := s.layOver(live.Stored); err != nil {
@@ -79,7 +79,7 @@ func (s *Snapshot) readWithoutAPI(ctx context.Context, down error) error {
 	if len(versions) == 0 {
 		return fmt.Errorf("%w, and no manifest on %s tells the cluster's version", down, h.Name)
 	}
-	if err := useRunningVersion(s.Cluster, versions[0]); err != nil {
+	if err := s.useRunningVersion(versions[0]); err != nil {
 		return err
 	}
 	copied, _ = copied.PreparedFor(s.Inventory) // it may be from before an upgrade
@@ -109,11 +109,19 @@ func (s *Snapshot) layOver(stored settings.Stored) error {
 // ErrNewerVersion is in the refusal of an inventory that names a later version than the cluster runs.
 var ErrNewerVersion = errors.New("`installer upgrade` changes a cluster's version")
 
-// useRunningVersion refuses an inventory that names another version than the cluster runs.
-func useRunningVersion(c *cluster.Cluster, running catalog.Version) error {
-	switch asked := c.Inventory.Version; {
-	case !namesAnother(c.Inventory, running):
-		return c.Use(running)
+// useRunningVersion refuses an inventory that names another version than the cluster runs, unless an unfinished
+// upgrade is on its way there.
+func (s *Snapshot) useRunningVersion(running catalog.Version) error {
+	hops := s.record.Upgrade.Hops
+	switch asked := s.Inventory.Version; {
+	case !namesAnother(s.Inventory, running):
+		return s.Use(running)
+	case len(hops) > 0 && !namesAnother(s.Inventory, hops[len(hops)-1]):
+		inv, err := s.Passing(running)
+		if err == nil {
+			s.Inventory = inv
+		}
+		return err
 	case asked.Compare(running) < 0:
 		return fileIsBehind(running, asked)
 	default:

@@ -32,14 +32,14 @@ const (
 	KubeletSections  Sections = "services.kubeadm_kubelet services.kubeadm_patches.kubelet"
 	DownloadSections Sections = "services.thirdparties downloads registry"
 	PatchSections    Sections = "services.kubeadm_patches services.kubeadm.apiServer services.kubeadm.etcd " +
-		"services.kubeadm.controllerManager services.kubeadm.scheduler"
+		"services.kubeadm.controllerManager services.kubeadm.scheduler services.metrics"
 
 	AuditSections    = "services.audit.rules" + Associations
 	ModuleSections   = "services.modprobe services.kubeadm_kube-proxy.mode" + subnets
 	SysctlSections   = "services.sysctl patches services.kubeadm_kubelet.protectKernelDefaults" + subnets
-	HAProxySections  = "services.loadbalancer vrrp_ips" + Associations + ingress
+	HAProxySections  = "services.loadbalancer services.metrics vrrp_ips" + Associations + ingress
 	VRRPSections     = "services.loadbalancer.keepalived vrrp_ips" + Associations
-	SecuritySections = "services.ntp services.kernel_security services.loadbalancer.ingress " +
+	SecuritySections = "services.ntp services.kernel_security services.loadbalancer.ingress services.metrics " +
 		"services.kubeadm.apiServer.extraArgs.service-node-port-range" + subnets + ingress
 	RuntimeSections = "services.cri registry proxy trusted_cas services.kubeadm.imageRepository " +
 		"services.kubeadm_kubelet.cgroupDriver" + Associations + subnets
@@ -105,5 +105,6 @@ func (s *Snapshot) KeepsMetadata(h *host.Host) bool {
 	}
 	i := slices.IndexFunc(s.Inventory.Nodes, func(node inventory.Node) bool { return node.Name == h.Name })
 	own := fmt.Sprintf("nodes[%d]", i)
-	return s.Inventory.Lacks("node_defaults.labels", "node_defaults.taints", own+".labels", own+".taints")
+	return s.Inventory.Lacks("node_defaults.labels", "node_defaults.annotations", "node_defaults.taints",
+		own+".labels", own+".annotations", own+".taints")
 }

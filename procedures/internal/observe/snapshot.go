@@ -3,6 +3,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"installer/internal/backup"
 	"installer/internal/catalog"
 	"installer/internal/cluster"
+	"installer/internal/component/balancer"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/plugins"
 	"installer/internal/component/system"
@@ -23,6 +25,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/layout"
+	"installer/internal/operation"
 	"installer/internal/rollout"
 )
 
@@ -51,6 +54,9 @@ type Snapshot struct {
 	// Backup is set for a restore.
 	Backup *backup.Archive
 
+	record operation.Record
+	// lagging has the inventory for each version that a worker has stayed at.
+	lagging map[catalog.Version]*inventory.Cluster
 	// setUp has the kubelet's version of each host that a restore finds set up. It is empty unless that matters.
 	setUp map[string]string
 }
@@ -84,6 +90,38 @@ func (s *Snapshot) Lag(h *host.Host) string {
 		return ""
 	}
 	return node.Status.NodeInfo.KubeletVersion
+}
+
+// InventoryOf returns the inventory with a host's pool, and for the version that its kubelet runs. A worker that lags
+// is then not restarted for a default that comes with the next version.
+func (s *Snapshot) InventoryOf(h *host.Host) *inventory.Cluster {
+	if s.Lag(h) == "" {
+		return s.Inventory.For(h.Node)
+	}
+	version, _ := cluster.KubeletVersion(s.Object(h))
+	return cmp.Or(s.lagging[version], s.Inventory).For(h.Node)
+}
+
+func (s *Snapshot) loadLagging() error {
+	s.lagging = map[catalog.Version]*inventory.Cluster{}
+	for _, h := range s.Chosen(s.Workers()) {
+		if s.Lag(h) == "" {
+			continue
+		}
+		if version, known := cluster.KubeletVersion(s.Object(h)); known && s.lagging[version] == nil {
+			inv, err := s.Passing(version)
+			if err != nil {
+				return err
+			}
+			s.lagging[version] = s.Live.KeepLiveValues(inv)
+		}
+	}
+	return nil
+}
+
+// InService reports whether a host is a member, or a balancer of ours at work.
+func InService(h *host.Host) bool {
+	return h.Facts.State.Member() || !h.InKubernetes() && h.Facts.State.Cluster != "" && balancer.Runs(h)
 }
 
 // ManifestSource says how a control plane's manifests are rendered.

@@ -27,7 +27,8 @@ import (
 // Upgrade is what an upgrade starts from.
 type Upgrade struct {
 	*cluster.Cluster
-	// Members are the nodes that are in the cluster, control planes first.
+	UpgradeOptions
+	// Members are the nodes that are in the cluster and answer, control planes first.
 	Members []*host.Host
 	Journal operation.Journal
 	// Interrupted is what must be repaired before the cluster can be examined. With any, the fields below are not set.
@@ -41,6 +42,8 @@ type Upgrade struct {
 	// From is the oldest version that anything runs.
 	From catalog.Version
 	Hops []Hop
+	// Ends says where a run ends that does not get all the control planes through its first hop.
+	Ends End
 	// Runtimes has each node's containerd, and the hop in which it moves.
 	Runtimes map[string]preflight.Runtime
 	// Following are the files, other than the programs, whose source changes with the version.
@@ -56,6 +59,9 @@ type Hop struct {
 	Config   kubeadmconfig.Cluster
 	Settings []string
 	Plugins  *plugins.Set
+	// CatchUp says that the control planes are there already, and Workers are those that this run takes there.
+	CatchUp bool
+	Workers []*host.Host
 }
 
 // Interrupted has the nodes that a killed run has left in the middle of a change.
@@ -69,9 +75,8 @@ type Interrupted struct {
 // Any reports whether there is such a node.
 func (i Interrupted) Any() bool { return len(i.Runtimes)+len(i.Manifests) > 0 || i.StaleRules }
 
-// ForUpgrade works out the hops from what the nodes really run, and checks them all. to is a version or a bare minor.
-// If it is empty, an unfinished upgrade's target counts, or else the inventory's version.
-func ForUpgrade(ctx context.Context, c *cluster.Cluster, to string, ignoreRemovedAPIs bool) (*Upgrade, error) {
+// ForUpgrade works out the hops from what the nodes really run, and checks them all.
+func ForUpgrade(ctx context.Context, c *cluster.Cluster, options UpgradeOptions) (*Upgrade, error) {
 	record, unread := operation.Read(ctx, c)
 	if err := record.Admit(operation.Upgrade); err != nil {
 		return nil, err
@@ -79,8 +84,11 @@ func ForUpgrade(ctx context.Context, c *cluster.Cluster, to string, ignoreRemove
 	if err := cmp.Or(preflight.Ownership(c, true).Settle(ctx), unread); err != nil {
 		return nil, err
 	}
-	u := &Upgrade{Cluster: c, Members: cluster.Members(c.Nodes()), Journal: record.Upgrade}
-	u.WritesVersion = to != "" || len(u.Journal.Hops) > 0
+	if err := operation.ExcuseMaintenance(ctx, c, record.Maintenance); err != nil {
+		return nil, err
+	}
+	u := &Upgrade{Cluster: c, UpgradeOptions: options, Members: cluster.Members(c.Nodes()), Journal: record.Upgrade}
+	u.WritesVersion = u.To != "" || len(u.Journal.Hops) > 0
 	down := awaitAPI(ctx, c, time.Minute)
 	runtimes, err := cluster.Gather(ctx, u.Members, containerd.Inspect)
 	if err == nil {
@@ -91,12 +99,15 @@ func ForUpgrade(ctx context.Context, c *cluster.Cluster, to string, ignoreRemove
 	} else if err := errors.Join(down, err); err != nil {
 		return nil, err
 	}
-	if err := u.findHops(ctx, to); err != nil {
+	if err := u.findHops(ctx, u.To); err != nil {
 		return nil, err
 	}
 	if len(u.Hops) > 0 {
+		if err := u.scope(); err != nil {
+			return nil, err
+		}
 		u.planRuntimes(runtimes)
-		if err := u.check(ctx, ignoreRemovedAPIs); err != nil {
+		if err := u.check(ctx); err != nil {
 			if u.Interrupted.StaleRules = u.hasStaleRules(ctx); u.Interrupted.StaleRules {
 				return u, nil
 			}
@@ -113,7 +124,7 @@ func (u *Upgrade) MemberControlPlanes() []*host.Host {
 }
 
 func (u *Upgrade) findInterrupted(ctx context.Context, runtimes map[string]containerd.State, apiDown bool) error {
-	u.Interrupted.Runtimes = cluster.Filter(u.Members, func(h *host.Host) bool {
+	u.Interrupted.Runtimes = cluster.Filter(u.Chosen(u.Members), func(h *host.Host) bool {
 		state := runtimes[h.Name]
 		return state.Moving && (!state.Active || apiDown && h.Is(inventory.ControlPlane))
 	})
@@ -135,7 +146,7 @@ func (u *Upgrade) hasStaleRules(ctx context.Context) bool {
 	})
 }
 
-func (u *Upgrade) check(ctx context.Context, ignoreRemovedAPIs bool) error {
+func (u *Upgrade) check(ctx context.Context) error {
 	var hops []*inventory.Cluster
 	for _, hop := range u.Hops {
 		hops = append(hops, hop.Cluster)
@@ -145,7 +156,8 @@ func (u *Upgrade) check(ctx context.Context, ignoreRemovedAPIs bool) error {
 	}
 	report, err := preflight.Upgrade(ctx, u.Cluster, preflight.UpgradeOf{
 		Live: u.Live, Manifests: u.Manifests, Hops: hops, Runtimes: u.Runtimes,
-		Resumed: len(u.Journal.Hops) > 0, IgnoreRemovedAPIs: ignoreRemovedAPIs,
+		Resumed: len(u.Journal.Hops) > 0, IgnoreRemovedAPIs: u.IgnoreRemovedAPIs,
+		Taking: u.Taking(), Ahead: u.StopAfter == AfterControlPlane || u.StopAfter == AfterCanary,
 	})
 	return errors.Join(err, report.Settle(ctx))
 }
@@ -165,7 +177,7 @@ func (u *Upgrade) requireBundle(ctx context.Context, hop Hop) error {
 		}
 		return append(files, supply.StagedFiles(h, hop.Cluster)...), nil
 	}
-	return airgap.RequireFor(ctx, u.Bundle, u.Members, hop.Cluster, hop.Config, staged)
+	return airgap.RequireFor(ctx, u.Bundle, u.Staging(hop), hop.Cluster, hop.Config, staged)
 }
 
 // planRuntimes gives each node the hop, if any, in which its containerd moves.
@@ -174,7 +186,10 @@ func (u *Upgrade) planRuntimes(states map[string]containerd.State) {
 	for _, h := range u.Members {
 		runtime := preflight.Runtime{State: states[h.Name]}
 		if containerd.Chosen(h, u.Inventory) == "" {
-			runtime.MovesIn = hopThatMoves(runtime.State, u.From.Minor, u.Hops)
+			hops := slices.DeleteFunc(slices.Clone(u.Hops), func(hop Hop) bool {
+				return !h.Is(inventory.ControlPlane) && !slices.Contains(hop.Workers, h)
+			})
+			runtime.MovesIn = hopThatMoves(runtime.State, u.From.Minor, hops)
 		}
 		u.Runtimes[h.Name] = runtime
 	}

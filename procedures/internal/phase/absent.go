@@ -19,7 +19,7 @@ func FailFor(g *engine.Graph, nodes []cluster.Absent, outcome string) {
 }
 
 // FailForAbsent is FailFor all that do not answer.
-func FailForAbsent(g *Graph) { FailFor(&g.Graph, g.Absent, "not checked") }
+func FailForAbsent(g *Graph) { FailFor(&g.Graph, g.Missing(), "not checked") }
 
 // ShowLeftAlone has a plan count as differences those that another command must remove.
 func ShowLeftAlone(g *Graph) {

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"installer/internal/cluster"
-	"installer/internal/component/balancer"
 	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
@@ -40,17 +39,13 @@ func OnlyAdd(g *Graph) {
 	}
 	serving := map[string]bool{"": true}
 	for _, h := range g.Hosts {
-		serving[h.Name] = inService(h)
+		serving[h.Name] = observe.InService(h)
 	}
 	for _, step := range g.Steps {
 		if serving[step.Host] && !slices.Contains(safe, step.Name) {
 			step.Action = g.onlyAdding(step.Action)
 		}
 	}
-}
-
-func inService(h *host.Host) bool {
-	return h.Facts.State.Member() || !h.InKubernetes() && h.Facts.State.Cluster != "" && balancer.Runs(h)
 }
 
 // onlyAdding holds an action back unless all its changes add something.
@@ -61,12 +56,21 @@ func (g *Graph) onlyAdding(action engine.Action) engine.Action {
 // onlyExtending is onlyAdding for what tells a host in service of a new one: a file may also gain lines, and be
 // loaded again.
 func (g *Graph) onlyExtending(h *host.Host, action engine.Action) engine.Action {
-	if h != nil && !inService(h) {
+	if h != nil && !observe.InService(h) {
 		return action
 	}
-	return g.holdBack(action, true, func(change engine.Change) bool {
-		reloads := change.Kind == "service" && (change.Summary == "reload" || change.Name == "firewalld")
-		return change.Operation() == engine.Add || reloads || change.Before != "" && keepsLines(change.Before, change.After)
+	return g.holdBack(action, true, extends)
+}
+
+func extends(change engine.Change) bool {
+	reloads := change.Kind == "service" && (change.Summary == "reload" || change.Name == "firewalld")
+	return change.Operation() == engine.Add || reloads || change.Before != "" && keepsLines(change.Before, change.After)
+}
+
+// beyond returns the changes that are not allowed, or that restart or drain anything.
+func beyond(changes []engine.Change, allowed func(engine.Change) bool) []engine.Change {
+	return slices.DeleteFunc(engine.Visible(changes), func(change engine.Change) bool {
+		return allowed(change) && len(change.Restarts) == 0 && !change.Drains
 	})
 }
 
@@ -94,9 +98,7 @@ func (g *Graph) holdBack(action engine.Action, forNewHosts bool, allowed func(en
 	}
 	return engine.Funcs{OnApply: action.Apply, OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 		changes, err := action.Check(ctx)
-		held := slices.DeleteFunc(engine.Visible(changes), func(change engine.Change) bool {
-			return allowed(change) && len(change.Restarts) == 0 && !change.Drains
-		})
+		held := beyond(changes, allowed)
 		if len(held) == 0 {
 			return changes, err
 		}
@@ -120,7 +122,7 @@ func (g *Graph) holdBack(action engine.Action, forNewHosts bool, allowed func(en
 
 // newHostIn names a new host whose address the changes bring, as in a firewall rule or a balancer's backend.
 func newHostIn(hosts []*host.Host, changes []engine.Change) string {
-	for _, h := range cluster.Filter(hosts, func(h *host.Host) bool { return !inService(h) }) {
+	for _, h := range cluster.Filter(hosts, func(h *host.Host) bool { return !observe.InService(h) }) {
 		address := regexp.MustCompile(`\b` + regexp.QuoteMeta(h.InternalAddress.String()) + `\b`)
 		if slices.ContainsFunc(changes, func(change engine.Change) bool {
 			return address.MatchString(change.After) && !address.MatchString(change.Before)

@@ -39,7 +39,7 @@ func FinishRenewal(
 			g.Add("ready", h.Name, engine.Wait("heartbeat", heartbeat), restarted, kubelets[h])
 		}
 	}
-	nodes := slices.DeleteFunc(slices.Clone(seen.Absent), func(a cluster.Absent) bool { return !a.InKubernetes() })
+	nodes := slices.DeleteFunc(seen.Missing(), func(a cluster.Absent) bool { return !a.InKubernetes() })
 	FailFor(g, nodes, "not renewed")
 }
 

@@ -18,7 +18,7 @@ func placeFiles(g *Graph, own *userfiles.Set, h *host.Host, last *engine.Step) *
 	if len(g.Inventory.PathsOf(h.Node)) > 0 {
 		last = g.Add("own files", h.Name, g.unlessKept(h, "files", own.Place(h)), last)
 	}
-	if len(g.Inventory.Hooks.Post) > 0 && h.Facts.State.Member() {
+	if len(g.Inventory.For(h.Node).Hooks.Post) > 0 && h.Facts.State.Member() {
 		last = g.Add("hooks", h.Name, kubeadm.PendingHooks(h, g.Inventory), last)
 	}
 	return last

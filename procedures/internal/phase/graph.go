@@ -12,6 +12,7 @@ import (
 
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/operation"
 	"installer/internal/resource"
 	"installer/internal/rollout"
 	"installer/internal/runner"
@@ -24,6 +25,8 @@ type Graph struct {
 	*observe.Snapshot
 
 	rollout *rollout.Rollout
+	// packages, runtimes and kubelets are the rounds that may disturb a member.
+	packages, runtimes, kubelets *rollout.Round
 	// additive is set where the run may only add.
 	additive *additive
 	// keepsSettings says that the members stay with their old settings, so the cluster's record of those must too.
@@ -32,12 +35,21 @@ type Graph struct {
 
 // NewGraph returns an empty graph for a run that may change anything.
 func NewGraph(seen *observe.Snapshot) *Graph {
-	return &Graph{Snapshot: seen, rollout: rollout.New(seen.Cluster, seen.Live)}
+	r := rollout.New(seen.Cluster, seen.Live)
+	r.Repairs = r.Repairs || seen.Order.AnyDown()
+	g := &Graph{Snapshot: seen, rollout: r}
+	g.packages = r.Begin(rollout.Round{Step: "packages", Record: operation.PackagesTurn})
+	g.runtimes = r.Begin(rollout.Round{
+		Step: "containerd", Record: operation.RuntimeTurn, Undo: &rollout.Undo{Runtime: true},
+	})
+	g.kubelets = r.Begin(rollout.Round{Step: "configure", Record: operation.KubeletTurn, Undo: &rollout.Undo{}})
+	g.keepsSettings.Store(seen.Selected != nil)
+	return g
 }
 
 // Procedure returns the graph as a procedure. With a working API, every check must pass before it starts.
 func (g *Graph) Procedure() *runner.Procedure {
-	return &runner.Procedure{Graph: &g.Graph, Cluster: g.Cluster, Strict: g.Live != nil}
+	return &runner.Procedure{Graph: &g.Graph, Cluster: g.Cluster, Rollout: g.rollout, Strict: g.Live != nil}
 }
 
 // addLast adds a step for the whole cluster, which starts when all the steps so far have ended.

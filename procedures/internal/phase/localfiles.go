@@ -3,6 +3,7 @@ package phase
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"installer/enrichment"
@@ -10,6 +11,7 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/endpoint"
 	"installer/internal/engine"
+	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/kubeconfig"
 	"installer/internal/layout"
@@ -68,7 +70,11 @@ func localKubeconfig(
 
 // writeVersion keeps the inventory's file true. The cluster has its version by now, so a file that cannot be edited
 // is no failure.
-func writeVersion(path string, version catalog.Version) engine.Action {
+func writeVersion(inv *inventory.Cluster, version catalog.Version) engine.Action {
+	path := inv.VersionFile
+	if path == "" {
+		return notice(fmt.Sprintf("set %s to %s in the inventory that came on standard input", observe.VersionKey, version))
+	}
 	return quietTask("set the version in "+path, func(ctx context.Context) error {
 		if err := enrichment.SetVersion(path, version); errors.Is(err, enrichment.ErrEditByHand) {
 			engine.Warn(ctx, "%v", err)

@@ -43,7 +43,7 @@ func ConfigureNodes(g *Graph, members Members, nodes Nodes) (done Configured) {
 // labelAndTaint drains a node that gets a new NoExecute taint first, in its rolling window, and only once the new
 // nodes are there to take the pods.
 func labelAndTaint(g *Graph, h *host.Host, reachable, joined *engine.Step) {
-	metadata := kube.NodeMetadata(g.API, h.Name, h.Labels, rollout.TaintsOf(h))
+	metadata := kube.NodeMetadata(g.API, h.Name, h.Labels, h.Annotations, rollout.TaintsOf(h))
 	drained := engine.Funcs{OnCheck: metadata.Check, OnApply: func(ctx context.Context, changes []engine.Change) error {
 		if slices.ContainsFunc(changes, func(change engine.Change) bool { return change.Drains }) {
 			return resource.Guarded(g.rollout.DrainedAs(rollout.TaintDrain(g.Cluster, h)), metadata).Apply(ctx, changes)
@@ -53,7 +53,7 @@ func labelAndTaint(g *Graph, h *host.Host, reachable, joined *engine.Step) {
 	actions := engine.Sequence{resource.If(!g.KeepsMetadata(h), g.onlyAdding(drained)), g.rollout.Uncordoned(h)}
 	step := g.Add("labels and taints", h.Name, actions, reachable)
 	if h.Facts.State.Member() && len(kube.Evicting(h.Taints)) > 0 {
-		step.Following(joined).Under(g.rollout.Window(h))
+		g.rollout.InWindow(step.Following(joined), h)
 	}
 }
 

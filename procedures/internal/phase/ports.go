@@ -9,6 +9,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/preflight"
+	"installer/procedures/internal/observe"
 )
 
 // Ports are the steps of preflight that send packets from host to host.
@@ -64,7 +65,7 @@ func (p *Ports) reachVIP(held *engine.Step) *engine.Step {
 // beforeBalancer returns the test that a host must pass before it takes traffic or a VIP, or nil.
 // A control plane's firewall may learn of a new balancer only after that runs, so then lateBalancers has it.
 func (p *Ports) beforeBalancer(h *host.Host) *engine.Step {
-	if p.g.Live == nil || h.InKubernetes() || inService(h) {
+	if p.g.Live == nil || h.InKubernetes() || observe.InService(h) {
 		return p.first
 	}
 	if slices.ContainsFunc(p.g.ControlPlanes(), hasFirewall) {

@@ -3,15 +3,11 @@ package phase
 import (
 	"slices"
 
-	"installer/internal/component/containerd"
 	"installer/internal/component/egress"
 	"installer/internal/component/system"
 	"installer/internal/component/userfiles"
 	"installer/internal/engine"
 	"installer/internal/host"
-	"installer/internal/inventory"
-	"installer/internal/kubeadmconfig"
-	"installer/internal/supply"
 	"installer/procedures/internal/observe"
 )
 
@@ -29,7 +25,7 @@ type Hosts struct {
 // own, and nothing waits for all of them.
 func PrepareHosts(g *Graph, ports *Ports) *Hosts {
 	hosts, own := &Hosts{Prepared: map[*host.Host]*engine.Step{}}, userfiles.New(g.Inventory)
-	for _, h := range g.Order.Sort(g.Hosts) {
+	for _, h := range g.rollout.ByZone(g.Order.Sort(g.Hosts)) {
 		settings, packages := prepareSystem(g, hosts, h)
 		files, policies := placeFiles(g, own, h, packages), placePolicies(g, h, packages)
 		ports.opens(h, packages)
@@ -39,6 +35,8 @@ func PrepareHosts(g *Graph, ports *Ports) *Hosts {
 			hosts.Prepared[h] = g.Barrier("prepared "+h.Name, node, files, policies)
 		}
 	}
+	g.packages.Soak(&g.Graph)
+	g.runtimes.Soak(&g.Graph)
 	return hosts
 }
 
@@ -50,7 +48,9 @@ func prepareSystem(g *Graph, hosts *Hosts, h *host.Host) (settings, packages *en
 
 	kernel, resolver := kernelSettings(g, h), system.Series(
 		g.unlessKept(h, observe.ResolverSections, system.Resolver(h, inv)), swapOff(g, h))
-	if inService(h) {
+	if !g.Selected.Has(h.Name) { // its step only lets it know the new hosts
+		kernel, resolver = nil, nil
+	} else if observe.InService(h) {
 		kernel, resolver = g.onlyAdding(kernel), g.onlyAdding(resolver)
 	}
 	var lateKernel engine.Action
@@ -88,55 +88,10 @@ func kernelSettings(g *Graph, h *host.Host) engine.Action {
 
 // swapOff is nil for a host that may swap.
 func swapOff(g *Graph, h *host.Host) engine.Action {
-	const key = "failSwapOn"
-	inv := g.Inventory
-	if !h.InKubernetes() || kubeadmconfig.KubeletPatch(inv, h.Node, false)[key] == false ||
-		inv.Services.Kubelet[key] == false {
+	if !h.InKubernetes() || g.Inventory.KubeletSetting(h.Node, "failSwapOn") == "false" {
 		return nil
 	}
 	return g.unlessKept(h, observe.SwapSections, system.Swap(h))
-}
-
-func installPackages(g *Graph, hosts *Hosts, h *host.Host, claimed *engine.Step) *engine.Step {
-	inv, asked := g.Inventory, g.Inventory.Services.Packages
-	serves := h.Facts.State.Member() || !h.InKubernetes() && g.InitNode == nil
-	chosen := len(asked.Install.Include)+len(asked.Upgrade.Include)+len(asked.Remove.Include)+len(asked.Associations) > 0
-	packages := system.NewPackages(h, inv, referenceHosts(g.Snapshot, h), supply.NamedPackages(h, inv)...)
-	packages.Dormant = !serves && !chosen && system.TimeService(h, inv) == ""
-	var install engine.Action = packages
-	if h.InKubernetes() {
-		install = containerd.Install(h, inv, packages)
-	}
-	software := g.unlessKept(h, "services.packages", system.Software(h, inv, packages, install))
-	step := g.Add("packages", h.Name, software, claimed)
-	switch {
-	case !serves || !chosen:
-	case h.Is(inventory.Balancer): // a package that changes may restart its service
-		step.Under(g.rollout.Balancers)
-	default:
-		hosts.disruptive = append(hosts.disruptive, step.Under(g.rollout.Window(h)))
-	}
-	return step
-}
-
-// referenceHosts returns a node and a balancer of the running cluster, on the host's own system, whose package
-// versions a new host takes.
-func referenceHosts(seen *observe.Snapshot, h *host.Host) (references []*host.Host) {
-	if seen.InitNode != nil || h.Facts.State.Member() {
-		return nil
-	}
-	for _, serves := range []func(*host.Host) bool{
-		func(other *host.Host) bool { return other.Facts.State.Member() },
-		func(other *host.Host) bool { return other.Is(inventory.Balancer) && other.Facts.State.Cluster != "" },
-	} {
-		if i := slices.IndexFunc(seen.Hosts, func(other *host.Host) bool {
-			a, b := h.Facts, other.Facts
-			return other != h && a.OS == b.OS && a.OSVersion == b.OSVersion && a.Arch == b.Arch && serves(other)
-		}); i >= 0 {
-			references = append(references, seen.Hosts[i])
-		}
-	}
-	return slices.Compact(references)
 }
 
 // neighbours are the hosts that a firewall lets in: also a node that is in the cluster although the file has lost it.

@@ -42,7 +42,7 @@ func prepareNode(g *Graph, hosts *Hosts, h *host.Host, settings, packages *engin
 		plugins = g.Add("network plugins", h.Name, routed.Plugins(h), packages, files)
 	}
 	if h.Facts.State.Member() {
-		step := g.Add("containerd", h.Name, reconfigureRuntime(g, h), packages, files, plugins).Under(g.rollout.Window(h))
+		step := g.rollout.InWindow(g.Add("containerd", h.Name, reconfigureRuntime(g, h), packages, files, plugins), h)
 		hosts.disruptive = append(hosts.disruptive, step)
 		return resumeFirst(g, h, step)
 	}
@@ -57,14 +57,14 @@ func prepareNode(g *Graph, hosts *Hosts, h *host.Host, settings, packages *engin
 }
 
 func reconfigureRuntime(g *Graph, h *host.Host) engine.Action {
-	service := containerd.Service(h, g.Inventory, g.rollout.WithRuntimeStopped(h))
-	return g.onlyExtending(h, resource.Described(service, func(change engine.Change) engine.Change {
+	service := containerd.Service(h, g.InventoryOf(h), g.rollout.WithRuntimeStopped(h))
+	return g.onlyExtending(h, g.runtimes.Turn(h, resource.Described(service, func(change engine.Change) engine.Change {
 		if !change.Drains {
 			return change
 		}
 		change.Drains = g.rollout.CanDrain()
 		return rollout.WithStaticPods(h, change)
-	}))
+	})))
 }
 
 // resumeFirst takes the step that may drain a node. If an interrupted run has left the node drained, the step

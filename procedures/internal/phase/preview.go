@@ -2,6 +2,7 @@ package phase
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,11 +20,20 @@ type hookList []string
 
 func listHooks(inv *inventory.Cluster) (list hookList) {
 	redactor := secret.NewRedactor(inv.Secrets...)
-	for _, command := range inv.Hooks.Pre {
-		list = append(list, "pre_kubeadm: "+redactor.Redact(command))
+	add := func(label string, hooks inventory.Hooks) {
+		for _, command := range hooks.Pre {
+			list = append(list, label+"pre_kubeadm: "+redactor.Redact(command))
+		}
+		for _, command := range hooks.Post {
+			list = append(list, label+"post_kubeadm: "+redactor.Redact(command))
+		}
 	}
-	for _, command := range inv.Hooks.Post {
-		list = append(list, "post_kubeadm: "+redactor.Redact(command))
+	add("", inv.Hooks)
+	for _, pool := range slices.Sorted(maps.Keys(inv.Pools)) {
+		own := inv.For(inventory.Node{Pool: pool}).Hooks
+		if !slices.Equal(own.Pre, inv.Hooks.Pre) || !slices.Equal(own.Post, inv.Hooks.Post) {
+			add("in the pool "+pool+", ", own)
+		}
 	}
 	return list
 }
@@ -73,7 +83,7 @@ func PreviewRestore(seen *observe.Restore) func(*engine.Result) fmt.Stringer {
 			First: seen.InitNode.Name, Hooks: listHooks(seen.Inventory), SetAside: seen.Folder, Etcd: seen.PinnedEtcd,
 		}
 		if seen.StaleVersion {
-			preview.Rewrites = seen.Path
+			preview.Rewrites = seen.Inventory.VersionFile
 		}
 		return preview
 	}

@@ -22,12 +22,13 @@ import (
 	"installer/internal/remote"
 	"installer/internal/resource"
 	"installer/internal/rollout"
+	"installer/internal/runner"
 	"installer/procedures/internal/observe"
 )
 
 const defaultBootTimeout = 10 * time.Minute
 
-// Reboot is a rolling reboot's graph while it is built.
+// Reboot is the graph of a rolling reboot, or of a round of patches, while it is built.
 type Reboot struct {
 	engine.Graph
 	*observe.Reboot
@@ -37,7 +38,14 @@ type Reboot struct {
 
 // NewReboot returns an empty graph.
 func NewReboot(seen *observe.Reboot) *Reboot {
-	return &Reboot{Reboot: seen, rollout: rollout.New(seen.Cluster, seen.Live)}
+	r := &Reboot{Reboot: seen, rollout: rollout.New(seen.Cluster, seen.Live)}
+	r.rollout.Repairs = r.rollout.Repairs || seen.Repairs
+	return r
+}
+
+// Procedure returns the graph as a procedure.
+func (r *Reboot) Procedure() *runner.Procedure {
+	return &runner.Procedure{Graph: &r.Graph, Cluster: r.Cluster, Rollout: r.rollout}
 }
 
 // RecordBoots notes on each host the boot that it is to leave, so that a rerun reboots none twice.
@@ -49,15 +57,25 @@ func RecordBoots(r *Reboot) *engine.Step {
 	return r.Barrier("recorded", steps...)
 }
 
-// RebootHosts restarts one group.
-func RebootHosts(r *Reboot, group string, hosts []*host.Host, last *engine.Step) *engine.Step {
-	steps := r.rollout.Roll(&r.Graph, "reboot", hosts, func(h *host.Host) engine.Action { return reboot(r, h) }, last)
-	for i, h := range hosts {
-		if h.InKubernetes() && h.Is(inventory.Balancer) {
-			steps[i].Under(r.rollout.Balancers)
+// RebootHosts restarts them all.
+func RebootHosts(r *Reboot, recorded *engine.Step) *engine.Step {
+	return r.roll(operation.RebootTurn, recorded, func(h *host.Host) engine.Action { return reboot(r, h) })
+}
+
+// roll takes the canaries, and then the balancers, the control planes and the other workers, a group after another.
+func (r *Reboot) roll(name string, start *engine.Step, action func(*host.Host) engine.Action) *engine.Step {
+	round, last := r.rollout.Begin(rollout.Round{Step: name, Record: name, Always: true, Start: start}), start
+	turn := func(h *host.Host) engine.Action { return round.Turn(h, action(h)) }
+	for i, hosts := range [][]*host.Host{r.Balancers, r.ControlPlanes, r.rollout.ByZone(r.Workers)} {
+		steps := r.rollout.Roll(&r.Graph, name, hosts, turn, last)
+		for i, h := range hosts {
+			if h.InKubernetes() && h.Is(inventory.Balancer) {
+				steps[i].Under(r.rollout.Balancers)
+			}
 		}
+		last = r.Barrier([]string{"balancers", "control planes", "workers"}[i]+" done", append(steps, last)...)
 	}
-	return r.Barrier(group+" rebooted", append(steps, last)...)
+	return r.Barrier("all done", last, round.Soak(&r.Graph))
 }
 
 // ForgetBoots ends the reboot.
@@ -68,10 +86,10 @@ func ForgetBoots(r *Reboot, last *engine.Step) {
 }
 
 func reboot(r *Reboot, h *host.Host) engine.Action {
-	c, member := r.Cluster, h.Facts.State.Member()
+	member := h.Facts.State.Member()
 	change := rollout.WithStaticPods(h, engine.Change{
 		Kind: "host", Name: h.Name, Summary: "reboot", Drains: member && r.rollout.CanDrain(),
-		PausesAPI: h.Is(inventory.Balancer) && len(c.With(inventory.Balancer)) == 1 && len(c.ControlPlanes()) > 0,
+		PausesAPI: r.onlyBalancer(h),
 	})
 	sameBoot := func(ctx context.Context) (bool, error) {
 		id, err := bootID(ctx, h)
@@ -87,6 +105,11 @@ func reboot(r *Reboot, h *host.Host) engine.Action {
 		return resource.Guarded(r.rollout.Drained(h), engine.Sequence{restart, back})
 	}
 	return engine.Sequence{restart, back}
+}
+
+func (r *Reboot) onlyBalancer(h *host.Host) bool {
+	c := r.Cluster
+	return h.Is(inventory.Balancer) && len(c.With(inventory.Balancer)) == 1 && len(c.ControlPlanes()) > 0
 }
 
 // restartHost ends when the host answers from a new boot.
@@ -116,7 +139,7 @@ func restartHost(ctx context.Context, r *Reboot, h *host.Host) error {
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("%w\nonce the host is back, `installer reboot` continues; boot.timeout sets this wait", err)
+		return fmt.Errorf("%w\nonce the host is back, the same command continues; boot.timeout sets this wait", err)
 	}
 	return nil
 }

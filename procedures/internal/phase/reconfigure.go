@@ -35,7 +35,7 @@ func Reconfigure(g *Graph, hosts *Hosts, endpoint, first *engine.Step) Members {
 		}
 	}
 	members, turns := Members{inCluster: map[*host.Host]*engine.Step{g.InitNode: first}}, cluster.Members(g.Nodes())
-	turns = g.Order.Sort(turns)
+	turns = g.rollout.ByZone(g.Order.Sort(turns))
 	action := func(h *host.Host) engine.Action { return reconfigure(g, h) }
 	steps := g.rollout.Roll(&g.Graph, "configure", turns, action, endpoint, downloadsDone)
 	for i, h := range turns {
@@ -44,13 +44,14 @@ func Reconfigure(g *Graph, hosts *Hosts, endpoint, first *engine.Step) Members {
 	// Joining nodes and later upgrades read what is stored here.
 	members.Settings = g.Add("cluster settings", "", resource.Later(func(context.Context) (engine.Action, error) {
 		return g.withNewSettings(settings.Store(g.API, g.Inventory)), nil
-	}), append(steps, first)...)
+	}), append(steps, first, g.kubelets.Soak(&g.Graph))...)
 	removeFiles(g, members.Settings)
 	return members
 }
 
 func reconfigure(g *Graph, h *host.Host) engine.Action {
-	actions := engine.Sequence{g.onlyAdding(kubelet.Service(h, g.Inventory, g.Config, kubeletRollout(g, h)))}
+	service := kubelet.Service(h, g.InventoryOf(h), g.Config, kubeletRollout(g, h))
+	actions := engine.Sequence{g.onlyAdding(g.kubelets.Turn(h, service))}
 	if !h.Is(inventory.ControlPlane) {
 		return actions
 	}

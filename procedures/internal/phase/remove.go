@@ -16,6 +16,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
+	"installer/internal/operation"
 	"installer/internal/resource"
 	"installer/internal/rollout"
 	"installer/procedures/internal/observe"
@@ -106,16 +107,8 @@ func RemoveNodes(r *Removal, cordoned *engine.Step) *engine.Step {
 // removeNode takes the etcd member before the host: if that cannot be done safely, the host keeps its data.
 func removeNode(r *Removal, t *observe.Target) engine.Action {
 	actions := engine.Sequence{
-		resource.If(r.IsBackend(t), &engine.Task{
-			Change: engine.Change{Op: engine.Delete, Kind: "backend", Name: t.Name, Summary: "take out of the balancers"},
-			Do:     func(ctx context.Context) error { return r.endpoint.TakeOut(ctx, t.Node) },
-		}),
-		resource.If(t.Object != nil, &engine.Task{
-			Change: engine.Change{Kind: "node", Name: t.Name, Summary: "evict its pods", Drains: true},
-			Do: func(ctx context.Context) error {
-				return r.WithAPI(ctx, func(c *kube.Client) error { return c.Drain(ctx, rollout.DrainOf(r.Cluster, t.Name)) })
-			},
-		}),
+		resource.If(r.IsBackend(t), takeOut(r.endpoint, t.Node)),
+		resource.If(t.Object != nil, evictPods(r.Cluster, t.Name)),
 		resource.If(t.Host != nil && balancer.Runs(t.Host),
 			quietTask("hand over", func(ctx context.Context) error { return r.endpoint.Leave(ctx, t.Host) }, nil)),
 		resource.If(t.Member != nil, resource.When(
@@ -134,8 +127,25 @@ func removeNode(r *Removal, t *observe.Target) engine.Action {
 	return actions
 }
 
+func takeOut(from endpoint.Endpoint, node inventory.Node) engine.Action {
+	return &engine.Task{
+		Change: engine.Change{Op: engine.Delete, Kind: "backend", Name: node.Name, Summary: "take out of the balancers"},
+		Do:     func(ctx context.Context) error { return from.TakeOut(ctx, node) },
+	}
+}
+
+func evictPods(c *cluster.Cluster, name string) engine.Action {
+	return &engine.Task{
+		Change: engine.Change{Kind: "node", Name: name, Summary: "evict its pods", Drains: true},
+		Do: func(ctx context.Context) error {
+			return c.WithAPI(ctx, func(client *kube.Client) error { return client.Drain(ctx, rollout.DrainOf(c, name)) })
+		},
+	}
+}
+
 // DeleteNodes removes what the cluster and the balancers still record of the targets.
 func DeleteNodes(r *Removal, updated *engine.Step) {
+	oneRecord := &engine.Limit{Name: "records", Size: 1}
 	for _, t := range r.Targets {
 		forget := func(ctx context.Context) error { return r.endpoint.Forget(ctx, t.Node) }
 		change := engine.Change{Op: engine.Delete, Kind: "node", Name: t.Name, Summary: "delete"}
@@ -144,8 +154,9 @@ func DeleteNodes(r *Removal, updated *engine.Step) {
 		advice := fmt.Sprintf("%s is removed; delete it from %s, or `installer apply` will add it again", t.Name, r.Path)
 		r.Add("delete node", t.Name, engine.Sequence{
 			resource.If(t.IsControlPlane(), quietTask("backend record", forget, nil)),
+			operation.RecordMaintenance(r.Cluster, t.Name, false),
 			changeNode(r.Cluster, t, stays, change, remove),
 			resource.If(t.Listed, notice(advice)),
-		}, updated)
+		}, updated).Under(oneRecord)
 	}
 }

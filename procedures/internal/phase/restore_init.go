@@ -34,7 +34,7 @@ func InitFromBackup(g *Graph, seen *observe.Restore, stopped *Hosts) *engine.Ste
 		}
 	}
 	if seen.StaleVersion {
-		g.Add("cluster.yaml", "", writeVersion(g.Path, seen.Backup.Version), step)
+		g.Add("cluster.yaml", "", writeVersion(g.Inventory, seen.Backup.Version), step)
 	}
 	return step
 }

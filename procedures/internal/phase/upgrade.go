@@ -13,14 +13,17 @@ import (
 	"installer/internal/component/controlplane"
 	"installer/internal/component/settings"
 	"installer/internal/component/system"
+	"installer/internal/endpoint"
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/layout"
 	"installer/internal/operation"
 	"installer/internal/resource"
 	"installer/internal/rollout"
+	"installer/internal/runner"
 	"installer/internal/secretfile"
 	"installer/internal/supply"
 	"installer/procedures/internal/observe"
@@ -86,7 +89,8 @@ func Recover(seen *observe.Upgrade) *engine.Graph {
 // BeginUpgrade records the hops on the hosts, so that a rerun from any machine goes to the same versions.
 func BeginUpgrade(u *Upgrade, staged *engine.Step) *engine.Step {
 	begin := func(ctx context.Context) error {
-		if len(u.Hops) == 0 || len(u.Journal.Hops) > 0 { // a resumed run may find them as kubeadm has left them
+		// A resumed run may find them as kubeadm has left them.
+		if len(u.Hops) == 0 || len(u.Journal.Hops) > 0 && !u.Journal.ControlPlanesDone {
 			return nil
 		}
 		return u.WithAPI(ctx, func(c *kube.Client) error { return settings.SaveAddons(ctx, c) })
@@ -105,7 +109,10 @@ func recordHops(c *cluster.Cluster, hops []observe.Hop, before func(context.Cont
 		if err := before(ctx); err != nil {
 			return err
 		}
-		return operation.UpdateJournal(ctx, c, func(journal *operation.Journal) { journal.SetHops(versions) })
+		return operation.UpdateJournal(ctx, c, func(journal *operation.Journal) {
+			journal.SetHops(versions)
+			journal.ControlPlanesDone = len(hops) > 0 && hops[0].CatchUp
+		})
 	}
 	return quietTask("journal", do, func(ctx context.Context) error {
 		journal, err := operation.ReadJournal(ctx, c)
@@ -116,16 +123,45 @@ func recordHops(c *cluster.Cluster, hops []observe.Hop, before func(context.Cont
 	})
 }
 
-// EndUpgrade tidies the hosts up, and brings the files on this machine up to date.
-func EndUpgrade(u *Upgrade, kubeconfig string, last *engine.Step) {
-	for _, h := range u.Members {
-		u.Add("tidy up", h.Name, tidy(u.Upgrade, h), last)
+// ReleaseControlPlanes lets other commands run again, whatever becomes of the workers, and gives the inventory's file
+// the upgrade's target, without which they would find it behind the cluster.
+func ReleaseControlPlanes(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
+	release := quietTask("journal", func(ctx context.Context) error {
+		return operation.UpdateJournal(ctx, u.Cluster, func(journal *operation.Journal) { journal.ControlPlanesDone = true })
+	}, nil)
+	write := resource.If(u.WritesVersion, writeVersion(u.Inventory, u.Hops[len(u.Hops)-1].Version))
+	return u.Add(named("control planes at", hop), "", engine.Sequence{write, release}, last)
+}
+
+// Procedure returns the graph as a procedure. It ends by saying what is left, and fails for the dead workers.
+func (u *Upgrade) Procedure(last *engine.Step) *runner.Procedure {
+	if len(u.Hops) > 0 && (u.StopAfter != "" || u.Selected != nil) {
+		u.Add("notice", "", notice("this run was a partial one; `installer status` shows each node's version, "+
+			"and `installer upgrade` without --stop-after and --nodes does the rest"), last)
+	}
+	FailFor(&u.Graph, u.PassedOver(), "passed over; the next `installer upgrade` catches it up")
+	procedure := &runner.Procedure{
+		Graph: &u.Graph, Cluster: u.Cluster, Rollout: u.rollout, Preview: previewUpgrade(u), Strict: true,
+	}
+	if len(u.Hops) > 0 && u.StopAfter != observe.AfterStaging {
+		procedure.Watch = endpoint.Watcher(u.Live.Cluster, u.Taking())
+	}
+	return procedure
+}
+
+// EndUpgrade tidies up the hosts that are done, and brings the files on this machine up to date.
+func EndUpgrade(u *Upgrade, last *engine.Step) {
+	kubeconfig := u.Kubeconfig
+	for _, h := range u.Taking() {
+		if u.StopAfter == "" || h.Is(inventory.ControlPlane) {
+			u.Add("tidy up", h.Name, tidy(u.Upgrade, h), last)
+		}
 	}
 	u.Add("forget the add-ons", "", settings.ForgetAddons(u.API), last)
 	if _, err := os.Stat(kubeconfig); err == nil {
 		u.Add("kubeconfig", "", localKubeconfig(u.Cluster, u.Live.Cluster, kubeconfig, secretfile.Draft), last)
 	}
-	u.Add("cluster.yaml", "", resource.If(u.WritesVersion, writeVersion(u.Path, u.Inventory.Version)), last)
+	u.Add("cluster.yaml", "", resource.If(u.WritesVersion, writeVersion(u.Inventory, u.Inventory.Version)), last)
 }
 
 // tidy removes what was staged, lets the old images go, and on our own hosts fetches the other files whose source

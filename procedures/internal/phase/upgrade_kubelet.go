@@ -18,20 +18,18 @@ import (
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/layout"
+	"installer/internal/operation"
+	"installer/internal/resource"
+	"installer/internal/rollout"
 	"installer/procedures/internal/observe"
 )
-
-func hasReached(node *corev1.Node, hop observe.Hop) bool {
-	version, known := cluster.KubeletVersion(node)
-	return known && version.Compare(hop.Version) >= 0
-}
 
 // upgradeRuntime is what a hop does to a drained node's containerd. The pause image follows only on a host that
 // we configure.
 func upgradeRuntime(seen *observe.Upgrade, h *host.Host, hop observe.Hop) engine.Action {
 	var image string
 	if h.Facts.State.Cluster != "" {
-		image = containerd.SandboxImage(seen.Live.KeepLiveValues(hop.Cluster))
+		image = containerd.SandboxImage(seen.Live.KeepLiveValues(hop.Cluster).For(h.Node))
 	}
 	if seen.MovesRuntime(h, hop) {
 		return containerd.Move(h, hop.Cluster, image)
@@ -48,7 +46,7 @@ func kubeletDue(
 		return false, err
 	}
 	if version, _ := cluster.KubeletVersion(node); version != hop.Version {
-		return !hasReached(node, hop), nil
+		return !observe.Reached(node, hop), nil
 	}
 	changes, err := runtime.Check(ctx)
 	return len(changes) > 0, err
@@ -64,7 +62,7 @@ func upgradeKubelet(
 		return err
 	}
 	err := c.AwaitNode(ctx, h, "the new kubelet to be Ready", func(node *corev1.Node) bool {
-		return hasReached(node, hop) && kube.Ready(node)
+		return observe.Reached(node, hop) && kube.Ready(node)
 	})
 	if err == nil {
 		err = c.AwaitKubelet(ctx, h)
@@ -114,4 +112,16 @@ func checkKubeletServer(ctx context.Context, h *host.Host, hop observe.Hop) erro
 		engine.Warn(ctx, "kubelet.conf names %s, and kubeadm did not change that to %s", running.Server, local)
 	}
 	return err
+}
+
+// upgradeUndo puts back all that a hop replaces on a node, but for a control plane's static Pods.
+func upgradeUndo(seen *observe.Upgrade, hop observe.Hop) *rollout.Undo {
+	paths := func(h *host.Host) []string {
+		paths := append(kubelet.UpgradePaths(), containerd.UpgradePaths(h, hop.Cluster, seen.MovesRuntime(h, hop))...)
+		for _, program := range layout.Programs() {
+			paths = append(paths, program, resource.StampPath(program))
+		}
+		return paths
+	}
+	return &rollout.Undo{Paths: paths, Runtime: true, Outdates: []string{operation.RuntimeTurn, operation.KubeletTurn}}
 }

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"installer/internal/catalog"
-	"installer/internal/cluster"
 	"installer/internal/component/containerd"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/kubeadm"
@@ -16,6 +14,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/operation"
 	"installer/internal/resource"
 	"installer/internal/rollout"
 	"installer/procedures/internal/observe"
@@ -30,42 +29,57 @@ func UpgradeStaticPods(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.S
 	tags, _ := catalog.TagsOf(hop.Version)
 	before := u.etcdTag
 	u.etcdTag = cmp.Or(hop.Config.Get("etcd", "local", "imageTag"), tags.Etcd)
-	return u.roll(named(staticPodsStep, hop), u.MemberControlPlanes(), u.etcdTag != before, last,
+	round := u.rollout.Begin(rollout.Round{
+		Step: named(staticPodsStep, hop), Record: operation.StaticPodsTurn, Always: true, NoCanary: true,
+		Advice: func(ctx context.Context) string { return snapshotAdvice(ctx, u.Cluster) },
+	})
+	return u.roll(round, u.Chosen(u.MemberControlPlanes()), u.etcdTag != before, last,
 		func(h *host.Host) (engine.Action, []engine.Change) {
 			return engine.Sequence{upgradeStaticPods(u, h, hop), u.rollout.InBalancers(h)}, foreseeStaticPods(u.Upgrade, h, hop)
 		})
 }
 
 // UpgradeControlPlaneKubelets drains each control plane, and upgrades its kubelet with its static Pods stopped.
+// The first is the canary of a cluster that has no other nodes.
 func UpgradeControlPlaneKubelets(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
-	last = upgradeKubelets(u, u.MemberControlPlanes(), hop, last)
+	round := rollout.Round{NoCanary: len(u.Workers()) > 0}
+	round.Advice = func(ctx context.Context) string { return snapshotAdvice(ctx, u.Cluster) }
+	last = upgradeKubelets(u, round, u.Chosen(u.MemberControlPlanes()), hop, last)
 	return keepCoreDNS(u, named("CoreDNS after the control planes", hop), last)
 }
 
-// UpgradeWorkers drains each worker, and upgrades its kubelet.
+// UpgradeWorkers drains each worker, and upgrades its kubelet. A pool whose canaries have passed needs no more.
 func UpgradeWorkers(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
-	return upgradeKubelets(u, cluster.Members(u.Workers()), hop, last)
+	version := hop.Version.String()
+	return upgradeKubelets(u, rollout.Round{
+		OnlyCanaries: u.StopAfter == observe.AfterCanary,
+		Proven:       func(h *host.Host) bool { return kube.CanaryOf(u.Live.Nodes[h.Name]) == version },
+		Passed: func(ctx context.Context, h *host.Host) error {
+			return u.WithAPI(ctx, func(client *kube.Client) error { return client.SetCanaryOf(ctx, h.Name, version) })
+		},
+	}, hop.Workers, hop, last)
 }
 
 // roll adds one round over some nodes. turn returns a node's action, and what the snapshot says that it will change:
 // the action's own check needs the earlier hops and the staged programs.
 func (u *Upgrade) roll(
-	name string, hosts []*host.Host, withEtcd bool, last *engine.Step,
+	round *rollout.Round, hosts []*host.Host, withEtcd bool, last *engine.Step,
 	turn func(*host.Host) (engine.Action, []engine.Change),
 ) *engine.Step {
 	foreseen, movesLeader := map[string][]engine.Change{}, false
-	steps := u.rollout.Roll(&u.Graph, name, u.order.Sort(hosts), func(h *host.Host) (action engine.Action) {
+	turns := u.rollout.ByZone(u.order.Sort(hosts))
+	steps := u.rollout.Roll(&u.Graph, round.Step, turns, func(h *host.Host) (action engine.Action) {
 		action, foreseen[h.Name] = turn(h)
 		movesLeader = withEtcd && h.Is(inventory.ControlPlane) && len(foreseen[h.Name]) > 0 // the leader is the last
-		return action
+		return round.Turn(h, action)
 	}, last)
 	for _, step := range steps {
-		step.Foreseeing(foreseen[step.Host]...)
+		round.Foresee(step, foreseen[step.Host])
 	}
 	if movesLeader {
 		u.order = u.order.Next(hosts)
 	}
-	return u.Barrier(fmt.Sprint("barrier ", len(u.Steps)), append(steps, last)...)
+	return u.Barrier(fmt.Sprint("barrier ", len(u.Steps)), append(steps, last, round.Soak(&u.Graph))...)
 }
 
 func upgradeStaticPods(u *Upgrade, h *host.Host, hop observe.Hop) engine.Action {
@@ -85,9 +99,7 @@ func upgradeStaticPods(u *Upgrade, h *host.Host, hop observe.Hop) engine.Action 
 }
 
 func foreseeStaticPods(seen *observe.Upgrade, h *host.Host, hop observe.Hop) []engine.Change {
-	versions := observe.Versions(seen.Manifests[h.Name])
-	behind := slices.ContainsFunc(versions, func(version catalog.Version) bool { return version.Compare(hop.Version) < 0 })
-	if !behind && len(versions) > 0 && !seen.Swapping[h.Name] {
+	if !seen.PodsBehind(h, hop) {
 		return nil
 	}
 	return []engine.Change{{
@@ -96,8 +108,11 @@ func foreseeStaticPods(seen *observe.Upgrade, h *host.Host, hop observe.Hop) []e
 }
 
 // upgradeKubelets only returns a node to service if an interrupted run has upgraded it.
-func upgradeKubelets(u *Upgrade, hosts []*host.Host, hop observe.Hop, last *engine.Step) *engine.Step {
-	return u.roll(named(kubeletStep, hop), hosts, true, last, func(h *host.Host) (engine.Action, []engine.Change) {
+func upgradeKubelets(
+	u *Upgrade, round rollout.Round, hosts []*host.Host, hop observe.Hop, last *engine.Step,
+) *engine.Step {
+	round.Step, round.Record, round.Undo = named(kubeletStep, hop), operation.UpgradeTurn, upgradeUndo(u.Upgrade, hop)
+	return u.roll(u.rollout.Begin(round), hosts, true, last, func(h *host.Host) (engine.Action, []engine.Change) {
 		change := rollout.WithStaticPods(h, engine.Change{
 			Kind: "node", Name: "programs", Summary: named("move to", hop),
 			Restarts: []string{"kubelet"}, Drains: u.rollout.CanDrain(),
@@ -106,7 +121,12 @@ func upgradeKubelets(u *Upgrade, hosts []*host.Host, hop observe.Hop, last *engi
 		action := resource.Guarded(u.rollout.OutOfService(h, controlplane.Names()), resource.When(
 			func(ctx context.Context) (bool, error) { return kubeletDue(ctx, u.Cluster, h, hop, runtime) },
 			change,
-			func(ctx context.Context) error { return upgradeKubelet(ctx, u.Cluster, h, hop, runtime) },
+			func(ctx context.Context) error {
+				if err := upgradeKubelet(ctx, u.Cluster, h, hop, runtime); err != nil {
+					return rollout.Unhealthy{Cause: err}
+				}
+				return nil
+			},
 		))
 		if !h.Is(inventory.ControlPlane) { // a control plane's upgrade has begun with its static Pods
 			action = kubeadm.WithPreHooks(h, hop.Cluster, kubeadm.OnUpgrade, action)
@@ -118,7 +138,7 @@ func upgradeKubelets(u *Upgrade, hosts []*host.Host, hop observe.Hop, last *engi
 
 func foreseeKubelet(u *Upgrade, h *host.Host, hop observe.Hop, programs engine.Change) (changes []engine.Change) {
 	node := u.Live.Nodes[h.Name]
-	if node == nil || !hasReached(node, hop) {
+	if !observe.Reached(node, hop) {
 		changes = append(changes, programs)
 	}
 	if u.MovesRuntime(h, hop) {

@@ -26,6 +26,7 @@ type upgradePreview struct {
 	Hooks         hookList `json:"hooks,omitempty"`
 
 	staticPods, kubelets []string // of the control planes
+	stopAfter            string
 }
 
 type hopPreview struct {
@@ -33,8 +34,8 @@ type hopPreview struct {
 	Changes []string        `json:"changes"`
 }
 
-// PreviewUpgrade sums up an upgrade's plan.
-func PreviewUpgrade(u *Upgrade) func(*engine.Result) fmt.Stringer {
+// previewUpgrade sums up an upgrade's plan.
+func previewUpgrade(u *Upgrade) func(*engine.Result) fmt.Stringer {
 	return func(plan *engine.Result) fmt.Stringer {
 		left := func(steps ...string) (controlPlanes, workers []string) {
 			controlPlanes, workers = []string{}, []string{}
@@ -54,7 +55,7 @@ func PreviewUpgrade(u *Upgrade) func(*engine.Result) fmt.Stringer {
 		p.ControlPlanes, p.Workers = left(staticPodsStep, kubeletStep)
 		p.staticPods, _ = left(staticPodsStep)
 		p.kubelets, _ = left(kubeletStep)
-		p.Hooks = listHooks(u.Inventory)
+		p.Hooks, p.stopAfter = listHooks(u.Inventory), u.StopAfter
 		for _, hop := range u.Hops {
 			p.Hops, p.WorkersAtOnce = append(p.Hops, hopPreview{hop.Version, hopChanges(u.Upgrade, hop)}), u.rollout.Workers.Size
 		}
@@ -92,7 +93,16 @@ func (p upgradePreview) String() string {
 			text += "    " + change + "\n"
 		}
 	}
-	text += "In each hop, after an etcd snapshot:\n"
+	switch {
+	case p.stopAfter == observe.AfterStaging:
+		return text + "This run only fetches the programs and images.\n"
+	case len(p.ControlPlanes) == 0:
+		text += "The control planes are there already:\n"
+	case p.stopAfter == observe.AfterCanary:
+		text += "In each hop, after an etcd snapshot, with the canaries in the last one only:\n"
+	default:
+		text += "In each hop, after an etcd snapshot:\n"
+	}
 	turns := []string{
 		"static Pods, one node at a time", "kubelets, drained, one at a time",
 		fmt.Sprintf("workers, drained, %d at a time", p.WorkersAtOnce),

@@ -16,7 +16,7 @@ func TestPreviewAsJSON(t *testing.T) {
 	hop := observe.Hop{Cluster: c.Inventory, Settings: []string{"- kubeadm gate A"}}
 	u := NewUpgrade(&observe.Upgrade{Cluster: c, From: catalog.Version{Minor: 34, Patch: 3}, Hops: []observe.Hop{hop}})
 	move := []engine.Change{{Kind: "node"}}
-	text, err := json.Marshal(PreviewUpgrade(u)(&engine.Result{Steps: []*engine.StepResult{
+	text, err := json.Marshal(previewUpgrade(u)(&engine.Result{Steps: []*engine.StepResult{
 		{Name: "stage v1.35.2", Host: "w1", Changes: move}, {Name: "kubelet v1.35.2", Host: "cp1"},
 		{Name: "kubelet v1.35.2", Host: "cp2", Changes: move}, {Name: "kubelet v1.35.2", Host: "w2", Changes: move},
 	}}))

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"installer/internal/cluster"
 	"installer/internal/component/etcd"
 	"installer/internal/engine"
 	"installer/internal/operation"
@@ -72,4 +73,13 @@ func requireEtcdFor(ctx context.Context, seen *observe.Upgrade, hop observe.Hop)
 		_, err = preflight.EtcdAfter(preflight.OldestEtcd(members), next, hop.Version)
 		return engine.Final(err)
 	})
+}
+
+// snapshotAdvice ends the error of a control plane that has failed its tests with its new static Pods running.
+func snapshotAdvice(ctx context.Context, c *cluster.Cluster) string {
+	const stays = "; its new static Pods stay, since etcd cannot go back"
+	if journal, _ := operation.ReadJournal(ctx, c); journal.Snapshot != "" { // the failure stands without it
+		return stays + "; `installer restore --from " + journal.Snapshot + "` returns the cluster to before this hop"
+	}
+	return stays
 }

@@ -30,20 +30,24 @@ func Stage(u *Upgrade) *engine.Step {
 		return nil
 	}
 	var staged []*engine.Step
-	for _, h := range u.Members {
-		crictl := resource.If(!h.Facts.Has("crictl"), system.Thirdparties(h, u.Inventory, layout.CrictlArchive))
-		last := u.Add("crictl", h.Name, crictl)
-		for _, hop := range u.Hops {
-			last = stage(u, h, hop, last)
-			if u.MovesRuntime(h, hop) {
-				last = u.Add("stage containerd", h.Name, containerd.Stage(h, hop.Cluster), last)
+	latest := map[*host.Host]*engine.Step{}
+	for _, hop := range u.Hops {
+		for _, h := range u.Staging(hop) {
+			if latest[h] == nil {
+				crictl := resource.If(!h.Facts.Has("crictl"), system.Thirdparties(h, u.Inventory, layout.CrictlArchive))
+				latest[h] = u.Add("crictl", h.Name, crictl)
+			}
+			if latest[h] = stage(u, h, hop, latest[h]); u.MovesRuntime(h, hop) {
+				latest[h] = u.Add("stage containerd", h.Name, containerd.Stage(h, hop.Cluster), latest[h])
 			}
 			// A kubeadm older than the one that stored the configuration need not know its fields.
 			if h == u.Members[0] && hop.Version.Minor >= u.Live.Version.Minor {
-				staged = append(staged, u.Add(named("check configuration for", hop), h.Name, knownFields(h, hop), last))
+				staged = append(staged, u.Add(named("check configuration for", hop), h.Name, knownFields(h, hop), latest[h]))
 			}
 		}
-		staged = append(staged, last)
+	}
+	for _, h := range u.Members {
+		staged = append(staged, latest[h])
 	}
 	return u.Add("etcd versions", "", engine.Wait("etcd versions", func(ctx context.Context) error {
 		return requireEtcdPath(ctx, u.Upgrade)
@@ -125,6 +129,9 @@ func requireEtcdPath(ctx context.Context, seen *observe.Upgrade) error {
 	}
 	running := preflight.OldestEtcd(members)
 	for _, hop := range seen.Hops {
+		if hop.CatchUp {
+			continue
+		}
 		next, err := etcdOf(ctx, seen, hop)
 		if err != nil {
 			return err

@@ -23,7 +23,7 @@ find /etc /opt /usr/local /var/lib/kubelet/{config.yaml,kubeadm-flags.env} -type
 find /etc /opt /usr/local /var/lib/kubelet/{config.yaml,kubeadm-flags.env} -type f -not -path '/etc/kubernetes/tmp/*' \
 	-size -1024k -exec sha256sum {} + 2>/dev/null | awk '{ print "file", $2, $1 }'
 awk '!/^#/ { for (i = 2; i <= NF; i++) print "hosts", $1, $i }' /etc/hosts
-sysctl net.ipv4.{ip_forward,tcp_keepalive_time,tcp_fin_timeout} | sed 's/^/sysctl /'
+sysctl net.ipv4.{ip_forward,tcp_keepalive_{time,intvl,probes},tcp_fin_timeout} | sed 's/^/sysctl /'
 dpkg-query -W -f 'package ${Package} ${db:Status-Status}\n'
 
 if [[ -e /etc/haproxy/haproxy.cfg ]]; then

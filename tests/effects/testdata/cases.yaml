@@ -25,6 +25,10 @@ runTime:
   - {keys: '^(node_defaults|nodes\[\])\.gateway$|^gateway_nodes\[\]\.(name|address)$', file: ssh/route_test.go, test: TestNodesShareOneGatewayConnection}
   - {keys: '^rollout\.drain_timeout$', file: internal/kube/drain_test.go, test: TestDrainRespectsBudgets}
   - {keys: '^rollout\.max_unavailable$', file: internal/rollout/rollout_test.go, test: TestWindows}
+  - {keys: '^pools\.sample\.rollout\.max_unavailable$', file: tests/sim/canary_test.go, test: TestAWindowKeepsToOneZone}
+  - {keys: '^rollout\.(canary|soak)$', file: tests/sim/canary_test.go, test: TestCanariesOfEachPoolGoFirst}
+  - {keys: '^rollout\.gates', file: internal/rollout/gates_test.go, test: TestGates}
+  - {keys: '(^node_defaults|^nodes\[\]|^pools\.sample)\.annotations', file: internal/kube/metadata_test.go, test: TestAnnotationsComeAndGo}
   - {keys: '^procedure_history\.(archive|delete)_threshold$', file: internal/report/history_test.go, test: TestPruneSparesARunningLog}
 
 # What keys need before they can have an effect. Every case that matches applies, in order.

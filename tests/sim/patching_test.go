@@ -1,0 +1,51 @@
+package sim_test
+
+import (
+	"fmt"
+	"testing"
+	"testing/synctest"
+
+	"installer/internal/host/hosttest"
+	"installer/tests/sim"
+)
+
+func TestInterruptedPatchOS(t *testing.T) {
+	scenario{
+		hosts: sim.Names(2, 3, 2), run: patchOS,
+		prepare: func(t *testing.T, o *operator) {
+			installAll(t, o)
+			o.OfferUpdates(map[string]string{"curl": "9.9"}, "lb2", "cp1", "cp2", "cp3", "w1")
+			o.OfferUpdates(map[string]string{"haproxy": "9.9"}, "lb1")
+			o.OfferUpdates(map[string]string{"containerd": "1.7.99"}, "cp3")
+			o.OfferUpdates(map[string]string{sim.Kernel: "9.9"}, "cp2", "w1")
+		},
+		expect: func(t *testing.T, o *operator) func() {
+			whole := scenario{version: newVersion}.expectWhole(t, o)
+			return func() {
+				whole()
+				for name, boot := range o.Boots() {
+					want := map[string]int{"cp2": 1, "w1": 1}[name]
+					hosttest.WantEqual(t, fmt.Sprint(name, boot.Reboots, o.NeedsReboot(name)), fmt.Sprint(name, want, false))
+				}
+				hosttest.WantEqual(t, o.Installed("cp1")["curl"]+" "+o.Installed("lb1")["haproxy"]+" "+o.Installed("cp3")["containerd"], "9.9 9.9 1.7.99")
+			}
+		},
+	}.interrupt(t)
+}
+
+func TestApplyDrainsForAPackageThatItUpgrades(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := installed(t, sim.Names(1, 1, 2)...)
+		o.OfferUpdates(map[string]string{"curl": "9.9", "containerd": "1.7.99"}, "w2")
+		o.write(t, o.Inventory(newVersion)+"  packages: {upgrade: ['*']}\n")
+		var during string
+		o.Sabotage(func(p sim.Point) sim.Blow {
+			during += p.Command + "\n"
+			return sim.Spare
+		})
+		o.must(t, o.run(t.Context(), apply))
+		hosttest.WantText(t, during, "nodes/w2", "!nodes/w1")
+		hosttest.WantText(t, fmt.Sprint(o.Installed("w2")), "curl:9.9", "!1.7.99")
+	})
+}
