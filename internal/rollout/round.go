@@ -95,7 +95,7 @@ func (o *Round) choose(turns []*turn) (canaries []*turn) {
 	for _, t := range turns {
 		if o.Proven != nil && o.Proven(t.host) {
 			taken[t.host.Pool]++
-		} else if t.changes() && (t.host.InKubernetes() || t.interrupted()) {
+		} else if t.changes() && !t.repairs() && (t.host.InKubernetes() || t.interrupted()) {
 			candidates = append(candidates, t)
 		}
 	}
@@ -131,6 +131,9 @@ func (t *turn) changes() bool {
 	return t.planned.Outcome == engine.Pending || slices.ContainsFunc(t.planned.Changes, t.round.disturbs)
 }
 
+// repairs holds for the control planes while one is down. They then keep their own order, before any canary.
+func (t *turn) repairs() bool { return isControlPlane(t.host) && t.rollout.Repairs }
+
 func (t *turn) interrupted() bool {
 	unfinished := func(change engine.Change) bool { return change.Kind == unfinishedKind }
 	return kube.CordonedByUs(t.rollout.object(t.host.Name)) || slices.ContainsFunc(t.planned.Changes, unfinished)
@@ -151,7 +154,7 @@ func (o *Round) link(turns []*turn, earlier []*engine.Step) {
 	for _, t := range turns {
 		switch {
 		case slices.Contains(o.canaries, t):
-		case t.interrupted() && !t.changes(), isControlPlane(t.host) && o.rollout.Repairs:
+		case t.interrupted() && !t.changes(), t.repairs():
 			earlier = append(earlier, o.ahead(t.step))
 		default:
 			rest = append(rest, t.step)

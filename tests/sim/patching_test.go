@@ -45,7 +45,7 @@ func TestApplyDrainsForAPackageThatItUpgrades(t *testing.T) {
 			return sim.Spare
 		})
 		o.must(t, o.run(t.Context(), apply))
-		hosttest.WantText(t, during, "nodes/w2", "!nodes/w1")
+		hosttest.WantText(t, during, "POST pods web-w2", "!w1")
 		hosttest.WantText(t, fmt.Sprint(o.Installed("w2")), "curl:9.9", "!1.7.99")
 	})
 }

@@ -108,7 +108,12 @@ func apt(c *call) error {
 		return c.printIf(slices.Contains(names, "containerd"), "containerd "+c.offered)
 	case "patchable":
 		return patchable(c)
-	case "patch":
+	case "upgradable":
+		for name, version := range c.newer() {
+			_ = c.print("%s %s\n", name, version)
+		}
+		return nil
+	case "patch", "upgrade":
 		return patch(c, names)
 	}
 	if err := c.spend(c.times.Packages); err != nil {

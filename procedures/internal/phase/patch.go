@@ -28,10 +28,12 @@ func PatchHosts(r *Reboot) {
 		if member {
 			action = resource.Guarded(r.rollout.Drained(h), action)
 		}
-		// An interrupted run may have left the host without its VIPs.
-		resumed := resource.If(h.Is(inventory.Balancer) && observe.InService(h), r.rollout.Endpoint.Resume(h))
-		return engine.Sequence{action, resumed}
+		return engine.Sequence{action, resumeVIPs(r, h)} // an interrupted run may have left them withdrawn
 	})
+}
+
+func resumeVIPs(r *Reboot, h *host.Host) engine.Action {
+	return resource.If(h.Is(inventory.Balancer) && observe.InService(h), r.rollout.Endpoint.Resume(h))
 }
 
 // upgradePackages first moves the requests off whatever a package restarts.
@@ -64,6 +66,9 @@ func upgradePackages(r *Reboot, h *host.Host) engine.Action {
 			err = patches.Apply(ctx, changes)
 		}
 		if err != nil || !slices.ContainsFunc(changes, func(change engine.Change) bool { return len(change.Restarts) > 0 }) {
+			return err
+		}
+		if err := engine.Converge(ctx, resumeVIPs(r, h)); err != nil {
 			return err
 		}
 		return awaitBack(ctx, r, h)
