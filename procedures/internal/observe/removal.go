@@ -27,6 +27,8 @@ type Removal struct {
 	// Names are those of the nodes to remove, sorted. Targets has them in their turns.
 	Names   []string
 	Targets []*Target
+	// Held names the hosts in maintenance.
+	Held []string
 	// EtcdHosts are the hosts that may have a member, the targets' too.
 	EtcdHosts []*host.Host
 }
@@ -40,7 +42,8 @@ func ForRemoval(ctx context.Context, c *cluster.Cluster, names []string) (*Remov
 	if err := r.checkHosts(); err != nil {
 		return nil, err
 	}
-	_, unfinished := operation.Admit(ctx, c, operation.RemoveNode)
+	record, unfinished := operation.Admit(ctx, c, operation.RemoveNode)
+	r.Held = record.Maintenance
 	for _, h := range c.ControlPlanes() {
 		if r.Removes(h.Name) {
 			c.Exclude(h)

@@ -39,7 +39,7 @@ func rebalance(r *Removal, h *host.Host) engine.Action {
 	})
 	return resource.If(balancer.Runs(h), engine.Sequence{
 		resource.If(hadBackend, r.endpoint.Proxy(h, r.remaining, remainingBackends(r))),
-		resource.If(hadPeer, r.endpoint.Address(h, r.remaining)),
+		resource.If(hadPeer && !slices.Contains(r.Held, h.Name), r.endpoint.Address(h, r.remaining)),
 	})
 }
 
