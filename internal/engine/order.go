@@ -6,6 +6,12 @@ import (
 	"strings"
 )
 
+// Validate finds what would keep a graph from running.
+func (g *Graph) Validate() error {
+	_, err := g.sorted()
+	return err
+}
+
 // sorted validates the graph, and returns its steps in the order they were added,
 // except that a step comes after all that it waits for.
 func (g *Graph) sorted() ([]*Step, error) {

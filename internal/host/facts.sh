@@ -54,6 +54,7 @@ fi
 for feature in "$state"/features/*; do
 	[ ! -e "$feature" ] || echo "feature ${feature##*/}"
 done
+[ ! -d "$state/previous/turn-upgrade" ] || echo "mid-upgrade yes"
 for record in format cluster joining reboot; do
 	[ ! -f "$state/$record" ] || echo "$record $(cat "$state/$record")"
 done

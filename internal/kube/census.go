@@ -57,7 +57,8 @@ func (c *Client) ReadyPods(ctx context.Context, node string) (ready []ReadyPod, 
 	return ready, cmp.Or(err, counts.Wait())
 }
 
-// peersOf returns the living pods of a pod's kind: on its node, for one that is Local, and otherwise anywhere.
+// peersOf returns the living pods of a pod's kind. For one that is Local it returns those on its node, dead ones too:
+// no other node can take their place.
 func (c *Client) peersOf(ctx context.Context, one ReadyPod, onNode []corev1.Pod) (pods []corev1.Pod, err error) {
 	if pods = slices.Clone(onNode); !one.Local {
 		pods, err = c.podsOf(ctx, one.Namespace, &metav1.LabelSelector{MatchLabels: one.Labels})
@@ -65,7 +66,7 @@ func (c *Client) peersOf(ctx context.Context, one ReadyPod, onNode []corev1.Pod)
 	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
 		owner := metav1.GetControllerOf(&pod)
 		return owner == nil || owner.UID != one.Owner || owner.Kind == "Node" && pod.Name != one.Name ||
-			pod.DeletionTimestamp != nil || finished(pod)
+			!one.Local && (pod.DeletionTimestamp != nil || finished(pod))
 	}), err
 }
 

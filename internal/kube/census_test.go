@@ -22,6 +22,8 @@ func TestPodsThatWereReadyMustBeReadyAgain(t *testing.T) {
 	job, rejected := owned("job", "Job", "w1", true), web("a", "w1", false)
 	job.Spec.RestartPolicy = corev1.RestartPolicyNever
 	rejected.Status.Phase, rejected.Status.Reason = corev1.PodFailed, "OutOfcpu"
+	rejectedAgent := agent("x", "w1", false)
+	rejectedAgent.Status.Phase = corev1.PodFailed
 	before := []runtime.Object{web("a", "w1", true), web("b", "w2", true), web("sick", "w1", false), agent("x", "w1", true), job}
 
 	for name, test := range map[string]struct {
@@ -36,6 +38,7 @@ func TestPodsThatWereReadyMustBeReadyAgain(t *testing.T) {
 		"moved, and not ready": {[]runtime.Object{web("b", "w2", true), web("c", "w2", false)}, "in place of a, pod kube-system/c"},
 		"scaled down":          {[]runtime.Object{web("b", "w2", true)}, ""},
 		"a new agent":          {[]runtime.Object{agent("y", "w1", false), agent("z", "w2", true)}, "in place of x, pod kube-system/y"},
+		"a rejected agent":     {[]runtime.Object{rejectedAgent}, "in place of x"},
 		"another node's agent": {[]runtime.Object{agent("y", "w1", true), agent("z", "w2", false)}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {

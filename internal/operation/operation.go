@@ -89,14 +89,8 @@ func Enter(ctx context.Context, c *cluster.Cluster, command Command) (Record, er
 	if err == nil {
 		err = ExcuseMaintenance(ctx, c, record.Maintenance)
 	}
-	if err != nil || !record.Upgrade.ControlPlanesDone {
-		return record, err
-	}
-	halfway, err := cluster.Gather(ctx, c.Workers(), func(ctx context.Context, h *host.Host) (bool, error) {
-		return Turn(h, UpgradeTurn).Pending(ctx)
-	})
 	for _, h := range c.Workers() {
-		if halfway[h.Name] {
+		if err == nil && h.Facts.MidUpgrade {
 			excuse(ctx, c, h.Name, errors.New("is in the middle of its upgrade, which `installer upgrade` continues"))
 		}
 	}

@@ -19,7 +19,6 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
-	"installer/internal/operation"
 )
 
 const (
@@ -116,8 +115,8 @@ func (u *upgradeCheck) wasInterrupted(ctx context.Context, h *host.Host) (bool, 
 	if node := u.Live.Nodes[h.Name]; !u.Resumed || node != nil && kube.CordonedByUs(node) {
 		return u.Resumed, nil
 	}
-	if pending, err := operation.Turn(h, operation.UpgradeTurn).Pending(ctx); pending || err != nil {
-		return pending, err
+	if h.Facts.MidUpgrade {
+		return true, nil
 	}
 	return controlplane.Previous(h).Pending(ctx)
 }

@@ -32,7 +32,7 @@ func (r *Rollout) OutOfService(h *host.Host, components []string) resource.Guard
 		err := engine.Await(ctx, "the other control planes to be able to carry on", 2*time.Minute,
 			func(ctx context.Context) error { return canSpare(ctx, c, h, withEtcd) })
 		if err != nil {
-			return err
+			return untouched{err}
 		}
 		c.UseLast(h)
 		failure := r.Endpoint.TakeOut(ctx, h.Node)

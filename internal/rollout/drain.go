@@ -75,7 +75,7 @@ func (r *Rollout) DrainedAs(drain kube.Drain) resource.Guard {
 			return untouched{errors.Join(err, client.Uncordon(ctx, drain.Node))}
 		}
 		failure := change(ctx)
-		if failure != nil && !errors.As(failure, &resource.Reverted{}) {
+		if failure != nil && !errors.As(failure, &resource.Reverted{}) && !errors.As(failure, &untouched{}) {
 			return failure
 		}
 		return errors.Join(failure, client.Uncordon(ctx, drain.Node))

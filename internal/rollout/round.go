@@ -8,6 +8,7 @@ import (
 	"installer/internal/component/controlplane"
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/inventory"
 	"installer/internal/kube"
 )
 
@@ -24,6 +25,8 @@ type Round struct {
 
 	// NoCanary leaves the order alone, and OnlyCanaries leaves out the rest.
 	NoCanary, OnlyCanaries bool
+	// BalancersFirst has the nodes that are balancers go before the canaries, whose steps need the balancers.
+	BalancersFirst bool
 	// Start, if set, is all that a canary needs. It is for a round whose other steps wait for each other.
 	Start *engine.Step
 	// Proven, if set, finds the canaries of an earlier run, of which Passed has been told.
@@ -95,7 +98,7 @@ func (o *Round) choose(turns []*turn) (canaries []*turn) {
 	for _, t := range turns {
 		if o.Proven != nil && o.Proven(t.host) {
 			taken[t.host.Pool]++
-		} else if t.changes() && !t.repairs() && (t.host.InKubernetes() || t.interrupted()) {
+		} else if t.changes() && !t.precedes() && (t.host.InKubernetes() || t.interrupted()) {
 			candidates = append(candidates, t)
 		}
 	}
@@ -131,8 +134,10 @@ func (t *turn) changes() bool {
 	return t.planned.Outcome == engine.Pending || slices.ContainsFunc(t.planned.Changes, t.round.disturbs)
 }
 
-// repairs holds for the control planes while one is down. They then keep their own order, before any canary.
-func (t *turn) repairs() bool { return isControlPlane(t.host) && t.rollout.Repairs }
+// precedes holds for the nodes that keep their own order, before any canary. So do the control planes while one is down.
+func (t *turn) precedes() bool {
+	return isControlPlane(t.host) && t.rollout.Repairs || t.host.Is(inventory.Balancer) && t.round.BalancersFirst
+}
 
 func (t *turn) interrupted() bool {
 	unfinished := func(change engine.Change) bool { return change.Kind == unfinishedKind }
@@ -154,13 +159,14 @@ func (o *Round) link(turns []*turn, earlier []*engine.Step) {
 	for _, t := range turns {
 		switch {
 		case slices.Contains(o.canaries, t):
-		case t.interrupted() && !t.changes(), t.repairs():
+		case t.interrupted() && !t.changes(), t.precedes():
 			earlier = append(earlier, o.ahead(t.step))
 		default:
 			rest = append(rest, t.step)
 		}
 	}
-	last := o.ahead(o.canaries[0].step).Following(earlier...)
+	last := o.ahead(o.canaries[0].step)
+	last.Needs = append(last.Needs, earlier...)
 	for _, t := range o.canaries[1:] {
 		t.step.Needs, last = append(o.ahead(t.step).Needs, last), t.step
 	}

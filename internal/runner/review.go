@@ -41,6 +41,9 @@ func (p *Procedure) Review(ctx context.Context) (*Review, error) {
 	}
 	if p.Rollout != nil {
 		p.Rollout.Arrange(p.Graph, result)
+		if err := p.Graph.Validate(); err != nil {
+			return nil, err
+		}
 	}
 	markPauses(p.Cluster, result)
 	if err := p.forecastDrains(ctx, result); err != nil {

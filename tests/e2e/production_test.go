@@ -51,8 +51,8 @@ func TestProduction(t *testing.T) {
 		s.set("rollout", "{drain_timeout: 15s}")
 		defer s.unset("services.kubeadm_kubelet.eventBurst")
 		defer s.unset("rollout")
-		s.wantOnlyW1Touched(func() {
-			s.wantText("the error", s.startInstaller("apply", "--yes").wait(1).output(), "pod default/fussy-", "w1 was put back as it was")
+		s.wantOnlyW2Touched(func() {
+			s.wantText("the error", s.startInstaller("apply", "--yes").wait(1).output(), "pod default/fussy-", "w2 was put back as it was")
 		})
 	})
 	s.attempt("maintenance", maintenanceSteps)
@@ -132,35 +132,35 @@ func (s *scenario) wantKubelets(want string) {
 	s.wantSame("the kubelets' versions", strings.ReplaceAll(got, "v", ""), want)
 }
 
-// wantOnlyW1Touched requires that w1 ends with the files that it had and in service, and that no other host restarts anything.
-func (s *scenario) wantOnlyW1Touched(body func()) {
+// wantOnlyW2Touched requires that w2 ends with the files that it had and in service, and that no other host restarts anything.
+func (s *scenario) wantOnlyW2Touched(body func()) {
 	s.Helper()
-	others := slices.DeleteFunc(s.hosts(), func(host string) bool { return host == "w1" })
+	others := slices.DeleteFunc(s.hosts(), func(host string) bool { return host == "w2" })
 	daemons := func() []string { // a drain may bring CoreDNS over
 		return slices.DeleteFunc(s.processes(others...), func(process string) bool { return strings.Contains(process, "coredns") })
 	}
 	const look = `sha256sum /usr/bin/kube{let,adm,ctl} /proc/$(pidof kubelet)/exe /var/lib/kubelet/*.{yaml,env} /etc/containerd/config.toml | cut -c -64
 		tr '\0' ' ' </proc/$(pidof kubelet)/cmdline; ls /var/lib/installer/previous`
-	before, files := daemons(), s.on("w1", look)
+	before, files := daemons(), s.on("w2", look)
 	body()
 	s.wantUnchanged(before, daemons())
-	s.wantSame("what w1 runs", s.on("w1", look), files)
-	s.wantSame("the cordon of w1", s.kubectl("get", "node/w1", "-o", "jsonpath={.spec.unschedulable}"), "")
+	s.wantSame("what w2 runs", s.on("w2", look), files)
+	s.wantSame("the cordon of w2", s.kubectl("get", "node/w2", "-o", "jsonpath={.spec.unschedulable}"), "")
 }
 
-// wantPutBack runs a command whose canary, w1, fails a gate: once to its end, and once killed at the gate and run again.
+// wantPutBack runs a command whose first canary, w2, fails a gate: once to its end, and once killed at the gate and run again.
 func (s *scenario) wantPutBack(gate string, args ...string) {
 	s.Helper()
 	s.set("rollout", fmt.Sprintf("{gates: [{command: 'touch %s; %s', groups: [worker], timeout: 6s}]}", gateMark, gate))
 	defer s.unset("rollout")
 	fails := func() {
-		s.wantText("the error", s.startInstaller(args...).wait(1).output(), "rollout.gates[0]", "w1 was put back as it was")
+		s.wantText("the error", s.startInstaller(args...).wait(1).output(), "rollout.gates[0]", "w2 was put back as it was")
 	}
-	s.wantOnlyW1Touched(fails)
-	s.wantOnlyW1Touched(func() {
-		s.on("w1", "rm "+gateMark)
+	s.wantOnlyW2Touched(fails)
+	s.wantOnlyW2Touched(func() {
+		s.on("w2", "rm "+gateMark)
 		killed := s.startInstaller(args...)
-		killed.watch("w1", "until [[ -e "+gateMark+" ]]; do sleep 0.2; done")
+		killed.watch("w2", "until [[ -e "+gateMark+" ]]; do sleep 0.2; done")
 		killed.kill()
 		fails()
 	})

@@ -134,6 +134,8 @@ func TestOtherCommandsRespectMaintenance(t *testing.T) {
 		hosttest.WantError(t, o.run(t.Context(), startMaintenance("lb2")), "no balancer would be left")
 		hosttest.WantError(t, o.run(t.Context(), upgradeTo("v1.32.2")), "cp1", "is in maintenance")
 
+		hosttest.WantError(t, o.run(t.Context(), reboot), "cannot spare another control plane")
+
 		before, boots := o.state(held...), o.Boots()
 		o.write(t, o.Inventory(newVersion)+kubeletEdit)
 		o.without("w1", func() { o.must(t, o.run(t.Context(), apply)) })
@@ -170,4 +172,20 @@ func TestInterruptedMaintenance(t *testing.T) {
 			o.must(t, o.run(t.Context(), startMaintenance(held...)))
 		},
 	}.interrupt)
+}
+
+func TestAWorkerThatWasLeftMidUpgradeIsTestedLater(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, sim.Names(1, 3, 2)...)
+		o.write(t, o.Inventory(oldVersion))
+		o.must(t, o.run(t.Context(), install))
+		o.killAt(t, upgrade, func(p sim.Point) bool {
+			return p.Host == "w1" && strings.HasSuffix(p.Command, "turn-upgrade") && strings.HasPrefix(p.Command, "remove-tree")
+		})
+		o.must(t, o.run(t.Context(), upgrade.on("w2")))
+		o.write(t, o.Inventory(newVersion)+"rollout: {"+gateAgainst(newVersion, "/usr/bin/kubelet")+"}")
+		hosttest.WantError(t, o.run(t.Context(), upgrade), "w1 was put back as it was")
+		o.wantMinors(t, "31 31 31 30 31")
+	})
 }

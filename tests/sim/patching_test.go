@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -36,9 +37,14 @@ func TestInterruptedPatchOS(t *testing.T) {
 func TestApplyDrainsForAPackageThatItUpgrades(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		o := installed(t, sim.Names(1, 1, 2)...)
+		o := newOperator(t, sim.Names(0, 1, 2)...)
+		// The workers' steps need the balancer, which needs its own packages.
+		text := strings.Replace(o.Inventory(newVersion), "roles: [worker]", "roles: [worker, balancer]", 1)
+		text = "vrrp_ips: [127.1.255.250]\n" + text
+		o.write(t, text)
+		o.must(t, o.run(t.Context(), install))
 		o.OfferUpdates(map[string]string{"curl": "9.9", "containerd": "1.7.99"}, "w2")
-		o.write(t, o.Inventory(newVersion)+"  packages: {upgrade: ['*']}\n")
+		o.write(t, text+"  packages: {upgrade: ['*']}\n")
 		var during string
 		o.Sabotage(func(p sim.Point) sim.Blow {
 			during += p.Command + "\n"
@@ -47,5 +53,16 @@ func TestApplyDrainsForAPackageThatItUpgrades(t *testing.T) {
 		o.must(t, o.run(t.Context(), apply))
 		hosttest.WantText(t, during, "POST pods web-w2", "!w1")
 		hosttest.WantText(t, fmt.Sprint(o.Installed("w2")), "curl:9.9", "!1.7.99")
+	})
+}
+
+func TestPatchingTheVIPsHolder(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := installed(t, sim.Names(2, 1, 1)...)
+		o.OfferUpdates(map[string]string{"haproxy": "9.9"})
+		o.must(t, o.run(t.Context(), patchOS))
+		hosttest.WantEqual(t, o.Installed("lb1")["haproxy"]+" "+o.Installed("lb2")["haproxy"], "9.9 9.9")
+		o.must(t, o.plan(t.Context()))
 	})
 }

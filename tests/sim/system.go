@@ -34,6 +34,7 @@ func facts(c *call) error {
 	for _, vip := range c.heldVIPs() {
 		_ = c.print("address eth0 %s/32\n", vip)
 	}
+	_ = c.printIf(c.exists(c.args[0]+"/previous/turn-upgrade"), "mid-upgrade yes")
 	for _, record := range []string{"format", "cluster", "joining", "reboot"} {
 		_ = c.printIf(c.has(c.args[0]+"/"+record), record+" "+strings.TrimSpace(c.read(c.args[0]+"/"+record)))
 	}

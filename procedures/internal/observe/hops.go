@@ -62,7 +62,11 @@ func (u *Upgrade) chooseHops(ctx context.Context, to string, running catalog.Run
 	if to == "" && target.Compare(running.Newest) < 0 {
 		return fileIsBehind(running.Newest, target)
 	}
-	route, err := catalog.Route(running, u.Journal.Hops, target, resolve)
+	unfinished := u.Journal.Hops
+	if len(unfinished) == 0 && u.anyMidUpgrade() { // a run that has passed that node over has ended the journal
+		unfinished = []catalog.Version{running.Newest}
+	}
+	route, err := catalog.Route(running, unfinished, target, resolve)
 	if err != nil {
 		return err
 	}

@@ -43,6 +43,9 @@ func ForReboot(ctx context.Context, c *cluster.Cluster, names []string) (*Reboot
 	if err != nil {
 		return nil, err
 	}
+	if err := refuseBesideMaintenance(c, hosts); err != nil {
+		return nil, err
+	}
 	r := &Reboot{Cluster: c, Hosts: hosts, record: record}
 	if done := cluster.Names(cluster.Filter(hosts, r.Done)); len(done) > 0 {
 		engine.Notice(ctx, "continuing an unfinished reboot; already rebooted: %s", strings.Join(done, ", "))
@@ -85,6 +88,20 @@ func (r *Reboot) readCluster(ctx context.Context) (err error) {
 		return err
 	}
 	return preflight.Identities(r.Cluster, r.Live).Settle(ctx)
+}
+
+// refuseBesideMaintenance counts a control plane in maintenance as switched off.
+func refuseBesideMaintenance(c *cluster.Cluster, hosts []*host.Host) error {
+	left, all := len(c.ControlPlanes())-1, len(c.ControlPlanes())+len(c.AbsentControlPlanes())
+	survives := left > all/2 || left > 0 && c.Inventory.ExternalEtcd() != nil
+	takes := slices.ContainsFunc(hosts, func(h *host.Host) bool { return h.Is(inventory.ControlPlane) })
+	for _, absent := range c.Absent {
+		if takes && !survives && absent.Excused && absent.Is(inventory.ControlPlane) {
+			return diag.Refuse("%s is in maintenance, and the cluster cannot spare another control plane; "+
+				"end that first, or leave the control planes out with --nodes", absent.Name)
+		}
+	}
+	return nil
 }
 
 func pickHosts(c *cluster.Cluster, names []string) ([]*host.Host, error) {

@@ -156,7 +156,7 @@ func (u *Upgrade) check(ctx context.Context) error {
 	}
 	report, err := preflight.Upgrade(ctx, u.Cluster, preflight.UpgradeOf{
 		Live: u.Live, Manifests: u.Manifests, Hops: hops, Runtimes: u.Runtimes,
-		Resumed: len(u.Journal.Hops) > 0, IgnoreRemovedAPIs: u.IgnoreRemovedAPIs,
+		Resumed: len(u.Journal.Hops) > 0 || u.anyMidUpgrade(), IgnoreRemovedAPIs: u.IgnoreRemovedAPIs,
 		Taking: u.Taking(), Ahead: u.StopAfter == AfterControlPlane || u.StopAfter == AfterCanary,
 	})
 	return errors.Join(err, report.Settle(ctx))

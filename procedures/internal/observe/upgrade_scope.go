@@ -87,9 +87,14 @@ func (u *Upgrade) scopeControlPlanes(i int) error {
 	return nil
 }
 
+func (u *Upgrade) anyMidUpgrade() bool {
+	return slices.ContainsFunc(u.Chosen(u.Members), func(h *host.Host) bool { return h.Facts.MidUpgrade })
+}
+
 func (u *Upgrade) behind(h *host.Host, hop Hop) bool {
 	node := u.Live.Nodes[h.Name]
-	return u.PodsBehind(h, hop) || !Reached(node, hop) || kube.CordonedByUs(node) && u.Journal.IsAt(hop.Version)
+	return u.PodsBehind(h, hop) || !Reached(node, hop) || h.Facts.MidUpgrade ||
+		kube.CordonedByUs(node) && u.Journal.IsAt(hop.Version)
 }
 
 // PodsBehind reports whether a control plane's static Pods have yet to reach a hop.
@@ -111,7 +116,8 @@ func Reached(node *corev1.Node, hop Hop) bool {
 // Staging returns the nodes that need a hop's programs in this run.
 func (u *Upgrade) Staging(hop Hop) []*host.Host {
 	needs := func(h *host.Host) bool {
-		return !Reached(u.Live.Nodes[h.Name], hop) || u.Journal.IsAt(hop.Version) || u.MovesRuntime(h, hop)
+		return !Reached(u.Live.Nodes[h.Name], hop) || h.Facts.MidUpgrade || u.Journal.IsAt(hop.Version) ||
+			u.MovesRuntime(h, hop)
 	}
 	if hop.CatchUp {
 		return cluster.Filter(hop.Workers, needs)

@@ -38,7 +38,7 @@ func NewGraph(seen *observe.Snapshot) *Graph {
 	r := rollout.New(seen.Cluster, seen.Live)
 	r.Repairs = r.Repairs || seen.Order.AnyDown()
 	g := &Graph{Snapshot: seen, rollout: r}
-	g.packages = r.Begin(rollout.Round{Step: "packages", Record: operation.PackagesTurn})
+	g.packages = r.Begin(rollout.Round{Step: "packages", Record: operation.PackagesTurn, BalancersFirst: true})
 	g.runtimes = r.Begin(rollout.Round{
 		Step: "containerd", Record: operation.RuntimeTurn, Undo: &rollout.Undo{Runtime: true},
 	})

@@ -71,12 +71,13 @@ func restartsRuntime(change engine.Change) bool {
 }
 
 // referenceHosts returns a node and a balancer of the running cluster, on the host's own system, whose package
-// versions a new host takes.
+// versions a new host takes. A node of its own pool comes first.
 func referenceHosts(seen *observe.Snapshot, h *host.Host) (references []*host.Host) {
 	if seen.InitNode != nil || h.Facts.State.Member() {
 		return nil
 	}
 	for _, serves := range []func(*host.Host) bool{
+		func(other *host.Host) bool { return other.Facts.State.Member() && h.Pool != "" && other.Pool == h.Pool },
 		func(other *host.Host) bool { return other.Facts.State.Member() },
 		func(other *host.Host) bool { return other.Is(inventory.Balancer) && other.Facts.State.Cluster != "" },
 	} {
