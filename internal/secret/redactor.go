@@ -17,6 +17,7 @@ type Redactor struct {
 
 	mu    sync.RWMutex
 	known []string
+	lines lineSet
 }
 
 type shape struct {
@@ -53,6 +54,7 @@ func NewRedactor(values ...Value) *Redactor {
 }
 
 // Add makes values known, also as they look in a quoted string, in a shell word, in base64, and indented.
+// The lines of a multi-line value are also known one by one, unless they are short or common.
 func (r *Redactor) Add(values ...Value) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -60,6 +62,9 @@ func (r *Redactor) Add(values ...Value) {
 		text := strings.TrimSpace(value.Reveal())
 		if text == "" {
 			continue
+		}
+		if strings.Contains(text, "\n") {
+			r.lines.add(text)
 		}
 		quoted := strconv.Quote(text)
 		r.known = append(r.known, strings.ReplaceAll(text, "\n", "\n  "), strings.ReplaceAll(text, "\n", "\n    "))
@@ -102,7 +107,7 @@ type span struct{ start, end int }
 func (r *Redactor) findKnown(text string) []span {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	var spans []span
+	spans := r.lines.find(text)
 	for _, known := range r.known {
 		for from := 0; ; from++ {
 			at := strings.Index(text[from:], known)

@@ -44,3 +44,20 @@ func TestRedactHAProxyPasswords(t *testing.T) {
 		}
 	}
 }
+
+func TestRedactSomeLinesOfASecret(t *testing.T) {
+	const common = "[Unit]\n[Service.Extra]\nWantedBy=multi-user.target\n-----BEGIN CERTIFICATE-----\napiVersion: v1\n  annotations:\n" +
+		"enabled = true\n#!/bin/bash -e\nset -euo pipefail\n################\nport=80\n"
+	r := NewRedactor(common + "  Environment=KEY=s3cr3t\r\nEnvironment=OTHER=longer-one\ntoken=abc\nMIIEvQIBADANBgkqhkiG9w0B\n")
+	for text, want := range map[string]string{
+		common:                                 common,
+		"app.conf:12:Environment=KEY=s3cr3t\n": "app.conf:12:" + Mask + "\n",
+		"Environment=OTHER=longer-one\ntoken=abc": Mask + "\n" + Mask,
+		"got MIIEvQIBADANBgkqhkiG9w0B.":           "got " + Mask + ".",
+		"Environment=LANG=C":                      "Environment=LANG=C",
+	} {
+		if got := r.Redact(text); got != want {
+			t.Errorf("Redact(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
