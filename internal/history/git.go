@@ -4,18 +4,22 @@ import (
 	"context"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
+
+	"installer/internal/inventory"
 )
 
-// checkout returns the commit that an inventory is from, if git knows one. It is dirty if a tracked file has changed,
-// or the inventory is not tracked. Other untracked files, such as a saved plan, do not count.
-func checkout(ctx context.Context, inventory string) (commit string, dirty bool) {
+// checkout returns the commit of the checkout that holds home, if git knows one. It is dirty if a tracked file has
+// changed, or one of the inventory's files is not tracked there. Other untracked files, such as a saved plan,
+// do not count.
+func checkout(ctx context.Context, home string, files []inventory.Source) (commit string, dirty bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	git := func(args ...string) (string, error) {
 		cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "--literal-pathspecs"}, args...)...)
-		cmd.Dir, cmd.WaitDelay = filepath.Dir(inventory), time.Second
+		cmd.Dir, cmd.WaitDelay = filepath.Dir(home), time.Second
 		output, err := cmd.Output()
 		return strings.TrimSpace(string(output)), err
 	}
@@ -23,7 +27,15 @@ func checkout(ctx context.Context, inventory string) (commit string, dirty bool)
 	if err != nil {
 		return "", false
 	}
-	tracked, _ := git("ls-files", "--", filepath.Base(inventory))
+	untracked := func(file inventory.Source) bool {
+		path, _ := filepath.Abs(file.Name)
+		path, err := filepath.EvalSymlinks(path)
+		if file.Piped || err != nil {
+			return true
+		}
+		listed, _ := git("ls-files", "--recurse-submodules", "--", path)
+		return listed == ""
+	}
 	changes, err := git("status", "--porcelain", "--untracked-files=no")
-	return commit, tracked == "" || changes != "" || err != nil
+	return commit, changes != "" || err != nil || slices.ContainsFunc(files, untracked)
 }

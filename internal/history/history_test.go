@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 
 	"installer/internal/host/hosttest"
+	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/secretfile/gittest"
 )
@@ -54,12 +55,14 @@ func TestACheckoutIsDirtyUnlessItsCommitHasTheInventory(t *testing.T) {
 	write := func(name, text string) {
 		hosttest.WantEqual(t, os.WriteFile(filepath.Join(tree.Path, name), []byte(text), 0o600), nil)
 	}
-	state := func(name string) string {
-		commit, dirty := checkout(t.Context(), filepath.Join(tree.Path, name))
+	state := func(name string, overlays ...inventory.Source) string {
+		home := filepath.Join(tree.Path, name)
+		commit, dirty := checkout(t.Context(), home, append(overlays, inventory.Source{Name: home}))
 		return fmt.Sprint(len(commit) >= 40, dirty)
 	}
 	write("cluster.yaml", "first")
 	hosttest.WantEqual(t, state("cluster.yaml"), "false false")
+	write("base.yaml", "shared")
 	tree.Staged()
 	commit := exec.Command("git", strings.Fields("-c user.name=test -c user.email=test@example.com commit --quiet -m first")...)
 	commit.Dir, commit.Env = tree.Path, []string{"GIT_CONFIG_NOSYSTEM=1"}
@@ -67,6 +70,15 @@ func TestACheckoutIsDirtyUnlessItsCommitHasTheInventory(t *testing.T) {
 	write("other.yaml", "untracked")
 	hosttest.WantEqual(t, state("cluster.yaml"), "true false")
 	hosttest.WantEqual(t, state("other.yaml"), "true true")
+	base, outside := filepath.Join(tree.Path, "base.yaml"), filepath.Join(t.TempDir(), "outside.yaml")
+	hosttest.WantEqual(t, os.WriteFile(outside, nil, 0o600), nil)
+	hosttest.WantEqual(t, state("cluster.yaml", inventory.Source{Name: base}), "true false")
+	for _, overlay := range []inventory.Source{{Name: filepath.Join(tree.Path, "other.yaml")}, {Name: outside}, {Name: base, Piped: true}} {
+		hosttest.WantEqual(t, state("cluster.yaml", overlay), "true true")
+	}
+	write("base.yaml", "edited")
+	hosttest.WantEqual(t, state("cluster.yaml", inventory.Source{Name: base}), "true true")
+	write("base.yaml", "shared")
 	write("cluster.yaml", "second")
 	hosttest.WantEqual(t, state("cluster.yaml"), "true true")
 }

@@ -41,7 +41,7 @@ func (r *Recorder) Starting(ctx context.Context, c *cluster.Cluster, plan *engin
 	r.cluster = c
 	r.describe.Do(func() {
 		r.Run.ID, r.Run.Started, r.Run.Result = rand.Text(), now(), Unfinished
-		r.Run.Commit, r.Run.Dirty = checkout(ctx, r.Path)
+		r.Run.Commit, r.Run.Dirty = checkout(ctx, r.Path, c.Inventory.Sources)
 		for _, text := range []*string{&r.Run.Who, &r.Run.Arguments, &r.Run.Nodes} {
 			*text = clipped(*text)
 		}
