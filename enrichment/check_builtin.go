@@ -84,9 +84,13 @@ func (c checker) checkMetricsServer(n *doc.Node) {
 		return strings.HasPrefix(flag, "--kubelet-insecure-tls") || strings.HasPrefix(flag, "--kubelet-certificate-authority")
 	}
 	flags := slices.Concat(args.Strings(), n.Get("values", "defaultArgs").Strings())
-	if !slices.ContainsFunc(flags, setsTrust) && !c.flag(c.service("kubeadm_kubelet", "serverTLSBootstrap")) {
-		c.warn(args, "the kubelets sign their own certificates, so there will be no metrics; "+
-			"add --kubelet-insecure-tls, or set services.kubeadm_kubelet.serverTLSBootstrap to true")
+	selfSigned := slices.IndexFunc(c.cluster.Nodes, func(node inventory.Node) bool {
+		return node.InKubernetes() && c.cluster.KubeletSetting(node, "serverTLSBootstrap") != "true"
+	})
+	if !slices.ContainsFunc(flags, setsTrust) && selfSigned >= 0 {
+		c.warn(args, "the kubelet of %s signs its own certificate, so it will have no metrics; "+
+			"add --kubelet-insecure-tls, or set the kubelet's serverTLSBootstrap to true for every node",
+			c.cluster.Nodes[selfSigned].Name)
 	}
 }
 

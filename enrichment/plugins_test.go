@@ -75,3 +75,16 @@ func TestARetiredAddonNamesItsSuccessor(t *testing.T) {
 		}
 	}
 }
+
+func TestMetricsServerWarnsOfAPoolsSelfSignedKubelet(t *testing.T) {
+	for setting, want := range map[string]bool{"false": true, "true": false} {
+		loaded, err := merged(Options{}, base, `plugins: {metrics-server: {install: true, values: {args: [--v=2]}}}
+services: {kubeadm_kubelet: {serverTLSBootstrap: true}}
+nodes: ['<<': merge, {name: w, pool: gpu}]
+pools: {gpu: {services: {kubeadm_kubelet: {serverTLSBootstrap: `+setting+`}}}}`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		same(t, [2]any{strings.Contains(fmt.Sprint(loaded.Warnings), "the kubelet of w signs its own"), want})
+	}
+}

@@ -1,12 +1,22 @@
 package plugins
 
-import "installer/internal/overlay"
+import (
+	"slices"
+
+	"installer/internal/inventory"
+)
 
 func metricsServerSteps(p *plugin) []step {
 	settings, ours := p.set.inv.Plugins.MetricsServer, fields{}
-	// Unless told otherwise, kubeadm's kubelets sign their own serving certificates.
-	if !overlay.Get[bool](p.set.inv.Services.Kubelet, "serverTLSBootstrap") {
+	if hasSelfSignedKubelet(p.set.inv) {
 		ours["args"] = []any{"--kubelet-insecure-tls"}
 	}
 	return []step{p.chart(settings.BuiltinRelease, "", ours, settings.Values)}
+}
+
+// hasSelfSignedKubelet reports whether any kubelet signs its own serving certificate, which is kubeadm's default.
+func hasSelfSignedKubelet(inv *inventory.Cluster) bool {
+	return slices.ContainsFunc(inv.Nodes, func(node inventory.Node) bool {
+		return node.InKubernetes() && inv.KubeletSetting(node, "serverTLSBootstrap") != "true"
+	})
 }
