@@ -12,6 +12,7 @@ import (
 	"installer/internal/doc"
 	"installer/internal/inventory"
 	"installer/internal/secret"
+	"installer/schema"
 )
 
 // Stdin is the path that stands for standard input.
@@ -19,7 +20,7 @@ const Stdin = "-"
 
 const stdinName = "<stdin>"
 
-// Read reads the files of an inventory. The error is a refusal.
+// Read reads the files of an inventory. The error is a refusal, and comes with the files before the failed one.
 func Read(paths []string, stdin io.Reader) ([]inventory.Source, error) {
 	var sources []inventory.Source
 	for i, path := range paths {
@@ -30,13 +31,13 @@ func Read(paths []string, stdin io.Reader) ([]inventory.Source, error) {
 		case path != Stdin:
 			data, err = read(path)
 		case slices.Contains(paths[:i], Stdin):
-			return nil, diag.Refuse("standard input can be read only once, so give -c - once")
+			return sources, diag.Refuse("standard input can be read only once, so give -c - once")
 		default:
 			source.Name = stdinName
 			data, err = readLimited(stdin)
 		}
 		if err != nil {
-			return nil, diag.Refuse("cannot read the inventory: %w", err)
+			return sources, diag.Refuse("cannot read the inventory: %w", err)
 		}
 		source.Text = secret.Value(data)
 		sources = append(sources, source)
@@ -44,13 +45,22 @@ func Read(paths []string, stdin io.Reader) ([]inventory.Source, error) {
 	return sources, nil
 }
 
-// Home returns the first of the paths that is not a pipe. Without one, it is a name in the working directory.
-func Home(paths []string) string {
-	if i := slices.IndexFunc(paths, func(path string) bool { return !isPiped(path) }); i >= 0 {
-		return paths[i]
+// Home returns the cluster's own file: the last that sets cluster_name, or else the first. Pipes do not count.
+// Without a file, it is a name in the working directory.
+func Home(files []inventory.Source) string {
+	files = slices.DeleteFunc(slices.Clone(files), func(file inventory.Source) bool { return file.Piped })
+	if len(files) == 0 {
+		return stdinName
 	}
-	return stdinName
+	for _, file := range slices.Backward(files[1:]) {
+		if root, _ := doc.Parse([]byte(file.Text)); namesCluster(root) {
+			return file.Name
+		}
+	}
+	return files[0].Name
 }
+
+func namesCluster(root *doc.Node) bool { return root.Get("cluster_name").String() != "" }
 
 // isPiped is true of standard input, and of what a shell's <(command) gives.
 func isPiped(path string) bool {
@@ -75,34 +85,31 @@ type origins struct {
 	files []inventory.Source
 	// folders holds where each file's relative paths start.
 	folders map[string]string
-	// firstFile is the first that is not piped, and versionFile the one that an upgrade writes to. Either may be empty.
-	firstFile, versionFile string
+	// versionFile is the last that has the version or the cluster's name, so that an upgrade writes to no shared base
+	// and no later file overrides it. It is empty for a pipe.
+	versionFile string
 }
 
 // merge parses the files into e.root, which stays nil if one of them leaves nothing to work with.
 func (e *enricher) merge(files []inventory.Source) {
 	e.files, e.folders = files, map[string]string{}
 	var roots []*doc.Node
-	versioned := false
 	for _, file := range files {
 		writable := file.Name
 		if file.Piped {
 			writable = ""
 		}
 		e.folders[file.Name], _ = filepath.Abs(filepath.Dir(writable))
-		e.firstFile = cmp.Or(e.firstFile, writable)
 		root := e.parse(file)
-		if root.Get("services", "kubeadm", "kubernetesVersion") != nil {
-			versioned, e.versionFile = true, writable
+		if namesCluster(root) || root.Get("services", "kubeadm", "kubernetesVersion") != nil {
+			e.versionFile = writable
 		}
 		roots = append(roots, root)
-	}
-	if !versioned {
-		e.versionFile = e.firstFile
 	}
 	if !slices.Contains(roots, nil) {
 		e.root = roots[0]
 		for _, later := range roots[1:] {
+			alignForms(e.root, later, schema.Root())
 			e.root.Absorb(later)
 		}
 	}

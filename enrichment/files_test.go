@@ -73,19 +73,68 @@ func TestProblemsNameTheirFile(t *testing.T) {
 	}
 }
 
-func TestTheFileThatAnUpgradeWrites(t *testing.T) {
-	const version = "services: {kubeadm: {kubernetesVersion: v1.36.1}}\n"
-	for _, c := range []struct{ piped, first, second, want string }{
-		{base, "{}", "{}", "first"}, {base, version, version, "second"}, {base + version, version, "{}", "first"}, {base + version, "{}", "{}", ""},
+func TestTheHomeFileAndTheOneThatAnUpgradeWrites(t *testing.T) {
+	const version, name = "services: {kubeadm: {kubernetesVersion: v1.36.1}}\n", "cluster_name: prod\n"
+	for _, c := range []struct{ first, second, piped, home, written string }{
+		{base, "{}", "{}", "first", "first"},
+		{base, name, "{}", "second", "second"},
+		{base + version, name, "{}", "second", "second"},
+		{base + version, version, "{}", "first", "second"},
+		{base, name, version, "second", ""},
+		{base + version, "{}", name, "first", ""},
+		{"{}", "{}", base, "first", ""},
 	} {
 		loaded, err := Merge([]inventory.Source{
-			{Name: stdinName, Text: secret.Value(c.piped), Piped: true}, {Name: "first", Text: secret.Value(c.first)}, {Name: "second", Text: secret.Value(c.second)},
+			{Name: "first", Text: secret.Value(c.first)}, {Name: "second", Text: secret.Value(c.second)}, {Name: stdinName, Text: secret.Value(c.piped), Piped: true},
 		}, Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		same(t, [2]any{loaded.Cluster.VersionFile, c.want}, [2]any{loaded.Path, "first"})
+		same(t, [2]any{loaded.Cluster.VersionFile, c.written}, [2]any{loaded.Path, c.home})
 	}
+}
+
+func TestShortAndLongFormsMerge(t *testing.T) {
+	loaded, err := merged(Options{}, base+`services:
+  packages: {install: {include: [a], exclude: [x]}, upgrade: [openssl], associations: {debian: {haproxy: {package_name: one}}}}
+  sysctl: {vm.swappiness: {value: 1, groups: [worker]}, vm.max_map_count: 7}
+  etc_hosts: {192.0.2.9: one two}
+pools: {gpu: {services: {packages: {remove: [r]}}}}
+`, `services:
+  packages: {install: ['<<': merge, htop], upgrade: {exclude: [b]}, associations: {debian: {haproxy: {package_name: ['<<': merge, two]}}}}
+  sysctl: {vm.swappiness: 2, vm.max_map_count: {groups: [balancer]}}
+  etc_hosts: {192.0.2.9: ['<<': merge, three]}
+pools: {gpu: {services: {packages: {remove: {exclude: [s]}}}}}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	packages, services := loaded.Cluster.Services.Packages, loaded.root.Get("services")
+	sysctl := func(name string) string {
+		return fmt.Sprint(services.Get("sysctl", name, "value").Strings(), services.Get("sysctl", name, "groups").Strings())
+	}
+	same(t,
+		[2]any{fmt.Sprint(packages.Install, packages.Upgrade), "{[a htop] [x]} {[openssl] [b]}"},
+		[2]any{fmt.Sprint(loaded.Cluster.Pools["gpu"].Services.Packages.Remove), "{[r] [s]}"},
+		[2]any{sysctl("vm.swappiness") + sysctl("vm.max_map_count"), "[2] [worker][7] [balancer]"},
+		[2]any{services.Get("etc_hosts", "192.0.2.9").Strings(), []string{"one", "two", "three"}},
+		[2]any{services.Get("packages", "associations", "debian", "haproxy", "package_name").Strings(), []string{"one", "two"}},
+	)
+}
+
+func TestASecretFileIsReadOnceForARun(t *testing.T) {
+	folder, run := t.TempDir(), Options{SecretFiles: &SecretFiles{}}
+	password := func(onDisk string, options Options) string {
+		if err := os.WriteFile(folder+"/pw", []byte(onDisk), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		loaded, err := Parse(folder+"/cluster.yaml", []byte(base+`node_defaults: {password: "{{ file('pw') }}"}`), options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return loaded.Cluster.Nodes[0].Password.Reveal()
+	}
+	same(t, [2]any{password("before", run), "before"}, [2]any{password("rotated", run), "before"}, [2]any{password("rotated", Options{}), "rotated"})
 }
 
 func TestASecretFromAFile(t *testing.T) {

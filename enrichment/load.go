@@ -3,7 +3,6 @@
 package enrichment
 
 import (
-	"cmp"
 	"os"
 	"strings"
 	"time"
@@ -33,6 +32,8 @@ type Options struct {
 	Rescue bool
 	// Rebuild says, with Rescue, that hosts are to be built from the file, so that less of it can be done without.
 	Rebuild bool
+	// SecretFiles, if set, is shared by the loads of one run, so that file() gives each the same text.
+	SecretFiles *SecretFiles
 
 	rescued *rescue
 }
@@ -65,6 +66,9 @@ func Parse(path string, data []byte, options Options) (*Loaded, error) {
 
 // Merge is Load for what Read returns: one file or more, each laid over those before it.
 func Merge(files []inventory.Source, options Options) (*Loaded, error) {
+	if options.SecretFiles == nil {
+		options.SecretFiles = &SecretFiles{}
+	}
 	e := newEnricher(files, options)
 	cluster := e.load()
 	if options.Rescue && len(e.failed) > 0 {
@@ -74,7 +78,7 @@ func Merge(files []inventory.Source, options Options) (*Loaded, error) {
 		return nil, err
 	}
 	return &Loaded{
-		Path: cmp.Or(e.firstFile, stdinName), Cluster: cluster, Warnings: e.problems.Sorted(), root: e.root, pools: e.pools,
+		Path: Home(files), Cluster: cluster, Warnings: e.problems.Sorted(), root: e.root, pools: e.pools,
 	}, nil
 }
 

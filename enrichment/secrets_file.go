@@ -3,6 +3,7 @@ package enrichment
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"installer/internal/doc"
 	"installer/internal/jinja"
@@ -14,18 +15,26 @@ type fileText string
 // unreadable is why a template got no text from a file.
 type unreadable struct{ error }
 
+// SecretFiles remembers what file() has read: a pipe has nothing the second time, and a secret that is rotated must not
+// reach a run that has begun. The zero value is ready, and safe for concurrent use.
+type SecretFiles struct{ readers sync.Map }
+
+func (f *SecretFiles) read(path string) (string, error) {
+	reader, _ := f.readers.LoadOrStore(path, sync.OnceValues(func() (string, error) { return readSecret(path) }))
+	return reader.(func() (string, error))()
+}
+
 // fileFunction returns file(PATH) for one template.
 func (e *enricher) fileFunction(template *doc.Node) jinja.Function {
 	return func(name string) any {
 		path, err := e.localPath(name, template)
-		text, known := e.fileTexts[path]
-		if err == nil && !known {
-			text, err = readSecret(path)
+		var text string
+		if err == nil {
+			text, err = e.options.SecretFiles.read(path)
 		}
 		if err != nil {
 			return jinja.Watched{Value: unreadable{err}}
 		}
-		e.fileTexts[path] = text
 		return jinja.Watched{Value: text, Origin: fileText(text)}
 	}
 }

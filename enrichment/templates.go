@@ -32,8 +32,6 @@ type templates struct {
 	// views holds lists and maps as templates see them, until a stage changes the tree.
 	views       map[*doc.Node]any
 	environment *jinja.Map
-	// fileTexts holds what file() has read, by path.
-	fileTexts map[string]string
 }
 
 // rendering is what a template was given, and what it used of that: nodes, environment variables and files.
@@ -52,7 +50,7 @@ func newTemplates(env map[string]string) templates {
 	t := templates{
 		engine: jinja.New(), pending: map[*doc.Node]schema.Rule{}, sources: map[*doc.Node][]*doc.Node{},
 		renderings: map[*doc.Node]rendering{}, failed: map[*doc.Node]bool{}, views: map[*doc.Node]any{},
-		environment: jinja.NewMap(), fileTexts: map[string]string{},
+		environment: jinja.NewMap(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		t.environment.Set(name, jinja.Watched{Value: env[name], Origin: envName(name)})

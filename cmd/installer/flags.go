@@ -42,20 +42,35 @@ func configFlag() cli.Flag {
 }
 
 // inventoryPath is the file beside which logs, snapshots and the kubeconfig are kept.
-func inventoryPath(c *cli.Context) string { return enrichment.Home(c.StringSlice("config")) }
+func inventoryPath(c *cli.Context) string { return enrichment.Home(readConfig(c).files) }
 
-// loadFiles loads what -c names. It reads the files once, since a pipe has nothing the second time,
+// configFiles is what -c names, and what its templates have read.
+type configFiles struct {
+	files   []inventory.Source
+	err     error
+	secrets enrichment.SecretFiles
+}
+
+// readConfig reads the files once, since a pipe has nothing the second time,
 // and since an edit must not reach a run that has begun.
-func loadFiles(c *cli.Context, options enrichment.Options) (*enrichment.Loaded, error) {
-	files, isRead := c.App.Metadata["config"].([]inventory.Source)
+func readConfig(c *cli.Context) *configFiles {
+	config, isRead := c.App.Metadata["config"].(*configFiles)
 	if !isRead {
-		var err error
-		if files, err = enrichment.Read(c.StringSlice("config"), c.App.Reader); err != nil {
-			return nil, err
-		}
-		c.App.Metadata["config"] = files
+		config = &configFiles{}
+		config.files, config.err = enrichment.Read(c.StringSlice("config"), c.App.Reader)
+		c.App.Metadata["config"] = config
 	}
-	return enrichment.Merge(files, options)
+	return config
+}
+
+// loadFiles loads what -c names.
+func loadFiles(c *cli.Context, options enrichment.Options) (*enrichment.Loaded, error) {
+	config := readConfig(c)
+	if config.err != nil {
+		return nil, config.err
+	}
+	options.SecretFiles = &config.secrets
+	return enrichment.Merge(config.files, options)
 }
 
 // nodesFlag limits a run to some nodes. loadSource reads it.
