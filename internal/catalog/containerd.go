@@ -2,6 +2,7 @@ package catalog
 
 import (
 	_ "embed"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,6 +43,11 @@ func RuncBinary(mirror string) Download { return containerdData().Runc.at(mirror
 
 // Containerd is a version of containerd, such as 1.7.24. Any other text is older than all versions.
 type Containerd string
+
+var upstreamVersion = regexp.MustCompile(`\d+\.\d+\.\d+`)
+
+// ContainerdIn finds the version in a program's output, or in a package's version such as 1:1.7.24~ds1-6.
+func ContainerdIn(text string) Containerd { return Containerd(upstreamVersion.FindString(text)) }
 
 func (c Containerd) atLeast(other string) bool {
 	parsed, err := version.ParseGeneric(string(c))

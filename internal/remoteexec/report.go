@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
+
+	"installer/internal/report"
 )
 
 // Report is the result of a command on all its hosts.
@@ -111,11 +112,7 @@ func (r *Report) WriteText(w io.Writer) error {
 
 // writeLines leaves out control characters, so that a host cannot steer the terminal. Flush reports a failed write.
 func writeLines(out *bufio.Writer, text string, dropped int64) {
-	for _, r := range text {
-		if !unicode.IsControl(r) || r == '\n' || r == '\t' {
-			_, _ = out.WriteRune(r)
-		}
-	}
+	fmt.Fprint(out, report.Printable(text))
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		fmt.Fprintln(out)
 	}

@@ -108,7 +108,7 @@ func (h *hostPlan) marks() (marks []string) {
 // Notes prints what a reviewer must know besides the plan.
 func Notes(w io.Writer, notes []string) error {
 	for _, note := range notes {
-		if _, err := fmt.Fprintln(w, yellow.paint(printable(note), colourful(w))); err != nil {
+		if _, err := fmt.Fprintln(w, yellow.paint(Printable(note), colourful(w))); err != nil {
 			return err
 		}
 	}
@@ -182,5 +182,5 @@ func (p planWriter) diff(before, after string) []string {
 }
 
 func (p planWriter) line(look style, text string) string {
-	return look.paint(printable(text), p.colour)
+	return look.paint(Printable(text), p.colour)
 }

@@ -41,7 +41,7 @@ type screen struct {
 
 // print writes a line that stays. Progress that cannot be shown is no reason to stop, so errors are dropped.
 func (s *screen) print(look style, label, text string) {
-	line := printable(text) + "\n"
+	line := Printable(text) + "\n"
 	if label != "" {
 		line = look.paint(label, s.colour) + " " + line
 	}
@@ -80,7 +80,7 @@ func (s *screen) raise() {
 			if i >= len(shown) {
 				return nil
 			}
-			_, err := fmt.Fprintln(w, runewidth.Truncate(printable(shown[i]), stat.AvailableWidth-1, "..."))
+			_, err := fmt.Fprintln(w, runewidth.Truncate(Printable(shown[i]), stat.AvailableWidth-1, "..."))
 			return err
 		})
 	}

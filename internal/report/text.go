@@ -35,8 +35,8 @@ func colourful(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
-// printable drops control characters, so that a host's output cannot steer the terminal.
-func printable(text string) string {
+// Printable drops control characters, so that a host's output cannot steer the terminal.
+func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return -1

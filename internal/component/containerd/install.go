@@ -69,7 +69,7 @@ func (i *install) Check(ctx context.Context) ([]engine.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	i.installed = versionIn(output)
+	i.installed = catalog.ContainerdIn(output)
 	keeps := Keeps(i.host, i.inv, i.installed)
 	if keeps && !i.advised {
 		if err := i.advise(ctx); err != nil {
@@ -171,7 +171,7 @@ func (i *install) choosePackages(ctx context.Context) ([]string, error) {
 	}
 	// The other nodes' version is not copied if a new node could not keep it.
 	copied, err := i.packages.CopyVersions(ctx, set[:1])
-	if err == nil && copied[0] != set[0] && !Keeps(i.host, i.inv, versionIn(copied[0])) {
+	if err == nil && copied[0] != set[0] && !Keeps(i.host, i.inv, catalog.ContainerdIn(copied[0])) {
 		i.packages.Copied = slices.DeleteFunc(i.packages.Copied, func(name string) bool { return slices.Contains(set, name) })
 	}
 	return set, err

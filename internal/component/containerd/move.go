@@ -11,6 +11,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"installer/internal/catalog"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -62,7 +63,7 @@ func Stage(h *host.Host, inv *inventory.Cluster) engine.Action {
 			if err != nil {
 				return fmt.Errorf("containerd %s does not run here with %s: %w", ArchiveVersion(), configPath, err)
 			}
-			if found := versionIn(output); found != ArchiveVersion() {
+			if found := catalog.ContainerdIn(output); found != ArchiveVersion() {
 				return fmt.Errorf("%s holds containerd %q, not %s", archive(inv).Shown(h.Facts.Arch), found, ArchiveVersion())
 			}
 			return nil

@@ -89,7 +89,8 @@ func Packages(h *host.Host, inv *inventory.Cluster, offered map[string]string) [
 
 func firstSet(inv *inventory.Cluster, offered map[string]string, fits func(catalog.Containerd) bool) []string {
 	for _, set := range PackageSets() {
-		if !resource.AnyMatches(inv.Services.Packages.Remove.Include, set...) && fits(versionIn(offered[set[0]])) {
+		removed := resource.AnyMatches(inv.Services.Packages.Remove.Include, set...)
+		if !removed && fits(catalog.ContainerdIn(offered[set[0]])) {
 			return set
 		}
 	}

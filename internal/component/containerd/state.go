@@ -47,7 +47,7 @@ func Inspect(ctx context.Context, h *host.Host) (State, error) {
 	for line := range strings.Lines(output) {
 		switch key, value, _ := strings.Cut(strings.TrimSpace(line), " "); key {
 		case "version":
-			s.Version = versionIn(value)
+			s.Version = catalog.ContainerdIn(value)
 		case "active":
 			s.Active = true
 		case "local":

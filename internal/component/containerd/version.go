@@ -3,7 +3,6 @@ package containerd
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"installer/internal/catalog"
@@ -13,17 +12,10 @@ import (
 
 const printVersion = `! command -v "$1" >/dev/null || "$1" --version`
 
-// Distributions add an epoch and a revision, as in 1:1.7.24~ds1-6.
-var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
-
-func versionIn(text string) catalog.Containerd {
-	return catalog.Containerd(versionNumber.FindString(text))
-}
-
 // Version returns the version of the host's containerd, or nothing if it has none.
 func Version(ctx context.Context, h *host.Host) (catalog.Containerd, error) {
 	output, err := h.Query(ctx, versionCommand(h.Program(name).Executable))
-	return versionIn(output), err
+	return catalog.ContainerdIn(output), err
 }
 
 func versionCommand(executable string) remote.Cmd {

@@ -3,7 +3,6 @@ package system
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,9 +12,6 @@ import (
 	"installer/internal/inventory"
 )
 
-// upstreamVersion leaves out a package's epoch and revision, as in 1:1.7.24~ds1-6.
-var upstreamVersion = regexp.MustCompile(`\d+\.\d+\.\d+`)
-
 // Patches upgrades a host's packages, those of Holds among them. It leaves alone Kubernetes' own programs, what the
 // inventory pins or excludes from upgrades, and the host's own holds. containerd moves only to a supported version.
 // The action keeps what its first Check found in the repositories, so build it once for a run.
@@ -24,7 +20,7 @@ func Patches(h *host.Host, inv *inventory.Cluster) engine.Action {
 	choice := inv.Services.Packages.Upgrade
 	pins := slices.Concat(Packages(h, inv, "containerd", "haproxy", "keepalived"), choice.Include)
 	objection := func(name, version string) string {
-		containerd, minor := catalog.Containerd(upstreamVersion.FindString(version)), inv.Version.Minor
+		containerd, minor := catalog.ContainerdIn(version), inv.Version.Minor
 		if !h.InKubernetes() || strings.TrimSuffix(name, ".io") != "containerd" || containerd.Supports(minor) {
 			return ""
 		}
