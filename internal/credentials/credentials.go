@@ -58,16 +58,7 @@ func openControlPlanes(ctx context.Context, source cluster.Source) (*cluster.Clu
 	if err != nil {
 		return nil, err
 	}
-	own, report := preflight.OwnControlPlanes(c)
-	if err := report.Settle(ctx); err != nil {
-		return nil, diag.Refuse("%w", err)
-	} else if len(own) == 0 {
-		return nil, errors.Join(cluster.ErrNoCluster, c.RequireAll())
-	}
-	for _, other := range cluster.Filter(c.Hosts, func(h *host.Host) bool { return !slices.Contains(own, h) }) {
-		c.Exclude(other)
-	}
-	return c, nil
+	return c, preflight.KeepOwnControlPlanes(ctx, c)
 }
 
 func readCA(ctx context.Context, h *host.Host) ([]byte, error) {

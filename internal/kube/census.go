@@ -29,6 +29,11 @@ type ReadyPod struct {
 	Peers int `json:"peers"`
 }
 
+// is holds for the same pod, until it is told to leave.
+func (one ReadyPod) is(pod corev1.Pod) bool {
+	return pod.Namespace == one.Namespace && pod.Name == one.Name && pod.UID == one.UID && pod.DeletionTimestamp == nil
+}
+
 // ReadyPods lists a node's ready pods. It leaves out those that are meant to end, and the control plane's own.
 func (c *Client) ReadyPods(ctx context.Context, node string) (ready []ReadyPod, err error) {
 	pods, err := c.podsOn(ctx, node)
@@ -89,10 +94,7 @@ func (c *Client) AwaitReadyAgain(ctx context.Context, node string, before []Read
 }
 
 func (c *Client) readyAgain(ctx context.Context, one ReadyPod, onNode []corev1.Pod) error {
-	stays := func(pod corev1.Pod) bool {
-		return pod.Namespace == one.Namespace && pod.Name == one.Name && pod.UID == one.UID && pod.DeletionTimestamp == nil
-	}
-	if i := slices.IndexFunc(onNode, stays); i >= 0 {
+	if i := slices.IndexFunc(onNode, one.is); i >= 0 {
 		switch pod := onNode[i]; {
 		case serving(pod):
 			return nil

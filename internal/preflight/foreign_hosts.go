@@ -2,8 +2,12 @@ package preflight
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"slices"
 
 	"installer/internal/cluster"
+	"installer/internal/diag"
 	"installer/internal/host"
 	"installer/internal/inventory"
 )
@@ -107,4 +111,20 @@ func mostCommon(hosts []*host.Host) *host.Host {
 		}
 	}
 	return best
+}
+
+// KeepOwnControlPlanes leaves in ControlPlanes only those that OwnControlPlanes finds, and at least one.
+func KeepOwnControlPlanes(ctx context.Context, c *cluster.Cluster) error {
+	own, report := OwnControlPlanes(c)
+	if err := report.Settle(ctx); err != nil {
+		return diag.Refuse("%w", err)
+	} else if len(own) == 0 {
+		return errors.Join(cluster.ErrNoCluster, c.RequireAll())
+	}
+	for _, h := range c.ControlPlanes() {
+		if !slices.Contains(own, h) {
+			c.Exclude(h)
+		}
+	}
+	return nil
 }

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"installer/internal/cluster"
 	"installer/internal/engine"
 	"installer/internal/host"
-	"installer/internal/kube"
 	"installer/internal/operation"
 	"installer/internal/resource"
 )
@@ -119,19 +119,30 @@ func (u Unhealthy) Error() string { return u.Cause.Error() }
 // verify asks of the node no more than it could do before, and then the user's gates. No wait for a pod or a gate
 // lasts longer than patience.
 func (t *turn) verify(ctx context.Context, patience time.Duration) error {
-	c := t.rollout.cluster
 	if t.record.Ready {
 		if err := t.rollout.AwaitHealthy(ctx, t.host); err != nil {
 			return err
 		}
-		err := c.WithAPI(ctx, func(client *kube.Client) error {
-			return client.AwaitReadyAgain(ctx, t.host.Name, t.record.Pods, min(patience, c.Inventory.Rollout.DrainTimeout))
-		})
-		if err != nil {
+		if err := t.awaitPods(ctx, min(patience, t.rollout.cluster.Inventory.Rollout.DrainTimeout)); err != nil {
 			return err
 		}
 	}
 	return t.rollout.passGates(ctx, t.host, patience)
+}
+
+func (t *turn) awaitPods(ctx context.Context, timeout time.Duration) error {
+	client, err := t.rollout.cluster.API(ctx)
+	if err != nil || len(t.record.Pods) == 0 {
+		return err
+	}
+	// A soak's later looks need no new probes. Nothing reaches a kubelet whose Node has no address yet.
+	node := t.rollout.object(t.host.Name)
+	if !t.verified && node != nil && cluster.Describe(node).InternalAddress.IsValid() {
+		if err := client.AwaitProbed(ctx, t.host.Name, t.record.Pods, timeout); err != nil {
+			return err
+		}
+	}
+	return client.AwaitReadyAgain(ctx, t.host.Name, t.record.Pods, timeout)
 }
 
 // AwaitHealthy waits until a node's kubelet has stayed up, serves the cluster and reports to it.

@@ -17,7 +17,6 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/etcd"
-	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -35,20 +34,8 @@ const TimeInName = "20060102T150405Z"
 // ForBackup leaves in ControlPlanes only those with the cluster's name and CA, and at least one.
 // It refuses a file, if one is named, that a backup of this cluster must not replace.
 func ForBackup(ctx context.Context, c *cluster.Cluster, file string) error {
-	own, report := preflight.OwnControlPlanes(c)
-	if err := report.Settle(ctx); err != nil {
-		return diag.Refuse("%w", err)
-	}
-	for _, h := range c.ControlPlanes() {
-		if !slices.Contains(own, h) {
-			c.Exclude(h)
-		}
-	}
-	if len(own) == 0 {
-		return errors.Join(cluster.ErrNoCluster, c.RequireAll())
-	}
-	if file == "" {
-		return nil
+	if err := preflight.KeepOwnControlPlanes(ctx, c); err != nil || file == "" {
+		return err
 	}
 	ca, err := c.ControlPlanes()[0].ReadFile(ctx, layout.CA)
 	if err != nil {
