@@ -116,8 +116,8 @@ func Reached(node *corev1.Node, hop Hop) bool {
 // Staging returns the nodes that need a hop's programs in this run.
 func (u *Upgrade) Staging(hop Hop) []*host.Host {
 	needs := func(h *host.Host) bool {
-		return !Reached(u.Live.Nodes[h.Name], hop) || h.Facts.MidUpgrade || u.Journal.IsAt(hop.Version) ||
-			u.MovesRuntime(h, hop)
+		node := u.Live.Nodes[h.Name]
+		return !Reached(node, hop) || h.Facts.MidUpgrade || kube.CordonedByUs(node) || u.MovesRuntime(h, hop)
 	}
 	if hop.CatchUp {
 		return cluster.Filter(hop.Workers, needs)
