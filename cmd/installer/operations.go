@@ -68,7 +68,7 @@ func maintenanceCommand() *cli.Command {
 	command := func(name, usage string, flags []cli.Flag, build namedBuilder) *cli.Command {
 		return withNames(changeCommand(name, usage, true, flags, build.builder()), "name the nodes")
 	}
-	return &cli.Command{Name: "maintenance", Usage: "hold nodes out of service, and return them", Subcommands: []*cli.Command{
+	return &cli.Command{Name: "maintenance", Usage: "hold nodes out of service", Subcommands: []*cli.Command{
 		command("start", "drain nodes, take them out of the balancers, and have other commands leave them alone",
 			[]cli.Flag{budgetsFlag(), lossFlag()}, procedures.StartMaintenance),
 		command("end", "return nodes to service, once they are healthy", nil, procedures.EndMaintenance),

@@ -79,7 +79,7 @@ func (c *Client) peersOf(ctx context.Context, one ReadyPod, onNode []corev1.Pod)
 // pods as before. A workload that has shrunk or gone meanwhile needs no more than it has now.
 func (c *Client) AwaitReadyAgain(ctx context.Context, node string, before []ReadyPod, timeout time.Duration) error {
 	left := slices.Clone(before)
-	return engine.AwaitBriskly(ctx, "the pods that were ready to be ready again", timeout, func(ctx context.Context) error {
+	return engine.AwaitBriskly(ctx, "the node's pods to be ready again", timeout, func(ctx context.Context) error {
 		if len(left) == 0 {
 			return nil
 		}

@@ -26,7 +26,7 @@ var readinessCount = regexp.MustCompile(
 // taken up its pods, and each that was ready before and is still there must pass a readiness probe.
 func (c *Client) AwaitProbed(ctx context.Context, node string, before []ReadyPod, timeout time.Duration) error {
 	var first map[string]string
-	return engine.Await(ctx, "the pods that were ready to be probed", timeout, func(ctx context.Context) error {
+	return engine.Await(ctx, "the node's pods to be probed", timeout, func(ctx context.Context) error {
 		if first == nil {
 			metrics, err := c.kubeletMetrics(ctx, node, "metrics")
 			if err == nil && !strings.Contains(metrics, "\nkubelet_desired_pods{") { // its first housekeeping sets that

@@ -134,7 +134,8 @@ func (t *turn) changes() bool {
 	return t.planned.Outcome == engine.Pending || slices.ContainsFunc(t.planned.Changes, t.round.disturbs)
 }
 
-// precedes holds for the nodes that keep their own order, before any canary. So do the control planes while one is down.
+// precedes holds for the nodes that keep their own order, before any canary. So do the control planes while one
+// is down.
 func (t *turn) precedes() bool {
 	return isControlPlane(t.host) && t.rollout.Repairs || t.host.Is(inventory.Balancer) && t.round.BalancersFirst
 }

@@ -99,7 +99,8 @@ func (p *Plan) CheckInputs(ctx context.Context, s Subject) (func(context.Context
 	}, refusal(differences)
 }
 
-// onlyAdvises reports whether a step is a plan's word on a node that is left to another command. A run has no such step.
+// onlyAdvises reports whether a step is a plan's word on a node that is left to another command.
+// A run has no such step.
 func (s Step) onlyAdvises(run *engine.Result) bool {
 	return len(s.Changes) == 1 && s.Changes[0].Kind == "node" && s.Changes[0].Name == s.Host &&
 		!slices.ContainsFunc(run.Steps, func(other *engine.StepResult) bool {

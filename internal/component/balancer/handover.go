@@ -61,7 +61,7 @@ func HandOver(ctx context.Context, h *host.Host, others []*host.Host, inv *inven
 // Withdraw calls handOver, and then stops and disables keepalived, so that no boot brings a VIP back to the host.
 func Withdraw(h *host.Host, inv *inventory.Cluster, handOver func(context.Context) error) engine.Action {
 	unit := unitOf(h, "keepalived")
-	change := engine.Change{Op: engine.Delete, Kind: "service", Name: "keepalived", Summary: "hand over the VIPs, and stop"}
+	change := engine.Change{Op: engine.Delete, Kind: "service", Name: "keepalived", Summary: "hand over and stop"}
 	due := keepalivedIs(h, func(active, enabled bool) bool { return active || enabled })
 	return resource.If(len(vipsOf(h.Node, inv)) > 0, resource.When(due, change, func(ctx context.Context) error {
 		if err := handOver(ctx); err != nil {
