@@ -25,7 +25,7 @@ func TestNoOtherCodeRemovesTrees(t *testing.T) {
 	// These remove a folder that they have just made with mktemp, or the transport's own files.
 	exempt := []string{
 		"internal/component/controlplane/render.sh", "internal/remote/job.sh",
-		"internal/distro/apt.sh", "internal/distro/apt_queries.sh", "internal/distro/dnf_queries.sh",
+		"internal/distro/apt.sh", "internal/distro/apt_queries.sh", "internal/distro/dnf_queries.sh", "internal/distro/rhel_reboot.sh",
 	}
 	repository := os.DirFS("../..")
 	for _, folder := range []string{"cmd", "internal", "procedures"} {

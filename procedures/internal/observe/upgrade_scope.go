@@ -10,6 +10,7 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/diag"
 	"installer/internal/host"
+	"installer/internal/inventory"
 	"installer/internal/kube"
 )
 
@@ -115,14 +116,18 @@ func Reached(node *corev1.Node, hop Hop) bool {
 
 // Staging returns the nodes that need a hop's programs in this run.
 func (u *Upgrade) Staging(hop Hop) []*host.Host {
-	needs := func(h *host.Host) bool {
-		node := u.Live.Nodes[h.Name]
-		return !Reached(node, hop) || h.Facts.MidUpgrade || kube.CordonedByUs(node) || u.MovesRuntime(h, hop)
-	}
+	workers := cluster.Filter(hop.Workers, func(h *host.Host) bool { return !u.Finished(h, hop) })
 	if hop.CatchUp {
-		return cluster.Filter(hop.Workers, needs)
+		return workers
 	}
-	return append(u.MemberControlPlanes(), cluster.Filter(hop.Workers, needs)...)
+	return append(u.MemberControlPlanes(), workers...)
+}
+
+// Finished reports whether a worker has a hop behind it, and no run has left anything open on it.
+func (u *Upgrade) Finished(h *host.Host, hop Hop) bool {
+	node := u.Live.Nodes[h.Name]
+	return !h.Is(inventory.ControlPlane) && Reached(node, hop) &&
+		!h.Facts.MidUpgrade && !kube.CordonedByUs(node) && !u.MovesRuntime(h, hop)
 }
 
 // Taking returns the control planes, and the workers that this run includes.

@@ -117,7 +117,7 @@ func upgradeKubelets(
 			Kind: "node", Name: "programs", Summary: named("move to", hop),
 			Restarts: []string{"kubelet"}, Drains: u.rollout.CanDrain(),
 		})
-		runtime := upgradeRuntime(u.Upgrade, h, hop)
+		runtime := resource.If(!u.Finished(h, hop), upgradeRuntime(u.Upgrade, h, hop))
 		action := resource.Guarded(u.rollout.OutOfService(h, controlplane.Names()), resource.When(
 			func(ctx context.Context) (bool, error) { return kubeletDue(ctx, u.Cluster, h, hop, runtime) },
 			change,
