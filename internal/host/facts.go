@@ -36,8 +36,9 @@ type Facts struct {
 	Arch           string // as Go names it, or as uname does if we have no build for it
 	Kernel         string
 	BootID         string
-	MidUpgrade     bool   // its kubelet's upgrade has begun, and the node has yet to pass its tests
-	BootToLeave    string // the BootID that an unfinished rolling reboot has recorded
+	Staged         []string // the versions whose programs an upgrade has fetched
+	MidUpgrade     bool     // its kubelet's upgrade has begun, and the node has yet to pass its tests
+	BootToLeave    string   // the BootID that an unfinished rolling reboot has recorded
 	CPUs           int
 	CPULacks       []string // which of the flags of x86-64-v2 an amd64 processor does not have
 	MemoryBytes    int64
@@ -180,8 +181,8 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		Family: distro.Identify(strings.Fields(text("os") + " " + text("os-like"))...),
 		Arch:   strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(text("machine")),
 		Kernel: text("kernel"), BootID: text("boot-id"), BootToLeave: text("reboot"),
-		MidUpgrade: text("mid-upgrade") != "",
-		CPUs:       int(number("cpus")), CPULacks: lines["cpu-lacks"],
+		MidUpgrade: has("mid-upgrade"), Staged: lines["staged"],
+		CPUs: int(number("cpus")), CPULacks: lines["cpu-lacks"],
 		MemoryBytes: int64(number("memory-kb")) << 10, FreeBytes: int64(number("free-kb")) << 10,
 		CgroupV1: has("cgroup-v1"), Systemd: has("systemd"), Programs: lines["program"], Features: lines["feature"],
 		StubResolver: has("stub-resolver"), LocalResolver: has("local-resolver"), StubSetAside: has("stub-set-aside"),

@@ -54,6 +54,9 @@ fi
 for feature in "$state"/features/*; do
 	[ ! -e "$feature" ] || echo "feature ${feature##*/}"
 done
+for program in "$state"/staged/v*/kubelet; do
+	[ ! -e "$program" ] || echo "staged $(basename "${program%/*}")"
+done
 [ ! -d "$state/previous/turn-upgrade" ] || echo "mid-upgrade yes"
 for record in format cluster joining reboot; do
 	[ ! -f "$state/$record" ] || echo "$record $(cat "$state/$record")"

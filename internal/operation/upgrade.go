@@ -50,3 +50,16 @@ func UpdateJournal(ctx context.Context, c *cluster.Cluster, edit func(*Journal))
 func Forget(ctx context.Context, h *host.Host) error {
 	return h.Do(ctx, remote.Command("rm", "-f", "--", journalPath, maintenancePath))
 }
+
+// Staged returns the latest version beyond the cluster's whose programs wait on any host, if there is one.
+func Staged(c *cluster.Cluster, running catalog.Version) (latest catalog.Version, found bool) {
+	latest = running
+	for _, h := range c.Hosts {
+		for _, text := range h.Facts.Staged {
+			if version, _, err := catalog.ParseVersion(text); err == nil && version.Compare(latest) > 0 {
+				latest = version
+			}
+		}
+	}
+	return latest, latest != running
+}

@@ -169,7 +169,8 @@ func (o *Round) link(turns []*turn, earlier []*engine.Step) {
 	last := o.ahead(o.canaries[0].step)
 	last.Needs = append(last.Needs, earlier...)
 	for _, t := range o.canaries[1:] {
-		t.step.Needs, last = append(o.ahead(t.step).Needs, last), t.step
+		step := o.ahead(t.step)
+		step.Needs, last = append(step.Needs, last), step
 	}
 	if o.soak != nil {
 		o.soak.Needs, last = append(o.soak.Needs, last), o.soak

@@ -10,6 +10,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/kube"
 	"installer/internal/layout"
+	"installer/internal/operation"
 	"installer/internal/preflight"
 )
 
@@ -63,6 +64,11 @@ func (a assessment) checkRuns() {
 			a.unfinished(a.Problem, "", message, resume)
 		} else {
 			a.unfinished(a.Warning, "", fmt.Sprintf("%s; the control planes run %s", message, hops[0]), resume)
+		}
+	} else if a.seen.live != nil {
+		if version, found := operation.Staged(a.cluster, a.seen.live.Version); found {
+			a.Warning("", fmt.Sprintf("an upgrade to %s is staged, and has changed nothing yet", version),
+				fmt.Sprintf("`installer upgrade --to %s` continues it", version))
 		}
 	}
 	if names := strings.Join(a.seen.partialApply, ", "); names != "" {

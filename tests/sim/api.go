@@ -37,12 +37,13 @@ type request struct {
 func serveAPI(w http.ResponseWriter, r *http.Request) {
 	conn := r.Context().Value(planeKey{}).(planeConn)
 	parts := resourcePath.FindStringSubmatch(r.URL.Path)
-	if r.URL.Path == "/metrics" || strings.HasSuffix(r.URL.Path, "/proxy/healthz") {
+	switch {
+	case r.URL.Path == "/metrics" || strings.HasSuffix(r.URL.Path, "/proxy/healthz"):
 		return
-	} else if strings.Contains(r.URL.Path, "/proxy/metrics") { // no simulated pod has a probe
+	case strings.Contains(r.URL.Path, "/proxy/metrics"): // no simulated pod has a probe
 		_, _ = io.WriteString(w, "kubelet_desired_pods{static=\"\"} 1\n")
 		return
-	} else if parts == nil {
+	case parts == nil:
 		defer conn.plane.lock()()
 		http.Error(w, conn.plane.fault("the simulator does not know the request %s %s", r.Method, r.URL.Path).Error(), http.StatusBadRequest)
 		return

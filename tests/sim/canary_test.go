@@ -74,7 +74,7 @@ func TestCanariesOfEachPoolGoFirst(t *testing.T) {
 		order, err := o.watch(t, apply, "systemctl restart")
 		o.must(t, err)
 		hosttest.WantEqual(t, strings.Replace(order, "w2 cp1", "cp1 w2", 1), "w1 w3 cp1 w2 w4") // those two are in different windows
-		hosttest.WantEqual(t, time.Since(began).Truncate(10*time.Minute), 10*time.Minute) // one soak for both
+		hosttest.WantEqual(t, time.Since(began).Truncate(10*time.Minute), 10*time.Minute)       // one soak for both
 
 		// The canary is a node that changes.
 		o.write(t, pooled+kubeletEdit+"  kubeadm_patches: {kubelet: [{nodes: [cp1, w2], patch: {registryBurst: 90}}]}\npools: {gpu: {}}\n")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +34,9 @@ func facts(c *call) error {
 	c.printTrial()
 	for _, vip := range c.heldVIPs() {
 		_ = c.print("address eth0 %s/32\n", vip)
+	}
+	for _, name := range c.under(c.args[0] + "/staged") {
+		_ = c.printIf(path.Base(name) == "kubelet", "staged "+path.Base(path.Dir(name)))
 	}
 	_ = c.printIf(c.exists(c.args[0]+"/previous/turn-upgrade"), "mid-upgrade yes")
 	for _, record := range []string{"format", "cluster", "joining", "reboot"} {

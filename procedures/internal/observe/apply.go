@@ -147,6 +147,11 @@ func (s *Snapshot) findLeftAlone(ctx context.Context) {
 				version, s.Live.Version)})
 		}
 	}
+	if s.Live != nil {
+		if version, found := operation.Staged(s.Cluster, s.Live.Version); found {
+			engine.Notice(ctx, "an upgrade to %s is staged; `installer upgrade --to %[1]s` continues it", version)
+		}
+	}
 	for _, left := range s.LeftAlone {
 		engine.Warn(ctx, "%s %s", left.Node, left.Advice)
 	}
