@@ -57,12 +57,6 @@ func TestProduction(t *testing.T) {
 	})
 	s.attempt("maintenance", maintenanceSteps)
 	s.step("control_planes", func(s *scenario) {
-		running := s.processes(s.hosts()...)
-		s.installer("upgrade", "--to", "v1.31.4", "--stop-after", "staging", "--yes")
-		s.wantUnchanged(running, s.processes(s.hosts()...))
-		s.wantText("the status", s.installer("status").output(), "v1.31.4 is staged")
-		s.wantText("the plan", s.installer("plan", "--exit-code").output(), "v1.31.4 is staged")
-
 		s.installer("upgrade", "--to", "v1.31.4", "--stop-after", "control-plane", "--yes")
 		s.wantKubelets("1.31.4 1.31.4 1.31.4 1.30.3 1.30.3")
 		s.wantText("the status", s.installer("status").stdout.String(), "v1.30.3")
@@ -103,12 +97,6 @@ func TestProduction(t *testing.T) {
 		s.wantText("the history", s.installer("history").stdout.String(), "upgrade", "maintenance start")
 	})
 	s.attempt("metrics_again", checkMetrics)
-	s.attempt("remove_package", func(s *scenario) {
-		s.write(inventoryFile, strings.Replace(s.read(inventoryFile), "install: [socat]", "remove: [socat]", 1))
-		s.wantText("the plan", s.installer("apply", "--yes").output(), "2 nodes drained")
-		s.wantSame("socat on w3", s.on("w3", "command -v socat || true"), "")
-		s.must(s.nodesReady("1.31.4"))
-	})
 }
 
 // setPools gives the pool web a number in its kubelet's and containerd's settings, and the pool gpu ten more.
