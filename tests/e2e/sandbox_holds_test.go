@@ -79,7 +79,7 @@ sys.exit(m.main(["/etc/dnf/automatic.conf"]))' >&2`
 			s.shell(update, "")
 			s.wantVersions("banned:1.0 containerd:1.0 haproxy:1.0 own:1.0 runc:1.0 tool:2.0")
 
-			s.converge("install: [haproxy-2.0*], remove: [runc]", "in place of 1.0", "package runc remove")
+			s.converge("install: [haproxy-2.0*], remove: [runc]", "in place of 0:1.0-1.el9", "package runc remove")
 			s.apply(inv, releaseHolds, "release")
 			hosttest.WantEqual(t, s.shell(`stat -c %a /etc/dnf/automatic.conf; cat /etc/dnf/automatic.conf`, ""), "600\n"+own)
 			s.shell(update, "")
