@@ -52,12 +52,13 @@ type Facts struct {
 	SELinuxLoaded  bool     // enforcing or permissive
 	SELinuxConfig  bool     // installed
 	AppArmor       bool
-	Features       []string // the optional parts of host preparation that we have set up here
-	Firewalls      []string // which of firewalld and ufw are active
-	CloudInitHosts bool     // cloud-init writes /etc/hosts anew at each boot
-	EtcdFolders    []string // those that hold the data of an etcd, whoever's it is
-	EtcdPodFolder  string   // the data folder of the static Pod etcd
-	EtcdPeerKey    bool     // kubeadm makes one only for an etcd on this host
+	Features       []string    // the optional parts of host preparation that we have set up here
+	Firewalls      []string    // which of firewalld and ufw are active
+	CloudInitHosts bool        // cloud-init writes /etc/hosts anew at each boot
+	EtcdFolders    []string    // those that hold the data of an etcd, whoever's it is
+	EtcdPodFolder  string      // the data folder of the static Pod etcd
+	EtcdPeerKey    bool        // kubeadm makes one only for an etcd on this host
+	Retired        pki.Retired // only a control plane has the list
 	Addresses      []Address
 	Listeners      []Listener
 	NoDefaultRoute []string // the IP families, "4" and "6", that have none
@@ -190,7 +191,7 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		Firewalls: lines["firewall"], CloudInitHosts: has("cloud-init-hosts"),
 		EtcdFolders: lines["etcd-data"], EtcdPodFolder: text("etcd-pod-folder"), EtcdPeerKey: has("etcd-peer-key"),
 		Addresses: parseAddresses(lines["address"]), Listeners: parseListeners(lines["listener"]),
-		NoDefaultRoute: lines["no-default-route"], Routes: lines["route"],
+		Retired: lines["retired"], NoDefaultRoute: lines["no-default-route"], Routes: lines["route"],
 		ClockAhead: time.UnixMilli(int64(number("time") * 1000)).Sub(asked.Add(took / 2)), ClockError: took / 2,
 		State: State{
 			Format: text("format"), Cluster: text("cluster"), Joining: text("joining"),

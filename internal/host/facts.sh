@@ -62,6 +62,7 @@ for record in format cluster joining reboot; do
 	[ ! -f "$state/$record" ] || echo "$record $(cat "$state/$record")"
 done
 [ ! -f /etc/kubernetes/pki/ca.crt ] || echo "ca $(tr -d '[:space:]' </etc/kubernetes/pki/ca.crt)"
+[ ! -f /etc/kubernetes/pki/installer-retired ] || sed 's/^/retired /' /etc/kubernetes/pki/installer-retired
 [ ! -f /etc/kubernetes/kubelet.conf ] || echo kubelet-conf
 [ ! -f /etc/kubernetes/admin.conf ] || echo admin-conf
 running=$(sed -n 's/^ *- --data-dir=//p' /etc/kubernetes/manifests/etcd.yaml 2>/dev/null | tail -n 1)

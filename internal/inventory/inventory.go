@@ -21,6 +21,7 @@ type Cluster struct {
 	Downloads       Downloads       `json:"downloads"`
 	CloudProvider   string          `json:"cloud_provider"`
 	Rollout         Rollout         `json:"rollout"`
+	Backups         Backups         `json:"backups"`
 	Pools           map[string]Pool `json:"pools"`
 	Services        Services        `json:"services"`
 	Addons

@@ -11,6 +11,8 @@ const (
 	PKI         = Kubernetes + "/pki"
 	CA          = PKI + "/ca.crt"
 	KubeletDir  = "/var/lib/kubelet"
+	// Retired lists the keys that were rotated away. It lies among the keys so that every backup has it.
+	Retired = PKI + "/installer-retired"
 	// KubeletPatch is our file in Patches for the kubelet. Those without "-installer" in their name are the operator's.
 	KubeletPatch = Patches + "/kubeletconfiguration-installer+merge.yaml"
 	// EtcdData is the default; a cluster may name another folder.
@@ -39,6 +41,8 @@ const (
 	Turn = "turn-"
 	// SetAside holds what a restore has replaced. It is outside State, so that nothing of ours ever deletes it.
 	SetAside = "/var/lib/installer-set-aside"
+	// Backups has a folder for each cluster ID. It is outside State, so that a reset keeps it.
+	Backups = "/var/lib/installer-backups"
 )
 
 // Programs returns the files that follow the Kubernetes version.

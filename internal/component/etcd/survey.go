@@ -13,6 +13,9 @@ import (
 	"installer/internal/remote"
 )
 
+// NoSpace is the alarm under which etcd only reads and deletes.
+const NoSpace = "NOSPACE"
+
 // Cluster is the members and their health at one moment.
 type Cluster struct {
 	Members []Surveyed
@@ -29,6 +32,10 @@ type Surveyed struct {
 	Leader  bool
 	Version string // empty if it does not answer
 	DBBytes int64
+	// InUseBytes is the part of DBBytes that a defragmentation would keep, and QuotaBytes is zero if it is not known.
+	InUseBytes, QuotaBytes int64
+	// Alarms are those raised in the cluster, such as NoSpace.
+	Alarms []string
 }
 
 // view is what one host says.
