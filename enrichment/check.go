@@ -42,6 +42,7 @@ func (e *enricher) check(cluster *inventory.Cluster) {
 	c.checkRegistry()
 	c.checkHostServices()
 	c.checkRollout()
+	c.checkBackups()
 	c.checkValues()
 	c.checkPublicAddress()
 	c.checkThirdparties()

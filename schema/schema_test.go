@@ -41,6 +41,9 @@ func TestSchemaAndTypesAgree(t *testing.T) {
 	unset := []string{"gateway_nodes[].sudo_password"}
 	var compare func(path string, rule Rule, typ reflect.Type)
 	compare = func(path string, rule Rule, typ reflect.Type) {
+		if typ.Kind() == reflect.Pointer {
+			typ = typ.Elem()
+		}
 		if typ.Kind() == reflect.Interface {
 			return
 		}

@@ -114,6 +114,9 @@ func (n *Node) decode(target reflect.Value) {
 
 func (n *Node) decodeByKind(target reflect.Value) {
 	switch target.Kind() {
+	case reflect.Pointer:
+		target.Set(reflect.New(target.Type().Elem()))
+		n.decode(target.Elem())
 	case reflect.String:
 		target.SetString(n.Text)
 	case reflect.Slice:

@@ -28,6 +28,7 @@ runTime:
   - {keys: '^pools\.sample\.rollout\.max_unavailable$', file: tests/sim/canary_test.go, test: TestAWindowKeepsToOneZone}
   - {keys: '^rollout\.(canary|soak)$', file: tests/sim/canary_test.go, test: TestCanariesOfEachPoolGoFirst}
   - {keys: '^rollout\.gates', file: internal/rollout/gates_test.go, test: TestGates}
+  - {keys: '^backups\.', file: enrichment/backups_test.go, test: TestBackupSettings}
   - {keys: '(^node_defaults|^nodes\[\]|^pools\.sample)\.annotations', file: internal/kube/metadata_test.go, test: TestAnnotationsComeAndGo}
   - {keys: '^procedure_history\.(archive|delete)_threshold$', file: internal/report/history_test.go, test: TestPruneSparesARunningLog}
 

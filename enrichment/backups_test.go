@@ -1,0 +1,49 @@
+package enrichment
+
+import (
+	"strings"
+	"testing"
+
+	"filippo.io/age"
+)
+
+func TestBackupSettings(t *testing.T) {
+	key, _ := age.GenerateX25519Identity()
+	to := "encrypt_to: [" + key.Recipient().String() + "], "
+	const bucket = "bucket: b, access_key: the-id, secret_key: the-secret"
+	for text, want := range map[string]string{"": "*-*-* 00,12:00", "schedule: false": "", "schedule: '*:*:0/20'": "*:*:0/20"} {
+		loaded, err := parse(base + "backups: {" + text + "}")
+		if err != nil || loaded.Cluster.Backups.Schedule != want || loaded.Cluster.Backups.Keep != 5 {
+			t.Fatalf("%s: %v, %+v", text, err, loaded)
+		}
+	}
+
+	loaded, err := parse(base + "backups: {" + to + "s3: {endpoint: 'https://s3.example.com/', prefix: /a/b/, " + bucket + "}}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if s3 := loaded.Cluster.Backups.S3; s3.Endpoint != "https://s3.example.com" || s3.Prefix != "a/b" || s3.Region != "us-east-1" {
+		t.Errorf("%+v", s3)
+	}
+	if text, _ := loaded.YAML(); strings.Contains(string(text), "the-id") || strings.Contains(string(text), "the-secret") {
+		t.Errorf("the keys are shown:\n%s", text)
+	}
+
+	for text, want := range map[string]string{
+		"schedule: true":                     "expected a time such as daily",
+		`schedule: "daily\nExecStart=/x"`:    "systemd's calendar form",
+		"schedule: '%H'":                     "systemd's calendar form",
+		"encrypt_to: [age1abc]":              "expected a public key",
+		"encrypt_to: [" + key.String() + "]": "this is a private key",
+		"encrypt_to: " + key.String():        "expected a list",
+
+		"s3: {endpoint: 'https://s3.example.com', " + bucket + "}":                  "needs backups.encrypt_to",
+		to + "s3: {endpoint: 'https://s3.example.com/b', " + bucket + "}":           "expected only a scheme",
+		to + "s3: {endpoint: 'https://s3.example.com', prefix: .., " + bucket + "}": "expected a path",
+	} {
+		got := problems(base + "backups: {" + text + "}")
+		if len(got) != 1 || !strings.Contains(got.Error(), want) || strings.Contains(got.Error(), key.String()[16:]) {
+			t.Errorf("%s: %v", text, got)
+		}
+	}
+}
