@@ -140,7 +140,7 @@ func (u *Upgrade) Taking() []*host.Host {
 
 // PassedOver returns the dead workers that this run was meant to take to its version.
 func (u *Upgrade) PassedOver() []cluster.Absent {
-	if len(u.Hops) == 0 || u.StopAfter != "" && u.StopAfter != AfterStaging {
+	if len(u.Hops) == 0 || u.StopAfter != "" {
 		return nil
 	}
 	return slices.DeleteFunc(u.Missing(), func(absent cluster.Absent) bool {
