@@ -74,11 +74,15 @@ func (t *turn) Apply(ctx context.Context, _ []engine.Change) error {
 	if err := t.begin(ctx); err != nil {
 		return err
 	}
+	generation := t.host.Generation()
 	failure := t.change(ctx)
+	changed := t.pending || t.host.Generation() != generation
 	switch {
 	case failure == nil:
 		failure = t.verifyInService(ctx)
 	case errors.As(failure, &Unhealthy{}):
+	case errors.As(failure, &untouched{}) && changed && t.round.Undo == nil:
+		return errors.Join(failure, t.verifyPart(ctx))
 	case errors.As(failure, &resource.Reverted{}), errors.As(failure, &untouched{}) && !t.pending:
 		return errors.Join(failure, t.saved.Forget(ctx))
 	default: // the next run goes on from here
@@ -109,6 +113,16 @@ func (t *turn) verifyInService(ctx context.Context) error {
 		return err
 	}
 	return t.verify(ctx, math.MaxInt64)
+}
+
+// verifyPart tests a node that keeps a part of its change, and is back in service since a guard has refused the rest.
+// Its record stays for the run that does the rest.
+func (t *turn) verifyPart(ctx context.Context) error {
+	failure := t.verifyInService(ctx)
+	if failure == nil || ctx.Err() != nil {
+		return failure
+	}
+	return errors.Join(failure, t.retreat(ctx))
 }
 
 // Unhealthy is the failure of a change that has left its node broken, so that the node is put back.
