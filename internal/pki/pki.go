@@ -21,6 +21,8 @@ const (
 	NodeUser = "system:node:"
 	// NodeGroup is its organization.
 	NodeGroup = "system:nodes"
+	// DefaultValidity is how long kubeadm's certificates last without a certificateValidityPeriod.
+	DefaultValidity = 365 * 24 * time.Hour
 )
 
 // Authorities names the CAs of a kubeadm cluster.
@@ -33,6 +35,17 @@ func Renewable() []string {
 		"etcd-server", "etcd-peer", "etcd-healthcheck-client",
 		"admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf",
 	}
+}
+
+// SignerOf names the CA of a renewable certificate.
+func SignerOf(name string) string {
+	switch {
+	case strings.Contains(name, "etcd-"):
+		return "etcd-ca"
+	case name == "front-proxy-client":
+		return "front-proxy-ca"
+	}
+	return "ca"
 }
 
 // Parse returns the first certificate in PEM text.
@@ -84,6 +97,16 @@ func SameCA(a, b string) bool {
 // Overdue reports whether a certificate is past nine tenths of its life, by when a kubelet would have replaced its own.
 func Overdue(certificate *x509.Certificate, now time.Time) bool {
 	// Some releases of kubeadm start a certificate's life with that of its CA, years before they issue it.
-	life := min(certificate.NotAfter.Sub(certificate.NotBefore), 365*24*time.Hour)
+	life := min(certificate.NotAfter.Sub(certificate.NotBefore), DefaultValidity)
 	return certificate.NotAfter.Sub(now) < life/10
+}
+
+// InLastThird reports whether a certificate is past two thirds of its life. If that seems to start with its CA's, as
+// some releases of kubeadm have it, it counts as no longer than validity. ca may be nil.
+func InLastThird(certificate, ca *x509.Certificate, validity time.Duration, now time.Time) bool {
+	life := certificate.NotAfter.Sub(certificate.NotBefore)
+	if ca != nil && !certificate.NotBefore.After(ca.NotBefore) {
+		life = min(life, validity)
+	}
+	return certificate.NotAfter.Sub(now) < life/3
 }

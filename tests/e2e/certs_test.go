@@ -38,8 +38,9 @@ func (s *scenario) mapCertificate(text string, change func(*x509.Certificate) []
 	return string(pem.EncodeToMemory(&pem.Block{Type: block.Type, Bytes: change(certificate)}))
 }
 
-// expireCertificates does to the cluster what a year does, since lab hosts share the machine's clock.
-func expireCertificates(s *scenario) {
+// backdateCertificates signs the control planes' leaf certificates again, for a year from issued, since lab hosts share
+// the machine's clock. It returns what does the same to another certificate.
+func backdateCertificates(s *scenario, issued time.Time) func(*x509.Certificate) []byte {
 	planes := s.hosts(controlPlane)
 	var authorities []tls.Certificate
 	for _, name := range []string{"ca", "front-proxy-ca", "etcd/ca"} {
@@ -48,10 +49,10 @@ func expireCertificates(s *scenario) {
 		s.must(err)
 		authorities = append(authorities, pair)
 	}
-	expire := func(leaf *x509.Certificate) []byte {
+	backdate := func(leaf *x509.Certificate) []byte {
 		for _, ca := range authorities {
 			if leaf.CheckSignatureFrom(ca.Leaf) == nil {
-				leaf.NotBefore, leaf.NotAfter = time.Now().AddDate(-1, 0, -1), time.Now().AddDate(0, 0, -1)
+				leaf.NotBefore, leaf.NotAfter = issued, issued.AddDate(1, 0, 0)
 				signed, err := x509.CreateCertificate(rand.Reader, leaf, ca.Leaf, leaf.PublicKey, ca.PrivateKey)
 				s.must(err)
 				return signed
@@ -63,11 +64,20 @@ func expireCertificates(s *scenario) {
 
 	for _, host := range planes {
 		for _, path := range s.leafFiles(host) {
-			_, err := s.tryLab(s.mapCertificate(s.on(host, "cat "+path), expire), "on", host, "cat >"+path)
+			_, err := s.tryLab(s.mapCertificate(s.on(host, "cat "+path), backdate), "on", host, "cat >"+path)
 			s.must(err)
 		}
 	}
-	for _, host := range planes {
+	return backdate
+}
+
+// ageCertificates makes the control planes' leaf certificates nine months old, and restarts nothing.
+func ageCertificates(s *scenario) { backdateCertificates(s, time.Now().AddDate(0, -9, 0)) }
+
+// expireCertificates does to the cluster what a year does.
+func expireCertificates(s *scenario) {
+	expire := backdateCertificates(s, time.Now().AddDate(-1, 0, -1))
+	for _, host := range s.hosts(controlPlane) {
 		s.on(host, `export CONTAINER_RUNTIME_ENDPOINT=unix:///run/containerd/containerd.sock
 			set -o pipefail
 			crictl ps -q --name '^(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)$' | xargs -r crictl stop --timeout 1`)

@@ -1,10 +1,14 @@
 package sim
 
 import (
+	"crypto/rand"
+	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
 	"path"
 	"regexp"
+	"strings"
+	"time"
 )
 
 var clientCertificate = regexp.MustCompile(`client-certificate-data: ([^,\s]+)`)
@@ -56,6 +60,52 @@ func (w *World) UnloadedCertificates() (names []string) {
 	return names
 }
 
+// AgeCertificates signs again, as that much older, the certificates of some control planes. Their keys stay.
+func (w *World) AgeCertificates(age time.Duration, names ...string) {
+	defer w.lock()()
+	for _, name := range names {
+		h := w.named[name]
+		for _, l := range leaves() {
+			h.backdate(l.path, l.authority, age)
+		}
+	}
+}
+
+// AgeAuthority does the same to a CA, on every host that has its key.
+func (w *World) AgeAuthority(name string, age time.Duration) {
+	defer w.lock()()
+	for _, h := range w.hosts {
+		if h.has(pkiFolder + "/" + name + ".key") {
+			h.backdate(pkiFolder+"/"+name+".crt", name, age)
+		}
+	}
+}
+
+// RemoveAuthorityKey makes a CA an external one.
+func (w *World) RemoveAuthorityKey(name string) {
+	defer w.lock()()
+	for _, h := range w.hosts {
+		delete(h.files, pkiFolder+"/"+name+".key")
+	}
+}
+
+func (h *host) backdate(name, authority string, age time.Duration) {
+	old := h.certificateIn(name)
+	der := must(base64.StdEncoding.DecodeString(old))
+	block, _ := pem.Decode(der)
+	if block != nil {
+		der = block.Bytes
+	}
+	certificate, signer := must(x509.ParseCertificate(der)), must(h.keyPair(authority))
+	certificate.NotBefore, certificate.NotAfter = certificate.NotBefore.Add(-age), certificate.NotAfter.Add(-age)
+	der = must(x509.CreateCertificate(rand.Reader, certificate, signer.Leaf, certificate.PublicKey, signer.PrivateKey))
+	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	if block != nil {
+		text = []byte(strings.Replace(h.read(name), old, base64.StdEncoding.EncodeToString(text), 1))
+	}
+	h.write(name, string(text))
+}
+
 // certificateIn returns the certificate in a file as read.sh prints it, or nothing.
 func (h *host) certificateIn(name string) string {
 	if found := clientCertificate.FindStringSubmatch(h.read(name)); found != nil {
@@ -87,7 +137,7 @@ func readCertificates(c *call) error {
 	return nil
 }
 
-// renewCertificates passes over a missing file, as kubeadm does. It can be stopped half-way.
+// renewCertificates passes over a missing file and an external CA's, as kubeadm does. It can be stopped half-way.
 func renewCertificates(c *call, config config) error {
 	for i, l := range leaves() {
 		if i == len(leaves())/2 {
@@ -95,7 +145,7 @@ func renewCertificates(c *call, config config) error {
 				return err
 			}
 		}
-		if c.has(l.path) {
+		if c.has(l.path) && c.has(pkiFolder+"/"+l.authority+".key") {
 			if err := c.issueLeaf(l, config.cluster); err != nil {
 				return err
 			}

@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -203,29 +202,7 @@ func (o *operator) expectRemoved(t *testing.T, names ...string) (verify func()) 
 func TestInterruptedCertsRenew(t *testing.T) {
 	scenario{
 		hosts: sim.Names(1, 3, 1), prepare: installAll, run: renewCerts,
-		expect: func(t *testing.T, o *operator) func() {
-			o.must(t, o.AgeKubeletCertificate("w1"))
-			credentials := func() map[string]string {
-				kubeconfig, err := os.ReadFile(o.kubeconfig())
-				o.must(t, err)
-				all := o.Certificates()
-				maps.Copy(all, o.Files("w1", "/var/lib/kubelet/pki"))
-				all["the local kubeconfig"] = string(kubeconfig)
-				return all
-			}
-			whole, before := scenario{version: newVersion}.expectWhole(t, o), credentials()
-			hosttest.WantEqual(t, len(before), 3*11+2)
-			return func() {
-				whole()
-				after := credentials()
-				for name, old := range before {
-					if after[name] == old || after[name] == "" {
-						t.Errorf("%s was not renewed", name)
-					}
-				}
-				hosttest.WantEqual(t, strings.Join(o.UnloadedCertificates(), ", "), "")
-			}
-		},
+		expect: func(t *testing.T, o *operator) func() { return o.expectRenewed(t) },
 	}.interrupt(t)
 }
 

@@ -189,3 +189,18 @@ func TestAWorkerThatWasLeftMidUpgradeIsTestedLater(t *testing.T) {
 		o.wantMinors(t, "31 31 31 30 31")
 	})
 }
+
+func TestStagingSucceedsWithoutADeadWorker(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, sim.Names(0, 1, 2)...)
+		o.write(t, o.Inventory(oldVersion))
+		o.must(t, o.run(t.Context(), install))
+		o.without("w2", func() {
+			hosttest.WantText(t, o.warningsOf(t, upgradeUntil("staging", newVersion)), "w2")
+			o.must(t, o.run(t.Context(), upgradeUntil("staging", newVersion)))
+		})
+		hosttest.WantText(t, fmt.Sprint(o.Files("w1", "/var/lib/installer/staged")), newVersion)
+		o.wantMinors(t, "30 30 30")
+	})
+}

@@ -66,3 +66,26 @@ func TestPatchingTheVIPsHolder(t *testing.T) {
 		o.must(t, o.plan(t.Context()))
 	})
 }
+
+func TestAPatchedControlPlaneThatCannotRebootIsTested(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := installed(t, sim.Names(1, 3, 1)...)
+		o.write(t, o.Inventory(newVersion)+"rollout: {"+gateAgainst("broken", "/etc/verdict")+"}")
+		o.OfferUpdates(map[string]string{sim.Kernel: "9.9"}, "cp1")
+		patch := procedure(patchOS).on("cp1")
+		o.without("cp3", func() {
+			o.WriteFile("cp1", "/etc/verdict", "broken")
+			for range 2 { // the second run finds only the reboot left
+				hosttest.WantError(t, o.run(t.Context(), patch), "carry on", "rollout.gates[0]", "is cordoned")
+				o.wantMinors(t, "31* 31 31 31")
+			}
+			o.WriteFile("cp1", "/etc/verdict", "sound")
+			hosttest.WantError(t, o.run(t.Context(), patch), "carry on", "!rollout.gates[0]")
+			o.wantMinors(t, "31 31 31 31")
+		})
+		o.must(t, o.run(t.Context(), patch))
+		hosttest.WantEqual(t, o.Boots()["cp1"].Reboots, 1)
+		wantNone(t, o.Audit(newVersion))
+	})
+}

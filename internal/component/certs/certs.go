@@ -39,15 +39,37 @@ type Stored struct {
 
 // Read returns a node's kubelet certificate and, of a control plane, all the others.
 func Read(ctx context.Context, h *host.Host) ([]Stored, error) {
+	output, err := h.Query(ctx, readCommand(h))
+	if err != nil {
+		return nil, err
+	}
+	return parse(output), nil
+}
+
+// Reader reads the certificates of one node.
+type Reader func(context.Context) ([]Stored, error)
+
+// Probe declares Read as one of the host's probes.
+func Probe(h *host.Host) Reader {
+	probe := h.Probe(readCommand(h))
+	return func(ctx context.Context) ([]Stored, error) {
+		output, err := probe.Read(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return parse(output), nil
+	}
+}
+
+func readCommand(h *host.Host) remote.Cmd {
 	which := "kubelet"
 	if h.Is(inventory.ControlPlane) {
 		which = "all"
 	}
-	output, err := h.Query(ctx, remote.Script("certificates", readScript, which))
-	if err != nil {
-		return nil, err
-	}
-	var all []Stored
+	return remote.Script("certificates", readScript, which)
+}
+
+func parse(output string) (all []Stored) {
 	for line := range strings.Lines(output) {
 		line = strings.TrimSuffix(line, "\n")
 		first, last := strings.Index(line, " "), strings.LastIndex(line, " ")
@@ -59,7 +81,7 @@ func Read(ctx context.Context, h *host.Host) ([]Stored, error) {
 		stored.Certificate, stored.Err = decode(line[last+1:], strings.HasSuffix(kind, "kubeconfig"))
 		all = append(all, stored)
 	}
-	return all, nil
+	return all
 }
 
 func nameOf(kind, file string) string {
@@ -105,4 +127,9 @@ func NodeName(all []Stored) string {
 // Overdue reports whether a certificate is unreadable, or should have been renewed by now.
 func (s Stored) Overdue(now time.Time) bool {
 	return s.Certificate == nil || pki.Overdue(s.Certificate, now)
+}
+
+// CanSign reports whether a CA is readable, valid and has its key.
+func (s Stored) CanSign(now time.Time) bool {
+	return s.Certificate != nil && !s.Keyless && now.Before(s.Certificate.NotAfter)
 }

@@ -119,8 +119,7 @@ func checkAuthorities(report *preflight.Report, name string, cas []string, store
 		case ca.Keyless:
 			report.Problem(name, "there is no key beside "+ca.Path, "an external CA must renew the certificates itself")
 		case ca.Certificate.NotAfter.Before(now):
-			report.Problem(name, ca.Path+" expired on "+ca.Certificate.NotAfter.Format(time.DateOnly),
-				"rotate the CA by hand; the installer does not")
+			report.Problem(name, ca.Expiry(now), certs.ExpiredAuthority)
 		}
 	}
 }

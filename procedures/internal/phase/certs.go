@@ -26,29 +26,37 @@ import (
 // ReissueKubelets gives a new client certificate to each kubelet that can no longer renew its own.
 func ReissueKubelets(g *engine.Graph, seen *observe.Renewal) map[*host.Host]*engine.Step {
 	steps := map[*host.Host]*engine.Step{}
-	change := engine.Change{
-		Kind: "certificate", Name: pki.KubeletClient, Summary: "issue a new one", Restarts: []string{"kubelet"},
-	}
-	overdue := func(stored []certs.Stored) bool {
-		client, found := certs.Find(stored, pki.KubeletClient)
-		return found && client.Overdue(time.Now())
-	}
 	for _, h := range cluster.Members(seen.Nodes()) {
-		if !overdue(seen.Stored[h.Name]) {
+		if !kubeletOverdue(seen.Stored[h.Name]) {
 			continue
 		}
 		due := func(ctx context.Context) (bool, error) {
 			stored, err := certs.Read(ctx, h)
-			return overdue(stored), err
+			return kubeletOverdue(stored), err
 		}
-		steps[h] = g.Add("kubelet certificate", h.Name, resource.When(due, change, func(ctx context.Context) error {
-			if err := certs.ReissueKubelet(ctx, h, seen.Turns[0], layout.Kubeadm, seen.Config); err != nil {
-				return err
-			}
-			return withJournal(ctx, h, kubelet.AwaitServing(ctx, h))
+		steps[h] = g.Add("kubelet certificate", h.Name, resource.When(due, kubeletReissue(), func(ctx context.Context) error {
+			return reissueKubelet(ctx, h, seen.Turns[0], seen.Config)
 		}))
 	}
 	return steps
+}
+
+func kubeletOverdue(stored []certs.Stored) bool {
+	client, found := certs.Find(stored, pki.KubeletClient)
+	return found && client.Overdue(time.Now())
+}
+
+func kubeletReissue() engine.Change {
+	return engine.Change{
+		Kind: "certificate", Name: pki.KubeletClient, Summary: "issue a new one", Restarts: []string{"kubelet"},
+	}
+}
+
+func reissueKubelet(ctx context.Context, h, signer *host.Host, config kubeadmconfig.Cluster) error {
+	if err := certs.ReissueKubelet(ctx, h, signer, layout.Kubeadm, config); err != nil {
+		return err
+	}
+	return withJournal(ctx, h, kubelet.AwaitServing(ctx, h))
 }
 
 // RenewCertificates writes new files on every control plane, and returns the step after which we use them too.
@@ -57,23 +65,26 @@ func RenewCertificates(g *engine.Graph, seen *observe.Renewal, kubelets map[*hos
 	for _, h := range seen.Turns {
 		written = append(written, kubelets[h], g.Add("renew", h.Name, &engine.Task{
 			Change: engine.Change{Kind: "certificates", Name: layout.Kubernetes, Summary: "renew"},
-			Do: func(ctx context.Context) error {
-				if err := resource.NewPrevious(h, certs.Pending).Save(ctx); err != nil {
-					return err
-				}
-				return kubeadm.RenewCertificates(ctx, h, layout.Kubeadm, seen.Config)
-			},
-			Verify: func(ctx context.Context) error {
-				after, err := certs.Read(ctx, h)
-				if left := notRenewed(seen.Stored[h.Name], after); err == nil && len(left) > 0 {
-					return fmt.Errorf("kubeadm did not renew %s", strings.Join(left, ", "))
-				}
-				return err
-			},
+			Do:     func(ctx context.Context) error { return renewFiles(ctx, h, seen.Config, seen.Stored[h.Name]) },
 		}))
 	}
 	reconnect := engine.Wait("new credentials", func(context.Context) error { seen.Reconnect(); return nil })
 	return g.Add("reconnect", "", reconnect, written...).Following(removeStaleRules(g, seen.Cluster))
+}
+
+// renewFiles notes that a restart is owed, has kubeadm renew what it can, and fails if one of the old ones is left.
+func renewFiles(ctx context.Context, h *host.Host, config kubeadmconfig.Cluster, old []certs.Stored) error {
+	if err := resource.NewPrevious(h, certs.Pending).Save(ctx); err != nil {
+		return err
+	}
+	if err := kubeadm.RenewCertificates(ctx, h, layout.Kubeadm, config); err != nil {
+		return err
+	}
+	after, err := certs.Read(ctx, h)
+	if left := notRenewed(old, after); err == nil && len(left) > 0 {
+		return fmt.Errorf("kubeadm did not renew %s", strings.Join(left, ", "))
+	}
+	return err
 }
 
 // notRenewed returns the files that kubeadm has passed over, which it does without failing.
@@ -98,12 +109,17 @@ func LoadCertificates(g *engine.Graph, seen *observe.Renewal, renewed *engine.St
 	}, renewed)...)
 }
 
-func loadCertificates(seen *observe.Renewal, r *rollout.Rollout, h *host.Host) engine.Action {
-	components := controlplane.Names()
-	if seen.Config.ExternalEtcd() || !seen.Outage && len(seen.AbsentControlPlanes()) > 0 {
-		// A local etcd may have no member to spare, and reads its certificates anew for every connection.
-		components = components[1:]
+// certificateUsers returns the components that restart for new certificates. A local etcd is left out if it may have
+// no member to spare, since it reads its certificates anew for every connection.
+func certificateUsers(config kubeadmconfig.Cluster, degraded bool) []string {
+	if config.ExternalEtcd() || degraded {
+		return controlplane.Names()[1:]
 	}
+	return controlplane.Names()
+}
+
+func loadCertificates(seen *observe.Renewal, r *rollout.Rollout, h *host.Host) engine.Action {
+	components := certificateUsers(seen.Config, !seen.Outage && len(seen.AbsentControlPlanes()) > 0)
 	guard := r.OutOfService(h, components)
 	if seen.Outage {
 		guard = rollout.Unguarded

@@ -36,7 +36,8 @@ func Reconfigure(g *Graph, hosts *Hosts, endpoint, first *engine.Step) Members {
 	}
 	members, turns := Members{inCluster: map[*host.Host]*engine.Step{g.InitNode: first}}, cluster.Members(g.Nodes())
 	turns = g.rollout.ByZone(g.Order.Sort(turns))
-	action := func(h *host.Host) engine.Action { return reconfigure(g, h) }
+	certificates := &aging{Graph: g}
+	action := func(h *host.Host) engine.Action { return reconfigure(g, h, certificates) }
 	steps := g.rollout.Roll(&g.Graph, "configure", turns, action, endpoint, downloadsDone)
 	for i, h := range turns {
 		members.inCluster[h], steps[i].Needs = steps[i], append(steps[i].Needs, hosts.Prepared[h])
@@ -49,15 +50,15 @@ func Reconfigure(g *Graph, hosts *Hosts, endpoint, first *engine.Step) Members {
 	return members
 }
 
-func reconfigure(g *Graph, h *host.Host) engine.Action {
+func reconfigure(g *Graph, h *host.Host, certificates *aging) engine.Action {
 	service := kubelet.Service(h, g.InventoryOf(h), g.Config, kubeletRollout(g, h))
-	actions := engine.Sequence{g.onlyAdding(g.kubelets.Turn(h, service))}
+	actions := engine.Sequence{g.onlyAdding(g.kubelets.Turn(h, certificates.kubelet(h, service)))}
 	if !h.Is(inventory.ControlPlane) {
 		return actions
 	}
 	return append(actions,
 		g.onlyAdding(controlplane.Certificate(h, g.Config)),
-		g.onlyAdding(staticPods(g, h, serverFiles(g, h))),
+		certificates.controlPlane(h, g.onlyAdding(staticPods(g, h, serverFiles(g, h)))),
 		removeUnusedPolicies(g, h),
 		g.rollout.InBalancers(h),
 	)
