@@ -13,7 +13,6 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/remote"
-	"installer/internal/web"
 )
 
 // The command comes in the environment, so that no process list shows it.
@@ -79,7 +78,7 @@ func (r *Rollout) try(ctx context.Context, h *host.Host, gate inventory.Gate, ke
 		return err
 	}
 	request.Close = true // an open connection would pass by a balancer or a node that no longer takes new ones
-	response, err := web.Client(r.cluster.Inventory).Do(request)
+	response, err := r.web().Do(request)
 	if err != nil {
 		return err
 	}

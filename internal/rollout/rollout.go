@@ -4,7 +4,9 @@ package rollout
 
 import (
 	"cmp"
+	"net/http"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -15,6 +17,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
+	"installer/internal/web"
 )
 
 // Rollout is the rolling windows of one procedure, and the guards around each node's turn.
@@ -32,6 +35,8 @@ type Rollout struct {
 	// nodes spans the windows: it keeps them to one zone, and a failure in one shuts them all.
 	nodes  *engine.Limit
 	rounds []*Round
+	// web returns the client of the http gates.
+	web func() *http.Client
 }
 
 // New returns a cluster's rollout. live is nil if the API is down, or the procedure does not need it.
@@ -43,6 +48,7 @@ func New(c *cluster.Cluster, live *cluster.Live) *Rollout {
 		Repairs:       live == nil,
 		cluster:       c, live: live, pools: map[string]*engine.Limit{},
 		nodes: &engine.Limit{Name: "one zone", Size: max(1, len(c.Inventory.Nodes)), Rolling: true, OneZone: true},
+		web:   sync.OnceValue(func() *http.Client { return web.Client(c.Inventory) }),
 	}
 	for name, pool := range c.Inventory.Pools {
 		if width := pool.Rollout.MaxUnavailable; width != "" {

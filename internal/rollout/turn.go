@@ -159,13 +159,17 @@ func (t *turn) awaitPods(ctx context.Context, timeout time.Duration) error {
 	return client.AwaitReadyAgain(ctx, t.host.Name, t.record.Pods, timeout)
 }
 
-// AwaitHealthy waits until a node's kubelet has stayed up, serves the cluster and reports to it.
-func (r *Rollout) AwaitHealthy(ctx context.Context, h *host.Host) error {
-	err := r.cluster.AwaitKubelet(ctx, h)
-	if err == nil {
-		err = r.cluster.AwaitHeartbeat(ctx, h)
+// AwaitReporting waits until a node's kubelet has stayed up, serves the cluster and reports to it.
+func (r *Rollout) AwaitReporting(ctx context.Context, h *host.Host) error {
+	if err := r.cluster.AwaitKubelet(ctx, h); err != nil {
+		return err
 	}
-	return resource.WithJournal(ctx, h, "kubelet", err)
+	return r.cluster.AwaitHeartbeat(ctx, h)
+}
+
+// AwaitHealthy is AwaitReporting, with the kubelet's last log lines in its error.
+func (r *Rollout) AwaitHealthy(ctx context.Context, h *host.Host) error {
+	return resource.WithJournal(ctx, h, "kubelet", r.AwaitReporting(ctx, h))
 }
 
 func (t *turn) end(ctx context.Context) error {

@@ -44,7 +44,6 @@ func unitCommands() map[string]command {
 		"systemctl restart":           activate((*host).start),
 		"systemctl reload":            activate((*host).reload),
 		"systemctl reload-or-restart": activate((*host).reload),
-		"systemctl restart kubelet":   changes(func(c *call) error { c.start("kubelet"); return nil }),
 		"systemctl disable":           changes(func(c *call) error { c.disable(named(c)); return nil }),
 		"systemctl stop":              changes(func(c *call) error { delete(c.units, named(c)); return nil }),
 	}

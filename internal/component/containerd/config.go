@@ -28,6 +28,10 @@ var credentials = regexp.MustCompile(`(?i)\b(auth|authorization|header|password|
 // table is a TOML table.
 type table = map[string]any
 
+func socketOf(config table) string {
+	return cmp.Or(overlay.Get[string](config, "grpc", "address"), defaultSocket)
+}
+
 // rendered is the inventory's containerd settings as files.
 type rendered struct {
 	config resource.File
@@ -52,7 +56,7 @@ func render(cri inventory.CRI, logins ...inventory.Credential) (rendered, error)
 		registry["config_path"] = "/etc/containerd/certs.d"
 	}
 	addLogins(registry, logins)
-	result := rendered{socket: cmp.Or(overlay.Get[string](config, "grpc", "address"), defaultSocket)}
+	result := rendered{socket: socketOf(config)}
 	if result.config, err = tomlFile(configPath, config); err != nil {
 		return rendered{}, err
 	}

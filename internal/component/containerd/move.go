@@ -1,7 +1,6 @@
 package containerd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,6 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/layout"
-	"installer/internal/overlay"
 	"installer/internal/remote"
 	"installer/internal/resource"
 )
@@ -130,8 +128,7 @@ func Restart(ctx context.Context, h *host.Host) error {
 	if err == nil {
 		var config table
 		_ = toml.Unmarshal([]byte(text), &config) // containerd has just taken it
-		socket := cmp.Or(overlay.Get[string](config, "grpc", "address"), defaultSocket)
-		err = serviceSpec(h, resource.File{}, socket, nil).Healthy(ctx)
+		err = serviceSpec(h, resource.File{}, socketOf(config), nil).Healthy(ctx)
 	}
 	return resource.WithJournal(ctx, h, program.Service, err)
 }

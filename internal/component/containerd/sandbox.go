@@ -74,7 +74,7 @@ func edit(h *host.Host, image string, adjust func(spec *resource.Service, socket
 			return engine.Sequence{}, err
 		}
 		file := resource.File{Path: program.Config, Content: after, Secret: credentials.MatchString(after)}
-		socket := cmp.Or(overlay.Get[string](config, "grpc", "address"), defaultSocket)
+		socket := socketOf(config)
 		spec := serviceSpec(h, file, socket, nil)
 		if spec.OnlyEdits = true; after == before {
 			spec.Edited = nil

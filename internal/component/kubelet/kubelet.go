@@ -142,8 +142,7 @@ func records(h *host.Host, inv *inventory.Cluster) engine.Action {
 
 // Restart restarts the kubelet and waits until it serves.
 func Restart(ctx context.Context, h *host.Host) error {
-	const restart = "systemctl daemon-reload; systemctl restart kubelet.service"
-	err := h.Do(ctx, remote.Script("systemctl restart kubelet", restart))
+	err := resource.RestartUnit(ctx, h, "kubelet")
 	if err == nil {
 		err = AwaitServing(ctx, h)
 	}

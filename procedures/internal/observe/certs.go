@@ -46,8 +46,12 @@ func ForRenewal(ctx context.Context, c *cluster.Cluster) (*Renewal, error) {
 	if len(c.ControlPlanes()) == 0 {
 		return nil, errors.Join(cluster.ErrNoCluster, c.RequireAll())
 	}
-	held, err := operation.ReadMaintenance(ctx, c)
-	if err := cmp.Or(err, operation.ExcuseMaintenance(ctx, c, held)); err != nil {
+	record, unread := operation.Read(ctx, c)
+	var err error
+	if unread != nil { // in an outage, only this part of the record matters
+		record.Maintenance, err = operation.ReadMaintenance(ctx, c)
+	}
+	if err := cmp.Or(err, operation.ExcuseMaintenance(ctx, c, record.Maintenance)); err != nil {
 		return nil, err
 	}
 	r := &Renewal{Cluster: c}
@@ -63,7 +67,7 @@ func ForRenewal(ctx context.Context, c *cluster.Cluster) (*Renewal, error) {
 		engine.Notice(ctx, "no API server is ready, so all control planes restart together")
 		return r, r.configureWithoutAPI(ctx)
 	}
-	if _, err := operation.Admit(ctx, c, operation.RenewCertificates); err != nil {
+	if err := cmp.Or(record.Admit(operation.RenewCertificates), unread); err != nil {
 		return nil, err
 	}
 	if r.Pauses {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"installer/internal/cluster"
@@ -99,12 +100,15 @@ func (m *Maintenance) requireControlPlanes(ctx context.Context) error {
 		return nil
 	}
 	members, err := etcd.Survey(ctx, m.ControlPlanes())
-	left := slices.DeleteFunc(slices.Clone(members.Members), func(member etcd.Surveyed) bool {
-		return !member.Healthy || !slices.Contains(staying, member.Host)
-	})
-	if err == nil && len(left) <= len(members.Members)/2 {
-		return diag.Refuse("only %d of etcd's %d members would be healthy and in service, which is no quorum",
-			len(left), len(members.Members))
+	var out []netip.Addr
+	for _, node := range m.Inventory.Nodes {
+		if !slices.Contains(cluster.Names(staying), node.Name) {
+			out = append(out, node.InternalAddress)
+		}
+	}
+	if err == nil && !members.SurvivesWithout(out...) {
+		return diag.Refuse("too few of etcd's %d members would be healthy and in service, which is no quorum",
+			len(members.Members))
 	}
 	return err
 }

@@ -70,12 +70,7 @@ func kubeletRollout(g *Graph, h *host.Host) kubelet.Rollout {
 		turn.Healthy = func(ctx context.Context) error { return kubelet.AwaitSteady(ctx, h, cluster.NodeTimeout) }
 		return turn
 	}
-	turn.Healthy = func(ctx context.Context) error {
-		if err := g.AwaitKubelet(ctx, h); err != nil {
-			return err
-		}
-		return g.AwaitHeartbeat(ctx, h)
-	}
+	turn.Healthy = func(ctx context.Context) error { return g.rollout.AwaitReporting(ctx, h) }
 	turn.Load = func(ctx context.Context) (kube.Load, error) {
 		client, err := g.API(ctx)
 		if err != nil {
