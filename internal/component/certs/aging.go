@@ -58,8 +58,8 @@ func Assess(all []Stored, validity time.Duration, external func(name string) boo
 }
 
 // ExpiredAuthority is the advice for a CA that has expired.
-const ExpiredAuthority = "`installer rotate ca` needs a working API, so first extend the CA by hand with the same key, " +
-	"on every node and in the kubeconfigs, and run `installer certs renew`"
+const ExpiredAuthority = "`installer rotate ca` needs a working API, so first extend the CA by hand " +
+	"with the same key, on every node and in the kubeconfigs, and run `installer certs renew`"
 
 // Expiry says when a readable certificate ends.
 func (s Stored) Expiry(now time.Time) string {
