@@ -29,10 +29,11 @@ func backupCommand() *cli.Command {
 			return procedures.Backup(ctx, hosts, c.String("output"))
 		})
 	command.Flags = withArchiveFlag(command.Flags, "write the archive to `FILE`, or with - to standard output")
+	command.Subcommands = storedBackupCommands()
 	run := command.Action
 	command.Action = func(c *cli.Context) error {
 		if c.String("output") == "" {
-			return diag.Refuse("backup needs --output FILE")
+			return diag.Refuse("backup needs --output FILE, or a command: list, verify, extract")
 		}
 		if c.String("output") == standardOutput && !c.Bool("dry-run") {
 			if file, isFile := c.App.Writer.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
@@ -48,18 +49,21 @@ func backupCommand() *cli.Command {
 
 func restoreCommand() *cli.Command {
 	var archive *backup.Archive
-	flags := []cli.Flag{fileFlag("from", "the `FILE` that backup or upgrade wrote", ""), kubeconfigFlag(), lossFlag()}
+	flags := []cli.Flag{
+		fileFlag("from", "the `BACKUP`: a file, a name from backup list, or latest", ""),
+		identityFlag(), kubeconfigFlag(), lossFlag(),
+	}
 	command := changeCommand("restore", "return the cluster to a backup, and to that backup's version", true, flags,
 		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
 			return procedures.Restore(ctx, hosts, archive, kubeconfigPath(c))
 		})
 	run := command.Action
-	// The archive is judged before any host is logged in to, let alone locked.
+	// The archive is fetched and judged before any host is locked, and a file before any is logged in to.
 	command.Action = func(c *cli.Context) (err error) {
 		if c.String("from") == "" {
-			return diag.Refuse("restore needs --from FILE")
+			return diag.Refuse("restore needs --from FILE, --from NAME or --from latest")
 		}
-		if archive, err = backup.Open(c.String("from")); err != nil {
+		if archive, err = openBackup(c, c.String("from")); err != nil {
 			return err
 		}
 		defer archive.Close()

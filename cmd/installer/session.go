@@ -146,7 +146,9 @@ func announce(ctx context.Context, what string) (done func()) {
 // loadSource reads the inventory. An upgrade's is judged by the version that it goes to.
 func loadSource(c *cli.Context) (cluster.Source, error) {
 	restore := commandName(c) == "restore"
-	options := enrichment.Options{Rescue: restore || commandName(c) == "backup", Rebuild: restore, Provisional: true}
+	options := enrichment.Options{
+		Rescue: restore || strings.HasPrefix(commandName(c), "backup"), Rebuild: restore, Provisional: true,
+	}
 	if to := c.String("to"); to != "" {
 		target, _, err := catalog.ParseVersion(to)
 		if err != nil {

@@ -11,30 +11,56 @@ import (
 	"os"
 	"strings"
 
+	"filippo.io/age"
+
 	"installer/internal/diag"
 )
 
 // Archive is a backup that has been verified. It stays open, so replacing the file does not change what is restored.
 type Archive struct {
 	Contents
+	// Path is the file, or where it was fetched from.
 	Path         string
 	SnapshotSize int64
+	Encrypted    bool
 
 	file *os.File
+	keys Keys
 }
 
 // Open reads a whole backup and checks it against its manifest. Any failure is a refusal.
-func Open(path string) (*Archive, error) {
+func Open(path string, keys ...age.Identity) (*Archive, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, diag.Refuse("reading the backup: %w", err)
 	}
-	a := &Archive{Path: path, file: file}
+	return open(path, file, keys)
+}
+
+// Fetch is Open for a backup that is elsewhere. Its copy on this machine has no name.
+func Fetch(source string, keys Keys, download func(io.Writer) error) (*Archive, error) {
+	file, err := unlinkedTemp(os.TempDir())
+	if err != nil {
+		return nil, diag.Refuse("fetching %s: %w", source, err)
+	}
+	if err := download(file); err != nil {
+		return nil, diag.Refuse("fetching %s: %w", source, errors.Join(err, file.Close()))
+	}
+	return open(source, file, keys)
+}
+
+func open(path string, file *os.File, keys Keys) (*Archive, error) {
+	a := &Archive{Path: path, Encrypted: isEncrypted(file), file: file, keys: keys}
 	if err := a.verify(); err != nil {
 		a.Close()
-		return nil, diag.Refuse("%s cannot be restored: %w", path, err)
+		return nil, Unfit(path, err)
 	}
 	return a, nil
+}
+
+// Unfit is the refusal of a backup.
+func Unfit(path string, reason error) error {
+	return diag.Refuse("%s cannot be restored: %w", path, reason)
 }
 
 // Close releases the file.
@@ -56,7 +82,15 @@ func (a *Archive) Snapshot() (io.Reader, error) {
 }
 
 func (a *Archive) begin() (*stream, error) {
-	return begin(io.NewSectionReader(a.file, 0, math.MaxInt64))
+	whole := io.NewSectionReader(a.file, 0, math.MaxInt64)
+	if !a.Encrypted {
+		return begin(whole)
+	}
+	plain, err := decrypt(whole, a.keys)
+	if err != nil {
+		return nil, err
+	}
+	return begin(plain)
 }
 
 func (a *Archive) verify() error {

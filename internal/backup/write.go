@@ -17,7 +17,6 @@ import (
 	"strings"
 
 	"installer/internal/diag"
-	"installer/internal/pki"
 	"installer/internal/secretfile"
 )
 
@@ -34,36 +33,27 @@ func CheckTarget(path string, cluster Identity) error {
 	case info.Size() == 0:
 		return nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return diag.Refuse("%w", err)
-	}
-	defer func() { _ = file.Close() }()
-	if err := requireBackupOf(cluster, file); err != nil {
+	if err := requireBackupOf(cluster, path); err != nil {
 		return diag.Refuse("%s exists and is not replaced: %w", path, err)
 	}
 	return nil
 }
 
-func requireBackupOf(cluster Identity, file io.Reader) error {
-	s, err := begin(file)
-	if err != nil {
-		return err
-	}
-	switch earlier, err := s.identity(); {
+func requireBackupOf(cluster Identity, path string) error {
+	switch earlier, lineage, err := describe(path); {
 	case err != nil:
 		return err
-	case earlier.Name != cluster.Name:
-		return errors.New("it is a backup of the cluster " + earlier.Name)
-	case !pki.SameCA(earlier.CA, cluster.CA):
+	case earlier.Cluster != cluster.Name:
+		return errors.New("it is a backup of the cluster " + earlier.Cluster)
+	case !lineage.Meets(cluster.Lineage()):
 		return errors.New("it is a backup of another cluster of the same name: their CAs differ")
 	}
 	return nil
 }
 
 // Write makes a backup that only its owner can read, creating missing folders. snapshot streams the etcd snapshot.
-// The path gets the new file only once that has been read back and verified.
-func Write(path string, contents Contents, snapshot func(io.Writer) error) error {
+// The path gets the new file only once that has been read back and verified. With public keys, it is encrypted.
+func Write(path string, contents Contents, snapshot func(io.Writer) error, encryptTo ...string) error {
 	if err := CheckTarget(path, contents.Identity()); err != nil {
 		return err
 	}
@@ -79,7 +69,7 @@ func Write(path string, contents Contents, snapshot func(io.Writer) error) error
 		return err
 	}
 	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
-	if err := fill(file, folder, contents, snapshot); err != nil {
+	if err := fill(file, folder, contents, snapshot, encryptTo); err != nil {
 		return err
 	}
 	if err := os.Rename(file.Name(), path); err != nil {
@@ -89,13 +79,13 @@ func Write(path string, contents Contents, snapshot func(io.Writer) error) error
 }
 
 // Stream is Write to a pipe, which gets nothing until the whole backup has been verified in the temporary folder.
-func Stream(w io.Writer, contents Contents, snapshot func(io.Writer) error) error {
+func Stream(w io.Writer, contents Contents, snapshot func(io.Writer) error, encryptTo ...string) error {
 	file, err := unlinkedTemp(os.TempDir())
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	if err := fill(file, os.TempDir(), contents, snapshot); err != nil {
+	if err := fill(file, os.TempDir(), contents, snapshot, encryptTo); err != nil {
 		return err
 	}
 	_, err = part{content: file}.copyTo(w)
@@ -103,7 +93,7 @@ func Stream(w io.Writer, contents Contents, snapshot func(io.Writer) error) erro
 }
 
 // fill writes a backup into an empty file in a folder, and reads it back.
-func fill(file *os.File, folder string, contents Contents, snapshot func(io.Writer) error) error {
+func fill(file *os.File, folder string, contents Contents, snapshot func(io.Writer) error, encryptTo []string) error {
 	spool, err := unlinkedTemp(folder) // a tar entry's size comes before its content
 	if err != nil {
 		return err
@@ -112,13 +102,26 @@ func fill(file *os.File, folder string, contents Contents, snapshot func(io.Writ
 	if err := snapshot(spool); err != nil {
 		return err
 	}
-	if err := errors.Join(pack(file, contents.Info, contents.parts(spool)), file.Sync()); err != nil {
+	keys, err := seal(file, contents, spool, encryptTo)
+	if err := errors.Join(err, file.Sync()); err != nil {
 		return fmt.Errorf("writing the backup in %s: %w", folder, err)
 	}
-	if err := (&Archive{file: file}).verify(); err != nil {
+	if err := (&Archive{file: file, keys: keys, Encrypted: len(encryptTo) > 0}).verify(); err != nil {
 		return fmt.Errorf("reading back the backup in %s: %w", folder, err)
 	}
 	return nil
+}
+
+// seal packs a backup, encrypted if there are public keys, and returns what opens it.
+func seal(w io.Writer, contents Contents, snapshot io.ReadSeeker, encryptTo []string) (Keys, error) {
+	if len(encryptTo) == 0 {
+		return nil, pack(w, contents.Info, contents.parts(snapshot))
+	}
+	sealed, keys, err := encrypt(w, contents.card(), encryptTo)
+	if err != nil {
+		return nil, err
+	}
+	return keys, errors.Join(pack(sealed, contents.Info, contents.parts(snapshot)), sealed.Close())
 }
 
 // unlinkedTemp returns a file that no kill can leave behind.

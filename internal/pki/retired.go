@@ -44,3 +44,24 @@ func (r Retired) ClusterID(ca string) string {
 	}
 	return ca[:min(len(ca), 16)]
 }
+
+// CADigests returns the CADigest of each certificate in a file. White space makes no difference.
+func CADigests(file string) (digests []string) {
+	for one := range strings.SplitAfterSeq(strings.Join(strings.Fields(file), ""), "-----ENDCERTIFICATE-----") {
+		if strings.Contains(one, "-----BEGINCERTIFICATE-----") {
+			digests = append(digests, CADigest(one))
+		}
+	}
+	return digests
+}
+
+// WithoutCA returns PEM text without the certificates that have a CA's key.
+func WithoutCA(text, ca string) string {
+	var kept strings.Builder
+	for one := range strings.SplitAfterSeq(text, "-----END CERTIFICATE-----\n") {
+		if CADigest(one) != CADigest(ca) {
+			kept.WriteString(one)
+		}
+	}
+	return kept.String()
+}

@@ -21,12 +21,33 @@ func restoreCommands() map[string]command {
 	return map[string]command{
 		"snapshot": reads(snapshot),
 
+		"read in folders": reads(readInFolders),
+		"fetch":           reads(fetch),
+
 		"clear":             changes(func(c *call) error { return c.remove(c.args[0]) }),
 		"set aside":         changes(setAside),
 		"place etcd's data": changes(placeEtcdData),
 
 		"restore " + stagingFolder: changes(unpackSnapshot),
 	}
+}
+
+func readInFolders(c *call) error {
+	for _, name := range c.under(c.args[0]) {
+		for _, pattern := range c.args[1:] {
+			if matches, _ := path.Match(c.args[0]+"/*/"+pattern, name); matches {
+				_ = c.print("%s\x00%s\x00", c.read(name), name)
+			}
+		}
+	}
+	return nil
+}
+
+func fetch(c *call) error {
+	if !c.has(c.args[0]) {
+		return exit(1, "cat: %s: No such file or directory", c.args[0])
+	}
+	return c.print("%s", c.read(c.args[0]))
 }
 
 func cloneObjects(stored map[string]map[string]object) map[string]map[string]object {

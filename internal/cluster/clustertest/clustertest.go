@@ -69,7 +69,7 @@ func (c *Conn) Run(ctx context.Context, cmd remote.Cmd) ([]byte, error) {
 		return []byte(c.facts), nil
 	case c.Conn != nil:
 		return c.Conn.Run(ctx, cmd)
-	case strings.HasPrefix(cmd.Name, "set-up "):
+	case strings.HasPrefix(cmd.Name, "set-up "), strings.HasPrefix(cmd.Name, "read in folders "):
 		return nil, nil
 	}
 	return nil, ErrOnlyFacts

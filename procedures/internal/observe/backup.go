@@ -17,6 +17,7 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/etcd"
+	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -34,14 +35,19 @@ const TimeInName = "20060102T150405Z"
 // ForBackup leaves in ControlPlanes only those with the cluster's name and CA, and at least one.
 // It refuses a file, if one is named, that a backup of this cluster must not replace.
 func ForBackup(ctx context.Context, c *cluster.Cluster, file string) error {
+	if c.Inventory.Lacks("backups.encrypt_to") {
+		return diag.Refuse("a template in backups.encrypt_to has failed, and no backup is written in clear instead; " +
+			"write the public keys there")
+	}
 	if err := preflight.KeepOwnControlPlanes(ctx, c); err != nil || file == "" {
 		return err
 	}
-	ca, err := c.ControlPlanes()[0].ReadFile(ctx, layout.CA)
+	h := c.ControlPlanes()[0]
+	ca, err := h.ReadFile(ctx, layout.CA)
 	if err != nil {
 		return err
 	}
-	return backup.CheckTarget(file, backup.Identity{Name: c.Inventory.Name, CA: ca})
+	return backup.CheckTarget(file, backup.Identity{Name: c.Inventory.Name, CA: ca, Retired: h.Facts.Retired})
 }
 
 // BackupSource is all of a backup but the snapshot, and the etcd member that will give that.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +16,6 @@ import (
 	"installer/internal/kubeadmconfig"
 	"installer/internal/layout"
 	"installer/internal/overlay"
-	"installer/internal/pki"
 	"installer/internal/preflight"
 )
 
@@ -35,6 +33,10 @@ type Restore struct {
 	// PinnedEtcd is the tag that takes the place of kubeadm's choice, if any.
 	PinnedEtcd string
 	Losses     []string
+	// Files are those that each control plane gets.
+	Files []backup.File
+
+	since ancestry
 }
 
 // Restorable refuses a backup that the inventory's cluster cannot be restored from. It needs no host.
@@ -45,13 +47,20 @@ func Restorable(archive *backup.Archive, inv *inventory.Cluster) error {
 	}
 	stored, _ := kubeadmconfig.ParseCluster(archive.ClusterConfiguration) // readSettings refuses one that is invalid
 	if stored.ExternalEtcd() || inv.ExternalEtcd() != nil {
+		unpack := "tar -xzf " + archive.Path + " etcd.db"
+		if archive.Encrypted {
+			unpack = "age -d -i KEYFILE " + archive.Path + " | tar -xz etcd.db"
+		}
 		return diag.Refuse("restore does not write to an external etcd (services.kubeadm.etcd.external); take the snapshot "+
-			"out with `tar -xzf %s etcd.db`, stop the API servers, restore it on each member with `etcdutl snapshot restore`, "+
-			"then start them again", archive.Path)
+			"out with `%s`, stop the API servers, restore it on each member with `etcdutl snapshot restore`, "+
+			"then start them again", unpack)
 	}
 	if missing := missingAuthorities(archive.Contents); len(missing) > 0 {
 		return diag.Refuse("%s cannot be restored: it lacks %s, so no certificates can be issued",
 			archive.Path, strings.Join(missing, ", "))
+	}
+	if _, err := archive.FilesToPlace(); err != nil {
+		return backup.Unfit(archive.Path, err)
 	}
 	_, err := etcdToPin(archive)
 	return err
@@ -64,6 +73,9 @@ func ForRestore(ctx context.Context, c *cluster.Cluster, archive *backup.Archive
 		Folder: layout.SetAside + "/" + time.Now().UTC().Format(TimeInName),
 	}
 	if err := r.adoptBackup(); err != nil {
+		return nil, err
+	}
+	if err := r.traceAncestry(ctx); err != nil {
 		return nil, err
 	}
 	report := r.checkHosts()
@@ -91,27 +103,6 @@ func (r *Restore) foreseeStop() {
 	r.foreseeResolvers()
 }
 
-// findLosses looks for a cluster on the hosts that has the backup's name and is another one.
-func (r *Restore) findLosses(ctx context.Context) error {
-	ca := r.Backup.File(layout.CA)
-	suspects := cluster.Filter(r.Nodes(), func(h *host.Host) bool {
-		return h.Facts.State.CA != "" && h.Facts.State.CA != pki.CADigest(ca)
-	})
-	found, err := cluster.Gather(ctx, suspects, func(ctx context.Context, h *host.Host) (string, error) {
-		return h.ReadFile(ctx, layout.CA)
-	})
-	// A file that a power cut has emptied is no sign of another cluster.
-	others := cluster.Filter(suspects, func(h *host.Host) bool {
-		return found[h.Name] != "" && !pki.SameCA(found[h.Name], ca)
-	})
-	if len(others) > 0 {
-		r.Losses = []string{fmt.Sprintf(
-			"the cluster on %s is replaced by another of the same name: its CA is not the one in %s",
-			strings.Join(cluster.Names(others), ", "), r.Backup.Path)}
-	}
-	return err
-}
-
 // checkHosts accepts a host in any state of repair, as long as what it holds is this cluster's.
 func (r *Restore) checkHosts() (report preflight.Report) {
 	remove := func(name string) string { return "`installer remove-node " + name + "`" }
@@ -124,13 +115,12 @@ func (r *Restore) checkHosts() (report preflight.Report) {
 				"once it is back, run "+remove(absent.Name)+", then `installer apply`")
 		}
 	}
-	ca := pki.CADigest(r.Backup.File(layout.CA))
 	for _, h := range r.Hosts {
 		switch state := h.Facts.State; {
 		case state.Fresh() && cmp.Or(state.Format, cluster.StateFormat) == cluster.StateFormat:
 			// Another cluster's claim on an empty host is no obstacle.
 		case report.Foreign(h, r.Inventory.Name):
-		case state.Cluster == "" && state.CA != ca && state.Joining != host.Restoring:
+		case state.Cluster == "" && !r.hasOurCA(h) && state.Joining != host.Restoring:
 			report.Problem(h.Name, "holds a cluster that the installer did not make, and whose CA is not the backup's",
 				"check the address; if that cluster may go, run `kubeadm reset` on the host")
 		case !h.InKubernetes():

@@ -21,6 +21,7 @@ func (r *Restore) adoptBackup() error {
 	if err := Restorable(r.Backup, r.Inventory); err != nil {
 		return err
 	}
+	r.Files, _ = r.Backup.FilesToPlace() // Restorable has tried
 	r.StaleVersion = namesAnother(r.Inventory, version)
 	if err := r.Use(version); err != nil {
 		return diag.Refuse("the backup is of %s, and the inventory does not fit that version:\n%s", version, err.Error())

@@ -22,6 +22,9 @@ func BackUpToFile(g *engine.Graph, c *cluster.Cluster, file string) {
 	}
 	g.Add("backup", "", &engine.Task{Change: change, Do: func(ctx context.Context) error {
 		_, err := saveBackup(ctx, c, file)
+		if err == nil && encrypts(c) {
+			engine.Notice(ctx, "%s is encrypted to backups.encrypt_to, so a restore needs --identity KEYFILE", file)
+		}
 		return err
 	}})
 }
@@ -34,7 +37,7 @@ func BackUpToStream(g *engine.Graph, c *cluster.Cluster, stdout io.Writer) {
 		if err != nil {
 			return err
 		}
-		return backup.Stream(stdout, source.Contents, source.Snapshot(ctx))
+		return backup.Stream(stdout, source.Contents, source.Snapshot(ctx), c.Inventory.Backups.EncryptTo...)
 	}})
 }
 
@@ -52,14 +55,17 @@ func BackUpBeforeReset(g *engine.Graph, seen *observe.Reset) *engine.Step {
 		if err != nil {
 			return fmt.Errorf("nothing is reset without its backup: %w", err)
 		}
-		if err := observe.Restorable(&backup.Archive{Contents: contents, Path: path}, seen.Inventory); err != nil {
+		saved := &backup.Archive{Contents: contents, Path: path, Encrypted: encrypts(seen.Cluster)}
+		if err := observe.Restorable(saved, seen.Inventory); err != nil {
 			engine.Notice(ctx, "the backup in %s can only be restored by hand: %v", path, err)
 		} else {
-			engine.Notice(ctx, "`installer restore --from %s` brings the cluster back", path)
+			engine.Notice(ctx, "`%s` brings the cluster back", backup.RestoreCommand(path))
 		}
 		return nil
 	}})
 }
+
+func encrypts(c *cluster.Cluster) bool { return len(c.Inventory.Backups.EncryptTo) > 0 }
 
 func saveBackup(ctx context.Context, c *cluster.Cluster, file string) (backup.Contents, error) {
 	source, err := observe.ReadBackup(ctx, c)
@@ -67,13 +73,17 @@ func saveBackup(ctx context.Context, c *cluster.Cluster, file string) (backup.Co
 		return backup.Contents{}, err
 	}
 	defer warnIfStaged(ctx, file)
-	return source.Contents, backup.Write(file, source.Contents, source.Snapshot(ctx))
+	return source.Contents, backup.Write(file, source.Contents, source.Snapshot(ctx), c.Inventory.Backups.EncryptTo...)
 }
 
 // unusedSnapshotPath never names an earlier backup, which may be of the cluster when it was still whole.
 func unusedSnapshotPath(c *cluster.Cluster, occasion string) string {
+	suffix := backup.ArchiveSuffix
+	if encrypts(c) {
+		suffix = backup.EncryptedSuffix
+	}
 	for at := time.Now().UTC(); ; at = at.Add(time.Second) {
-		name := fmt.Sprintf("%s-%s-%s.tar.gz", c.Inventory.Name, occasion, at.Format(observe.TimeInName))
+		name := fmt.Sprintf("%s-%s-%s%s", c.Inventory.Name, occasion, at.Format(observe.TimeInName), suffix)
 		path := c.LocalPath("snapshots", name)
 		if _, err := os.Lstat(path); err != nil {
 			return path

@@ -123,7 +123,7 @@ func setAside(ctx context.Context, seen *observe.Restore, h *host.Host, formerDa
 	var outside []string
 	data := kubeadm.EtcdFolders{Former: formerData}
 	if h.Is(inventory.ControlPlane) {
-		files, data.Next = seen.Backup.Files, etcdDataDir(seen.Config)
+		files, data.Next = seen.Files, etcdDataDir(seen.Config)
 	}
 	for _, file := range files {
 		if !strings.HasPrefix(file.Path, layout.Kubernetes+"/") {
