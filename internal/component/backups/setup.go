@@ -1,0 +1,173 @@
+package backups
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"installer/internal/diag"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/layout"
+	"installer/internal/remote"
+	"installer/internal/resource"
+)
+
+const (
+	judgeSchedule = `command -v systemd-analyze >/dev/null; systemd-analyze calendar "$1" 2>&1 || echo refused`
+	printPresent  = `for path; do [ ! -e "$path" ] || printf '%s\n' "$path"; done`
+	startTimer    = `systemctl daemon-reload; systemctl enable --quiet --now "$1.timer"`
+	// Each unit is asked for by itself, since a killed run may have left only one.
+	stopUnits = `
+for unit; do
+	[ "$(systemctl show --property=LoadState --value "$unit")" = not-found ] || systemctl stop "$unit"
+	systemctl reset-failed "$unit" 2>/dev/null || true
+done`
+	// The stamp would make a later timer catch up at once.
+	removeUnits = `
+[ ! -e "$2" ] || systemctl disable --quiet --no-reload "$1.timer"
+rm -f "/var/lib/systemd/timers/stamp-$1.timer" "$2" "$3"
+systemctl daemon-reload`
+)
+
+// Keep sets a control plane up as the inventory says. It ends with a backup if the timer is new, the host has just
+// joined, or the bucket or its keys have changed, so that a fault shows at once.
+func Keep(h *host.Host, inv *inventory.Cluster) engine.Action {
+	setup := setUp(h, inv)
+	if inv.Backups.Schedule == "" {
+		return setup
+	}
+	marked, joins := h.Probe(host.Exists(duePath)), !h.Facts.State.Member()
+	take := engine.Change{Op: engine.Add, Kind: "backup", Name: layout.Backups, Summary: "take one now"}
+	return engine.Funcs{
+		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+			changes, err := setup.Check(ctx)
+			if err != nil {
+				return nil, err
+			}
+			due, err := marked.Prints(ctx)
+			if due || joins || slices.ContainsFunc(changes, needsProof) {
+				changes = append(changes, take)
+			}
+			return changes, err
+		},
+		OnApply: func(ctx context.Context, changes []engine.Change) error {
+			if len(resource.Names(changes, take.Kind)) == 0 {
+				return setup.Apply(ctx, changes)
+			}
+			if err := h.Write(ctx, duePath, 0o600, ""); err != nil {
+				return err
+			}
+			if err := setup.Apply(ctx, changes); err != nil {
+				return err
+			}
+			_, err := Take(ctx, h, "")
+			joins = false
+			return err
+		},
+	}
+}
+
+func needsProof(change engine.Change) bool {
+	return change.Name == bucketPath && change.Op != engine.Delete || change.Name == timerPath && change.Op == engine.Add
+}
+
+// Resume is Keep for a restore. It takes no backup, which would prune one that the operator may yet want to try,
+// and forgets how the timer fared with the cluster that is gone.
+func Resume(h *host.Host, inv *inventory.Cluster) engine.Action {
+	forget := &engine.Task{
+		Change: engine.Change{Kind: "record", Name: outcomePath, Quiet: true},
+		Do:     h.Doing(remote.Command("rm", "-f", "--", outcomePath)),
+	}
+	return engine.Sequence{setUp(h, inv), forget}
+}
+
+// Program places what Take needs. It leaves the timer and the bucket as they are.
+func Program(h *host.Host, inv *inventory.Cluster) engine.Action {
+	return engine.Sequence{
+		resource.Quietly(resource.NewFiles(h, "", inventoryFile(inv))),
+		resource.NewFiles(h, "", programFiles(h.Node, inv)...),
+	}
+}
+
+func setUp(h *host.Host, inv *inventory.Cluster) engine.Action {
+	bucket := absent(h, bucketPath)
+	if files := bucketFiles(inv); files != nil {
+		bucket = resource.NewFiles(h, "", files...)
+	}
+	if inv.Backups.Schedule == "" {
+		return engine.Sequence{removeTimer(h), Program(h, inv), bucket}
+	}
+	return engine.Sequence{validate(h, inv.Backups.Schedule), Program(h, inv), bucket, timer(h, inv.Backups.Schedule)}
+}
+
+func validate(h *host.Host, schedule string) engine.Action {
+	verdict := h.Probe(remote.Script("judge schedule", judgeSchedule, schedule))
+	return engine.Funcs{OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+		said, err := verdict.Read(ctx)
+		if reason, refused := strings.CutSuffix(said, "refused\n"); refused {
+			return nil, diag.Refuse("systemd does not take backups.schedule %q:%s", schedule, resource.Indent(reason))
+		} else if strings.Contains(said, "Next elapse: never") {
+			return nil, diag.Refuse("backups.schedule %q never comes; false switches the timer off", schedule)
+		}
+		return nil, err
+	}}
+}
+
+// timer stops before its files change, so a killed run leaves it stopped, which the next one sees.
+func timer(h *host.Host, schedule string) engine.Action {
+	files := resource.NewFiles(h, "", unitFiles(schedule)...)
+	state := h.Probe(remote.Command("systemctl", "show", "--property=ActiveState,UnitFileState", Unit+".timer"))
+	return engine.Funcs{
+		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+			changes, err := files.Check(ctx)
+			if err != nil {
+				return nil, err
+			}
+			said, err := state.Read(ctx)
+			if !strings.Contains(said, "ActiveState=active\n") || !strings.Contains(said, "UnitFileState=enabled\n") {
+				changes = append(changes, engine.Change{Op: engine.Add, Kind: "timer", Name: Unit, Summary: "start"})
+			}
+			return changes, err
+		},
+		OnApply: func(ctx context.Context, changes []engine.Change) error {
+			if err := h.Do(ctx, remote.Script("stop units", stopUnits, Unit+".timer")); err != nil {
+				return err
+			}
+			if err := files.Apply(ctx, changes); err != nil {
+				return err
+			}
+			return h.Do(ctx, remote.Script("start timer", startTimer, Unit))
+		},
+	}
+}
+
+func removeTimer(h *host.Host) engine.Action {
+	return resource.When(h.Probe(remote.Script("present", printPresent, timerPath, servicePath)).Prints,
+		engine.Change{Op: engine.Delete, Kind: "timer", Name: Unit, Summary: "stop and remove; the backups stay"},
+		h.Doing(
+			remote.Script("stop units", stopUnits, Unit+".timer", Unit+".service"),
+			remote.Command("rm", "-f", "--", outcomePath, duePath),
+			remote.Script("remove timer", removeUnits, Unit, timerPath, servicePath),
+		))
+}
+
+func absent(h *host.Host, paths ...string) engine.Action {
+	return resource.Listed(h.Probe(remote.Script("present", printPresent, paths...)),
+		engine.Change{Op: engine.Delete, Kind: "file", Summary: "remove"},
+		func(ctx context.Context, found []string) error { return h.Do(ctx, host.RemoveTree(found...)) })
+}
+
+// Remove takes the timer, the script and the bucket's keys from a host. Its backups stay.
+func Remove(h *host.Host) engine.Action {
+	return engine.Sequence{removeTimer(h), absent(h, configFolder, scriptPath)}
+}
+
+// Delete stops the timer, and deletes the host's backups of every cluster.
+func Delete(h *host.Host) engine.Action {
+	// A folder that is a mount stays, so what counts is whether it holds anything.
+	holds := h.Probe(remote.Script("list", `[ ! -d "$1" ] || exec ls -A "$1"`, layout.Backups))
+	change := engine.Change{Op: engine.Delete, Kind: "backups", Name: layout.Backups, Summary: "delete"}
+	return engine.Sequence{removeTimer(h), resource.When(holds.Prints, change, h.Doing(host.RemoveTree(layout.Backups)))}
+}
