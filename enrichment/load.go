@@ -97,6 +97,7 @@ func (e *enricher) load() *inventory.Cluster {
 	e.check(cluster)
 	e.traceTemplateFiles(cluster)
 	cluster.Secrets = e.secrets()
+	cluster.WithoutLogins = e.withoutLogins(cluster.Secrets)
 	e.maskProblems(cluster.Secrets)
 	return cluster
 }

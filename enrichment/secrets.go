@@ -156,11 +156,15 @@ func (e *enricher) maskProblems(secrets []secret.Value) {
 	if len(e.problems) == 0 {
 		return
 	}
-	tooShort := func(value secret.Value) bool { return len(value) < shortestMasked }
-	redactor := secret.NewRedactor(slices.DeleteFunc(slices.Clone(secrets), tooShort)...)
+	redactor := redactorOf(secrets)
 	for i, problem := range e.problems {
 		e.problems[i].Message = redactor.Redact(problem.Message)
 	}
+}
+
+func redactorOf(secrets []secret.Value) *secret.Redactor {
+	tooShort := func(value secret.Value) bool { return len(value) < shortestMasked }
+	return secret.NewRedactor(slices.DeleteFunc(slices.Clone(secrets), tooShort)...)
 }
 
 const privateKeyMark = "PRIVATE KEY-----"

@@ -76,5 +76,6 @@ func converge(g *phase.Graph, tokensFile string) *engine.Step {
 	phase.AwaitReady(g, networks, addons, phase.Plugins(g, addons))
 	phase.Encryption(g, members.Settings)
 	phase.Accounts(g, tokensFile, members.Settings)
+	phase.ScheduleBackups(g, networks, members.Settings)
 	return members.Settings
 }

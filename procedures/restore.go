@@ -40,6 +40,7 @@ func Restore(
 	phase.WriteKubeconfigDespiteGit(g, kubeconfig, members.Settings)
 	phase.FailForAbsent(g)
 	phase.UnpinEtcd(g, seen, networks)
+	phase.ScheduleBackups(g, networks, members.Settings)
 
 	procedure := g.Procedure()
 	procedure.Preview, procedure.StartsOver = phase.PreviewRestore(seen), true

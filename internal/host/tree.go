@@ -9,6 +9,9 @@ import (
 //go:embed tree.sh
 var treeFunctions string
 
+// WithTreeFunctions puts the functions of tree.sh before a script that is kept on a host.
+func WithTreeFunctions(text string) string { return treeFunctions + text }
+
 // TreeScript is remote.Script for text that calls the functions of tree.sh, by which alone trees are removed.
 func TreeScript(name, text string, args ...string) remote.Cmd {
 	return remote.Script(name, treeFunctions+text, args...)

@@ -21,6 +21,7 @@ var (
 	// rpm keeps one version of such a package for each kernel.
 	kernelModules     = regexp.MustCompile(`\bkernel(-\w+)?-modules-extra\b`)
 	modulesNotOffered = regexp.MustCompile(`Unable to find a match:.*` + kernelModules.String())
+	ageNotOffered     = regexp.MustCompile(`(?m)(Unable to find a match:.*|Unable to locate package) age( |$)`)
 )
 
 // Packages installs those of a list of packages that a host lacks, or has in another version than the list names.
@@ -123,6 +124,10 @@ func (p *Packages) Apply(ctx context.Context, changes []engine.Change) error {
 	if err != nil && modulesNotOffered.MatchString(err.Error()) {
 		return fmt.Errorf("%w\nthe repositories have no modules for the running kernel; "+
 			"update the kernel, reboot, and run again", err)
+	}
+	if err != nil && ageNotOffered.MatchString(err.Error()) {
+		return fmt.Errorf("%w\nbackups.s3 needs age on the control planes; add a repository that has it, such as EPEL, "+
+			"or bring the program yourself and set services.packages.mandatory.age to false", err)
 	}
 	return err
 }

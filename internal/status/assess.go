@@ -33,6 +33,7 @@ func assess(head document, c *cluster.Cluster, seen observation) *Status {
 	a := assessment{cluster: c, seen: seen, Status: &Status{
 		document: head, Report: emptyReport(), operations: map[string]bool{},
 		Etcd: []EtcdMember{}, Balancers: []Balancer{}, VIPs: []VIP{}, Unfinished: []preflight.Finding{},
+		Backups:   Backups{Nodes: []NodeBackups{}},
 		Installed: slices.ContainsFunc(c.Hosts, func(h *host.Host) bool { return !h.Facts.State.Fresh() }),
 	}}
 	for _, absent := range c.Absent {
@@ -59,6 +60,7 @@ func assess(head document, c *cluster.Cluster, seen observation) *Status {
 		a.checkKubelets()
 		a.checkNodes()
 		a.checkDNS()
+		a.checkBackups()
 		a.checkMaintenance()
 	}
 	a.Healthy = a.Installed && len(a.Problems) == 0
@@ -163,35 +165,6 @@ func kubeletVersion(node *corev1.Node) (catalog.Version, bool) {
 		return catalog.Version{}, false
 	}
 	return catalog.Version{Minor: catalog.Minor(running.Minor()), Patch: int(running.Patch())}, true
-}
-
-func (a assessment) checkEtcd() {
-	const noQuorum = "bring the control planes back; if most are lost, run `installer restore`"
-	members := a.seen.etcd
-	if a.seen.etcdErr != nil {
-		a.Problem("", a.seen.etcdErr.Error(), noQuorum)
-	}
-	if len(members.Members) == 0 {
-		return
-	}
-	fix := "read etcd's log on that host; if the host is lost, run `installer remove-node NAME`"
-	if a.cluster.Inventory.ExternalEtcd() != nil {
-		fix = "check that member, the way to it from the control planes, and the files in services.kubeadm.etcd.external"
-	} else if !members.Quorum() {
-		fix = noQuorum
-	}
-	a.quorum = members.Quorum()
-	members.Members = slices.Clone(members.Members)
-	for i, m := range members.Members {
-		a.Etcd = append(a.Etcd, EtcdMember{m.String(), m.Healthy, m.Leader, m.Learner, m.Version, m.DBBytes})
-		// Maintenance excuses a member only while the others have a quorum.
-		if a.quorum && a.hostInMaintenance(func(node inventory.Node) bool { return m.IsAt(node.InternalAddress) }) {
-			members.Members[i].Healthy = true
-		}
-	}
-	for _, problem := range members.Problems() {
-		a.Problem("", problem, fix)
-	}
 }
 
 func (a assessment) checkControlPlane() {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"installer/internal/cluster"
+	"installer/internal/component/backups"
 	"installer/internal/component/balancer"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/etcd"
@@ -32,6 +33,7 @@ type observation struct {
 	apiErr      error
 	etcd        etcd.Cluster
 	etcdErr     error
+	backups     map[string]backups.State
 	holders     map[netip.Addr][]string
 	journal     operation.Journal
 	maintenance []string
@@ -56,7 +58,7 @@ type hostView struct {
 
 func observe(ctx context.Context, c *cluster.Cluster) observation {
 	var seen observation
-	var holdersErr, journalErr, maintenanceErr, poolErr error
+	var holdersErr, journalErr, maintenanceErr, poolErr, backupsErr error
 	var group sync.WaitGroup
 	group.Go(func() { seen.hosts = survey(ctx, c.Hosts, &seen.failures, observeHost) })
 	group.Go(func() { seen.holders, holdersErr = balancer.Holders(ctx, c.With(inventory.Balancer), c.Inventory) })
@@ -65,6 +67,7 @@ func observe(ctx context.Context, c *cluster.Cluster) observation {
 	group.Go(func() { seen.takenOut, poolErr = endpoint.Of(c.Inventory, c.Hosts).TakenOut(ctx) })
 	if controlPlanes := cluster.Members(c.With(inventory.ControlPlane)); len(controlPlanes) > 0 {
 		group.Go(func() { seen.etcd, seen.etcdErr = c.SurveyEtcd(ctx, controlPlanes) })
+		group.Go(func() { seen.backups, backupsErr = cluster.Gather(ctx, controlPlanes, backups.Read) })
 	}
 	group.Go(func() {
 		ctx, cancel := context.WithTimeout(ctx, apiTimeout)
@@ -72,7 +75,7 @@ func observe(ctx context.Context, c *cluster.Cluster) observation {
 		seen.live, seen.apiErr = c.ReadLive(ctx)
 	})
 	group.Wait()
-	if err := errors.Join(holdersErr, journalErr, maintenanceErr, poolErr); err != nil {
+	if err := errors.Join(holdersErr, journalErr, maintenanceErr, poolErr, backupsErr); err != nil {
 		seen.failures.Problem("", err.Error(), "")
 	}
 	if seen.live != nil {

@@ -19,6 +19,7 @@ func (s *Status) WritePrometheus(w io.Writer) error {
 	s.measureNodes(g)
 	s.measureEtcd(g)
 	s.measureBalancers(g)
+	s.measureBackups(g)
 	families, err := g.registry.Gather()
 	if err != nil {
 		return err
@@ -116,7 +117,19 @@ func (s *Status) measureEtcd(g gauges) {
 	up := g.add("etcd_member_healthy", "Whether an etcd member is healthy.", "member")
 	leader := g.add("etcd_member_leader", "Whether an etcd member is the leader.", "member")
 	size := g.add("etcd_member_db_size_bytes", "The size of an etcd member's database.", "member")
+	inUse := g.add("etcd_member_db_in_use_bytes", "The part of the database that a defragmentation keeps.", "member")
+	quota := g.add("etcd_member_quota_bytes", "The size at which an etcd member stops taking writes.", "member")
+	alarm := g.add("etcd_member_alarm", "An alarm that an etcd member reports.", "member", "alarm")
 	for _, m := range s.Etcd {
+		if m.InUseBytes > 0 {
+			inUse(float64(m.InUseBytes), m.Name)
+		}
+		if m.QuotaBytes > 0 {
+			quota(float64(m.QuotaBytes), m.Name)
+		}
+		for _, name := range m.Alarms {
+			alarm(1, m.Name, name)
+		}
 		up(oneIf(m.Healthy), m.Name)
 		leader(oneIf(m.Leader), m.Name)
 		if m.Version != "" {

@@ -38,6 +38,7 @@ type Status struct {
 	Etcd       []EtcdMember `json:"etcd"`
 	Balancers  []Balancer   `json:"balancers"`
 	VIPs       []VIP        `json:"vips"`
+	Backups    Backups      `json:"backups"`
 	// Unfinished is what runs in progress, partial ones or interrupted ones have left.
 	Unfinished []preflight.Finding `json:"unfinished"`
 	preflight.Report
@@ -91,6 +92,10 @@ type EtcdMember struct {
 	Learner bool   `json:"learner"`
 	Version string `json:"version,omitempty"`
 	DBBytes int64  `json:"db_bytes"`
+	// InUseBytes is what a defragmentation would keep. It and QuotaBytes are zero if they are not known.
+	InUseBytes int64    `json:"in_use_bytes,omitempty"`
+	QuotaBytes int64    `json:"quota_bytes,omitempty"`
+	Alarms     []string `json:"alarms"`
 }
 
 // Balancer is one haproxy.

@@ -97,11 +97,13 @@ lb    balancer       -      -        -              -
 cp1   control-plane  Ready  v1.31.4  healthy        2030-04-11 (100d)
 w1    worker         Ready  v1.31.4  -              -
 
-ETCD  STATE            VERSION  SIZE
-cp1   healthy, leader  3.5.15   3.0 MiB
+ETCD  STATE            VERSION  SIZE     OF QUOTA  FRAGMENTED  ALARMS
+cp1   healthy, leader  3.5.15   3.0 MiB  -         -           -
 
 BALANCER  BACKENDS  HOLDS
 lb        cp1 up    192.0.2.250
+
+Backups: not scheduled, since backups.schedule is false.
 `)
 	encoded, err := json.Marshal(status)
 	hosttest.WantEqual(t, err, nil)

@@ -28,14 +28,7 @@ func (s *Status) WriteText(w io.Writer) error {
 		page.line("%s is not healthy: %s.", name, countProblems(s.Report))
 	}
 	s.writeNodes(&page)
-
-	members := [][]string{{"ETCD", "STATE", "VERSION", "SIZE"}}
-	for _, m := range s.Etcd {
-		state := words(cmp.Or(when(m.Healthy, healthy), "unhealthy"), when(m.Leader, "leader"), when(m.Learner, "learner"))
-		size := when(m.DBBytes > 0, fmt.Sprintf("%.1f MiB", float64(m.DBBytes)/(1<<20)))
-		members = append(members, []string{m.Name, state, m.Version, size})
-	}
-	page.table(members)
+	s.writeEtcd(&page)
 
 	balancers := [][]string{{"BALANCER", "BACKENDS", "HOLDS"}}
 	for _, b := range s.Balancers {
@@ -50,6 +43,7 @@ func (s *Status) WriteText(w io.Writer) error {
 		balancers = append(balancers, []string{b.Name, state, words(held...)})
 	}
 	page.table(balancers)
+	s.writeBackups(&page)
 	page.findings(s.Report)
 	return page.flush(w)
 }

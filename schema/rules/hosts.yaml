@@ -101,6 +101,7 @@
         conntrack: {<<: *flag, description: Installs conntrack on Kubernetes nodes., default: true}
         iptables: {<<: *flag, description: Installs iptables on Kubernetes nodes., default: true}
         curl: {<<: *flag, description: Installs curl on every node., x-default: 'where something needs it'}
+        age: {<<: *flag, description: Installs age on control planes that upload backups., default: true}
         openssl: {<<: *flag, description: Installs openssl on every node., default: false}
         unzip: {<<: *flag, description: Installs unzip on every node., x-default: where a zip archive is unpacked}
         semanage: {<<: *flag, description: Installs semanage on nodes of the RHEL family., default: false}

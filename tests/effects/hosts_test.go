@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"installer/internal/component/backups"
 	"installer/internal/inventory"
 	"installer/internal/remote"
 	"installer/tests/sim"
@@ -69,7 +70,9 @@ func (r recorder) Upload(ctx context.Context, file remote.File) error {
 	if err != nil {
 		return err
 	}
-	r.record(r.host, file.Path, file.Mode, file.Owner, string(content))
+	if file.Path != backups.InventoryPath { // any key changes that copy
+		r.record(r.host, file.Path, file.Mode, file.Owner, string(content))
+	}
 	file.Content = bytes.NewReader(content)
 	return r.Conn.Upload(ctx, file)
 }

@@ -2,7 +2,7 @@
 # What comes from Debian: the hosts' root file systems, their apt repositories, and the tools inside images. Sourced by build.
 
 SERVER_PACKAGES=systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,procps,curl,ca-certificates,kmod
-NODE_PACKAGES=(runc containernetworking-plugins iptables nftables conntrack socat ethtool ipset ipvsadm haproxy keepalived chrony)
+NODE_PACKAGES=(runc containernetworking-plugins iptables nftables conntrack socat ethtool ipset ipvsadm haproxy keepalived chrony age)
 
 # shellcheck disable=SC2016 # apt expands it
 debian_mirror() { apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p; }

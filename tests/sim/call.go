@@ -34,7 +34,7 @@ func commands() map[string]command {
 	for _, some := range []map[string]command{
 		fileCommands(), systemCommands(), mirrorCommands(), unitCommands(), containerCommands(), containerdCommands(),
 		kubeadmCommands(), kubeletCommands(), etcdCommands(), networkCommands(), balancerCommands(), trialCommands(),
-		certificateCommands(), resetCommands(), restoreCommands(), rebootCommands(), gateCommands(),
+		certificateCommands(), resetCommands(), restoreCommands(), rebootCommands(), gateCommands(), timerCommands(),
 	} {
 		maps.Copy(all, some)
 	}

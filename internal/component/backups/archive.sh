@@ -29,7 +29,7 @@ pack() {
 {\"name\":$(printf '%s\n' "$entry" | quoted),\"size\":$(stat -c %s "$entry"),\"sha256\":\"$sum\"}"
 	done <entries
 	printf '{"format":1,"cluster":"%s","time":"%s","kubernetesVersion":"%s","nodes":%s,"etcdVersion":"%s","etcdTag":"%s","entries":[%s]}\n' \
-		"$cluster" "$time" "$version" "$(sort nodes | json_list)" "$(field version <status)" "$(image_of etcd | tags)" \
+		"$cluster" "$time" "$version" "$(sort names | json_list)" "$(field version <status)" "$(image_of etcd | tags)" \
 		"$listed" >manifest.json
 	tar --no-unquote --hard-dereference -I 'gzip -1' -cf archive manifest.json -T entries
 	rm etcd.db

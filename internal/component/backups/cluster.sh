@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2034,SC2154 # the files of this folder are one script
+# shellcheck shell=sh disable=SC2015,SC2034,SC2154 # the files of this folder are one script
 # Reads the cluster: etcd, the stored settings and the control planes' shared files.
 
 # field NAME: prints each text that the JSON on standard input has under that name.
@@ -39,7 +39,7 @@ read_cluster() {
 	! grep -q CORRUPT status || fail "etcd has raised the alarm CORRUPT"
 	ask_api configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguration}' >kubeadm.yaml && [ -s kubeadm.yaml ] &&
 		ask_api configmap kubelet-config --ignore-not-found -o 'jsonpath={.data.kubelet}' >kubelet.yaml &&
-		ask_api nodes -o 'jsonpath={range .items[*]}{.metadata.name}{"\n"}{end}' >nodes &&
+		ask_api nodes -o 'jsonpath={range .items[*]}{.metadata.name}{"\n"}{end}' >names &&
 		ask_api pods -l component=kube-apiserver,tier=control-plane \
 			-o 'jsonpath={range .items[*]}{.spec.containers[0].image}{"\n"}{end}' >images ||
 		fail "the cluster's settings cannot be read from the API"

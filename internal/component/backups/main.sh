@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2034,SC2154 # the files of this folder are one script, which this one ends
+# shellcheck shell=sh disable=SC2034,SC2154,SC2317 # the files of this folder are one script, which this one ends
 # With no argument it takes a backup as the timer would, and with an occasion such as before-v1.31.4 one that is kept
 # apart from those. It prints the name, and exits with 3 if the backup is on this host and only the bucket has failed.
 set -u
@@ -33,12 +33,16 @@ own() {
 	case $rest in
 	"$node") [ -z "$occasion" ] ;;
 	# A name cannot tell an occasion from the end of a longer node name.
-	"$node"-*) [ -n "$occasion" ] && [ "$("$2" "$1" | field node)" = "$node" ] ;;
+	"$node"-*)
+		[ -n "$occasion" ] || return 1
+		card=$("$2" "$1") || exit
+		[ "$(printf '%s\n' "$card" | field node)" = "$node" ]
+		;;
 	*) false ;;
 	esac
 }
 
-local_card() { [ ! -e "$folder/$1.json" ] || cat "$folder/$1.json"; }
+local_card() { cat "$folder/$1.json"; }
 
 prune() {
 	for file in "$folder"/*.tar.gz; do

@@ -81,6 +81,12 @@ func neededPackages(h *host.Host, inv *inventory.Cluster) []string {
 			names = append(names, "ca-certificates")
 		}
 	}
+	if s3 := inv.Backups.S3; s3 != nil && h.Is(inventory.ControlPlane) && inv.ExternalEtcd() == nil {
+		names = append(names, "age")
+		if strings.HasPrefix(s3.Endpoint, "https:") {
+			names = append(names, "ca-certificates")
+		}
+	}
 	for destination, file := range inv.Services.Thirdparties {
 		if !file.Picks(h.Node) {
 			continue

@@ -31,6 +31,7 @@ const (
 	SwapSections     Sections = "services.kubeadm_kubelet.failSwapOn services.kubeadm_patches.kubelet"
 	KubeletSections  Sections = "services.kubeadm_kubelet services.kubeadm_patches.kubelet"
 	DownloadSections Sections = "services.thirdparties downloads registry"
+	BackupSections   Sections = "backups proxy"
 	PatchSections    Sections = "services.kubeadm_patches services.kubeadm.apiServer services.kubeadm.etcd " +
 		"services.kubeadm.controllerManager services.kubeadm.scheduler services.metrics"
 

@@ -39,10 +39,21 @@ func ScheduleBackups(g *Graph, nodes Configured, settings *engine.Step) {
 			keep = backups.Resume
 		}
 		action := g.unlessKept(h, observe.BackupSections, keep(h, g.Inventory))
+		if g.additive != nil {
+			action = onlyIfVisible(action)
+		}
 		if step := g.Add("backups", h.Name, action, settings, nodes.networks[i], ended); g.InitNode == nil {
 			step.Under(oneAtATime)
 		}
 	}
+}
+
+// onlyIfVisible keeps install from renewing the copy of an inventory that it does not apply.
+func onlyIfVisible(action engine.Action) engine.Action {
+	return engine.Funcs{OnApply: action.Apply, OnCheck: func(ctx context.Context) ([]engine.Change, error) {
+		changes, err := action.Check(ctx)
+		return engine.Visible(changes), err
+	}}
 }
 
 // BackUpOnHosts has each control plane keep a backup for an occasion such as before-v1.31.4, apart from the timer's.

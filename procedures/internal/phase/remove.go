@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"installer/internal/cluster"
+	"installer/internal/component/backups"
 	"installer/internal/component/balancer"
 	"installer/internal/component/etcd"
 	"installer/internal/endpoint"
@@ -122,7 +123,7 @@ func removeNode(r *Removal, t *observe.Target) engine.Action {
 		)),
 	}
 	if t.Host != nil {
-		actions = append(actions, resetHost(r.Cluster, t.Host))
+		actions = append(actions, backups.Delete(t.Host), resetHost(r.Cluster, t.Host))
 	}
 	return actions
 }

@@ -6,6 +6,7 @@ import (
 
 	"installer/internal/cluster"
 	"installer/internal/component/auditd"
+	"installer/internal/component/backups"
 	"installer/internal/component/balancer"
 	"installer/internal/component/containerd"
 	"installer/internal/component/egress"
@@ -60,6 +61,7 @@ func resetHost(c *cluster.Cluster, h *host.Host) engine.Action {
 	wipes := !state.Fresh() || claimed && h.InKubernetes()
 	abort := func(ctx context.Context) error { return kubeadm.Abort(ctx, h) }
 	return engine.Sequence{
+		backups.Remove(h),
 		resource.If(wipes, wipeNode(c, h, state.EtcdData)),
 		resource.If(!wipes && claimed, quietTask("shell steps", abort, nil)),
 		userfiles.Remove(h),

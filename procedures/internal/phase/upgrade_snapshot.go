@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/etcd"
 	"installer/internal/engine"
@@ -32,15 +33,18 @@ func SaveSnapshot(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
 		} else {
 			engine.Notice(ctx, "etcd snapshot: %s", path)
 		}
+		noticeBackups(ctx, keptOnHosts(ctx, u.Cluster, occasionOf(hop.Version)))
 		return nil
 	}}, last)
 }
+
+func occasionOf(hop catalog.Version) string { return "before-" + hop.String() }
 
 func snapshotOf(ctx context.Context, seen *observe.Upgrade, hop observe.Hop) (string, error) {
 	if journal, err := operation.ReadJournal(ctx, seen.Cluster); err != nil || journal.Snapshot != "" {
 		return journal.Snapshot, err
 	}
-	path, err := filepath.Abs(unusedSnapshotPath(seen.Cluster, "before-"+hop.Version.String()))
+	path, err := filepath.Abs(unusedSnapshotPath(seen.Cluster, occasionOf(hop.Version)))
 	if err != nil {
 		return "", err
 	}
@@ -49,6 +53,13 @@ func snapshotOf(ctx context.Context, seen *observe.Upgrade, hop observe.Hop) (st
 	}
 	if _, err := saveBackup(ctx, seen.Cluster, path); err != nil {
 		return "", err
+	}
+	if !seen.Live.Cluster.ExternalEtcd() {
+		if _, err := takeOnHosts(ctx, seen.Cluster, occasionOf(hop.Version)); ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		} else if err != nil {
+			engine.Warn(ctx, "this hop's snapshot is only on this machine, since %v", err)
+		}
 	}
 	return path, operation.UpdateJournal(ctx, seen.Cluster, func(journal *operation.Journal) { journal.Snapshot = path })
 }
@@ -78,8 +89,13 @@ func requireEtcdFor(ctx context.Context, seen *observe.Upgrade, hop observe.Hop)
 // snapshotAdvice ends the error of a control plane that has failed its tests with its new static Pods running.
 func snapshotAdvice(ctx context.Context, c *cluster.Cluster) string {
 	const stays = "; its new static Pods stay, since etcd cannot go back"
-	if journal, _ := operation.ReadJournal(ctx, c); journal.Snapshot != "" { // the failure stands without it
-		return stays + "; `installer restore --from " + journal.Snapshot + "` returns the cluster to before this hop"
+	journal, _ := operation.ReadJournal(ctx, c) // the failure stands without it
+	if journal.Snapshot == "" {
+		return stays
 	}
-	return stays
+	advice := stays + "; `installer restore --from " + journal.Snapshot + "` returns the cluster to before this hop"
+	if names := keptOnHosts(ctx, c, occasionOf(journal.Hops[0])); names != nil {
+		advice += ", and so does `--from " + names[0] + "` on any machine"
+	}
+	return advice
 }

@@ -28,7 +28,6 @@ runTime:
   - {keys: '^pools\.sample\.rollout\.max_unavailable$', file: tests/sim/canary_test.go, test: TestAWindowKeepsToOneZone}
   - {keys: '^rollout\.(canary|soak)$', file: tests/sim/canary_test.go, test: TestCanariesOfEachPoolGoFirst}
   - {keys: '^rollout\.gates', file: internal/rollout/gates_test.go, test: TestGates}
-  - {keys: '^backups\.', file: enrichment/backups_test.go, test: TestBackupSettings}
   - {keys: '(^node_defaults|^nodes\[\]|^pools\.sample)\.annotations', file: internal/kube/metadata_test.go, test: TestAnnotationsComeAndGo}
   - {keys: '^procedure_history\.(archive|delete)_threshold$', file: internal/report/history_test.go, test: TestPruneSparesARunningLog}
 
@@ -70,6 +69,9 @@ cases:
   - {keys: 'dpkg_lock', answers: {'apt ': {exit: 75}}, values: [1, 2]}
   - {keys: '^globals\.expect\.pods\.kubernetes|timeoutForControlPlane', answers: {health: {exit: 1}}, with: {globals: {expect: {pods: {kubernetes: {timeout: 1, retries: 1}}}}}}
   - {keys: '^globals\.nodes\.ready', answers: {kubeadm join: {}}, with: {globals: {nodes: {ready: {timeout: 1, retries: 1}}}}}
+  - {keys: '^backups\.(s3|encrypt_to)|mandatory\.age$', with: {backups: {encrypt_to: [&age age14pztx57ljuqpnzt4wax80ejqxelx0jrxlgpfgrcgsh93c8c2gf7qem22v3], s3: {endpoint: 'http://s3.invalid', bucket: b, access_key: id, secret_key: key}}}}
+  - {keys: '^backups\.encrypt_to\[', values: [*age, age1edtkg734nv90k8vt4zu0pgp07rgdmkptkwaf96vpsc3x4e0t85zqhmvwur]}
+  - {keys: '^backups\.schedule', values: [daily, false]}
 
   # The hosts
   - {keys: '\.ubuntu26\.04', facts: "os ubuntu\nos-version 26.04\n"}

@@ -1,0 +1,76 @@
+package sim_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"filippo.io/age"
+
+	"installer/internal/host/hosttest"
+	"installer/internal/status"
+	"installer/tests/sim"
+)
+
+func TestTheBackupTimerFollowsTheCluster(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, sim.Names(1, 3, 1)...)
+		inventory := o.Inventory(oldVersion)
+		// step runs a procedure, and counts the backups on cp1 and cp3.
+		step := func(run procedure, counts string) {
+			t.Helper()
+			time.Sleep(time.Second)
+			o.must(t, o.run(t.Context(), run))
+			hosttest.WantEqual(t, fmt.Sprint(len(o.BackupsOn("cp1")), len(o.BackupsOn("cp3"))), counts)
+		}
+		timerRuns := func() bool {
+			c, err := o.open(t.Context())
+			o.must(t, err)
+			return status.Read(t.Context(), c).Backups.Nodes[0].Timer
+		}
+		read := func(path string) string {
+			c, err := o.open(t.Context())
+			o.must(t, err)
+			content, err := c.Host("cp1").ReadFile(t.Context(), path)
+			o.must(t, err)
+			return content
+		}
+
+		o.write(t, inventory+"backups: {schedule: whenever}\n")
+		hosttest.WantText(t, fmt.Sprint(o.run(t.Context(), install)), `systemd does not take backups.schedule "whenever"`)
+		hosttest.WantEqual(t, read("/var/lib/installer/cluster"), "")
+
+		o.write(t, inventory)
+		step(install, "1 1")
+		step(apply, "1 1")
+		hosttest.WantEqual(t, timerRuns(), true)
+		o.write(t, inventory+"values: {unrelated: 1}\n")
+		o.must(t, o.plan(t.Context()))
+
+		key, _ := age.GenerateX25519Identity()
+		bucket := "encrypt_to: [" + key.Recipient().String() + "], s3: {endpoint: 'http://s3.invalid', bucket: b, access_key: the-id, secret_key: the-key}"
+		o.write(t, inventory+"backups: {"+bucket+"} # once the-old-key\n")
+		step(apply, "2 2")
+		hosttest.WantText(t, read("/etc/installer-backup/cluster.yaml"), "cluster_name:", "bucket: b", "!the-id", "!the-key", "!the-old-key")
+
+		o.write(t, inventory+"backups: {schedule: false, "+bucket+"}\n")
+		step(apply, "2 2")
+		hosttest.WantEqual(t, timerRuns(), false)
+		step(upgrade, "3 3")
+		hosttest.WantText(t, strings.Join(o.BackupsOn("cp1"), " "), "-cp1-before-"+newVersion)
+
+		o.write(t, o.Inventory(newVersion)+"backups: {"+bucket+"}\n")
+		step(backupTo(o.folder+"/saved.tar.gz"), "3 3")
+		step(restoreFrom("saved.tar.gz"), "3 3")
+		hosttest.WantEqual(t, timerRuns(), true)
+		o.must(t, o.plan(t.Context()))
+
+		step(removeNodes("cp3"), "3 0")
+		hosttest.WantText(t, read("/etc/installer-backup/bucket"), "the-key")
+		step(reset, "3 0")
+		hosttest.WantEqual(t, read("/etc/installer-backup/bucket")+read("/etc/systemd/system/installer-backup.timer"), "")
+	})
+}
