@@ -9,8 +9,8 @@ import (
 
 	"filippo.io/age"
 
+	"installer/internal/component/backups"
 	"installer/internal/host/hosttest"
-	"installer/internal/status"
 	"installer/tests/sim"
 )
 
@@ -29,7 +29,9 @@ func TestTheBackupTimerFollowsTheCluster(t *testing.T) {
 		timerRuns := func() bool {
 			c, err := o.open(t.Context())
 			o.must(t, err)
-			return status.Read(t.Context(), c).Backups.Nodes[0].Timer
+			state, err := backups.Read(t.Context(), c.Host("cp1"))
+			o.must(t, err)
+			return state.Active
 		}
 		read := func(path string) string {
 			c, err := o.open(t.Context())
@@ -62,8 +64,9 @@ func TestTheBackupTimerFollowsTheCluster(t *testing.T) {
 		step(upgrade, "3 3")
 		hosttest.WantText(t, strings.Join(o.BackupsOn("cp1"), " "), "-cp1-before-"+newVersion)
 
-		o.write(t, o.Inventory(newVersion)+"backups: {"+bucket+"}\n")
+		o.write(t, o.Inventory(newVersion))
 		step(backupTo(o.folder+"/saved.tar.gz"), "3 3")
+		o.write(t, o.Inventory(newVersion)+"backups: {"+bucket+"}\n")
 		step(restoreFrom("saved.tar.gz"), "3 3")
 		hosttest.WantEqual(t, timerRuns(), true)
 		o.must(t, o.plan(t.Context()))

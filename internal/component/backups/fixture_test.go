@@ -198,7 +198,7 @@ func (m *machine) command(args ...string) *exec.Cmd {
 	}
 	m.write(InventoryPath, inventoryFile(m.inv).Content)
 	cmd := exec.Command("sh", append([]string{m.root + scriptPath}, args...)...)
-	cmd.Env = []string{"INSTALLER_ROOT=" + m.root, "PATH=" + m.root + "/bin:" + os.Getenv("PATH")}
+	cmd.Env = []string{"TZ=UTC", "INSTALLER_ROOT=" + m.root, "PATH=" + m.root + "/bin:" + os.Getenv("PATH")}
 	return cmd
 }
 
