@@ -47,3 +47,21 @@ func TestBackupSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHostsCopyHasNoLogins(t *testing.T) {
+	loaded, err := parse(base + `# it was old-word
+node_defaults: {password: "q\"z", sudo_password: sudo-word}
+proxy: {http: 'http://me:proxy-word@proxy.example.com:3128'}
+hooks: {pre_kubeadm: [echo sudo-word]}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := loaded.Cluster.WithoutLogins
+	if strings.Contains(text, "-word") || strings.Contains(text, `q\"z`) || strings.Contains(text, `q"z`) || strings.Contains(text, "sysctl") {
+		t.Errorf("it holds a login or a default:\n%s", text)
+	}
+	if again, err := parse(text); err != nil || len(again.Cluster.Nodes) != len(loaded.Cluster.Nodes) {
+		t.Errorf("it does not load: %v\n%s", err, text)
+	}
+}

@@ -20,7 +20,7 @@ func (e *enricher) withoutLogins(secrets []secret.Value) string {
 	return string(text)
 }
 
-// dropDefaults takes from a copy the keys that hold nothing of the user's, and reports whether anything of theirs stays.
+// dropDefaults takes from a copy the keys that hold nothing of the user's, and reports whether any of theirs stay.
 // A list stays whole, since it would otherwise replace the default items that it has merged.
 func dropDefaults(shown, original *doc.Node) (typed bool) {
 	for i, item := range original.Items {

@@ -66,7 +66,8 @@ func (a assessment) checkBackups() {
 }
 
 func (a assessment) checkTimer(name string, state backups.State) {
-	const again = "read `journalctl -u " + backups.Unit + "` on the host; `systemctl start " + backups.Unit + "` tries again"
+	const again = "read `journalctl -u " + backups.Unit + "` on the host; " +
+		"`systemctl start " + backups.Unit + "` tries again"
 	switch {
 	case state.Schedule == "": // an earlier release has installed it
 		a.Warning(name, "takes no scheduled backups yet", runApply)
@@ -82,7 +83,8 @@ func (a assessment) checkTimer(name string, state backups.State) {
 func (s *Status) writeBackups(page *page) {
 	b := s.Backups
 	newest := "none is on the control planes"
-	if i := slices.IndexFunc(b.Nodes, func(n NodeBackups) bool { return n.Count > 0 && n.Newest.Equal(b.Newest) }); i >= 0 {
+	hasIt := func(n NodeBackups) bool { return n.Count > 0 && n.Newest.Equal(b.Newest) }
+	if i := slices.IndexFunc(b.Nodes, hasIt); i >= 0 {
 		age := duration.HumanDuration(max(0, s.Time.Sub(b.Newest)))
 		newest = fmt.Sprintf("the newest is %s old, on %s", age, b.Nodes[i].Name)
 	}

@@ -25,12 +25,13 @@ func (a assessment) checkEtcd() {
 	full := slices.ContainsFunc(members.Members, func(m etcd.Surveyed) bool {
 		return slices.Contains(m.Alarms, etcd.NoSpace)
 	})
-	if external {
+	switch {
+	case external:
 		fix = "check that member, the way to it from the control planes, and the files in services.kubeadm.etcd.external"
 		whenFull = "delete objects that you do not need, then run `etcdctl defrag` and `etcdctl alarm disarm`"
-	} else if !members.Quorum() && full { // a member with an alarm may only seem lost
+	case !members.Quorum() && full: // a member with an alarm may only seem lost
 		fix = makeRoom
-	} else if !members.Quorum() {
+	case !members.Quorum():
 		fix = noQuorum
 	}
 	if a.seen.etcdErr != nil {
@@ -76,9 +77,10 @@ func (s *Status) writeEtcd(page *page) {
 	rows := [][]string{{"ETCD", "STATE", "VERSION", "SIZE", "OF QUOTA", "FRAGMENTED", "ALARMS"}}
 	for _, m := range s.Etcd {
 		state := words(cmp.Or(when(m.Healthy, healthy), "unhealthy"), when(m.Leader, "leader"), when(m.Learner, "learner"))
+		ofQuota := fmt.Sprintf("%d%% of %d MiB", percent(m.DBBytes, m.QuotaBytes), m.QuotaBytes>>20)
 		rows = append(rows, []string{
 			m.Name, state, m.Version, when(m.DBBytes > 0, mib(m.DBBytes)),
-			when(m.DBBytes > 0 && m.QuotaBytes > 0, fmt.Sprintf("%d%% of %d MiB", percent(m.DBBytes, m.QuotaBytes), m.QuotaBytes>>20)),
+			when(m.DBBytes > 0 && m.QuotaBytes > 0, ofQuota),
 			when(m.InUseBytes > 0, fmt.Sprintf("%d%%", percent(m.DBBytes-m.InUseBytes, m.DBBytes))),
 			strings.Join(m.Alarms, ", "),
 		})

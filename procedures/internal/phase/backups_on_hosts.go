@@ -62,13 +62,14 @@ func BackUpOnHosts(c *cluster.Cluster, occasion string) engine.Action {
 	change := engine.Change{
 		Op: engine.Add, Kind: "backup", Name: occasion, Summary: "keep on the control planes, in " + layout.Backups,
 	}
-	return resource.If(c.Inventory.ExternalEtcd() == nil, &engine.Task{Change: change, Do: func(ctx context.Context) error {
+	take := func(ctx context.Context) error {
 		names, err := takeOnHosts(ctx, c, occasion)
 		if err == nil {
 			noticeBackups(ctx, names)
 		}
 		return err
-	}})
+	}
+	return resource.If(c.Inventory.ExternalEtcd() == nil, &engine.Task{Change: change, Do: take})
 }
 
 // takeOnHosts goes a host at a time, since a snapshot loads its member.
