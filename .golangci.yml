@@ -16,6 +16,8 @@ linters:
       # A table's row reads best on one line.
       - {path: '_test\.go$|^tests/', linters: [lll], text: 'is 1[2-5]\d characters'}
       - {path: '_test\.go$|^tests/', linters: [gocyclo]}
+      # The age of most hosts knows only the classic keys.
+      - {linters: [staticcheck], text: 'SA1019: filippo.io/age'}
 
 formatters:
   enable: [gofmt]
