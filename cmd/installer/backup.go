@@ -10,6 +10,7 @@ import (
 
 	"installer/enrichment"
 	"installer/internal/backup"
+	"installer/internal/backup/shelf"
 	"installer/internal/cluster"
 	"installer/internal/diag"
 	"installer/internal/runner"
@@ -48,22 +49,28 @@ func backupCommand() *cli.Command {
 }
 
 func restoreCommand() *cli.Command {
-	var archive *backup.Archive
 	flags := []cli.Flag{
 		fileFlag("from", "the `BACKUP`: a file, a name from backup list, or latest", ""),
 		identityFlag(), kubeconfigFlag(), lossFlag(),
 	}
-	command := changeCommand("restore", "return the cluster to a backup, and to that backup's version", true, flags,
-		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
-			return procedures.Restore(ctx, hosts, archive, kubeconfigPath(c))
-		})
-	run := command.Action
-	// The archive is fetched and judged before any host is locked, and a file before any is logged in to.
-	command.Action = func(c *cli.Context) (err error) {
-		if c.String("from") == "" {
-			return diag.Refuse("restore needs --from FILE, --from NAME or --from latest")
-		}
-		if archive, err = openBackup(c, c.String("from")); err != nil {
+	command := changeCommand("restore", "return the cluster to a backup, and to that backup's version", true, flags, nil)
+	command.Action = restore
+	return command
+}
+
+// restore fetches and judges the archive before any host is locked, and a file before any is logged in to.
+func restore(c *cli.Context) error {
+	from := c.String("from")
+	if from == "" {
+		return diag.Refuse("restore needs --from FILE, --from NAME or --from latest")
+	}
+	keys, err := readKeys(c)
+	if err != nil {
+		return err
+	}
+	var archive *backup.Archive
+	if shelf.IsFile(from) {
+		if archive, err = backup.Open(from, keys...); err != nil {
 			return err
 		}
 		defer archive.Close()
@@ -73,7 +80,22 @@ func restoreCommand() *cli.Command {
 				return err
 			}
 		}
-		return run(c)
 	}
-	return command
+	if err := requireConsent(c, true); err != nil {
+		return err
+	}
+	return withSession(c, func(ctx context.Context, s *session) error {
+		if archive == nil {
+			done := announce(ctx, fetching)
+			archive, err = shelf.Find(ctx, s.cluster).Fetch(ctx, from, keys)
+			if done(); err != nil {
+				return err
+			}
+			defer archive.Close()
+		}
+		return s.perform(ctx, true, func(ctx context.Context) (*runner.Procedure, error) {
+			defer announce(ctx, examining)()
+			return procedures.Restore(ctx, s.cluster, archive, kubeconfigPath(c))
+		})
+	})
 }

@@ -18,10 +18,20 @@ import (
 	"installer/procedures"
 )
 
-const anyBackup = "FILE|NAME|latest"
+const (
+	anyBackup = "FILE|NAME|latest"
+	fetching  = "reading the stored backups"
+)
 
 func identityFlag() cli.Flag {
 	return fileFlag("identity", "the `FILE` with the age key that opens an encrypted backup", "")
+}
+
+func readKeys(c *cli.Context) (backup.Keys, error) {
+	if !c.IsSet("identity") {
+		return nil, nil
+	}
+	return backup.ReadKeys(c.String("identity"))
 }
 
 // storedBackupCommands read backups, and need no cluster.
@@ -77,12 +87,24 @@ func extractBackup(c *cli.Context) error {
 	})
 }
 
-// withArchive opens the backup that the argument names.
+// withArchive opens the backup that the argument names. A file needs neither an inventory nor a host.
 func withArchive(c *cli.Context, use func(context.Context, *backup.Archive) error) error {
 	if c.NArg() != 1 || c.Args().First() == "" {
 		return misuse(c, "%s takes one backup: a file, a name from `installer backup list`, or latest", commandName(c))
 	}
-	archive, err := openBackup(c, c.Args().First())
+	keys, err := readKeys(c)
+	if err != nil {
+		return err
+	}
+	var archive *backup.Archive
+	if typed := c.Args().First(); shelf.IsFile(typed) {
+		archive, err = backup.Open(typed, keys...)
+	} else {
+		err = withShelf(c, func(ctx context.Context, stored *shelf.Shelf) (err error) {
+			archive, err = stored.Fetch(ctx, typed, keys)
+			return err
+		})
+	}
 	if err != nil {
 		return err
 	}
@@ -90,28 +112,10 @@ func withArchive(c *cli.Context, use func(context.Context, *backup.Archive) erro
 	return use(c.Context, archive)
 }
 
-// openBackup returns a verified backup. A file needs neither an inventory nor a host.
-func openBackup(c *cli.Context, typed string) (archive *backup.Archive, err error) {
-	var keys backup.Keys
-	if c.IsSet("identity") {
-		if keys, err = backup.ReadKeys(c.String("identity")); err != nil {
-			return nil, err
-		}
-	}
-	if shelf.IsFile(typed) {
-		return backup.Open(typed, keys...)
-	}
-	err = withShelf(c, func(ctx context.Context, stored *shelf.Shelf) (err error) {
-		archive, err = stored.Fetch(ctx, typed, keys)
-		return err
-	})
-	return archive, err
-}
-
 // withShelf logs in to the control planes alone. One whose key has changed, as after a rebuild, is only absent.
 func withShelf(c *cli.Context, use func(context.Context, *shelf.Shelf) error) error {
 	return withSource(c, func(ctx context.Context, _ *session, source cluster.Source) error {
-		defer announce(ctx, "looking for backups")()
+		defer announce(ctx, fetching)()
 		hosts := &cluster.Cluster{Source: source}
 		defer hosts.Close()
 		nodes := source.Inventory.Nodes

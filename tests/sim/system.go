@@ -54,6 +54,9 @@ func facts(c *call) error {
 	} {
 		_ = c.printIf(holds, line)
 	}
+	for line := range strings.Lines(c.read(pkiFolder + "/installer-retired")) {
+		_ = c.print("retired %s", line)
+	}
 	return nil
 }
 

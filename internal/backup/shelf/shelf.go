@@ -53,7 +53,9 @@ type finds struct {
 	unread  []Unread
 }
 
-func (f *finds) fail(place string, err error) { f.unread = append(f.unread, Unread{place, err.Error()}) }
+func (f *finds) fail(place string, err error) {
+	f.unread = append(f.unread, Unread{place, err.Error()})
+}
 
 // add takes the name from the file, since that is what a user sees in the place.
 func (f *finds) add(name string, card backup.Card, archive Copy) {
