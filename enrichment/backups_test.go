@@ -33,6 +33,7 @@ func TestBackupSettings(t *testing.T) {
 		"schedule: true":                     "expected a time such as daily",
 		`schedule: "daily\nExecStart=/x"`:    "systemd's calendar form",
 		"schedule: '%H'":                     "systemd's calendar form",
+		"encrypt_to: [age1pq1abc]":           "age-keygen -pq=false",
 		"encrypt_to: [age1abc]":              "expected a public key",
 		"encrypt_to: [" + key.String() + "]": "this is a private key",
 		"encrypt_to: " + key.String():        "expected a list",

@@ -41,6 +41,9 @@ func (c checker) checkRecipient(n *doc.Node) {
 	if strings.Contains(strings.ToUpper(n.Text), "AGE-SECRET-KEY-") {
 		n.Secret = true
 		c.refuse(n, "this is a private key, which must stay out of the inventory; `age-keygen -y FILE` prints its public key")
+	} else if strings.HasPrefix(n.Text, "age1pq1") {
+		c.refuse(n, "this is a post-quantum key, which the age of most systems cannot encrypt to; "+
+			"`age-keygen -pq=false` makes a classic one")
 	} else if _, err := age.ParseX25519Recipient(n.Text); err != nil {
 		c.refuse(n, "expected a public key as `age-keygen -y FILE` prints it: age1 and 58 more letters and digits")
 	}

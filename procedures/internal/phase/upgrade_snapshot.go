@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"installer/internal/backup"
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/etcd"
@@ -93,7 +94,7 @@ func snapshotAdvice(ctx context.Context, c *cluster.Cluster) string {
 	if journal.Snapshot == "" {
 		return stays
 	}
-	advice := stays + "; `installer restore --from " + journal.Snapshot + "` returns the cluster to before this hop"
+	advice := stays + "; `" + backup.RestoreCommand(journal.Snapshot) + "` returns the cluster to before this hop"
 	if names := keptOnHosts(ctx, c, occasionOf(journal.Hops[0])); names != nil {
 		advice += ", and so does `--from " + names[0] + "` on any machine"
 	}
