@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"filippo.io/age"
-
 	"installer/internal/backup"
 	"installer/internal/backup/backuptest"
 	"installer/internal/backup/shelf"
@@ -22,7 +20,7 @@ import (
 
 // newAgeKey writes a private key to a file, and returns the public one.
 func newAgeKey(t *testing.T, file string) string {
-	key := backuptest.Must(age.GenerateX25519Identity())
+	key := backuptest.NewAgeKey()
 	hosttest.WantEqual(t, os.WriteFile(file, []byte("# a comment\n"+key.String()+"\n"), 0o600), nil)
 	return key.Recipient().String()
 }

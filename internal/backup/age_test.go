@@ -10,10 +10,12 @@ import (
 	"testing"
 
 	"filippo.io/age"
+
+	"installer/internal/backup/backuptest"
 )
 
 func TestAnEncryptedBackupOpensOnlyWithItsKeys(t *testing.T) {
-	first, second, other := must(age.GenerateX25519Identity()), must(age.GenerateX25519Identity()), must(age.GenerateX25519Identity())
+	first, second, other := backuptest.NewAgeKey(), backuptest.NewAgeKey(), backuptest.NewAgeKey()
 	folder := t.TempDir()
 	path := filepath.Join(folder, "b.tar.gz.age")
 	for range 2 { // the second replaces the first, with no private key
@@ -48,12 +50,12 @@ func TestAnEncryptedBackupOpensOnlyWithItsKeys(t *testing.T) {
 }
 
 func TestAnotherEncryptedFileIsNotReplaced(t *testing.T) {
-	sealed := must(io.ReadAll(must(age.EncryptReader(strings.NewReader("a diary"), must(age.GenerateX25519Identity()).Recipient()))))
+	sealed := must(io.ReadAll(must(age.EncryptReader(strings.NewReader("a diary"), backuptest.NewAgeKey().Recipient()))))
 	wantRefusal(t, CheckTarget(save(t, t.TempDir()+"/diary", sealed), sample().Identity()), "does not say which cluster")
 }
 
 func TestAKeyIsNeverQuoted(t *testing.T) {
-	key := must(age.GenerateX25519Identity()).String()
+	key := backuptest.NewAgeKey().String()
 	for _, path := range []string{key, save(t, t.TempDir()+"/key", []byte(key[:len(key)-1]))} {
 		_, err := ReadKeys(path)
 		if wantRefusal(t, err, "--identity"); strings.Contains(err.Error(), key[20:40]) {

@@ -35,7 +35,7 @@ func (c Contents) card() Card {
 	}
 }
 
-// Describe returns the card of a backup on this machine, without its name and size. It needs no key, and verifies little.
+// Describe returns the card of a backup on this machine, without its name and size. It needs no key.
 func Describe(path string) (Card, error) {
 	card, _, err := describe(path)
 	return card, err

@@ -1,8 +1,6 @@
 package backup
 
 import (
-	"strings"
-
 	"sigs.k8s.io/yaml"
 
 	"installer/internal/secret"
@@ -16,7 +14,6 @@ type EncryptionKey struct {
 
 // EncryptionKeys returns the keys of the EncryptionConfiguration among the files, which may have any name.
 func (c Contents) EncryptionKeys() (keys []EncryptionKey) {
-	const kind = "EncryptionConfiguration"
 	for _, file := range c.Files {
 		var config struct {
 			Kind      string
@@ -26,7 +23,7 @@ func (c Contents) EncryptionKeys() (keys []EncryptionKey) {
 				}
 			}
 		}
-		if !strings.Contains(file.Content, kind) || yaml.Unmarshal([]byte(file.Content), &config) != nil || config.Kind != kind {
+		if yaml.Unmarshal([]byte(file.Content), &config) != nil || config.Kind != "EncryptionConfiguration" {
 			continue
 		}
 		for _, resource := range config.Resources {

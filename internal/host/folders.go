@@ -23,7 +23,8 @@ done`
 
 // ReadInFolders returns, by path, the text files that match a shell pattern in any of the folders in root.
 func (h *Host) ReadInFolders(ctx context.Context, root string, patterns ...string) (map[string]string, error) {
-	output, err := h.Query(ctx, remote.Script("read in folders", readInFoldersScript, append([]string{root}, patterns...)...))
+	cmd := remote.Script("read in folders", readInFoldersScript, append([]string{root}, patterns...)...)
+	output, err := h.Query(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}

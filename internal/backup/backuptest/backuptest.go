@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"filippo.io/age"
 	"go.etcd.io/etcd/server/v3/lease"
 	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
@@ -26,6 +27,11 @@ func Must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+// NewAgeKey returns a key of the kind that the inventory takes.
+func NewAgeKey() *age.X25519Identity {
+	return Must(age.GenerateX25519Identity()) //nolint:staticcheck // the hosts' age knows no other kind
 }
 
 // NewCA returns a certificate and its key.

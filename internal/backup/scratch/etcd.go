@@ -111,7 +111,7 @@ func each(ctx context.Context, store mvcc.ReadView, prefix string, visit func(ke
 		}
 		for _, pair := range page.KVs {
 			visit(string(pair.Key), pair.Value)
-			from = append(pair.Key, 0)
+			from = []byte(string(pair.Key) + "\x00")
 		}
 		if len(page.KVs) < pageSize {
 			return nil

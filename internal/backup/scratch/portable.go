@@ -76,7 +76,8 @@ func (i item) finished() bool {
 // chosen reports whether a client has written a field, and not the API server or the scheduler.
 func (i item) chosen(field string) bool {
 	return slices.ContainsFunc(i.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Subresource == "" && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
+		return entry.Subresource == "" && entry.FieldsV1 != nil &&
+			bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
 	})
 }
 

@@ -54,9 +54,8 @@ func (f *finds) inFolder(folder string) {
 			continue
 		}
 		card.Bytes = info.Size()
-		f.add(name, card, Copy{localPlace, file, encrypted, func(_ context.Context, keys backup.Keys) (*backup.Archive, error) {
-			return backup.Open(file, keys...)
-		}})
+		open := func(_ context.Context, keys backup.Keys) (*backup.Archive, error) { return backup.Open(file, keys...) }
+		f.add(name, card, Copy{localPlace, file, encrypted, open})
 	}
 }
 

@@ -30,7 +30,7 @@ type places struct {
 }
 
 func newPlaces(t *testing.T) *places {
-	p := &places{machine: hosttest.New(t), bucket: map[string]string{}, key: backuptest.Must(age.GenerateX25519Identity())}
+	p := &places{machine: hosttest.New(t), bucket: map[string]string{}, key: backuptest.NewAgeKey()}
 	p.machine.Node = inventory.Node{Name: "cp1", Roles: []inventory.Role{inventory.ControlPlane}}
 	inv := &inventory.Cluster{Name: "c", Backups: inventory.Backups{S3: s3test.Serve(t, p.bucket)}}
 	inv.Backups.S3.Prefix = "pre"
@@ -102,7 +102,7 @@ func TestEveryPlaceIsListed(t *testing.T) {
 	p.want(t, "two", "two", p.key)
 	p.want(t, "one", "one", p.key)
 	p.wantRefused(t, "one", nil, "pass --identity")
-	p.wantRefused(t, "one", backup.Keys{backuptest.Must(age.GenerateX25519Identity())}, "not encrypted to any key")
+	p.wantRefused(t, "one", backup.Keys{backuptest.NewAgeKey()}, "not encrypted to any key")
 	p.wantRefused(t, "four", nil, "neither a file nor a name")
 }
 

@@ -33,7 +33,9 @@ func Serve(t testing.TB, objects map[string]string) *inventory.S3 {
 		}
 	}))
 	t.Cleanup(server.Close)
-	return &inventory.S3{Endpoint: server.URL, Region: "here", Bucket: "bucket", AccessKey: "the-id", SecretKey: "the-secret"}
+	return &inventory.S3{
+		Endpoint: server.URL, Region: "here", Bucket: "bucket", AccessKey: "the-id", SecretKey: "the-secret",
+	}
 }
 
 func list(w http.ResponseWriter, r *http.Request, objects map[string]string) {
