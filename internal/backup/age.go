@@ -90,7 +90,7 @@ func encrypt(w io.Writer, card Card, publicKeys []string) (io.WriteCloser, Keys,
 	own := &label{card: card}
 	var recipients []age.Recipient
 	for i, text := range publicKeys {
-		recipient, err := age.ParseX25519Recipient(text) //nolint:staticcheck // the hosts' age knows no other kind
+		recipient, err := age.ParseX25519Recipient(text)
 		if err != nil {
 			return nil, nil, fmt.Errorf("backups.encrypt_to[%d] is no public key of age", i)
 		}

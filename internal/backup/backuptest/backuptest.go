@@ -31,7 +31,7 @@ func Must[T any](value T, err error) T {
 
 // NewAgeKey returns a key of the kind that the inventory takes.
 func NewAgeKey() *age.X25519Identity {
-	return Must(age.GenerateX25519Identity()) //nolint:staticcheck // the hosts' age knows no other kind
+	return Must(age.GenerateX25519Identity())
 }
 
 // NewCA returns a certificate and its key.
