@@ -43,7 +43,7 @@ e2e: build
 	$(E2E) -short -timeout 45m
 
 e2e-all: build
-	NETWORK=calico tests/lab/lab build --debian-13 --vm --arm64 --addons $(ALL_VERSIONS)
+	NETWORK=calico tests/lab/lab build --debian-13 --vm --arm64 --addons --s3 $(ALL_VERSIONS)
 	NETWORK=flannel tests/lab/lab build $(DEFAULT_VERSION)
 	NETWORK=cilium tests/lab/lab build $(DEFAULT_VERSION)
 	test -f dist/SHA256SUMS || $(MAKE) dist
@@ -54,11 +54,12 @@ conformance: build
 	NETWORK=calico tests/lab/lab build --conformance $(DEFAULT_VERSION) 1.36.8
 	CONFORMANCE=1 $(E2E) -timeout 2h
 
-# SEED and FAULTS choose the faults.
+# SEED and FAULTS choose the faults. Three seeds in a row rotate each of the keys.
+SEED ?= 1 2 3
 chaos: RUN = TestChaos
 chaos: build
 	tests/lab/lab build $(SHORT_VERSIONS)
-	$(E2E) -timeout 2h
+	for seed in $(SEED); do SEED=$$seed $(E2E) -timeout 2h || exit; done
 
 # SEED and EDITS choose the edits, or ONLY names them.
 soak: RUN = TestSoak

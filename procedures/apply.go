@@ -77,5 +77,6 @@ func converge(g *phase.Graph, tokensFile string) *engine.Step {
 	phase.Encryption(g, members.Settings)
 	phase.Accounts(g, tokensFile, members.Settings)
 	phase.ScheduleBackups(g, networks, members.Settings)
+	phase.Unfence(g)
 	return members.Settings
 }

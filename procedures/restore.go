@@ -38,6 +38,7 @@ func Restore(
 	networks := phase.ConfigureNodes(g, members, nodes)
 	phase.AwaitReady(g, networks, members.Settings, nil)
 	phase.WriteKubeconfigDespiteGit(g, kubeconfig, members.Settings)
+	phase.Unfence(g)
 	phase.FailForAbsent(g)
 	phase.UnpinEtcd(g, seen, networks)
 	phase.ScheduleBackups(g, networks, members.Settings)

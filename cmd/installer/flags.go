@@ -78,6 +78,20 @@ func nodesFlag() cli.Flag {
 	return listFlag("nodes", "only the nodes of `SELECTOR`: names, globs, roles and pools, with commas", "all")
 }
 
+// stopFlag is --stop-after, which takes one of some parts.
+func stopFlag(parts []string) cli.Flag {
+	choices := strings.Join(parts, ", ")
+	return &cli.StringFlag{
+		Name: "stop-after", Usage: "end the run after this `PART`: " + choices,
+		Action: func(_ *cli.Context, part string) error {
+			if !slices.Contains(parts, part) {
+				return diag.Refuse("--stop-after takes one of %s, not %q", choices, part)
+			}
+			return nil
+		},
+	}
+}
+
 const ignoreBudgets = "ignore-disruption-budgets"
 
 // budgetsFlag is for the commands that drain. loadSource reads it.

@@ -22,13 +22,17 @@ import (
 // inventory. Restore goes by its backup's CA instead.
 func (s *session) refuseNamesake() error {
 	guarded := []string{"plan", "apply", "upgrade", "reboot", "patch-os", "maintenance start", "remove-node", "reset"}
-	if !slices.Contains(guarded, commandName(s.cli)) {
+	command := commandName(s.cli)
+	if group, _, _ := strings.Cut(command, " "); !slices.Contains(guarded, command) && group != "rotate" && group != "etcd" {
 		return nil
 	}
 	known, name := memoryOf(s.cli), s.cluster.Inventory.Name
 	ca := kubeconfig.Authority(known.kubeconfig, name)
 	holders := cluster.Filter(s.cluster.Hosts, func(h *host.Host) bool { return h.Facts.State.CA != "" })
-	ours := func(h *host.Host) bool { return h.Facts.State.CA == pki.CADigest(ca) }
+	ours := func(h *host.Host) bool { // a colleague may have rotated the CA
+		return h.Facts.State.CA == pki.CADigest(ca) || h.Facts.Retired.Has(pki.CAKey, pki.CADigest(ca)) ||
+			slices.Contains(pki.CADigests(ca), h.Facts.State.CA)
+	}
 	if ca == "" || len(holders) == 0 || slices.ContainsFunc(holders, ours) || known.outdated() {
 		return nil
 	}

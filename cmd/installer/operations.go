@@ -14,7 +14,8 @@ import (
 
 func operationCommands() []*cli.Command {
 	return []*cli.Command{
-		removeNodeCommand(), rebootCommand(), patchCommand(), maintenanceCommand(), certsCommand(), resetCommand(),
+		removeNodeCommand(), rebootCommand(), patchCommand(), maintenanceCommand(), certsCommand(), rotateCommand(),
+		etcdCommand(), resetCommand(),
 	}
 }
 

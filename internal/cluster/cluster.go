@@ -59,6 +59,8 @@ type Cluster struct {
 	Hosts []*host.Host
 	// Absent are the others.
 	Absent []Absent
+	// Fence is the newest copy that any host has.
+	Fence host.Fence
 
 	access access
 }
@@ -132,6 +134,7 @@ func (c *Cluster) Refresh(ctx context.Context) error {
 
 func (c *Cluster) observe() {
 	c.disownExternalEtcd()
+	c.markFenced()
 	c.access.reset(Members(c.With(inventory.ControlPlane)))
 }
 

@@ -12,7 +12,11 @@ func (c *Cluster) SurveyEtcd(ctx context.Context, controlPlanes []*host.Host) (e
 	if external := c.Inventory.ExternalEtcd(); external != nil && len(controlPlanes) > 0 {
 		return etcd.SurveyExternal(ctx, controlPlanes[0], *external)
 	}
-	return etcd.Survey(ctx, controlPlanes)
+	members, err := etcd.Survey(ctx, controlPlanes)
+	if err != nil {
+		return members, err
+	}
+	return members, members.ReadQuotas(ctx)
 }
 
 // PausesForRestart reports whether a cluster with so many control planes has no API while one restarts.

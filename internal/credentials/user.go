@@ -50,7 +50,7 @@ func Named(name string, groups []string, ttl time.Duration) (Login, error) {
 		if err != nil {
 			return nil, fmt.Errorf("kubeadm printed no kubeconfig: %w", err)
 		}
-		engine.Notice(ctx, "the certificate of %s expires at %s, and cannot be revoked before then",
+		engine.Notice(ctx, "the certificate of %s expires at %s, and only `installer rotate ca` revokes it before then",
 			name, expires.UTC().Format(time.RFC3339))
 		return []kubeconfig.User{user}, nil
 	}, nil

@@ -31,38 +31,41 @@ const (
 
 // Facts are what a host is, read in one round trip.
 type Facts struct {
-	OS, OSVersion  string // ID and VERSION_ID of os-release
-	Family         Family
-	Arch           string // as Go names it, or as uname does if we have no build for it
-	Kernel         string
-	BootID         string
-	Staged         []string // the versions whose programs an upgrade has fetched
-	MidUpgrade     bool     // its kubelet's upgrade has begun, and the node has yet to pass its tests
-	BootToLeave    string   // the BootID that an unfinished rolling reboot has recorded
-	CPUs           int
-	CPULacks       []string // which of the flags of x86-64-v2 an amd64 processor does not have
-	MemoryBytes    int64
-	FreeBytes      int64 // under /var/lib
-	CgroupV1       bool
-	Systemd        bool
-	StubResolver   bool     // /etc/resolv.conf points at systemd-resolved, which pods cannot reach
-	LocalResolver  bool     // /etc/resolv.conf names a loopback address, that one or any other
-	StubSetAside   bool     // so does the one that ours replaced
-	Programs       []string // which of those that facts.sh names are there
-	SELinuxLoaded  bool     // enforcing or permissive
-	SELinuxConfig  bool     // installed
-	AppArmor       bool
-	Features       []string    // the optional parts of host preparation that we have set up here
-	Firewalls      []string    // which of firewalld and ufw are active
-	CloudInitHosts bool        // cloud-init writes /etc/hosts anew at each boot
-	EtcdFolders    []string    // those that hold the data of an etcd, whoever's it is
-	EtcdPodFolder  string      // the data folder of the static Pod etcd
-	EtcdPeerKey    bool        // kubeadm makes one only for an etcd on this host
-	Retired        pki.Retired // only a control plane has the list
-	Addresses      []Address
-	Listeners      []Listener
-	NoDefaultRoute []string // the IP families, "4" and "6", that have none
-	Routes         []string // the destinations that those families do have
+	OS, OSVersion      string // ID and VERSION_ID of os-release
+	Family             Family
+	Arch               string // as Go names it, or as uname does if we have no build for it
+	Kernel             string
+	BootID             string
+	Staged             []string // the versions whose programs an upgrade has fetched
+	MidUpgrade         bool     // its kubelet's upgrade has begun, and the node has yet to pass its tests
+	BootToLeave        string   // the BootID that an unfinished rolling reboot has recorded
+	CPUs               int
+	CPULacks           []string // which of the flags of x86-64-v2 an amd64 processor does not have
+	MemoryBytes        int64
+	FreeBytes          int64 // under /var/lib
+	CgroupV1           bool
+	Systemd            bool
+	StubResolver       bool     // /etc/resolv.conf points at systemd-resolved, which pods cannot reach
+	LocalResolver      bool     // /etc/resolv.conf names a loopback address, that one or any other
+	StubSetAside       bool     // so does the one that ours replaced
+	Programs           []string // which of those that facts.sh names are there
+	SELinuxLoaded      bool     // enforcing or permissive
+	SELinuxConfig      bool     // installed
+	AppArmor           bool
+	Features           []string // the optional parts of host preparation that we have set up here
+	Firewalls          []string // which of firewalld and ufw are active
+	CloudInitHosts     bool     // cloud-init writes /etc/hosts anew at each boot
+	EtcdFolders        []string // those that hold the data of an etcd, whoever's it is
+	EtcdPodFolder      string   // the data folder of the static Pod etcd
+	EtcdPeerKey        bool     // kubeadm makes one only for an etcd on this host
+	Trusted            []string // the CADigest of each certificate in ca.crt
+	Fence              Fence
+	Rotation, Recovery string      // the journals, which package operation reads
+	Retired            pki.Retired // only a control plane has the list
+	Addresses          []Address
+	Listeners          []Listener
+	NoDefaultRoute     []string // the IP families, "4" and "6", that have none
+	Routes             []string // the destinations that those families do have
 	// ClockAhead is how far the host's clock is ahead of ours, give or take ClockError.
 	ClockAhead, ClockError time.Duration
 	State                  State
@@ -93,6 +96,21 @@ type State struct {
 
 // Restoring is State.Joining from the time that a restore stops a host until it is back in the cluster.
 const Restoring = "restore"
+
+// Fenced is State.Joining for a control plane that still has the data from before a recovery. No file says it.
+const Fenced = "fenced"
+
+// Fence is a host's copy of the list of control planes that a recovery has left behind. The highest Serial counts.
+type Fence struct {
+	Serial int
+	Names  []string
+}
+
+// SharesCA reports whether two hosts have the same CA, or are a step apart in its rotation.
+func (f Facts) SharesCA(other Facts) bool {
+	return f.State.CA == other.State.CA ||
+		slices.Contains(f.Trusted, other.State.CA) || slices.Contains(other.Trusted, f.State.CA)
+}
 
 // Member reports whether the host has finished joining a cluster.
 func (s State) Member() bool { return s.KubeletConf && s.Joining == "" }
@@ -191,7 +209,8 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		Firewalls: lines["firewall"], CloudInitHosts: has("cloud-init-hosts"),
 		EtcdFolders: lines["etcd-data"], EtcdPodFolder: text("etcd-pod-folder"), EtcdPeerKey: has("etcd-peer-key"),
 		Addresses: parseAddresses(lines["address"]), Listeners: parseListeners(lines["listener"]),
-		Retired: lines["retired"], NoDefaultRoute: lines["no-default-route"], Routes: lines["route"],
+		Retired: lines["retired"], Rotation: text("rotation.json"), Recovery: text("recovery.json"),
+		NoDefaultRoute: lines["no-default-route"], Routes: lines["route"],
 		ClockAhead: time.UnixMilli(int64(number("time") * 1000)).Sub(asked.Add(took / 2)), ClockError: took / 2,
 		State: State{
 			Format: text("format"), Cluster: text("cluster"), Joining: text("joining"),
@@ -199,7 +218,12 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		},
 	}
 	if has("ca") {
-		facts.State.CA = pki.CADigest(text("ca"))
+		facts.State.CA, facts.Trusted = pki.CADigest(text("ca")), pki.CADigests(text("ca"))
+	}
+	if has("fenced") {
+		serial, names, _ := strings.Cut(text("fenced"), " ")
+		facts.Fence.Serial, _ = strconv.Atoi(serial) // a copy that is damaged counts as the oldest
+		facts.Fence.Names = strings.Fields(names)
 	}
 	return facts, invalid
 }

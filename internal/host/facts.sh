@@ -58,7 +58,7 @@ for program in "$state"/staged/v*/kubelet; do
 	[ ! -e "$program" ] || echo "staged $(basename "${program%/*}")"
 done
 [ ! -d "$state/previous/turn-upgrade" ] || echo "mid-upgrade yes"
-for record in format cluster joining reboot; do
+for record in format cluster joining reboot fenced rotation.json recovery.json; do
 	[ ! -f "$state/$record" ] || echo "$record $(cat "$state/$record")"
 done
 [ ! -f /etc/kubernetes/pki/ca.crt ] || echo "ca $(tr -d '[:space:]' </etc/kubernetes/pki/ca.crt)"

@@ -99,6 +99,14 @@ func parseBudgets(items []policyv1.PodDisruptionBudget) []*budget {
 	return budgets
 }
 
+func byNamespace(items []policyv1.PodDisruptionBudget) map[string][]*budget {
+	budgets := map[string][]*budget{}
+	for _, b := range parseBudgets(items) {
+		budgets[b.Namespace] = append(budgets[b.Namespace], b)
+	}
+	return budgets
+}
+
 // covering takes the budgets of the pod's namespace.
 func covering(budgets []*budget, pod corev1.Pod) []*budget {
 	return slices.DeleteFunc(slices.Clone(budgets), func(b *budget) bool { return !b.covers(pod) })

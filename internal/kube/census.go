@@ -34,12 +34,16 @@ func (one ReadyPod) is(pod corev1.Pod) bool {
 	return pod.Namespace == one.Namespace && pod.Name == one.Name && pod.UID == one.UID && pod.DeletionTimestamp == nil
 }
 
+// ends reports whether a pod is meant to finish.
+func ends(pod corev1.Pod) bool {
+	return cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways
+}
+
 // ReadyPods lists a node's ready pods. It leaves out those that are meant to end, and the control plane's own.
 func (c *Client) ReadyPods(ctx context.Context, node string) (ready []ReadyPod, err error) {
 	pods, err := c.podsOn(ctx, node)
 	for _, pod := range pods {
-		ends := cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways
-		if !serving(pod) || ends || pod.Namespace == metav1.NamespaceSystem && pod.Labels["tier"] == "control-plane" {
+		if !serving(pod) || ends(pod) || pod.Namespace == metav1.NamespaceSystem && pod.Labels["tier"] == "control-plane" {
 			continue
 		}
 		one := ReadyPod{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Labels: pod.Labels, Peers: 1}

@@ -60,15 +60,20 @@ type draining struct {
 // Cluster DNS goes first, and keeps a ready replica. Static pods and those of DaemonSets stay. On a node that is
 // not Ready, or is gone, nobody would confirm that a pod has stopped, so evicting it is enough.
 func (c *Client) Drain(ctx context.Context, spec Drain) error {
-	d := &draining{Client: c, spec: spec, node: spec.Node}
-	if spec.PastBudgets {
-		d.deleteBy = time.Now().Add(spec.Timeout - max(spec.Timeout/4, timeToStop))
-	}
+	d := c.newDraining(spec)
 	if err := d.Cordon(ctx, d.node); err != nil {
 		return err
 	}
 	pods := d.CoreV1().Pods(metav1.NamespaceAll)
 	return d.awaitWatching(ctx, pods, "spec.nodeName="+d.node, "node "+d.node+" to drain", spec.Timeout, d.advance)
+}
+
+func (c *Client) newDraining(spec Drain) *draining {
+	d := &draining{Client: c, spec: spec, node: spec.Node}
+	if spec.PastBudgets {
+		d.deleteBy = time.Now().Add(spec.Timeout - max(spec.Timeout/4, timeToStop))
+	}
+	return d
 }
 
 // spares reports whether the drain is only for taints that the pod tolerates.

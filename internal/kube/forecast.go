@@ -63,15 +63,12 @@ func (c *Client) ForecastDrains(
 		return Forecast{}, fmt.Errorf("listing disruption budgets: %w", err)
 	}
 
-	podsIn, budgetsIn := map[string][]corev1.Pod{}, map[string][]*budget{}
+	podsIn, budgetsIn := map[string][]corev1.Pod{}, byNamespace(budgets.Items)
 	for _, pod := range pods.Items {
 		podsIn[pod.Namespace] = append(podsIn[pod.Namespace], pod)
 		if err := f.count(ctx, pod); err != nil {
 			return Forecast{}, err
 		}
-	}
-	for _, b := range parseBudgets(budgets.Items) {
-		budgetsIn[b.Namespace] = append(budgetsIn[b.Namespace], b)
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(budgetsIn)) {
 		f.Stalls = append(f.Stalls, blocking(budgetsIn[namespace], podsIn[namespace], f.evicts)...)

@@ -15,20 +15,27 @@ const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 // lossOf says why evicting a pod destroys something for good, or returns nothing.
 func (c *Client) lossOf(ctx context.Context, pod corev1.Pod) (string, error) {
-	subject := fmt.Sprintf("draining %s deletes pod %s, ", pod.Spec.NodeName, podName(pod))
+	why, err := c.whyLost(ctx, pod)
+	if why == "" {
+		return "", err
+	}
+	return fmt.Sprintf("draining %s deletes pod %s, %s", pod.Spec.NodeName, podName(pod), why), nil
+}
+
+func (c *Client) whyLost(ctx context.Context, pod corev1.Pod) (string, error) {
 	owner := metav1.GetControllerOf(&pod)
 	switch {
 	case finished(pod) || pod.DeletionTimestamp != nil:
 	case pod.Annotations[safeToEvict] == "false":
-		return subject + "which is marked " + safeToEvict + ": false", nil
+		return "which is marked " + safeToEvict + ": false", nil
 	case owner == nil, owner.APIVersion == "v1" && owner.Kind != "ReplicationController":
-		return subject + "which no controller brings back", nil
+		return "which no controller brings back", nil
 	case owner.APIVersion == "batch/v1" && owner.Kind == "Job":
 		job, err := c.BatchV1().Jobs(pod.Namespace).Get(ctx, owner.Name, metav1.GetOptions{})
 		if err != nil || retriesEviction(job) {
 			return "", IgnoreNotFound(err)
 		}
-		return subject + "whose Job has no retry left", nil
+		return "whose Job has no retry left", nil
 	}
 	return "", nil
 }

@@ -64,6 +64,8 @@ func (c *Client) podsOn(ctx context.Context, node string) ([]corev1.Pod, error) 
 // TouchStaticPods makes a node's kubelet report on its static Pods now. One that found the API down while they
 // restarted would leave them looking old or not Ready for over a minute, and no longer, so a failure here is no loss.
 func (c *Client) TouchStaticPods(ctx context.Context, node string, names []string) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second) // a full etcd refuses for as long as we would retry
+	defer cancel()
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"installer/restarted":%q}}}`, time.Now().Format(time.RFC3339))
 	pods := c.CoreV1().Pods(metav1.NamespaceSystem)
 	var group sync.WaitGroup

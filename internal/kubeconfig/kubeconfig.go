@@ -9,11 +9,14 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 
 	yamlstream "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/tools/clientcmd"
+	clientapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/yaml"
 
 	"installer/internal/secretfile"
@@ -154,4 +157,25 @@ func Authority(path, name string) string {
 		return ""
 	}
 	return string(config.Clusters[name].CertificateAuthorityData)
+}
+
+// Embedding returns the kubeconfigs that embed a CA which passes a test: kubectl's own, and the files in a folder.
+func Embedding(folder string, matches func(ca string) bool) (paths []string) {
+	beside, _ := os.ReadDir(folder) // this is only a courtesy
+	candidates := clientcmd.NewDefaultClientConfigLoadingRules().Precedence
+	for _, entry := range beside {
+		candidates = append(candidates, filepath.Join(folder, entry.Name()))
+	}
+	for _, path := range candidates {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
+			continue
+		}
+		config, err := clientcmd.LoadFromFile(path)
+		if err == nil && slices.ContainsFunc(slices.Collect(maps.Values(config.Clusters)), func(c *clientapi.Cluster) bool {
+			return matches(string(c.CertificateAuthorityData))
+		}) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }

@@ -25,9 +25,24 @@ type copied[T any] interface {
 	head() *Copy
 }
 
-func readNewest[T any, P copied[T]](ctx context.Context, c *cluster.Cluster, path string) (newest T, err error) {
+func readNewest[T any, P copied[T]](ctx context.Context, c *cluster.Cluster, path string) (T, error) {
+	return newestOf[T, P](ctx, c, path, func(ctx context.Context, h *host.Host) (string, error) {
+		return h.ReadFile(ctx, path)
+	})
+}
+
+// newestInFacts is readNewest for a record that the facts include, and costs no round trip.
+func newestInFacts[T any, P copied[T]](
+	ctx context.Context, c *cluster.Cluster, path string, text func(host.Facts) string,
+) (T, error) {
+	return newestOf[T, P](ctx, c, path, func(_ context.Context, h *host.Host) (string, error) { return text(h.Facts), nil })
+}
+
+func newestOf[T any, P copied[T]](
+	ctx context.Context, c *cluster.Cluster, path string, read func(context.Context, *host.Host) (string, error),
+) (newest T, err error) {
 	copies, err := cluster.Gather(ctx, c.ControlPlanes(), func(ctx context.Context, h *host.Host) (record T, err error) {
-		text, err := h.ReadFile(ctx, path)
+		text, err := read(ctx, h)
 		if err != nil || text == "" {
 			return record, err
 		}

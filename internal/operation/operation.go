@@ -19,7 +19,7 @@ import (
 // Command is one that an unfinished operation may stand in the way of.
 type Command int
 
-// The commands. Backup, restore and reset are not among them: they are the ways out, and always run.
+// The commands. Backup, restore, recovery and reset are not among them: they are the ways out, and always run.
 // So do a renewal with the API down and the removal of a dead node, without which an upgrade may be unable to end.
 const (
 	Apply Command = iota // install and plan too
@@ -28,11 +28,15 @@ const (
 	RenewCertificates
 	RemoveNode
 	Maintenance
+	Rotate
+	Defragment
 )
 
 // Record is what the hosts say of operations that were begun and not finished.
 type Record struct {
-	Upgrade Journal
+	Upgrade  Journal
+	Rotation Rotation
+	Recovery Recovery
 	// Restoring names the hosts that a restore has stopped and not brought back.
 	Restoring []string
 	// Rebooted names the hosts that an unfinished rolling reboot has restarted.
@@ -53,6 +57,10 @@ func Read(ctx context.Context, c *cluster.Cluster) (record Record, err error) {
 	}
 	var reads errgroup.Group
 	reads.Go(func() (err error) {
+		record.Rotation, record.Recovery, err = Journals(ctx, c)
+		return err
+	})
+	reads.Go(func() (err error) {
 		record.Maintenance, err = ReadMaintenance(ctx, c)
 		return err
 	})
@@ -61,14 +69,23 @@ func Read(ctx context.Context, c *cluster.Cluster) (record Record, err error) {
 	return record, err
 }
 
+// Journals returns those of rotation and recovery, as they were when the hosts' facts were read.
+func Journals(ctx context.Context, c *cluster.Cluster) (Rotation, Recovery, error) {
+	rotation, first := newestInFacts[Rotation](ctx, c, rotationPath, func(f host.Facts) string { return f.Rotation })
+	recovery, second := newestInFacts[Recovery](ctx, c, recoveryPath, func(f host.Facts) string { return f.Recovery })
+	return rotation, recovery, cmp.Or(first, second)
+}
+
 // Admit refuses a command that must wait until an unfinished operation has ended.
 func (r Record) Admit(command Command) error {
 	for _, unfinished := range []struct {
 		blocks  []Command
 		refusal error
 	}{
-		{[]Command{Apply, Upgrade, Maintenance}, r.restoreRefusal()},
-		{[]Command{Apply, Reboot, RenewCertificates, RemoveNode}, r.upgradeRefusal()},
+		{[]Command{Apply, Upgrade, Maintenance, Rotate}, r.restoreRefusal()},
+		{[]Command{Apply, Upgrade, Reboot, RemoveNode, Maintenance, Rotate, Defragment}, r.recoveryRefusal()},
+		{[]Command{Apply, Upgrade, RenewCertificates}, r.Rotation.Refusal()},
+		{[]Command{Apply, Reboot, RenewCertificates, RemoveNode, Rotate}, r.upgradeRefusal()},
 	} {
 		if unfinished.refusal != nil && slices.Contains(unfinished.blocks, command) {
 			return unfinished.refusal
@@ -118,4 +135,11 @@ func (r Record) upgradeRefusal() error {
 	}
 	target := r.Upgrade.Hops[len(r.Upgrade.Hops)-1]
 	return diag.Refuse("an upgrade to %s is unfinished; `installer upgrade --to %s` continues it", target, target)
+}
+
+func (r Record) recoveryRefusal() error {
+	if r.Recovery.Folder == "" {
+		return nil
+	}
+	return diag.Refuse("a recovery is unfinished; `installer etcd recover` continues it")
 }

@@ -48,7 +48,8 @@ func UpdateJournal(ctx context.Context, c *cluster.Cluster, edit func(*Journal))
 
 // Forget removes a host's copies of the records, for a cluster that no longer is in the state that they describe.
 func Forget(ctx context.Context, h *host.Host) error {
-	return h.Do(ctx, remote.Command("rm", "-f", "--", journalPath, maintenancePath))
+	return h.Do(ctx, remote.Command("rm", "-f", "--", journalPath, maintenancePath,
+		rotationPath, RotationKeys, recoveryPath))
 }
 
 // Staged returns the latest version beyond the cluster's whose programs wait on any host, if there is one.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"installer/internal/overlay"
 	"installer/internal/secret"
@@ -16,7 +17,14 @@ type Encryption struct {
 	Key secret.Value // empty if there is no file
 	// Writes says that Secrets are encrypted when they are written.
 	Writes bool
+	// Second is a key that is only read, during a rotation.
+	Second secret.Value
+	// Generation counts the rotations before Key, and gives it its name. Second has its own.
+	Generation, SecondGeneration int
 }
+
+// KeyName is the name that the stored Secrets carry of a key.
+func KeyName(generation int) string { return fmt.Sprint("key", generation+1) }
 
 // NewKey returns a random key.
 func NewKey() secret.Value {
@@ -27,7 +35,10 @@ func NewKey() secret.Value {
 
 // Text renders the EncryptionConfiguration, whose first provider is the one that writes.
 func (e Encryption) Text() string {
-	keys := []any{overlay.Document{"name": "key1", "secret": e.Key.Reveal()}}
+	keys := []any{overlay.Document{"name": KeyName(e.Generation), "secret": e.Key.Reveal()}}
+	if e.Second != "" {
+		keys = append(keys, overlay.Document{"name": KeyName(e.SecondGeneration), "secret": e.Second.Reveal()})
+	}
 	providers := []any{
 		overlay.Document{"identity": overlay.Document{}}, overlay.Document{"secretbox": overlay.Document{"keys": keys}},
 	}
@@ -40,18 +51,24 @@ func (e Encryption) Text() string {
 	})
 }
 
-var keyLine = regexp.MustCompile(`(?m)^ *secret: (\S+)$`)
+var keyLine = regexp.MustCompile(`(?m)name: key(\d+)\n *secret: (\S+)$`)
 
 // ParseEncryption reads what Text wrote. Anything else is an error, since writing over it could lose a key.
 func ParseEncryption(text string) (Encryption, error) {
 	if text == "" {
 		return Encryption{}, nil
 	}
-	if match := keyLine.FindStringSubmatch(text); match != nil {
-		for _, writes := range []bool{false, true} {
-			if e := (Encryption{secret.Value(match[1]), writes}); e.Text() == text {
-				return e, nil
-			}
+	var e Encryption
+	for i, match := range keyLine.FindAllStringSubmatch(text, 2) {
+		if number, _ := strconv.Atoi(match[1]); i == 0 {
+			e.Key, e.Generation = secret.Value(match[2]), number-1
+		} else {
+			e.Second, e.SecondGeneration = secret.Value(match[2]), number-1
+		}
+	}
+	for _, e.Writes = range []bool{false, true} {
+		if e.Key != "" && e.Text() == text {
+			return e, nil
 		}
 	}
 	return Encryption{}, fmt.Errorf("%s is not as this installer writes it, and is left alone; to manage it yourself, "+

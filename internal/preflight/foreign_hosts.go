@@ -31,7 +31,7 @@ func (r *Report) inOtherCluster(h *host.Host, clusterName string, reference *hos
 		return true
 	}
 	state := h.Facts.State
-	if state.CA == "" || state.Joining != "" || reference == nil || state.CA == reference.Facts.State.CA {
+	if state.CA == "" || state.Joining != "" || reference == nil || h.Facts.SharesCA(reference.Facts) {
 		return false
 	}
 	r.Problem(h.Name, "belongs to another cluster than "+reference.Name+": their CAs differ", resetFix)
@@ -70,7 +70,7 @@ func OwnControlPlanes(c *cluster.Cluster) (own []*host.Host, report Report) {
 		}
 		return candidates, report
 	}
-	sameCA := func(h *host.Host) bool { return h.Facts.State.CA == reference.Facts.State.CA }
+	sameCA := func(h *host.Host) bool { return h.Facts.SharesCA(reference.Facts) }
 	for _, h := range cluster.Filter(c.Hosts, sameCA) { // one that has joined by hand has no name of its own
 		if reference.Facts.State.Cluster == "" {
 			report.misnamed(h, name)

@@ -36,6 +36,8 @@ type observation struct {
 	backups     map[string]backups.State
 	holders     map[netip.Addr][]string
 	journal     operation.Journal
+	rotation    operation.Rotation
+	recovery    operation.Recovery
 	maintenance []string
 	takenOut    []string
 	// partialApply names the nodes to which the last apply was limited.
@@ -75,7 +77,9 @@ func observe(ctx context.Context, c *cluster.Cluster) observation {
 		seen.live, seen.apiErr = c.ReadLive(ctx)
 	})
 	group.Wait()
-	if err := errors.Join(holdersErr, journalErr, maintenanceErr, poolErr, backupsErr); err != nil {
+	var recordsErr error
+	seen.rotation, seen.recovery, recordsErr = operation.Journals(ctx, c)
+	if err := errors.Join(recordsErr, holdersErr, journalErr, maintenanceErr, poolErr, backupsErr); err != nil {
 		seen.failures.Problem("", err.Error(), "")
 	}
 	if seen.live != nil {

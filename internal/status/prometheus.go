@@ -68,7 +68,9 @@ func (s *Status) measureCluster(g gauges) {
 		g.add("cluster_info", "The cluster's Kubernetes version.", "version")(1, s.Kubernetes)
 	}
 	unfinished := g.add("operation_unfinished", "Whether an operation is running, partial or interrupted.", "operation")
-	for _, operation := range []string{opApply, opRenew, opInstall, opPatchOS, opReboot, opRestore, opUpgrade} {
+	for _, operation := range []string{
+		opApply, opRenew, opRecover, opInstall, opPatchOS, opReboot, opRestore, opRotate, opUpgrade,
+	} {
 		unfinished(oneIf(s.operations[operation]), operation)
 	}
 	expires := g.add("certificate_expiry_timestamp_seconds", "When a certificate expires, in Unix time.",

@@ -21,7 +21,9 @@ const (
 	opInstall = "install"
 	opPatchOS = "patch-os"
 	opReboot  = "reboot"
+	opRecover = "etcd-recover"
 	opRestore = "restore"
+	opRotate  = "rotate"
 	opUpgrade = "upgrade"
 )
 
@@ -71,6 +73,13 @@ func (a assessment) checkRuns() {
 				fmt.Sprintf("`installer upgrade --to %s` continues it", version))
 		}
 	}
+	if key := a.seen.rotation.Key; key != "" {
+		resume = run{opRotate, "run `installer rotate " + key + "`"}
+		a.unfinished(a.Problem, "", "the rotation of the "+key+" is unfinished, and the old one is still accepted", resume)
+	}
+	if a.seen.recovery.Folder != "" {
+		a.unfinished(a.Problem, "", "a recovery of etcd is unfinished", run{opRecover, "run `installer etcd recover` again"})
+	}
 	if names := strings.Join(a.seen.partialApply, ", "); names != "" {
 		a.unfinished(a.Warning, "", "the last apply was limited to "+names+", so other nodes may lack its changes",
 			run{opApply, runApply + " without --nodes"})
@@ -99,6 +108,8 @@ func (a assessment) checkRunsOn(h *host.Host, resume run) (turn run) {
 	problem := func(message string, r run) { a.unfinished(a.Problem, h.Name, message, r) }
 	if joining := h.Facts.State.Joining; joining == host.Restoring {
 		problem("a restore is unfinished", run{opRestore, "run `installer restore` again"})
+	} else if joining == host.Fenced {
+		problem("still has the data from before the recovery", applyRun)
 	} else if joining != "" {
 		problem("kubeadm "+joining+" is unfinished", run{opInstall, "run `installer install`"})
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -18,7 +19,7 @@ func TestChaos(t *testing.T) {
 	skipIfShort(t)
 	s := newScenario(t, "1.30.3", "lb", "cp1", "cp2", "cp3", "w1")
 	seed, faults := s.setting("SEED", 1), s.setting("FAULTS", 21)
-	c := &chaos{random: rand.New(rand.NewPCG(uint64(seed), 0)), counts: map[string]int{}}
+	c := newChaos(seed)
 	s.step("install", func(s *scenario) {
 		c.disturb(s, faults/3, 15*time.Second, "install")
 		s.makeKeepsakes()
@@ -26,8 +27,10 @@ func TestChaos(t *testing.T) {
 		s.wantConverged()
 	})
 	s.step("upgrade", func(s *scenario) {
+		client := s.startClient()
 		c.disturb(s, 2*faults/3, 45*time.Second, "upgrade", "--to", "v1.31", "--yes")
 		s.wantConverged()
+		client.wantWritesKept()
 	})
 	s.step("apply", func(s *scenario) {
 		s.lab("up", "w2")
@@ -38,6 +41,14 @@ func TestChaos(t *testing.T) {
 			s.wantConverged()
 		}
 	})
+	c.report(s, seed)
+}
+
+func newChaos(seed int) *chaos {
+	return &chaos{random: rand.New(rand.NewPCG(uint64(seed), 0)), counts: map[string]int{}}
+}
+
+func (c *chaos) report(s *scenario, seed int) {
 	s.figure("seed %d: %d faults %v; %d more reruns while a host was coming back", seed, c.total, c.counts, c.early)
 }
 
@@ -47,8 +58,9 @@ type chaos struct {
 	random  *rand.Rand
 	counts  map[string]int
 	total   int
-	strikes int // faults other than the kills that follow one
-	early   int // reruns that failed with no new fault
+	strikes int      // faults other than the kills that follow one
+	early   int      // reruns that failed with no new fault
+	off     []string // hosts that must stay switched off
 }
 
 // setting reads a number from the environment.
@@ -86,16 +98,17 @@ func (c *chaos) disturb(s *scenario, enough int, within time.Duration, args ...s
 		}
 		if !struck {
 			c.early++
-			if unprovoked++; unprovoked > 3 {
+			if unprovoked++; unprovoked > 5 {
 				s.Fatalf("%s does not converge", run.name)
 			}
+			time.Sleep(10 * time.Second) // a command may refuse at once while a host is coming back
 		}
 	}
 }
 
 // strike causes one fault, and ends it. The kinds take turns, so that each comes up.
 func (c *chaos) strike(s *scenario, run *run, command string) {
-	hosts := s.hosts()
+	hosts := slices.DeleteFunc(s.hosts(), func(host string) bool { return slices.Contains(c.off, host) })
 	host := hosts[c.random.IntN(len(hosts))]
 	c.strikes++
 	switch kind := []string{"power", "link", "kill"}[c.strikes%3]; kind {

@@ -30,10 +30,15 @@ type apiClient struct {
 // It follows etcd's leader on the inventory's control planes, of which the first must have joined already.
 func (s *scenario) startClient() *apiClient {
 	s.Helper()
+	return s.startClientWith("kubeconfig")
+}
+
+func (s *scenario) startClientWith(kubeconfig string) *apiClient {
+	s.Helper()
 	planes := s.nodes(controlPlane)
 	pki := func(name string) []byte { return []byte(s.on(planes[0].name, "cat "+etcdPKI+"/"+name)) }
 	config := outage.Config{
-		Kubeconfig: "kubeconfig",
+		Kubeconfig: kubeconfig,
 		Namespace:  fmt.Sprint("client-", time.Now().Unix()),
 		Etcd:       outage.Etcd{CA: pki("ca.crt"), Cert: pki("healthcheck-client.crt"), Key: pki("healthcheck-client.key")},
 	}

@@ -108,6 +108,7 @@ func (c *call) words() []string {
 		return argv[3:]
 	case argv[0] == "curl" && strings.Contains(last, ":2379/"):
 		_, request, _ := strings.Cut(last, ":2379")
+		request, _, _ = strings.Cut(request, "?")
 		return append([]string{"etcd", request}, argv[1:]...)
 	}
 	return append([]string{path.Base(argv[0])}, argv[1:]...)

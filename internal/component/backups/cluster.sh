@@ -33,6 +33,19 @@ require_quorum() {
 		fail "etcd on this node is down or has no quorum, so its data may be stale"
 }
 
+# Members that a recovery has left behind may have a quorum of their own, and their old data would pass for the newest.
+# The one that went on shares their CA, and has another cluster ID and a far higher revision.
+require_current() {
+	ours=$(field cluster_id <status) revision=$(field revision <status)
+	for peer in $(ask_etcd cluster/member/list '{}' | grep -o '"clientURLs":\["[^"]*' | cut -d '"' -f 4); do
+		theirs=$(etcd=$peer && ask_etcd maintenance/status '{}' 2>/dev/null) || continue
+		[ "$(echo "$theirs" | field cluster_id)" != "$ours" ] || continue
+		later=$(echo "$theirs" | field revision)
+		[ "${later:-0}" -le "${revision:-0}" ] ||
+			fail "the cluster was recovered without this node, so its data is stale; run \`installer apply\`"
+	done
+}
+
 read_cluster() {
 	require_quorum
 	ask_etcd maintenance/status '{}' >status || return

@@ -77,6 +77,7 @@ back_up() {
 	chmod 700 "$store"
 	cd "$work"
 	patiently read_cluster
+	require_current
 	require_room
 	capture
 	folder=$store/$id

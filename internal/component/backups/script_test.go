@@ -129,6 +129,10 @@ func TestAFailedRunSaysWhyAndLosesNothing(t *testing.T) {
 		"read from the API": func(m *machine) { m.program("kubectl", "exit 1") },
 		"keys.yaml":         func(m *machine) { m.must(os.Remove(m.root + "/etc/kubernetes/enc/keys.yaml")) },
 		"No space left":     func(m *machine) { m.program("sync", "echo No space left on device >&2; exit 1") },
+		"recovered without": func(m *machine) {
+			always("cluster/member/list", `{"members":[{"ID":"33","clientURLs":["`+m.etcdURL+`/v3/survivor"]}]}`)(m)
+			always("survivor/v3/maintenance/status", `{"header":{"cluster_id":"2","revision":"1000000007"}}`)(m)
+		},
 		"does not read back": func(m *machine) {
 			m.program("tar", `[ "$1" = -xzf ] || echo other >cluster.yaml; PATH=${PATH#*:} exec tar "$@"`)
 		},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -110,6 +111,11 @@ func (m Manifest) Flags() overlay.Document {
 		kubeadmconfig.AddFlag(flags, name, value)
 	}
 	return flags
+}
+
+// EtcdPrefix returns where an API server keeps its objects in etcd.
+func (m Manifest) EtcdPrefix() string {
+	return path.Join("/", cmp.Or(m.Flag("etcd-prefix"), "registry"))
 }
 
 // Image returns the component's image.

@@ -34,8 +34,8 @@ func SurveyExternal(ctx context.Context, h *host.Host, external inventory.Extern
 			}
 			member.Healthy = true
 			if status, err := g.status(ctx); err == nil { // the gateway is optional, and the health check is not part of it
-				member.ID, member.Leader = status.ID, status.Leader == status.ID
-				member.Version, member.DBBytes = status.Version, status.DBBytes
+				member.ID = status.ID
+				member.take(status)
 			}
 		})
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,8 +36,12 @@ type MemberStatus struct {
 	Leader  uint64 // zero if it knows of none
 	Version string
 	DBBytes int64
-	Learner bool
-	Errors  []string // alarms, and the lack of a leader
+	// QuotaBytes is zero before etcd 3.6.
+	InUseBytes, QuotaBytes int64
+	Revision               int64
+	Learner                bool
+	Alarms                 []string
+	Errors                 []string // the lack of a leader, and every alarm but NoSpace
 }
 
 // Member is an entry in the list of members.
@@ -49,14 +54,17 @@ type Member struct {
 
 // IsAt reports whether the other members reach this one at the address.
 func (m Member) IsAt(address netip.Addr) bool {
-	return slices.ContainsFunc(m.PeerURLs, func(peer string) bool {
-		parsed, err := url.Parse(peer)
-		if err != nil {
-			return false
-		}
-		ip, err := netip.ParseAddr(parsed.Hostname())
-		return err == nil && ip == address
-	})
+	return slices.ContainsFunc(m.PeerURLs, func(peer string) bool { return address.IsValid() && hostOf(peer) == address })
+}
+
+// Address is where the other members reach this one. It is invalid if they go by a name.
+func (m Member) Address() netip.Addr { return hostOf(cmp.Or(m.PeerURLs...)) }
+
+func hostOf(peer string) (address netip.Addr) {
+	if parsed, err := url.Parse(peer); err == nil {
+		address, _ = netip.ParseAddr(parsed.Hostname())
+	}
+	return address
 }
 
 func (m Member) String() string {
@@ -80,22 +88,38 @@ func (g gateway) status(ctx context.Context) (MemberStatus, error) {
 	var answer struct {
 		Header struct {
 			MemberID uint64 `json:"member_id,string"`
+			Revision int64  `json:"revision,string"`
 		} `json:"header"`
 		Leader  uint64   `json:"leader,string"`
 		Version string   `json:"version"`
 		DBBytes int64    `json:"dbSize,string"`
+		InUse   int64    `json:"dbSizeInUse,string"`
+		Quota   int64    `json:"dbSizeQuota,string"`
 		Learner bool     `json:"isLearner"`
 		Errors  []string `json:"errors"`
 	}
 	if err := g.read(ctx, "/v3/maintenance/status", "{}", &answer); err != nil {
 		return MemberStatus{}, err
 	}
-	return MemberStatus{
-		answer.Header.MemberID, answer.Leader, answer.Version, answer.DBBytes, answer.Learner, answer.Errors,
-	}, nil
+	status := MemberStatus{
+		ID: answer.Header.MemberID, Leader: answer.Leader, Version: answer.Version, Learner: answer.Learner,
+		DBBytes: answer.DBBytes, InUseBytes: answer.InUse, QuotaBytes: answer.Quota, Revision: answer.Header.Revision,
+	}
+	for _, text := range answer.Errors {
+		if alarm := alarmName.FindStringSubmatch(text); alarm != nil && !slices.Contains(status.Alarms, alarm[1]) {
+			status.Alarms = append(status.Alarms, alarm[1])
+		}
+		if !strings.Contains(text, NoSpace) {
+			status.Errors = append(status.Errors, text)
+		}
+	}
+	return status, nil
 }
 
-// Healthy returns nil if the host's member serves a linearizable read and no alarm is raised.
+var alarmName = regexp.MustCompile(`alarm:\s*(\w+)`)
+
+// Healthy returns nil if the host's member serves a linearizable read and no alarm is raised. NoSpace does not
+// count: such a member still votes, and restarting it may be what gives it room.
 func Healthy(ctx context.Context, h *host.Host) error { return local(h).healthy(ctx) }
 
 func (g gateway) healthy(ctx context.Context) error {
@@ -103,7 +127,7 @@ func (g gateway) healthy(ctx context.Context) error {
 		Health string `json:"health"`
 		Reason string `json:"reason"`
 	}
-	if err := g.read(ctx, "/health", "", &answer); err != nil {
+	if err := g.read(ctx, "/health?exclude="+NoSpace, "", &answer); err != nil {
 		return err
 	}
 	if answer.Health != "true" {
@@ -146,7 +170,8 @@ func (g gateway) request(path, body, seconds string) remote.Cmd {
 	if body != "" {
 		args = append(args, "--data", body)
 	}
-	return remote.Cmd{Args: append(args, g.url+path), Name: "etcd " + path}
+	name, _, _ := strings.Cut(path, "?")
+	return remote.Cmd{Args: append(args, g.url+path), Name: "etcd " + name}
 }
 
 func (g gateway) read(ctx context.Context, path, body string, answer any) error {

@@ -40,3 +40,14 @@ func blocked(ctx context.Context, from *host.Host, address netip.AddrPort) bool 
 	return ctx.Err() == nil &&
 		(errors.Is(err, context.DeadlineExceeded) || strings.HasSuffix(err.Error(), "No route to host"))
 }
+
+// Answers reports whether one host reaches the peer port of an etcd at an address.
+func Answers(ctx context.Context, from *host.Host, address netip.Addr) bool {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	conn, err := from.Dial(ctx, netip.AddrPortFrom(address, peerPort).String())
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
+}

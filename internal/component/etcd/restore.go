@@ -46,16 +46,24 @@ type Seed struct {
 
 // Stage turns a snapshot into a member's data, in a folder of its own. A running etcd is not disturbed.
 func Stage(ctx context.Context, h *host.Host, snapshot io.Reader, seed Seed) error {
-	if err := AwaitRestore(ctx, h); err != nil {
-		return err
-	}
-	if err := h.Do(ctx, host.TreeScript("clear", `remove_tree "$1"; install -d -m 700 "$1"`, stagingDir)); err != nil {
+	if err := clearStaging(ctx, h); err != nil {
 		return err
 	}
 	engine.Note(ctx, "uploading the snapshot")
 	if err := h.Upload(ctx, remote.File{Path: stagingDir + "/snapshot.db", Mode: 0o600, Content: snapshot}); err != nil {
 		return err
 	}
+	return unpack(ctx, h, seed)
+}
+
+func clearStaging(ctx context.Context, h *host.Host) error {
+	if err := AwaitRestore(ctx, h); err != nil {
+		return err
+	}
+	return h.Do(ctx, host.TreeScript("clear", `remove_tree "$1"; install -d -m 700 "$1"`, stagingDir))
+}
+
+func unpack(ctx context.Context, h *host.Host, seed Seed) error {
 	tool := seed.tool()
 	cmd := remote.Script("restore", unpackScript, stagingDir, seed.Image, tool,
 		"snapshot", "restore", stagingDir+"/snapshot.db", "--data-dir="+stagingDir+"/data", "--name="+seed.Name,

@@ -141,8 +141,18 @@ func describe(member Member, views []view) Surveyed {
 	default:
 		s.Healthy = true
 	}
-	s.Leader, s.Version, s.DBBytes = v.status.Leader == member.ID, v.status.Version, v.status.DBBytes
+	s.take(v.status)
 	return s
+}
+
+func (s *Surveyed) take(status MemberStatus) {
+	s.Leader, s.Version, s.Alarms = status.Leader == status.ID && status.ID != 0, status.Version, status.Alarms
+	s.DBBytes, s.InUseBytes, s.QuotaBytes = status.DBBytes, status.InUseBytes, status.QuotaBytes
+}
+
+// Full reports whether the alarm NoSpace is raised.
+func (c Cluster) Full() bool {
+	return slices.ContainsFunc(c.Members, func(m Surveyed) bool { return slices.Contains(m.Alarms, NoSpace) })
 }
 
 // At returns the member at an address.
@@ -170,6 +180,9 @@ func (c Cluster) Problems() []string {
 		if !m.Healthy {
 			problems = append(problems, fmt.Sprintf("etcd member %s: %s", m, m.Problem))
 		}
+	}
+	if c.Full() {
+		problems = append(problems, "etcd has hit its quota and accepts no writes (alarm "+NoSpace+")")
 	}
 	for _, name := range c.Strays {
 		problems = append(problems, fmt.Sprintf("the etcd on %s is not a member of the same cluster as the others", name))

@@ -72,5 +72,12 @@ func CopyAuthorities(ctx context.Context, from, to *host.Host, cluster kubeadmco
 	}
 	cmd := remote.Script("unpack authorities", `mkdir -p "$1"; tar -C "$1" -xpf -`, layout.PKI)
 	cmd.Stdin = []byte(archive)
-	return to.Do(ctx, cmd)
+	if err := to.Do(ctx, cmd); err != nil {
+		return err
+	}
+	retired, err := from.ReadFile(ctx, layout.Retired)
+	if err != nil || retired == "" {
+		return err
+	}
+	return to.Write(ctx, layout.Retired, 0o644, retired)
 }

@@ -29,6 +29,18 @@ type EtcdFolders struct{ Next, Former string }
 // SetAside stops a node, saves its etcd data, /etc/kubernetes and the other files in a folder, and then wipes it.
 // The operator's own static Pods stay. It reports whether there was anything to save.
 func SetAside(ctx context.Context, h *host.Host, folder string, etcd EtcdFolders, others ...string) (bool, error) {
+	return setAside(ctx, h, BeginRestore, folder, etcd, others)
+}
+
+// SetAsideToJoin is SetAside for a control plane that then joins the cluster as a new one would.
+func SetAsideToJoin(ctx context.Context, h *host.Host, folder, etcdFolder string) (bool, error) {
+	return setAside(ctx, h, BeginJoin, folder, EtcdFolders{Former: etcdFolder}, nil)
+}
+
+func setAside(
+	ctx context.Context, h *host.Host, begin func(context.Context, *host.Host) error,
+	folder string, etcd EtcdFolders, others []string,
+) (bool, error) {
 	// An interrupted run's kubeadm may be waiting for a cluster that is gone; its other jobs must end by themselves.
 	const setAsideJob = "set-aside"
 	err := h.Do(ctx, remote.StopJob(job), remote.StopJobs(hooksJobs, ""),
@@ -36,7 +48,7 @@ func SetAside(ctx context.Context, h *host.Host, folder string, etcd EtcdFolders
 	if err != nil {
 		return false, err
 	}
-	if err := BeginRestore(ctx, h); err != nil {
+	if err := begin(ctx, h); err != nil {
 		return false, err
 	}
 	cmd := host.TreeScript("set aside", setAsideScript, append([]string{folder, etcd.Next, etcd.Former}, others...)...)

@@ -6,24 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"installer/internal/backup"
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
-	"installer/internal/component/etcd"
 	"installer/internal/diag"
-	"installer/internal/engine"
 	"installer/internal/host"
-	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/layout"
-	"installer/internal/overlay"
 	"installer/internal/policy"
 	"installer/internal/preflight"
 	"installer/internal/remote"
@@ -48,82 +42,6 @@ func ForBackup(ctx context.Context, c *cluster.Cluster, file string) error {
 		return err
 	}
 	return backup.CheckTarget(file, backup.Identity{Name: c.Inventory.Name, CA: ca, Retired: h.Facts.Retired})
-}
-
-// BackupSource is all of a backup but the snapshot, and the etcd member that will give that.
-type BackupSource struct {
-	backup.Contents
-	member   etcd.Surveyed
-	external *inventory.ExternalEtcd
-}
-
-// ReadBackup reads all of a backup but the snapshot, from the cluster as it runs now.
-func ReadBackup(ctx context.Context, c *cluster.Cluster) (*BackupSource, error) {
-	member, err := healthyMember(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	h := member.Host
-	live, err := c.ReadLive(ctx)
-	if err != nil {
-		return nil, err
-	}
-	manifests, err := cluster.Gather(ctx, c.ControlPlanes(), controlplane.Live)
-	if err != nil {
-		return nil, err
-	}
-	files, err := sharedFiles(ctx, h, manifests[h.Name][controlplane.APIServer])
-	if err != nil {
-		return nil, err
-	}
-	contents := backup.Contents{
-		Info: backup.Info{
-			Cluster: c.Inventory.Name, Time: time.Now().UTC().Truncate(time.Second),
-			Version: lowestVersion(manifests, live.Version), Nodes: slices.Sorted(maps.Keys(live.Nodes)),
-			EtcdVersion: member.Version, EtcdTag: manifests[h.Name][controlplane.Etcd].Tag(),
-		},
-		ClusterConfiguration: live.Cluster.Text(), KubeletConfiguration: overlay.Text(live.Kubelet),
-		Files: files,
-	}
-	for i, source := range c.Inventory.Sources {
-		if i == 0 {
-			contents.Inventory = source.Text.Reveal()
-		} else {
-			contents.Overlays = append(contents.Overlays, source.Text.Reveal())
-		}
-	}
-	return &BackupSource{contents, member, c.Inventory.ExternalEtcd()}, nil
-}
-
-// Snapshot returns what streams the etcd snapshot.
-func (s *BackupSource) Snapshot(ctx context.Context) func(io.Writer) error {
-	if s.external != nil {
-		engine.Note(ctx, "taking an etcd snapshot from %s", s.member)
-		return func(w io.Writer) error { return etcd.SnapshotExternal(ctx, s.member, *s.external, w) }
-	}
-	h := s.member.Host
-	if missing := missingAuthorities(s.Contents); len(missing) > 0 {
-		engine.Warn(ctx, "%s lacks %s, so `installer restore` will refuse this backup; "+
-			"its etcd snapshot can be restored by hand", h.Name, strings.Join(missing, ", "))
-	}
-	engine.Note(ctx, "taking an etcd snapshot on %s", h.Name)
-	return func(w io.Writer) error { return etcd.Snapshot(ctx, h, w) }
-}
-
-func healthyMember(ctx context.Context, c *cluster.Cluster) (etcd.Surveyed, error) {
-	members, err := c.SurveyEtcd(ctx, c.ControlPlanes())
-	if err != nil {
-		return etcd.Surveyed{}, err
-	}
-	for _, member := range members.Members {
-		if member.Healthy && member.Version != "" {
-			return member, nil
-		}
-	}
-	if members.Quorum() {
-		return etcd.Surveyed{}, fmt.Errorf("%w; take its snapshot with `etcdctl snapshot save`", etcd.ErrNoGateway)
-	}
-	return etcd.Surveyed{}, fmt.Errorf("no etcd member is fit to be backed up: %s", strings.Join(members.Problems(), "; "))
 }
 
 // lowestVersion goes by the API servers' images, and by the stored version if no tag is a version.

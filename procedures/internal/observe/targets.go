@@ -143,6 +143,9 @@ func (r *Removal) reach(ctx context.Context, t *Target) (h *host.Host, err error
 		return nil, err
 	}
 	ours := host.State{Cluster: r.Inventory.Name, CA: r.ControlPlanes()[0].Facts.State.CA}
+	if h.Facts.SharesCA(r.ControlPlanes()[0].Facts) {
+		ours.CA = h.Facts.State.CA
+	}
 	if err := confirmIdentity(t, h.Facts.State, ours, certs.NodeName(stored), strings.TrimSpace(resetting)); err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func OnlyAdd(g *Graph) {
 	safe := []string{
 		"system", "time and security", "containerd", "balancer", "hooks", "configure", "cluster settings",
 		"revoke join tokens", "labels and taints", "kubelet health", "routes", "add-ons", "CoreDNS",
-		"encryption at rest", "accounts", "kubeconfig", "connect", staleRulesStep,
+		"encryption at rest", "accounts", "kubeconfig", "connect", staleRulesStep, unfenceStep,
 	}
 	serving := map[string]bool{"": true}
 	for _, h := range g.Hosts {

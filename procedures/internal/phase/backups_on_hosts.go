@@ -75,7 +75,10 @@ func BackUpOnHosts(c *cluster.Cluster, occasion string) engine.Action {
 // takeOnHosts goes a host at a time, since a snapshot loads its member.
 func takeOnHosts(ctx context.Context, c *cluster.Cluster, occasion string) (names []string, _ error) {
 	var failures []error
-	for _, h := range cluster.Members(c.With(inventory.ControlPlane)) {
+	for _, h := range c.With(inventory.ControlPlane) {
+		if !slices.Contains(c.ControlPlanes(), h) {
+			continue
+		}
 		var name string
 		err := engine.Converge(ctx, backups.Program(h, c.Inventory))
 		if err == nil {

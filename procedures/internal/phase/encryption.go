@@ -13,7 +13,6 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/policy"
 	"installer/internal/resource"
-	"installer/internal/secret"
 	"installer/procedures/internal/observe"
 )
 
@@ -48,14 +47,15 @@ type encryptionSwitch struct {
 
 	// Found by Check.
 	behind []*host.Host
-	key    secret.Value
+	file   policy.Encryption
 }
 
 func (s *encryptionSwitch) Check(ctx context.Context) (changes []engine.Change, err error) {
-	var files map[string]policy.Encryption
-	if files, s.key, err = readEncryption(ctx, s.ControlPlanes()); err != nil {
+	files, key, err := readEncryption(ctx, s.ControlPlanes())
+	if err != nil {
 		return nil, err
 	}
+	s.file = withKey(files, key, s.writes)
 	s.behind = cluster.Filter(s.ControlPlanes(), func(h *host.Host) bool {
 		return files[h.Name].Key == "" || files[h.Name].Writes != s.writes
 	})
@@ -91,7 +91,7 @@ func (s *encryptionSwitch) Apply(ctx context.Context, _ []engine.Change) error {
 		return err
 	}
 	files := func(context.Context) ([]resource.File, error) {
-		return []resource.File{encryptionFile(policy.Encryption{Key: s.key, Writes: s.writes})}, nil
+		return []resource.File{encryptionFile(s.file)}, nil
 	}
 	for _, h := range s.behind {
 		engine.Note(ctx, "switching the API server of %s", h.Name)

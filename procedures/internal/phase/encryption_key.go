@@ -90,5 +90,16 @@ func encryptionFor(ctx context.Context, seen *observe.Snapshot, h *host.Host) (p
 	default:
 		key, err = policy.NewKey(), requireEveryControlPlane(seen)
 	}
-	return policy.Encryption{Key: key, Writes: files[h.Name].Writes}, err
+	return withKey(files, key, files[h.Name].Writes), err
+}
+
+// withKey returns a file with a key, under the name and beside the second key that its holders have.
+func withKey(files map[string]policy.Encryption, key secret.Value, writes bool) policy.Encryption {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if file := files[name]; file.Key == key {
+			file.Writes = writes
+			return file
+		}
+	}
+	return policy.Encryption{Key: key, Writes: writes}
 }

@@ -38,7 +38,8 @@ func balance(g *Graph, h *host.Host, needs ...*engine.Step) *engine.Step {
 	}
 	// A control plane that is still in the cluster stays a backend although the file has lost it.
 	backends := slices.DeleteFunc(slices.Concat(g.Inventory.Nodes, g.Unlisted), func(node inventory.Node) bool {
-		return !node.Is(inventory.ControlPlane) || !node.InternalAddress.IsValid()
+		stale := g.IsFenced(node.Name) && g.Host(node.Name) == nil // one that answers is set aside first
+		return !node.Is(inventory.ControlPlane) || !node.InternalAddress.IsValid() || stale
 	})
 	proxy := func(inv *inventory.Cluster) engine.Action { return g.rollout.Endpoint.Proxy(h, inv, backends) }
 	address := func(inv *inventory.Cluster) engine.Action { return g.rollout.Endpoint.Address(h, inv) }

@@ -74,10 +74,10 @@ func becomeMember(h *host.Host, summary string, op engine.Op, enter func(context
 		}
 		return kubeadm.Finish(ctx, h)
 	}
-	if !restoring(h) {
+	if !restoring(h) && h.Facts.State.Joining != host.Fenced {
 		return resource.When(due, change, do)
 	}
-	// When a restore is planned, the host may still be a member of the cluster that it replaces.
+	// When the run is planned, the host may still be a member of the cluster that this one replaces.
 	return &engine.Task{Change: change, Do: do, Verify: func(ctx context.Context) error {
 		if left, err := due(ctx); err != nil || left {
 			return cmp.Or(err, errors.New("the node is not a member"))

@@ -52,7 +52,7 @@ func remainingBackends(r *Removal) (nodes []inventory.Node) {
 	for _, name := range slices.Sorted(maps.Keys(r.Live.Nodes)) {
 		node := cluster.Describe(r.Live.Nodes[name])
 		node.InternalAddress = cmp.Or(node.InternalAddress, listed[name])
-		if !r.Removes(name) && node.InternalAddress.IsValid() && node.Is(inventory.ControlPlane) {
+		if !r.Removes(name) && !r.IsFenced(name) && node.InternalAddress.IsValid() && node.Is(inventory.ControlPlane) {
 			nodes = append(nodes, node)
 		}
 	}

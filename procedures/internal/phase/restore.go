@@ -14,14 +14,11 @@ import (
 	"installer/internal/component/controlplane"
 	"installer/internal/component/etcd"
 	"installer/internal/component/kubeadm"
-	"installer/internal/component/routed"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/layout"
-	"installer/internal/operation"
-	"installer/internal/resource"
 	"installer/procedures/internal/observe"
 )
 
@@ -104,14 +101,7 @@ func stop(seen *observe.Restore, h *host.Host) engine.Action {
 		if err := setAside(ctx, seen, h, kubeadm.EtcdFolder(former, seen.Inventory)); err != nil {
 			return err
 		}
-		if err := operation.Forget(ctx, h); err != nil {
-			return err
-		}
-		if err := h.Do(ctx, host.RemoveTree(layout.Previous)); err != nil {
-			return err
-		}
-		// The restored Node may have another pod range than the bridge has.
-		return engine.Converge(ctx, resource.If(seen.Inventory.Plugins.Routed.Install, routed.Remove(h)))
+		return forgetCluster(ctx, h, seen.Inventory)
 	}
 	return &engine.Task{Change: describeStop(former), Do: do, Verify: func(ctx context.Context) error {
 		return errors.Join(marked(h)(ctx), gone(h, layout.KubeletConf)(ctx))

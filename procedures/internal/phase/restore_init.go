@@ -53,6 +53,9 @@ func initFromBackup(ctx context.Context, g *Graph, seen *observe.Restore, h *hos
 	if err := awaitFirstAPI(ctx, g, h); err != nil {
 		return err
 	}
+	if err := etcd.ClearNoSpace(ctx, h); err != nil { // a snapshot has the alarms of its time
+		return err
+	}
 	g.UseLast(h)
 	return kubeadm.CompleteRestored(ctx, h, &inv)
 }

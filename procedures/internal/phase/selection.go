@@ -22,7 +22,7 @@ func KeepToSelection(g *Graph) {
 		return
 	}
 	joining := slices.ContainsFunc(g.Hosts, func(h *host.Host) bool { return !observe.InService(h) })
-	always := []string{"virtual addresses", "kubeconfig"}
+	always := []string{"virtual addresses", "kubeconfig", unfenceStep}
 	forJoins := []string{"revoke join tokens", "routes", "pod to pod", "cluster DNS", "notice"}
 	listsHosts := []string{"system", "time and security", "balancer", "containerd", "CoreDNS"}
 	for _, step := range g.Steps {
