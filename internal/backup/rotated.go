@@ -11,9 +11,6 @@ import (
 	"installer/internal/pki"
 )
 
-// signerFile is there only in the middle of a CA's rotation, when the CAs' own files are bundles.
-const signerFile = layout.PKI + "/installer-signer.crt"
-
 // Revives returns the kinds of the retired keys that the backup holds.
 func (c Contents) Revives(retired pki.Retired) (kinds []string) {
 	held := map[string][]string{
@@ -35,11 +32,11 @@ func (c Contents) Revives(retired pki.Retired) (kinds []string) {
 // FilesToPlace returns what a restored control plane gets. From the middle of a rotation, that is only the CAs that
 // were signing, since the controller-manager cannot sign with a bundle.
 func (c Contents) FilesToPlace() ([]File, error) {
-	if c.File(signerFile) == "" {
+	if c.File(layout.Signer) == "" {
 		return c.Files, nil
 	}
 	bundles := []string{layout.CA, layout.PKI + "/front-proxy-ca.crt", layout.PKI + "/etcd/ca.crt"}
-	files := slices.DeleteFunc(slices.Clone(c.Files), func(file File) bool { return file.Path == signerFile })
+	files := slices.DeleteFunc(slices.Clone(c.Files), func(file File) bool { return file.Path == layout.Signer })
 	for i, file := range files {
 		if !slices.Contains(bundles, file.Path) {
 			continue

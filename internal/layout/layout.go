@@ -13,6 +13,8 @@ const (
 	KubeletDir  = "/var/lib/kubelet"
 	// Retired lists the keys that were rotated away. It lies among the keys so that every backup has it.
 	Retired = PKI + "/installer-retired"
+	// Signer has the signing CA's certificate alone while a rotation has two in CA, which the controller-manager refuses.
+	Signer = PKI + "/installer-signer.crt"
 	// KubeletPatch is our file in Patches for the kubelet. Those without "-installer" in their name are the operator's.
 	KubeletPatch = Patches + "/kubeletconfiguration-installer+merge.yaml"
 	// EtcdData is the default; a cluster may name another folder.

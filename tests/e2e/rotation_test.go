@@ -33,6 +33,9 @@ func TestRotation(t *testing.T) {
 		s.set("rbac", "{accounts: [{name: operator, role: cluster-admin}]}")
 		s.install()
 		s.makeKeepsakes()
+		for _, host := range s.hosts(worker) {
+			s.on(host, "curl -fsS -o /opt/kubectl http://192.0.2.1:8080/release/v1.31.4/bin/linux/amd64/kubectl && chmod +x /opt/kubectl")
+		}
 		s.create(s.manifest("caller"))
 		s.waitForDeployment("caller")
 	})
@@ -43,6 +46,7 @@ func TestRotation(t *testing.T) {
 		s.step("ca"+suffix, func(s *scenario) { rotateAuthorities(s, killed) })
 	}
 	s.step("new_worker", func(s *scenario) { // its certificates come from the controller-manager's signer
+		s.remove(s.manifest("caller"))
 		s.lab("up", "w3")
 		s.addNode("w3", worker)
 		s.installer("apply", "--yes")

@@ -29,9 +29,6 @@ const (
 	etcdCA    = "etcd/ca"
 )
 
-// Signer holds the signing CA's certificate alone while ca.crt has two, which the controller-manager would refuse.
-const Signer = layout.PKI + "/installer-signer.crt"
-
 const year = 365 * 24 * time.Hour
 
 // NewAuthorities makes a successor for each of the CAs on a control plane. An external etcd's is not ours.
@@ -107,8 +104,8 @@ func (r *Rotation) authorityFiles(ctx context.Context, list *fileList, stage Sta
 		kubeconfigs = append(kubeconfigs, "admin", "super-admin", "controller-manager", "scheduler")
 	}
 	if controlPlane && stage < Drop {
-		list.want(ctx, Signer, public, map[Stage]pki.Pair{Trust: r.Old[ClusterCA], Switch: r.New[ClusterCA]}[stage].Public)
-		list.edit(ctx, manager, func(text string) string { return signingFlag.ReplaceAllString(text, "${1}"+Signer) })
+		list.want(ctx, layout.Signer, public, map[Stage]pki.Pair{Trust: r.Old[ClusterCA], Switch: r.New[ClusterCA]}[stage].Public)
+		list.edit(ctx, manager, func(text string) string { return signingFlag.ReplaceAllString(text, "${1}"+layout.Signer) })
 	}
 	for _, name := range names {
 		if controlPlane && stage > Trust {
@@ -130,7 +127,7 @@ func (r *Rotation) authorityFiles(ctx context.Context, list *fileList, stage Sta
 		})
 	}
 	if controlPlane && stage == Drop {
-		list.edit(ctx, manager, func(text string) string { return strings.ReplaceAll(text, Signer, layout.CA) })
+		list.edit(ctx, manager, func(text string) string { return strings.ReplaceAll(text, layout.Signer, layout.CA) })
 	}
 }
 

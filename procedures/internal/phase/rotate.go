@@ -14,6 +14,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/operation"
 	"installer/internal/pki"
 	"installer/internal/remote"
@@ -128,7 +129,7 @@ func RotateControlPlanes(r *Rotation) {
 			}); err != nil || r.Keys.Kind != pki.CAKey || stage != keys.Drop {
 				return err
 			}
-			return h.Do(ctx, remote.Command("rm", "-f", "--", keys.Signer))
+			return h.Do(ctx, remote.Command("rm", "-f", "--", layout.Signer))
 		}
 		return engine.Sequence{
 			resource.Guarded(r.rollout.OutOfService(h, components), r.load(h, change, restart)), r.rollout.InBalancers(h),

@@ -30,7 +30,7 @@ spec:
             - -c
             - |
               /kubectl proxy &
-              call() { wget -q -T 20 -O /dev/null http://127.0.0.1:8001/api/v1/namespaces/default; }
+              call() { timeout 20 wget -q -O /dev/null http://127.0.0.1:8001/api/v1/namespaces/default; }
               until call; do sleep 1; done
               touch /results/$HOSTNAME
               while sleep 1; do
@@ -39,5 +39,5 @@ spec:
           readinessProbe: {exec: {command: [sh, -c, "test -e /results/$HOSTNAME"]}, periodSeconds: 2}
           volumeMounts: [{name: kubectl, mountPath: /kubectl}, {name: results, mountPath: /results}]
       volumes:
-        - {name: kubectl, hostPath: {path: /usr/bin/kubectl}}
+        - {name: kubectl, hostPath: {path: /opt/kubectl, type: File}}
         - {name: results, hostPath: {path: /var/log/caller, type: DirectoryOrCreate}}
