@@ -24,15 +24,18 @@ func hasCredentials(pod corev1.Pod, isToken map[string]bool) bool {
 		return v.Projected != nil && slices.ContainsFunc(v.Projected.Sources, inProjection) ||
 			v.Secret != nil && token(v.Secret.SecretName) || v.ConfigMap != nil && v.ConfigMap.Name == rootCA
 	}
-	inEnvironment := func(c corev1.Container) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, inVolume) || hasTokenInEnvironment(pod, isToken)
+}
+
+func hasTokenInEnvironment(pod corev1.Pod, isToken map[string]bool) bool {
+	token := func(name string) bool { return isToken[pod.Namespace+"/"+name] }
+	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
 		return slices.ContainsFunc(c.Env, func(e corev1.EnvVar) bool {
 			return e.ValueFrom != nil && e.ValueFrom.SecretKeyRef != nil && token(e.ValueFrom.SecretKeyRef.Name)
 		}) || slices.ContainsFunc(c.EnvFrom, func(e corev1.EnvFromSource) bool {
 			return e.SecretRef != nil && token(e.SecretRef.Name)
 		})
-	}
-	return slices.ContainsFunc(pod.Spec.Volumes, inVolume) ||
-		slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), inEnvironment)
+	})
 }
 
 // TokenSecrets lists the Secrets that hold a service account's token.

@@ -25,7 +25,8 @@ type Restart struct {
 	Drain
 	// Before leaves out the pods that are newer, unless it is zero.
 	Before time.Time
-	// Spare leaves out the pods that would not simply come back: those of Jobs, and the losses.
+	// Spare leaves out the pods that would not simply come back: those of Jobs, and the losses. One with a token
+	// in its environment is not spared, since nothing can replace that.
 	Spare bool
 	// Daemons is how many pods of a DaemonSet go at once. Other workloads go one pod at a time.
 	Daemons int
@@ -53,17 +54,19 @@ func (c *Client) ForecastRestart(ctx context.Context, spec Restart) (found Resta
 		isToken[token.Namespace+"/"+token.Name] = true
 	}
 	leaving, podsIn := map[types.UID]bool{}, map[string][]corev1.Pod{}
+	siblings := map[types.UID]int32{}
 	for _, pod := range pods {
 		podsIn[pod.Namespace] = append(podsIn[pod.Namespace], pod)
 		old := spec.Before.IsZero() || !pod.CreationTimestamp.After(spec.Before)
 		if !old || pod.Spec.NodeName == "" || finished(pod) || pod.DeletionTimestamp != nil || !hasCredentials(pod, isToken) {
 			continue
 		}
-		why, err := c.whyLost(ctx, pod)
+		why, err := c.whyLost(ctx, pod, siblings[ownerOf(pod).UID])
+		siblings[ownerOf(pod).UID]++
 		switch {
 		case err != nil:
 			return found, err
-		case spec.Spare && (why != "" || ends(pod)):
+		case spec.Spare && (why != "" || ends(pod)) && !hasTokenInEnvironment(pod, isToken):
 			found.Spared = append(found.Spared, pod)
 			continue
 		case why != "":

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"installer/internal/cluster"
 	"installer/internal/host"
@@ -17,7 +18,8 @@ const fencePath = layout.State + "/fenced"
 
 // Fence records which control planes may hold the data from before a recovery.
 func Fence(ctx context.Context, c *cluster.Cluster, names []string) error {
-	line := fmt.Sprintln(c.Fence.Serial+1, strings.Join(names, " "))
+	// The clock puts it above the copies on hosts that are off, which a rebuilt survivor may never have seen.
+	line := fmt.Sprintln(max(c.Fence.Serial+1, int(time.Now().Unix())), strings.Join(names, " "))
 	return cluster.Each(ctx, FenceHolders(c), func(h *host.Host) error { return h.Write(ctx, fencePath, 0o644, line) })
 }
 

@@ -54,14 +54,3 @@ func CADigests(file string) (digests []string) {
 	}
 	return digests
 }
-
-// WithoutCA returns PEM text without the certificates that have a CA's key.
-func WithoutCA(text, ca string) string {
-	var kept strings.Builder
-	for one := range strings.SplitAfterSeq(text, "-----END CERTIFICATE-----\n") {
-		if CADigest(one) != CADigest(ca) {
-			kept.WriteString(one)
-		}
-	}
-	return kept.String()
-}

@@ -19,7 +19,8 @@ import (
 const (
 	encryptionFile = "/etc/kubernetes/pki/installer-encryption.yaml"
 	// barePod has a token, and nothing that would bring it back.
-	barePod = `{apiVersion: v1, kind: Pod, metadata: {name: bare}, spec: {terminationGracePeriodSeconds: 1, containers:
+	barePod = `---
+{apiVersion: v1, kind: Pod, metadata: {name: bare}, spec: {terminationGracePeriodSeconds: 1, containers:
   [{name: bare, image: "192.0.2.1:5000/busybox", imagePullPolicy: IfNotPresent, command: [sleep, "86400"]}]}}`
 )
 

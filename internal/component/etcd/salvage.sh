@@ -28,8 +28,9 @@ cp -pRL "$data/member" "$work/member"
 [ "$(written)" = "$before" ] || { echo "etcd's data changed while it was copied; try again" >&2 && exit 1; }
 
 # The quota is out of reach, or a full member would raise its alarm again.
-containers run --detach --mount "type=bind,src=$work,dst=$work,options=rbind:rw" "$image" "$name" \
-	etcd --data-dir="$work" --force-new-cluster --quota-backend-bytes=1099511627776 --log-outputs="$work/log" \
+containers run --detach --log-uri "file://$work/log" --mount "type=bind,src=$work,dst=$work,options=rbind:rw" \
+	"$image" "$name" \
+	etcd --data-dir="$work" --force-new-cluster --quota-backend-bytes=1099511627776 \
 	--listen-client-urls=http://127.0.0.1:2379 --advertise-client-urls=http://127.0.0.1:2379 \
 	--listen-peer-urls=http://127.0.0.1:2380 >&2
 # A read that needs a leader is answered only once the whole log has been applied.
@@ -37,8 +38,10 @@ deadline=$(($(date +%s) + 600))
 until etcdctl get "$prefix/leases/" --prefix --sort-by=MODIFY --order=DESCEND --limit=1 --write-out=json \
 	>"$work/newest" 2>"$work/errors"; do
 	if ! containers tasks list | grep -q "^$name .*RUNNING" || [ "$(date +%s)" -gt "$deadline" ]; then
-		tail -q -n 3 "$work/errors" "$work/log" >&2 || true
-		exit 65
+		# Only etcd's own verdict counts: one that is slow or was killed may have the newest data.
+		! grep -E -m 1 '^panic|^fatal error: fault|"level":"(panic|fatal)"' "$work/log" >&2 || exit 65
+		tail -q -n 3 "$work/errors" "$work/log" >&2
+		exit 1
 	fi
 	sleep 0.3
 done

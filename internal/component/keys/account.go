@@ -68,7 +68,8 @@ func keyID(token string) string {
 
 // Only the header of a token leaves the host. A volume may be torn down meanwhile.
 const tokensScript = `
-find "$1"/pods/*/volumes/kubernetes.io~projected -type f -size -16k \
+find "$1"/pods/*/volumes/kubernetes.io~projected "$1"/pods/*/volumes/kubernetes.io~secret \
+	-type f -size -16k \
 	-exec grep -s -H -o -m 1 '^eyJ[A-Za-z0-9_-]*\.' {} + 2>/dev/null || true`
 
 // OldTokens returns the files in which a node's kubelet has given pods a token of the old key.

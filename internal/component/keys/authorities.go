@@ -29,6 +29,8 @@ const (
 	etcdCA    = "etcd/ca"
 )
 
+const kubeletPKI = layout.KubeletDir + "/pki/"
+
 const year = 365 * 24 * time.Hour
 
 // NewAuthorities makes a successor for each of the CAs on a control plane. An external etcd's is not ours.
@@ -135,9 +137,8 @@ func (r *Rotation) authorityFiles(ctx context.Context, list *fileList, stage Sta
 func (r *Rotation) leafFiles(ctx context.Context, list *fileList) map[string]pki.Pair {
 	stored, err := certs.Read(ctx, list.host)
 	list.fail(err)
-	const serving = layout.KubeletDir + "/pki/kubelet-server-current.pem"
-	if certificate, err := pki.Parse([]byte(list.read(ctx, serving))); err == nil {
-		stored = append(stored, certs.Stored{Path: serving, Certificate: certificate})
+	for _, serving := range []string{kubeletPKI + "kubelet-server-current.pem", kubeletPKI + "kubelet.crt"} {
+		stored = append(stored, list.certificate(ctx, serving))
 	}
 	embedded := map[string]pki.Pair{}
 	for _, leaf := range stored {

@@ -8,9 +8,11 @@ import (
 	"errors"
 	"io/fs"
 
+	"installer/internal/component/certs"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/layout"
+	"installer/internal/pki"
 )
 
 //go:embed place.sh
@@ -39,6 +41,13 @@ func (l *fileList) read(ctx context.Context, path string) (content string) {
 		content, l.err = l.host.ReadFile(ctx, path)
 	}
 	return content
+}
+
+// certificate has none for a file that is missing or unreadable.
+func (l *fileList) certificate(ctx context.Context, path string) certs.Stored {
+	stored := certs.Stored{Path: path}
+	stored.Certificate, stored.Err = pki.Parse([]byte(l.read(ctx, path)))
+	return stored
 }
 
 func (l *fileList) add(path string, mode fs.FileMode, content string) {

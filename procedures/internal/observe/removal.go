@@ -92,7 +92,7 @@ func (r *Removal) checkHosts() error {
 	}
 	r.EtcdHosts = cluster.Filter(r.Hosts, func(h *host.Host) bool {
 		foreign := slices.ContainsFunc(findings, func(f preflight.Finding) bool { return f.Host == h.Name })
-		return h.Facts.State.EtcdData && !foreign
+		return h.Facts.State.EtcdData && !foreign && !r.IsFenced(h.Name)
 	})
 	return nil
 }

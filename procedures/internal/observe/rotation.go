@@ -85,6 +85,9 @@ func (r *Rotation) CheckNodes(live *cluster.Live, kind string, maintenance []str
 			report.Problem(name, "does not answer, and needs the new key", "bring it back, "+remove)
 		case h == nil:
 			report.Problem(name, "is in the cluster but not in the inventory, and needs the new key", "list it, "+remove)
+		case !h.Facts.State.Member() && r.Journal.Key != "": // apply waits for the rotation
+			report.Problem(name, "has a Node, but its host is not in the cluster",
+				"run `installer remove-node "+name+"`, and `installer apply` after the rotation")
 		case !h.Facts.State.Member():
 			report.Problem(name, "has a Node, but its host is not in the cluster", "run `installer apply`, "+remove)
 		}
@@ -126,6 +129,12 @@ func (r *Rotation) findKeys(ctx context.Context, kind string) (err error) {
 	}
 	if err != nil || r.Journal.Key != "" {
 		return err
+	}
+	if kind == pki.CAKey {
+		err := cluster.Each(ctx, cluster.Members(r.Nodes()), func(h *host.Host) error { return r.Keys.RequireUsualFiles(ctx, h) })
+		if err != nil {
+			return err
+		}
 	}
 	return r.Keys.RequireAlike(ctx, h, r.ControlPlanes())
 }

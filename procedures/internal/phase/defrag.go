@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
-	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/etcd"
 	"installer/internal/engine"
@@ -21,13 +20,13 @@ var defragmented = engine.Change{Kind: "etcd", Name: "database", Summary: "defra
 
 // CompactIfFull does what the API servers do every five minutes, and cannot while etcd takes no writes.
 func CompactIfFull(g *engine.Graph, seen *observe.Defragmentation) *engine.Step {
-	return g.Add("compact", "", resource.If(seen.Members.Full(), compact(seen.Cluster)))
+	return g.Add("compact", "", resource.If(seen.Members.Full(), compact(seen.Turns[0])))
 }
 
-func compact(c *cluster.Cluster) engine.Action {
+func compact(h *host.Host) engine.Action {
 	return &engine.Task{
 		Change: engine.Change{Op: engine.Delete, Kind: "etcd", Name: "history", Summary: "compact"},
-		Do:     func(ctx context.Context) error { return etcd.Compact(ctx, c.ControlPlanes()[0]) },
+		Do:     func(ctx context.Context) error { return etcd.Compact(ctx, h) },
 	}
 }
 
@@ -38,21 +37,24 @@ func Defragment(g *engine.Graph, seen *observe.Defragmentation, compacted *engin
 		member, _ := seen.Members.At(h.InternalAddress)
 		change := defragmented
 		change.Summary += fmt.Sprintf(": %s, of which %s are in use", mebibytes(member.DBBytes), mebibytes(member.InUseBytes))
+		if slices.Contains(seen.Held, h.Name) || len(seen.Turns) < len(seen.Members.Members) {
+			return &engine.Task{Change: change, Do: func(ctx context.Context) error { return rewrite(ctx, h) }}
+		}
 		return defragment(r, h, change)
 	}, compacted)...)
 }
 
 func defragment(r *rollout.Rollout, h *host.Host, change engine.Change) engine.Action {
 	return engine.Sequence{&engine.Task{Change: change, Do: func(ctx context.Context) error {
-		return r.OutOfService(h, []string{controlplane.Etcd})(ctx, func(ctx context.Context) error {
-			if err := etcd.Defragment(ctx, h); err != nil {
-				return err
-			}
-			return engine.Await(ctx, "etcd to serve again", time.Minute, func(ctx context.Context) error {
-				return etcd.Healthy(ctx, h)
-			})
-		})
+		return r.OutOfService(h, []string{controlplane.Etcd})(ctx, func(ctx context.Context) error { return rewrite(ctx, h) })
 	}}, r.InBalancers(h)}
+}
+
+func rewrite(ctx context.Context, h *host.Host) error {
+	if err := etcd.Defragment(ctx, h); err != nil {
+		return err
+	}
+	return engine.Await(ctx, "etcd to serve again", time.Minute, func(ctx context.Context) error { return etcd.Healthy(ctx, h) })
 }
 
 // ClearAlarm lets etcd take writes again, if every member has room for some. It also tells the sizes.
@@ -66,7 +68,9 @@ func ClearAlarm(g *engine.Graph, seen *observe.Defragmentation, defragmented *en
 		}
 		for _, m := range members.Members {
 			size := fmt.Sprintf("the database of %s has %s, and its quota is %s", m, mebibytes(m.DBBytes), mebibytes(m.QuotaBytes))
-			if !m.Healthy {
+			if !slices.Contains(seen.Turns, m.Host) {
+				continue
+			} else if !m.Healthy {
 				return fmt.Errorf("etcd member %s: %s", m, m.Problem)
 			} else if members.Full() && m.DBBytes > m.QuotaBytes/100*95 {
 				return fmt.Errorf("%s, so the alarm stays; delete objects, or raise quota-backend-bytes "+
@@ -74,12 +78,12 @@ func ClearAlarm(g *engine.Graph, seen *observe.Defragmentation, defragmented *en
 			}
 			engine.Notice(ctx, "%s", size)
 		}
-		return etcd.ClearNoSpace(ctx, seen.ControlPlanes()[0])
+		return etcd.ClearNoSpace(ctx, seen.Turns[0])
 	}
 	g.Add("alarm", "", &engine.Task{Change: change, Do: clearAlarm, Verify: func(ctx context.Context) error {
 		members, err := etcd.Survey(ctx, seen.ControlPlanes())
-		if problems := members.Problems(); err == nil && len(problems) > 0 {
-			return errors.New(strings.Join(problems, "; "))
+		if members.Full() {
+			return errors.New("etcd has raised the alarm again")
 		}
 		return err
 	}}, defragmented)

@@ -55,9 +55,14 @@ func AbandonRecovery(r *Recovery) {
 	}
 	change := engine.Change{Kind: "etcd", Name: "members", Summary: "start those that an interrupted recovery has stopped"}
 	r.Add("start etcd", "", &engine.Task{Change: change, Do: func(ctx context.Context) error {
+		r.journal.Survivor = "" // first, or its member would pass for the new cluster once it has a leader
+		if err := r.record(ctx); err != nil {
+			return err
+		}
 		if err := cluster.Each(ctx, r.ControlPlanes(), func(h *host.Host) error { return etcd.Unpark(ctx, h) }); err != nil {
 			return err
 		}
+		engine.Notice(ctx, "`installer apply` puts back any control plane that the recovery took out of the balancers")
 		r.journal = operation.Recovery{}
 		return r.record(ctx)
 	}})
@@ -96,20 +101,23 @@ func FenceOthers(r *Recovery, chosen *engine.Step) *engine.Step {
 	}
 	return r.Add("fence", "", &engine.Task{Change: change, Do: func(ctx context.Context) error {
 		left := r.leftBehind()
-		if err := operation.Fence(ctx, r.Cluster, left); err != nil {
-			return err
-		}
 		var backends []inventory.Node
 		for _, h := range r.With(inventory.ControlPlane) {
-			if slices.Contains(left, h.Name) {
-				r.Exclude(h)
-			} else {
+			if !slices.Contains(left, h.Name) {
 				backends = append(backends, h.Node)
 			}
 		}
-		return cluster.Each(ctx, cluster.Filter(r.With(inventory.Balancer), balancer.Runs), func(h *host.Host) error {
+		// The balancers go first: once the fence stands, no run looks whether those hosts are back and take writes.
+		err := cluster.Each(ctx, cluster.Filter(r.With(inventory.Balancer), balancer.Runs), func(h *host.Host) error {
 			return engine.Converge(ctx, r.endpoint.Proxy(h, r.Inventory, backends))
 		})
+		if err != nil {
+			return err
+		}
+		for _, name := range left {
+			r.Exclude(r.Host(name))
+		}
+		return operation.Fence(ctx, r.Cluster, left)
 	}}, chosen)
 }
 
@@ -155,8 +163,8 @@ func EndRecovery(r *Recovery, started *engine.Step) {
 		if err := engine.Converge(ctx, BackUpOnHosts(r.Cluster, "after-recovery")); err != nil {
 			engine.Warn(ctx, "%v", err)
 		}
-		engine.Warn(ctx, "the cluster has what %s had, up to %s. Any later write that only the other members had is missing. "+
-			"Its data as it was found is in %s there", r.journal.Survivor, r.journal.Loss, r.journal.Folder)
+		engine.Warn(ctx, "the cluster has what %s had, up to %s. Any later write is missing, even if it was "+
+			"acknowledged. Its data as it was found is in %s there", r.journal.Survivor, r.journal.Loss, r.journal.Folder)
 		engine.Notice(ctx, "etcd has one member; `installer apply` joins the other control planes again")
 		r.journal.Folder = ""
 		return r.record(ctx)

@@ -210,8 +210,12 @@ func EndRotation(r *Rotation) *runner.Procedure {
 
 // PauseRotation ends the run between two stages.
 func PauseRotation(r *Rotation) *runner.Procedure {
-	r.then("pause", notice(fmt.Sprintf("both keys are accepted until `installer rotate %s` continues; "+
-		"apply and upgrade wait for that", r.Keys.Kind)))
+	state := "both keys are accepted"
+	if r.Journal.Done > int(r.stage) {
+		state = "an earlier run has ended that stage, and may have gone further"
+	}
+	r.then("pause", notice(fmt.Sprintf("%s; `installer rotate %s` continues, and apply and upgrade wait for that",
+		state, r.Keys.Kind)))
 	return r.procedure()
 }
 

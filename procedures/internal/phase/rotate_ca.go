@@ -11,7 +11,6 @@ import (
 	"installer/internal/component/keys"
 	"installer/internal/engine"
 	"installer/internal/kube"
-	"installer/internal/pki"
 	"installer/internal/secretfile"
 )
 
@@ -23,8 +22,8 @@ func PublishAuthorities(r *Rotation) {
 		change.Name = "kube-root-ca.crt, cluster-info and extension-apiserver-authentication"
 		change.Summary = "remove the old CAs"
 	}
-	without := func(name string) func(string) string {
-		return func(text string) string { return pki.WithoutCA(text, r.Keys.Old[name].Public) }
+	only := func(name string) func(string) string {
+		return func(string) string { return r.Keys.New[name].Public }
 	}
 	publish := func(ctx context.Context, client *kube.Client) error {
 		err := client.EditConfigMap(ctx, metav1.NamespacePublic, "cluster-info", map[string]func(string) string{
@@ -33,7 +32,7 @@ func PublishAuthorities(r *Rotation) {
 		if err == nil && drops { // the API servers only ever add to it
 			err = client.EditConfigMap(ctx, metav1.NamespaceSystem, "extension-apiserver-authentication",
 				map[string]func(string) string{
-					"client-ca-file": without(keys.ClusterCA), "requestheader-client-ca-file": without(keys.ProxyCA),
+					"client-ca-file": only(keys.ClusterCA), "requestheader-client-ca-file": only(keys.ProxyCA),
 				})
 		}
 		if err != nil {

@@ -37,7 +37,7 @@ func PurgeOldSecrets(r *Rotation) {
 		r.then("history", notice("the old key opens earlier versions of the Secrets until you defragment the external etcd"))
 		return
 	}
-	r.then("history", compact(r.Cluster))
+	r.then("history", compact(r.ControlPlanes()[0]))
 	r.roll("defragment", r.order.Sort(cluster.Members(r.With(inventory.ControlPlane))), defragmented,
 		func(h *host.Host) engine.Action { return defragment(r.rollout, h, defragmented) })
 }
