@@ -83,3 +83,24 @@ func TestCommandsOnACluster(t *testing.T) {
 		}
 	})
 }
+
+func TestAKubeconfigFromBeforeARotationStillNamesTheCluster(t *testing.T) {
+	onSimulatedCluster(t)
+	before, err := os.ReadFile("kubeconfig")
+	hosttest.WantEqual(t, err, nil)
+	succeed(t, "rotate ca --yes --stop-after trust")
+	both, err := os.ReadFile("kubeconfig")
+	hosttest.WantEqual(t, err, nil)
+	succeed(t, "rotate ca --yes")
+	for _, colleagues := range [][]byte{before, both} {
+		hosttest.WantEqual(t, os.WriteFile("kubeconfig", colleagues, 0o600), nil)
+		succeed(t, "reset --dry-run")
+	}
+
+	other := []byte("another cluster's")
+	admin := kubeconfig.Credentials{CA: other, Certificate: other, Key: other}.AdminConf()
+	hosttest.WantEqual(t, kubeconfig.Merge("kubeconfig", "sim.invalid", admin, "", ""), nil)
+	for _, command := range []string{"reset", "rotate ca", "rotate encryption-key", "etcd defrag", "etcd recover"} {
+		wantExit(t, command+" --yes", 2, "their CAs differ")
+	}
+}

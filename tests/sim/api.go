@@ -2,6 +2,7 @@ package sim
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"path"
@@ -86,8 +87,14 @@ func (r request) answer() (runtime.Object, *apierrors.StatusError) {
 			}
 		}
 	}
+	if r.plane.stale() {
+		_ = r.plane.fault("the API server of %s was asked while it had the data from before the recovery", r.plane.name)
+	}
 	if reach(Before); !r.plane.apiReady() {
 		return nil, apierrors.NewServiceUnavailable("etcd does not answer")
+	}
+	if len(r.plane.etcd.alarms) > 0 && r.Method != http.MethodGet && r.Method != http.MethodDelete {
+		return nil, apierrors.NewInternalError(errors.New("etcdserver: mvcc: database space exceeded"))
 	}
 	defer reach(After)
 	if r.name == "" && r.Method == http.MethodGet {
@@ -140,6 +147,10 @@ func (r request) single(store *objects) (runtime.Object, *apierrors.StatusError)
 		return nil, apierrors.NewConflict(resource, r.name, nil)
 	}
 	store.put(r.resource, sent)
+	if r.resource == "secrets" && !isJoinToken(sent) {
+		r.plane.seal(key)
+	}
+	r.plane.runControllers()
 	return sent, nil
 }
 
@@ -160,6 +171,8 @@ func (r request) selector() func(object) bool {
 		switch o := o.(type) {
 		case *corev1.Pod:
 			set["spec.nodeName"] = o.Spec.NodeName
+		case *corev1.Namespace:
+			set["status.phase"] = string(corev1.NamespaceActive)
 		case *corev1.Secret:
 			set["type"] = string(o.Type)
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"installer/internal/layout"
 )
 
@@ -46,9 +48,11 @@ func (w *World) Audit(version string, removed ...string) []string {
 	}
 	f.unless(len(w.etcd.members) == planes, "etcd has %d members on %d control planes", len(w.etcd.members), planes)
 	f.unless(len(w.objects.list("pods", func(o object) bool { return o.GetLabels()["installer/trial"] != "" })) == 0, "a trial's pod is left")
-	f.unless(len(w.objects.stored["secrets"]) == 0, "a join token is left")
+	f.unless(len(w.objects.list("secrets", isJoinToken)) == 0, "a join token is left")
 	return append(f, w.faults...)
 }
+
+func isJoinToken(o object) bool { return o.(*corev1.Secret).Type == corev1.SecretTypeBootstrapToken }
 
 // AuditReset returns all that any host still has of a cluster.
 func (w *World) AuditReset() []string {
@@ -62,7 +66,10 @@ func (w *World) AuditReset() []string {
 }
 
 func (h *host) auditLeftovers(f *findings) {
-	for _, leftover := range []string{"joining", "previous", "taken-out", "staged", "reboot", "resetting", "restore"} {
+	for _, leftover := range []string{
+		"joining", "previous", "taken-out", "staged", "reboot", "resetting", "restore",
+		"rotation-keys.json", "etcd.yaml", "salvaged.db",
+	} {
 		f.unless(!h.exists(layout.State+"/"+leftover), "%s still has the record %s", h.name, leftover)
 	}
 	f.unless(len(h.trial.sockets) == 0 && !h.trial.address.IsValid(), "%s still has a trial's listener or address", h.name)

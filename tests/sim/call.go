@@ -16,7 +16,7 @@ import (
 )
 
 // datedFolder is left out of a command's label, so that every run has the same points.
-var datedFolder = regexp.MustCompile(`/\d{8}T\d{6}Z$`)
+var datedFolder = regexp.MustCompile(`/\d{8}T\d{6}Z`)
 
 // command is what a host does for one program or script.
 type command struct {
@@ -35,6 +35,7 @@ func commands() map[string]command {
 		fileCommands(), systemCommands(), mirrorCommands(), unitCommands(), containerCommands(), containerdCommands(),
 		kubeadmCommands(), kubeletCommands(), etcdCommands(), networkCommands(), balancerCommands(), trialCommands(),
 		certificateCommands(), resetCommands(), restoreCommands(), rebootCommands(), gateCommands(), timerCommands(),
+		keyCommands(), recoveryCommands(), spaceCommands(),
 	} {
 		maps.Copy(all, some)
 	}
@@ -86,6 +87,7 @@ func (c *call) perform(found command) error {
 	err := found.run(c)
 	if c.ended() == nil {
 		c.reconcile()
+		c.checkFence()
 		c.reach(After, c.label)
 	}
 	return cmp.Or(c.ended(), err)

@@ -15,15 +15,17 @@ const (
 	manifestFolder = "/etc/kubernetes/manifests"
 	etcdPod        = "etcd"
 	apiServerPod   = "kube-apiserver"
+	managerPod     = "kube-controller-manager"
 )
 
 var (
-	imageLine = regexp.MustCompile(`image: (\S+)`)
-	fileFlag  = regexp.MustCompile(`(?m)-file=(/\S+)$`)
+	imageLine  = regexp.MustCompile(`image: (\S+)`)
+	signerFlag = regexp.MustCompile(`--cluster-signing-cert-file=(\S+)`)
+	fileFlag   = regexp.MustCompile(`(?m)-file=(/\S+)$`)
 )
 
 func staticPods() []string {
-	return []string{etcdPod, apiServerPod, "kube-controller-manager", "kube-scheduler"}
+	return []string{etcdPod, apiServerPod, managerPod, "kube-scheduler"}
 }
 
 func manifestPath(component string) string { return manifestFolder + "/" + component + ".yaml" }
@@ -32,6 +34,7 @@ func manifestPath(component string) string { return manifestFolder + "/" + compo
 type container struct {
 	id       int
 	manifest string
+	keys     map[string]string // as they were loaded, by path
 	ready    bool
 	up       chan struct{} // closes when its time to start is over
 	life     context.Context
@@ -136,11 +139,14 @@ func (h *host) canRun(component, manifest string) bool {
 	if image := imageLine.FindStringSubmatch(manifest)[1]; !h.images[image] {
 		_ = h.fault("%s on %s had to wait for its image %s", component, h.name, image)
 	}
+	if signer := signerFlag.FindStringSubmatch(manifest); signer != nil && strings.Count(h.read(signer[1]), "BEGIN") > 1 {
+		return false // the controller-manager takes only one certificate to sign with
+	}
 	return !slices.ContainsFunc(fileFlag.FindAllStringSubmatch(manifest, -1), func(flag []string) bool { return !h.has(flag[1]) })
 }
 
 func (h *host) startContainer(component, manifest string) {
-	c := &container{id: h.next(), manifest: manifest, up: make(chan struct{})}
+	c := &container{id: h.next(), manifest: manifest, keys: h.loadKeys(component), up: make(chan struct{})}
 	c.life, c.end = context.WithCancel(h.boot)
 	h.containers[component] = c
 	h.after(h.times.StaticPod, func() {
@@ -150,6 +156,8 @@ func (h *host) startContainer(component, manifest string) {
 		if c.ready = true; component == etcdPod {
 			h.startEtcd(manifest)
 		}
+		h.runControllers()
+		h.checkTrust()
 		for _, other := range h.hosts { // their reports may have been waiting for an API server
 			if other.kubeletServes() && other.has(kubeletConf) && h.apiReady() {
 				other.reportNode()

@@ -111,7 +111,11 @@ func (w *World) evict(pod *corev1.Pod) {
 		pod = pod.DeepCopy()
 		pod.DeletionTimestamp = new(metav1.Now())
 		w.objects.put("pods", pod)
-		w.after(w.times.Eviction, func() { w.objects.delete("pods", keyOf(pod)) })
+		w.checkCallers()
+		w.after(w.times.Eviction, func() {
+			w.objects.delete("pods", keyOf(pod))
+			w.replace(pod)
+		})
 	}
 }
 

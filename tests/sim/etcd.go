@@ -20,25 +20,30 @@ const (
 type etcd struct {
 	members []*member
 	leader  *member
+	space
 }
 
 type member struct {
 	id      string
 	host    *host
 	learner bool
+	// unused is what its database has beyond what is in use.
+	unused        int64
+	defragmenting bool
+}
+
+func gateway(answer func(*call) any) func(*call) error {
+	return func(c *call) error {
+		if !c.serves(etcdPod) || c.member() == nil {
+			return exit(7, "curl: (7) Failed to connect to 127.0.0.1 port 2379")
+		}
+		return c.printJSON(answer(c))
+	}
 }
 
 func etcdCommands() map[string]command {
-	gateway := func(answer func(*call) any) func(*call) error {
-		return func(c *call) error {
-			if !c.serves(etcdPod) || c.member() == nil {
-				return exit(7, "curl: (7) Failed to connect to 127.0.0.1 port 2379")
-			}
-			return c.printJSON(answer(c))
-		}
-	}
 	return map[string]command{
-		"etcd /health":                 reads(gateway(func(c *call) any { return map[string]string{"health": strconv.FormatBool(c.etcdHealthy())} })),
+		"etcd /health":                 reads(gateway(etcdHealth)),
 		"etcd /v3/maintenance/status":  reads(gateway(etcdStatus)),
 		"etcd /v3/cluster/member/list": reads(gateway(listMembers)),
 
@@ -109,9 +114,14 @@ func (h *host) startEtcd(manifest string) {
 }
 
 func (h *host) addMember(learner bool) *member {
-	m := &member{strconv.Itoa(h.next()), h, learner}
+	m := &member{id: strconv.Itoa(h.next()), host: h, learner: learner}
 	h.etcd.members = append(h.etcd.members, m)
 	return m
+}
+
+func etcdHealth(c *call) any {
+	alarmed := len(c.etcd.alarms) > 0 && !strings.HasSuffix(c.argv[len(c.argv)-1], "exclude=NOSPACE")
+	return map[string]string{"health": strconv.FormatBool(c.etcdHealthy() && !alarmed)}
 }
 
 func etcdStatus(c *call) any {
@@ -121,13 +131,20 @@ func etcdStatus(c *call) any {
 	}
 	_, tag, _ := strings.Cut(imageLine.FindStringSubmatch(c.containers[etcdPod].manifest)[1], "/etcd:")
 	status := map[string]any{
-		"header": map[string]string{"member_id": c.member().id}, "version": strings.TrimSuffix(tag, "-0"), "dbSize": "4096", "isLearner": c.member().learner,
+		"header":  map[string]string{"member_id": c.member().id, "revision": strconv.Itoa(c.objects.revision)},
+		"version": strings.TrimSuffix(tag, "-0"), "isLearner": c.member().learner,
+		"dbSize": fmt.Sprint(e.inUse() + c.member().unused), "dbSizeInUse": fmt.Sprint(e.inUse()),
+	}
+	var problems []string
+	for _, id := range e.alarms {
+		problems = append(problems, "memberID:"+id+" alarm:NOSPACE ")
 	}
 	if e.quorum() {
 		status["leader"] = e.leader.id
 	} else {
-		status["errors"] = []string{"etcdserver: no leader"}
+		problems = append(problems, "etcdserver: no leader")
 	}
+	status["errors"] = problems
 	return status
 }
 

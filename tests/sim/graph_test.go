@@ -65,6 +65,24 @@ func TestGraphs(t *testing.T) {
 	})
 }
 
+func TestGraphsOfRotationAndRecovery(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, sim.Names(1, 3, 2)...)
+		installEncrypted(t, o)
+		for _, key := range rotatedKeys() {
+			o.wantGraph(t, "rotate-"+key, rotate(key, ""))
+		}
+		o.wantGraph(t, "etcd-defrag", defragment)
+		o.SwitchOff("cp2", "cp3")
+		o.wantGraph(t, "etcd-recover", recoverEtcd("cp2", "cp3"))
+		o.must(t, o.run(t.Context(), recoverEtcd("cp2", "cp3")))
+		o.SwitchOn("cp2", "cp3")
+		o.wantGraph(t, "apply-after-recovery", apply)
+		wantNone(t, o.Faults())
+	})
+}
+
 // killAt runs a procedure, and kills the installer at the first point that is due.
 func (o *operator) killAt(t *testing.T, run procedure, due func(sim.Point) bool) {
 	t.Helper()

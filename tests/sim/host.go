@@ -15,7 +15,8 @@ type host struct {
 	address netip.Addr
 	trips   int
 	reboots int
-	port    int // of its SSH server, if it has one
+	off     bool // it stays down until it is switched on
+	port    int  // of its SSH server, if it has one
 
 	// What a power cut leaves.
 	files    map[string]file

@@ -33,6 +33,8 @@ const (
 	memberID = "/var/lib/etcd/member/id"
 )
 
+const long, short = time.Second, 100 * time.Millisecond
+
 // kill is the blow that strikes the installer and no host.
 const kill sim.Blow = "kill"
 
@@ -40,6 +42,8 @@ const kill sim.Blow = "kill"
 type scenario struct {
 	hosts   []string
 	prepare func(*testing.T, *operator)
+	// stages, if set, come before run. Each is struck at all its points, and repeated until it is spared.
+	stages  []procedure
 	run     procedure
 	version string
 	// containerd, if set, is the version that all nodes must end with.
@@ -332,42 +336,51 @@ func (s scenario) play(t *testing.T, blow sim.Blow, due func(sim.Point) bool) {
 			expect = s.expect
 		}
 		verify := expect(t, o)
-		const long, short = time.Second, 100 * time.Millisecond
 		o.SetTimes(sim.Times{
 			Refresh: long, Packages: long, Download: long, Pull: long, Init: long, Join: long, UpgradeApply: long, UpgradeNode: long,
 			Kubelet: short, StaticPod: 3 * short, Eviction: short, Boot: long,
 		})
-		var err error
-		runs := 0
-		for struck := true; struck; runs++ {
-			process, die := context.WithCancel(t.Context())
-			hit := false
-			o.Sabotage(func(p sim.Point) sim.Blow {
-				if hit && blow != sim.CutLink || s.spared != nil && s.spared(p) || !due(p) { // a run may outlive many cut links
-					return sim.Spare
-				}
-				t.Log("struck:", blow, p)
-				if hit = true; blow == kill {
-					die()
-				}
-				return blow
+		for i, stage := range s.stages {
+			s.persist(t, o, stage, blow, func(p sim.Point) bool {
+				p.Command += fmt.Sprint(" in stage ", i+1)
+				return due(p)
 			})
-			err = o.run(process, s.run)
-			o.Sabotage(nil)
-			die()
-			struck = hit && (err != nil || !s.repeats)
-			time.Sleep(long)  // a host boots; and no two runs begin in one second, which names a restore's folder
-			for o.Booting() { // a rerun would refuse
-				time.Sleep(short)
-			}
 		}
-		if runs > 1 && s.refusal != "" && diag.IsRefusal(err) {
-			hosttest.WantError(t, err, s.refusal)
-		} else {
-			o.must(t, err)
-		}
+		s.persist(t, o, s.run, blow, due)
 		verify()
 	})
+}
+
+func (s scenario) persist(t *testing.T, o *operator, run procedure, blow sim.Blow, due func(sim.Point) bool) {
+	var err error
+	runs := 0
+	for struck := true; struck; runs++ {
+		process, die := context.WithCancel(t.Context())
+		hit := false
+		o.Sabotage(func(p sim.Point) sim.Blow {
+			if hit && blow != sim.CutLink || s.spared != nil && s.spared(p) || !due(p) { // a run may outlive many cut links
+				return sim.Spare
+			}
+			t.Log("struck:", blow, p)
+			if hit = true; blow == kill {
+				die()
+			}
+			return blow
+		})
+		err = o.run(process, run)
+		o.Sabotage(nil)
+		die()
+		struck = hit && (err != nil || !s.repeats)
+		time.Sleep(long)  // a host boots; and no two runs begin in one second, which names a restore's folder
+		for o.Booting() { // a rerun would refuse
+			time.Sleep(short)
+		}
+	}
+	if runs > 1 && s.refusal != "" && diag.IsRefusal(err) {
+		hosttest.WantError(t, err, s.refusal)
+	} else {
+		o.must(t, err)
+	}
 }
 
 // expectWhole returns what finds any drift, any leftover, and the loss of any object that the cluster has now.

@@ -146,7 +146,8 @@ func (h *host) writeKubeletConfig(config config) {
 	if h.has(adminConf) && catalog.KubeletIsLocal(release(config.cluster).Minor, config.cluster.Gates()) {
 		server = h.address.String() + ":6443"
 	}
-	_ = h.put(kubeletConf, "clusters:\n- cluster:\n    server: https://"+server+"\n", "600", "")
+	_ = h.put(kubeletConf, fmt.Sprintf("clusters:\n- cluster:\n    certificate-authority-data: %s\n    server: https://%s\n",
+		inBase64(h.read(caCertificate)), server), "600", "")
 }
 
 func (h *host) kubeletStart(config config) error {

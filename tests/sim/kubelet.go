@@ -71,12 +71,15 @@ func (h *host) resumeKubelet() {
 // startKubelet leaves one that has no configuration to keep exiting.
 func (h *host) startKubelet(u *unit) {
 	u.version, u.config = h.versionOf("/usr/bin/kubelet"), h.read(kubeletConfig)
+	u.keys = h.loadKeys("kubelet")
 	if u.config == "" || u.version == "" {
 		return
 	}
 	h.after(h.times.Kubelet, func() {
 		u.ready = true
 		close(u.up)
+		h.renewTokens()
+		h.checkTrust()
 		h.reconcile()
 	})
 }
@@ -89,6 +92,7 @@ func (h *host) reconcile() {
 		return
 	}
 	h.runStaticPods()
+	h.catchUp()
 	if h.has(kubeletConf) && h.anyPlane() != nil {
 		h.reportNode()
 	}

@@ -48,6 +48,10 @@ func (h *host) patches() map[string]string {
 
 // manifest has a component's image, flags and volumes. Of a patch it takes the flags, and a digest for the rest.
 func manifest(cluster kubeadmconfig.Cluster, component kubeadmconfig.Component, patches map[string]string, flags ...string) string {
+	flags = append(flags, map[string][]string{
+		apiServerPod: {"--service-account-key-file=" + accountPublic, "--service-account-signing-key-file=" + accountKey},
+		managerPod:   {"--cluster-signing-cert-file=" + caCertificate},
+	}[component.Name]...)
 	given := cluster.Flags(component)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		flags = append(flags, fmt.Sprintf("--%s=%v", name, given[name]))

@@ -123,6 +123,23 @@ func patchOS(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedu
 	return procedures.PatchOS(ctx, c)
 }
 
+// rotate ends after a stage, if one is named.
+func rotate(key, stopAfter string) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*runner.Procedure, error) {
+		return procedures.Rotate(ctx, c, procedures.RotateOptions{Key: key, StopAfter: stopAfter, Kubeconfig: kubeconfig})
+	}
+}
+
+func recoverEtcd(fenced ...string) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedure, error) {
+		return procedures.RecoverEtcd(ctx, c, fenced)
+	}
+}
+
+func defragment(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedure, error) {
+	return procedures.DefragmentEtcd(ctx, c)
+}
+
 // built is what tests see of a procedure before it runs.
 type built struct {
 	graph   *engine.Graph

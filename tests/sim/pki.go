@@ -1,7 +1,8 @@
 package sim
 
 import (
-	"crypto/ed25519"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
@@ -23,6 +24,8 @@ const (
 	kubernetesFolder = "/etc/kubernetes"
 	pkiFolder        = kubernetesFolder + "/pki"
 	caCertificate    = pkiFolder + "/ca.crt"
+	accountKey       = pkiFolder + "/sa.key"
+	accountPublic    = pkiFolder + "/sa.pub"
 	adminConf        = kubernetesFolder + "/admin.conf"
 	// kubeletCertificate holds the key too.
 	kubeletCertificate = "/var/lib/kubelet/pki/kubelet-client-current.pem"
@@ -66,7 +69,7 @@ func (h *host) keyPair(name string) (tls.Certificate, error) {
 
 // sign returns a new certificate and key. A CA signs itself, and one of the host's CAs signs any other.
 func (h *host) sign(template *x509.Certificate, authority string) (certificate, key string, err error) {
-	public, private, _ := ed25519.GenerateKey(nil)
+	private, key := newKey()
 	if template.NotBefore.IsZero() {
 		template.NotBefore = time.Now().Add(-time.Minute)
 	}
@@ -78,12 +81,20 @@ func (h *host) sign(template *x509.Certificate, authority string) (certificate, 
 			return "", "", exit(1, "failure loading %s: %v", authority, err)
 		}
 	}
-	encode := func(kind string, der []byte) string {
-		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
-	}
-	der := must(x509.CreateCertificate(rand.Reader, template, signer.Leaf, public, signer.PrivateKey))
-	return encode("CERTIFICATE", der), encode("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(private))), nil
+	der := must(x509.CreateCertificate(rand.Reader, template, signer.Leaf, private.Public(), signer.PrivateKey))
+	return inPEM("CERTIFICATE", der), key, nil
 }
+
+func newKey() (key *ecdsa.PrivateKey, text string) {
+	key = must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	return key, inPEM("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(key)))
+}
+
+func inPEM(kind string, der []byte) string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
+}
+
+func inBase64(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
 func subject(name string) *x509.Certificate {
 	return &x509.Certificate{Subject: pkix.Name{CommonName: name}}
@@ -98,10 +109,11 @@ func (h *host) issue(file string, template *x509.Certificate, authority string) 
 	return err
 }
 
-// issueAuthorities makes the CAs, and a key for service accounts that is only ever copied.
+// issueAuthorities makes the CAs, and a key for service accounts.
 func (h *host) issueAuthorities() error {
-	h.write(pkiFolder+"/sa.key", fmt.Sprint(h.next()))
-	h.write(pkiFolder+"/sa.pub", fmt.Sprint(h.next()))
+	key, text := newKey()
+	h.write(accountKey, text)
+	h.write(accountPublic, inPEM("PUBLIC KEY", must(x509.MarshalPKIXPublicKey(key.Public()))))
 	for _, name := range []string{"ca", "front-proxy-ca", "etcd/ca"} {
 		template := subject(name)
 		template.IsCA, template.BasicConstraintsValid, template.KeyUsage = true, true, x509.KeyUsageCertSign
@@ -141,12 +153,19 @@ func (h *host) issueLeaf(l leaf, cluster kubeadmconfig.Cluster) error {
 
 func (h *host) kubeconfigFor(user string, cluster kubeadmconfig.Cluster) (string, error) {
 	certificate, key, err := h.sign(subject(user), "ca")
-	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	return fmt.Sprintf(`current-context: admin
 contexts: [{name: admin, context: {cluster: kubernetes, user: admin}}]
-clusters: [{name: kubernetes, cluster: {server: "https://%s", certificate-authority-data: %s}}]
-users: [{name: admin, user: {client-certificate-data: %s, client-key-data: %s}}]
-`, cluster.Endpoint(), encode(h.read(caCertificate)), encode(certificate), encode(key)), err
+clusters:
+- name: kubernetes
+  cluster:
+    server: https://%s
+    certificate-authority-data: %s
+users:
+- name: admin
+  user:
+    client-certificate-data: %s
+    client-key-data: %s
+`, cluster.Endpoint(), inBase64(h.read(caCertificate)), inBase64(certificate), inBase64(key)), err
 }
 
 // AgeKubeletCertificate gives a node's kubelet a certificate that it should have rotated by now, and that is still valid.

@@ -33,7 +33,7 @@ func (w *World) Boots() map[string]Boot {
 // Booting reports whether any host has yet to come back from a reboot.
 func (w *World) Booting() bool {
 	defer w.lock()()
-	return slices.ContainsFunc(w.hosts, func(h *host) bool { return h.down })
+	return slices.ContainsFunc(w.hosts, func(h *host) bool { return h.down && !h.off })
 }
 
 func recordBoot(c *call) error {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"maps"
 	"path"
 	"strconv"
@@ -58,17 +59,21 @@ func cloneObjects(stored map[string]map[string]object) map[string]map[string]obj
 	return clone
 }
 
-// snapshot has the form of one. It holds only a number, under which the World keeps the objects.
+// snapshot has the form of one. It holds only the revision and a number, under which the World keeps the objects.
 func snapshot(c *call) error {
 	if !c.etcdHealthy() {
 		return exit(1, "no etcd container is running")
 	}
+	return c.print("%s", c.takeSnapshot())
+}
+
+func (w *World) takeSnapshot() string {
 	page := make([]byte, pageSize)
-	copy(page, strconv.Itoa(c.next()))
+	copy(page, fmt.Sprintln(w.objects.revision, w.next()))
 	sum := sha256.Sum256(page)
 	content := string(page) + string(sum[:])
-	c.snapshots[content] = cloneObjects(c.objects.stored)
-	return c.print("%s", content)
+	w.snapshots[content] = cloneObjects(w.objects.stored)
+	return content
 }
 
 // unpackSnapshot is etcdutl, run from etcd's image.
@@ -140,7 +145,10 @@ func setAside(c *call) error {
 
 // startRestoredEtcd makes the host's member the only one, and the snapshot's objects all that the cluster stores.
 func (h *host) startRestoredEtcd() {
-	if old := h.etcd.find((*member).runs); old != nil {
+	if w := h.World; !h.has(joiningRecord) { // a recovery
+		w.former = append(w.former, h.etcd.members...)
+		w.checkFence()
+	} else if old := h.etcd.find((*member).runs); old != nil {
 		_ = h.fault("the old etcd member on %s still ran when the restored one started", old.host.name)
 	}
 	h.etcd = etcd{members: []*member{{id: h.read(etcdData), host: h}}}

@@ -9,9 +9,10 @@ import (
 type unit struct {
 	started time.Time
 	ready   bool
-	up      chan struct{} // closes when the kubelet is ready
-	version string        // of the kubelet or containerd
-	config  string        // as it was loaded
+	up      chan struct{}     // closes when the kubelet is ready
+	version string            // of the kubelet or containerd
+	config  string            // as it was loaded
+	keys    map[string]string // the kubelet's, likewise
 }
 
 func unitCommands() map[string]command {

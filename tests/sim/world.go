@@ -44,9 +44,12 @@ type World struct {
 	offered, broken string // versions of containerd: the package's, and one that starts no pod
 	blocked         string // a site that no host reaches
 
-	etcd    etcd
-	objects objects
-	api     *apiServer
+	etcd etcd
+	// former has the members that a recovery has left behind.
+	former    []*member
+	workloads workloads
+	objects   objects
+	api       *apiServer
 	// snapshots has the objects of every snapshot of etcd, by its content.
 	snapshots map[string]map[string]map[string]object
 }
