@@ -222,7 +222,7 @@ func TestSSHOnATerminal(t *testing.T) {
 }
 
 func TestKubeconfigLeavesThisMachineAlone(t *testing.T) {
-	inventory := onSimulatedCluster(t)
+	_, inventory := onSimulatedCluster(t)
 	installed, err := clientcmd.LoadFromFile("kubeconfig")
 	hosttest.WantEqual(t, err, nil)
 	hosttest.WantEqual(t, os.Remove("kubeconfig"), nil)

@@ -9,11 +9,13 @@ import (
 	"installer/internal/backup"
 	"installer/internal/host/hosttest"
 	"installer/internal/kubeconfig"
+	"installer/internal/layout"
+	"installer/internal/pki"
 	"installer/tests/sim"
 )
 
-// onSimulatedCluster moves to a new folder with the inventory of an installed cluster, which it returns.
-func onSimulatedCluster(t *testing.T) string {
+// onSimulatedCluster moves to a new folder with the inventory of an installed cluster, and returns both.
+func onSimulatedCluster(t *testing.T) (*sim.World, string) {
 	folder, world := t.TempDir(), sim.New("cp1")
 	t.Cleanup(world.Close)
 	t.Chdir(folder)
@@ -24,7 +26,7 @@ func onSimulatedCluster(t *testing.T) string {
 	inventory := world.Inventory("v1.31.4")
 	hosttest.WantEqual(t, os.WriteFile("cluster.yaml", []byte(inventory), 0o600), nil)
 	succeed(t, "install")
-	return inventory
+	return world, inventory
 }
 
 func succeed(t *testing.T, commandLine string) []byte {
@@ -37,7 +39,7 @@ func succeed(t *testing.T, commandLine string) []byte {
 }
 
 func TestCommandsOnACluster(t *testing.T) {
-	inventory := onSimulatedCluster(t)
+	world, inventory := onSimulatedCluster(t)
 
 	t.Run("a backup to standard output is only the archive", func(t *testing.T) {
 		hosttest.WantEqual(t, os.WriteFile("piped", succeed(t, "backup --output - -o json"), 0o600), nil)
@@ -58,6 +60,7 @@ func TestCommandsOnACluster(t *testing.T) {
 		hosttest.WantEqual(t, kubeconfig.Merge("kubeconfig", "sim.invalid", admin, "", ""), nil)
 		for _, command := range []string{
 			"plan", "apply --yes", "reset --yes", "upgrade --yes --to 1.32.3", "reboot --yes", "remove-node --yes cp1",
+			"rotate ca --yes", "rotate encryption-key --yes", "etcd defrag --yes", "etcd recover --yes",
 		} {
 			wantExit(t, command, 2, "their CAs differ", "config delete-cluster sim.invalid")
 		}
@@ -72,6 +75,22 @@ func TestCommandsOnACluster(t *testing.T) {
 		succeed(t, "reset --dry-run")
 	})
 
+	t.Run("a kubeconfig that a rotation has left behind is not", func(t *testing.T) {
+		ca := world.Files("cp1", layout.PKI)
+		present, other := ca[layout.CA], ca[layout.PKI+"/front-proxy-ca.crt"]
+		keep := func(cas string) {
+			admin := kubeconfig.Credentials{CA: []byte(cas), Certificate: []byte(cas), Key: []byte(cas)}.AdminConf()
+			hosttest.WantEqual(t, kubeconfig.Merge("kubeconfig", "sim.invalid", admin, "", ""), nil)
+		}
+		keep(other + present) // from the stage that trusts both
+		succeed(t, "reset --dry-run")
+		keep(other)
+		world.WriteFile("cp1", layout.Retired, pki.Retired{}.With(pki.EncryptionKey, pki.CADigest(other)).Text())
+		wantExit(t, "reset --dry-run", 2, "their CAs differ")
+		world.WriteFile("cp1", layout.Retired, pki.Retired{}.With(pki.CAKey, pki.CADigest(other)).Text())
+		succeed(t, "reset --dry-run")
+	})
+
 	t.Run("another name is refused", func(t *testing.T) {
 		renamed := strings.Replace(inventory, "cluster_name: sim.invalid", "cluster_name: other.invalid", 1)
 		hosttest.WantEqual(t, os.WriteFile("other.yaml", []byte(renamed), 0o600), nil)
@@ -82,25 +101,4 @@ func TestCommandsOnACluster(t *testing.T) {
 			wantExit(t, command+" -c other.yaml", 2, "belongs to the cluster sim.invalid")
 		}
 	})
-}
-
-func TestAKubeconfigFromBeforeARotationStillNamesTheCluster(t *testing.T) {
-	onSimulatedCluster(t)
-	before, err := os.ReadFile("kubeconfig")
-	hosttest.WantEqual(t, err, nil)
-	succeed(t, "rotate ca --yes --stop-after trust")
-	both, err := os.ReadFile("kubeconfig")
-	hosttest.WantEqual(t, err, nil)
-	succeed(t, "rotate ca --yes")
-	for _, colleagues := range [][]byte{before, both} {
-		hosttest.WantEqual(t, os.WriteFile("kubeconfig", colleagues, 0o600), nil)
-		succeed(t, "reset --dry-run")
-	}
-
-	other := []byte("another cluster's")
-	admin := kubeconfig.Credentials{CA: other, Certificate: other, Key: other}.AdminConf()
-	hosttest.WantEqual(t, kubeconfig.Merge("kubeconfig", "sim.invalid", admin, "", ""), nil)
-	for _, command := range []string{"reset", "rotate ca", "rotate encryption-key", "etcd defrag", "etcd recover"} {
-		wantExit(t, command+" --yes", 2, "their CAs differ")
-	}
 }

@@ -31,6 +31,17 @@ func TestInterruptedDefragmentation(t *testing.T) {
 	}.interrupt(t)
 }
 
+// A killed run leaves the result of its job on the host, which a later one must not take for its own.
+func TestADefragmentationAfterOneThatWasGivenUp(t *testing.T) {
+	onCluster(t, newVersion, func(t *testing.T, o *operator) {
+		o.killAt(t, defragment, func(p sim.Point) bool { return p.Moment == sim.After && strings.HasPrefix(p.Command, defragments) })
+		o.must(t, o.run(t.Context(), apply))
+		o.FillEtcd(quota/4, quota*3/4)
+		o.must(t, o.run(t.Context(), defragment))
+		o.wantRoom(t)
+	})
+}
+
 func TestDefragmentation(t *testing.T) {
 	onCluster(t, newVersion, func(t *testing.T, o *operator) {
 		for _, leader := range []string{"cp1", "cp2"} {

@@ -2,9 +2,11 @@ package sim_test
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"installer/internal/host/hosttest"
 	"installer/internal/layout"
@@ -78,9 +80,13 @@ func TestInterruptedRecoveryWithTwoFenced(t *testing.T) {
 	}.interrupt(t)
 }
 
+// aboutTheFence leaves out the rest of a join, which TestInterruptedApply has.
+var aboutTheFence = regexp.MustCompile(`set aside|fenced|joining|haproxy|kubeadm join|DELETE nodes|^rm |^remove`)
+
 func TestInterruptedApplyAfterARecovery(t *testing.T) {
 	scenario{
 		hosts: sim.Names(1, 3, 1), prepare: installAll, run: apply,
+		spared: func(p sim.Point) bool { return !aboutTheFence.MatchString(p.Command) },
 		expect: func(t *testing.T, o *operator) func() {
 			recovered, kept := o.expectRecovered(t, "cp1", "cp2"), o.expectSetAside(t, "cp1", "cp2")
 			o.SwitchOff("cp1", "cp2")
@@ -143,10 +149,23 @@ func TestAFencedHostStaysOutWhileAnotherJoins(t *testing.T) {
 		o.must(t, err)
 		hosttest.WantText(t, said, "the cluster has what cp1 had, up to revision", "is missing", "`installer apply`")
 		o.SwitchOn("cp2")
-		t.Log("apply without cp3:", o.run(t.Context(), apply))
+		hosttest.WantError(t, o.run(t.Context(), apply), "cp3", "unreachable")
+		hosttest.WantText(t, o.Contents()["lb1:/etc/haproxy/haproxy.cfg"], "server cp1", "server cp2", "!server cp3")
 		o.SwitchOn("cp3")
 		o.must(t, o.run(t.Context(), apply))
 		recovered()
+	})
+}
+
+func TestARestoreEndsTheFence(t *testing.T) {
+	onCluster(t, newVersion, func(t *testing.T, o *operator) {
+		restored := o.backUpAndMoveOn(t)
+		o.SwitchOff("cp1", "cp2")
+		o.must(t, o.run(t.Context(), recoverEtcd("cp1", "cp2")))
+		o.SwitchOn("cp1", "cp2")
+		time.Sleep(time.Second) // which names the folder for what is set aside
+		o.must(t, o.run(t.Context(), restoreFrom(nightly)))
+		restored()
 	})
 }
 
@@ -195,7 +214,7 @@ func TestAQuorumThatReturnsBeforeARecoveryIsConfirmed(t *testing.T) {
 			o.Store("meanwhile")
 			objects = o.Objects()
 		}))
-		hosttest.WantError(t, err, "quorum")
+		hosttest.WantError(t, err, "etcd has its quorum")
 		wantNone(t, o.Audit(newVersion))
 		o.wantObjects(t, objects)
 	})

@@ -143,6 +143,7 @@ func TestRotationInOneRun(t *testing.T) {
 				hosttest.WantEqual(t, o.Pods()["default/bare"], bare)
 				saved, _ := filepath.Glob(o.folder + "/.installer/snapshots/*before-rotation*")
 				hosttest.WantEqual(t, len(saved), 1)
+				hosttest.WantText(t, strings.Join(o.BackupsOn("cp2"), " "), "before-rotation", "after-rotation")
 
 				o.write(t, o.Inventory(newVersion)+encrypted)
 				o.must(t, o.run(t.Context(), apply))
