@@ -52,7 +52,8 @@ func TestAFileIsReadWithoutAHost(t *testing.T) {
 }
 
 func TestEncryptedBackupsOfACluster(t *testing.T) {
-	inventory, objects := onSimulatedCluster(t), map[string]string{}
+	_, inventory := onSimulatedCluster(t)
+	objects := map[string]string{}
 	write := func(more string) {
 		hosttest.WantEqual(t, os.WriteFile("cluster.yaml", []byte(inventory+"\nbackups: "+more), 0o600), nil)
 	}

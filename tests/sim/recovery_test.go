@@ -141,6 +141,23 @@ func TestABackupWithNoQuorumHasTheNewestData(t *testing.T) {
 	})
 }
 
+func TestAResetWithNoQuorumSavesTheSurvivor(t *testing.T) {
+	onCluster(t, newVersion, func(t *testing.T, o *operator) {
+		o.Store("precious")
+		whole := scenario{version: newVersion}.expectWhole(t, o)
+		o.Reimage("cp1", "cp3")
+		o.ExpectOutage(true)
+		o.must(t, o.run(t.Context(), reset))
+		wantNone(t, o.AuditReset())
+		saved := o.backupsOfResets(t)
+		if len(saved) != 1 {
+			t.Fatalf("the backups are %q", saved)
+		}
+		o.must(t, o.run(t.Context(), restoreFrom(saved[0])))
+		whole()
+	})
+}
+
 func TestAFencedHostStaysOutWhileAnotherJoins(t *testing.T) {
 	onCluster(t, newVersion, func(t *testing.T, o *operator) {
 		recovered := o.expectRecovered(t, "cp2", "cp3")

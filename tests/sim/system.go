@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"installer/internal/layout"
 )
 
 func systemCommands() map[string]command {
@@ -43,9 +41,6 @@ func facts(c *call) error {
 	_ = c.printIf(c.exists(c.args[0]+"/previous/turn-upgrade"), "mid-upgrade yes")
 	for _, record := range []string{"format", "cluster", "joining", "reboot", "fenced", "rotation.json", "recovery.json"} {
 		_ = c.printIf(c.has(c.args[0]+"/"+record), record+" "+strings.TrimSpace(c.read(c.args[0]+"/"+record)))
-	}
-	for line := range strings.Lines(c.read(layout.Retired)) {
-		c.out.WriteString("retired " + line)
 	}
 	for line, holds := range map[string]bool{
 		"program containerd": c.containerdOnPath() != "", "program crictl": c.has("/usr/bin/crictl"),

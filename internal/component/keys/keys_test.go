@@ -159,13 +159,13 @@ func TestAControlPlaneThroughTheStagesOfTheCAs(t *testing.T) {
 
 	n.reach(r, Trust)
 	wantState(old, func(name string) string { return old[name].Public + r.New[name].Public })
-	hosttest.WantEqual(t, n.Read(Signer), old[ClusterCA].Public)
-	hosttest.WantText(t, n.Read(managerPath), "--cluster-signing-cert-file="+Signer, "--client-ca-file="+layout.CA)
+	hosttest.WantEqual(t, n.Read(layout.Signer), old[ClusterCA].Public)
+	hosttest.WantText(t, n.Read(managerPath), "--cluster-signing-cert-file="+layout.Signer, "--client-ca-file="+layout.CA)
 	hosttest.WantEqual(t, n.Exists(layout.Retired), false)
 
 	n.reach(r, Switch)
 	wantState(r.New, func(name string) string { return r.New[name].Public + old[name].Public })
-	hosttest.WantEqual(t, n.Read(Signer), r.New[ClusterCA].Public)
+	hosttest.WantEqual(t, n.Read(layout.Signer), r.New[ClusterCA].Public)
 	hosttest.WantEqual(t, n.Read(layout.Retired), "ca "+pki.CADigest(old[ClusterCA].Public)+"\n")
 	for _, path := range []string{layout.PKI + "/ca.key", layout.PKI + "/apiserver.key", layout.AdminConf} {
 		hosttest.WantEqual(t, n.Mode(path), private)
