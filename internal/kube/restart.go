@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"maps"
 	"slices"
@@ -140,7 +141,11 @@ func (c *Client) replace(ctx context.Context, spec Restart, batch []corev1.Pod) 
 	if unread != nil {
 		return unread
 	}
+	broken := firstNotServing(before, func(pod corev1.Pod) bool { return pod.CreationTimestamp.After(spec.Before) })
 	ready := len(slices.DeleteFunc(before, notServing))
+	if broken != nil && serving(batch[0]) && ready <= len(batch) {
+		return fmt.Errorf("%s is the last of its workload that is ready, and stays while %w", podName(batch[0]), broken)
+	}
 	if err := c.evictAll(ctx, spec.Drain, batch); err != nil || ends(batch[0]) {
 		return err
 	}

@@ -61,7 +61,7 @@ func Manifest(ctx context.Context, h *host.Host) (manifest, folder string, err e
 func Park(ctx context.Context, h *host.Host) error {
 	cmd := remote.Script("stop etcd", parkScript, manifestFile, ParkedManifest, h.Name)
 	cmd.Job = restoreJob
-	return h.Do(ctx, cmd)
+	return h.Do(ctx, remote.AwaitJob(cmd.Job), cmd) // an earlier run's result must not pass for this one's
 }
 
 // Unpark lets the member start again, if it is parked.
@@ -80,7 +80,7 @@ func Save(ctx context.Context, h *host.Host, data Stored, folder string) (Salvag
 	saved := path.Join(folder, data.Folder)
 	cmd := host.TreeScript("save etcd's data", saveScript, data.Folder, saved, path.Dir(folder))
 	cmd.Job = restoreJob
-	if err := h.Do(ctx, cmd); err != nil {
+	if err := h.Do(ctx, remote.AwaitJob(cmd.Job), cmd); err != nil {
 		return Salvaged{}, err
 	}
 	data.Folder = saved

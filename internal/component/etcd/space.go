@@ -71,6 +71,9 @@ func Compact(ctx context.Context, h *host.Host) error {
 func Defragment(ctx context.Context, h *host.Host) error {
 	cmd := local(h).request("/v3/maintenance/defragment", "{}", defragSeconds)
 	cmd.Job = "etcd-defrag"
+	if err := h.Do(ctx, remote.AwaitJob(cmd.Job)); err != nil { // an earlier run's result must not pass for this one's
+		return err
+	}
 	output, err := h.Run(ctx, cmd)
 	return decode(output, err, &struct{}{})
 }

@@ -13,6 +13,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/layout"
 	"installer/internal/pki"
+	"installer/internal/remote"
 )
 
 //go:embed place.sh
@@ -92,7 +93,7 @@ func Place(ctx context.Context, h *host.Host, files []File) error {
 	_ = entries.Close()
 	cmd := host.TreeScript("place keys", placeScript, args...)
 	cmd.Name, cmd.Stdin, cmd.Job = "place keys", packed.Bytes(), "place-keys"
-	return h.Do(ctx, cmd)
+	return h.Do(ctx, remote.AwaitJob(cmd.Job), cmd) // an earlier run's result must not pass for this one's
 }
 
 func isControlPlane(h *host.Host) bool { return h.Is(inventory.ControlPlane) }

@@ -46,7 +46,7 @@ func ForRecovery(ctx context.Context, c *cluster.Cluster, fenced []string) (*Rec
 		return nil, err
 	}
 	unfinished := r.Journal.Folder != ""
-	if leader := r.whoHasLeader(ctx); leader != "" && (!unfinished || leader != r.Journal.Survivor) {
+	if leader := r.WhoHasLeader(ctx); leader != "" && (!unfinished || leader != r.Journal.Survivor) {
 		if !unfinished && (leader != r.Journal.Survivor || len(r.Survivors) > 1) {
 			return nil, diag.Refuse("etcd has its quorum, as %s sees it, so there is nothing to recover; "+
 				"`installer apply` joins a control plane that was rebuilt, and `installer remove-node` gives up a dead one", leader)
@@ -91,9 +91,9 @@ func (r *Recovery) Survivor(name string) Survivor {
 	return Survivor{}
 }
 
-// whoHasLeader names a survivor whose member knows a leader. One that has just lost its peers still names theirs,
+// WhoHasLeader names a survivor whose member knows a leader. One that has just lost its peers still names theirs,
 // or itself, for an election's time.
-func (r *Recovery) whoHasLeader(ctx context.Context) string {
+func (r *Recovery) WhoHasLeader(ctx context.Context) string {
 	for _, one := range r.Survivors {
 		led := func() bool {
 			status, err := etcd.Status(ctx, one.Host)

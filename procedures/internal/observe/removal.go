@@ -57,8 +57,11 @@ func ForRemoval(ctx context.Context, c *cluster.Cluster, names []string) (*Remov
 	if err != nil {
 		return nil, err
 	}
-	// A dead node may be what keeps an upgrade from ending.
-	if unfinished != nil && slices.ContainsFunc(r.Targets, func(t *Target) bool { return !t.dead() }) {
+	// A dead, fenced or wiped node may be what keeps an upgrade from ending.
+	alive := func(t *Target) bool {
+		return !t.dead() && !r.IsFenced(t.Name) && (t.Host == nil || !t.Host.Facts.State.Fresh())
+	}
+	if unfinished != nil && slices.ContainsFunc(r.Targets, alive) {
 		return nil, unfinished
 	}
 	if err := refuseQuorumLoss(r.Targets, members); err != nil {

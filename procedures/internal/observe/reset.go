@@ -12,9 +12,11 @@ import (
 	"installer/internal/preflight"
 )
 
-// How long a reset waits for a cluster that may be broken: for its answers, and for each next part of a snapshot.
+// How long a reset waits for a cluster that may be broken: for its answers, for a survivor's log to be replayed, and
+// for each next part of a snapshot.
 const (
 	backupPatience   = time.Minute
+	replayPatience   = 15 * time.Minute
 	snapshotPatience = 5 * time.Minute
 )
 
@@ -51,7 +53,11 @@ func ForReset(ctx context.Context, c *cluster.Cluster) (*Reset, error) {
 // tryBackup takes a backup and keeps nothing. Only a real snapshot shows a fault such as a full disk, which would
 // otherwise fail every reset.
 func tryBackup(ctx context.Context, c *cluster.Cluster) error {
-	reading, cancel := context.WithTimeout(ctx, backupPatience)
+	patience := backupPatience
+	if members, _ := c.SurveyEtcd(ctx, c.ControlPlanes()); !members.Quorum() { // ReadBackup tells of any failure
+		patience = replayPatience
+	}
+	reading, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	source, err := ReadBackup(reading, c)
 	if err != nil {

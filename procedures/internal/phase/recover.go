@@ -2,6 +2,7 @@ package phase
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"installer/internal/cluster"
@@ -73,7 +74,12 @@ func ChooseSurvivor(r *Recovery) *engine.Step {
 	if r.journal.Survivor != "" {
 		return nil
 	}
-	begun := r.Add("record", "", quietTask("record", r.record, nil))
+	begun := r.Add("record", "", quietTask("record", func(ctx context.Context) error {
+		if name := r.WhoHasLeader(ctx); name != "" { // the question may have waited long for its answer
+			return fmt.Errorf("etcd has its quorum again, as %s sees it", name)
+		}
+		return r.record(ctx)
+	}, nil))
 	var stopped []*engine.Step
 	for _, one := range r.Survivors {
 		stopped = append(stopped, r.Add("stop etcd", one.Name, &engine.Task{

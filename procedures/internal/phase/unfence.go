@@ -35,14 +35,12 @@ func Unfence(g *Graph) {
 	}, nil))
 	folder := layout.SetAside + "/" + time.Now().UTC().Format(observe.TimeInName)
 	for _, h := range back {
-		if h.Facts.State.Joining == host.Fenced {
+		if h.Facts.State.Joining == host.Fenced || g.Backup != nil && h.Facts.EtcdPeerKey { // a restore foresees every node as stopped
 			unfenced.Needs = append(unfenced.Needs, g.Add("set aside", h.Name, setStaleAside(g, h, folder)))
 		}
 	}
 	for _, step := range earlier {
-		if g.Backup != nil && step.Name == stopStep { // a restore sets the data aside itself
-			unfenced.Needs = append(unfenced.Needs, step)
-		} else if g.Backup == nil && (step.Name == "balancer" || slices.Contains(names, step.Host)) {
+		if step.Name == "balancer" || slices.Contains(names, step.Host) {
 			step.Needs = append(step.Needs, unfenced)
 		}
 	}
@@ -65,6 +63,9 @@ func setStaleAside(g *Graph, h *host.Host, folder string) engine.Action {
 			return forgetCluster(ctx, h, g.Inventory)
 		},
 		Verify: gone(h, layout.KubeletConf),
+	}
+	if g.Backup != nil { // there may be no etcd to ask, and every member's data is set aside anyway
+		return task
 	}
 	return engine.Funcs{OnApply: task.Apply, OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 		members, err := etcd.Survey(ctx, g.ControlPlanes())
