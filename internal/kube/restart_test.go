@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -156,5 +157,19 @@ func TestPodsThatNothingBringsBackGoWithConsent(t *testing.T) {
 		if took := time.Since(start); took >= settleTime {
 			t.Errorf("it waited %s for pods that nobody makes", took)
 		}
+	})
+}
+
+func TestAJobThatCannotLoseAllItsPodsIsALoss(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster()
+		for _, name := range []string{"a", "b", "c"} {
+			pod := caller(name, "batch", "Job")
+			pod.OwnerReferences[0].APIVersion, pod.OwnerReferences[0].Name = "batch/v1", "batch"
+			c.add(pod)
+		}
+		c.add(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: system, Name: "batch"}, Spec: batchv1.JobSpec{BackoffLimit: new(int32(2))}})
+		wantList(t, must(c.ForecastRestart(t.Context(), restartNow())).Losses,
+			"the rotation deletes pod kube-system/c, whose Job has no retry left")
 	})
 }

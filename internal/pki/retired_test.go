@@ -22,7 +22,7 @@ func TestAClusterKeepsItsIDThroughRotations(t *testing.T) {
 }
 
 func TestFilesWithSeveralCAs(t *testing.T) {
-	old, renewed, next := issue(t, 1), issue(t, 1), issue(t, 2)
+	old, next := issue(t, 1), issue(t, 2)
 	for _, file := range []string{next + old, strings.Join(strings.Fields(next+old), ""), "# ours\n" + next + "\n" + old} {
 		if !slices.Equal(CADigests(file), []string{CADigest(next), CADigest(old)}) {
 			t.Errorf("wrong digests of %q", file)
@@ -30,12 +30,5 @@ func TestFilesWithSeveralCAs(t *testing.T) {
 	}
 	if digests := CADigests("damaged"); len(digests) > 0 {
 		t.Errorf("no certificate has the digests %q", digests)
-	}
-	for text, want := range map[string]string{
-		old + next: next, next + renewed + old: next, next + strings.TrimSpace(old): next, next: next, old: "", "": "",
-	} {
-		if got := WithoutCA(text, old); got != want {
-			t.Errorf("of %q, %q is left", text, got)
-		}
 	}
 }

@@ -28,7 +28,6 @@ import (
 )
 
 const (
-	kubeletPKI  = layout.KubeletDir + "/pki/"
 	managerPath = layout.Manifests + "/kube-controller-manager.yaml"
 	manager     = "- --client-ca-file=" + layout.CA + "\n- --cluster-signing-cert-file=" + layout.CA + "\n"
 )
@@ -311,4 +310,22 @@ func TestTheStagesOfTheEncryptionKey(t *testing.T) {
 			hosttest.WantEqual(t, again.Old[encryption] == r.Old[encryption] && again.New[encryption] == r.New[encryption], true)
 		}
 	}
+}
+
+func TestFilesThatANewCAWouldNotReachAreRefused(t *testing.T) {
+	n, _ := newPlane(t)
+	r := must(NewAuthorities(t.Context(), n.Host(), kubeadmconfig.Cluster{}))
+	n.writeServer("--client-ca-file=" + layout.CA)
+	hosttest.WantEqual(t, r.RequireUsualFiles(t.Context(), n.Host()), nil)
+
+	n.writeServer("--client-ca-file=" + layout.PKI + "/clients.pem")
+	n.Write(layout.KubeletDir+"/config.yaml", "{tlsCertFile: "+layout.PKI+"/apiserver.crt, authentication: {x509: {clientCAFile: /own.pem}}}")
+	hosttest.WantError(t, r.RequireUsualFiles(t.Context(), n.Host()), "kube-apiserver's --client-ca-file", "clientCAFile", "tlsCertFile")
+
+	delete(r.Old, etcdCA)
+	n.Write(layout.Manifests+"/kube-apiserver.yaml", `spec:
+  containers: [{name: kube-apiserver, command: [--etcd-cafile=/pki/ca.crt, --etcd-certfile=/pki/apiserver.crt],
+    volumeMounts: [{name: pki, mountPath: /pki}]}]
+  volumes: [{name: pki, hostPath: {path: `+layout.PKI+`}}]`)
+	hosttest.WantError(t, r.RequireUsualFiles(t.Context(), n.Host()), "the external etcd")
 }
