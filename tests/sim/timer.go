@@ -64,7 +64,8 @@ func takeBackup(c *call) error {
 	retired := pki.ParseRetired(c.read(layout.Retired))
 	card := backup.Card{
 		Format: 1, Cluster: c.valueIn(backupSettings, "cluster "), ID: retired.ClusterID(pki.CADigest(c.read(layout.CA))),
-		Time: time.Now().UTC().Truncate(time.Second), Node: c.name, Occasion: c.args[1], Retired: retired,
+		Time: time.Now().UTC().Truncate(time.Second), Node: c.name, Retired: retired,
+		Occasion: strings.TrimPrefix(c.args[1], "--proof"),
 	}
 	card.Name = strings.TrimSuffix(strings.Join([]string{card.Cluster, card.Time.Format("20060102T150405Z"), c.name, card.Occasion}, "-"), "-")
 	text, err := json.Marshal(card)

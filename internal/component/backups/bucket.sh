@@ -89,16 +89,17 @@ prune_bucket() {
 	done
 }
 
+# upload ARCHIVE CARD FATE: FATE begins the message of a failure.
 upload() {
 	endpoint=$(setting bucket endpoint) region=$(setting bucket region) bucket=$(setting bucket bucket)
-	place=$(setting bucket folder)/$id kept="the backup is kept on this host, but"
+	place=$(setting bucket folder)/$id kept=$3
 	http_proxy=$(setting bucket http_proxy) https_proxy=$(setting bucket https_proxy) no_proxy=$(setting bucket no_proxy)
 	export http_proxy https_proxy no_proxy
 	command -v age >/dev/null || fail "$kept the program age is not installed"
 	setting bucket recipient >recipients
-	age -R recipients -o encrypted "$folder/$name.tar.gz" || fail "$kept age cannot encrypt it"
+	age -R recipients -o encrypted "$1" || fail "$kept age cannot encrypt it"
 	request PUT "$place/$name.tar.gz.age" '' encrypted
-	request PUT "$place/$name.json" '' "$folder/$name.json"
+	request PUT "$place/$name.json" '' "$2"
 	kept="the backup is uploaded, but older ones stay, since"
 	prune_bucket
 }

@@ -158,3 +158,26 @@ func TestOnlyTheBucketIsBehindTheProxy(t *testing.T) {
 	name := m.backUp()
 	m.wantFiles(b.keys(), pairs(b.folder, backup.EncryptedSuffix, name))
 }
+
+func TestAProofThatTheBucketRefusesDisplacesNothing(t *testing.T) {
+	m := newMachine(t)
+	b := m.withBucket("key")
+	m.inv.Backups.S3.SecretKey = "wrong"
+	first, _, code := m.run(asProof)
+	hosttest.WantEqual(t, code, bucketFailed)
+	hosttest.WantEqual(t, m.state().Cards[0].Occasion, "")
+	second, _, _ := m.run("--timer")
+	for range 2 {
+		name, said, code := m.run(asProof)
+		hosttest.WantEqual(t, fmt.Sprint(name, code), "1")
+		hosttest.WantText(t, said, "the new one is dropped, since the bucket pail refuses PUT")
+		m.wantFiles(m.stored(), pairs(m.id, backup.ArchiveSuffix, first, second))
+	}
+	third, _, _ := m.run("--timer")
+	m.wantFiles(m.stored(), pairs(m.id, backup.ArchiveSuffix, second, third))
+
+	m.inv.Backups.S3.SecretKey = "key"
+	proof := m.backUp(asProof)
+	m.wantFiles(m.stored(), pairs(m.id, backup.ArchiveSuffix, third, proof))
+	m.wantFiles(b.keys(), pairs(b.folder, backup.EncryptedSuffix, proof))
+}

@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2034,SC2154,SC2317 # the files of this folder are one script, which this one ends
 # With no argument it takes a backup as the timer would, and with an occasion such as before-v1.31.4 one that is kept
 # apart from those. It prints the name, and exits with 3 if the backup is on this host and only the bucket has failed.
+# With --proof it takes one as the timer would, but drops it if the bucket fails and the host has earlier ones.
 set -u
 umask 077
 export LC_ALL=C
@@ -44,11 +45,15 @@ own() {
 
 local_card() { cat "$folder/$1.json"; }
 
-prune() {
+own_on_host() {
 	for file in "$folder"/*.tar.gz; do
 		old=$(basename "$file" .tar.gz)
 		if [ -e "$folder/$old.json" ] && own "$old" local_card; then echo "$old"; fi
-	done | surplus | while read -r old; do
+	done
+}
+
+prune() {
+	own_on_host | surplus | while read -r old; do
 		echo "$folder/$old" >"$work/unfinished"
 		rm -f "$folder/$old.json" "$folder/$old.tar.gz"
 	done
@@ -83,6 +88,12 @@ back_up() {
 	folder=$store/$id
 	name=$cluster-$(echo "$time" | tr -d :-)-$node${occasion:+-$occasion}
 	pack
+	pending=$config/bucket
+	# A proof is tried until it succeeds, and the failed ones would displace the timer's backups.
+	if [ -n "$proof" ] && [ -e "$pending" ] && [ -n "$(own_on_host)" ]; then
+		upload archive card "the new one is dropped, since"
+		pending=
+	fi
 	mkdir -p "$folder"
 	echo "$folder/$name" >unfinished
 	sync archive card unfinished
@@ -92,9 +103,9 @@ back_up() {
 	sync "$folder" "$store"
 	echo "$name"
 	prune
-	[ -e "$config/bucket" ] || return 0
+	[ -e "$pending" ] || return 0
 	trap '[ $? = 0 ] || exit 3' EXIT
-	upload
+	upload "$folder/$name.tar.gz" "$folder/$name.json" "the backup is kept on this host, but"
 }
 
 # record RESULT: leaves the outcome for `installer status`, with the time at which the next run is due.
@@ -112,7 +123,7 @@ record() {
 cluster=$(setting settings cluster) node=$(setting settings node) keep=$(setting settings keep)
 etcd=$(setting settings etcd) api=$(setting settings api)
 [ "$keep" -ge 1 ] || fail "$config/settings is damaged; run \`installer apply\`"
-work=$store/.unfinished-$node occasion=
+work=$store/.unfinished-$node occasion='' proof=''
 cd / && exec 9>"$root/run/installer-backup.lock" || exit
 
 case ${1-} in
@@ -121,6 +132,7 @@ case ${1-} in
 	! flock -n 9 || tidy
 	exit
 	;;
+--proof) proof=yes ;;
 --timer) await_turn 2>/dev/null ;;
 -* | *[!a-z0-9.-]*) fail "usage: installer-backup [OCCASION], in lower-case letters, digits, dots and dashes" ;;
 *) occasion=${1-} ;;

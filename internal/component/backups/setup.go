@@ -62,7 +62,7 @@ func Keep(h *host.Host, inv *inventory.Cluster) engine.Action {
 			if err := setup.Apply(ctx, changes); err != nil {
 				return err
 			}
-			_, err := Take(ctx, h, "")
+			_, err := Take(ctx, h, asProof)
 			joins = false
 			return err
 		},

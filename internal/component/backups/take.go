@@ -14,6 +14,9 @@ import (
 // bucketFailed is the script's exit code if only the bucket has failed.
 const bucketFailed = 3
 
+// asProof, in place of an occasion, takes an ordinary backup that displaces none unless the bucket has taken it.
+const asProof = "--proof"
+
 // Take has a control plane take a backup now, and returns its name. It does so with an error too, if the backup is on
 // the host and only the bucket has failed.
 func Take(ctx context.Context, h *host.Host, occasion string) (name string, err error) {
