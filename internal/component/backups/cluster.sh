@@ -120,15 +120,18 @@ copy_files() {
 	find files -type f -exec sha256sum {} + | sort
 }
 
-# Prints the digest of the first CA that the cluster had. It comes from the keys and not from a setting, so that
-# a cluster which replaces this one, by whatever means, never prunes its backups.
-first_ca() {
-	pki=files/etc/kubernetes/pki
-	sed -n 's/^ca //p' "$pki/installer-retired" 2>/dev/null | grep -m 1 . && return
-	sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p; /END CERTIFICATE/q' "$pki/ca.crt" | grep -v -e ----- |
-		tr -d '[:space:]' | base64 -d >ca.der
+# der FILE: prints its first certificate.
+der() {
+	sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p; /END CERTIFICATE/q' "$1" | grep -v -e ----- |
+		tr -d '[:space:]' | base64 -d
+}
+
+# cluster_id PKI: prints the start of the digest of the first CA that the cluster had. It comes from the keys and not
+# from a setting, so that a cluster which replaces this one, by whatever means, never prunes its backups.
+cluster_id() {
+	sed -n 's/^ca //p' "$1/installer-retired" 2>/dev/null | cut -c 1-16 | grep -m 1 . && return
 	# In DER, the public key follows the optional version and five more fields of the certificate's first part.
-	span=$(od -An -v -tu1 ca.der | awk '
+	span=$(der "$1/ca.crt" | od -An -v -tu1 | awk '
 		function enter(  count) {
 			size = byte[at + 1]; at += 2
 			if (size > 127) { count = size - 128; for (size = 0; count > 0; count--) size = size * 256 + byte[at++] }
@@ -143,7 +146,7 @@ first_ca() {
 			if (byte[start] == 48 && at <= bytes) print start, at - start
 		}')
 	[ -n "$span" ] || fail "$kubernetes/pki/ca.crt holds no certificate"
-	tail -c "+${span% *}" ca.der | head -c "${span#* }" | digest
+	der "$1/ca.crt" | tail -c "+${span% *}" | head -c "${span#* }" | digest | cut -c 1-16
 }
 
 # The snapshot comes over etcd's own port, so nothing is written into etcd's folder.
@@ -165,8 +168,7 @@ capture() {
 		time=$(date -u +%Y-%m-%dT%H:%M:%SZ)
 		save_snapshot
 		after=$(copy_files) && [ "$before" = "$after" ] || continue
-		id=$(first_ca)
-		id=$(printf %.16s "$id")
+		id=$(cluster_id files/etc/kubernetes/pki)
 		return 0
 	done
 	fail "the cluster's keys cannot be read, or keep changing"

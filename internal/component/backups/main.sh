@@ -24,8 +24,10 @@ setting() { sed -n "s/^$2 //p" "$config/$1"; }
 
 digest() { sha256sum | cut -c 1-64; }
 
-# Reads names of backups, and prints those that are too many. The new one stays even if the clock has gone back.
-surplus() { grep -vxF "$name" | sort -r | tail -n "+$keep"; }
+# Reads names of backups, and prints those that are too many. A new one stays even if the clock has gone back.
+surplus() {
+	if [ -n "$name" ]; then grep -vxF "$name" | sort -r | tail -n "+$keep"; else sort -r | tail -n "+$((keep + 1))"; fi
+}
 
 # own NAME READER: whether this node took the backup, and of the same kind as the new one. READER prints a card.
 own() {
@@ -54,10 +56,18 @@ own_on_host() {
 
 prune() {
 	own_on_host | surplus | while read -r old; do
-		echo "$folder/$old" >"$work/unfinished"
+		{ echo "$folder/$old" >"$work/unfinished"; } 2>/dev/null || true # the disk may be full
 		rm -f "$folder/$old.json" "$folder/$old.tar.gz"
 	done
 }
+
+# Prunes both kinds down to keep, so that a lower keep makes room.
+make_room() (
+	mkdir -p "$work" 2>/dev/null || true
+	id=$(cluster_id "$kubernetes/pki")
+	folder=$store/$id name=
+	for occasion in '' any; do prune; done
+)
 
 # Removes what a run has left, which includes an archive that was without its card when that run was killed.
 tidy() {
@@ -78,6 +88,7 @@ await_turn() {
 
 back_up() {
 	tidy
+	make_room
 	mkdir -p "$work"
 	chmod 700 "$store"
 	cd "$work"

@@ -191,3 +191,15 @@ func TestWhenARunIsMissed(t *testing.T) {
 		}
 	}
 }
+
+func TestALowerKeepMakesRoom(t *testing.T) {
+	m := newMachine(t)
+	m.backUp()
+	m.backUp("before-a")
+	timed, other := m.backUp(), m.backUp("before-b")
+	m.inv.Backups.Keep = 1
+	m.program("df", `printf 'heading\n/dev/a 1000000 1 1000 1%% /\n'`)
+	_, said, _ := m.run()
+	hosttest.WantText(t, said, "no room in")
+	m.wantFiles(m.stored(), pairs(m.id, backup.ArchiveSuffix, timed, other))
+}
