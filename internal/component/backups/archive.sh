@@ -1,6 +1,34 @@
 # shellcheck shell=sh disable=SC2154 # the files of this folder are one script
 # Makes the archive and its card in the working folder, as internal/backup reads them.
 
+# eviction_line SIGNAL DEFAULT SIZE: prints the free KiB below which the kubelet evicts pods, on a disk of SIZE KiB.
+# As in the kubelet, a default holds only while no line is set, and 100% switches a line off.
+eviction_line() {
+	cat "$root/var/lib/kubelet/config.yaml" 2>/dev/null | tr -d "\"'" | awk -v signal="$1" -v usual="$2" -v size="$3" '
+		{ sub(/#.*/, "") }
+		/^[^ ]/ { inside = /^evictionHard:/ }
+		/^mergeDefaultEvictionSettings: *true/ { merged = 1 }
+		inside && /[.].*:|[{]/ { set = 1 }
+		inside && match($0, signal ": *[^ ,}]+") { line = substr($0, RSTART, RLENGTH); sub(/.*: */, "", line) }
+		END {
+			if (line == "" && (merged || !set)) line = usual
+			unit = line; sub(/^[0-9.]*([eE][-+]?[0-9]+)?/, "", unit)
+			power = unit == "" ? 0 : index("KMGTPE", toupper(substr(unit, 1, 1)))
+			if (unit == "%") printf "%.0f\n", (line + 0 < 100 ? line * size / 100 : 0)
+			else printf "%.0f\n", line * (unit == "m" ? 0.001 : (unit ~ /i$/ ? 1024 : 1000) ^ power) / 1024
+		}'
+}
+
+# file_system FOLDER: prints its device and its size.
+file_system() { df -Pk "$1/" 2>/dev/null | awk 'NR == 2 { print $1, $(NF - 4) }'; }
+
+# stay_clear FOLDER SIGNAL DEFAULT: raises the reserve above the kubelet's line for a folder on the store's disk.
+stay_clear() {
+	[ "$(file_system "$root$1")" = "$(file_system .)" ] || return 0
+	line=$(eviction_line "$2" "$3" "${disk% *}")
+	[ $((line + margin)) -le "$reserve" ] || reserve=$((line + margin)) why=", to stay clear of the kubelet's $2"
+}
+
 # The snapshot and the archive are on the disk together. A tenth of the disk stays free, or 2 GiB of a large one.
 require_room() {
 	bytes=$(field dbSize <status)
@@ -8,8 +36,11 @@ require_room() {
 	disk=$(df -Pk . | awk 'NR == 2 { print $(NF - 4), $(NF - 2) }')
 	reserve=$((${disk% *} / 10)) free=${disk#* }
 	[ "$reserve" -le 2097152 ] || reserve=2097152
+	margin=$((reserve / 4)) why=
+	stay_clear /var/lib/kubelet nodefs.available 10%
+	stay_clear /var/lib/containerd imagefs.available 15%
 	[ "$free" -ge $((needed + reserve)) ] || fail "no room in $store: $((free / 1024)) MiB are free," \
-		"and a backup needs $((needed / 1024)) MiB and leaves $((reserve / 1024)) MiB"
+		"and a backup needs $((needed / 1024)) MiB and leaves $((reserve / 1024)) MiB$why"
 }
 
 # Makes JSON's texts of lines, and a list of them.

@@ -203,3 +203,32 @@ func TestALowerKeepMakesRoom(t *testing.T) {
 	hosttest.WantText(t, said, "no room in")
 	m.wantFiles(m.stored(), pairs(m.id, backup.ArchiveSuffix, timed, other))
 }
+
+func TestABackupStaysClearOfEviction(t *testing.T) {
+	const lines = "evictionHard:\n  imagefs.available: %s\n  nodefs.available: %s\nevictionSoft:\n  nodefs.available: 50%%\n"
+	// The disk has 100 GiB, of which 8 are free. The margin is 512 MiB.
+	for name, c := range map[string]struct{ config, elsewhere, leaves string }{
+		"defaults":         {"kind: KubeletConfiguration\n", "none", "15872 MiB, to stay clear of the kubelet's imagefs"},
+		"images elsewhere": {"", "*/containerd/", "10752 MiB, to stay clear of the kubelet's nodefs"},
+		"own disk":         {"", "*/containerd/|*/kubelet/", ""},
+		"zero":             {fmt.Sprintf(lines, "0%", `"0%"`), "none", ""},
+		"off":              {fmt.Sprintf(lines, "100%", "5%"), "none", ""},
+		"share":            {fmt.Sprintf(lines, "1%", "12.5%"), "none", "13312 MiB"},
+		"binary":           {fmt.Sprintf(lines, "20Gi", "1%"), "none", "20992 MiB"},
+		"decimal":          {"evictionHard: {nodefs.available: 10G, memory.available: 1Mi}\n", "none", "10048 MiB"},
+		"only memory":      {"evictionHard:\n  memory.available: 1Gi\n", "none", ""},
+		"merged":           {"evictionHard:\n  memory.available: 1Gi\nmergeDefaultEvictionSettings: true\n", "none", "15872 MiB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t)
+			m.write(layout.KubeletDir+"/config.yaml", c.config)
+			m.program("df", `case $2 in `+c.elsewhere+`) d=b ;; esac; printf 'heading\n/dev/%s 104857600 1 8388608 92%% /\n' "${d-a}"`)
+			if c.leaves == "" {
+				m.wantFiles(pairs(m.id, backup.ArchiveSuffix, m.backUp()), m.stored())
+				return
+			}
+			_, said, _ := m.run()
+			hosttest.WantText(t, said, "no room in", "leaves "+c.leaves)
+		})
+	}
+}
