@@ -149,9 +149,20 @@ cluster_id() {
 	der "$1/ca.crt" | tail -c "+${span% *}" | head -c "${span#* }" | digest | cut -c 1-16
 }
 
+# Decodes lines of base64 that each have their own padding, which not every base64 takes. One process for each would
+# be slow. A system with another base64 than GNU's has perl, but maybe no module, so the lines go by way of uuencode.
+decode_lines() {
+	if [ "$(printf 'QQ==\nQUE=\nQQ==\n' | base64 -d 2>/dev/null)" = AAAA ]; then
+		base64 -d
+	else
+		perl -ne 'tr|A-Za-z0-9+/=\n| -_|d; $size = int(length() * 3 / 4); $_ .= " " x (-length() % 60);
+			print substr(unpack("u", "M" . join("\nM", unpack("(a60)*"))), 0, $size)'
+	fi
+}
+
 # The snapshot comes over etcd's own port, so nothing is written into etcd's folder.
 save_snapshot() {
-	ask_etcd maintenance/snapshot '{}' 1800 | field blob | base64 -d >etcd.db
+	ask_etcd maintenance/snapshot '{}' 1800 | field blob | decode_lines >etcd.db
 	[ $(($(stat -c %s etcd.db) % 512)) = 32 ] &&
 		[ "$(head -c -32 etcd.db | digest)" = "$(tail -c 32 etcd.db | od -An -v -tx1 | tr -d ' \n')" ] ||
 		fail "etcd's snapshot is cut short, or does not match its checksum"

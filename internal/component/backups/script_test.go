@@ -232,3 +232,15 @@ func TestABackupStaysClearOfEviction(t *testing.T) {
 		})
 	}
 }
+
+func TestABase64ThatStopsAtPaddingWillDo(t *testing.T) {
+	if _, err := exec.LookPath("perl"); err != nil {
+		t.Skip(err)
+	}
+	m := newMachine(t)
+	m.program("base64", `text=$(tr -d '\n'); case $text in *=[!=]*) exit 1 ;; esac; echo "$text" | PATH=${PATH#*:} base64 "$@"`)
+	snapshot, err := m.open(m.backUp()).Snapshot()
+	m.must(err)
+	content, _ := io.ReadAll(snapshot)
+	hosttest.WantEqual(t, bytes.Equal(content, m.snapshot), true)
+}
