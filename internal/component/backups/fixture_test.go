@@ -127,6 +127,7 @@ func newMachine(t *testing.T) *machine {
 	m.program("sleep", `echo "$1" >>"$INSTALLER_ROOT/slept"; [ "$1" != 1 ] || exec /bin/sleep 1`)
 	m.program("df", `printf 'heading\n/dev/a disk 1000000 1 500000 1%% /\n'`)
 	m.program("sync", "")
+	m.program("systemctl", `echo "$*" >>"$INSTALLER_ROOT/systemctl"; echo active`)
 	self, _ := os.Executable()
 	m.must(os.Symlink(self, m.root+"/bin/age"))
 	return m
@@ -236,8 +237,10 @@ func (m *machine) stored() (files []string) {
 }
 
 func (m *machine) state() State {
-	output, err := exec.Command("sh", "-euc", `systemctl() { echo active; }`+"\n"+stateScript, "state", Unit,
-		m.root+timerPath, m.root+outcomePath, filepath.Join(m.root, layout.Backups, m.id)).Output()
+	cmd := exec.Command("sh", "-euc", stateScript, "state", Unit,
+		m.root+timerPath, m.root+outcomePath, filepath.Join(m.root, layout.Backups, m.id))
+	cmd.Env = m.command().Env
+	output, err := cmd.Output()
 	m.must(err)
 	return parseState(string(output))
 }

@@ -158,7 +158,8 @@ tidy
 if [ "$code" = 0 ]; then
 	rm -f "$state/backup-due"
 	record ok
-	exit
+	systemctl reset-failed installer-backup.service 2>/dev/null # or an earlier failure would still count
+	exit 0
 fi
 reason=$(printf '%s\n' "${said:-it ended with $code}" | uniq | tail -n 3 | tr '\n' ';' | sed 's/;$//; s/;/; /g; s/  */ /g')
 record "$reason"

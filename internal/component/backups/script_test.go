@@ -244,3 +244,34 @@ func TestABase64ThatStopsAtPaddingWillDo(t *testing.T) {
 	content, _ := io.ReadAll(snapshot)
 	hosttest.WantEqual(t, bytes.Equal(content, m.snapshot), true)
 }
+
+func TestATimerThatNeverRanIsOverdue(t *testing.T) {
+	if _, err := exec.LookPath("systemd-analyze"); err != nil {
+		t.Skip(err)
+	}
+	m := newMachine(t)
+	startedAt := func(at string) {
+		m.program("systemctl", `case $* in *ActiveEnter*) echo `+at+` UTC ;; *LastTrigger*) echo 2020-01-05 00:00:00 UTC ;; esac`)
+	}
+	startedAt("Wed 2020-01-01 10:00:00")
+	hosttest.WantEqual(t, m.state().Missed.Format(time.DateTime), "2020-01-02 00:00:00")
+	m.write(outcomePath, "time 900\nresult ok\nschedule yearly\nnext 9999999999\n")
+	hosttest.WantEqual(t, m.state().Missed.Format(time.DateTime), "2020-01-02 00:00:00")
+	startedAt(time.Now().UTC().Format(time.DateTime))
+	hosttest.WantEqual(t, m.state().Missed.IsZero(), true)
+
+	m.program("systemd-analyze", "exit 1") // it knows no --base-time
+	hosttest.WantEqual(t, m.state().Missed.IsZero(), true)
+	startedAt("Wed 2020-01-01 10:00:00")
+	hosttest.WantEqual(t, m.state().Missed.Format(time.DateTime), "2020-01-05 00:00:00")
+	m.backUp()
+	hosttest.WantEqual(t, m.state().Missed.IsZero(), true)
+}
+
+func TestAFailedServiceCountsUntilABackupSucceeds(t *testing.T) {
+	hosttest.WantText(t, parseState("service failed\nresult ok\n").Failure, "installer-backup.service ended")
+	hosttest.WantEqual(t, parseState("service failed\nresult no room\n").Failure, "no room")
+	m := newMachine(t)
+	m.backUp(asProof)
+	hosttest.WantEqual(t, m.read("/systemctl"), "reset-failed installer-backup.service\n")
+}

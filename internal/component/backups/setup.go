@@ -78,9 +78,13 @@ func needsProof(change engine.Change) bool {
 func Resume(h *host.Host, inv *inventory.Cluster) engine.Action {
 	forget := &engine.Task{
 		Change: engine.Change{Kind: "record", Name: outcomePath, Quiet: true},
-		Do:     h.Doing(remote.Command("rm", "-f", "--", outcomePath)),
+		Do: h.Doing(
+			remote.Script("stop units", stopUnits, Unit+".timer", Unit+".service"),
+			remote.Command("rm", "-f", "--", outcomePath),
+			remote.Script("start timer", startTimer, Unit), // with no record, a run is due from the timer's start
+		),
 	}
-	return engine.Sequence{setUp(h, inv), forget}
+	return engine.Sequence{setUp(h, inv), resource.If(inv.Backups.Schedule != "", forget)}
 }
 
 // Program places what Take needs. It leaves the timer and the bucket as they are.

@@ -64,9 +64,15 @@ func parseState(output string) (s State) {
 	if facts["result"] != "ok" {
 		s.Failure = facts["result"]
 	}
+	if s.Failure == "" && facts["service"] == "failed" {
+		s.Failure = Unit + ".service ended before it could record why"
+	}
 	// The last run has left the time of the next, which holds while the schedule is the same.
 	next, running := at("next"), facts["service"] == "activating"
-	if s.Schedule != "" && facts["schedule"] == s.Schedule && !running && at("now").After(next.Add(grace)) {
+	if facts["schedule"] != s.Schedule {
+		next = at("first")
+	}
+	if s.Schedule != "" && !running && at("now").After(next.Add(grace)) {
 		s.Missed = next
 	}
 	return s
