@@ -101,7 +101,8 @@ func setUp(h *host.Host, inv *inventory.Cluster) engine.Action {
 		bucket = resource.NewFiles(h, "", files...)
 	}
 	if inv.Backups.Schedule == "" {
-		return engine.Sequence{removeTimer(h), Program(h, inv), bucket}
+		// With no timer, a script that is missing or old is no drift.
+		return engine.Sequence{removeTimer(h), resource.Quietly(Program(h, inv)), bucket}
 	}
 	return engine.Sequence{validate(h, inv.Backups.Schedule), Program(h, inv), bucket, timer(h, inv.Backups.Schedule)}
 }
