@@ -11,6 +11,7 @@ import (
 
 	"installer/internal/component/backups"
 	"installer/internal/host/hosttest"
+	"installer/internal/layout"
 	"installer/tests/sim"
 )
 
@@ -71,9 +72,11 @@ func TestTheBackupTimerFollowsTheCluster(t *testing.T) {
 		hosttest.WantEqual(t, timerRuns(), true)
 		o.must(t, o.plan(t.Context()))
 
-		step(removeNodes("cp3"), "3 0")
+		o.WriteFile("cp3", layout.Backups+"/0123456789abcdef/earlier.json", "{}")
+		step(removeNodes("cp3"), "3 1")
+		hosttest.WantEqual(t, o.BackupsOn("cp3")[0], "earlier")
 		hosttest.WantText(t, read("/etc/installer-backup/bucket"), "the-key")
-		step(reset, "3 0")
+		step(reset, "3 1")
 		hosttest.WantEqual(t, read("/etc/installer-backup/bucket")+read("/etc/systemd/system/installer-backup.timer"), "")
 	})
 }

@@ -2,9 +2,11 @@ package backups
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
+	"installer/internal/backup"
 	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
@@ -169,10 +171,24 @@ func Remove(h *host.Host) engine.Action {
 	return engine.Sequence{removeTimer(h), absent(h, configFolder, scriptPath)}
 }
 
-// Delete stops the timer, and deletes the host's backups of every cluster.
-func Delete(h *host.Host) engine.Action {
-	// A folder that is a mount stays, so what counts is whether it holds anything.
-	holds := h.Probe(remote.Script("list", `[ ! -d "$1" ] || exec ls -A "$1"`, layout.Backups))
-	change := engine.Change{Op: engine.Delete, Kind: "backups", Name: layout.Backups, Summary: "delete"}
-	return engine.Sequence{removeTimer(h), resource.When(holds.Prints, change, h.Doing(host.RemoveTree(layout.Backups)))}
+// Delete stops the timer, and deletes the host's backups of the cluster with the ID. Those of other clusters may be the
+// only copies, so it leaves and names them.
+func Delete(h *host.Host, id string) engine.Action {
+	folder, unfinished := path.Join(layout.Backups, id), path.Join(layout.Backups, ".unfinished-"+h.Name)
+	remove := resource.Listed(h.Probe(remote.Script("present", printPresent, folder, unfinished)),
+		engine.Change{Op: engine.Delete, Kind: "backups", Summary: "delete"},
+		func(ctx context.Context, found []string) error { return h.Do(ctx, host.RemoveTree(found...)) })
+	nameOthers := engine.Wait("notice", func(ctx context.Context) error {
+		cards, err := h.ReadInFolders(ctx, layout.Backups, "*"+backup.CardSuffix)
+		var others []string
+		for card := range cards {
+			others = append(others, path.Dir(card))
+		}
+		if slices.Sort(others); others != nil {
+			engine.Notice(ctx, "%s keeps the backups of other clusters, which hold their keys: %s",
+				h.Name, strings.Join(slices.Compact(others), ", "))
+		}
+		return err
+	})
+	return engine.Sequence{removeTimer(h), resource.If(id != "", remove), nameOthers}
 }

@@ -123,7 +123,10 @@ func removeNode(r *Removal, t *observe.Target) engine.Action {
 		)),
 	}
 	if t.Host != nil {
-		actions = append(actions, backups.Delete(t.Host), resetHost(r.Cluster, t.Host))
+		// After an interrupted run, the target may have no CA to tell the cluster's ID from.
+		stays := r.ControlPlanes()[0].Facts
+		id := stays.Retired.ClusterID(stays.State.CA)
+		actions = append(actions, backups.Delete(t.Host, id), resetHost(r.Cluster, t.Host))
 	}
 	return actions
 }
