@@ -29,6 +29,10 @@ func (s *Shelf) Fetch(ctx context.Context, name string, keys backup.Keys) (*back
 	if err := ctx.Err(); err != nil { // every place would look unreadable
 		return nil, err
 	}
+	if _, err := os.Lstat(name); name == Latest && err == nil {
+		return nil, diag.Refuse("latest means the newest backup, but this folder also has a file of that name; " +
+			"write ./latest for the file, or a name from `installer backup list`")
+	}
 	chosen, err := s.choose(name)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -125,4 +126,14 @@ func TestLatestNeverGuesses(t *testing.T) {
 
 	p.store("empty", "another ca", 3, "cp1")
 	p.wantRefused(t, Latest, keys, "2 clusters", "\n  empty", "\n  newer", "!older")
+}
+
+func TestAFileNamedLatestIsNotPassedOver(t *testing.T) {
+	p := newPlaces(t)
+	p.store("one", "ca", 1, "cp1")
+	t.Chdir(t.TempDir())
+	hosttest.WantEqual(t, os.WriteFile(Latest, nil, 0o600), nil)
+	p.wantRefused(t, Latest, nil, "write ./latest", "a name")
+	p.want(t, "one", "one")
+	hosttest.WantEqual(t, IsFile("./latest"), true)
 }
