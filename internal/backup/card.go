@@ -26,6 +26,8 @@ type Card struct {
 	Time    time.Time `json:"time"`
 	Node    string    `json:"node"`
 	Version string    `json:"kubernetes"`
+	// EtcdID is etcd's own cluster ID, which each recovery and restore changes. Not every card has it.
+	EtcdID string `json:"etcd_cluster_id,omitempty"`
 	// Occasion is empty for the timer's backups, and otherwise like before-v1.31.4.
 	Occasion string `json:"occasion,omitempty"`
 	// Bytes is the size of the archive before encryption.

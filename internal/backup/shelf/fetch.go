@@ -79,7 +79,30 @@ func (s *Shelf) choose(name string) (Backup, error) {
 		return Backup{}, diag.Refuse("the latest backup may be in a place that cannot be read:%s\n"+
 			"Correct that, or name the newest that was found: %s", lines(s.Unread), newest[0])
 	}
+	if later, found := s.successor(newest[0]); found && name == Latest {
+		return Backup{}, diag.Refuse("the newest backup may be stale, since its etcd was in use before a recovery or "+
+			"a restore made another; name one:\n  the newest, of etcd %s: %s\n  the newest of the later etcd %s: %s",
+			newest[0].EtcdID, newest[0], later.EtcdID, later)
+	}
 	return newest[0], nil
+}
+
+// successor returns the newest backup of the etcd that the cluster had last, if that appeared after b's.
+// Members that a recovery has left behind may go on taking backups.
+func (s *Shelf) successor(b Backup) (later Backup, found bool) {
+	var ids []string // in the order in which they appeared
+	for _, other := range slices.Backward(s.Backups) {
+		if other.ID != b.ID || other.EtcdID == "" {
+			continue
+		}
+		if !slices.Contains(ids, other.EtcdID) {
+			ids = append(ids, other.EtcdID)
+		}
+		if other.EtcdID == ids[len(ids)-1] {
+			later = other
+		}
+	}
+	return later, b.EtcdID != "" && later.EtcdID != b.EtcdID
 }
 
 func (b Backup) String() string {

@@ -3,6 +3,7 @@ package shelf
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -136,4 +137,26 @@ func TestAFileNamedLatestIsNotPassedOver(t *testing.T) {
 	p.wantRefused(t, Latest, nil, "write ./latest", "a name")
 	p.want(t, "one", "one")
 	hosttest.WantEqual(t, IsFile("./latest"), true)
+}
+
+func TestLatestIsNotOfAnEtcdThatWasLeftBehind(t *testing.T) {
+	// Each letter is a backup's etcd, from the oldest on, and a dash is a card without one.
+	for ids, later := range map[string]string{
+		"--": "", "AAB": "", "A-A": "", "-A": "", "AB-": "", "ABAB": "", "ABAC": "", "ABA": "b1", "ABB-AA": "b2", "ABCB": "b2",
+	} {
+		var place finds
+		for i, id := range strings.Split(ids, "") {
+			card := backup.Card{Cluster: "c", ID: "id", Time: time.Unix(int64(i), 0), EtcdID: strings.Trim(id, "-")}
+			place.add(fmt.Sprint("b", i), card, Copy{})
+		}
+		s, newest := merge("c", []finds{place}), fmt.Sprint("b", len(ids)-1)
+		chosen, err := s.choose(Latest)
+		if later != "" {
+			hosttest.WantError(t, err, "may be stale", ": "+newest+" (", ": "+later+" (")
+			hosttest.WantEqual(t, diag.IsRefusal(err), true)
+			chosen, err = s.choose(newest)
+		}
+		hosttest.WantEqual(t, err, nil)
+		hosttest.WantEqual(t, chosen.Name, newest)
+	}
 }

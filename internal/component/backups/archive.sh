@@ -68,7 +68,9 @@ pack() {
 	gzip -t <archive
 	[ "$(tar -xzf archive --to-command=sha256sum | cut -c 1-64 | tr -d '\n')" = "$(digest <manifest.json)$sums" ] ||
 		fail "the archive does not read back as it was written"
-	printf '{"format":1,"name":"%s","cluster":"%s","cluster_id":"%s","time":"%s","node":"%s","kubernetes":"%s","occasion":"%s","bytes":%s,"retired":%s}\n' \
-		"$name" "$cluster" "$id" "$time" "$node" "$version" "$occasion" "$(stat -c %s archive)" \
-		"$(grep -s . files/etc/kubernetes/pki/installer-retired | json_list)" >card
+	printf '{"format":1,"name":"%s","cluster":"%s","cluster_id":"%s","time":"%s","node":"%s","kubernetes":"%s",' \
+		"$name" "$cluster" "$id" "$time" "$node" "$version" >card
+	printf '"etcd_cluster_id":"%s","occasion":"%s","bytes":%s,"retired":%s}\n' \
+		"$(field cluster_id <status)" "$occasion" "$(stat -c %s archive)" \
+		"$(grep -s . files/etc/kubernetes/pki/installer-retired | json_list)" >>card
 }

@@ -182,7 +182,7 @@ func (m *machine) serveEtcd(w http.ResponseWriter, r *http.Request) {
 	m.mutex.Unlock()
 	answer := map[string]string{
 		"/v3/kv/range":             `{"header":{"revision":"7"}}`,
-		"/v3/maintenance/status":   `{"header":{"member_id":"33"},"version":"3.5.15","dbSize":"131072","errors":["memberID:33 alarm:NOSPACE "]}`,
+		"/v3/maintenance/status":   `{"header":{"cluster_id":"1","member_id":"33"},"version":"3.5.15","dbSize":"131072","errors":["memberID:33 alarm:NOSPACE "]}`,
 		"/v3/cluster/member/list":  `{"members":[{"ID":"33"},{"ID":"11"},{"ID":"22"}]}`,
 		"/v3/maintenance/snapshot": streamed(m.snapshot),
 	}[r.URL.Path]

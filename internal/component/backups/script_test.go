@@ -56,6 +56,7 @@ func TestTheArchiveIsOneThatRestoreOpens(t *testing.T) {
 	hosttest.WantEqual(t, name, "k8s.test-"+archive.Time.Format("20060102T150405Z")+"-cp")
 	hosttest.WantEqual(t, fmt.Sprint(state.Cards), fmt.Sprint([]backup.Card{{
 		Format: 1, Name: name, Cluster: "k8s.test", ID: m.id, Time: archive.Time, Node: "cp", Version: "v1.30.3", Bytes: info.Size(),
+		EtcdID: "1",
 	}}))
 	hosttest.WantEqual(t, state.Schedule == "daily" && state.Failure == "" && !state.LastRun.IsZero() && state.Missed.IsZero(), true)
 	if _, err := os.Stat(m.root + duePath); err == nil {
