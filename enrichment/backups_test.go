@@ -1,6 +1,8 @@
 package enrichment
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -63,6 +65,51 @@ hooks: {pre_kubeadm: [echo sudo-word]}
 		t.Errorf("it holds a login or a default:\n%s", text)
 	}
 	if again, err := parse(text); err != nil || len(again.Cluster.Nodes) != len(loaded.Cluster.Nodes) {
+		t.Errorf("it does not load: %v\n%s", err, text)
+	}
+}
+
+func TestTheHostsCopyKeepsTemplatesAndOrdinaryText(t *testing.T) {
+	key, _ := age.GenerateX25519Identity()
+	folder := t.TempDir()
+	if err := os.WriteFile(filepath.Join(folder, "dsn"), []byte("hidden-file"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	options := Options{Env: map[string]string{"DSN": "hidden-env", "KEY": "hidden-key", "KEEP": "7", "HOST": "hidden.example"}}
+	loaded, err := Parse(filepath.Join(folder, "cluster.yaml"), []byte(base+`
+node_defaults: {username: ubuntu, password: ubuntu, sudo_password: "{{ env.UNSET | default('hidden-default') }}"}
+values: {dsn: "{{ env.DSN }}"}
+proxy: {http: "http://me:hidden-pw@{{ env.HOST }}:3128"}
+hooks: {pre_kubeadm: [chown ubuntu /srv]}
+files:
+- {path: /etc/a, content: "a={{ env.DSN }}"}
+- {path: /etc/b, content: "b={{ file('dsn') }}"}
+- {path: /etc/c, content: "c={{ values.dsn | upper }}"}
+- {path: /etc/d, content: "hidden-typed {{ env.DSN }}", mode: "0600"}
+backups:
+  keep: "{{ env.KEEP }}"
+  encrypt_to: [`+key.Recipient().String()+`]
+  s3: {endpoint: "http://minio:9000", bucket: b, access_key: minio, secret_key: "{{ env.KEY }}"}
+`), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := loaded.Cluster.WithoutLogins
+	for _, want := range []string{
+		"username: ubuntu", "chown ubuntu /srv", "http://minio:9000", "a={{ env.DSN }}", "b={{ file(",
+		"c={{ values.dsn | upper }}", "{{ env.KEY }}", "@{{ env.HOST }}:3128",
+	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("it lacks %s:\n%s", want, text)
+		}
+	}
+	for _, unwanted := range []string{"hidden", "password: ubuntu", "access_key: minio"} {
+		if strings.Contains(strings.ToLower(text), unwanted) {
+			t.Errorf("it holds %s:\n%s", unwanted, text)
+		}
+	}
+	again, err := Parse(filepath.Join(folder, "cluster.yaml"), []byte(text), options)
+	if err != nil || again.Cluster.Backups.Keep != 7 {
 		t.Errorf("it does not load: %v\n%s", err, text)
 	}
 }

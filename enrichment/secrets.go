@@ -29,6 +29,8 @@ type secrecy struct {
 	known map[string]bool
 	// derived says of each value that has been looked at whether it is computed from a secret.
 	derived map[*doc.Node]bool
+	// tainted holds the values that are secrets only because their templates read one.
+	tainted map[*doc.Node]bool
 	// parts holds what templates compute from secrets, and variables the secrets from the environment and from files.
 	parts, variables map[string]bool
 	tracer           *jinja.Engine
@@ -38,6 +40,7 @@ func newSecrecy() secrecy {
 	return secrecy{
 		ingredients: map[*doc.Node]bool{}, known: map[string]bool{}, derived: map[*doc.Node]bool{},
 		parts: map[string]bool{}, variables: map[string]bool{}, feeds: map[any]bool{}, tracer: jinja.New(),
+		tainted: map[*doc.Node]bool{},
 	}
 }
 

@@ -79,7 +79,7 @@ func (e *enricher) derive(n *doc.Node) bool {
 		return strings.Contains(shown(n), part) || strings.ContainsAny(part, "/@") && !isCopiedURL(part, used)
 	}
 	if !n.Secret && (shown(n) == n.Text || len(parts) == 0 || slices.ContainsFunc(parts, exposed)) {
-		n.Secret, e.ingredients[n] = true, tooCommon(n.Text)
+		n.Secret, e.ingredients[n], e.tainted[n] = true, tooCommon(n.Text), true
 	}
 	for _, part := range parts {
 		e.parts[part] = e.parts[part] || !isCopiedURL(part, used)
