@@ -24,7 +24,7 @@ func TestNoOtherCodeRemovesTrees(t *testing.T) {
 	removal := regexp.MustCompile(`\brm( -\w+)* (-\w*[rR]|--recursive)|"rm", "-\w*[rR]|\bfind .* -delete`)
 	// These remove a folder that they have just made with mktemp, or the transport's own files.
 	exempt := []string{
-		"internal/component/controlplane/render.sh", "internal/remote/job.sh",
+		"internal/component/controlplane/render.sh", "internal/remote/job.sh", "internal/backup/scratch/folder.go",
 		"internal/distro/apt.sh", "internal/distro/apt_queries.sh", "internal/distro/dnf_queries.sh", "internal/distro/rhel_reboot.sh",
 	}
 	repository := os.DirFS("../..")
