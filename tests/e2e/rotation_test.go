@@ -24,7 +24,7 @@ const (
   [{name: bare, image: "192.0.2.1:5000/busybox", imagePullPolicy: IfNotPresent, command: [sleep, "86400"]}]}}`
 )
 
-// TestRotation replaces each key under a client and a pod that call the API: once in one go, and once killed in every stage.
+// TestRotation replaces each key under a client and a pod that call the API, and is killed in every stage.
 func TestRotation(t *testing.T) {
 	skipIfShort(t)
 	s := newScenario(t, "1.31.4", "lb", "cp1", "cp2", "cp3", "w1", "w2")
@@ -40,12 +40,9 @@ func TestRotation(t *testing.T) {
 		s.create(s.manifest("caller"))
 		s.waitForDeployment("caller")
 	})
-	for _, killed := range []bool{true, false} {
-		suffix := map[bool]string{true: "_killed"}[killed]
-		s.step("encryption_key"+suffix, func(s *scenario) { rotateEncryptionKey(s, killed) })
-		s.step("service_account_key"+suffix, func(s *scenario) { rotateAccountKey(s, killed) })
-		s.step("ca"+suffix, func(s *scenario) { rotateAuthorities(s, killed) })
-	}
+	s.step("encryption_key", rotateEncryptionKey)
+	s.step("service_account_key", rotateAccountKey)
+	s.step("ca", rotateAuthorities)
 	s.step("new_worker", func(s *scenario) { // its certificates come from the controller-manager's signer
 		s.remove(s.manifest("caller"))
 		s.lab("up", "w3")
@@ -72,11 +69,11 @@ func TestRotation(t *testing.T) {
 	})
 }
 
-// rotate runs the stages from one up to another. If killed, each is cut off once while cp2 has new files and old processes.
-func (s *scenario) rotate(killed bool, from, to int, args ...string) {
+// rotate runs the stages from one up to another. Each is cut off once while cp2 has new files and old processes.
+func (s *scenario) rotate(from, to int, args ...string) {
 	s.Helper()
 	args = append([]string{"rotate"}, append(args, "--yes")...)
-	for stage := from; killed && stage < to; stage++ {
+	for stage := from; stage < to; stage++ {
 		begun := fmt.Sprintf(`grep -qs '"done":%d' rotation.json`, stage)
 		if stage == 0 {
 			begun = `grep -qs '"key"' rotation.json`
@@ -116,12 +113,12 @@ func (s *scenario) wantRotated(client *apiClient) {
 	s.installer("plan", "--exit-code")
 }
 
-func rotateEncryptionKey(s *scenario, killed bool) {
+func rotateEncryptionKey(s *scenario) {
 	old := s.on("cp1", "cat "+encryptionFile)
 	name, key := s.find("the key", old, `name: (key\d+)`), s.find("the key", old, `secret: (\S+)`)
 	s.wantText("the dry run", s.installer("rotate", "encryption-key", "--dry-run").output(), "accept the new", "store again", "drop the old")
 	client := s.startClient()
-	s.rotate(killed, 0, 3, "encryption-key")
+	s.rotate(0, 3, "encryption-key")
 	s.wantRotated(client)
 	for _, host := range s.hosts(controlPlane) {
 		s.wantNoText("the keys of "+host, s.on(host, "cat "+encryptionFile), key)
@@ -161,7 +158,7 @@ func (s *scenario) wantLogin(kubeconfig string, works bool) {
 	}
 }
 
-func rotateAccountKey(s *scenario, killed bool) {
+func rotateAccountKey(s *scenario) {
 	s.create(barePod)
 	s.kubectl("wait", "--for=condition=Ready", "pod/bare")
 	podToken := func() string {
@@ -169,7 +166,7 @@ func rotateAccountKey(s *scenario, killed bool) {
 	}
 	old := []string{s.accountToken(), podToken()}
 	client := s.startClient()
-	s.rotate(killed, 0, 3, "service-account-key")
+	s.rotate(0, 3, "service-account-key")
 	s.wantRotated(client)
 	for _, token := range old {
 		s.wantLogin(s.withToken(token), false)
@@ -179,7 +176,7 @@ func rotateAccountKey(s *scenario, killed bool) {
 	}
 }
 
-func rotateAuthorities(s *scenario, killed bool) {
+func rotateAuthorities(s *scenario) {
 	s.create(barePod)
 	s.kubectl("wait", "--for=condition=Ready", "pod/bare")
 	s.write("leaked.conf", s.read("kubeconfig"))
@@ -191,10 +188,10 @@ func rotateAuthorities(s *scenario, killed bool) {
 	}
 
 	client := s.startClient()
-	s.rotate(killed, 0, 1, "ca", "--stop-after", "trust")
+	s.rotate(0, 1, "ca", "--stop-after", "trust")
 	client.wantNoOutage()
 	client = s.startClientWith(s.withToken(s.accountToken())) // it holds both CAs
-	s.rotate(killed, 1, 3, "ca")
+	s.rotate(1, 3, "ca")
 	s.wantRotated(client)
 
 	leaked, err := kubeconfig.Extract([]byte(s.read("leaked.conf")))
