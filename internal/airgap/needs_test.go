@@ -32,3 +32,12 @@ func TestABundleForAnotherMinorHasTheArchive(t *testing.T) {
 		hosttest.WantEqual(t, len(runtimeFiles(h, atMinor(34), to)), files)
 	}
 }
+
+func TestABundleCarriesAgeForABucket(t *testing.T) {
+	facts := host.Facts{OS: "ubuntu", OSVersion: "24.04", Family: host.Debian, Arch: "amd64"}
+	h := bareHost(inventory.Node{Roles: []inventory.Role{inventory.ControlPlane}}, facts)
+	for _, s3 := range []*inventory.S3{nil, {}} {
+		names, _ := packagesFrom(bundle.Repository{}, h, &inventory.Cluster{Backups: inventory.Backups{S3: s3}}, false)
+		hosttest.WantEqual(t, slices.Contains(names, "age"), s3 != nil)
+	}
+}
