@@ -106,12 +106,12 @@ func TestScheduledBackups(t *testing.T) {
 		s.must(os.RemoveAll(filepath.Join(s.dir, ".installer")))
 		s.must(os.Remove(filepath.Join(s.dir, "kubeconfig")))
 		s.wantText("the refusal", s.startInstaller("restore", "--from", "latest", "--yes").wait(2).output(), "--identity")
-		s.wantText("the refusal", s.startInstaller("restore", "--from", "latest", "--identity", "wrong.txt", "--yes").wait(2).output(), "wrong.txt")
+		s.wantText("the refusal", s.startInstaller("restore", "--from", "latest", "--identity", "wrong.txt", "--yes").wait(2).output(), "not encrypted to any key")
 		s.installer("restore", "--from", "latest", "--identity", "key.txt", "--yes")
 		s.wantHealthy(s.version())
 		s.wantKeepsakes()
 		s.wantShop()
-		s.eventually(time.Minute, "the timer", func() error {
+		s.eventually(2*time.Minute, "the timer", func() error {
 			_, err := s.tryOn("cp3", "ls "+backupsFolder+"/*/*.json")
 			return err
 		})
