@@ -23,7 +23,8 @@ import (
 func (s *session) refuseNamesake() error {
 	guarded := []string{"plan", "apply", "upgrade", "reboot", "patch-os", "maintenance start", "remove-node", "reset"}
 	command := commandName(s.cli)
-	if group, _, _ := strings.Cut(command, " "); !slices.Contains(guarded, command) && group != "rotate" && group != "etcd" {
+	group, _, _ := strings.Cut(command, " ")
+	if !slices.Contains(guarded, command) && group != "rotate" && group != "etcd" {
 		return nil
 	}
 	known, name := memoryOf(s.cli), s.cluster.Inventory.Name

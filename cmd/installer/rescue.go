@@ -37,7 +37,8 @@ func rotateCommand() *cli.Command {
 			})
 	}
 	return &cli.Command{Name: "rotate", Usage: "replace a key that may have leaked", Subcommands: []*cli.Command{
-		command(pki.CAKey, "replace the three CAs, and so revoke every kubeconfig", kubeconfigFlag(), budgetsFlag(), lossFlag()),
+		command(pki.CAKey, "replace the three CAs, and so revoke every kubeconfig",
+			kubeconfigFlag(), budgetsFlag(), lossFlag()),
 		command(pki.ServiceAccountKey, "replace the key that signs tokens, and so revoke every token",
 			budgetsFlag(), lossFlag()),
 		command(pki.EncryptionKey, "replace the key that Secrets are stored with"),

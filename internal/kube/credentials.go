@@ -102,7 +102,9 @@ func (c *Client) PublishesCA(ctx context.Context, authorities string) error {
 }
 
 // EditConfigMap changes some entries of a ConfigMap, as far as it has them.
-func (c *Client) EditConfigMap(ctx context.Context, namespace, name string, edits map[string]func(string) string) error {
+func (c *Client) EditConfigMap(
+	ctx context.Context, namespace, name string, edits map[string]func(string) string,
+) error {
 	return IgnoreNotFound(Update(ctx, c.CoreV1().ConfigMaps(namespace), name, func(live *corev1.ConfigMap) (bool, error) {
 		changed := false
 		for key, edit := range edits {

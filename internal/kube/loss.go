@@ -50,7 +50,8 @@ func retriesEviction(job *batchv1.Job, earlier int32) bool {
 			return rule.Action == batchv1.PodFailurePolicyActionIgnore
 		}
 	}
-	return job.Status.Failed+earlier < ptr.Deref(job.Spec.BackoffLimit, 6) && ptr.Deref(job.Spec.BackoffLimitPerIndex, 1) > 0
+	return job.Status.Failed+earlier < ptr.Deref(job.Spec.BackoffLimit, 6) &&
+		ptr.Deref(job.Spec.BackoffLimitPerIndex, 1) > 0
 }
 
 func hasEmptyDir(pod corev1.Pod) bool {

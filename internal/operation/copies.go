@@ -35,7 +35,9 @@ func readNewest[T any, P copied[T]](ctx context.Context, c *cluster.Cluster, pat
 func newestInFacts[T any, P copied[T]](
 	ctx context.Context, c *cluster.Cluster, path string, text func(host.Facts) string,
 ) (T, error) {
-	return newestOf[T, P](ctx, c, path, func(_ context.Context, h *host.Host) (string, error) { return text(h.Facts), nil })
+	return newestOf[T, P](ctx, c, path, func(_ context.Context, h *host.Host) (string, error) {
+		return text(h.Facts), nil
+	})
 }
 
 func newestOf[T any, P copied[T]](

@@ -106,7 +106,8 @@ func (r *Rotation) authorityFiles(ctx context.Context, list *fileList, stage Sta
 		kubeconfigs = append(kubeconfigs, "admin", "super-admin", "controller-manager", "scheduler")
 	}
 	if controlPlane && stage < Drop {
-		list.want(ctx, layout.Signer, public, map[Stage]pki.Pair{Trust: r.Old[ClusterCA], Switch: r.New[ClusterCA]}[stage].Public)
+		signer := map[Stage]pki.Pair{Trust: r.Old[ClusterCA], Switch: r.New[ClusterCA]}[stage]
+		list.want(ctx, layout.Signer, public, signer.Public)
 		list.edit(ctx, manager, func(text string) string { return signingFlag.ReplaceAllString(text, "${1}"+layout.Signer) })
 	}
 	for _, name := range names {

@@ -82,7 +82,8 @@ func (s *BackupSource) fromMember(ctx context.Context, c *cluster.Cluster, membe
 		return err
 	}
 	member := members.Members[i]
-	s.host, s.EtcdVersion, s.Version, s.Nodes = member.Host, member.Version, live.Version, slices.Sorted(maps.Keys(live.Nodes))
+	s.host, s.EtcdVersion = member.Host, member.Version
+	s.Version, s.Nodes = live.Version, slices.Sorted(maps.Keys(live.Nodes))
 	s.ClusterConfiguration, s.KubeletConfiguration = live.Cluster.Text(), overlay.Text(live.Kubelet)
 	s.snapshot = func(ctx context.Context, w io.Writer) error {
 		if external := c.Inventory.ExternalEtcd(); external != nil {

@@ -44,7 +44,8 @@ func ForDefragmentation(ctx context.Context, c *cluster.Cluster) (*Defragmentati
 			engine.Warn(ctx, "etcd member %s is passed over: %s", member, member.Problem)
 			continue
 		} else if !member.Healthy {
-			report.Problem(member.String(), "its etcd is not healthy: "+member.Problem, "repair it, or run `installer remove-node`")
+			report.Problem(member.String(), "its etcd is not healthy: "+member.Problem,
+				"repair it, or run `installer remove-node`")
 		} else if free, err := etcd.FreeBytes(ctx, member.Host); err != nil {
 			return nil, fmt.Errorf("%s: %w", member, err)
 		} else if needed := member.InUseBytes * 5 / 4; free < needed {

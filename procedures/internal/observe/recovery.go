@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -72,13 +71,14 @@ func ForRecovery(ctx context.Context, c *cluster.Cluster, fenced []string) (*Rec
 
 func requireOwnEtcd(ctx context.Context, c *cluster.Cluster) error {
 	if c.Inventory.ExternalEtcd() != nil {
-		return diag.Refuse("the cluster's etcd is external (services.kubeadm.etcd.external), and the installer does not change it")
+		return diag.Refuse("the installer does not change an external etcd (services.kubeadm.etcd.external)")
 	}
 	if err := preflight.ForeignHosts(c).Refusal(); err != nil {
 		return err
 	}
 	if len(c.ControlPlanes()) == 0 {
-		return diag.Refuse("%w; bring one back, or run `installer restore`", errors.Join(c.RequireAll(), cluster.ErrNoCluster))
+		return diag.Refuse("%w; bring one back, or run `installer restore`",
+			errors.Join(c.RequireAll(), cluster.ErrNoCluster))
 	}
 	return ctx.Err()
 }
@@ -106,25 +106,36 @@ func (r *Recovery) WhoHasLeader(ctx context.Context) string {
 	return ""
 }
 
-// checkFenced wants every host named that could serve the old data, or send clients to it.
-func (r *Recovery) checkFenced(ctx context.Context, fenced []string, report *preflight.Report) error {
-	silent := map[string]netip.Addr{}
+// silentHosts returns those out of our reach that could serve the old data, or send clients to it.
+func (r *Recovery) silentHosts(ctx context.Context) (map[string]inventory.Node, error) {
+	silent := map[string]inventory.Node{}
 	for _, absent := range r.Absent {
 		if absent.Is(inventory.ControlPlane) || absent.Is(inventory.Balancer) {
-			silent[absent.Name] = absent.InternalAddress
+			silent[absent.Name] = absent.Node
 		}
 	}
 	for _, one := range r.Survivors {
 		members, err := etcd.Former(ctx, one.Host, one.Data.Folder)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, member := range members {
 			listed := func(node inventory.Node) bool { return node.Name == member.Name || member.IsAt(node.InternalAddress) }
 			if !member.Learner && !slices.ContainsFunc(r.Inventory.Nodes, listed) {
-				silent[member.String()] = member.Address()
+				silent[member.String()] = inventory.Node{
+					InternalAddress: member.Address(), Roles: []inventory.Role{inventory.ControlPlane},
+				}
 			}
 		}
+	}
+	return silent, nil
+}
+
+// checkFenced wants every silent host named.
+func (r *Recovery) checkFenced(ctx context.Context, fenced []string, report *preflight.Report) error {
+	silent, err := r.silentHosts(ctx)
+	if err != nil {
+		return err
 	}
 	for _, name := range fenced {
 		if _, isSilent := silent[name]; !isSilent && r.Host(name) == nil && !r.IsFenced(name) {
@@ -133,18 +144,18 @@ func (r *Recovery) checkFenced(ctx context.Context, fenced []string, report *pre
 	}
 	names := slices.Sorted(maps.Keys(silent))
 	for _, name := range names {
-		isBalancer := slices.ContainsFunc(r.Absent, func(a cluster.Absent) bool { return a.Name == name && a.Is(inventory.Balancer) })
-		switch {
+		switch node := silent[name]; {
 		case r.IsFenced(name):
 		case !slices.Contains(fenced, name):
 			report.Problem(name, "does not answer, and may still serve the cluster with others that we cannot reach",
 				"make sure that it is switched off, then pass --fenced "+strings.Join(names, ","))
-		case etcd.Answers(ctx, r.Survivors[0].Host, silent[name]):
+		case etcd.Answers(ctx, r.Survivors[0].Host, node.InternalAddress):
 			report.Problem(name, "is named in --fenced, but its etcd answers "+r.Survivors[0].Name, "switch it off")
-		case isBalancer:
-			report.Warning(name, "is a balancer that still lists the old control planes", "run `installer apply` as soon as it is back")
+		case node.Is(inventory.Balancer):
+			report.Warning(name, "is a balancer that still lists the old control planes",
+				"run `installer apply` as soon as it is back")
 		}
-		if !isBalancer || !slices.ContainsFunc(r.Absent, func(a cluster.Absent) bool { return a.Name == name && !a.InKubernetes() }) {
+		if silent[name].Is(inventory.ControlPlane) {
 			r.Lost = append(r.Lost, name)
 		}
 	}
@@ -159,7 +170,8 @@ func (r *Recovery) checkCertificates(ctx context.Context, report *preflight.Repo
 			return fmt.Errorf("%s: %w", one.Name, err)
 		}
 		for _, found := range stored {
-			if strings.Contains(found.Name, "etcd-") && found.Certificate != nil && found.Certificate.NotAfter.Before(time.Now()) {
+			expired := found.Certificate != nil && found.Certificate.NotAfter.Before(time.Now())
+			if expired && strings.Contains(found.Name, "etcd-") {
 				report.Problem(one.Name, found.Path+" has expired", "run `installer certs renew`, which may bring the quorum back")
 			}
 		}

@@ -131,8 +131,8 @@ func (r *Rotation) findKeys(ctx context.Context, kind string) (err error) {
 		return err
 	}
 	if kind == pki.CAKey {
-		err := cluster.Each(ctx, cluster.Members(r.Nodes()), func(h *host.Host) error { return r.Keys.RequireUsualFiles(ctx, h) })
-		if err != nil {
+		usual := func(h *host.Host) error { return r.Keys.RequireUsualFiles(ctx, h) }
+		if err := cluster.Each(ctx, cluster.Members(r.Nodes()), usual); err != nil {
 			return err
 		}
 	}

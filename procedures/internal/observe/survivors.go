@@ -49,7 +49,7 @@ func findSurvivors(ctx context.Context, c *cluster.Cluster) (survivors []Survivo
 		})
 	}
 	if len(survivors) == 0 {
-		return nil, diag.Refuse("no control plane that answers has an etcd member; bring one back, or run `installer restore`")
+		return nil, diag.Refuse("no control plane that answers has an etcd member; start one, or run `installer restore`")
 	}
 	return survivors, nil
 }
@@ -76,7 +76,8 @@ func Newest(
 		}
 	}
 	if best.Host == nil {
-		return best, furthest, fmt.Errorf("no member's data can be read, so only a backup helps: %w", errors.Join(unreadable...))
+		return best, furthest, fmt.Errorf("no member's data can be read, so only a backup helps: %w",
+			errors.Join(unreadable...))
 	}
 	for _, failure := range unreadable {
 		engine.Warn(ctx, "passed over %v", failure)

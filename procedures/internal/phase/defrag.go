@@ -54,7 +54,9 @@ func rewrite(ctx context.Context, h *host.Host) error {
 	if err := etcd.Defragment(ctx, h); err != nil {
 		return err
 	}
-	return engine.Await(ctx, "etcd to serve again", time.Minute, func(ctx context.Context) error { return etcd.Healthy(ctx, h) })
+	return engine.Await(ctx, "etcd to serve again", time.Minute, func(ctx context.Context) error {
+		return etcd.Healthy(ctx, h)
+	})
 }
 
 // ClearAlarm lets etcd take writes again, if every member has room for some. It also tells the sizes.
@@ -67,7 +69,8 @@ func ClearAlarm(g *engine.Graph, seen *observe.Defragmentation, defragmented *en
 			return err
 		}
 		for _, m := range members.Members {
-			size := fmt.Sprintf("the database of %s has %s, and its quota is %s", m, mebibytes(m.DBBytes), mebibytes(m.QuotaBytes))
+			size := fmt.Sprintf("the database of %s has %s, and its quota is %s",
+				m, mebibytes(m.DBBytes), mebibytes(m.QuotaBytes))
 			if !slices.Contains(seen.Turns, m.Host) {
 				continue
 			} else if !m.Healthy {

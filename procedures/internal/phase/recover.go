@@ -89,9 +89,10 @@ func ChooseSurvivor(r *Recovery) *engine.Step {
 	}
 	change := engine.Change{Kind: "etcd", Name: "logs", Summary: "replay, and choose the member with the newest data"}
 	return r.Add("choose", "", &engine.Task{Change: change, Do: func(ctx context.Context) error {
-		best, found, err := observe.Newest(ctx, r.Survivors, func(ctx context.Context, one observe.Survivor) (etcd.Salvaged, error) {
+		save := func(ctx context.Context, one observe.Survivor) (etcd.Salvaged, error) {
 			return etcd.Save(ctx, one.Host, one.Data, r.journal.Folder)
-		})
+		}
+		best, found, err := observe.Newest(ctx, r.Survivors, save)
 		if err != nil {
 			return err
 		}

@@ -36,7 +36,9 @@ func RestartPods(r *Rotation) {
 		if err := pause(ctx, margin+time.Second); err != nil {
 			return err
 		}
-		return operation.UpdateRotation(ctx, r.Cluster, func(journal *operation.Rotation) { journal.PodsBefore = spec.Before })
+		return operation.UpdateRotation(ctx, r.Cluster, func(journal *operation.Rotation) {
+			journal.PodsBefore = spec.Before
+		})
 	}, nil))
 	forecast := func(ctx context.Context) (changes []engine.Change, err error) {
 		client, err := r.API(ctx)
@@ -47,7 +49,8 @@ func RestartPods(r *Rotation) {
 		if err != nil || len(found.Pods) == 0 {
 			return nil, err
 		} else if len(found.Stalls) > 0 && !r.IgnoreBudgets {
-			return nil, diag.Refuse("%s\n--ignore-disruption-budgets deletes such pods all the same", strings.Join(found.Stalls, "\n"))
+			return nil, diag.Refuse("%s\n--ignore-disruption-budgets deletes such pods all the same",
+				strings.Join(found.Stalls, "\n"))
 		}
 		return []engine.Change{{
 			Kind: "pods", Name: "that have a token or the CA", Losses: found.Losses,

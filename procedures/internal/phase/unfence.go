@@ -35,7 +35,8 @@ func Unfence(g *Graph) {
 	}, nil))
 	folder := layout.SetAside + "/" + time.Now().UTC().Format(observe.TimeInName)
 	for _, h := range back {
-		if h.Facts.State.Joining == host.Fenced || g.Backup != nil && h.Facts.EtcdPeerKey { // a restore foresees every node as stopped
+		// A restore foresees every node as stopped, and so goes by what kubeadm has left.
+		if h.Facts.State.Joining == host.Fenced || g.Backup != nil && h.Facts.EtcdPeerKey {
 			unfenced.Needs = append(unfenced.Needs, g.Add("set aside", h.Name, setStaleAside(g, h, folder)))
 		}
 	}
