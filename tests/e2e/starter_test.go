@@ -40,7 +40,30 @@ func TestStarter(t *testing.T) {
 	s.step("no_drift", func(s *scenario) { s.installer("plan", "--exit-code") })
 	if !testing.Short() {
 		addonSteps(s)
+		badDaySteps(s)
 	}
+}
+
+// badDaySteps try the rescues where every host has every role, and where Calico's plugin keeps its own copy of a token.
+func badDaySteps(s *scenario) {
+	for _, key := range []string{"service-account-key", "ca"} {
+		s.step("rotate_"+key, func(s *scenario) {
+			s.installer("rotate", key, "--yes")
+			s.wantHealthy(defaultVersion)
+		})
+	}
+	s.step("recover", func(s *scenario) {
+		s.lab("stop", "node-1", "node-2")
+		s.installer("etcd", "recover", "--yes", "--fenced", "node-1,node-2")
+		s.makeLatecomer()
+		s.lab("up", "node-1", "node-2")
+		time.Sleep(30 * time.Second) // for their keepalived, which must leave the VIP where it is
+		s.wantLatecomer(true)
+		s.installer("apply", "--yes")
+		s.wantHealthy(defaultVersion)
+		s.wantLatecomer(true)
+		s.installer("check")
+	})
 }
 
 func (s *scenario) labDir() string { return strings.TrimSpace(s.lab("dir")) }
