@@ -85,7 +85,7 @@ files:
 - {path: /etc/a, content: "a={{ env.DSN }}"}
 - {path: /etc/b, content: "b={{ file('dsn') }}"}
 - {path: /etc/c, content: "c={{ values.dsn | upper }}"}
-- {path: /etc/d, content: "hidden-typed {{ env.DSN }}", mode: "0600"}
+- {path: /etc/d, content: "hidden-typed {{ env.DSN }}", permissions: "0600"}
 backups:
   keep: "{{ env.KEEP }}"
   encrypt_to: [`+key.Recipient().String()+`]

@@ -55,7 +55,7 @@ func TestOnlyTheSigningCAsArePlaced(t *testing.T) {
 			{layout.PKI + "/etcd/ca.crt", 0o644, etcd}, {layout.PKI + "/etcd/ca.key", 0o600, oldKey},
 		}
 	}
-	bundles, signer := files(old+next, old+next), File{signerFile, 0o644, next}
+	bundles, signer := files(old+next, old+next), File{layout.Signer, 0o644, next}
 	if placed := must(Contents{Files: append(bundles, signer)}.FilesToPlace()); !slices.Equal(placed, files(next, old)) {
 		t.Errorf("got %v", placed)
 	}

@@ -73,8 +73,10 @@ func TestTheBackupTimerFollowsTheCluster(t *testing.T) {
 		o.must(t, o.plan(t.Context()))
 
 		o.WriteFile("cp3", layout.Backups+"/0123456789abcdef/earlier.json", "{}")
-		step(removeNodes("cp3"), "3 1")
-		hosttest.WantEqual(t, o.BackupsOn("cp3")[0], "earlier")
+		said, err := o.told(t.Context(), removeNodes("cp3"))
+		o.must(t, err)
+		hosttest.WantText(t, said, "cp3 keeps the backups of other clusters", "keys: "+layout.Backups+"/0123456789abcdef")
+		hosttest.WantEqual(t, fmt.Sprint(o.BackupsOn("cp3")), "[earlier]")
 		hosttest.WantText(t, read("/etc/installer-backup/bucket"), "the-key")
 		step(reset, "3 1")
 		hosttest.WantEqual(t, read("/etc/installer-backup/bucket")+read("/etc/systemd/system/installer-backup.timer"), "")

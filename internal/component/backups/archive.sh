@@ -4,7 +4,7 @@
 # eviction_line SIGNAL DEFAULT SIZE: prints the free KiB below which the kubelet evicts pods, on a disk of SIZE KiB.
 # As in the kubelet, a default holds only while no line is set, and 100% switches a line off.
 eviction_line() {
-	cat "$root/var/lib/kubelet/config.yaml" 2>/dev/null | tr -d "\"'" | awk -v signal="$1" -v usual="$2" -v size="$3" '
+	tr -d "\"'" 2>/dev/null <"$root/var/lib/kubelet/config.yaml" | awk -v signal="$1" -v usual="$2" -v size="$3" '
 		{ sub(/#.*/, "") }
 		/^[^ ]/ { inside = /^evictionHard:/ }
 		/^mergeDefaultEvictionSettings: *true/ { merged = 1 }

@@ -127,7 +127,7 @@ func newMachine(t *testing.T) *machine {
 	m.program("sleep", `echo "$1" >>"$INSTALLER_ROOT/slept"; [ "$1" != 1 ] || exec /bin/sleep 1`)
 	m.program("df", `printf 'heading\n/dev/a disk 1000000 1 500000 1%% /\n'`)
 	m.program("sync", "")
-	m.program("systemctl", `echo "$*" >>"$INSTALLER_ROOT/systemctl"; echo active`)
+	m.program("systemctl", `echo "$*" >>"$INSTALLER_ROOT/systemctl"; [ "$1" != is-active ] || echo active`)
 	self, _ := os.Executable()
 	m.must(os.Symlink(self, m.root+"/bin/age"))
 	return m

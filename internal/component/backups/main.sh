@@ -62,12 +62,13 @@ prune() {
 }
 
 # Prunes both kinds down to keep, so that a lower keep makes room.
-make_room() (
+make_room() {
 	mkdir -p "$work" 2>/dev/null || true
 	id=$(cluster_id "$kubernetes/pki")
-	folder=$store/$id name=
+	folder=$store/$id name='' asked=$occasion
 	for occasion in '' any; do prune; done
-)
+	occasion=$asked
+}
 
 # Removes what a run has left, which includes an archive that was without its card when that run was killed.
 tidy() {
