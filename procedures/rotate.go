@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"installer/internal/cluster"
-	"installer/internal/component/keys"
+	"installer/internal/keys"
 	"installer/internal/pki"
 	"installer/internal/runner"
 	"installer/procedures/internal/observe"

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"installer/internal/cluster"
-	"installer/internal/component/keys"
 	"installer/internal/diag"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/keys"
 	"installer/internal/kube"
 	"installer/internal/kubeconfig"
 	"installer/internal/operation"

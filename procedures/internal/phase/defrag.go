@@ -71,11 +71,12 @@ func ClearAlarm(g *engine.Graph, seen *observe.Defragmentation, defragmented *en
 		for _, m := range members.Members {
 			size := fmt.Sprintf("the database of %s has %s, and its quota is %s",
 				m, mebibytes(m.DBBytes), mebibytes(m.QuotaBytes))
-			if !slices.Contains(seen.Turns, m.Host) {
+			switch {
+			case !slices.Contains(seen.Turns, m.Host):
 				continue
-			} else if !m.Healthy {
+			case !m.Healthy:
 				return fmt.Errorf("etcd member %s: %s", m, m.Problem)
-			} else if members.Full() && m.DBBytes > m.QuotaBytes/100*95 {
+			case members.Full() && m.DBBytes > m.QuotaBytes/100*95:
 				return fmt.Errorf("%s, so the alarm stays; delete objects, or raise quota-backend-bytes "+
 					"in services.kubeadm.etcd.local.extraArgs and apply that", size)
 			}

@@ -7,11 +7,11 @@ import (
 
 	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
-	"installer/internal/component/keys"
 	"installer/internal/component/kubelet"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/keys"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/layout"

@@ -8,8 +8,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"installer/internal/component/keys"
 	"installer/internal/engine"
+	"installer/internal/keys"
 	"installer/internal/kube"
 	"installer/internal/secretfile"
 )
