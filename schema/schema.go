@@ -34,6 +34,7 @@ var rules = sync.OnceValue(func() *doc.Node {
 		panic("the embedded schema is malformed: " + problems.Error())
 	}
 	root.Delete("x-shared")
+	root.Delete("x-components")
 	graft(root)
 	addCatalog(Rule{root}.Key("services"))
 	root.Walk(func(n *doc.Node) {

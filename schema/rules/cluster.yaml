@@ -113,7 +113,6 @@ x-shared:
     type: array
     items: {type: string, pattern: '^((\*\.)?[A-Za-z0-9][A-Za-z0-9.-]*|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*)$', patternErrorMessage: a DNS name or an IP address}
   - &profiling {description: Serves profiling data., type: string, default: "false"}
-  - &componentGates {type: object, additionalProperties: *flag}
   - &flagPatches
     type: array
     items:
@@ -122,58 +121,6 @@ x-shared:
       properties:
         <<: *selector
         patch: {<<: *flags, description: 'Flags to set, by name without the dashes.'}
-  - &kubelet
-    type: object
-    properties:
-      apiVersion: {description: The format of this section., type: string, enum: [kubelet.config.k8s.io/v1beta1], default: kubelet.config.k8s.io/v1beta1}
-      kind: {description: The kind of this section., type: string, enum: [KubeletConfiguration], default: KubeletConfiguration}
-      readOnlyPort: {description: The port that needs no authentication; 0 closes it., type: integer, minimum: 0, maximum: 65535, default: 0}
-      protectKernelDefaults: {<<: *flag, description: Makes the kubelet fail rather than change kernel settings. The installer sets them., default: true}
-      podPidsLimit: {description: The most processes in one pod; -1 is no limit., type: integer, minimum: -1, maximum: 4194304, default: 4096}
-      maxPods: {<<: *count, description: The most pods on one node., default: 110}
-      cgroupDriver: {description: What manages cgroups. containerd follows it., type: string, title: cgroup driver, enum: [systemd, cgroupfs], default: systemd}
-      serializeImagePulls: {<<: *flag, description: Pulls one image at a time., default: false}
-      enableDebuggingHandlers: {<<: *flag, description: 'Serves logs, exec and port forwarding.', default: true}
-      tlsCipherSuites:
-        description: The cipher suites that the kubelet offers below TLS 1.3.
-        type: array
-        items: *text
-        default: [TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256, TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,
-          TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384, TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256, TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256]
-      featureGates: {<<: *componentGates, description: Kubernetes feature gates of the kubelet.}
-      failCgroupV1: {<<: *flag, description: 'Refuses to start on a host with cgroup v1. The kubelet has it from 1.31, and turns it on from 1.35. A node with false also skips kubeadm''s check SystemVerification from then on.'}
-      failSwapOn: {<<: *flag, description: Refuses to start while swap is on.}
-      evictionHard: &quantities {description: 'Thresholds at which pods are evicted at once, such as memory.available: 100Mi.', type: object, additionalProperties: {type: string}}
-      evictionSoft: {<<: *quantities, description: Thresholds at which pods are evicted after a grace period.}
-      evictionSoftGracePeriod: {<<: *quantities, description: The grace period of each soft threshold.}
-      evictionMinimumReclaim: {<<: *quantities, description: The least that an eviction must free of each resource.}
-      systemReserved: {<<: *quantities, description: 'Resources kept for the operating system, such as cpu: 500m.'}
-      kubeReserved: {<<: *quantities, description: Resources kept for the kubelet and containerd.}
-      qosReserved: {<<: *quantities, description: Shares of resources kept for pods of a higher service class.}
-      cpuManagerPolicyOptions: {<<: *quantities, description: Options of the CPU manager's policy.}
-      topologyManagerPolicyOptions: {<<: *quantities, description: Options of the topology manager's policy.}
-      defaultPodSysctls: {<<: *quantities, description: Kernel settings that every pod starts with.}
-    x-fields:
-      boolean: [enableServer, rotateCertificates, serverTLSBootstrap, enableContentionProfiling, cgroupsPerQOS, runOnce, cpuCFSQuota,
-        enableControllerAttachDetach, makeIPTablesUtilChains, kernelMemcgNotification, enableSystemLogHandler, enableSystemLogQuery,
-        enableProfilingHandler, enableDebugFlagsHandler, seccompDefault, registerNode, localStorageCapacityIsolation, singleProcessOOMKill,
-        mergeDefaultEvictionSettings]
-      string: [staticPodPath, syncFrequency, fileCheckFrequency, httpCheckFrequency, staticPodURL, address, tlsCertFile, tlsPrivateKeyFile,
-        tlsMinVersion, healthzBindAddress, clusterDomain, streamingConnectionIdleTimeout, nodeStatusUpdateFrequency, nodeStatusReportFrequency,
-        imageMinimumGCAge, imageMaximumGCAge, volumeStatsAggPeriod, kubeletCgroups, systemCgroups, cgroupRoot, cpuManagerPolicy,
-        cpuManagerReconcilePeriod, memoryManagerPolicy, topologyManagerPolicy, topologyManagerScope, runtimeRequestTimeout, hairpinMode, podCIDR,
-        resolvConf, cpuCFSQuotaPeriod, contentType, evictionPressureTransitionPeriod, containerLogMaxSize, reservedSystemCPUs,
-        showHiddenMetricsForVersion, systemReservedCgroup, kubeReservedCgroup, volumePluginDir, providerID, shutdownGracePeriod,
-        shutdownGracePeriodCriticalPods, containerRuntimeEndpoint, imageServiceEndpoint, podLogsDir, containerLogMonitorInterval,
-        configMapAndSecretChangeDetectionStrategy, imagePullCredentialsVerificationPolicy, memoryReservationPolicy]
-      integer: [port, registryPullQPS, registryBurst, eventRecordQPS, eventBurst, healthzPort, oomScoreAdj, nodeLeaseDurationSeconds,
-        imageGCHighThresholdPercent, imageGCLowThresholdPercent, nodeStatusMaxImages, maxOpenFiles, kubeAPIQPS, kubeAPIBurst,
-        maxParallelImagePulls, evictionMaxPodGracePeriod, podsPerCore, iptablesMasqueradeBit, iptablesDropBit, containerLogMaxFiles,
-        containerLogMaxWorkers]
-      number: [memoryThrottlingFactor]
-      array: [clusterDNS, enforceNodeAllocatable, allowedUnsafeSysctls, preloadedImagesVerificationAllowlist, shutdownGracePeriodByPodPriority,
-        reservedMemory, registerWithTaints, tlsCurvePreferences]
-      object: [staticPodURLHeader, authentication, authorization, memorySwap, logging, tracing, crashLoopBackOff, userNamespaces]
   - &ownConfig
     config: {description: 'The whole configuration file, in place of the generated one.', type: string, x-text: true}
     config_file: {<<: *text, description: 'A local Jinja template, rendered for each balancer in place of the generated file. config wins over it.'}

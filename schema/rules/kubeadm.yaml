@@ -115,55 +115,6 @@
             profiling: *profiling
         extraVolumes: *extraVolumes
         extraEnvs: *extraEnvs
-/services/kubeadm_kubelet: {<<: *kubelet, description: The KubeletConfiguration. Its other fields are passed on too., default: {}}
-/services/kubeadm_kube-proxy:
-  description: The KubeProxyConfiguration. Its other fields are passed on too.
-  type: object
-  default: {}
-  properties:
-    apiVersion: {description: The format of this section., type: string, enum: [kubeproxy.config.k8s.io/v1alpha1], default: kubeproxy.config.k8s.io/v1alpha1}
-    kind: {description: The kind of this section., type: string, enum: [KubeProxyConfiguration], default: KubeProxyConfiguration}
-    mode: {description: 'How Services are implemented. nftables needs its feature gate below 1.31, and ipvs is deprecated from 1.35.', type: string, title: mode, enum: [iptables, nftables, ipvs], default: iptables}
-    featureGates: {<<: *componentGates, description: Kubernetes feature gates of kube-proxy.}
-    conntrack:
-      description: Connection tracking.
-      type: object
-      properties:
-        min: {description: The least size of the table., type: integer, minimum: 0, x-default: 'the net.netfilter.nf_conntrack_max sysctl, if that is installed'}
-        maxPerCore: {description: Entries for each core; 0 leaves the kernel's limit alone., type: integer, minimum: 0}
-      x-fields: {string: [tcpEstablishedTimeout, tcpCloseWaitTimeout, udpTimeout, udpStreamTimeout], boolean: [tcpBeLiberal]}
-  x-fields:
-    boolean: [bindAddressHardFail, enableProfiling, windowsRunAsService]
-    string: [hostnameOverride, bindAddress, healthzBindAddress, metricsBindAddress, showHiddenMetricsForVersion, clusterCIDR, configSyncPeriod, portRange, detectLocalMode]
-    integer: [oomScoreAdj]
-    array: [nodePortAddresses]
-    object: [clientConnection, logging, iptables, ipvs, nftables, winkernel, detectLocal]
-/services/kubeadm_patches:
-  <<: *closed
-  description: Settings for some nodes only. An item with neither groups nor nodes applies to all, and later items win.
-  properties:
-    apiServer: {<<: *flagPatches, description: Flags of the API server.}
-    controllerManager: {<<: *flagPatches, description: Flags of the controller manager.}
-    scheduler: {<<: *flagPatches, description: Flags of the scheduler.}
-    etcd: {<<: *flagPatches, description: Flags of etcd.}
-    kubelet:
-      description: Fields of the KubeletConfiguration.
-      type: array
-      items:
-        <<: *closed
-        required: [patch]
-        properties:
-          <<: *selector
-          patch: {<<: *kubelet, description: 'Fields to set, as in kubeadm_kubelet.', x-partial: true}
-/services/kubeadm_flags:
-  <<: *closed
-  description: Options of the kubeadm commands.
-  properties:
-    ignorePreflightErrors: {description: 'Checks whose failures become warnings, separated by commas.', type: string}
-    skipPhases:
-      description: Phases to skip, upgrades included. Each kubeadm command gets those that it has. One that a node cannot be installed without, such as etcd or control-plane, is refused.
-      type: array
-      items: {type: string, title: phase} # the enum comes from the catalog
 /files:
   description: Files of your own, placed before kubeadm runs. An item with neither groups nor nodes goes to all nodes. One that leaves the list leaves the hosts.
   type: array
