@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,12 +23,17 @@ import (
 // StateFormat is the version of the records in layout.State.
 const StateFormat = "1"
 
-// Claim records on a host which cluster it is for.
+// Claim records on a host which cluster it is for. That it is inherited goes first, since nothing tells that afterwards.
 func (c *Cluster) Claim(h *host.Host) engine.Action {
-	return resource.Quietly(resource.NewFiles(h, "",
-		resource.File{Path: layout.State + "/format", Content: StateFormat + "\n"},
-		resource.File{Path: layout.State + "/cluster", Content: c.Inventory.Name + "\n"},
-	))
+	files := []resource.File{
+		{Path: layout.State + "/inherited", Content: "yes\n"},
+		{Path: layout.State + "/format", Content: StateFormat + "\n"},
+		{Path: layout.State + "/cluster", Content: c.Inventory.Name + "\n"},
+	}
+	if !h.Facts.State.Inherited {
+		files = files[1:]
+	}
+	return resource.Quietly(resource.NewFiles(h, "", files...))
 }
 
 // Live is what the API says of a running cluster.
@@ -65,6 +71,8 @@ func (c *Cluster) ReadLive(ctx context.Context) (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
+	inherited := func(h *host.Host) bool { return h.Facts.State.Inherited }
+	stored.Inherited = stored.Inherited || !stored.Applied() && slices.ContainsFunc(c.ControlPlanes(), inherited)
 	live := &Live{Stored: stored, Version: version, Nodes: map[string]*corev1.Node{}}
 	for i := range nodes.Items {
 		live.Nodes[nodes.Items[i].Name] = &nodes.Items[i]

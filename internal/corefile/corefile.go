@@ -3,6 +3,7 @@ package corefile
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -60,3 +61,32 @@ func (e Entry) Zones() []string {
 
 // Serves reports whether a server block answers for a zone, which has no final dot.
 func (e Entry) Serves(zone string) bool { return slices.Contains(e.Zones(), strings.ToLower(zone)) }
+
+// Same reports whether two files differ only in space, quotes, comments and the order of different directives.
+func Same(a, b string) bool { return maps.EqualFunc(directives(a), directives(b), slices.Equal) }
+
+// directives returns the arguments of each use of a directive, by the blocks that it lies in and its name.
+func directives(text string) map[string][]string {
+	found := map[string][]string{}
+	var blocks []string
+	for line := range strings.Lines(text) {
+		var words []string
+		for _, word := range append(wordPattern.FindAllString(line, -1), "#") {
+			if word != "{" && word != "}" && word[0] != '#' {
+				words = append(words, strings.Trim(word, `"`))
+				continue
+			}
+			if len(words) > 0 {
+				place := strings.Join(blocks, "\n") + "\n" + words[0]
+				found[place] = append(found[place], strings.Join(words[1:], " "))
+			}
+			if word == "{" {
+				blocks = append(blocks, strings.Join(words, " "))
+			} else if word == "}" && len(blocks) > 0 {
+				blocks = blocks[:len(blocks)-1]
+			}
+			words = nil
+		}
+	}
+	return found
+}

@@ -89,7 +89,7 @@ func checkCA(ctx context.Context, h *host.Host, ttl time.Duration) error {
 // sign has the host's kubeadm issue the certificate, so that the CA's key stays there. Its configuration holds only
 // kubeadm's own version, which suits it even in the middle of an upgrade.
 func sign(ctx context.Context, h *host.Host, flags []string) (string, error) {
-	output, err := h.Query(ctx, remote.Command(layout.Kubeadm, "version", "--output", "short"))
+	output, err := h.Query(ctx, remote.Command(h.Path(layout.Kubeadm), "version", "--output", "short"))
 	if err != nil {
 		return "", err
 	}
@@ -100,7 +100,7 @@ func sign(ctx context.Context, h *host.Host, flags []string) (string, error) {
 	config := kubeadmconfig.Cluster{
 		API: catalog.Of(version.Minor).KubeadmAPI, Document: overlay.Document{"kubernetesVersion": version.String()},
 	}
-	cmd := remote.Command(append([]string{layout.Kubeadm, "kubeconfig", "user", "--config", "/dev/stdin"}, flags...)...)
+	cmd := remote.Command(append([]string{h.Path(layout.Kubeadm), "kubeconfig", "user", "--config", "/dev/stdin"}, flags...)...)
 	cmd.Stdin = []byte(kubeadmconfig.Phase(config, h.Node))
 	return h.Query(ctx, cmd)
 }

@@ -58,6 +58,8 @@ type Facts struct {
 	EtcdFolders        []string // those that hold the data of an etcd, whoever's it is
 	EtcdPodFolder      string   // the data folder of the static Pod etcd
 	EtcdPeerKey        bool     // kubeadm makes one only for an etcd on this host
+	ProgramPaths       []string // where an inherited host has kubelet, kubeadm and kubectl
+	KubeletCommand     []string // the command line of an inherited host's kubelet
 	Trusted            []string // the CADigest of each certificate in ca.crt
 	Fence              Fence
 	Rotation, Recovery string      // the journals, which package operation reads
@@ -92,6 +94,8 @@ type State struct {
 	KubeletConf bool
 	AdminConf   bool
 	EtcdData    bool // of the cluster's etcd, or on a control plane, of any that is in its way
+	// Inherited says that another tool has put the host in service. It then keeps what the inventory does not mention.
+	Inherited bool
 }
 
 // Restoring is State.Joining from the time that a restore stops a host until it is back in the cluster.
@@ -209,6 +213,7 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 		Firewalls: lines["firewall"], CloudInitHosts: has("cloud-init-hosts"),
 		EtcdFolders: lines["etcd-data"], EtcdPodFolder: text("etcd-pod-folder"), EtcdPeerKey: has("etcd-peer-key"),
 		Addresses: parseAddresses(lines["address"]), Listeners: parseListeners(lines["listener"]),
+		ProgramPaths: lines["program-path"], KubeletCommand: strings.Fields(text("kubelet-command")),
 		Retired: lines["retired"], Rotation: text("rotation.json"), Recovery: text("recovery.json"),
 		NoDefaultRoute: lines["no-default-route"], Routes: lines["route"],
 		ClockAhead: time.UnixMilli(int64(number("time") * 1000)).Sub(asked.Add(took / 2)), ClockError: took / 2,
@@ -217,6 +222,7 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 			KubeletConf: has("kubelet-conf"), AdminConf: has("admin-conf"), EtcdData: has("etcd-data"),
 		},
 	}
+	facts.State.Inherited = has("inherited") || facts.inServiceWithoutUs()
 	if has("ca") {
 		facts.State.CA, facts.Trusted = pki.CADigest(text("ca")), pki.CADigests(text("ca"))
 	}

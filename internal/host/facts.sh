@@ -58,7 +58,7 @@ for program in "$state"/staged/v*/kubelet; do
 	[ ! -e "$program" ] || echo "staged $(basename "${program%/*}")"
 done
 [ ! -d "$state/previous/turn-upgrade" ] || echo "mid-upgrade yes"
-for record in format cluster joining reboot fenced rotation.json recovery.json; do
+for record in format cluster inherited joining reboot fenced rotation.json recovery.json; do
 	[ ! -f "$state/$record" ] || echo "$record $(cat "$state/$record")"
 done
 [ ! -f /etc/kubernetes/pki/ca.crt ] || echo "ca $(tr -d '[:space:]' </etc/kubernetes/pki/ca.crt)"
@@ -71,3 +71,22 @@ running=$(sed -n 's/^ *- --data-dir=//p' /etc/kubernetes/manifests/etcd.yaml 2>/
 for folder in /var/lib/etcd "$data" "$running"; do
 	[ -z "$folder" ] || [ ! -d "$folder/member" ] || printf 'etcd-data %s\n' "$folder"
 done
+# Another tool may keep the programs and the kubelet's configuration elsewhere. The unit knows, even while it is stopped.
+if [ -f "$state/inherited" ] || { [ ! -f "$state/cluster" ] && [ -f /etc/kubernetes/kubelet.conf ]; }; then
+	property() { systemctl show --property="$1" --value kubelet.service; }
+	kubelet=$(property ExecStart | sed -n 's|^{ path=\([^ ]*/kubelet\) .*|\1|p' | tail -n 1)
+	for program in kubelet kubeadm kubectl; do
+		path=${kubelet%/*}/$program
+		[ -x "$path" ] || path=$(command -v "$program") || continue
+		echo "program-path $(cd -P "${path%/*}" && pwd)/$program"
+	done
+	pid=$(property MainPID)
+	if [ "${pid:-0}" != 0 ] && words=$(tr '\0' ' ' <"/proc/$pid/cmdline"); then
+		printf 'kubelet-command %s\n' "$words"
+	else
+		printf 'kubelet-command %s\n' "$({
+			property ExecStart && property Environment
+			property EnvironmentFiles | while read -r file _; do grep -sv '^ *#' "$file" || true; done
+		} | tr '\n"' '  ' | sed 's/[A-Z_]*=--/ --/g')"
+	fi
+fi

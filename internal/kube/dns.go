@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
@@ -34,6 +35,16 @@ func isDNS(pod corev1.Pod) bool {
 
 func (c *Client) dnsPods(ctx context.Context) ([]corev1.Pod, error) {
 	return c.podsOf(ctx, metav1.NamespaceSystem, metav1.SetAsLabelSelector(labels.Set{dnsLabel: dnsLabelValue}))
+}
+
+// DNSService returns the Service of cluster DNS, which Kubespray calls coredns.
+func (c *Client) DNSService(ctx context.Context) (*corev1.Service, error) {
+	services := c.CoreV1().Services(metav1.NamespaceSystem)
+	service, err := services.Get(ctx, dnsLabelValue, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return services.Get(ctx, "coredns", metav1.GetOptions{})
+	}
+	return service, err
 }
 
 // DNSIsDown reports whether cluster DNS has pods on nodes, and none of them is ready.

@@ -2,6 +2,7 @@
 package policy
 
 import (
+	"cmp"
 	_ "embed"
 	"io/fs"
 	"path"
@@ -104,7 +105,9 @@ func Volumes(config overlay.Document) []any {
 
 // HostPath returns where the file that a flag names lies on the host, or nothing if no volume holds it.
 func HostPath(config overlay.Document, flag string) string {
-	return Locate(Volumes(config), Flag(config, flag))
+	keys := cmp.Or(overlay.Get[string](config, "certificatesDir"), layout.PKI)
+	volumes := append([]any{overlay.Document{"hostPath": keys, "mountPath": keys}}, Volumes(config)...)
+	return Locate(volumes, Flag(config, flag))
 }
 
 // Locate returns where a path in the API server's container lies on the host, or nothing if no volume holds it.

@@ -40,8 +40,11 @@ func (u *upgradeCheck) checkAddonsIn(ctx context.Context, client *kube.Client) e
 		case !apierrors.IsNotFound(addon.err):
 			return addon.err
 		case !kubeadmconfig.SkipsAddon(u.target, addon.name):
-			u.problem("", "the cluster has no "+addon.name+", and kubeadm would install it",
-				"add addon/"+addon.name+" to services.kubeadm_flags.skipPhases, or run `installer apply` to install it")
+			fix := "add addon/" + addon.name + " to services.kubeadm_flags.skipPhases"
+			if !u.Live.Inherited {
+				fix += ", or run `installer apply` to install it"
+			}
+			u.problem("", "the cluster has no "+addon.name+", and kubeadm would install it", fix)
 		case !canSkip:
 			_, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, addon.name, metav1.GetOptions{})
 			if err == nil {

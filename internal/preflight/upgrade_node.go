@@ -85,13 +85,18 @@ func (u *upgradeCheck) checkManifests(ctx context.Context, h *host.Host) error {
 	if live[controlplane.APIServer].Tag() != u.Live.Version.String() || u.Resumed {
 		return nil
 	}
-	source := controlplane.Source{Kubeadm: layout.Kubeadm, Config: u.Live.Cluster, KeepPatches: true}
+	source := controlplane.Source{Kubeadm: h.Path(layout.Kubeadm), Config: u.Live.Cluster, KeepPatches: true}
 	rendered, err := controlplane.Render(ctx, h, source)
 	if err != nil {
 		u.problem(h.Name, "its manifests could not be compared with the cluster's configuration: "+err.Error(), "")
 		return nil
 	}
-	const keepFlag = "put it in the inventory and run `installer apply`, or undo the edit"
+	keepFlag := "put it in the inventory and run `installer apply`, or undo the edit"
+	keepField := "put them in a kubeadm patch in " + layout.Patches + ", or undo them"
+	if !u.Live.Applied() {
+		keepFlag = "run `installer apply` first, which keeps such edits"
+		keepField = keepFlag
+	}
 	for _, component := range kubeadmconfig.Components() {
 		running, kept := live[component.Name], rendered[component.Name]
 		for _, flag := range running.FlagsLacking(kept) {
@@ -107,7 +112,7 @@ func (u *upgradeCheck) checkManifests(ctx context.Context, h *host.Host) error {
 		if fields := running.EditsOver(kept); len(fields) > 0 {
 			u.problem(h.Name, fmt.Sprintf("the manifest of %s has edits that an upgrade would drop: %s",
 				component.Name, strings.Join(fields, ", ")),
-				"put them in a kubeadm patch in "+layout.Patches+", or undo them; "+layout.Kubeadm+" must be the version that runs")
+				keepField+"; "+source.Kubeadm+" must be the version that runs")
 		}
 		own := kept.Flags()
 		maps.DeleteFunc(own, func(name string, _ any) bool {
@@ -128,6 +133,9 @@ func (u *upgradeCheck) checkKubeletEdits(ctx context.Context, h *host.Host, conf
 	}
 	if err := u.KubeletFault(ctx, h, true); err != nil {
 		u.problem(h.Name, err.Error(), seeStatus)
+	}
+	if kubelet.HasOwnConfig(h) {
+		return nil
 	}
 	version, _ := cluster.KubeletVersion(node)
 	fields, err := kubelet.HandEdits(ctx, h, config, u.Live.Kubelet, version == u.Live.Version)
@@ -165,9 +173,9 @@ func (u *upgradeCheck) checkKubelet(ctx context.Context, h *host.Host) error {
 		return err
 	}
 	minor := u.target.Version.Minor
-	if !slices.Contains([]string{"", layout.Kubelet, "/bin/kubelet"}, running.Program) {
-		u.problem(h.Name, "its kubelet is "+running.Program+", and the installer upgrades "+layout.Kubelet,
-			"`installer apply` moves it there")
+	if program := h.Path(layout.Kubelet); !slices.Contains([]string{"", program, "/bin/kubelet"}, running.Program) {
+		u.problem(h.Name, "its kubelet is "+running.Program+", and the installer upgrades "+program,
+			"have kubelet.service start that one")
 	}
 	own := maps.Clone(gatesOf(running.Config))
 	maps.DeleteFunc(own, func(name string, value any) bool { return gatesOf(u.Live.Kubelet)[name] == value })

@@ -26,12 +26,23 @@ var tryPodScript string
 // Service configures and runs containerd. Only a change of config.toml, the proxy or the trusted CAs restarts it,
 // inside guard if there is one.
 func Service(h *host.Host, inv *inventory.Cluster, guard resource.Guard) engine.Action {
+	if h.Facts.State.Inherited {
+		return inheritedService(h, h.Sees(inv), guard)
+	}
 	files, err := render(inv.For(h.Node).Services.CRI, inv.Registry.Credentials...)
 	if err != nil {
 		return resource.Refused("%w", err)
 	}
 	files.config.Path = h.Program(name).Config
+	return service(h, inv, files, guard)
+}
+
+// service leaves config.toml as it is if files has none.
+func service(h *host.Host, inv *inventory.Cluster, files rendered, guard resource.Guard) engine.Action {
 	spec := serviceSpec(h, files.config, files.socket, guard)
+	if files.config.Path == "" {
+		spec.Edited = nil
+	}
 	spec.Files = environmentFiles(spec.Unit, inv)
 	if guard != nil && h.Bundle == nil { // a bundle's sandbox image may have yet to come
 		spec.Healthy = startsPods(h, files.socket, spec.Healthy)

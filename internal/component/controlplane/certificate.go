@@ -29,7 +29,7 @@ remove_tree "$1"; install -d -m 700 "$1"
 trap 'remove_tree "$1"' EXIT
 cat >"$1/config.yaml"
 cp ` + layout.CA + ` ` + layout.PKI + `/ca.key "$1"
-kubeadm init phase certs apiserver --config "$1/config.yaml"
+"$2" init phase certs apiserver --config "$1/config.yaml"
 sync "$1/apiserver.key" "$1/apiserver.crt"
 mv "$1/apiserver.key" "$1/apiserver.crt" ` + layout.PKI
 
@@ -55,7 +55,7 @@ func Certificate(h *host.Host, cluster kubeadmconfig.Cluster) engine.Action {
 		OnApply: func(ctx context.Context, _ []engine.Change) error {
 			staging := cluster.Copy()
 			staging.Document["certificatesDir"] = issuingDir
-			cmd := host.TreeScript("kubeadm init phase certs apiserver", issueScript, issuingDir)
+			cmd := host.TreeScript("kubeadm init phase certs apiserver", issueScript, issuingDir, h.Path(layout.Kubeadm))
 			cmd.Stdin = []byte(kubeadmconfig.Phase(staging, h.Node))
 			if err := h.Do(ctx, cmd); err != nil {
 				return err
@@ -111,8 +111,31 @@ func readCertificate(ctx context.Context, probe *host.Probe) (*x509.Certificate,
 	return certificate, nil
 }
 
-// nameChanges says which names the certificate lacks, and which it has beyond the wanted ones and kubeadm's own.
+// OtherNames returns the names in a host's certificate that are neither in the configuration nor kubeadm's own.
+func OtherNames(ctx context.Context, h *host.Host, cluster kubeadmconfig.Cluster) ([]string, error) {
+	current, err := readCertificate(ctx, h.Probe(host.Cat(servingCertificate)))
+	if err != nil {
+		return nil, err
+	}
+	_, others := compareNames(current, cluster, h)
+	return others, nil
+}
+
+// nameChanges says how the certificate's names must change.
 func nameChanges(current *x509.Certificate, cluster kubeadmconfig.Cluster, h *host.Host) string {
+	var changes []string
+	lacking, others := compareNames(current, cluster, h)
+	for _, name := range lacking {
+		changes = append(changes, "add "+name)
+	}
+	for _, name := range others {
+		changes = append(changes, "remove "+name)
+	}
+	return strings.Join(changes, ", ")
+}
+
+// compareNames returns the names that the certificate lacks, and those beyond the wanted ones and kubeadm's own.
+func compareNames(current *x509.Certificate, cluster kubeadmconfig.Cluster, h *host.Host) (lacking, others []string) {
 	have := slices.Clone(current.DNSNames)
 	for _, ip := range current.IPAddresses {
 		have = append(have, ip.String())
@@ -131,16 +154,8 @@ func nameChanges(current *x509.Certificate, cluster kubeadmconfig.Cluster, h *ho
 		"kubernetes", "kubernetes.default", "kubernetes.default.svc",
 		"kubernetes.default.svc." + cluster.Get("networking", "dnsDomain"),
 	}
-	var changes []string
-	for _, name := range wanted {
-		if !slices.Contains(have, name) {
-			changes = append(changes, "add "+name)
-		}
-	}
-	for _, name := range have {
-		if !slices.Contains(wanted, name) && !slices.Contains(builtIn, name) {
-			changes = append(changes, "remove "+name)
-		}
-	}
-	return strings.Join(changes, ", ")
+	lacking = slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return slices.Contains(have, name) })
+	return lacking, slices.DeleteFunc(have, func(name string) bool {
+		return slices.Contains(wanted, name) || slices.Contains(builtIn, name)
+	})
 }

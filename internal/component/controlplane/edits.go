@@ -2,24 +2,20 @@ package controlplane
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 )
 
-// FlagsLacking returns each flag of a manifest, as --name=value, that another does not have. Every value of a
-// repeated flag counts. etcd's bootstrap flags do not: they differ between init and join.
+// FlagsLacking returns each flag of a manifest, as --name=value, whose effect another does not have.
 func (m Manifest) FlagsLacking(other Manifest) []string {
 	var lacking []string
-	flags := m.Flags()
-	for _, name := range slices.Sorted(maps.Keys(flags)) {
-		theirs := other.Values(name)
-		for _, value := range kubeadmconfig.FlagValues(flags[name]) {
-			if !slices.Contains(theirs, value) && name != "initial-cluster" && name != "initial-cluster-state" {
+	ours, theirs := m.Flags(), other.Flags()
+	for _, name := range m.FlagsThatDiffer(other) {
+		for _, value := range effect(name, ours[name]) {
+			if !slices.Contains(effect(name, theirs[name]), value) {
 				lacking = append(lacking, fmt.Sprintf("--%s=%s", name, value))
 			}
 		}

@@ -98,11 +98,10 @@ func (m Manifest) Flags() overlay.Document {
 	words := slices.Concat(container.Command, container.Args)
 	flags := overlay.Document{}
 	for i, word := range words {
-		name, isFlag := strings.CutPrefix(word, "--")
-		if !isFlag {
+		if !strings.HasPrefix(word, "-") {
 			continue
 		}
-		value := ""
+		name, value := strings.TrimLeft(word, "-"), "true"
 		if end := strings.IndexAny(name, "= "); end >= 0 {
 			name, value = name[:end], strings.TrimSpace(name[end+1:])
 		} else if i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {

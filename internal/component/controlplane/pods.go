@@ -44,7 +44,7 @@ type pods struct {
 	// wanted holds while the source and the host are as they were when it was rendered.
 	source     Source
 	generation int
-	patches    *resource.Files
+	patches    engine.Action
 	files      *resource.Files
 }
 
@@ -59,11 +59,14 @@ func Previous(h *host.Host) *resource.Previous { return resource.NewPrevious(h, 
 
 // PatchFiles keeps a node's patches where kubeadm will look for them.
 func PatchFiles(h *host.Host, patches []kubeadmconfig.Patch) *resource.Files {
-	var files []resource.File
+	return resource.NewFiles(h, "patches", patchFiles(patches)...)
+}
+
+func patchFiles(patches []kubeadmconfig.Patch) (files []resource.File) {
 	for _, patch := range patches {
 		files = append(files, resource.File{Path: layout.Patches + "/" + patch.Name, Content: patch.Content, Mode: 0o600})
 	}
-	return resource.NewFiles(h, "patches", files...)
+	return files
 }
 
 // learn finds what is wanted. Only the rendering, which is slow, is ever reused: the files depend on other hosts.
@@ -80,7 +83,9 @@ func (p *pods) learn(ctx context.Context) error {
 	}
 	p.files = resource.NewFiles(p.host, "", files...)
 	if !source.KeepPatches {
-		p.patches = PatchFiles(p.host, source.Patches)
+		p.patches = engine.Sequence{
+			resource.NewFiles(p.host, "", patchFiles(source.Found)...), PatchFiles(p.host, source.Patches),
+		}
 	}
 	generation := p.host.Generation()
 	if p.wanted == nil || generation != p.generation || !reflect.DeepEqual(source, p.source) {
@@ -129,10 +134,10 @@ func (p *pods) Check(ctx context.Context) ([]engine.Change, error) {
 func differences(live, wanted map[string]Manifest) []engine.Change {
 	var changes []engine.Change
 	for _, component := range Names() {
-		before, after := live[component].comparable(), wanted[component].comparable()
-		if before == after {
+		if live[component].Means(wanted[component]) {
 			continue
 		}
+		before, after := live[component].comparable(), wanted[component].comparable()
 		change := engine.Change{
 			Kind: "manifest", Name: manifestPath(component), Before: before, After: after, Restarts: []string{component},
 		}

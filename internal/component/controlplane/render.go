@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 
 	"installer/internal/diag"
 	"installer/internal/host"
@@ -27,6 +28,8 @@ type Source struct {
 	// Patches replace ours on the host, unless KeepPatches is set.
 	Patches     []kubeadmconfig.Patch
 	KeepPatches bool
+	// Found are patches that a takeover is about to leave on the host as the operator's own.
+	Found []kubeadmconfig.Patch
 }
 
 // Render returns the manifests that kubeadm would write on the host. It changes nothing there.
@@ -35,7 +38,7 @@ func Render(ctx context.Context, h *host.Host, source Source) (map[string]Manife
 	if source.KeepPatches {
 		args[2] = "keep"
 	}
-	for _, patch := range source.Patches {
+	for _, patch := range slices.Concat(source.Found, source.Patches) {
 		args = append(args, patch.Name, patch.Content)
 	}
 	cmd := remote.Script("render", renderScript, args...)

@@ -33,7 +33,7 @@ func StartInit(ctx context.Context, h *host.Host, inv *inventory.Cluster) error 
 	begin := remote.Script("resume init", resumeScript)
 	if h.Facts.State.Joining == "" {
 		skip := skipping(inv, catalog.Init, without("preflight")...)
-		begin = remote.Command(append([]string{layout.Kubeadm, "init", "--config", configPath}, skip...)...)
+		begin = remote.Command(append([]string{h.Path(layout.Kubeadm), "init", "--config", configPath}, skip...)...)
 		begin.Name = "kubeadm init phase preflight"
 	}
 	if err := h.Do(ctx, begin); err != nil {
@@ -54,7 +54,7 @@ func CompleteInit(ctx context.Context, h *host.Host, inv *inventory.Cluster) err
 func initPhases(ctx context.Context, h *host.Host, inv *inventory.Cluster, phases ...string) error {
 	args := []string{"init", "--config", configPath, "--skip-token-print"}
 	args = append(args, skipping(inv, catalog.Init, without(phases...)...)...)
-	return run(ctx, h, layout.Kubeadm, catalog.Init, args...)
+	return run(ctx, h, h.Path(layout.Kubeadm), catalog.Init, args...)
 }
 
 // without returns init's phases other than these.

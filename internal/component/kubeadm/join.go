@@ -33,7 +33,7 @@ func Join(ctx context.Context, h *host.Host, inv *inventory.Cluster, invitation 
 		return err
 	}
 	engine.Note(ctx, "kubeadm join")
-	args := []string{configPath, layout.Kubeadm, "join", "--config", configPath}
+	args := []string{configPath, h.Path(layout.Kubeadm), "join", "--config", configPath}
 	cmd := remote.Script("kubeadm join", joinScript, append(args, skipping(inv, catalog.Join, "wait-control-plane")...)...)
 	cmd.Name, cmd.Job, cmd.Stdin = "kubeadm join", job, []byte(kubeadmconfig.Join(inv, h.Node, invitation.Token))
 	return h.Do(ctx, cmd)

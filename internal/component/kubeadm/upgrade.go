@@ -21,7 +21,7 @@ func UpgradeApply(ctx context.Context, h *host.Host, target *inventory.Cluster) 
 	if target.Version.PreRelease != "" {
 		args = append(args, "--allow-experimental-upgrades")
 	}
-	return upgrade(ctx, h, layout.Kubeadm, target, catalog.UpgradeApply, args)
+	return upgrade(ctx, h, h.Path(layout.Kubeadm), target, catalog.UpgradeApply, args)
 }
 
 // UpgradeNode runs upgrade node with the given kubeadm.

@@ -23,7 +23,9 @@ var (
 )
 
 // edit returns those of kubeadm's files that must change, each with no more changed than must be.
-func edit(live map[string]string, base, wanted overlay.Document, server func(string) string) ([]resource.File, error) {
+func edit(
+	live map[string]string, configPath string, base, wanted overlay.Document, server func(string) string,
+) ([]resource.File, error) {
 	record, err := overlay.Parse(live[recordPath])
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", recordPath, err)
@@ -36,6 +38,9 @@ func edit(live map[string]string, base, wanted overlay.Document, server func(str
 	merged := func(live overlay.Document, part string) (overlay.Document, bool) {
 		get := overlay.Get[overlay.Document]
 		result := overlay.MergeOver(get(base, part), live, get(record, part), get(wanted, part))
+		if part == "config" {
+			return result, !overlay.Same(catalog.ComponentDefaults("kubelet"), live, result)
+		}
 		return result, overlay.Text(result) != overlay.Text(live)
 	}
 
@@ -138,7 +143,8 @@ func DropRetiredFlag(ctx context.Context, h *host.Host, minor catalog.Minor) err
 
 // Inspect reads how the kubelet runs.
 func Inspect(ctx context.Context, h *host.Host) (Running, error) {
-	output, err := h.Query(ctx, remote.Script("inspect kubelet", inspectScript, configPath, layout.KubeletConf, flagsPath))
+	cmd := remote.Script("inspect kubelet", inspectScript, configPathOn(h), layout.KubeletConf, flagsPath)
+	output, err := h.Query(ctx, cmd)
 	if err != nil {
 		return Running{}, err
 	}

@@ -25,9 +25,9 @@ import (
 var unit string
 
 const (
-	unitPath   = "/etc/systemd/system/kubelet.service"
-	configPath = layout.KubeletDir + "/config.yaml"
-	flagsPath  = layout.KubeletDir + "/kubeadm-flags.env"
+	unitPath      = "/etc/systemd/system/kubelet.service"
+	kubeadmConfig = layout.KubeletDir + "/config.yaml"
+	flagsPath     = layout.KubeletDir + "/kubeadm-flags.env"
 	// recordPath holds the fields and flags that we set, so that one which leaves the inventory can be removed.
 	recordPath = layout.State + "/kubelet.yaml"
 )
@@ -39,11 +39,15 @@ func Prepare(h *host.Host, inv *inventory.Cluster) engine.Action {
 		return !strings.Contains(output, "=enabled\n") || strings.Contains(output, "Reload=yes")
 	})
 	return engine.Sequence{
-		resource.NewFiles(h, "kubelet", resource.File{Path: unitPath, Content: unit}),
+		resource.NewFiles(h, "kubelet", unitFile(h)),
 		records(h, inv),
 		resource.When(disabled, engine.Change{Op: engine.Add, Kind: "service", Name: "kubelet", Summary: "enable"},
 			h.Doing(remote.Command("systemctl", "enable", "--quiet", "kubelet.service"))),
 	}
+}
+
+func unitFile(h *host.Host) resource.File {
+	return resource.File{Path: unitPath, Content: strings.Replace(unit, layout.Kubelet, h.Path(layout.Kubelet), 1)}
 }
 
 // Rollout says how a member's kubelet is restarted.
@@ -56,12 +60,14 @@ type Rollout struct {
 	Drained resource.Guard
 	// Load, if set, tells what the node's pods ask for.
 	Load func(context.Context) (kube.Load, error)
+	// Shared has the fields of the cluster's shared configuration that are not ours. One that we drop returns to that.
+	Shared overlay.Document
 }
 
 // Service keeps a member's kubelet running with the inventory's settings.
 func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster, rollout Rollout) engine.Action {
 	probes, saved := map[string]*host.Probe{}, map[string]*host.Probe{}
-	previous := resource.NewPrevious(h, "kubelet")
+	previous, configPath := resource.NewPrevious(h, "kubelet"), configPathOn(h)
 	for _, path := range []string{configPath, flagsPath, layout.KubeletConf, recordPath} {
 		probes[path] = h.Probe(host.Cat(path))
 		saved[path] = h.Probe(host.Cat(previous.Path(path)))
@@ -79,7 +85,11 @@ func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster
 		maps.DeleteFunc(before, func(_, content string) bool { return content == "" })
 		onDisk := live[configPath]
 		maps.Copy(live, before)
-		edited, err := edit(live, overlay.Document{"config": cluster.KubeletDefaults()}, wanted(h, inv), rollout.Server)
+		base := overlay.Document{"config": overlay.Merge(cluster.KubeletDefaults(), nil, rollout.Shared)}
+		edited, err := edit(live, configPath, base, withoutOwnFlags(h, wanted(h, inv), live[flagsPath]), rollout.Server)
+		if err == nil {
+			err = refuseUnread(h, edited)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -88,8 +98,9 @@ func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster
 				edited = append(edited, kubeadmFile(path, before[path]))
 			}
 		}
-		spec := resource.Service{
-			Unit: "kubelet", Files: []resource.File{{Path: unitPath, Content: unit}}, Edited: edited, Healthy: rollout.Healthy,
+		spec := resource.Service{Unit: "kubelet", OnlyEdits: h.Facts.State.Inherited, Edited: edited, Healthy: rollout.Healthy}
+		if !spec.OnlyEdits {
+			spec.Files = []resource.File{unitFile(h)}
 		}
 		if i := slices.IndexFunc(edited, func(file resource.File) bool { return file.Path == configPath }); i >= 0 {
 			change := newTransition(edited[i].Content, live[configPath], onDisk)
@@ -123,21 +134,23 @@ func readAll(ctx context.Context, probes map[string]*host.Probe) (contents map[s
 }
 
 func wanted(h *host.Host, inv *inventory.Cluster) overlay.Document {
-	return overlay.Document{
-		"config": overlay.Merge(kubeadmconfig.Kubelet(inv), nil,
-			kubeadmconfig.KubeletPatch(inv, h.Node, h.Facts.StubResolver)),
-		"flags": kubeadmconfig.KubeletFlags(inv, h.Node),
+	flags := kubeadmconfig.KubeletFlags(inv, h.Node)
+	if h.Facts.State.Inherited { // preflight has seen that the Node has the right address
+		delete(flags, "node-ip")
 	}
+	return overlay.Document{"config": overlay.Merge(kubeadmconfig.Kubelet(inv), nil, patchOf(h, inv)), "flags": flags}
 }
 
 // records are the patch, by which kubeadm keeps the node's own fields, and our note of what we set.
 func records(h *host.Host, inv *inventory.Cluster) engine.Action {
-	patch := overlay.Text(kubeadmconfig.KubeletPatch(inv, h.Node, h.Facts.StubResolver))
-	record := resource.File{Path: recordPath, Content: overlay.Text(wanted(h, inv)), Mode: 0o600}
-	return engine.Sequence{
-		resource.NewFiles(h, "", resource.File{Path: layout.KubeletPatch, Content: patch, Mode: 0o600}),
-		resource.Quietly(resource.NewFiles(h, "", record)),
+	fields := patchOf(h, inv)
+	var patch engine.Action = resource.NewFiles(h, "",
+		resource.File{Path: layout.KubeletPatch, Content: overlay.Text(fields), Mode: 0o600})
+	if len(fields) == 0 && h.Facts.State.Inherited {
+		patch = resource.Quietly(patch)
 	}
+	record := resource.File{Path: recordPath, Content: overlay.Text(wanted(h, inv)), Mode: 0o600}
+	return engine.Sequence{patch, resource.Quietly(resource.NewFiles(h, "", record))}
 }
 
 // Restart restarts the kubelet and waits until it serves.
@@ -156,7 +169,7 @@ func Stop(ctx context.Context, h *host.Host) error {
 
 // UpgradePaths returns the files that kubeadm's upgrade of a node rewrites.
 func UpgradePaths() []string {
-	return []string{configPath, flagsPath, layout.KubeletDir + "/instance-config.yaml", layout.KubeletConf}
+	return []string{kubeadmConfig, flagsPath, layout.KubeletDir + "/instance-config.yaml", layout.KubeletConf}
 }
 
 // CheckpointPaths returns what the kubelet notes of its pods' resources. One of another version or policy may refuse

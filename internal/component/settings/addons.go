@@ -22,7 +22,7 @@ import (
 // addonsNote is in the record during an upgrade, since kubeadm replaces CoreDNS and kube-proxy whole.
 const addonsNote = "addons-before-upgrade"
 
-const proxyName = "kube-proxy"
+const proxyName, proxyKubeconfigKey = "kube-proxy", "kubeconfig.conf"
 
 // savedAddons holds an add-on only if somebody has edited it. One that is all kubeadm's follows kubeadm.
 type savedAddons struct {
@@ -30,6 +30,8 @@ type savedAddons struct {
 	Proxy *appsv1.DaemonSetSpec  `json:"proxy,omitempty"`
 	// DNSFiles are the ConfigMap's files beside the Corefile, which kubeadm drops when it migrates that.
 	DNSFiles map[string]string `json:"dnsFiles,omitempty"`
+	// ProxyKubeconfig may name a proxy on each node, and kubeadm would put the cluster's endpoint in its place.
+	ProxyKubeconfig string `json:"proxyKubeconfig,omitempty"`
 }
 
 func edited(meta metav1.ObjectMeta) bool {
@@ -54,7 +56,12 @@ func SaveAddons(ctx context.Context, client *kube.Client) error {
 		saved.DNSFiles = files.Data
 		delete(saved.DNSFiles, corefileKey)
 	}
-	if err := errors.Join(slices.DeleteFunc([]error{dnsErr, proxyErr, filesErr}, apierrors.IsNotFound)...); err != nil {
+	config, configErr := configMaps(client).Get(ctx, proxyName, metav1.GetOptions{})
+	if configErr == nil && edited(config.ObjectMeta) {
+		saved.ProxyKubeconfig = config.Data[proxyKubeconfigKey]
+	}
+	failures := slices.DeleteFunc([]error{dnsErr, proxyErr, filesErr, configErr}, apierrors.IsNotFound)
+	if err := errors.Join(failures...); err != nil {
 		return fmt.Errorf("reading the add-ons: %w", err)
 	}
 	return SetNote(ctx, client, addonsNote, jsonText(saved))
@@ -97,14 +104,30 @@ func RestoreAddons(ctx context.Context, client *kube.Client) error {
 			return replace(&live.Spec, *saved.DNS), nil
 		})
 	}
-	if saved.Proxy == nil || err != nil {
+	if saved.Proxy != nil && err == nil {
+		sets := client.AppsV1().DaemonSets(metav1.NamespaceSystem)
+		err = kube.Update(ctx, sets, proxyName, func(live *appsv1.DaemonSet) (bool, error) {
+			takeImages(&saved.Proxy.Template, live.Spec.Template)
+			return replace(&live.Spec, *saved.Proxy), nil
+		})
+	}
+	if saved.ProxyKubeconfig == "" || err != nil {
 		return err
 	}
-	sets := client.AppsV1().DaemonSets(metav1.NamespaceSystem)
-	return kube.Update(ctx, sets, proxyName, func(live *appsv1.DaemonSet) (bool, error) {
-		takeImages(&saved.Proxy.Template, live.Spec.Template)
-		return replace(&live.Spec, *saved.Proxy), nil
-	})
+	return restoreProxyKubeconfig(ctx, client, saved.ProxyKubeconfig)
+}
+
+// restoreProxyKubeconfig also starts kube-proxy's rollout over, since its first new pods have read kubeadm's.
+func restoreProxyKubeconfig(ctx context.Context, client *kube.Client, kubeconfig string) error {
+	live, err := configMaps(client).Get(ctx, proxyName, metav1.GetOptions{})
+	if err != nil || live.Data[proxyKubeconfigKey] == kubeconfig {
+		return err
+	}
+	err = edit(ctx, client, proxyName, func(live *corev1.ConfigMap) { live.Data[proxyKubeconfigKey] = kubeconfig })
+	if err != nil {
+		return err
+	}
+	return patchKubeProxy(ctx, client, restarted())
 }
 
 func takeImages(into *corev1.PodTemplateSpec, from corev1.PodTemplateSpec) {

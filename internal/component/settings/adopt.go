@@ -14,8 +14,8 @@ import (
 	"installer/internal/policy"
 )
 
-// KeepLiveValues returns the inventory without those of our defaults for which the cluster has a value of its own.
-// The user has not asked for a default, so it must not replace an adopted cluster's maxPods or proxy mode, say.
+// KeepLiveValues returns the inventory without those of our defaults for which the cluster has a value of its own,
+// such as maxPods or a proxy mode. For an inherited cluster it is without all of them.
 func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
 	kept := *inv
 	services := &kept.Services
@@ -23,10 +23,12 @@ func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
 	services.KubeProxy = overlay.Copy(services.KubeProxy)
 	keepLive := func(section string, asked, live overlay.Document, e entry, path ...string) {
 		have := overlay.Get[any](live, path...)
+		name := path[len(path)-1]
 		typed := inv.SetByUser["services."+section+"."+strings.Join(path, ".")] ||
-			path[len(path)-1] == "cloud-provider" && inv.CloudProvider != ""
+			name == "cloud-provider" && inv.CloudProvider != ""
 		ours := overlay.Get[any](s.applied[e.configMap], path...) != nil
-		if have != nil && have != "" && !typed && !ours && !reflect.DeepEqual(have, overlay.Get[any](asked, path...)) {
+		theirs := have != nil && have != "" && !ours && !reflect.DeepEqual(have, overlay.Get[any](asked, path...))
+		if !typed && (theirs || s.Inherited && !isNeeded(inv, name)) {
 			overlay.Set(asked, nil, path...)
 		}
 	}
@@ -41,12 +43,15 @@ func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
 		}
 	}
 	s.keepLiveAudit(inv, services)
+	if s.Inherited {
+		keepLiveNames(inv, services)
+	}
 	if policy.Flag(s.Cluster.Document, policy.EncryptionFlag) == policy.EncryptionPath &&
 		policy.Flag(services.Kubeadm, policy.EncryptionFlag) == "" {
 		// Switched off, encryption keeps its key for reading.
 		overlay.Set(services.Kubeadm, policy.EncryptionPath, "apiServer", "extraArgs", policy.EncryptionFlag)
 	}
-	if !inv.SetByUser["registry"] {
+	if !inv.SetByUser["registry"] || s.Inherited && s.Cluster.Get("imageRepository") == services.Kubeadm["imageRepository"] {
 		keepLive("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry, "imageRepository")
 		keepLive("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry, "dns", "imageRepository")
 		if services.Kubeadm["imageRepository"] == nil && !inv.SetByUser["services.kubeadm.dns.imageRepository"] {
@@ -71,6 +76,22 @@ func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
 	return &kept
 }
 
+// isNeeded reports whether a flag or field that the user has not typed follows from something that the user has.
+func isNeeded(inv *inventory.Cluster, name string) bool {
+	_, audits := policy.AuditFlags()[name]
+	return audits && inv.SetByUser["services.audit.cluster_policy"] ||
+		name == policy.AdmissionFlag || name == policy.EncryptionFlag ||
+		name == "min" && inv.SetByUser["services.sysctl.net.netfilter.nf_conntrack_max"]
+}
+
+// keepLiveNames gives an inherited API server's certificate no name that the file does not ask for.
+func keepLiveNames(inv *inventory.Cluster, services *inventory.Services) {
+	asked := []string{"services.kubeadm.apiServer.certSANs", "vrrp_ips", "public_cluster_ip", "control_plain"}
+	if !slices.ContainsFunc(asked, func(key string) bool { return inv.SetByUser[key] }) {
+		overlay.Set(services.Kubeadm, nil, "apiServer", "certSANs")
+	}
+}
+
 // keepLiveAudit lets a cluster that audits in its own way keep its flags, volumes and policy, even those like ours.
 func (s Stored) keepLiveAudit(inv *inventory.Cluster, services *inventory.Services) {
 	live, applied := s.Cluster.Document, s.applied[clusterEntry.configMap]
@@ -78,8 +99,8 @@ func (s Stored) keepLiveAudit(inv *inventory.Cluster, services *inventory.Servic
 		return inv.SetByUser["services.kubeadm.apiServer.extraArgs."+flag]
 	})
 	theirs := func(flag string) bool { return policy.Flag(live, flag) != "" && policy.Flag(applied, flag) == "" }
-	if s.Cluster.Rootless() || slices.ContainsFunc(defaults, theirs) {
-		ownPolicy := inv.SetByUser["services.audit.cluster_policy"]
+	ownPolicy := inv.SetByUser["services.audit.cluster_policy"]
+	if s.Cluster.Rootless() || s.Inherited && !ownPolicy || slices.ContainsFunc(defaults, theirs) {
 		for _, flag := range defaults {
 			if flag != policy.AuditFlag || !ownPolicy || theirs(flag) {
 				overlay.Set(services.Kubeadm, nil, "apiServer", "extraArgs", flag)

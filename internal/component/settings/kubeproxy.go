@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"installer/internal/catalog"
 	"installer/internal/engine"
 	"installer/internal/inventory"
 	"installer/internal/kube"
@@ -31,6 +32,9 @@ func KubeProxy(api API, inv *inventory.Cluster) engine.Action {
 		asked := kubeadmconfig.KubeProxy(inv)
 		applied := stored.applied[proxyName]
 		merged := overlay.MergeOver(stored.Cluster.KubeProxyDefaults(), stored.KubeProxy, applied, asked)
+		if overlay.Same(catalog.ComponentDefaults(proxyName), stored.KubeProxy, merged) {
+			merged = stored.KubeProxy
+		}
 		cidr, pods := overlay.Get[string](merged, "clusterCIDR"), stored.Cluster.Get("networking", "podSubnet")
 		if cidr != "" && cidr != stored.KubeProxy["clusterCIDR"] && !covers(cidr, pods) {
 			return resource.Refused("kube-proxy's clusterCIDR %s must cover the cluster's podSubnet, %s", cidr, pods)
@@ -87,20 +91,26 @@ func restartKubeProxy(ctx context.Context, client *kube.Client, timeout time.Dur
 		return err
 	}
 	down := len(slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return kube.Ready(&node) }))
-	patch := func(spec string) error {
-		sets, body := client.AppsV1().DaemonSets(metav1.NamespaceSystem), []byte(`{"spec":{`+spec+`}}`)
-		_, err := sets.Patch(ctx, proxyName, types.StrategicMergePatchType, body, metav1.PatchOptions{})
-		return err
-	}
 	// Nodes that are down would use up the one slot. And as kube-proxy has no readiness probe, only minReadySeconds
 	// keeps one that exits at once from spreading to every node.
 	const slots = `"updateStrategy":{"rollingUpdate":{"maxUnavailable":%d}}`
-	restart := slots + `,"minReadySeconds":5,"template":{"metadata":{"annotations":{"installer/restarted":%q}}}`
-	if err := patch(fmt.Sprintf(restart, 1+down, time.Now().Format(time.RFC3339Nano))); err != nil {
+	if err := patchKubeProxy(ctx, client, fmt.Sprintf(slots, 1+down)+`,"minReadySeconds":5,`+restarted()); err != nil {
 		return err
 	}
 	if err := client.AwaitDaemonSet(ctx, metav1.NamespaceSystem, proxyName, timeout); err != nil {
 		return err
 	}
-	return patch(fmt.Sprintf(slots, 1)) // as kubeadm leaves it after every upgrade
+	return patchKubeProxy(ctx, client, fmt.Sprintf(slots, 1)) // as kubeadm leaves it after every upgrade
+}
+
+func patchKubeProxy(ctx context.Context, client *kube.Client, spec string) error {
+	sets, body := client.AppsV1().DaemonSets(metav1.NamespaceSystem), []byte(`{"spec":{`+spec+`}}`)
+	_, err := sets.Patch(ctx, proxyName, types.StrategicMergePatchType, body, metav1.PatchOptions{})
+	return err
+}
+
+// restarted is the part of a spec that replaces every pod.
+func restarted() string {
+	const template = `"template":{"metadata":{"annotations":{"installer/restarted":%q}}}`
+	return fmt.Sprintf(template, time.Now().Format(time.RFC3339Nano))
 }

@@ -45,6 +45,8 @@ type Stored struct {
 	Kubelet overlay.Document
 	// KubeProxy is empty if the cluster has none.
 	KubeProxy overlay.Document
+	// Inherited says that another tool has made the cluster, which therefore gets none of our defaults.
+	Inherited bool
 	applied   map[string]overlay.Document
 	record    map[string]string
 }
@@ -68,7 +70,7 @@ func Read(ctx context.Context, client *kube.Client) (Stored, error) {
 	text := func(e entry) string { return data[e.configMap][e.key] }
 	stored := Stored{
 		Kubelet: parse(text(kubeletEntry)), KubeProxy: parse(text(kubeProxyEntry)),
-		applied: map[string]overlay.Document{}, record: data[recordName],
+		applied: map[string]overlay.Document{}, record: data[recordName], Inherited: data[recordName][inheritedNote] != "",
 	}
 	for _, e := range []entry{clusterEntry, kubeletEntry, kubeProxyEntry} {
 		stored.applied[e.configMap] = parse(data[recordName][e.configMap])

@@ -15,12 +15,13 @@ import (
 )
 
 // Store keeps the kubeadm and kubelet configurations that joining nodes and upgrades read.
-func Store(api API, inv *inventory.Cluster) engine.Action {
+func Store(api API, inv *inventory.Cluster, takeover *Takeover) engine.Action {
 	return withStored(api, func(client *kube.Client, stored Stored) engine.Action {
-		cluster, _ := stored.Wanted(inv)
+		cluster, _ := stored.After(takeover).Wanted(inv)
 		previous := stored.applied[kubeletEntry.configMap]
 		kubelet := overlay.MergeOver(cluster.KubeletDefaults(), stored.Kubelet, previous, kubeadmconfig.Kubelet(inv))
 		return engine.Sequence{
+			resource.If(takeover != nil && !stored.Inherited, noteInherited(client)),
 			write(client, clusterEntry, stored.Cluster.Text(), cluster.Text()),
 			write(client, kubeletEntry, overlay.Text(stored.Kubelet), overlay.Text(kubelet)),
 			remember(client, stored, clusterEntry, kubeadmconfig.FromInventory(inv).Document),

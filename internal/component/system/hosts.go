@@ -36,6 +36,9 @@ func Hosts(h *host.Host, inv *inventory.Cluster) engine.Action {
 				}
 			}
 			hosts, template := withNames(found[0], names, inv.Name), found[1]
+			if h.Facts.State.Inherited {
+				hosts = withNames(found[0], unlisted(found[0], names), inv.Name)
+			}
 			switch rewritten := h.Facts.CloudInitHosts && len(names) > 0; {
 			case rewritten && template != "", strings.Contains(template, blockBegin):
 				aliases := clusterPlaceholders(template, hosts, inv.Name)
@@ -57,6 +60,40 @@ func Hosts(h *host.Host, inv *inventory.Cluster) engine.Action {
 			return nil
 		},
 	}
+}
+
+// InHostsFile reports whether a host's /etc/hosts has an address for a name.
+func InHostsFile(ctx context.Context, h *host.Host, name string) (bool, error) {
+	file, err := h.ReadFile(ctx, hostsPath)
+	return len(addressesOf(strings.Split(file, "\n"), name)) > 0, err
+}
+
+func addressesOf(lines []string, name string) (addresses []string) {
+	for _, line := range lines {
+		entry, _, _ := strings.Cut(line, "#")
+		fields := strings.Fields(entry)
+		if len(fields) > 1 && slices.ContainsFunc(fields[1:], func(other string) bool { return sameName(other, name) }) {
+			addresses = append(addresses, fields[0])
+		}
+	}
+	return addresses
+}
+
+// unlisted returns the names that a file lacks outside our block.
+func unlisted(file string, names map[string][]string) map[string][]string {
+	listed := map[[2]string]bool{}
+	for _, line := range slices.Concat(aroundBlock(file)) {
+		entry, _, _ := strings.Cut(line, "#")
+		fields := strings.Fields(entry)
+		for _, name := range fields {
+			listed[[2]string{fields[0], name}] = true
+		}
+	}
+	left := map[string][]string{}
+	for address, all := range names {
+		left[address] = slices.DeleteFunc(slices.Clone(all), func(name string) bool { return listed[[2]string{address, name}] })
+	}
+	return left
 }
 
 func sameName(name, cluster string) bool {

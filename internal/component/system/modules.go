@@ -28,7 +28,7 @@ func ModulesMayBePackaged(h *host.Host, inv *inventory.Cluster) bool {
 // Modules loads the node's kernel modules, now and at boot. One that leaves the inventory stays loaded until a reboot.
 func Modules(h *host.Host, inv *inventory.Cluster) engine.Action {
 	var names []string
-	for _, module := range inv.For(h.Node).Services.Modprobe[h.Facts.Release()] {
+	for _, module := range h.Sees(inv).Services.Modprobe[h.Facts.Release()] {
 		name := strings.ReplaceAll(module.Name, "-", "_") // as the kernel spells it
 		if module.Install && module.Picks(h.Node) && !slices.Contains(names, name) {
 			names = append(names, name)

@@ -213,7 +213,7 @@ func Thirdparties(h *host.Host, inv *inventory.Cluster, paths ...string) engine.
 func Thirdparty(h *host.Host, inv *inventory.Cluster, path string) (resource.Download, bool) {
 	file, listed := inv.Services.Thirdparties[path]
 	return resource.Download{
-		Path: path, Source: file.Source, SHA256: file.SHA256, SHA1: file.SHA1,
+		Path: h.Path(path), Source: file.Source, SHA256: file.SHA256, SHA1: file.SHA1,
 		Owner: file.Owner, Mode: file.Mode, Unpack: file.Unpack,
 		Stall: inv.Globals.TimeoutDownload, KeepOriginals: !isProgram(path),
 	}, listed && file.Picks(h.Node)

@@ -48,7 +48,7 @@ type sysctl struct {
 // the value that it had before we first set it.
 func Sysctl(h *host.Host, inv *inventory.Cluster) engine.Action {
 	s := &sysctl{host: h, wanted: settings{}, originals: h.Probe(host.Cat(sysctlOriginals))}
-	for key, value := range inv.SysctlOf(h.Node) {
+	for key, value := range h.Sees(inv).SysctlOf(h.Node) {
 		s.wanted[key] = oneLine(value)
 	}
 	s.conntrack = overlay.Get[overlay.Document](inv.Services.KubeProxy, "conntrack")

@@ -3,7 +3,6 @@ package observe
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,13 +11,13 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/overlay"
 	"installer/internal/policy"
 	"installer/internal/preflight"
 )
 
-// checkAdoption finds flags that exist only in the manifests of a cluster that we have never applied to.
-// On our own cluster such a flag is drift. Here it is how the cluster is run: losing encryption-provider-config
-// makes its Secrets unreadable.
+// checkAdoption finds what a first apply would change in a manifest without the file's asking: losing
+// encryption-provider-config makes a cluster's Secrets unreadable. On our own cluster such a flag is drift.
 func (s *Snapshot) checkAdoption(ctx context.Context, report func(host, message, fix string)) error {
 	if s.Live.Applied() {
 		return nil
@@ -29,13 +28,13 @@ func (s *Snapshot) checkAdoption(ctx context.Context, report func(host, message,
 			return nil, err
 		}
 		wanted, err := controlplane.Render(ctx, h, s.ManifestSource(h))
-		replaced := replacedFiles(s.Inventory, live[controlplane.APIServer], wanted[controlplane.APIServer])
-		return append(lostFlags(live, wanted), replaced...), err
+		return append(lostFlags(live, wanted), s.undoneEdits(h, live, wanted)...), err
 	})
 	for _, h := range s.ControlPlanes() {
 		if flags := lost[h.Name]; len(flags) > 0 {
-			report(h.Name, "apply would drop what only the manifests have: "+strings.Join(flags, ", "),
-				"put these flags and their volumes under services.kubeadm, or take them out of the manifests")
+			slices.Sort(flags)
+			report(h.Name, "apply would undo what only this node's manifests have: "+strings.Join(slices.Compact(flags), ", "),
+				"put these flags in services.kubeadm_patches for this node, or make the manifests alike")
 		}
 	}
 	return err
@@ -44,36 +43,33 @@ func (s *Snapshot) checkAdoption(ctx context.Context, report func(host, message,
 func lostFlags(live, wanted map[string]controlplane.Manifest) (lost []string) {
 	for _, component := range controlplane.Names() {
 		kept := wanted[component].Flags()
-		for _, name := range slices.Sorted(maps.Keys(live[component].Flags())) {
-			before, after := live[component].Values(name), wanted[component].Values(name)
-			if _, stays := kept[name]; !stays && name != "initial-cluster-state" {
+		for _, name := range live[component].FlagsThatDiffer(wanted[component]) {
+			if _, stays := kept[name]; !stays {
 				lost = append(lost, fmt.Sprintf("%s --%s", component, name))
-			} else if stays && len(before) > len(after) {
-				for _, value := range slices.DeleteFunc(before, func(value string) bool { return slices.Contains(after, value) }) {
-					lost = append(lost, fmt.Sprintf("%s --%s=%s", component, name, value))
-				}
 			}
 		}
 	}
 	return lost
 }
 
-// replacedFiles finds the API server's flags that name a file of the cluster's own, and that a default of ours
-// would point elsewhere.
-func replacedFiles(inv *inventory.Cluster, live, wanted controlplane.Manifest) (replaced []string) {
-	for _, name := range []string{policy.AuditFlag, policy.AuditLogFlag, policy.AdmissionFlag, policy.EncryptionFlag} {
-		before, after := live.Flag(name), wanted.Flag(name)
-		if before != "" && after != "" && before != after && !inv.SetByUser["services.kubeadm.apiServer.extraArgs."+name] {
-			replaced = append(replaced, fmt.Sprintf("%s --%s=%s", controlplane.APIServer, name, before))
+// undoneEdits names the flags that were edited by hand on one node, and that the file does not mention.
+func (s *Snapshot) undoneEdits(h *host.Host, live, wanted map[string]controlplane.Manifest) (undone []string) {
+	for _, component := range kubeadmconfig.Components() {
+		asked := overlay.Merge(kubeadmconfig.FromInventory(s.Inventory).Flags(component), nil,
+			kubeadmconfig.NodeFlags(s.Inventory, h.Node, component))
+		for _, name := range live[component.Name].FlagsThatDiffer(wanted[component.Name]) {
+			if asked[name] == nil && slices.Contains(s.inherited[h.Name].edited[component.Name], name) {
+				undone = append(undone, fmt.Sprintf("%s --%s", component.Name, name))
+			}
 		}
 	}
-	return replaced
+	return undone
 }
 
 // checkPolicyFlags refuses a key that would have no effect, since the cluster has a file of its own for the same thing.
 func (s *Snapshot) checkPolicyFlags(report *preflight.Report) {
 	check := func(asked bool, key, flag, ours string) {
-		theirs := policy.Flag(s.Live.Cluster.Document, flag)
+		theirs := policy.Flag(s.Applied.Document, flag)
 		// Another admission file can be replaced. Another encryption file holds the only key to the Secrets.
 		stays := flag == policy.EncryptionFlag || policy.Flag(s.Config.Document, flag) != ours
 		if asked && theirs != "" && theirs != ours && stays {

@@ -101,7 +101,7 @@ func (r *Renewal) readCertificates(ctx context.Context) (err error) {
 
 // configureWithoutAPI takes key type and validity from the inventory. Names carry over from the old certificate.
 func (r *Renewal) configureWithoutAPI(ctx context.Context) error {
-	output, err := r.Turns[0].Query(ctx, remote.Command(layout.Kubeadm, "version", "--output", "short"))
+	output, err := r.Turns[0].Query(ctx, remote.Command(r.Turns[0].Path(layout.Kubeadm), "version", "--output", "short"))
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.Turns[0].Name, err)
 	}

@@ -97,7 +97,8 @@ func (r *Restore) foreseeStop() {
 		if !h.InKubernetes() {
 			return h.Facts.State
 		}
-		return host.State{Format: h.Facts.State.Format, Cluster: h.Facts.State.Cluster, Joining: host.Restoring}
+		now := h.Facts.State
+		return host.State{Format: now.Format, Cluster: now.Cluster, Inherited: now.Inherited, Joining: host.Restoring}
 	})
 	r.InitNode = r.With(inventory.ControlPlane)[0]
 	r.foreseeResolvers()

@@ -29,6 +29,17 @@ import (
 // ConfigCopy holds the cluster's kubeadm configuration on each control plane, for a repair with the API down.
 const ConfigCopy = layout.State + "/cluster-configuration.yaml"
 
+// inheritedMark starts the copy of a cluster that another tool has made.
+const inheritedMark = "# inherited\n"
+
+// ConfigCopyText returns what ConfigCopy is to hold.
+func (s *Snapshot) ConfigCopyText() string {
+	if s.Inherited() {
+		return inheritedMark + s.Config.Text()
+	}
+	return s.Config.Text()
+}
+
 func (s *Snapshot) readCluster(ctx context.Context, why purpose, report *preflight.Report) error {
 	if down := awaitAPI(ctx, s.Cluster, 30*time.Second); down != nil {
 		return s.readWithoutAPI(ctx, down)
@@ -42,10 +53,10 @@ func (s *Snapshot) readCluster(ctx context.Context, why purpose, report *preflig
 	if err := s.useRunningVersion(live.Version); err != nil {
 		return err
 	}
-	if err := s.layOver(live.Stored); err != nil {
+	s.Live, s.Unlisted = live, unlistedNodes(s.Inventory, live)
+	if err := s.layOver(ctx, live.Stored); err != nil {
 		return err
 	}
-	s.Live, s.Unlisted = live, unlistedNodes(s.Inventory, live)
 	report.Merge(preflight.Identities(s.Cluster, live))
 	s.checkNewBalancers(report)
 	s.checkPolicyFlags(report)
@@ -83,7 +94,7 @@ func (s *Snapshot) readWithoutAPI(ctx context.Context, down error) error {
 		return err
 	}
 	copied, _ = copied.PreparedFor(s.Inventory) // it may be from before an upgrade
-	return s.layOver(settings.Stored{Cluster: copied.At(versions[0])})
+	return s.layOver(ctx, settings.Stored{Cluster: copied.At(versions[0]), Inherited: strings.HasPrefix(text, inheritedMark)})
 }
 
 // Versions returns those of a control plane's API server, controller-manager and scheduler whose tag is one.
@@ -97,7 +108,11 @@ func Versions(manifests map[string]controlplane.Manifest) (versions []catalog.Ve
 }
 
 // layOver settles the configuration to reach: the cluster's own, with the inventory over it.
-func (s *Snapshot) layOver(stored settings.Stored) error {
+func (s *Snapshot) layOver(ctx context.Context, stored settings.Stored) error {
+	if err := s.readInherited(ctx, stored); err != nil {
+		return err
+	}
+	stored = stored.After(s.Takeover)
 	s.Inventory, s.Applied = stored.KeepLiveValues(s.Inventory), stored.Cluster
 	var refusals []string
 	if s.Config, refusals = stored.Wanted(s.Inventory); len(refusals) > 0 {

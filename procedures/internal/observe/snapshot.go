@@ -18,6 +18,7 @@ import (
 	"installer/internal/component/balancer"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/plugins"
+	"installer/internal/component/settings"
 	"installer/internal/component/system"
 	"installer/internal/diag"
 	"installer/internal/engine"
@@ -54,7 +55,12 @@ type Snapshot struct {
 	// Backup is set for a restore.
 	Backup *backup.Archive
 
+	// Takeover is set until an apply has completed on a cluster that another tool made.
+	Takeover *settings.Takeover
+
 	record operation.Record
+	// inherited is nil unless another tool made the cluster. It has the control planes that are left of that.
+	inherited map[string]inheritedPlane
 	// lagging has the inventory for each version that a worker has stayed at.
 	lagging map[catalog.Version]*inventory.Cluster
 	// setUp has the kubelet's version of each host that a restore finds set up. It is empty unless that matters.
@@ -126,10 +132,15 @@ func InService(h *host.Host) bool {
 
 // ManifestSource says how a control plane's manifests are rendered.
 func (s *Snapshot) ManifestSource(h *host.Host) controlplane.Source {
+	plane := s.inherited[h.Name]
 	return controlplane.Source{
-		Kubeadm: layout.Kubeadm, Config: s.Config, Patches: kubeadmconfig.ComponentPatches(s.Inventory, h.Node),
+		Kubeadm: h.Path(layout.Kubeadm), Config: s.Config, Found: plane.found,
+		Patches: controlplane.WithoutRepeats(kubeadmconfig.ComponentPatches(s.Inventory, h.Node), plane.patches),
 	}
 }
+
+// Inherited reports whether another tool has made the cluster.
+func (s *Snapshot) Inherited() bool { return s.inherited != nil }
 
 // foreseeResolvers has the kubelets' settings follow /etc/resolv.conf as it will be.
 func (s *Snapshot) foreseeResolvers() {

@@ -19,10 +19,9 @@ import (
 
 // Addons keeps kube-proxy and CoreDNS, which kubeadm installs.
 func Addons(g *Graph, stored *engine.Step) *engine.Step {
-	dnsRepository := cmp.Or(g.Config.Get("dns", "imageRepository"), g.Config.Get("imageRepository"))
 	addons := g.Add("add-ons", "", engine.Sequence{
-		g.onlyAdding(addon(g, "kube-proxy", g.Config.Get("imageRepository"))),
-		g.onlyAdding(addon(g, "coredns", dnsRepository)),
+		g.onlyAdding(addon(g, "kube-proxy")),
+		g.onlyAdding(addon(g, "coredns")),
 		g.onlyAdding(settings.KubeProxy(g.API, g.Inventory)),
 	}, stored)
 	if g.Inventory.Services.CoreDNS.Corefile == "" && g.Note(settings.CoreDNSNote) == "" {
@@ -33,8 +32,10 @@ func Addons(g *Graph, stored *engine.Step) *engine.Step {
 }
 
 // addon installs an add-on that is missing, or whose image is from another repository than the inventory's.
-func addon(g *Graph, name, repository string) engine.Action {
-	if kubeadmconfig.SkipsAddon(g.Inventory, name) {
+// An inherited cluster keeps what it has in its place, unless the file names another repository.
+func addon(g *Graph, name string) engine.Action {
+	repository := addonRepository(g.Config, name)
+	if kubeadmconfig.SkipsAddon(g.Inventory, name) || g.Inherited() && repository == addonRepository(g.Applied, name) {
 		return engine.Sequence{}
 	}
 	return resource.Later(func(ctx context.Context) (engine.Action, error) {
@@ -46,8 +47,8 @@ func addon(g *Graph, name, repository string) engine.Action {
 		change := engine.Change{Op: engine.Add, Kind: "add-on", Name: name, Summary: "install"}
 		if err == nil {
 			change.Op, change.Summary, change.Restarts = engine.Modify, "take the image from "+repository, []string{name}
-		} else if !apierrors.IsNotFound(err) {
-			return nil, err
+		} else if !apierrors.IsNotFound(err) || g.Inherited() {
+			return engine.Sequence{}, kube.IgnoreNotFound(err)
 		}
 		return resource.If(!strings.HasPrefix(image, repository+"/"), resource.Due(change, func(ctx context.Context) error {
 			err := kubeadm.InstallAddon(ctx, g.ControlPlanes()[0], g.Inventory, g.Config, name)
@@ -57,6 +58,13 @@ func addon(g *Graph, name, repository string) engine.Action {
 			return awaitAddons(ctx, client, 10*time.Minute)
 		})), nil
 	})
+}
+
+func addonRepository(config kubeadmconfig.Cluster, name string) string {
+	if name == "coredns" {
+		return cmp.Or(config.Get("dns", "imageRepository"), config.Get("imageRepository"))
+	}
+	return config.Get("imageRepository")
 }
 
 func addonImage(ctx context.Context, client *kube.Client, name string) (string, error) {

@@ -53,7 +53,7 @@ func kubeletReissue() engine.Change {
 }
 
 func reissueKubelet(ctx context.Context, h, signer *host.Host, config kubeadmconfig.Cluster) error {
-	if err := certs.ReissueKubelet(ctx, h, signer, layout.Kubeadm, config); err != nil {
+	if err := certs.ReissueKubelet(ctx, h, signer, signer.Path(layout.Kubeadm), config); err != nil {
 		return err
 	}
 	return withJournal(ctx, h, kubelet.AwaitServing(ctx, h))
@@ -77,7 +77,7 @@ func renewFiles(ctx context.Context, h *host.Host, config kubeadmconfig.Cluster,
 	if err := resource.NewPrevious(h, certs.Pending).Save(ctx); err != nil {
 		return err
 	}
-	if err := kubeadm.RenewCertificates(ctx, h, layout.Kubeadm, config); err != nil {
+	if err := kubeadm.RenewCertificates(ctx, h, h.Path(layout.Kubeadm), config); err != nil {
 		return err
 	}
 	after, err := certs.Read(ctx, h)

@@ -72,6 +72,8 @@ func join(ctx context.Context, g *Graph, h *host.Host, tokens *invitations) erro
 	}
 	if err == nil && h.Is(inventory.ControlPlane) {
 		err = admitControlPlane(ctx, g, h)
+	} else if err == nil {
+		err = copyLocalProxy(ctx, g, h)
 	}
 	if err != nil {
 		return err

@@ -43,7 +43,7 @@ func ConfigureNodes(g *Graph, members Members, nodes Nodes) (done Configured) {
 // labelAndTaint drains a node that gets a new NoExecute taint first, in its rolling window, and only once the new
 // nodes are there to take the pods.
 func labelAndTaint(g *Graph, h *host.Host, reachable, joined *engine.Step) {
-	metadata := kube.NodeMetadata(g.API, h.Name, h.Labels, h.Annotations, rollout.TaintsOf(h))
+	metadata := kube.NodeMetadata(g.API, h.Name, g.Labels(h), h.Annotations, rollout.TaintsOf(h))
 	drained := engine.Funcs{OnCheck: metadata.Check, OnApply: func(ctx context.Context, changes []engine.Change) error {
 		if slices.ContainsFunc(changes, func(change engine.Change) bool { return change.Drains }) {
 			return resource.Guarded(g.rollout.DrainedAs(rollout.TaintDrain(g.Cluster, h)), metadata).Apply(ctx, changes)
@@ -76,7 +76,7 @@ func kubeletHealth(g *Graph, h *host.Host) engine.Action {
 }
 
 func copySettings(g *Graph, h *host.Host) engine.Action {
-	file := resource.File{Path: observe.ConfigCopy, Content: g.Config.Text(), Mode: 0o600}
+	file := resource.File{Path: observe.ConfigCopy, Content: g.ConfigCopyText(), Mode: 0o600}
 	write := resource.Quietly(resource.NewFiles(h, "", file))
 	if restoring(h) { // Config is the backup's
 		return write

@@ -10,6 +10,7 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
+	"installer/internal/overlay"
 	"installer/internal/policy"
 	"installer/internal/remote"
 	"installer/internal/resource"
@@ -54,12 +55,31 @@ func policyFiles(seen *observe.Snapshot) (kept, fallbacks []resource.File) {
 func serverFiles(g *Graph, h *host.Host) func(context.Context) ([]resource.File, error) {
 	return func(ctx context.Context) ([]resource.File, error) {
 		files, _ := policyFiles(g.Snapshot)
-		if !readsOurKey(g.Config) {
-			return files, nil
+		files, err := unlessEqual(ctx, h, files)
+		if err != nil || !readsOurKey(g.Config) {
+			return files, err
 		}
 		encryption, err := encryptionFor(ctx, g.Snapshot, h)
 		return append(files, encryptionFile(encryption)), err
 	}
+}
+
+// unlessEqual leaves out the files that an inherited host has with the same meaning.
+func unlessEqual(ctx context.Context, h *host.Host, files []resource.File) (left []resource.File, err error) {
+	if !h.Facts.State.Inherited {
+		return files, nil
+	}
+	for _, file := range files {
+		text, err := h.ReadFile(ctx, file.Path)
+		if err != nil {
+			return nil, err
+		}
+		live, _ := overlay.Parse(text) // what cannot be read differs
+		if wanted, _ := overlay.Parse(file.Content); !overlay.Equal(live, wanted) {
+			left = append(left, file)
+		}
+	}
+	return left, nil
 }
 
 // removeUnusedPolicies deletes the admission file once the API server no longer reads it.

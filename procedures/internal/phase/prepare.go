@@ -86,9 +86,9 @@ func kernelSettings(g *Graph, h *host.Host) engine.Action {
 	)
 }
 
-// swapOff is nil for a host that may swap.
+// swapOff is nil for a host that may swap, and for one whose kubelet was running before we came.
 func swapOff(g *Graph, h *host.Host) engine.Action {
-	if !h.InKubernetes() || g.Inventory.KubeletSetting(h.Node, "failSwapOn") == "false" {
+	if !h.InKubernetes() || h.Facts.State.Inherited || g.Inventory.KubeletSetting(h.Node, "failSwapOn") == "false" {
 		return nil
 	}
 	return g.unlessKept(h, observe.SwapSections, system.Swap(h))

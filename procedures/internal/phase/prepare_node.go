@@ -49,11 +49,12 @@ func prepareNode(g *Graph, hosts *Hosts, h *host.Host, settings, packages *engin
 	service := g.unlessKept(h, observe.RuntimeSections, containerd.Service(h, inv, nil))
 	runtime := g.Add("containerd", h.Name, service, settings, packages)
 	unit := engine.Sequence{resource.If(!g.KeepsOurs(h, observe.KubeletSections), kubelet.Prepare(h, inv))}
+	unit = append(unit, linkKeys(g, h))
 	if h.Is(inventory.ControlPlane) && !g.KeepsOurs(h, observe.PatchSections) {
 		unit = append(unit, controlplane.PatchFiles(h, kubeadmconfig.ComponentPatches(inv, h.Node)))
 	}
 	ready := g.Add("kubelet", h.Name, unit, settings)
-	return g.Add("images", h.Name, pull(h, layout.Kubeadm, inv, g.Config), runtime, files, plugins, ready)
+	return g.Add("images", h.Name, pull(h, h.Path(layout.Kubeadm), inv, g.Config), runtime, files, plugins, ready)
 }
 
 func reconfigureRuntime(g *Graph, h *host.Host) engine.Action {

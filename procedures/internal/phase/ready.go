@@ -69,7 +69,7 @@ func awaitDNS(ctx context.Context, c *cluster.Cluster, config kubeadmconfig.Clus
 		engine.Notice(ctx, "cluster DNS is not up yet: %s", reason)
 		return nil
 	}
-	service, err := client.CoreV1().Services(metav1.NamespaceSystem).Get(ctx, "kube-dns", metav1.GetOptions{})
+	service, err := client.DNSService(ctx)
 	if err != nil {
 		return err
 	}

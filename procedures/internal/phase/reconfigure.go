@@ -44,7 +44,7 @@ func Reconfigure(g *Graph, hosts *Hosts, endpoint, first *engine.Step) Members {
 	}
 	// Joining nodes and later upgrades read what is stored here.
 	members.Settings = g.Add("cluster settings", "", resource.Later(func(context.Context) (engine.Action, error) {
-		return g.withNewSettings(settings.Store(g.API, g.Inventory)), nil
+		return g.withNewSettings(settings.Store(g.API, g.Inventory, g.Takeover)), nil
 	}), append(steps, first, g.kubelets.Soak(&g.Graph))...)
 	removeFiles(g, members.Settings)
 	return members
@@ -70,6 +70,7 @@ func kubeletRollout(g *Graph, h *host.Host) kubelet.Rollout {
 		turn.Healthy = func(ctx context.Context) error { return kubelet.AwaitSteady(ctx, h, cluster.NodeTimeout) }
 		return turn
 	}
+	turn.Shared = g.Live.TheirKubelet()
 	turn.Healthy = func(ctx context.Context) error { return g.rollout.AwaitReporting(ctx, h) }
 	turn.Load = func(ctx context.Context) (kube.Load, error) {
 		client, err := g.API(ctx)

@@ -85,7 +85,7 @@ func soundManifests(ctx context.Context, seen *observe.Snapshot, h *host.Host) (
 		return sound, nil
 	}
 	for _, keepPatches := range []bool{true, false} {
-		source := controlplane.Source{Kubeadm: layout.Kubeadm, Config: seen.Applied, KeepPatches: keepPatches}
+		source := controlplane.Source{Kubeadm: h.Path(layout.Kubeadm), Config: seen.Applied, KeepPatches: keepPatches}
 		applied, err := controlplane.Render(ctx, h, source)
 		if err != nil {
 			return nil, err

@@ -24,12 +24,11 @@ import (
 	"installer/procedures/internal/observe"
 )
 
-// upgradeRuntime is what a hop does to a drained node's containerd. The pause image follows only on a host that
-// we configure.
+// upgradeRuntime is what a hop does to a drained node's containerd. The pause image follows only where we choose it.
 func upgradeRuntime(seen *observe.Upgrade, h *host.Host, hop observe.Hop) engine.Action {
 	var image string
 	if h.Facts.State.Cluster != "" {
-		image = containerd.SandboxImage(seen.Live.KeepLiveValues(hop.Cluster).For(h.Node))
+		image = containerd.SandboxImage(h.Sees(seen.Live.KeepLiveValues(hop.Cluster)))
 	}
 	if seen.MovesRuntime(h, hop) {
 		return containerd.Move(h, hop.Cluster, image)
@@ -108,7 +107,8 @@ func restartKubelet(ctx context.Context, h *host.Host, hop observe.Hop, runtime 
 func checkKubeletServer(ctx context.Context, h *host.Host, hop observe.Hop) error {
 	running, err := kubelet.Inspect(ctx, h)
 	local := "https://" + kubeadmconfig.LocalAPI(h.Node)
-	if err == nil && catalog.KubeletIsLocal(hop.Version.Minor, hop.Config.Gates()) && running.Server != local {
+	isLocal := running.Server == local || kubelet.OnLoopback(running.Server)
+	if err == nil && catalog.KubeletIsLocal(hop.Version.Minor, hop.Config.Gates()) && !isLocal {
 		engine.Warn(ctx, "kubelet.conf names %s, and kubeadm did not change that to %s", running.Server, local)
 	}
 	return err
@@ -119,7 +119,7 @@ func upgradeUndo(seen *observe.Upgrade, hop observe.Hop) *rollout.Undo {
 	paths := func(h *host.Host) []string {
 		paths := append(kubelet.UpgradePaths(), containerd.UpgradePaths(h, hop.Cluster, seen.MovesRuntime(h, hop))...)
 		for _, program := range layout.Programs() {
-			paths = append(paths, program, resource.StampPath(program))
+			paths = append(paths, h.Path(program), resource.StampPath(h.Path(program)))
 		}
 		return paths
 	}
