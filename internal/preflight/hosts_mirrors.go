@@ -5,10 +5,8 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"maps"
 	"net/url"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +15,8 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/remote"
+	"installer/internal/resource"
+	"installer/internal/supply"
 )
 
 //go:embed hosts_mirrors.sh
@@ -77,7 +77,11 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 		return
 	}
 	var q mirrorChecks
-	askThirdparties(&q, r, inv, h)
+	lacking, err := resource.Lacking(ctx, h, supply.Files(h, inv)...)
+	if err != nil {
+		r.Problem(h.Name, err.Error(), "")
+	}
+	askThirdparties(&q, r, inv, h, lacking)
 	if repository, _ := inv.Services.Kubeadm["imageRepository"].(string); h.InKubernetes() && repository != "" {
 		askRegistry(&q, inv.For(h.Node), registryOf(repository+"/pause"), func(failure string) {
 			r.Problem(h.Name, failure, "open the way to it, or name a mirror in registry.endpoints")
@@ -98,38 +102,34 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 	}
 }
 
-func askThirdparties(q *mirrorChecks, r *Report, inv *inventory.Cluster, h *host.Host) {
-	for _, destination := range slices.Sorted(maps.Keys(inv.Services.Thirdparties)) {
-		file := inv.Services.Thirdparties[destination]
+func askThirdparties(q *mirrorChecks, r *Report, inv *inventory.Cluster, h *host.Host, files []resource.Download) {
+	for _, file := range files {
 		source := strings.ReplaceAll(file.Source, "${arch}", h.Facts.Arch)
 		base, _, _ := strings.Cut(source, "?")
 		address, ok := webAddress(source)
-		if !ok || !file.Picks(h.Node) {
+		if !ok {
 			continue
 		}
-		present, content := q.ask("exists", destination), q.fetch("file", address)
-		pinned := file.SHA256 != "" || file.SHA1 != ""
+		content := q.fetch("file", address)
 		checksum := content
-		if checksumAddress, ok := webAddress(base + ".sha256" + source[len(base):]); ok && !pinned {
+		if checksumAddress, ok := webAddress(base + ".sha256" + source[len(base):]); ok && file.SHA256+file.SHA1 == "" {
 			checksum = q.fetch("file", checksumAddress)
 		}
 		q.then(func() {
-			// A file that was placed by hand, and matches the inventory's checksum, is never fetched.
-			fatal := !pinned || present() == ""
 			const fix = "check the version, and the mirror in downloads.kubernetes or services.thirdparties"
 			switch status, reason := content(); {
 			case lacksAuthorities(reason), strings.HasPrefix(reason, "curl: (60)") && len(inv.TrustedCAs) > 0:
 				// The run installs the CAs.
 			case status == 0:
-				r.add(fatal, h.Name,
+				r.Problem(h.Name,
 					fmt.Sprintf("cannot reach %s://%s: %s", address.Scheme, address.Host, withoutTiming(reason)),
 					"open the way to it, or name a mirror in downloads.kubernetes or services.thirdparties")
 			case status/100 != 2:
-				r.add(fatal, h.Name, fmt.Sprintf("%s answers HTTP %d", shown(address), status), fix)
+				r.Problem(h.Name, fmt.Sprintf("%s answers HTTP %d", shown(address), status), fix)
 			default:
 				if status, _ := checksum(); status/100 != 2 {
 					r.Problem(h.Name, fmt.Sprintf("there is no checksum at %s.sha256", shown(address)),
-						"put one there, or give sha256 for "+destination+" in services.thirdparties")
+						"put one there, or give sha256 for "+file.Path+" in services.thirdparties")
 				}
 			}
 		})

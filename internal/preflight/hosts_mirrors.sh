@@ -23,7 +23,6 @@ while read -r kind value; do
 	file) echo "$number $(fetch "$value")" & ;;
 	registry) echo "$number $(fetch "$value" --insecure)" & ;;
 	package) echo "$number $(package "$value")" & ;;
-	exists) [ ! -e "$value" ] || echo "$number yes" ;;
 	esac
 	number=$((number + 1))
 done

@@ -42,6 +42,8 @@ type Download struct {
 	Stall int
 	// KeepOriginals saves the files that it replaces, to be put back when it leaves a set. A named set implies it.
 	KeepOriginals bool
+	// Program is set for one of Kubernetes' programs, which another tool may have installed already.
+	Program Program
 }
 
 type download struct {
@@ -53,6 +55,8 @@ type download struct {
 	staged *download
 	// wanted is the digest that Check compared a present file with.
 	wanted string
+	// theirs is the owner and mode that Check found due for a program that another tool installed.
+	theirs []string
 }
 
 // NewDownload declares a file. While it stays as we left it, checking takes no hashing and no network.
@@ -61,6 +65,7 @@ func NewDownload(h *host.Host, spec Download) engine.Action { return newDownload
 // Promote puts a file that NewDownload(staged) has fetched at final.Path, in one rename and with no network,
 // so that NewDownload(final) is satisfied. The staged file stays, as a hard link if owner and mode allow.
 func Promote(h *host.Host, staged, final Download) engine.Action {
+	final.Program = Program{} // what an upgrade has staged is what runs after it
 	d := newDownload(h, final)
 	d.staged = newDownload(h, staged)
 	return d
@@ -68,9 +73,10 @@ func Promote(h *host.Host, staged, final Download) engine.Action {
 
 func newDownload(h *host.Host, spec Download) *download {
 	spec.Owner, spec.Mode = cmp.Or(spec.Owner, "root"), cmp.Or(spec.Mode, 0o755)
+	args := append([]string{spec.Path, StampPath(spec.Path)}, spec.versionCommand()...)
 	return &download{
 		Download: spec, host: h, source: newLink(h.Facts.Arch, spec.Source),
-		state: h.Probe(remote.Script("download-state", downloadStateScript, spec.Path, StampPath(spec.Path))),
+		state: h.Probe(remote.Script("download-state", downloadStateScript, args...)),
 	}
 }
 
@@ -86,25 +92,39 @@ type downloadState struct {
 	source, digest    string
 	unpack            string
 	damaged           string // an unpacked file that is missing or was changed
+	answer            string // what a program that we did not place gives as its version
 }
 
 func (d *download) read(ctx context.Context) (downloadState, error) {
 	output, err := d.state.Read(ctx)
-	if err != nil || output == "" {
-		return downloadState{}, err
+	return parseDownloadState(output), err
+}
+
+func parseDownloadState(output string) downloadState {
+	var answer string
+	if rest, found := strings.CutPrefix(output, "answers "); found {
+		answer, output, _ = strings.Cut(rest, "\n")
+	}
+	if output == "" {
+		return downloadState{answer: answer}
 	}
 	lines := append(strings.Split(output, "\n"), make([]string, 7)...)
 	return downloadState{
 		exists: true, untouched: lines[0] == lines[4], access: lines[1],
-		source: lines[2], digest: lines[3], unpack: lines[5], damaged: lines[6],
-	}, nil
+		source: lines[2], digest: lines[3], unpack: lines[5], damaged: lines[6], answer: answer,
+	}
 }
 
 func (d *download) Check(ctx context.Context) ([]engine.Change, error) {
-	d.wanted = ""
+	d.wanted, d.theirs = "", nil
 	state, err := d.read(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if serves, err := d.theirsServes(ctx, state); err != nil {
+		return nil, err
+	} else if serves {
+		return d.checkTheirs(state), nil
 	}
 	op := engine.Modify
 	change := func(format string, args ...any) ([]engine.Change, error) {
@@ -114,10 +134,7 @@ func (d *download) Check(ctx context.Context) ([]engine.Change, error) {
 		op = engine.Add
 		return change("fetch %s", d.source)
 	}
-	wanted := d.givenDigest()
-	if wanted == "" && state.source == d.source.identity() {
-		wanted = state.digest
-	}
+	wanted := d.knownDigest(state)
 	if wanted == "" {
 		if wanted, err = d.digest(ctx); err != nil {
 			if !isAboutSource(err) {
@@ -160,6 +177,9 @@ func (d *download) presentDigest(ctx context.Context, state downloadState, like 
 }
 
 func (d *download) Apply(ctx context.Context, changes []engine.Change) (err error) {
+	if d.theirs != nil {
+		return d.host.Do(ctx, remote.Script("access", setAccess, append(d.theirs, d.Path)...))
+	}
 	digest := d.wanted // it may be the stamp's, so that fixing a mode or an unpacked file needs no network
 	if digest == "" {
 		if digest, err = d.digest(ctx); err != nil {

@@ -1,5 +1,10 @@
 # shellcheck shell=sh
 # Describes the file $1 and its stamp $2 without reading the file. Prints nothing if there is no file.
+# Further arguments ask a program for its version. If we did not place it, its answer comes first.
+if [ $# -gt 2 ] && [ ! -e "$2" ] && [ ! -e "$2.claims" ] &&
+	answer=$(shift 2 && timeout 20 "$@" </dev/null 2>/dev/null); then
+	printf 'answers %s\n' "$(printf '%s' "$answer" | tr '\n' ' ')"
+fi
 [ -e "$1" ] || exit 0
 stat -L -c '%s %.9Y
 %a %U %G %u %g' -- "$1"
