@@ -56,11 +56,8 @@ func (h *host) versionOf(program string) string { return versionNumber.FindStrin
 
 func answerMirrors(c *call) error {
 	for i, question := range strings.Split(c.stdin, "\n") {
-		switch kind, value, _ := strings.Cut(question, " "); kind {
-		case "file", "registry":
+		if kind, value, _ := strings.Cut(question, " "); kind == "file" || kind == "registry" {
 			_ = c.printIf(c.blocked == "" || !strings.Contains(value, c.blocked), fmt.Sprint(i, " 200"))
-		case "exists":
-			_ = c.printIf(c.exists(value), fmt.Sprint(i, " yes"))
 		}
 	}
 	return nil

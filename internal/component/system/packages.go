@@ -212,11 +212,7 @@ func Thirdparties(h *host.Host, inv *inventory.Cluster, paths ...string) engine.
 // Thirdparty returns the download for one path, and whether the inventory gives it to the node.
 func Thirdparty(h *host.Host, inv *inventory.Cluster, path string) (resource.Download, bool) {
 	file, listed := inv.Services.Thirdparties[path]
-	return resource.Download{
-		Path: path, Source: file.Source, SHA256: file.SHA256, SHA1: file.SHA1,
-		Owner: file.Owner, Mode: file.Mode, Unpack: file.Unpack,
-		Stall: inv.Globals.TimeoutDownload, KeepOriginals: !isProgram(path),
-	}, listed && file.Picks(h.Node)
+	return resource.Thirdparty(inv, path), listed && file.Picks(h.Node)
 }
 
 // isProgram reports whether a path is one of Kubernetes' own programs, which never leave a host.
