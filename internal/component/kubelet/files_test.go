@@ -22,7 +22,7 @@ func TestEdit(t *testing.T) {
 		{name: "kubeadm's spelling is no difference", wanted: ours},
 		{
 			name: "a field changes and one goes", wanted: "{config: {maxPods: 50}, flags: {node-ip: 192.0.2.11}}",
-			want: map[string]string{configPath: "clusterDomain: cluster.local\nmaxPods: 50\n"},
+			want: map[string]string{kubeadmConfig: "clusterDomain: cluster.local\nmaxPods: 50\n"},
 		},
 		{
 			name: "a flag that we had set goes", wanted: "{config: {maxPods: 110, syncFrequency: 1m}}",
@@ -51,7 +51,7 @@ func TestEdit(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			live := map[string]string{
 				recordPath: ours, layout.KubeletConf: kubeconfig,
-				configPath: "# by kubeadm\nmaxPods: 110\nsyncFrequency: 1m0s\nclusterDomain: cluster.local\n",
+				kubeadmConfig: "# by kubeadm\nmaxPods: 110\nsyncFrequency: 1m0s\nclusterDomain: cluster.local\n",
 				flagsPath:  "KUBELET_KUBEADM_ARGS=\"--node-labels=a=b,c=d --node-ip=192.0.2.11\"\n",
 			}
 			maps.Copy(live, test.live)
@@ -76,7 +76,7 @@ func TestEdit(t *testing.T) {
 
 func TestEditNeverInventsAConfiguration(t *testing.T) {
 	for _, config := range []string{"", "{broken"} {
-		_, err := edit(map[string]string{configPath: config}, nil, overlay.Document{"config": overlay.Document{"maxPods": 1}}, nil)
+		_, err := edit(map[string]string{kubeadmConfig: config}, nil, overlay.Document{"config": overlay.Document{"maxPods": 1}}, nil)
 		hosttest.WantError(t, err, "/var/lib/kubelet/config.yaml is missing or is not YAML", "kubeadm upgrade node phase kubelet-config")
 	}
 }

@@ -24,7 +24,7 @@ func flagsFile(flags string) string { return `KUBELET_KUBEADM_ARGS="` + flags + 
 // member has a kubelet that runs and listens, as process 42.
 func member(t *testing.T, flags string) *hosttest.Machine {
 	m := hosttest.New(t)
-	m.Write(configPath, "clusterDNS: [10.96.0.10]\n")
+	m.Write(kubeadmConfig, "clusterDNS: [10.96.0.10]\n")
 	m.Write(flagsPath, flagsFile(flags))
 	m.Write(layout.KubeletConf, kubeconfig)
 	m.Fake("ss", `echo 'LISTEN 0 4096 *:10250 *:* users:(("kubelet",pid=42,fd=3))'`)
@@ -47,7 +47,7 @@ func service(fields overlay.Document, back func(context.Context) error) hosttest
 func heardFrom(context.Context) error { return nil }
 
 func TestServiceAfterAnInterruptedChange(t *testing.T) {
-	const update, restart = "file " + configPath + " update", "service kubelet restart"
+	const update, restart = "file " + kubeadmConfig + " update", "service kubelet restart"
 	begun := overlay.Document{"maxPods": 50}
 	for _, test := range []struct {
 		name          string
@@ -67,13 +67,13 @@ func TestServiceAfterAnInterruptedChange(t *testing.T) {
 				cancel()
 				return ctx.Err()
 			})), "canceled")
-			hosttest.WantText(t, m.Read(configPath), "maxPods: 50\n")
+			hosttest.WantText(t, m.Read(kubeadmConfig), "maxPods: 50\n")
 			// A test machine saves files under their real paths, which begin with its root.
 			saved := m.Path("/var/lib/installer/previous/kubelet/files")
 			hosttest.WantEqual(t, os.Symlink(saved+m.Path("/var"), saved+"/var"), nil)
 
 			m.Converge(service(test.fields, heardFrom), test.changes...)
-			hosttest.WantText(t, m.Read(configPath), append(test.want, "- 10.96.0.10\n")...)
+			hosttest.WantText(t, m.Read(kubeadmConfig), append(test.want, "- 10.96.0.10\n")...)
 		})
 	}
 }
@@ -81,9 +81,9 @@ func TestServiceAfterAnInterruptedChange(t *testing.T) {
 func TestServiceReturnsAFieldToKubeadmsValue(t *testing.T) {
 	m := member(t, "--node-ip=192.0.2.11")
 	hosttest.WantEqual(t, m.Try(t.Context(), service(overlay.Document{"clusterDNS": []any{"10.0.0.53"}}, heardFrom)), nil)
-	hosttest.WantText(t, m.Read(configPath), "clusterDNS:\n- 10.0.0.53\n", "!10.96.0.10")
-	m.Converge(service(nil, heardFrom), "file "+configPath+" update", "service kubelet restart")
-	hosttest.WantText(t, m.Read(configPath), "clusterDNS:\n- 10.96.0.10\n", "!10.0.0.53")
+	hosttest.WantText(t, m.Read(kubeadmConfig), "clusterDNS:\n- 10.0.0.53\n", "!10.96.0.10")
+	m.Converge(service(nil, heardFrom), "file "+kubeadmConfig+" update", "service kubelet restart")
+	hosttest.WantText(t, m.Read(kubeadmConfig), "clusterDNS:\n- 10.96.0.10\n", "!10.0.0.53")
 }
 
 func TestInspect(t *testing.T) {

@@ -31,7 +31,7 @@ func TestHarmfulSettingsAreRefusedBeforehand(t *testing.T) {
 		{overlay.Document{"cgroupDriver": "cgroupfs"}, "cgroupDriver cannot change from systemd to cgroupfs"},
 	} {
 		m := member(t, "--node-ip=192.0.2.11")
-		m.Write(configPath, "{clusterDNS: [10.96.0.10], cgroupDriver: systemd, evictionHard: {imagefs.available: 80%}}")
+		m.Write(kubeadmConfig, "{clusterDNS: [10.96.0.10], cgroupDriver: systemd, evictionHard: {imagefs.available: 80%}}")
 		m.Write("/proc/meminfo", "MemTotal: 4194304 kB\nMemAvailable: 2097152 kB\n")
 		m.Fake("df", `printf 'heading\nsda 1000 500 500\nsda 1000 500 500\n'`)
 		_, err := service(test.fields, heardFrom)(m.Host()).Check(t.Context())
