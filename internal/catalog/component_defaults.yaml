@@ -1,6 +1,8 @@
 # What the kubelet and kube-proxy take for a field that is not set. Only those that are the same in every minor are listed,
 # and none whose default follows from another field.
 kubelet:
+  apiVersion: kubelet.config.k8s.io/v1beta1
+  kind: KubeletConfiguration
   address: 0.0.0.0
   authentication: {anonymous: {enabled: false}, webhook: {enabled: true, cacheTTL: 2m}}
   authorization: {mode: Webhook, webhook: {cacheAuthorizedTTL: 5m, cacheUnauthorizedTTL: 30s}}
@@ -67,6 +69,8 @@ kubelet:
   volumePluginDir: /usr/libexec/kubernetes/kubelet-plugins/volume/exec/
   volumeStatsAggPeriod: 1m
 kube-proxy:
+  apiVersion: kubeproxy.config.k8s.io/v1alpha1
+  kind: KubeProxyConfiguration
   bindAddress: 0.0.0.0
   bindAddressHardFail: false
   clientConnection: {contentType: application/vnd.kubernetes.protobuf, qps: 5, burst: 10}

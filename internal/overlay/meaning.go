@@ -3,7 +3,9 @@ package overlay
 import "slices"
 
 // Same reports whether two configurations mean the same to a program with these defaults.
-func Same(defaults, a, b Document) bool { return equal(stated(defaults, Copy(a)), stated(defaults, Copy(b))) }
+func Same(defaults, a, b Document) bool {
+	return equal(stated(defaults, Copy(a)), stated(defaults, Copy(b)))
+}
 
 // Equal reports whether two documents differ only in spelling: the order of keys, "5m" for "5m0s", or an empty value.
 func Equal(a, b Document) bool { return Same(nil, a, b) }

@@ -59,7 +59,7 @@ func inheritedService(h *host.Host, inv *inventory.Cluster, guard resource.Guard
 			return nil, err
 		}
 		record := resource.Quietly(resource.NewFiles(h, "", resource.File{Path: askedPath, Content: asked}))
-		return engine.Sequence{service(h, inv, files, guard), record}, nil
+		return engine.Sequence{serve(h, inv, files, guard), record}, nil
 	})
 }
 

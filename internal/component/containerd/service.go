@@ -34,11 +34,11 @@ func Service(h *host.Host, inv *inventory.Cluster, guard resource.Guard) engine.
 		return resource.Refused("%w", err)
 	}
 	files.config.Path = h.Program(name).Config
-	return service(h, inv, files, guard)
+	return serve(h, inv, files, guard)
 }
 
-// service leaves config.toml as it is if files has none.
-func service(h *host.Host, inv *inventory.Cluster, files rendered, guard resource.Guard) engine.Action {
+// serve leaves config.toml as it is if files has none.
+func serve(h *host.Host, inv *inventory.Cluster, files rendered, guard resource.Guard) engine.Action {
 	spec := serviceSpec(h, files.config, files.socket, guard)
 	if files.config.Path == "" {
 		spec.Edited = nil

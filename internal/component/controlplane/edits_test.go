@@ -13,10 +13,10 @@ func withFlags(component, rest string, flags ...string) Manifest {
 }
 
 func TestEditsThatARenderingLacks(t *testing.T) {
-	rendered := withFlags(APIServer, "  volumes: [{name: a}, {name: new}, {name: etc-pki}]\n", "--issuer=b", "--v=2")
+	rendered := withFlags(APIServer, "  volumes: [{name: a}, {name: new}, {name: etc-pki}]\n", "--service-account-issuer=b", "--v=2")
 	live := withFlags(APIServer, "    resources: {limits: {memory: 4Gi}}\n  volumes: [{name: mine}, {name: a}]\nstatus: {}\n",
-		"--issuer=a", "--v=2", "--issuer=b")
-	hosttest.WantEqual(t, fmt.Sprint(live.FlagsLacking(rendered)), "[--issuer=a]")
+		"--service-account-issuer=a", "--v=2", "--service-account-issuer=b")
+	hosttest.WantEqual(t, fmt.Sprint(live.FlagsLacking(rendered)), "[--service-account-issuer=a]")
 	hosttest.WantEqual(t, fmt.Sprint(live.EditsOver(rendered)),
 		"[spec.containers.kube-apiserver.resources.limits.memory spec.volumes.mine.name spec.volumes.new.name]")
 	hosttest.WantEqual(t, len(rendered.EditsOver(rendered)), 0)

@@ -30,7 +30,7 @@ spec:
     command: [kube-scheduler, --v=1, "--joined word", --apart, value, --bare, --pairs=a=b, --secure-port=2]
     args: [--secure-port=3]
 `
-	hosttest.WantEqual(t, fmt.Sprint(pod.Flags()), "map[apart:value bare: joined:word pairs:a=b secure-port:[2 3] v:1]")
+	hosttest.WantEqual(t, fmt.Sprint(pod.Flags()), "map[apart:value bare:true joined:word pairs:a=b secure-port:[2 3] v:1]")
 	hosttest.WantEqual(t, pod.Flag("secure-port"), "3")
 	hosttest.WantEqual(t, pod.Tag(), "v1.34.3")
 	hosttest.WantEqual(t, len(Manifest("{not yaml").Flags()), 0)

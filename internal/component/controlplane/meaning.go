@@ -2,19 +2,14 @@ package controlplane
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"installer/internal/catalog"
 	"installer/internal/kubeadmconfig"
 )
-
-// accumulates matches the flags that take a list, so that a later one adds to an earlier one instead of replacing it.
-var accumulates = regexp.MustCompile(`-(plugins|gates|servers|overrides|audiences|suites|types|origins|algs|names|` +
-	`headers|prefix|claim|directives|preferences|sizes|labels|metrics)$|^(authorization-mode|runtime-config|controllers|` +
-	`service-account-issuer|service-account-key-file|tls-sni-cert-key|vmodule)$`)
 
 // Means reports whether two manifests run the component in the same way, however they are ordered and spelt.
 func (m Manifest) Means(other Manifest) bool {
@@ -55,7 +50,7 @@ func effect(name string, given any) (values []string) {
 		} else if set, err := strconv.ParseBool(value); err == nil && len(value) > 1 {
 			value = strconv.FormatBool(set)
 		}
-		if !accumulates.MatchString(name) {
+		if !catalog.FlagAccumulates(name) {
 			values = nil
 		}
 		if !slices.Contains(values, value) {

@@ -52,13 +52,13 @@ func TestEdit(t *testing.T) {
 			live := map[string]string{
 				recordPath: ours, layout.KubeletConf: kubeconfig,
 				kubeadmConfig: "# by kubeadm\nmaxPods: 110\nsyncFrequency: 1m0s\nclusterDomain: cluster.local\n",
-				flagsPath:  "KUBELET_KUBEADM_ARGS=\"--node-labels=a=b,c=d --node-ip=192.0.2.11\"\n",
+				flagsPath:     "KUBELET_KUBEADM_ARGS=\"--node-labels=a=b,c=d --node-ip=192.0.2.11\"\n",
 			}
 			maps.Copy(live, test.live)
 			wanted, err := overlay.Parse(test.wanted)
 			hosttest.WantEqual(t, err, nil)
 			edited := func() map[string]string {
-				files, err := edit(live, nil, wanted, func(current string) string { return cmp.Or(test.server, current) })
+				files, err := edit(live, kubeadmConfig, nil, wanted, func(current string) string { return cmp.Or(test.server, current) })
 				hosttest.WantEqual(t, err, nil)
 				contents := map[string]string{}
 				for _, file := range files {
@@ -76,7 +76,7 @@ func TestEdit(t *testing.T) {
 
 func TestEditNeverInventsAConfiguration(t *testing.T) {
 	for _, config := range []string{"", "{broken"} {
-		_, err := edit(map[string]string{kubeadmConfig: config}, nil, overlay.Document{"config": overlay.Document{"maxPods": 1}}, nil)
+		_, err := edit(map[string]string{kubeadmConfig: config}, kubeadmConfig, nil, overlay.Document{"config": overlay.Document{"maxPods": 1}}, nil)
 		hosttest.WantError(t, err, "/var/lib/kubelet/config.yaml is missing or is not YAML", "kubeadm upgrade node phase kubelet-config")
 	}
 }

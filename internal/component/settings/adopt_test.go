@@ -48,7 +48,7 @@ func applied(t *testing.T, client *kube.Client, keys string) Stored {
 	stored, err := Read(t.Context(), client)
 	must(t, err)
 	both := func(api API, inv *inventory.Cluster) engine.Action {
-		return engine.Sequence{Store(api, inv), KubeProxy(api, inv)}
+		return engine.Sequence{store(api, inv), KubeProxy(api, inv)}
 	}
 	return converge(t, client, both, stored.KeepLiveValues(inventoryOf(t, keys)))
 }

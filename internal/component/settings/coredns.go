@@ -8,7 +8,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/util/retry"
 
-	"installer/internal/corefile"
 	"installer/internal/engine"
 	"installer/internal/inventory"
 	"installer/internal/kube"
@@ -68,7 +66,7 @@ func CoreDNS(api API, inv *inventory.Cluster) engine.Action {
 				return nil, err
 			case asked:
 				wanted := wantedDNS(inv)
-				if note == "" && stored.Inherited && d.runsAs(wanted) {
+				if note == "" && stored.Inherited && d.runsAs(inv, wanted) {
 					return engine.Sequence{}, nil
 				} else if note == "" {
 					d.record.Original = wanted.displaced(d.files)
@@ -96,34 +94,6 @@ func readDNS(ctx context.Context, client *kube.Client, note string) (*dns, error
 	}
 	d.deployment, err = client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, dnsName, metav1.GetOptions{})
 	return d, err
-}
-
-// runsAs reports whether another tool's CoreDNS has all that a state asks for, in whatever spelling.
-func (d *dns) runsAs(wanted dnsState) bool {
-	for name, text := range wanted.Files {
-		live := d.files[name]
-		if name == corefileKey {
-			_, live, _ = cutBlocks(live, wanted.zones())
-			if !corefile.Same(live, text) {
-				return false
-			}
-		} else if name == hostsKey && !hostEntries(live).IsSuperset(hostEntries(text)) || name != hostsKey && live != text {
-			return false
-		}
-	}
-	next, err := applyPatches(d.deployment, wanted.Patches[1:]) // the first is only our own mark and mount
-	return err == nil && equality.Semantic.DeepEqual(next, d.deployment)
-}
-
-func hostEntries(file string) sets.Set[[2]string] {
-	entries := sets.New[[2]string]()
-	for line := range strings.Lines(file) {
-		fields := strings.Fields(line)
-		for _, name := range fields {
-			entries.Insert([2]string{fields[0], name})
-		}
-	}
-	return entries
 }
 
 func (d *dns) converge(wanted dnsState, leaving bool) (engine.Action, error) {

@@ -74,18 +74,20 @@ func converge(t *testing.T, client *kube.Client, build func(API, *inventory.Clus
 	return stored
 }
 
+func store(api API, inv *inventory.Cluster) engine.Action { return Store(api, inv, nil) }
+
 func TestAdoptionKeepsWhatIsTheirsAndOnlyOursIsRemoved(t *testing.T) {
 	foreign := []string{
 		"controlPlaneEndpoint: old.example.com\n", "podSubnet: 10.244.0.0/16", "serviceSubnet: 10.96.0.0/12", "dnsDomain: old.local",
 		"dataDir: /srv/etcd", "- foreign.example.com", "name: foreign", "value: b\n  - name: service-account-issuer\n    value: a\n",
 	}
 	client := adopted()
-	stored := converge(t, client, Store, inventoryWith(t, "v1.32.3",
+	stored := converge(t, client, store, inventoryWith(t, "v1.32.3",
 		"apiServer: {certSANs: [ours.example.com], extraArgs: {event-ttl: 3}, extraVolumes: [{name: ours, hostPath: /b, mountPath: /b}]}"))
 	hosttest.WantText(t, stored.Cluster.Text(), slices.Concat(foreign, []string{"ours.example.com", "event-ttl", "name: ours"})...)
 	hosttest.WantEqual(t, fmt.Sprint(stored.Kubelet["clusterDNS"], stored.Kubelet["maxPods"]), "[10.96.0.10] 110")
 
-	stored = converge(t, client, Store, inventoryWith(t, "v1.32.3", ""))
+	stored = converge(t, client, store, inventoryWith(t, "v1.32.3", ""))
 	hosttest.WantText(t, stored.Cluster.Text(), slices.Concat(foreign, []string{"!ours", "!event-ttl"})...)
 }
 

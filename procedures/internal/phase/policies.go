@@ -74,7 +74,8 @@ func unlessEqual(ctx context.Context, h *host.Host, files []resource.File) (left
 		if err != nil {
 			return nil, err
 		}
-		live, _ := overlay.Parse(text) // what cannot be read differs
+		// KubeMarine names Pod Security's beta version, which has the same fields. What cannot be read differs.
+		live, _ := overlay.Parse(strings.ReplaceAll(text, "config.k8s.io/v1beta1", "config.k8s.io/v1"))
 		if wanted, _ := overlay.Parse(file.Content); !overlay.Equal(live, wanted) {
 			left = append(left, file)
 		}
