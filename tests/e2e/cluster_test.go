@@ -113,7 +113,8 @@ func (s *scenario) nodesReady(version string) error {
 }
 
 // systemReady checks every API server, and that the control plane, kube-proxy and DNS run, at this version.
-func (s *scenario) systemReady(version string) error {
+// The external components have no static Pod.
+func (s *scenario) systemReady(version string, external ...string) error {
 	pods, err := s.list("pods", "-n", "kube-system")
 	if err != nil {
 		return err
@@ -123,7 +124,7 @@ func (s *scenario) systemReady(version string) error {
 			return err
 		}
 		for _, component := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
-			if !pods[component+"-"+n.name].ready() {
+			if !pods[component+"-"+n.name].ready() && !slices.Contains(external, component) {
 				return fmt.Errorf("%s is not Ready on %s", component, n.name)
 			}
 		}
@@ -214,10 +215,11 @@ func (s *scenario) wantLocalMode(on bool) {
 	}
 }
 
-// byHand has plain kubeadm work on the inventory's hosts.
-func (s *scenario) byHand(action, version string) {
+// byHand has plain kubeadm work on the inventory's hosts, and returns what it prints.
+func (s *scenario) byHand(action, version string) string {
 	s.Helper()
-	s.start("by-hand "+action, filepath.Join(s.root, "tests/lab/by-hand"), append([]string{action, version}, s.hosts()...)...).wait(0)
+	args := append([]string{action, version}, s.hosts()...)
+	return s.start("by-hand "+action, filepath.Join(s.root, "tests/lab/by-hand"), args...).wait(0).stdout.String()
 }
 
 // borrowKubeconfig gives the scenario access to a cluster that the installer did not make.
