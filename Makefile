@@ -43,7 +43,7 @@ e2e: build
 	$(E2E) -short -timeout 45m
 
 e2e-all: build
-	NETWORK=calico tests/lab/lab build --debian-13 --vm --arm64 --addons --s3 $(ALL_VERSIONS)
+	NETWORK=calico tests/lab/lab build --debian-13 --vm --arm64 --addons --kubespray --s3 $(ALL_VERSIONS)
 	NETWORK=flannel tests/lab/lab build $(DEFAULT_VERSION)
 	NETWORK=cilium tests/lab/lab build $(DEFAULT_VERSION)
 	test -f dist/SHA256SUMS || $(MAKE) dist
