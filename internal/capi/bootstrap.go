@@ -85,9 +85,16 @@ func isUnder(key string, domains ...string) bool {
 	return hasPrefix && slices.ContainsFunc(domains, holds)
 }
 
+// kubeadmConfig has no repeated flag, since neither of Cluster API's versions takes one.
+func (e *exporter) kubeadmConfig() kubeadmconfig.Cluster {
+	config := kubeadmconfig.FromInventory(e.inventory)
+	config.DropRepeats()
+	return config
+}
+
 // clusterConfiguration returns services.kubeadm without what other objects and fields carry.
 func (e *exporter) clusterConfiguration() object {
-	config := kubeadmconfig.FromInventory(e.inventory)
+	config := e.kubeadmConfig()
 	document := config.Document
 	if text := overlay.Text(document); e.secrets.Redact(text) != text {
 		e.note("the output holds a secret, from services.kubeadm")

@@ -206,3 +206,11 @@ func TestMetricsPutNoHostsAddressInATemplate(t *testing.T) {
 	hosttest.WantText(t, result.at(1, "spec.kubeadmConfigSpec.files"), "--v=4", "!10.0.0.1")
 	hosttest.WantText(t, result.said(), "not exported: services.metrics", "!kubeadm_patches")
 }
+
+func TestARepeatedFlagIsNamedOnceAndPatched(t *testing.T) {
+	for _, api := range []string{V1beta1, V1beta2} {
+		r := export(t, api, "services: {kubeadm: {apiServer: {extraArgs: {api-audiences: [first, second]}}}}")
+		hosttest.WantText(t, r.at(1, "spec.kubeadmConfigSpec.clusterConfiguration.apiServer.extraArgs"), "first", "!second")
+		hosttest.WantText(t, r.at(1, "spec.kubeadmConfigSpec.files"), "--api-audiences=second", "!=first")
+	}
+}

@@ -110,7 +110,7 @@ func (e *exporter) ourFiles(p pool) (files []file, commands []string) {
 		return files, commands
 	}
 
-	for _, patch := range kubeadmconfig.ComponentPatches(p.inventory, p.node) {
+	for _, patch := range e.kubeadmConfig().Patches(p.inventory, p.node) {
 		files = append(files, ours(layout.Patches+"/"+patch.Name, patch.Content, 0o600))
 	}
 	files = append(files, e.policyFiles(p)...)

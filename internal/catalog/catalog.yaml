@@ -15,6 +15,7 @@ releases:
 
 defaultMinor: 37
 kubeadmV1beta4: {from: 31}
+kubeadmKeepsFlagOrder: {from: 36}
 refusesCgroupV1: {from: 35}
 kubeletAlwaysLocal: {from: 35}
 # kubeadm's check SystemVerification fails on an older kernel; later minors only warn. An upgrade has not always run it.
@@ -101,7 +102,6 @@ cloudProvider:
 #   with           the minors whose kubeadm writes flags that the series takes
 #   prerequisite   the oldest etcd that every member must run before the cluster moves to the series
 #   advised        what etcd's upgrade guide asks for beyond that, and risk is why
-#   removedFlags   flags that the series before it has; a name that ends in * is a prefix
 etcdSeries:
   - {series: "3.5", with: {gone: 36}}
   - series: "3.6"
@@ -109,13 +109,11 @@ etcdSeries:
     prerequisite: 3.5.20
     advised: 3.5.32
     risk: records of removed members can come back and stop etcd
-    removedFlags: [enable-v2, experimental-enable-v2v3, proxy, proxy-*]
   - series: "3.7"
     with: {from: 34}
     prerequisite: 3.6.0
     advised: 3.6.11
     risk: a rolling upgrade is not sure to work
-    removedFlags: [discovery, discovery-proxy, experimental-*]
 
 # What kubeadm gives etcd 3.5 by itself, and replaces when etcd moves on.
 kubeadmEtcdFlags: [experimental-initial-corrupt-check, experimental-watch-progress-notify-interval]

@@ -24,7 +24,7 @@ type tables struct {
 	}
 	DefaultMinor                                        Minor
 	KubeadmV1beta4, RefusesCgroupV1, KubeletAlwaysLocal *span
-	UpgradeVerifiesSystem                               *span
+	UpgradeVerifiesSystem, KubeadmKeepsFlagOrder        *span
 	LeastKernel                                         struct {
 		span
 		Version string

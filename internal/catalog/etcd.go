@@ -10,7 +10,6 @@ type etcdSeries struct {
 	Series                      string
 	With                        *span
 	Prerequisite, Advised, Risk string
-	RemovedFlags                []string
 }
 
 // seriesUpTo returns the known series up to that of an image tag, or none if the tag's is not known.
@@ -51,16 +50,6 @@ func EtcdMisfit(minor Minor, tag string) string {
 	default:
 		return fmt.Sprintf("from %s kubeadm passes flags that etcd %s lacks", row.With.Gone, row.Series)
 	}
-}
-
-// EtcdFlagRemoved reports whether an etcd refuses a flag that an earlier one took, and since which series.
-func EtcdFlagRemoved(tag, name string) (series string, removed bool) {
-	for _, row := range seriesUpTo(tag) {
-		if slices.ContainsFunc(row.RemovedFlags, func(pattern string) bool { return namesFlag(pattern, name) }) {
-			return row.Series, true
-		}
-	}
-	return "", false
 }
 
 // KubeadmEtcdFlags returns the flags that kubeadm itself gives to an old etcd, and replaces for a newer one.

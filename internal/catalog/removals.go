@@ -1,15 +1,9 @@
 package catalog
 
 import (
-	_ "embed"
 	"slices"
 	"strings"
 )
-
-//go:embed flags.yaml
-var flagsSource []byte
-
-var removedFlags = embedded[map[string]namesByMinor](flagsSource)
 
 // RemovedFlag is a flag that stops its component at start from some minor on.
 type RemovedFlag struct {
@@ -24,8 +18,8 @@ type RemovedFlag struct {
 
 // FlagRemoved reports whether a component refuses the flag with this value at a minor.
 func FlagRemoved(minor Minor, component, name, value string) (RemovedFlag, bool) {
-	name = strings.TrimLeft(name, "-")
-	if goneIn, gone := removedFlags()[component].since(minor, name); gone {
+	name = FlagName(component, strings.TrimLeft(name, "-"))
+	if goneIn, gone := flagTables()[component].Removed.since(minor, name); gone {
 		return RemovedFlag{Component: component, Name: name, GoneIn: goneIn}, true
 	}
 	items := strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })
@@ -36,11 +30,6 @@ func FlagRemoved(minor Minor, component, name, value string) (RemovedFlag, bool)
 		}
 	}
 	return RemovedFlag{}, false
-}
-
-func namesFlag(pattern, name string) bool {
-	prefix, open := strings.CutSuffix(pattern, "*")
-	return name == pattern || open && strings.HasPrefix(name, prefix)
 }
 
 // TakesCloudProvider reports whether a component has the cloud-provider flag at a minor.

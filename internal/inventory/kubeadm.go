@@ -84,7 +84,7 @@ func (e ExternalEtcd) Paths() []string {
 	return slices.DeleteFunc([]string{e.CAFile, e.CertFile, e.KeyFile}, func(path string) bool { return path == "" })
 }
 
-// Patch sets a component's flags (strings), or kubelet fields, on some nodes.
+// Patch sets a component's flags (strings, or lists of them if repeated), or kubelet fields, on some nodes.
 type Patch struct {
 	Selector
 	Patch map[string]any `json:"patch"`

@@ -43,12 +43,13 @@ func (c Component) flagsPath() []string { return append(slices.Clone(c.Path), "e
 type Cluster struct {
 	API      string // v1beta3 or v1beta4
 	Document overlay.Document
-	// order holds each component's flag names as they were stored. From 1.36 kubeadm keeps that order in the manifest,
+	// order holds each component's flag names as they were stored. A late kubeadm keeps that order in the manifest,
 	// so another would restart the component.
 	order map[string][]string
 }
 
-// FromInventory returns the ClusterConfiguration that an inventory asks for.
+// FromInventory returns the ClusterConfiguration that an inventory asks for. It lacks the values of a repeated flag
+// that this version's kubeadm would lose or reorder: Patches adds those.
 func FromInventory(inv *inventory.Cluster) Cluster {
 	c := Cluster{API: catalog.Of(inv.Version.Minor).KubeadmAPI, Document: overlay.Copy(inv.Services.Kubeadm)}
 	delete(c.Document, "apiVersion")
@@ -56,6 +57,11 @@ func FromInventory(inv *inventory.Cluster) Cluster {
 	overlay.Set(c.Document, nil, "apiServer", "timeoutForControlPlane") // HealthTimeout carries it
 	c.Document["kubernetesVersion"] = inv.Version.String()
 	c.DisableSkippedAddons(inv)
+	if c.API == v1beta3 {
+		c.DropRepeats()
+	} else if !catalog.KeepsFlagOrder(inv.Version.Minor) {
+		c.keepLeading(func(before, value string) bool { return before <= value })
+	}
 	return c
 }
 

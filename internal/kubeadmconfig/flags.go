@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"installer/internal/inventory"
 	"installer/internal/overlay"
 )
 
@@ -66,4 +67,35 @@ func AddFlag(flags overlay.Document, name, value string) {
 	default:
 		flags[name] = []any{earlier, value}
 	}
+}
+
+// DropRepeats leaves each flag its first value, for where a name can be given only once. Patches adds the others.
+func (c Cluster) DropRepeats() { c.keepLeading(func(_, _ string) bool { return false }) }
+
+// keepLeading cuts each repeated flag off at the first value that cannot follow the one before it.
+func (c Cluster) keepLeading(follows func(before, value string) bool) {
+	for _, component := range Components() {
+		flags := c.Flags(component)
+		for name, given := range flags {
+			values, kept := FlagValues(given), overlay.Document{}
+			for i := 0; i < len(values) && (i == 0 || follows(values[i-1], values[i])); i++ {
+				AddFlag(kept, name, values[i])
+			}
+			flags[name] = kept[name]
+		}
+	}
+}
+
+// laterValues returns those of an inventory's repeated flags that come after the values in this configuration.
+func (c Cluster) laterValues(inv *inventory.Cluster, component Component) overlay.Document {
+	later := overlay.Document{}
+	for name, given := range c.With(inv.Services.Kubeadm).Flags(component) {
+		values, held := FlagValues(given), FlagValues(c.Flags(component)[name])
+		if len(held) < len(values) && slices.Equal(held, values[:len(held)]) {
+			for _, value := range values[len(held):] {
+				AddFlag(later, name, value)
+			}
+		}
+	}
+	return later
 }

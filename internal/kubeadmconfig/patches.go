@@ -19,19 +19,19 @@ type Patch struct{ Name, Content string }
 
 // ComponentPatches returns what sets one control plane's static Pods apart from the cluster's configuration.
 func ComponentPatches(inv *inventory.Cluster, node inventory.Node) []Patch {
+	return FromInventory(inv).Patches(inv, node)
+}
+
+// Patches is ComponentPatches for a configuration that may hold more or less than FromInventory gives it.
+func (c Cluster) Patches(inv *inventory.Cluster, node inventory.Node) []Patch {
 	var patches []Patch
-	cluster := FromInventory(inv)
 	for _, component := range Components() {
 		flags := NodeFlags(inv, node, component)
-		var operations []any
-		for _, name := range slices.Sorted(maps.Keys(flags)) {
-			flag := fmt.Sprintf("--%s=%v", name, flags[name])
-			operations = append(operations, overlay.Document{"op": "add", "path": "/spec/containers/0/command/-", "value": flag})
-		}
+		operations := append(appendFlags(c.laterValues(inv, component)), appendFlags(flags)...)
 		if len(operations) > 0 {
 			patches = append(patches, Patch{component.Name + "-installer+json.yaml", overlay.Text(operations)})
 		}
-		all := overlay.Merge(cluster.Flags(component), nil, flags)
+		all := overlay.Merge(c.With(inv.Services.Kubeadm).Flags(component), nil, flags)
 		probes := movedProbes(component, all)
 		if component.Name == "kube-apiserver" {
 			probes = portProbes(component, node, all)
@@ -41,6 +41,17 @@ func ComponentPatches(inv *inventory.Cluster, node inventory.Node) []Patch {
 		}
 	}
 	return patches
+}
+
+// appendFlags returns the JSON patch that puts flags after those which kubeadm writes.
+func appendFlags(flags overlay.Document) (operations []any) {
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		for _, value := range FlagValues(flags[name]) {
+			operations = append(operations,
+				overlay.Document{"op": "add", "path": "/spec/containers/0/command/-", "value": "--" + name + "=" + value})
+		}
+	}
+	return operations
 }
 
 // NodeFlags returns the flags that a component has on this node alone.

@@ -81,11 +81,11 @@ x-shared:
       description: Annotations of the Kubernetes Node. They replace or merge as labels do.
       type: object
       additionalProperties: {type: string, x-empty: true, x-text: true}
+  - &flagValue {type: [string, array], minItems: 1, items: {type: string}}
   - &flags
-    type: object
+    type: [object, array] # the loader turns a list of names and values into a map
     propertyNames: {pattern: '^[A-Za-z0-9][A-Za-z0-9_.-]*$', patternErrorMessage: a flag's name without the leading dashes}
-    additionalProperties: {type: string}
-    x-list: 'write flags as a map, as in profiling: false; the installer converts them for kubeadm'
+    additionalProperties: *flagValue
   - &extraEnvs
     description: Environment variables of the container.
     x-v1beta4: true
@@ -112,7 +112,7 @@ x-shared:
   - &sans
     type: array
     items: {type: string, pattern: '^((\*\.)?[A-Za-z0-9][A-Za-z0-9.-]*|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*)$', patternErrorMessage: a DNS name or an IP address}
-  - &profiling {description: Serves profiling data., type: string, default: "false"}
+  - &profiling {<<: *flagValue, description: Serves profiling data., default: "false"}
   - &flagPatches
     type: array
     items:

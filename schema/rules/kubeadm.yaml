@@ -1,6 +1,6 @@
 /services/kubeadm:
   <<: *section
-  description: kubeadm's ClusterConfiguration. Flags are maps at every version.
+  description: kubeadm's ClusterConfiguration. At every version, flags are a map, with a list as the value of one that is repeated, or v1beta4's list of names and values.
   properties:
     apiVersion: {description: 'The installer replaces it with the one that the version needs: v1beta3 up to 1.30, then v1beta4.', type: string, enum: [kubeadm.k8s.io/v1beta3, kubeadm.k8s.io/v1beta4]}
     kind: {description: The kind of this section., type: string, enum: [ClusterConfiguration], default: ClusterConfiguration}
@@ -78,15 +78,15 @@
           description: Its flags, by name without the dashes.
           default: {}
           properties:
-            enable-admission-plugins: {description: Admission plugins besides the standard ones., type: string, default: NodeRestriction}
+            enable-admission-plugins: {<<: *flagValue, description: Admission plugins besides the standard ones., default: NodeRestriction}
             profiling: *profiling
             shutdown-watch-termination-grace-period:
+              <<: *flagValue
               description: How long it takes to end its watches when it stops. Without this flag it waits for them until it is killed.
-              type: string
               default: 2s
             tls-cipher-suites:
+              <<: *flagValue
               description: The cipher suites that it offers below TLS 1.3.
-              type: string
               default: TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384,TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256,TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256
         extraVolumes: *extraVolumes
         extraEnvs: *extraEnvs
@@ -100,7 +100,7 @@
           default: {}
           properties:
             profiling: *profiling
-            terminated-pod-gc-threshold: {description: How many finished pods are kept., type: string, default: "1000"}
+            terminated-pod-gc-threshold: {<<: *flagValue, description: How many finished pods are kept., default: "1000"}
         extraVolumes: *extraVolumes
         extraEnvs: *extraEnvs
     scheduler:

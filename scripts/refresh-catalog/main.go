@@ -1,16 +1,18 @@
-// Command refresh-catalog rewrites the catalog's removed flags, feature gates and image tags from Kubernetes' own
+// Command refresh-catalog rewrites the catalog's flags, feature gates and image tags from Kubernetes' own
 // programs, and compares kubeadm's gates and phases with catalog.yaml. From the repository's root:
 //
 //	go run ./scripts/refresh-catalog FOLDER...
 //
 // Below the folders, each release has a folder of its own with kubeadm, kubelet, kube-apiserver,
-// kube-controller-manager and kube-scheduler. They are only asked for their help, version and images.
+// kube-controller-manager and kube-scheduler, and each series of etcd one with etcd.
+// They are only asked for their help, version and images.
 package main
 
 import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 )
 
 const catalogDir = "internal/catalog/"
@@ -26,7 +28,13 @@ func refresh(folders []string) error {
 	if len(folders) == 0 {
 		return errors.New("usage: go run ./scripts/refresh-catalog FOLDER [FOLDER...]")
 	}
-	all, err := findReleases(folders)
+	all, err := findReleases(folders, "kubeadm", kubernetesVersion)
+	if err != nil {
+		return err
+	} else if len(all) == 0 {
+		return fmt.Errorf("there is no kubeadm below %s", strings.Join(folders, ", "))
+	}
+	etcds, err := findReleases(folders, "etcd", etcdVersion)
 	if err != nil {
 		return err
 	}
@@ -34,7 +42,7 @@ func refresh(folders []string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(refreshTags(all), refreshFlags(newest), refreshGates(newest)); err != nil {
+	if err := errors.Join(refreshTags(all), refreshFlags(newest, etcds), refreshGates(newest)); err != nil {
 		return err
 	}
 	var disagreements []error

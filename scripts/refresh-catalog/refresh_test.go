@@ -47,13 +47,14 @@ func want(t *testing.T, got any, text string) {
 }
 
 func TestAFlagIsGoneWhenItIsRefusedAndNotWhenItIsHidden(t *testing.T) {
-	removed := byMinor{29: {"ancient", "wrong"}, 33: {"later", "old"}}
-	want(t, followFlags([]release{
-		program{listed: []string{"kept", "old"}, hidden: []string{"wrong"}}.at(29),
-		program{listed: []string{"kept"}, hidden: []string{"old", "wrong"}}.at(30),
-		program{listed: []string{"kept"}, hidden: []string{"wrong"}}.at(31),
-	}, "kubelet", removed), "<nil>")
-	want(t, removed.text("kubelet"), "kubelet:\n  29: [ancient]\n  31: [old]\n  33: [later]\n")
+	table := flagTable{Added: byMinor{29: {"secret", "slip"}}, Removed: byMinor{29: {"ancient", "wrong"}, 33: {"later", "old"}}}
+	want(t, table.follow([]release{
+		program{listed: []string{"kept", "old"}, hidden: []string{"wrong", "shy"}}.at(29),
+		program{listed: []string{"kept", "shy"}, hidden: []string{"old", "wrong", "secret"}}.at(30),
+		program{listed: []string{"kept", "shy", "new"}, hidden: []string{"wrong", "secret"}}.at(31),
+	}, "kubelet"), "<nil>")
+	want(t, table.Added.text("a"), "a:\n  29: [kept, old, shy, wrong]\n  30: [secret]\n  31: [new]\n")
+	want(t, table.Removed.text("r"), "r:\n  29: [ancient]\n  31: [old]\n  33: [later]\n")
 }
 
 func TestAGateIsFollowedFromBetaToItsRemoval(t *testing.T) {

@@ -61,11 +61,31 @@ func matches(pattern *regexp.Regexp, text string) []string {
 	return union(found)
 }
 
-// findReleases returns the releases below the folders, oldest first.
-func findReleases(folders []string) ([]release, error) {
+func kubernetesVersion(r release) (catalog.Version, error) {
+	tag, err := r.ask("kubeadm", "version", "--output", "short")
+	if err != nil {
+		return catalog.Version{}, err
+	}
+	version, _, err := catalog.ParseVersion(strings.TrimSpace(tag))
+	return version, err
+}
+
+// etcdVersion leaves out the 3, so that a series is a minor.
+func etcdVersion(r release) (version catalog.Version, err error) {
+	output, err := r.ask("etcd", "--version")
+	if err == nil {
+		_, err = fmt.Sscanf(output, "etcd Version: 3.%d.%d", &version.Minor, &version.Patch)
+	}
+	return version, err
+}
+
+// findReleases returns a release for each copy of a program below the folders, oldest first.
+func findReleases(
+	folders []string, program string, versionOf func(release) (catalog.Version, error),
+) ([]release, error) {
 	var found []release
 	visit := func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Name() != "kubeadm" || entry.IsDir() {
+		if err != nil || entry.Name() != program || entry.IsDir() {
 			return err
 		}
 		folder, err := filepath.Abs(filepath.Dir(path))
@@ -73,11 +93,7 @@ func findReleases(folders []string) ([]release, error) {
 			return err
 		}
 		r := release{run: runIn(folder)}
-		tag, err := r.ask("kubeadm", "version", "--output", "short")
-		if err == nil {
-			r.version, _, err = catalog.ParseVersion(strings.TrimSpace(tag))
-		}
-		if err != nil {
+		if r.version, err = versionOf(r); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		found = append(found, r)
@@ -87,9 +103,6 @@ func findReleases(folders []string) ([]release, error) {
 		if err := filepath.WalkDir(folder, visit); err != nil {
 			return nil, err
 		}
-	}
-	if len(found) == 0 {
-		return nil, fmt.Errorf("there is no kubeadm below %s", strings.Join(folders, ", "))
 	}
 	slices.SortFunc(found, func(a, b release) int { return a.version.Compare(b.version) })
 	return found, nil

@@ -45,24 +45,32 @@ func (b byMinor) observe(minor catalog.Minor, holds, holdsNot []string) {
 func (b byMinor) text(key string) string {
 	var text strings.Builder
 	for _, minor := range slices.Sorted(maps.Keys(b)) {
-		if len(b[minor]) == 0 {
-			continue
+		if len(b[minor]) > 0 {
+			text.WriteString(wrapped(fmt.Sprintf("  %d", minor), b[minor]))
 		}
-		line := fmt.Sprintf("  %d: [%s", minor, b[minor][0])
-		for _, name := range b[minor][1:] {
-			if len(line)+len(name) > 127 {
-				text.WriteString(line + ",\n")
-				line = "    " + name
-			} else {
-				line += ", " + name
-			}
-		}
-		text.WriteString(line + "]\n")
 	}
 	if text.Len() == 0 {
 		return key + ": {}\n"
 	}
 	return key + ":\n" + text.String()
+}
+
+// wrapped writes a key and its list, on as many lines as that takes.
+func wrapped(key string, names []string) string {
+	var text strings.Builder
+	line := key + ": ["
+	for i, name := range names {
+		switch {
+		case i == 0:
+			line += name
+		case len(line)+len(name) > 127:
+			text.WriteString(line + ",\n")
+			line = "    " + name
+		default:
+			line += ", " + name
+		}
+	}
+	return text.String() + line + "]\n"
 }
 
 func union(lists ...[]string) []string {
