@@ -1,7 +1,6 @@
 package enrichment
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,7 +8,6 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/doc"
-	"installer/internal/kubeadmconfig"
 	"installer/internal/layout"
 	"installer/schema"
 )
@@ -34,11 +32,7 @@ func (e *enricher) checkVersion() {
 	if external.Get("httpEndpoints") != nil && minor < first {
 		e.unknownHere(external, "httpEndpoints", "kubeadm has this field from %s", first)
 	}
-	for _, target := range kubeadmconfig.Components() {
-		for _, flags := range append(e.service("kubeadm_patches").Select(target.Key+"[].patch"), e.extraArgs(target)) {
-			e.checkFlags(target.Name, flags)
-		}
-	}
+	e.checkComponentFlags()
 	for _, gates := range e.root.Select("services.kubeadm_kubelet|kubeadm_kube-proxy.featureGates",
 		"services.kubeadm_patches.kubelet[].patch.featureGates", "pools.*.services.kubeadm_kubelet.featureGates") {
 		for _, name := range gates.Keys() {
@@ -122,29 +116,6 @@ func (e *enricher) checkV1beta3(n *doc.Node, rule schema.Rule) {
 			e.unknownHere(n, key, "kubeadm has this field from %s", catalog.FirstV1beta4())
 		} else {
 			e.checkV1beta3(n.Get(key), rule.Key(key))
-		}
-	}
-}
-
-func (e *enricher) checkFlags(component string, flags *doc.Node) {
-	texts := map[string]any{}
-	for name, value := range flags.Fields() {
-		texts[name] = value.Text
-	}
-	tag := cmp.Or(e.service("kubeadm", "etcd", "local", "imageTag").String(), catalog.Of(e.version.Minor).Etcd)
-	for _, r := range kubeadmconfig.Rejections(e.version.Minor, component, tag, texts) {
-		value, why := flags.Get(r.Flag), fmt.Sprintf("Kubernetes removed %s in %s", strings.TrimSpace(r.Item), r.GoneIn)
-		if r.Gate != "" {
-			why = "the " + r.Gate
-		}
-		switch {
-		case component == "etcd":
-			e.unknownHere(flags, r.Flag, "etcd lost the flag --%s in %s, its image is %s", r.Flag, r.GoneIn, tag)
-		case r.Item == "":
-			e.unknownHere(flags, r.Flag, "%s lost the flag --%s in %s", component, r.Flag, r.GoneIn)
-		case e.leavesOut(value, false, why, "remove it from the list"):
-			kept := slices.DeleteFunc(strings.Split(value.Text, ","), func(item string) bool { return item == r.Item })
-			value.Text = strings.Join(kept, ",")
 		}
 	}
 }

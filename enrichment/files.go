@@ -122,6 +122,7 @@ func (e *enricher) parse(file inventory.Source) *doc.Node {
 		e.problems = append(e.problems, problem)
 	}
 	root.Walk(func(n *doc.Node) { n.At.File, n.KeyAt.File = file.Name, file.Name })
+	e.readFlagLists(root)
 	if root != nil && !root.Is(doc.Map) {
 		e.refuse(root,
 			"this is not an inventory: expected keys such as cluster_name and nodes; `installer init` writes an example")

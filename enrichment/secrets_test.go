@@ -26,8 +26,8 @@ plugins:
 
 func TestSecretsInFlagsAndBalancersAreNotShown(t *testing.T) {
 	text, _ := expect(t, base+`services:
-  kubeadm: {apiServer: {extraArgs: {oidc-client-secret: hidden1, use-token: "true", oidc-client-id: shown1}}}
-  kubeadm_patches: {scheduler: [{groups: [control-plane], patch: {x-password: hidden2}}]}
+  kubeadm: {etcd: {local: {imageTag: own, extraArgs: {auth-token: hidden1, use-token: "true", name: shown1}}}}
+  kubeadm_patches: {etcd: [{groups: [control-plane], patch: {discovery-password: hidden2}}]}
   loadbalancer:
     haproxy: {config: "listen shown2\n  stats auth admin:hidden3\nuserlist a\n  user b insecure-password hidden4\n"}
     keepalived: {config: "vrrp_instance shown3 {\n  authentication {\n    auth_pass hidden5\n  }\n}\n"}

@@ -175,10 +175,10 @@ func TestTemplates(t *testing.T) {
 	} {
 		loaded := expect(t, base+`values: {v: 1.30, chained: '{{ cluster_name }}-{{ values.v }}', map: {a: 1}}
 services:
-  kubeadm: {kubernetesVersion: '{{ values.v }}', scheduler: {extraArgs: {x: '`+template+`'}}}
+  kubeadm: {kubernetesVersion: '{{ values.v }}', scheduler: {extraArgs: {vmodule: '`+template+`'}}}
   kubeadm_kubelet: {maxPods: '{{ env.N }}'}
 `)
-		if got := loaded.root.Get("services", "kubeadm", "scheduler", "extraArgs", "x").Text; got != want {
+		if got := loaded.root.Get("services", "kubeadm", "scheduler", "extraArgs", "vmodule").Text; got != want {
 			t.Errorf("%s gives %q, want %q", template, got, want)
 		}
 	}

@@ -80,6 +80,8 @@ func (r Rule) loosen(out *doc.Node) {
 		set("type", []string{"string", "number"})
 		set("pattern", r.text("pattern")+"|"+templatePattern)
 		set("patternErrorMessage", "Expected "+r.text("patternErrorMessage")+".")
+	case r.has("items"):
+		set("type", []string{"string", "number", "boolean", "array"})
 	default:
 		set("type", []string{"string", "number", "boolean"})
 	}

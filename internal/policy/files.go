@@ -3,6 +3,7 @@ package policy
 
 import (
 	_ "embed"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -92,8 +93,11 @@ func admission(security inventory.PodSecurity) string {
 	})
 }
 
-// Flag returns one of the API server's flags in a ClusterConfiguration.
+// Flag returns one of the API server's flags in a ClusterConfiguration. Of several values, the last counts.
 func Flag(config overlay.Document, name string) string {
+	if values := overlay.Get[[]any](config, "apiServer", "extraArgs", name); len(values) > 0 {
+		return fmt.Sprint(values[len(values)-1])
+	}
 	return overlay.Get[string](config, "apiServer", "extraArgs", name)
 }
 
