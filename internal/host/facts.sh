@@ -73,7 +73,7 @@ for folder in /var/lib/etcd "$data" "$running"; do
 done
 # Another tool may keep the programs and the kubelet's configuration elsewhere. The unit knows, even while it is stopped.
 if [ -f "$state/inherited" ] || { [ ! -f "$state/cluster" ] && [ -f /etc/kubernetes/kubelet.conf ]; }; then
-	property() { systemctl show --property="$1" --value kubelet.service; }
+	property() { systemctl show --property="$1" --value kubelet.service 2>/dev/null || true; }
 	kubelet=$(property ExecStart | sed -n 's|^{ path=\([^ ]*/kubelet\) .*|\1|p' | tail -n 1)
 	for program in kubelet kubeadm kubectl; do
 		path=${kubelet%/*}/$program

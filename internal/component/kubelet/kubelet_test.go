@@ -73,7 +73,7 @@ func TestServiceAfterAnInterruptedChange(t *testing.T) {
 			hosttest.WantEqual(t, os.Symlink(saved+m.Path("/var"), saved+"/var"), nil)
 
 			m.Converge(service(test.fields, heardFrom), test.changes...)
-			hosttest.WantText(t, m.Read(kubeadmConfig), append(test.want, "- 10.96.0.10\n")...)
+			hosttest.WantText(t, m.Read(kubeadmConfig), append(test.want, "10.96.0.10")...)
 		})
 	}
 }

@@ -3,6 +3,7 @@ package phase
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"installer/internal/cluster"
 	"installer/internal/component/auditd"
