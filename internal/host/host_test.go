@@ -111,6 +111,28 @@ func TestFactsOfAMember(t *testing.T) {
 	}
 }
 
+func TestFactsOfAnInheritedHost(t *testing.T) {
+	m := hosttest.New(t)
+	m.Write("/etc/kubernetes/kubelet.conf", "")
+	m.Write("/etc/kubernetes/kubelet.env", "# --config=old\nKUBELET_ARGS=\"--config=own.yaml \\\n--v=2\"\n")
+	m.Shell("mkdir -p /opt/bin; for name in kubelet kubeadm; do : >/opt/bin/$name; chmod +x /opt/bin/$name; done")
+	m.Fake("systemctl", `case $2 in
+*ExecStart) echo "{ path=/opt/bin/kubelet ; argv[]=kubelet \$KUBELET_ARGS }" ;;
+*EnvironmentFiles) echo "/etc/kubernetes/kubelet.env (ignore_errors=yes)" ;;
+*MainPID) echo 0 ;;
+esac`)
+	h := m.Host()
+	h.Facts = gather(t, m)
+	hosttest.WantEqual(t, h.Facts.State.Inherited, true)
+	hosttest.WantEqual(t, h.Path(layout.Kubeadm)+" "+h.Path(layout.Kubectl), m.Path("/opt/bin/kubeadm")+" "+layout.Kubectl)
+	hosttest.WantText(t, fmt.Sprint(h.Facts.KubeletCommand), " --config=own.yaml ", "!old")
+
+	m.Write(layout.State+"/cluster", "k8s.example.com\n")
+	hosttest.WantEqual(t, gather(t, m).State.Inherited, false)
+	m.Write(layout.State+"/inherited", "yes\n")
+	hosttest.WantEqual(t, gather(t, m).State.Inherited, true)
+}
+
 func TestFactsOfWhatGetsInTheWay(t *testing.T) {
 	m := hosttest.New(t)
 	describe := func() string {

@@ -38,7 +38,7 @@ func TestAnAddonThatKubeadmWouldBringBackStopsTheUpgrade(t *testing.T) {
 	} {
 		hop := &inventory.Cluster{Version: catalog.Version{Minor: test.minor}}
 		hop.Services.KubeadmFlags.SkipPhases = test.skipped
-		u := &upgradeCheck{UpgradeOf: UpgradeOf{Hops: []*inventory.Cluster{hop}}, target: hop}
+		u := &upgradeCheck{UpgradeOf: UpgradeOf{Live: &cluster.Live{}, Hops: []*inventory.Cluster{hop}}, target: hop}
 		client := &kube.Client{Interface: fake.NewClientset(append(test.objects, &appsv1.Deployment{ObjectMeta: named("coredns")})...)}
 		hosttest.WantEqual(t, u.checkAddonsIn(t.Context(), client), nil)
 		hosttest.WantEqual(t, len(u.report.Problems) > 0, test.want != "")
