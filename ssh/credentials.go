@@ -59,8 +59,8 @@ func (k *keyring) credentials(h *hop) (*credentials, error) {
 	}
 
 	var defaults []*keyFile
-	if h.login.Keyfile == "" && len(h.identities) == 0 {
-		for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa", "id_ed25519_sk", "id_ecdsa_sk"} {
+	if h.login.Keyfile == "" && h.defaultKeys {
+		for _, name := range []string{"id_rsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"} {
 			if f := k.file(filepath.Join(h.home, ".ssh", name)); !errors.Is(f.err, fs.ErrNotExist) {
 				defaults = append(defaults, f)
 			}

@@ -34,7 +34,7 @@ type Dialer struct {
 	timing   timing
 	life     context.Context
 	end      context.CancelFunc
-	config   func() (*config, error)
+	resolver func() (*resolver, error)
 	keys     *keyring
 	hostKeys *hostKeys
 	proxies  chan struct{} // slots for handshakes through a ProxyCommand
@@ -57,7 +57,7 @@ func NewDialer(options Options) *Dialer {
 		jumps:   map[string]*redialer[*link]{},
 	}
 	d.life, d.end = context.WithCancel(context.Background())
-	d.config = sync.OnceValues(func() (*config, error) { return loadConfig(d.warnOnce) })
+	d.resolver = sync.OnceValues(func() (*resolver, error) { return newResolver(d.life, d.warnOnce) })
 	d.keys = &keyring{
 		life: d.life, passphrase: options.Passphrase, warn: d.warnOnce,
 		files: map[string]*keyFile{}, agents: map[string][]cryptossh.Signer{},
@@ -86,7 +86,7 @@ func (d *Dialer) warnOnce(message string) {
 
 // Connect logs in to a node and proves that commands run there as root.
 func (d *Dialer) Connect(ctx context.Context, node inventory.Node) (remote.Conn, error) {
-	target, err := d.route(node)
+	target, err := d.route(ctx, node)
 	if err != nil {
 		return nil, err
 	}

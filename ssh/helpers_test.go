@@ -73,7 +73,7 @@ func background(ctx context.Context, conn remote.Conn, cmd remote.Cmd) <-chan ou
 	return result
 }
 
-func write(t *testing.T, file, content string) string {
+func write(t testing.TB, file, content string) string {
 	t.Helper()
 	must(t, os.MkdirAll(filepath.Dir(file), 0o700))
 	must(t, os.WriteFile(file, []byte(content), 0o600))
@@ -105,7 +105,7 @@ func eventually(t *testing.T, condition func() bool) {
 	}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -93,9 +93,7 @@ func pinnedPolicy(pin string) (*trustPolicy, error) {
 			return nil, errors.New("host_key is neither a public key (ssh-ed25519 AAAA...) nor a fingerprint (SHA256:...)")
 		}
 		fingerprint = cryptossh.FingerprintSHA256(key)
-		if policy.algorithms = preferring(key.Type()); key.Type() == cryptossh.KeyAlgoRSA {
-			policy.algorithms = preferring(cryptossh.KeyAlgoRSASHA512, cryptossh.KeyAlgoRSASHA256)
-		}
+		policy.algorithms = preferring(signatureAlgorithms(key)...)
 	}
 	var mismatch error
 	policy.check = func(key cryptossh.PublicKey) error {
@@ -119,20 +117,16 @@ func (k *hostKeys) policy(h *hop) (*trustPolicy, error) {
 	if err != nil {
 		return nil, err
 	}
-	recorded := db.HostKeys(h.keyAddress)
-	var preferred []string
-	if slices.ContainsFunc(recorded, func(key knownhosts.PublicKey) bool { return key.Cert }) {
-		preferred = certificateAlgorithms() // an authority may sign keys of any type
-	}
-	if len(recorded) > 0 {
-		preferred = append(preferred, db.HostKeyAlgorithms(h.keyAddress)...)
+	address, fallbacks := h.keyAddresses[0], h.keyAddresses[1:]
+	recorded := db.HostKeys(address)
+	preferred := algorithmsOf(recorded)
+	if !slices.ContainsFunc(recorded, func(key knownhosts.PublicKey) bool { return !key.Cert }) {
+		for _, fallback := range fallbacks {
+			preferred = append(preferred, algorithmsOf(db.HostKeys(fallback))...)
+		}
 	}
 	check := func(offered cryptossh.PublicKey) error {
-		verify, key := db.HostKeyCallback(), plainKey(offered)
-		err := verify(h.keyAddress, &net.TCPAddr{}, offered)
-		if _, certified := offered.(*cryptossh.Certificate); certified && err != nil {
-			err = verify(h.keyAddress, &net.TCPAddr{}, key)
-		}
+		key, err := plainKey(offered), verify(db, address, offered)
 		if err == nil {
 			return nil
 		}
@@ -152,9 +146,41 @@ func (k *hostKeys) policy(h *hop) (*trustPolicy, error) {
 					describe(key), known.Filename, known.Line, describe(known.Key))
 			}
 		}
+		// A line with no port can vouch for a key. If it has another, that may be another sshd's on the same machine.
+		if slices.ContainsFunc(fallbacks, func(fallback string) bool { return verify(db, fallback, offered) == nil }) {
+			return nil
+		}
 		return k.unknownHost(h, key)
 	}
 	return &trustPolicy{algorithms: preferring(preferred...), check: check}, nil
+}
+
+// algorithmsOf returns those with which a host can prove one of the recorded keys.
+func algorithmsOf(recorded []knownhosts.PublicKey) (algorithms []string) {
+	for _, key := range recorded {
+		if key.Cert {
+			algorithms = append(certificateAlgorithms(), algorithms...) // an authority may sign keys of any type
+		} else {
+			algorithms = append(algorithms, signatureAlgorithms(key)...)
+		}
+	}
+	return algorithms
+}
+
+func signatureAlgorithms(key cryptossh.PublicKey) []string {
+	if key.Type() == cryptossh.KeyAlgoRSA {
+		return []string{cryptossh.KeyAlgoRSASHA512, cryptossh.KeyAlgoRSASHA256, cryptossh.KeyAlgoRSA}
+	}
+	return []string{key.Type()}
+}
+
+// verify takes a certificate that no authority vouches for as its plain key.
+func verify(db *knownhosts.HostKeyDB, address string, offered cryptossh.PublicKey) error {
+	err := db.HostKeyCallback()(address, &net.TCPAddr{}, offered)
+	if _, certified := offered.(*cryptossh.Certificate); certified && err != nil {
+		return verify(db, address, plainKey(offered))
+	}
+	return err
 }
 
 func (k *hostKeys) load(files []string) (*knownhosts.HostKeyDB, error) {
@@ -186,21 +212,25 @@ func (k *hostKeys) load(files []string) (*knownhosts.HostKeyDB, error) {
 
 // unknownHost decides on a host that the files do not list.
 func (k *hostKeys) unknownHost(h *hop, key cryptossh.PublicKey) error {
-	file := h.knownHosts[0]
+	file, address := h.recordIn, h.keyAddresses[0]
+	if file == "" {
+		return untrusted("unknown host key %s, and UserKnownHostsFile is none: check it, then set host_key or known_hosts",
+			describe(key))
+	}
 	if !k.acceptNew {
 		return untrusted("unknown host key %s: check it, then add it to %s or run again with --accept-new-host-keys",
 			describe(key), file)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	id := [2]string{file, h.keyAddress}
+	id := [2]string{file, address}
 	if earlier := k.accepted[id]; earlier != nil {
 		if !sameKey(earlier, key) {
 			return untrusted("the host key has changed during this run, from %s to %s", describe(earlier), describe(key))
 		}
 		return nil
 	}
-	name := xknownhosts.Normalize(h.keyAddress)
+	name := xknownhosts.Normalize(address)
 	if strings.ContainsAny(name, " \t\r\n,*?!#") {
 		return untrusted("%q cannot be recorded as a host name in %s", name, file)
 	}

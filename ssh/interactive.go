@@ -35,7 +35,7 @@ type Size struct{ Columns, Rows int }
 
 // Login logs in to a node, by the same route and rules as Connect, and does not become root.
 func (d *Dialer) Login(ctx context.Context, node inventory.Node) (*Session, error) {
-	target, err := d.route(node)
+	target, err := d.route(ctx, node)
 	if err != nil {
 		return nil, err
 	}

@@ -26,14 +26,20 @@ func (t *tail) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-func startProxy(command, address string) (net.Conn, error) {
-	ctx, stop := context.WithCancel(context.Background())
-	p := &proxyConn{stop: stop, exited: make(chan struct{})}
-	cmd := exec.CommandContext(ctx, "sh", "-c", "exec "+command)
+// localCommand prepares a program on this machine. Its children end with ctx too.
+func localCommand(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
 	// In a session of its own it is spared the first Ctrl-C, after which steps in flight are to finish.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGHUP) }
 	cmd.WaitDelay = time.Second
+	return cmd
+}
+
+func startProxy(command, address string) (net.Conn, error) {
+	ctx, stop := context.WithCancel(context.Background())
+	p := &proxyConn{stop: stop, exited: make(chan struct{})}
+	cmd := localCommand(ctx, "sh", "-c", "exec "+command)
 	cmd.Stderr = &p.stderr
 	output, outputEnd := io.Pipe()
 	cmd.Stdout = outputEnd

@@ -2,39 +2,40 @@ package ssh
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"os"
-	"os/user"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"installer/internal/inventory"
 )
+
+var defaultKnownHosts = []string{"~/.ssh/known_hosts", "~/.ssh/known_hosts2"}
 
 // maxJumps ends a loop of ProxyJump lines.
 const maxJumps = 8
 
-// hop is one SSH server, a node or a bastion, with the inventory and ~/.ssh/config merged.
+// hop is one SSH server, a node or a bastion, with the inventory and ssh's configuration merged.
 type hop struct {
 	login   inventory.Login
+	alias   string
 	label   string // how errors name a bastion
 	user    string
 	address string
 	timeout time.Duration
 
-	keyAddress string   // under which known_hosts lists it
-	knownHosts []string // new keys go in the first
-	hashNames  bool
+	keyAddresses []string // under which known_hosts may list it; a new key is recorded under the first
+	knownHosts   []string
+	recordIn     string // the file for a new key, if there is one
+	hashNames    bool
 
 	identities     []string
+	defaultKeys    bool // no IdentityFile applies
 	certificates   []string
 	identitiesOnly bool
 	agent          string
@@ -49,15 +50,15 @@ func (h *hop) id() string {
 	if h == nil {
 		return ""
 	}
-	return strings.Join([]string{h.via.id(), h.label, h.user, h.address, h.knownHosts[0]}, "\x00")
+	return strings.Join([]string{h.via.id(), h.label, h.user, h.address, h.recordIn}, "\x00")
 }
 
-func (d *Dialer) route(node inventory.Node) (*hop, error) {
-	c, err := d.config()
+func (d *Dialer) route(ctx context.Context, node inventory.Node) (*hop, error) {
+	resolver, err := d.resolver()
 	if err != nil {
 		return nil, err
 	}
-	r := router{c, node.KnownHosts}
+	r := router{resolver, node.KnownHosts}
 	var via *hop
 	if node.Gateway != "" {
 		i := slices.IndexFunc(d.options.Gateways, func(g inventory.Gateway) bool { return g.Name == node.Gateway })
@@ -65,124 +66,153 @@ func (d *Dialer) route(node inventory.Node) (*hop, error) {
 			return nil, fmt.Errorf("gateway %q is not in gateway_nodes", node.Gateway)
 		}
 		gateway := d.options.Gateways[i]
-		if via, err = r.hop(gateway.Address, gateway.Login, nil, 0); err != nil {
-			return nil, err
+		if via, err = r.hop(ctx, gateway.Address, gateway.Login, nil, 0); err != nil {
+			return nil, fmt.Errorf("gateway %s: %w", gateway.Name, err)
 		}
 		via.label = "gateway " + gateway.Name
 	}
-	return r.hop(node.ConnectTo, node.Login, via, 0)
+	return r.hop(ctx, node.ConnectTo, node.Login, via, 0)
 }
 
 type router struct {
-	*config
+	*resolver
 	nodeKnownHosts string // also lists the node's bastions
 }
 
-func (r router) hop(alias string, login inventory.Login, via *hop, depth int) (*hop, error) {
+// hop resolves one host. depth counts the ProxyJump lines that have led to it.
+func (r router) hop(ctx context.Context, alias string, login inventory.Login, via *hop, depth int) (*hop, error) {
 	if depth > maxJumps {
-		return nil, errors.New("the ProxyJump lines of ~/.ssh/config form a loop")
+		return nil, errors.New("the ProxyJump lines of the SSH configuration form a loop")
 	}
-	s := r.lookup(alias, login.Username)
-	host, port := strings.Trim(s.hostname(alias), "[]"), cmp.Or(s.first("port"), "22")
+	fallback := "root"
+	if depth > 0 { // the inventory does not know this host, so the default is OpenSSH's
+		fallback = cmp.Or(localUser().Username, fallback)
+	}
+	alias = strings.Trim(alias, "[]")
+	s, user, err := r.resolve(ctx, query{alias, login.Username, login.ConnectionPort, via != nil}, fallback)
+	if err != nil {
+		return nil, err
+	}
+	port := cmp.Or(s.first("port"), "22")
 	if login.ConnectionPort != 0 {
 		port = strconv.Itoa(login.ConnectionPort)
 	}
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return nil, fmt.Errorf("%q is not a port: see Port in ~/.ssh/config", port)
+		return nil, fmt.Errorf("%q is not a port: see Port in the SSH configuration", port)
+	}
+	t := r.tokens(s, alias, user, port)
+	if via != nil {
+		t.jump = via.alias
 	}
 	seconds, _ := strconv.Atoi(s.first("connecttimeout"))
 	h := &hop{
-		login: login, user: s.user(login.Username), address: net.JoinHostPort(host, port), via: via, home: r.home,
-		timeout:    time.Duration(cmp.Or(login.ConnectionTimeout, seconds, 10)) * time.Second,
-		keyAddress: net.JoinHostPort(strings.ToLower(host), port),
-		hashNames:  s.enabled("hashknownhosts"), identitiesOnly: s.enabled("identitiesonly"),
+		login: login, alias: alias, user: user, address: net.JoinHostPort(t.host, port), via: via, home: r.home,
+		timeout: time.Duration(cmp.Or(login.ConnectionTimeout, seconds, 10)) * time.Second,
 	}
-	if name := s.first("hostkeyalias"); name != "" {
-		h.keyAddress = net.JoinHostPort(name, "22")
+	if err := errors.Join(h.setIdentities(s, t), h.setKnownHosts(s, t, r.nodeKnownHosts)); err != nil {
+		return nil, err
 	}
-
-	local := localUser().Username
-	tokens := []string{"%%", "%", "%h", host, "%p", port, "%r", h.user, "%n", alias, "%d", r.home, "%u", local}
-	paths := func(names ...string) (expanded []string) {
-		for _, name := range names {
-			if name != "" && name != "none" {
-				expanded = append(expanded, r.expandHome(expandEnv(strings.NewReplacer(tokens...).Replace(name))))
-			}
-		}
-		return expanded
-	}
-	h.identities, h.certificates = paths(s.all("identityfile")...), paths(s.all("certificatefile")...)
-	h.agent = strings.Join(paths(agentSocket(s.first("identityagent"))), "")
-
-	h.knownHosts = []string{login.KnownHosts}
-	if login.KnownHosts == "" {
-		own := paths(s.words("userknownhostsfile")...)
-		if len(own) == 0 {
-			own = paths("~/.ssh/known_hosts", "~/.ssh/known_hosts2")
-		}
-		h.knownHosts = slices.Concat(own, paths(cmp.Or(s.first("globalknownhostsfile"), "/etc/ssh/ssh_known_hosts")))
-		if r.nodeKnownHosts != "" {
-			h.knownHosts = slices.Insert(h.knownHosts, 0, r.nodeKnownHosts)
-		}
-	}
-
 	if via != nil || len(s["proxy"]) == 0 || strings.EqualFold(s.first("proxy"), "none") {
 		return h, nil
 	}
 	if proxy := s["proxy"][0]; proxy.keyword == "proxycommand" {
-		for i := 3; i < len(tokens); i += 2 {
-			if strings.Contains(proxy.text, tokens[i-1]) && shellescape.Quote(tokens[i]) != tokens[i] {
-				return nil, fmt.Errorf("%q cannot stand for %s in a ProxyCommand, as the shell would interpret it",
-					tokens[i], tokens[i-1])
-			}
-		}
-		h.proxyCommand = strings.NewReplacer(tokens...).Replace(proxy.text)
-		return h, nil
+		h.proxyCommand, err = t.expand("ProxyCommand", proxy.text, token)
+		return h, err
 	}
-	var err error
-	h.via, err = r.jumps(strings.NewReplacer(tokens...).Replace(s.first("proxy")), depth+1)
+	list, err := t.expand("ProxyJump", s.first("proxy"), token)
+	if err == nil {
+		h.via, err = r.jumps(ctx, list, depth+1)
+	}
 	return h, err
 }
 
+func (h *hop) setIdentities(s settings, t tokens) (err error) {
+	h.identitiesOnly, h.defaultKeys = s.enabled("identitiesonly"), len(s["identityfile"]) == 0
+	if h.identities, err = t.paths("IdentityFile", s.all("identityfile")); err != nil {
+		return err
+	}
+	if h.certificates, err = t.paths("CertificateFile", s.all("certificatefile")); err != nil {
+		return err
+	}
+	switch agent := s.first("identityagent"); {
+	case agent == "" || agent == "SSH_AUTH_SOCK":
+		h.agent = os.Getenv("SSH_AUTH_SOCK")
+	case strings.HasPrefix(agent, "$") && !strings.HasPrefix(agent, "${"):
+		h.agent = os.Getenv(agent[1:])
+	default:
+		var sockets []string
+		sockets, err = t.paths("IdentityAgent", []string{agent})
+		h.agent = strings.Join(sockets, "")
+	}
+	return err
+}
+
+func (h *hop) setKnownHosts(s settings, t tokens, ofNode string) (err error) {
+	h.hashNames = s.enabled("hashknownhosts")
+	// A line with no port is the same to the library as one with port 22.
+	h.keyAddresses = slices.Compact([]string{h.address, net.JoinHostPort(t.host, "22")})
+	if _, _, err := net.SplitHostPort(t.keyAlias); err == nil {
+		h.keyAddresses = []string{t.keyAlias}
+	} else if t.keyAlias != "" {
+		h.keyAddresses = []string{net.JoinHostPort(t.keyAlias, "22")}
+	}
+	if h.login.KnownHosts != "" {
+		h.knownHosts, h.recordIn = []string{h.login.KnownHosts}, h.login.KnownHosts
+		return nil
+	}
+	own, global := s.words("userknownhostsfile"), s.words("globalknownhostsfile")
+	if own == nil {
+		own = defaultKnownHosts
+	}
+	if global == nil {
+		global = []string{"/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"}
+	}
+	if h.knownHosts, err = t.paths("UserKnownHostsFile", own); err != nil {
+		return err
+	}
+	if ofNode != "" {
+		h.knownHosts = slices.Insert(h.knownHosts, 0, ofNode)
+	}
+	if len(h.knownHosts) > 0 {
+		h.recordIn = h.knownHosts[0]
+	}
+	for _, file := range global {
+		if !strings.EqualFold(file, "none") {
+			h.knownHosts = append(h.knownHosts, expandTilde(file, t.home)) // it takes no tokens
+		}
+	}
+	return nil
+}
+
 // jumps returns the last hop of a ProxyJump list.
-func (r router) jumps(list string, depth int) (via *hop, err error) {
+func (r router) jumps(ctx context.Context, list string, depth int) (via *hop, err error) {
 	for jump := range strings.SplitSeq(list, ",") {
-		address, err := url.Parse("ssh://" + strings.TrimPrefix(jump, "ssh://"))
-		if err != nil || address.Hostname() == "" {
-			return nil, fmt.Errorf("ProxyJump %q in ~/.ssh/config is not [user@]host[:port]", jump)
+		q, ok := parseJump(jump)
+		if !ok {
+			return nil, fmt.Errorf("ProxyJump %q in the SSH configuration is not [user@]host[:port]", jump)
 		}
-		login := inventory.Login{Username: address.User.Username()}
-		login.ConnectionPort, _ = strconv.Atoi(address.Port())
-		if login.Username == "" {
-			// The inventory does not know this host, so the default is OpenSSH's.
-			login.Username = cmp.Or(r.lookup(address.Hostname(), localUser().Username).first("user"), localUser().Username)
-		}
-		if via, err = r.hop(address.Hostname(), login, via, depth); err != nil {
+		login, label := inventory.Login{Username: q.user, ConnectionPort: q.port}, "jump host "+q.alias
+		if via, err = r.hop(ctx, q.alias, login, via, depth); err != nil && depth == 1 {
+			return nil, fmt.Errorf("%s: %w", label, err)
+		} else if err != nil {
 			return nil, err
 		}
-		via.label = "jump host " + address.Hostname()
+		via.label = label
 	}
 	return via, nil
 }
 
-func agentSocket(setting string) string {
-	switch {
-	case setting == "" || setting == "SSH_AUTH_SOCK":
-		return "${SSH_AUTH_SOCK}"
-	case strings.HasPrefix(setting, "$") && !strings.HasPrefix(setting, "${"):
-		return "${" + setting[1:] + "}"
+// parseJump does without net/url, which refuses the brackets that ssh prints around an IPv4 address.
+func parseJump(jump string) (q query, ok bool) {
+	jump = strings.TrimSuffix(strings.TrimPrefix(jump, "ssh://"), "/")
+	if at := strings.LastIndex(jump, "@"); at >= 0 {
+		q.user, jump = jump[:at], jump[at+1:]
 	}
-	return setting
-}
-
-var bracedVariable = regexp.MustCompile(`\$\{\w+\}`)
-
-func expandEnv(text string) string { return bracedVariable.ReplaceAllStringFunc(text, os.ExpandEnv) }
-
-// localUser is empty where the user has no entry, as in some containers.
-func localUser() user.User {
-	if current, err := user.Current(); err == nil {
-		return *current
+	host, port, err := net.SplitHostPort(jump)
+	if err != nil {
+		host, port = strings.Trim(jump, "[]"), "0"
 	}
-	return user.User{}
+	q.alias = host
+	q.port, err = strconv.Atoi(port)
+	return q, err == nil && host != ""
 }

@@ -1,12 +1,10 @@
 package ssh
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
-	"strings"
 	"sync"
 	"testing"
 
@@ -117,51 +115,4 @@ func TestProxyCommand(t *testing.T) {
 	is(t, refused(t, d, bad, "ProxyCommand: no route to 127.0.0.1 for root"), remote.ErrUnreachable)
 	bad.Username = "a'; echo b"
 	_ = refused(t, d, bad, "the shell would interpret it")
-}
-
-func TestConfigAsUsersWriteIt(t *testing.T) {
-	var warnings []string
-	d := newDialer(t, Options{Warn: func(message string) { warnings = append(warnings, message) }})
-	write(t, dotSSH("conf.d/work"), "Host included\n  Port=2201\nHost never\n")
-	write(t, dotSSH("config"), strings.ReplaceAll(`Include conf.d/* ~/missing
-Match exec "false"
-	User skipped
-Host	web*	!web9 # comment
-	hostname = %h.example
-	User deploy
-	IdentityFile "~/my keys/%r"
-	ProxyJump none
-Match host *.example,other user deploy
-	Port 2202
-Host aliased
-	HostKeyAlias stable
-	UserKnownHostsFile ~/one ~/two
-Host loop
-	ProxyJump loop
-Host web*
-	ProxyCommand false
-`, "\n", "\r\n"))
-	home := os.Getenv("HOME")
-	for _, c := range []struct {
-		node inventory.Node
-		want string
-	}{
-		{inventory.Node{ConnectTo: "plain"}, "root plain:22 [] "},
-		{inventory.Node{ConnectTo: "::1"}, "root [::1]:22 [] "},
-		{inventory.Node{ConnectTo: "included"}, "root included:2201 [] "},
-		{inventory.Node{ConnectTo: "web1"}, "deploy web1.example:2202 [" + home + "/my keys/deploy] "},
-		{inventory.Node{ConnectTo: "web1", Login: inventory.Login{Username: "own"}}, "own web1.example:22 [" + home + "/my keys/own] "},
-		{inventory.Node{ConnectTo: "web9", Login: inventory.Login{ConnectionPort: 7}}, "root web9:7 [] false"},
-	} {
-		h, err := d.route(c.node)
-		must(t, err)
-		equal(t, fmt.Sprintf("%s %s %s %s", h.user, h.address, h.identities, h.proxyCommand), c.want)
-	}
-	h, err := d.route(inventory.Node{ConnectTo: "aliased"})
-	must(t, err)
-	equal(t, h.keyAddress+" "+h.knownHosts[1], "stable:22 "+home+"/two")
-	_, err = d.route(inventory.Node{ConnectTo: "loop"})
-	fails(t, err, "loop")
-	equal(t, len(warnings), 1)
-	fails(t, errors.New(warnings[0]), "config:2: `Match exec` is not supported")
 }
