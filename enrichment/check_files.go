@@ -1,7 +1,10 @@
 package enrichment
 
 import (
+	"errors"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -101,6 +104,9 @@ func (c checker) checkFileClashes() {
 func (c checker) checkThirdparties() {
 	for destination, n := range c.service("thirdparties").Fields() {
 		file := c.cluster.Services.Thirdparties[destination]
+		if isLocalSource(file.Source) && !c.invalid[n] {
+			c.checkLocalSource(destination, n.Get("source"))
+		}
 		source, _, _ := strings.Cut(file.Source, "?")
 		if strings.HasSuffix(strings.ToLower(source), ".zip") || strings.HasSuffix(strings.ToLower(destination), ".zip") {
 			c.refuse(n.Get("unpack"), "only tar archives can be unpacked, not zip")
@@ -113,6 +119,34 @@ func (c checker) checkThirdparties() {
 			c.refuse(n, "every control plane and worker needs this file, and its groups and nodes leave out %s",
 				c.cluster.Nodes[i].Name)
 		}
+	}
+}
+
+// checkLocalSource only warns of a missing file: the hosts or a bundle may have it.
+func (c checker) checkLocalSource(destination string, n *doc.Node) {
+	files := c.cluster.Services.Thirdparties
+	file := files[destination]
+	file.LocalName = file.Source
+	if name, err := filepath.Rel(c.folderOf(n), file.Source); err == nil && filepath.IsLocal(name) {
+		file.LocalName = filepath.ToSlash(name)
+	}
+	files[destination] = file
+
+	info, err := os.Stat(strings.ReplaceAll(file.Source, "${arch}", "amd64"))
+	if err != nil {
+		info, err = os.Stat(strings.ReplaceAll(file.Source, "${arch}", "arm64"))
+	}
+	switch {
+	case err == nil && !info.Mode().IsRegular():
+		c.refuse(n, "is not a regular file; to send a folder, make a tar archive of it and set unpack")
+	case err == nil:
+	case strings.HasSuffix(file.Source, "/resources/scripts/etcdctl.sh"):
+		c.warn(n, "is KubeMarine's own script, which the installer does not have; %s is left as it is on each host",
+			destination)
+		delete(files, destination)
+	default:
+		c.warn(n, "cannot be read on this machine (%v), so a command that must send it will refuse; "+
+			"a URL starts with http:// or https://", errors.Unwrap(err))
 	}
 }
 

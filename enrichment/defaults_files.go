@@ -60,6 +60,9 @@ func (e *enricher) fillThirdparties() {
 
 	for _, file := range files.Fields() {
 		fillGroups(file, kubernetesRoles(), "default")
+		if source := file.Get("source"); source.Typed() && isLocalSource(e.text(source)) {
+			e.resolveLocalPath(source)
+		}
 		file.Fill("mode", "0700", "default")
 		mode := file.Get("mode")
 		if digits := strings.TrimPrefix(e.text(mode), "0o"); len(digits) == 3 && strings.Trim(digits, "01234567") == "" {
@@ -71,6 +74,12 @@ func (e *enricher) fillThirdparties() {
 			}
 		}
 	}
+}
+
+// isLocalSource is false for anything with a scheme, and so leaves a mistyped URL for the schema to refuse.
+func isLocalSource(source string) bool {
+	first, _, _ := strings.Cut(source, "/")
+	return source != "" && !strings.Contains(first, ":")
 }
 
 // foldSingular moves a key such as group into the list that its plural holds.

@@ -86,6 +86,8 @@ type Thirdparty struct {
 	Owner  string      `json:"owner"`
 	Mode   fs.FileMode `json:"mode"`
 	Unpack string      `json:"unpack"` // folder that an archive is unpacked into
+	// LocalName is set if Source is a file on this machine. It is the same wherever the inventory's folder lies.
+	LocalName string `json:"-"`
 }
 
 // Sysctl is one kernel setting.

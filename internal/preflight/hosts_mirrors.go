@@ -78,7 +78,7 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 	}
 	var q mirrorChecks
 	lacking, err := resource.Lacking(ctx, h, supply.Files(h, inv)...)
-	if err != nil {
+	if err = cmp.Or(err, resource.RequireLocal(ctx, h, lacking...)); err != nil {
 		r.Problem(h.Name, err.Error(), "")
 	}
 	askThirdparties(&q, r, inv, h, lacking)
@@ -104,15 +104,17 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 
 func askThirdparties(q *mirrorChecks, r *Report, inv *inventory.Cluster, h *host.Host, files []resource.Download) {
 	for _, file := range files {
-		source := strings.ReplaceAll(file.Source, "${arch}", h.Facts.Arch)
-		base, _, _ := strings.Cut(source, "?")
-		address, ok := webAddress(source)
+		urls := file.URLs(h.Facts.Arch)
+		if len(urls) == 0 {
+			continue
+		}
+		address, ok := webAddress(urls[0])
 		if !ok {
 			continue
 		}
 		content := q.fetch("file", address)
 		checksum := content
-		if checksumAddress, ok := webAddress(base + ".sha256" + source[len(base):]); ok && file.SHA256+file.SHA1 == "" {
+		if checksumAddress, ok := webAddress(urls[len(urls)-1]); ok && len(urls) > 1 {
 			checksum = q.fetch("file", checksumAddress)
 		}
 		q.then(func() {

@@ -9,12 +9,15 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"installer/internal/catalog"
 	"installer/internal/host"
+	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
 	"installer/internal/remote"
 )
@@ -189,6 +192,8 @@ func TestHostMirrors(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	withPassword := strings.Replace(mirror.URL, "//", "//user:sesame@", 1)
+	placed := filepath.Join(t.TempDir(), "placed")
+	hosttest.WantEqual(t, os.WriteFile(placed, nil, 0o600), nil)
 
 	for _, test := range []struct {
 		want, destination, registry string
@@ -201,7 +206,9 @@ func TestHostMirrors(t *testing.T) {
 		{want: "problem a: there is no checksum at " + mirror.URL + "/bare.sha256", file: inventory.Thirdparty{Source: mirror.URL + "/bare"}},
 		{want: "problem a: " + mirror.URL + "/gone answers HTTP 404", file: inventory.Thirdparty{Source: withPassword + "/gone"}},
 		{want: "problem a: cannot reach " + closed.URL, file: inventory.Thirdparty{Source: closed.URL + "/file"}},
-		{want: "warning a: cannot reach", destination: t.TempDir(), file: inventory.Thirdparty{Source: closed.URL + "/file", SHA256: "00"}},
+		{destination: placed, file: inventory.Thirdparty{Source: closed.URL + "/file", SHA256: hosttest.SHA256("")}},
+		{want: "problem a: cannot reach", destination: placed, file: inventory.Thirdparty{Source: closed.URL + "/file", SHA256: "00"}},
+		{want: "problem a: gone must be sent from this machine", file: inventory.Thirdparty{Source: placed + "s", LocalName: "gone"}},
 		{registry: mirror.URL},
 		{want: "problem a: cannot reach the image registry", registry: closed.URL},
 	} {
@@ -215,7 +222,9 @@ func TestHostMirrors(t *testing.T) {
 			s.inv.Services.CRI.Registries = map[string]map[string]any{name: {fmt.Sprintf("host.%q", test.registry): map[string]any{}}}
 		}
 		s.expect(t, test.want)
-		if len(s.conn.commands) > 1 || len(s.conn.commands) == 1 && strings.Contains(fmt.Sprint(s.conn.commands[0].Args), "sesame") {
+		if len(s.conn.commands) > 3 || slices.ContainsFunc(s.conn.commands, func(cmd remote.Cmd) bool {
+			return strings.Contains(fmt.Sprint(cmd.Args), "sesame")
+		}) {
 			t.Errorf("ran %v", s.conn.commands)
 		}
 

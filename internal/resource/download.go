@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -26,11 +27,14 @@ var (
 	downloadOriginalsScript string
 )
 
-// Download is a file that a host fetches, or is sent from a bundle. In both URLs, ${arch} stands for amd64 or arm64.
+// Download is a file that a host fetches, or is sent from a bundle or from this machine.
+// In its URLs and in Local, ${arch} stands for amd64 or arm64.
 type Download struct {
 	Path   string
 	Source string
-	// SHA256, or else SHA1, is the file's digest. With neither, it is read from ChecksumURL.
+	// Local is the file on this machine, if it is sent from here. Source is then only its name.
+	Local string
+	// SHA256, or else SHA1, is the file's digest. With neither, it is read from ChecksumURL, or else from the catalog.
 	SHA256, SHA1 string
 	Owner        string      // user or user:group; root if empty
 	Mode         fs.FileMode // 0755 if zero
@@ -55,6 +59,8 @@ type download struct {
 	staged *download
 	// wanted is the digest that Check compared a present file with.
 	wanted string
+	// pinned says that the digest is the catalog's.
+	pinned bool
 	// theirs is the owner and mode that Check found due for a program that another tool installed.
 	theirs []string
 }
@@ -116,7 +122,15 @@ func parseDownloadState(output string) downloadState {
 }
 
 func (d *download) Check(ctx context.Context) ([]engine.Change, error) {
-	d.wanted, d.theirs = "", nil
+	changes, err := d.compare(ctx)
+	if err == nil && d.Local != "" && d.staged == nil && needsContent(changes) {
+		_, err = d.localDigest()
+	}
+	return changes, err
+}
+
+func (d *download) compare(ctx context.Context) ([]engine.Change, error) {
+	d.wanted, d.pinned, d.theirs = "", false, nil
 	state, err := d.read(ctx)
 	if err != nil {
 		return nil, err
@@ -201,6 +215,10 @@ func (d *download) Apply(ctx context.Context, changes []engine.Change) (err erro
 		err = d.host.Do(ctx, place("present"))
 	case d.staged != nil:
 		err = d.host.Do(ctx, place("staged", d.staged.Path, StampPath(d.staged.Path)))
+	case d.Local != "":
+		if err = d.sendLocal(ctx, digest); err == nil {
+			err = d.host.Do(ctx, place("local"))
+		}
 	case d.host.Bundle != nil:
 		if err = d.send(ctx, digest); err == nil {
 			err = d.host.Do(ctx, place("sent"))
@@ -213,7 +231,7 @@ func (d *download) Apply(ctx context.Context, changes []engine.Change) (err erro
 		err = d.host.Do(ctx, d.host.Outbound(cmd))
 	}
 	if err != nil {
-		return fmt.Errorf("placing %s at %s: %w", d.source, d.Path, explain(err))
+		return fmt.Errorf("placing %s at %s: %w", d.source, d.Path, d.explainPin(d.host.Facts.Arch, d.pinned, explain(err)))
 	}
 	return nil
 }
@@ -226,25 +244,25 @@ func needsContent(changes []engine.Change) bool {
 	})
 }
 
-// givenDigest returns "algorithm:hex", or nothing.
-func (d Download) givenDigest() string {
-	switch {
-	case d.SHA256 != "":
-		return "sha256:" + strings.ToLower(d.SHA256)
-	case d.SHA1 != "":
-		return "sha1:" + strings.ToLower(d.SHA1)
+// knownDigest returns the wanted digest where that takes no network, and otherwise nothing.
+func (d *download) knownDigest(state downloadState) string {
+	if given := d.givenDigest(); given != "" {
+		return given
+	}
+	if d.Local != "" {
+		if file, _, err := d.local(); err == nil {
+			return "sha256:" + file.SHA256
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return ""
+		}
+	}
+	if state.source == d.source.identity() {
+		return state.digest
 	}
 	return ""
 }
 
-func (d Download) checksumList(arch string) link {
-	if d.ChecksumURL != "" {
-		return newLink(arch, d.ChecksumURL)
-	}
-	return newLink(arch, d.Source).withSuffix(".sha256")
-}
-
-func (d *download) digest(ctx context.Context) (string, error) {
+func (d *download) digest(ctx context.Context) (digest string, err error) {
 	if given := d.givenDigest(); given != "" {
 		return given, nil
 	}
@@ -255,14 +273,15 @@ func (d *download) digest(ctx context.Context) (string, error) {
 		}
 		return state.digest, err
 	}
+	if d.Local != "" {
+		return d.localDigest()
+	}
 	if d.host.Bundle != nil {
 		file, err := d.bundled()
 		return "sha256:" + file.SHA256, err
 	}
-	list := d.checksumList(d.host.Facts.Arch)
-	sum, err := fetchChecksum(ctx, d.host, list, d.source.fileName())
-	if err != nil {
-		return "", noChecksum(d.source, list, err)
-	}
-	return "sha256:" + sum, nil
+	digest, d.pinned, err = d.published(d.host.Facts.Arch, func(list link) (string, error) {
+		return fetchChecksums(ctx, d.host, list)
+	})
+	return digest, err
 }

@@ -23,28 +23,27 @@ func (d Download) Shown(arch string) string { return newLink(arch, d.Source).Str
 func (d Download) Key(arch string) string { return newLink(arch, d.Source).identity() }
 
 // Collect adds the file for one architecture to a bundle, verified as a host would verify it.
-func (d Download) Collect(ctx context.Context, w *bundle.Writer, arch string, get Get) error {
-	source := newLink(arch, d.Source)
-	wanted := d.givenDigest()
-	if wanted == "" {
-		var text strings.Builder
-		var sum string
-		list := d.checksumList(arch)
-		err := get(ctx, list.url(), &text)
-		if err == nil {
-			sum, err = findChecksum(text.String(), source.fileName())
-		}
+func (d Download) Collect(ctx context.Context, w *bundle.Writer, arch string, get Get) (err error) {
+	source, wanted, pinned := newLink(arch, d.Source), d.givenDigest(), false
+	produce := func(out io.Writer) error { return get(ctx, source.url(), out) }
+	if d.Local != "" {
+		produce = func(out io.Writer) error { return copyLocal(d.localPath(arch), out) }
+	} else if wanted == "" {
+		wanted, pinned, err = d.published(arch, func(list link) (string, error) {
+			var text strings.Builder
+			err := get(ctx, list.url(), &text)
+			return text.String(), err
+		})
 		if err != nil {
-			return noChecksum(source, list, err)
+			return err
 		}
-		wanted = "sha256:" + sum
 	}
-	file, err := w.AddFile(source.url(), func(out io.Writer) error { return get(ctx, source.url(), out) })
-	if err == nil {
+	file, err := w.AddFile(source.url(), produce)
+	if err == nil && wanted != "" {
 		err = verifyFile(file, wanted)
 	}
 	if err != nil {
-		return fmt.Errorf("downloading %s: %w", source, err)
+		return fmt.Errorf("downloading %s: %w", source, d.explainPin(arch, pinned, err))
 	}
 	return nil
 }
@@ -52,13 +51,16 @@ func (d Download) Collect(ctx context.Context, w *bundle.Writer, arch string, ge
 func verifyFile(file bundle.File, wanted string) error {
 	algorithm, sum, _ := strings.Cut(wanted, ":")
 	if found := map[string]string{"sha256": file.SHA256, "sha1": file.SHA1}[algorithm]; found != sum {
-		return fmt.Errorf("wrong checksum: its %s is %s, and should be %s", algorithm, found, sum)
+		return fmt.Errorf("%s: its %s is %s, and should be %s", wrongChecksum, algorithm, found, sum)
 	}
 	return nil
 }
 
 // RequireBundled returns an error unless the host has the file already, or its bundle does.
 func RequireBundled(ctx context.Context, h *host.Host, spec Download) error {
+	if spec.Local != "" {
+		return RequireLocal(ctx, h, spec)
+	}
 	d := &download{Download: spec, host: h, source: newLink(h.Facts.Arch, spec.Source)}
 	_, missing := d.bundled()
 	if missing == nil {
@@ -80,7 +82,6 @@ func (d *download) bundled() (bundle.File, error) {
 	return file, err
 }
 
-// send uploads the file to where downloadPlaceScript expects it.
 func (d *download) send(ctx context.Context, digest string) error {
 	file, err := d.bundled()
 	if err == nil {
@@ -89,8 +90,13 @@ func (d *download) send(ctx context.Context, digest string) error {
 	if err != nil {
 		return err
 	}
+	return d.upload(ctx, d.host.Bundle.Read(file.Blob))
+}
+
+// upload puts the content where downloadPlaceScript expects it.
+func (d *download) upload(ctx context.Context, content io.Reader) error {
 	engine.Note(ctx, "sending %s", d.source.fileName())
 	folder, name := path.Split(d.Path)
 	part := folder + "." + name + ".part"
-	return d.host.Upload(ctx, remote.File{Path: part, Mode: 0o600, Content: d.host.Bundle.Read(file.Blob)})
+	return d.host.Upload(ctx, remote.File{Path: part, Mode: 0o600, Content: content})
 }

@@ -2,7 +2,6 @@ package resource
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"testing"
 
 	"installer/internal/bundle"
+	"installer/internal/catalog"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
@@ -29,7 +29,7 @@ func serving(files map[string]string) Get {
 	return func(_ context.Context, url string, out io.Writer) error {
 		content, found := files[url]
 		if !found {
-			return errors.New("404")
+			return bundle.StatusError(404)
 		}
 		_, err := io.WriteString(out, content)
 		return err
@@ -168,4 +168,31 @@ Summary: x
 	m.Shell(`rpmbuild --quiet -bb --define "_topdir /srv" --define "_tmppath /srv" --dbpath /srv/db /srv/zz.spec; createrepo_c --quiet /srv/RPMS`)
 	wantPackagesTravel(t, m, File{Path: "/etc/a.repo", Content: "[a]\nname=a\ngpgcheck=0\nbaseurl=file://" + m.Path("/srv/RPMS") + "\n"},
 		`dnf $DNF_OPTIONS --assumeyes --installroot=/opt/root --releasever=9 install zz-app`)
+}
+
+func TestBundleFallsBackOnThePin(t *testing.T) {
+	spec := Download{Source: "http://mirror/kubelet", Program: Program{Name: "kubelet", Version: "v1.33.4"}}
+	files := map[string]string{spec.Source: "rebuilt"}
+	hosttest.WantError(t, spec.Collect(t.Context(), newBundle(t), "arm64", serving(files)),
+		catalog.Digest("kubelet", "1.33.4", "arm64"), "upstream's release", "http://mirror/kubelet.sha256")
+	files[spec.Source+".sha256"] = hosttest.SHA256("rebuilt")
+	hosttest.WantEqual(t, spec.Collect(t.Context(), newBundle(t), "arm64", serving(files)), nil)
+}
+
+func TestBundleCarriesALocalSource(t *testing.T) {
+	m, w := hosttest.New(t), newBundle(t)
+	spec := Download{Path: "/usr/bin/tool", Source: "files/tool", Local: filepath.Join(t.TempDir(), "tool")}
+	bundled := func() *host.Host {
+		h := m.Host()
+		h.Bundle = &w.Archive
+		return h
+	}
+	hosttest.WantError(t, RequireBundled(t.Context(), bundled(), spec), "must be sent", spec.Local)
+	hosttest.WantEqual(t, os.WriteFile(spec.Local, []byte("v1"), 0o600), nil)
+	hosttest.WantEqual(t, spec.Collect(t.Context(), w, "amd64", nil), nil)
+
+	spec.Local = filepath.Join(t.TempDir(), "elsewhere")
+	hosttest.WantEqual(t, RequireBundled(t.Context(), bundled(), spec), nil)
+	hosttest.WantEqual(t, engine.Converge(t.Context(), NewDownload(bundled(), spec)), nil)
+	hosttest.WantEqual(t, m.Read(spec.Path), "v1")
 }

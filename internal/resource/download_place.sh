@@ -1,6 +1,6 @@
 # shellcheck shell=sh
-# Puts a verified file at $path, unpacks it and stamps it. Its origin is "present" if it is there already, "sent" if it is
-# at $new, "staged" followed by a file and its stamp, or "network" for the URL in $CURL_CONFIG.
+# Puts a verified file at $path, unpacks it and stamps it. Its origin is "present" if it is there already, "sent" or "local"
+# if it is at $new, "staged" followed by a file and its stamp, or "network" for the URL in $CURL_CONFIG.
 # A stamp's lines are the source, the digest, the size and time, the unpack folder, and then each unpacked file.
 # With $keeps "true", what it replaces is kept, by the functions of download_originals.sh.
 path=$1 stamp=$2 source=$3 algorithm=$4 digest=$5 owner=$6 mode=$7 unpack=$8 keeps=$9 origin=${10}
@@ -24,6 +24,7 @@ file=$new
 case $origin in
 present) file=$path ;;
 sent) ;; # the upload has verified it
+local) verify ;; # it may have been edited since it was hashed
 staged)
 	rm -f "$new"
 	{ [ "$(stat -c '%a %U' "$1")" = "$mode $owner" ] && ln "$1" "$new" 2>/dev/null; } || cp "$1" "$new"

@@ -36,6 +36,9 @@ func Thirdparty(inv *inventory.Cluster, destination string) Download {
 		Owner: file.Owner, Mode: file.Mode, Unpack: file.Unpack,
 		Stall: inv.Globals.TimeoutDownload, KeepOriginals: true,
 	}
+	if file.LocalName != "" {
+		d.Source, d.Local = file.LocalName, file.Source
+	}
 	key := "services.thirdparties." + destination
 	program := Program{AnyMode: !inv.SetByUser[key+".mode"], AnyOwner: !inv.SetByUser[key+".owner"]}
 	switch {
@@ -127,12 +130,4 @@ func Lacking(ctx context.Context, h *host.Host, specs ...Download) (lacking []Do
 		}
 	}
 	return lacking, nil
-}
-
-// knownDigest returns the wanted digest where that takes no network, and otherwise nothing.
-func (d *download) knownDigest(state downloadState) string {
-	if given := d.givenDigest(); given != "" || state.source != d.source.identity() {
-		return given
-	}
-	return state.digest
 }

@@ -2,19 +2,14 @@ package resource
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 
 	"installer/internal/bundle"
-	"installer/internal/host"
 	"installer/internal/remote"
 )
-
-var checksumLine = regexp.MustCompile(`(?m)^([0-9a-fA-F]{64})(?:[ \t]+\*?(\S.*?))?[ \t\r]*$`)
 
 // A transfer that stays under 1 kB/s has stalled.
 const curlOptions = `fail
@@ -64,7 +59,8 @@ type sourceError string
 func (e sourceError) Error() string { return string(e) }
 
 func isAboutSource(err error) bool {
-	return errors.As(err, new(sourceError)) || errors.Is(err, bundle.ErrLacks)
+	return errors.As(err, new(sourceError)) || errors.As(err, new(bundle.StatusError)) ||
+		errors.Is(err, bundle.ErrLacks)
 }
 
 // explain reduces a failed script to its cause.
@@ -78,29 +74,4 @@ func explain(err error) error {
 		cause += "; the disk is probably full"
 	}
 	return sourceError(cause)
-}
-
-func fetchChecksum(ctx context.Context, h *host.Host, list link, name string) (string, error) {
-	output, err := h.Query(ctx, h.Outbound(remote.Cmd{
-		Args: []string{"curl", "--config", "-", "--max-filesize", "1048576"}, Name: "curl " + list.String(),
-		Stdin: []byte(list.curlConfig(0)),
-	}))
-	if err != nil {
-		return "", explain(err)
-	}
-	return findChecksum(output, name)
-}
-
-func noChecksum(source, list link, cause error) error {
-	return fmt.Errorf("no sha256 is given for %s, and reading it from %s failed: %w", source, list, cause)
-}
-
-func findChecksum(list, name string) (string, error) {
-	entries := checksumLine.FindAllStringSubmatch(list, -1)
-	for _, entry := range entries {
-		if len(entries) == 1 || path.Base(entry[2]) == name {
-			return strings.ToLower(entry[1]), nil
-		}
-	}
-	return "", sourceError("it holds no SHA-256 for " + name)
 }

@@ -38,7 +38,7 @@ func (c *Client) Get(ctx context.Context, address string, out io.Writer) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("the server answers HTTP %s", response.Status)
+		return bundle.StatusError(response.StatusCode)
 	}
 	_, err = io.Copy(out, response.Body)
 	return err
