@@ -14,6 +14,8 @@ import (
 )
 
 func (c checker) checkRegistry() {
+	c.cluster.Registry.Thirdparties = c.mirror().files
+	c.orderMirrors()
 	registry := c.root.Get("registry")
 	if len(registry.Keys()) == 0 || c.invalid[registry] || slices.Equal(registry.Keys(), []string{"credentials"}) {
 		return
@@ -35,6 +37,37 @@ func (c checker) checkRegistry() {
 			c.refuse(endpoint, "expected a plain URL; credentials go in containerdConfig, under %s.configs", registryTable)
 		}
 	}
+}
+
+// orderMirrors gives the inventory the order of each registry's mirrors. A pool's own come before the cluster's.
+func (c checker) orderMirrors() {
+	shared := typedMirrors(c.service("cri"))
+	// An endpoint keeps its place among the endpoints, even if containerdRegistriesConfig has settings for it.
+	if m := c.mirror(); len(m.endpoints) > 0 {
+		isEndpoint := func(address string) bool { return slices.Contains(m.endpoints, address) }
+		shared[m.host()] = append(slices.DeleteFunc(shared[m.host()], isEndpoint), m.endpoints...)
+	}
+	c.cluster.Services.CRI.MirrorOrder = shared
+	for name, pool := range c.cluster.Pools {
+		own := typedMirrors(c.root.Get("pools", name, "services", "cri"))
+		for registry, addresses := range shared {
+			own[registry] = append(own[registry], addresses...)
+		}
+		pool.Services.CRI.MirrorOrder = own
+		c.cluster.Pools[name] = pool
+	}
+}
+
+func typedMirrors(cri *doc.Node) map[string][]string {
+	mirrors := map[string][]string{}
+	for registry, file := range cri.Get("containerdRegistriesConfig").Fields() {
+		for _, s := range tomlEntries(file) {
+			if len(s.name) > 1 && s.name[0] == "host" {
+				mirrors[registry] = append(mirrors[registry], s.name[1])
+			}
+		}
+	}
+	return mirrors
 }
 
 func (c checker) checkContainerd() {

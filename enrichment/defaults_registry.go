@@ -80,6 +80,7 @@ func inlineRegistries(config *doc.Node) *doc.Node {
 }
 
 func (e *enricher) fillContainerd() {
+	e.translateContainerd()
 	cri, minor := e.service("cri"), e.version.Minor
 	config := cri.Get("containerdConfig")
 	sandbox := e.text(e.service("kubeadm", "imageRepository")) + "/pause:" + catalog.Of(minor).Pause

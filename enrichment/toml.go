@@ -33,10 +33,15 @@ type setting struct {
 }
 
 func tomlSettings(file *doc.Node) []setting {
+	return slices.DeleteFunc(tomlEntries(file), func(s setting) bool { return s.value.Is(doc.Map) })
+}
+
+// tomlEntries returns the settings and the empty tables, as they were typed.
+func tomlEntries(file *doc.Node) []setting {
 	var settings []setting
 	var collect func(name, keys []string, value *doc.Node)
 	collect = func(name, keys []string, value *doc.Node) {
-		if !value.Is(doc.Map) {
+		if len(value.Keys()) == 0 {
 			settings = append(settings, setting{name, keys, value})
 		}
 		for key, inner := range value.Fields() {

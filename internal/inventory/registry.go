@@ -14,7 +14,7 @@ type Egress struct {
 type Registry struct {
 	Endpoints      []string     `json:"endpoints"`
 	MirrorRegistry string       `json:"mirror_registry"`
-	Thirdparties   string       `json:"thirdparties"`
+	Thirdparties   string       `json:"thirdparties"` // also set by Webserver
 	Address        string       `json:"address"`
 	DockerPort     int          `json:"docker_port"`
 	SSL            bool         `json:"ssl"`
@@ -41,4 +41,6 @@ type CRI struct {
 	ContainerRuntime string                    `json:"containerRuntime"`
 	Config           map[string]any            `json:"containerdConfig"`
 	Registries       map[string]map[string]any `json:"containerdRegistriesConfig"`
+	// MirrorOrder lists the hosts of each of the Registries as they were typed, which the maps forget.
+	MirrorOrder map[string][]string `json:"-"`
 }

@@ -2,9 +2,9 @@
   <<: *closed
   description: A private registry for every image. Give either endpoints or address; credentials may also stand alone.
   properties:
-    endpoints: {description: URLs at which containerd reaches the registry., type: array, minItems: 1, items: *url}
+    endpoints: {description: 'URLs at which containerd reaches the registry, tried in this order.', type: array, minItems: 1, items: *url}
     mirror_registry: {<<: *repository, description: 'With endpoints: the registry''s name in image references.', x-default: registry.cluster.local}
-    thirdparties: {<<: *url, description: 'With endpoints: a file server with the binaries under kubernetes/NAME and kubernetes-sigs/cri-tools.'}
+    thirdparties: {<<: *url, description: 'With endpoints: a file server with the binaries under kubernetes/NAME and kubernetes-sigs/cri-tools, and plugins'' manifests at their paths on raw.githubusercontent.com.'}
     address: {<<: *repository, description: The registry's host.}
     docker_port: {<<: *port, description: 'With address: the registry''s port.'}
     ssl: {<<: *flag, description: 'With address: uses HTTPS.', x-default: "false"}
@@ -50,7 +50,7 @@
       type: object
       default: {}
       properties:
-        version: {description: The file's format. Every containerd from 1.3 on reads version 2., type: integer, enum: [2], default: 2}
+        version: {description: 'The format of these settings. Those of 3 and 4 are translated to 2, which every containerd from 1.3 on reads.', type: integer, enum: [2, 3, 4], default: 2}
         plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options:
           description: Options of runc.
           type: object

@@ -68,7 +68,7 @@ func render(cri inventory.CRI, logins ...inventory.Credential) (rendered, error)
 	}}
 	folders := filepath.SplitList(overlay.Get[string](registry, "config_path"))
 	for _, host := range slices.Sorted(maps.Keys(cri.Registries)) {
-		file, err := hostsFile(folders, host, cri.Registries[host])
+		file, err := hostsFile(folders, host, cri.Registries[host], cri.MirrorOrder[host])
 		if err != nil {
 			return rendered{}, fmt.Errorf("services.cri.containerdRegistriesConfig.%s: %w", host, err)
 		}
@@ -91,7 +91,7 @@ func addLogins(registry table, logins []inventory.Credential) {
 	}
 }
 
-func hostsFile(folders []string, registry string, settings table) (resource.File, error) {
+func hostsFile(folders []string, registry string, settings table, order []string) (resource.File, error) {
 	if len(folders) == 0 {
 		return resource.File{}, fmt.Errorf("it has no effect while containerdConfig has no registry.config_path")
 	}
@@ -102,7 +102,22 @@ func hostsFile(folders []string, registry string, settings table) (resource.File
 	if err != nil {
 		return resource.File{}, err
 	}
-	return tomlFile(filepath.Join(folders[0], registry, "hosts.toml"), hosts)
+	// The encoder sorts keys, and containerd tries mirrors in the order of their tables.
+	parts := []table{hosts}
+	if mirrors, _ := hosts["host"].(table); len(mirrors) > 0 {
+		delete(hosts, "host")
+		for _, address := range inOrder(mirrors, order) {
+			parts = append(parts, table{"host": table{address: mirrors[address]}})
+		}
+	}
+	return tomlFile(filepath.Join(folders[0], registry, "hosts.toml"), parts...)
+}
+
+// inOrder returns the mirrors' addresses, each where the order first has it.
+func inOrder(mirrors table, order []string) []string {
+	return slices.SortedFunc(maps.Keys(mirrors), func(a, b string) int {
+		return cmp.Or(cmp.Compare(slices.Index(order, a), slices.Index(order, b)), cmp.Compare(a, b))
+	})
 }
 
 // criPlugins names the tables of the runtime's and the images' settings, which are one until version 3.
@@ -126,14 +141,22 @@ func hasOldMirrors(registry table) bool {
 	return registry["mirrors"] != nil
 }
 
-func tomlFile(path string, content table) (resource.File, error) {
-	text, err := toml.Marshal(content)
-	if err != nil {
-		return resource.File{}, fmt.Errorf("writing %s: %w", path, err)
+// tomlFile writes some documents one after the other.
+func tomlFile(path string, parts ...table) (resource.File, error) {
+	var texts []string
+	for _, part := range parts {
+		text, err := toml.Marshal(part)
+		if err != nil {
+			return resource.File{}, fmt.Errorf("writing %s: %w", path, err)
+		}
+		if len(text) > 0 {
+			texts = append(texts, string(text))
+		}
 	}
+	text := strings.Join(texts, "\n")
 	// containerd takes the order of mirrors from the table headers, and each must name one.
-	file := resource.File{Path: path, Content: strings.Replace(header+string(text), "\n[host]\n", "\n", 1)}
-	if credentials.Match(text) {
+	file := resource.File{Path: path, Content: strings.ReplaceAll(header+text, "\n[host]\n", "\n")}
+	if credentials.MatchString(text) {
 		file.Secret, file.Mode = true, 0o600
 	}
 	return file, nil
