@@ -68,19 +68,13 @@ func Download(inv *inventory.Cluster, cache string) Fetch {
 			return data, nil
 		}
 		engine.Note(ctx, "downloading %s", a)
-		d := downloader{web.Client(inv), inv.Registry.Credentials}
+		d := downloader{web.Client(inv), inv.Registry.Credentials, inv.Registry.Thirdparties}
 		defer d.client.CloseIdleConnections()
-		stalled := fmt.Errorf("it has not ended in %s", downloadTimeout)
-		limited, cancel := context.WithTimeoutCause(ctx, downloadTimeout, stalled)
-		defer cancel()
-		data, err := d.artifact(limited, a)
+		data, err := d.verified(ctx, a)
 		if _, unreachable := errors.AsType[net.Error](err); unreachable {
 			return nil, fmt.Errorf("%w\nIt is this machine that downloads it: "+
 				"set HTTPS_PROXY here, or give the plugin a mirror or a local file as its source", err)
-		} else if err == nil {
-			err = verify(data, a.SHA256)
-		}
-		if err != nil {
+		} else if err != nil {
 			return nil, err
 		}
 		if a.SHA256 != "" || a.Version != "" { // what is at a bare URL may change
@@ -106,6 +100,18 @@ func store(path string, data []byte) error {
 type downloader struct {
 	client *http.Client
 	logins []inventory.Credential
+	mirror string
+}
+
+func (d downloader) fromSource(ctx context.Context, a Artifact) ([]byte, error) {
+	stalled := fmt.Errorf("it has not ended in %s", downloadTimeout)
+	limited, cancel := context.WithTimeoutCause(ctx, downloadTimeout, stalled)
+	defer cancel()
+	data, err := d.artifact(limited, a)
+	if err != nil {
+		return nil, err
+	}
+	return data, verify(data, a.SHA256)
 }
 
 func (d downloader) artifact(ctx context.Context, a Artifact) ([]byte, error) {
