@@ -20,7 +20,8 @@ func (l *Loaded) Inputs() map[string]secret.Value {
 	in := inputs{values: map[string]secret.Value{}, local: map[*doc.Node]bool{}, login: map[*doc.Node]bool{}}
 	const steps, repositories = "plugins.*.installation.procedures[].", "services.packages.package_manager.repositories"
 	for _, n := range l.root.Select(
-		"files[].source", "trusted_cas[]", "services.loadbalancer.haproxy|keepalived.config_file",
+		"files[].source", "services.thirdparties.*.source", "trusted_cas[]",
+		"services.loadbalancer.haproxy|keepalived.config_file",
 		repositories, "pools.*."+repositories, "plugins.*.source", "plugins.calico.apiserver.source",
 		"plugins."+nginxPlugin+".controller.ssl.default-certificate.paths.*",
 		steps+"manifest|template|config.source", steps+"helm.values_file|chart_path",
@@ -71,7 +72,7 @@ func localContent(pattern string) string {
 	digest := sha256.New()
 	paths := []string{pattern}
 	if _, err := os.Stat(pattern); err != nil {
-		paths, _ = filepath.Glob(pattern)
+		paths, _ = filepath.Glob(strings.ReplaceAll(pattern, "${arch}", "a??64"))
 	}
 	for _, path := range paths {
 		switch info, err := os.Stat(path); {

@@ -1,5 +1,5 @@
 /services/thirdparties:
-  description: Files that hosts download, by destination. A value is a URL or a map.
+  description: Files that hosts download, by destination. A value is a source or a map.
   x-default: kubeadm, kubelet, kubectl and crictl.tar.gz in /usr/bin
   type: object
   default: {}
@@ -9,8 +9,8 @@
     x-short: source
     required: [source]
     properties:
-      source: {<<: *url, description: 'Where it comes from. ${arch} stands for the host''s amd64 or arm64.'}
-      sha256: {description: Its SHA-256., type: string, pattern: '^[0-9a-fA-F]{64}$', patternErrorMessage: 64 hexadecimal digits, x-default: read from the source's URL with .sha256 added}
+      source: {type: string, pattern: '^(https?://[^\s/"]+[^\s"]*|[^:/\n]+(/.*)?|/.+)$', patternErrorMessage: 'a URL that starts with http:// or https://, or the path of a local file', description: 'A URL, or a file on this machine that is sent to the hosts. ${arch} stands for the host''s amd64 or arm64.'}
+      sha256: {description: Its SHA-256., type: string, pattern: '^[0-9a-fA-F]{64}$', patternErrorMessage: 64 hexadecimal digits, x-default: 'read from the source''s URL with .sha256 added, or else the catalog''s'}
       sha1: {description: Its SHA-1., type: string, pattern: '^[0-9a-fA-F]{40}$', patternErrorMessage: 40 hexadecimal digits}
       owner: {description: 'Its owner, as user or user:group.', type: string, pattern: '^[A-Za-z0-9_][A-Za-z0-9_.-]*(:[A-Za-z0-9_][A-Za-z0-9_.-]*)?$', patternErrorMessage: 'user or user:group', default: root}
       mode: {description: 'Its permissions, always read as octal.', type: string, pattern: '^(0o?)?[0-7]{3}$', patternErrorMessage: 'three octal digits, such as 0644', x-default: '0755 for the default files, else 0700'}
