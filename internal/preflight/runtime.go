@@ -75,7 +75,7 @@ func checkNewRuntime(ctx context.Context, r *Report, inv *inventory.Cluster, h *
 func missingUpstream(ctx context.Context, h *host.Host, inv *inventory.Cluster) ([]containerd.Obstacle, error) {
 	var urls []string
 	for _, file := range containerd.Upstream(h, inv) {
-		urls = append(urls, file.Source, file.ChecksumURL)
+		urls = append(urls, file.URLs(h.Facts.Arch)...)
 	}
 	failures, err := unreachable(ctx, h, urls...)
 	for _, url := range slices.Sorted(maps.Keys(failures)) {

@@ -19,6 +19,8 @@ import (
 	"installer/internal/kubeadmconfig"
 	"installer/internal/layout"
 	"installer/internal/overlay"
+	"installer/internal/resource"
+	"installer/internal/supply"
 )
 
 // What one hop stages on a node, generously: its programs, and its images both packed and unpacked.
@@ -185,15 +187,19 @@ func (u *upgradeCheck) checkKubelet(ctx context.Context, h *host.Host) error {
 
 func (u *upgradeCheck) checkDownloads(ctx context.Context, h *host.Host) error {
 	var urls []string
+	var files []resource.Download
 	for _, hop := range u.Hops {
-		for _, program := range layout.Programs() {
-			if download, wanted := system.Thirdparty(h, hop, program); wanted {
-				urls = append(urls, download.Source)
-				if download.SHA256+download.SHA1 == "" {
-					urls = append(urls, download.Source+".sha256")
-				}
-			}
+		for _, file := range supply.StagedFiles(h, hop) {
+			urls, files = append(urls, file.URLs(h.Facts.Arch)...), append(files, file)
 		}
+	}
+	for _, path := range u.Following {
+		if file, wanted := system.Thirdparty(h, u.target, path); wanted && h.Facts.State.Cluster != "" {
+			files = append(files, file)
+		}
+	}
+	if err := resource.RequireLocal(ctx, h, files...); err != nil {
+		u.problem(h.Name, err.Error(), "")
 	}
 	failures, err := unreachable(ctx, h, urls...)
 	for _, url := range slices.Sorted(maps.Keys(failures)) {

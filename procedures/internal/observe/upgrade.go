@@ -155,7 +155,7 @@ func (u *Upgrade) check(ctx context.Context) error {
 		}
 	}
 	report, err := preflight.Upgrade(ctx, u.Cluster, preflight.UpgradeOf{
-		Live: u.Live, Manifests: u.Manifests, Hops: hops, Runtimes: u.Runtimes,
+		Live: u.Live, Manifests: u.Manifests, Hops: hops, Runtimes: u.Runtimes, Following: u.Following,
 		Resumed: len(u.Journal.Hops) > 0 || u.anyMidUpgrade(), IgnoreRemovedAPIs: u.IgnoreRemovedAPIs,
 		Taking: u.Taking(), Ahead: u.StopAfter == AfterControlPlane || u.StopAfter == AfterCanary,
 	})
