@@ -56,6 +56,7 @@ func (c *Cluster) For(node Node) *Cluster {
 	services.Packages, services.Sysctl, services.Modprobe = own.Packages, own.Sysctl, own.Modprobe
 	services.CRI.Config = layered(c.Services.CRI.Config, own.CRI.Config)
 	services.CRI.Registries = layered(c.Services.CRI.Registries, own.CRI.Registries)
+	services.CRI.MirrorOrder = own.CRI.MirrorOrder
 	return &seen
 }
 

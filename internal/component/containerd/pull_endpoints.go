@@ -3,10 +3,8 @@ package containerd
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"installer/internal/bundle"
@@ -22,11 +20,11 @@ func Endpoints(cri inventory.CRI, registry string) []bundle.Endpoint {
 	}
 	_, plugin := criPlugins(config)
 	inline := descend(config, "plugins", plugin, "registry")
-	dotted, listed := cri.Registries[registry]
-	if !listed {
-		dotted = cri.Registries["_default"]
+	folder := registry
+	if _, listed := cri.Registries[registry]; !listed {
+		folder = "_default"
 	}
-	file, _ := expand(dotted)
+	file, _ := expand(cri.Registries[folder])
 
 	var endpoints []bundle.Endpoint
 	add := func(address string, settings table) {
@@ -35,7 +33,7 @@ func Endpoints(cri inventory.CRI, registry string) []bundle.Endpoint {
 		}
 	}
 	mirrors, _ := file["host"].(table)
-	for _, address := range slices.Sorted(maps.Keys(mirrors)) {
+	for _, address := range inOrder(mirrors, cri.MirrorOrder[folder]) {
 		add(address, descend(mirrors, address))
 	}
 	old := descend(inline, "mirrors", registry)["endpoint"]
