@@ -77,11 +77,15 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 		return
 	}
 	var q mirrorChecks
-	lacking, err := resource.Lacking(ctx, h, supply.Files(h, inv)...)
-	if err = cmp.Or(err, resource.RequireLocal(ctx, h, lacking...)); err != nil {
+	files := supply.Files(h, inv)
+	var err error
+	if h.Facts.Has("curl") { // without it, nothing is asked anyway
+		files, err = resource.Lacking(ctx, h, files...)
+	}
+	if err = cmp.Or(err, resource.RequireLocal(ctx, h, files...)); err != nil {
 		r.Problem(h.Name, err.Error(), "")
 	}
-	askThirdparties(&q, r, inv, h, lacking)
+	askThirdparties(&q, r, inv, h, files)
 	if repository, _ := inv.Services.Kubeadm["imageRepository"].(string); h.InKubernetes() && repository != "" {
 		askRegistry(&q, inv.For(h.Node), registryOf(repository+"/pause"), func(failure string) {
 			r.Problem(h.Name, failure, "open the way to it, or name a mirror in registry.endpoints")
