@@ -77,11 +77,15 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 		return
 	}
 	var q mirrorChecks
-	lacking, err := resource.Lacking(ctx, h, supply.Files(h, inv)...)
-	if err != nil {
+	files := supply.Files(h, inv)
+	var err error
+	if h.Facts.Has("curl") { // without it, nothing is asked anyway
+		files, err = resource.Lacking(ctx, h, files...)
+	}
+	if err = cmp.Or(err, resource.RequireLocal(ctx, h, files...)); err != nil {
 		r.Problem(h.Name, err.Error(), "")
 	}
-	askThirdparties(&q, r, inv, h, lacking)
+	askThirdparties(&q, r, inv, h, files)
 	if repository, _ := inv.Services.Kubeadm["imageRepository"].(string); h.InKubernetes() && repository != "" {
 		askRegistry(&q, inv.For(h.Node), registryOf(repository+"/pause"), func(failure string) {
 			r.Problem(h.Name, failure, "open the way to it, or name a mirror in registry.endpoints")
@@ -104,15 +108,17 @@ func checkMirrors(ctx context.Context, r *Report, inv *inventory.Cluster, h *hos
 
 func askThirdparties(q *mirrorChecks, r *Report, inv *inventory.Cluster, h *host.Host, files []resource.Download) {
 	for _, file := range files {
-		source := strings.ReplaceAll(file.Source, "${arch}", h.Facts.Arch)
-		base, _, _ := strings.Cut(source, "?")
-		address, ok := webAddress(source)
+		urls := file.URLs(h.Facts.Arch)
+		if len(urls) == 0 {
+			continue
+		}
+		address, ok := webAddress(urls[0])
 		if !ok {
 			continue
 		}
 		content := q.fetch("file", address)
 		checksum := content
-		if checksumAddress, ok := webAddress(base + ".sha256" + source[len(base):]); ok && file.SHA256+file.SHA1 == "" {
+		if checksumAddress, ok := webAddress(urls[len(urls)-1]); ok && len(urls) > 1 {
 			checksum = q.fetch("file", checksumAddress)
 		}
 		q.then(func() {
