@@ -90,6 +90,7 @@ func (e *enricher) load() *inventory.Cluster {
 	e.enrich()
 	e.validate()
 	e.checkVersion()
+	e.checkUpstreamFields()
 	cluster := &inventory.Cluster{Version: e.version, BareMinor: e.bareMinor, SetByUser: e.setByUser}
 	cluster.Provisional, cluster.Sources, cluster.VersionFile = e.provisional(), e.files, e.versionFile
 	e.root.Decode(cluster)
@@ -113,6 +114,7 @@ type enricher struct {
 	pools             map[string]*doc.Node // the root as each pool sees it
 	home              string
 	setByUser         map[string]bool
+	unlikelyTexts     []*doc.Node
 	stages            []stage
 	started, finished map[string]bool // by stage
 
@@ -140,7 +142,9 @@ func newEnricher(files []inventory.Source, options Options) *enricher {
 	e.home, _ = os.UserHomeDir()
 	e.templates, e.secrecy = newTemplates(e.options.Env), newSecrecy()
 	options.rescued.prune(e.root)
+	e.unlikelyTexts = e.findUnlikelyTexts()
 	schema.Root().Shape(e.root, func(n *doc.Node, rule schema.Rule) { e.pending[n] = rule })
+	e.dropUnset()
 	e.root.Walk(func(n *doc.Node) {
 		if n.KeyAt.Line > 0 {
 			e.setByUser[n.Path()] = true
@@ -167,6 +171,8 @@ func (e *enricher) validate() {
 		switch {
 		case !problem.Node.Typed():
 			derived = append(derived, problem)
+		case problem.Generated && e.options.Rescue:
+			e.passOver(problem)
 		case problem.AtKey || !e.refused[problem.Node]:
 			e.report(problem)
 		}

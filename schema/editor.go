@@ -45,7 +45,13 @@ func (r Rule) forEditors(defaults bool) *doc.Node {
 			out.Set(keyword, doc.New(value, ""))
 		}
 	}
+	if r.has("x-keys") {
+		for _, key := range r.Keys() {
+			out.Fill("properties", map[string]any{key: out.Get("additionalProperties")}, "")
+		}
+	}
 	r.loosen(out)
+	r.allowUnset(out)
 	return out
 }
 
@@ -72,6 +78,8 @@ func (r Rule) loosen(out *doc.Node) {
 		}
 	case kind == doc.Bool:
 		textLike(booleanPattern)
+	case kind == doc.Int && r.has("pattern"): // a count, or text with a unit
+		set("pattern", numberPattern+"|"+r.text("pattern")+"|"+templatePattern)
 	case kind == doc.Int:
 		textLike(numberPattern)
 	case r.has("x-empty"):
@@ -82,6 +90,22 @@ func (r Rule) loosen(out *doc.Node) {
 		set("patternErrorMessage", "Expected "+r.text("patternErrorMessage")+".")
 	default:
 		set("type", []string{"string", "number", "boolean"})
+	}
+}
+
+// allowUnset widens a loosened rule to the null and "" that the tools print.
+func (r Rule) allowUnset(out *doc.Node) {
+	if !r.has("x-zero") {
+		return
+	}
+	if r.has("enum") {
+		out = out.Get("anyOf").Item(1)
+	}
+	if kinds := out.Get("type").Strings(); !slices.Contains(kinds, "null") {
+		out.Set("type", doc.New(append(kinds, "null"), ""))
+	}
+	if pattern := out.Get("pattern"); pattern != nil && r.text("x-zero") == "" {
+		pattern.Text += "|^$"
 	}
 }
 

@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"installer/internal/diag"
@@ -75,10 +76,13 @@ func (r Rule) unknownKey(key string) string {
 		return fmt.Sprintf("%q is outdated: %s", key, advice)
 	}
 	message := fmt.Sprintf("unknown key %.80q", key)
-	switch homes, suggestion := Root().homes("", key), diag.Suggest(key, r.Keys()); {
+	homes, suggestion := Root().homes("", key, false), diag.Suggest(key, r.Keys())
+	if len(homes) == 0 && suggestion == "" && !r.has("x-unknown") {
+		homes = Root().homes("", key, true)
+	}
+	switch {
 	case len(homes) > 0:
-		where := strings.Join(homes[:min(len(homes), 3)], " or ")
-		return message + " here; check the indentation, as it belongs " + where + suggestion
+		return message + " here" + misplaced(homes) + suggestion
 	case suggestion != "":
 		return message + suggestion
 	case r.has("x-unknown"):
@@ -87,20 +91,39 @@ func (r Rule) unknownKey(key string) string {
 	return message + "; the keys here are " + strings.Join(r.Keys(), ", ")
 }
 
-// homes returns the places that take a key.
-func (r Rule) homes(at, key string) []string {
+// unknownField is unknownKey for the kubelet and kube-proxy, whose newer releases may have fields that we lack.
+func (r Rule) unknownField(key string) string {
+	const message = "not a field that this installer knows, so it is passed on unchecked"
+	homes := r.section().homes("", key, true)
+	if len(homes) == 0 {
+		return message + diag.Suggest(key, r.Keys())
+	}
+	if i := slices.Index(homes, topLevel); i >= 0 {
+		homes[i] = "at the top of this section"
+	}
+	return message + misplaced(homes)
+}
+
+func misplaced(homes []string) string {
+	return "; check the indentation, as it belongs " + strings.Join(homes[:min(len(homes), 3)], " or ")
+}
+
+const topLevel = "at the top level"
+
+// homes returns the places that take a key, with or without those among upstream's fields.
+func (r Rule) homes(at, key string, upstream bool) []string {
 	var homes []string
-	if r.node.Get("properties", key) != nil {
+	if property := (Rule{r.node.Get("properties", key)}); property.node != nil && (upstream || !property.generated()) {
 		homes = append(homes, "under "+at)
 		if at == "" {
-			homes[0] = "at the top level"
+			homes[0] = topLevel
 		}
 	}
 	for name, property := range r.node.Get("properties").Fields() {
-		homes = append(homes, Rule{property}.homes(doc.JoinPath(at, name), key)...)
+		homes = append(homes, Rule{property}.homes(doc.JoinPath(at, name), key, upstream)...)
 	}
 	if r.has("items") {
-		homes = append(homes, r.Item().homes(at+"[]", key)...)
+		homes = append(homes, r.Item().homes(at+"[]", key, upstream)...)
 	}
 	return homes
 }

@@ -73,6 +73,9 @@ func (r Rule) writeRows(out *bytes.Buffer, path string) {
 			path, kind, markdown(strings.TrimSpace(meaning)), markdown(strings.ReplaceAll(rule.defaultText(), ",TLS", ", TLS")))
 	}
 	for _, key := range r.node.Get("properties").Keys() {
+		if r.Key(key).generated() {
+			continue
+		}
 		row(doc.JoinPath(path, key), r.Key(key))
 		r.Key(key).writeRows(out, doc.JoinPath(path, key))
 	}

@@ -36,6 +36,7 @@ var rules = sync.OnceValue(func() *doc.Node {
 	root.Delete("x-shared")
 	root.Delete("x-components")
 	graft(root)
+	addUpstream(root)
 	addCatalog(Rule{root}.Key("services"))
 	root.Walk(func(n *doc.Node) {
 		if n.Get("x-v1beta4") != nil {
@@ -111,11 +112,6 @@ func (r Rule) Key(key string) Rule {
 	if property := r.node.Get("properties", key); property != nil {
 		return Rule{property}
 	}
-	for kind, names := range r.node.Get("x-fields").Fields() {
-		if slices.Contains(names.Strings(), key) {
-			return Rule{doc.New(map[string]any{"type": kind}, "")}
-		}
-	}
 	if other := r.node.Get("additionalProperties"); other.Is(doc.Map) {
 		return Rule{other}
 	}
@@ -127,11 +123,7 @@ func (r Rule) Item() Rule { return Rule{r.node.Get("items")} }
 
 // Keys returns the keys of a map that the schema names.
 func (r Rule) Keys() []string {
-	keys := r.node.Get("properties").Keys()
-	for _, names := range r.node.Get("x-fields").Fields() {
-		keys = append(keys, names.Strings()...)
-	}
-	return keys
+	return append(r.node.Get("properties").Keys(), r.node.Get("x-keys").Strings()...)
 }
 
 // Kind returns the value's type, or "" for any. Of several types, it is the first.

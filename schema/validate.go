@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"net/url"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -26,25 +24,14 @@ type Problem struct {
 	AtKey   bool
 	Message string
 	Warning bool
+	// Generated says that the broken rule is that of one of upstream's fields, which the installer only passes on.
+	Generated bool
 }
-
-var compiled = sync.OnceValue(func() *jsonschema.Schema {
-	const address = "embedded:///" + FileName
-	text, err := rules().MarshalJSON()
-	compiler := jsonschema.NewCompiler()
-	if err = errors.Join(err, compiler.AddResource(address, bytes.NewReader(text))); err != nil {
-		panic("the embedded schema is malformed: " + err.Error())
-	}
-	return compiler.MustCompile(address)
-})
 
 // Validate judges a shaped inventory whose templates are rendered.
 func Validate(root *doc.Node) []Problem {
 	v := validation{root: root}
-	var failure *jsonschema.ValidationError
-	if errors.As(compiled().Validate(root.Value()), &failure) {
-		v.explain(failure)
-	}
+	v.judge(root, Root())
 	v.inspect(root, Root())
 	return v.problems
 }
@@ -52,6 +39,14 @@ func Validate(root *doc.Node) []Problem {
 type validation struct {
 	root     *doc.Node
 	problems []Problem
+}
+
+// judge applies a rule, but for the generated fields in it.
+func (v *validation) judge(n *doc.Node, rule Rule) {
+	var failure *jsonschema.ValidationError
+	if errors.As(rule.compiled().Validate(n.Value()), &failure) {
+		v.explain(failure, n, rule)
+	}
 }
 
 func (v *validation) report(n *doc.Node, format string, args ...any) {
@@ -63,8 +58,8 @@ func (v *validation) reportKey(n *doc.Node, message string) {
 }
 
 // find follows one of the validator's pointers to a value, its rule and the rule of what holds it.
-func (v *validation) find(pointer string) (n *doc.Node, rule, holder Rule) {
-	n, rule = v.root, Root()
+func find(pointer string, top *doc.Node, topRule Rule) (n *doc.Node, rule, holder Rule) {
+	n, rule = top, topRule
 	for _, step := range strings.Split(pointer, "/")[1:] {
 		step, _ = url.PathUnescape(step)
 		holder = rule
@@ -79,14 +74,22 @@ func (v *validation) find(pointer string) (n *doc.Node, rule, holder Rule) {
 }
 
 // explain puts the validator's findings in a user's words.
-func (v *validation) explain(failure *jsonschema.ValidationError) {
+func (v *validation) explain(failure *jsonschema.ValidationError, top *doc.Node, topRule Rule) {
 	for _, cause := range failure.Causes {
-		v.explain(cause)
+		v.explain(cause, top, topRule)
 	}
 	if len(failure.Causes) > 0 {
 		return
 	}
-	n, rule, holder := v.find(failure.InstanceLocation)
+	n, rule, holder := find(failure.InstanceLocation, top, topRule)
+	first := len(v.problems)
+	v.explainKeyword(failure, n, rule, holder)
+	for i := range v.problems[first:] {
+		v.problems[first+i].Generated = rule.generated()
+	}
+}
+
+func (v *validation) explainKeyword(failure *jsonschema.ValidationError, n *doc.Node, rule, holder Rule) {
 	switch keyword := path.Base(failure.KeywordLocation); {
 	case strings.HasSuffix(failure.KeywordLocation, "/propertyNames/pattern"):
 		v.reportKey(n, "expected "+holder.node.Get("propertyNames", "patternErrorMessage").String())
@@ -136,7 +139,7 @@ func (v *validation) missingKeys(n *doc.Node, rule Rule) {
 	}
 }
 
-// inspect finds what JSON Schema does not say: control characters, groups, and the fields of passthrough sections.
+// inspect finds what JSON Schema does not say: control characters, groups, and upstream's fields.
 func (v *validation) inspect(n *doc.Node, rule Rule) {
 	if n.Is(doc.String) && rule.Kind() == doc.String {
 		v.inspectText(n, rule)
@@ -151,12 +154,10 @@ func (v *validation) inspect(n *doc.Node, rule Rule) {
 			continue
 		case strings.ContainsFunc(key, isControl):
 			v.reportKey(value, "a key cannot hold a line end or a control character")
-		case !rule.has("x-fields") || rule.node.Get("properties", key) != nil:
-		case inner.node == nil:
-			message := "not a field that this installer knows, so it is passed on unchecked" + diag.Suggest(key, rule.Keys())
-			v.problems = append(v.problems, Problem{Node: value, AtKey: true, Message: message, Warning: true})
-		case inner.Kind() != value.Kind && (inner.Kind() != doc.Float || value.Kind != doc.Int):
-			v.report(value, "%s", inner.wrongKind(value))
+		case inner.generatedField() && !inner.Unset(value): // such a zero is a template's, or overrides another section
+			v.judge(value, inner)
+		case rule.lacksField(key):
+			v.problems = append(v.problems, Problem{Node: value, AtKey: true, Message: rule.unknownField(key), Warning: true})
 		}
 		v.inspect(value, inner)
 	}
@@ -180,7 +181,7 @@ func (v *validation) inspectText(n *doc.Node, rule Rule) {
 		}
 	case at < 0 || rule.has("x-text") || rule.has("enum"):
 	case !rule.has("pattern") || rule.pattern().MatchString(n.Text):
-		v.report(n, "%s", controlMessage(n.Text[at:]))
+		v.problems = append(v.problems, Problem{Node: n, Message: controlMessage(n.Text[at:]), Generated: rule.generated()})
 	}
 }
 

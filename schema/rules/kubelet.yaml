@@ -1,7 +1,49 @@
+# A section with x-upstream gets that program's fields from internal/catalog/fields.yaml, each with the rule of its type in x-types.
+# What is written here wins. A field that has no description here only adds what Go's type does not say.
+#   x-zero       is the value that means "not set", as null then does too
+#   x-keys       names the keys of a map whose values all have one rule
+#   x-generated  is put on the rules that have no description here, and x-first and x-last on fields that only some minors have
+x-types:
+  struct: {type: object, x-zero: '{}'}
+  map: {type: object}
+  list: {type: array}
+  bool: *flag
+  string: {type: string, x-zero: ''}
+  int32: {type: integer, minimum: -2147483648, maximum: 2147483647}
+  uint32: {type: integer, minimum: 0, maximum: 4294967295}
+  int64: {type: integer}
+  float32: {type: number}
+  float64: {type: number}
+  duration: &goDuration
+    type: string
+    pattern: '^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$'
+    patternErrorMessage: a duration with a unit, such as 30s, 5m or 1h30m
+    x-zero: 0s
+  nanoseconds: {<<: *goDuration, type: [integer, string]}
+  quantity: &quantity
+    type: string
+    pattern: '^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$'
+    patternErrorMessage: a quantity, such as 500m, 100Mi or 2G
+    x-zero: '0'
 x-components:
   - &componentGates {type: object, additionalProperties: *flag}
+  - &threshold
+    type: string
+    pattern: '^\+?([0-9]+\.?[0-9]*|\.[0-9]+)(%|[KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$'
+    patternErrorMessage: a quantity or a percentage, such as 100Mi or 10%
+  - &signals [memory.available, allocatableMemory.available, nodefs.available, nodefs.inodesFree, imagefs.available, imagefs.inodesFree,
+    containerfs.available, containerfs.inodesFree, pid.available]
+  - &thresholds {x-keys: *signals, additionalProperties: *threshold}
+  - &reserved {x-keys: [cpu, memory, ephemeral-storage, pid], additionalProperties: *quantity}
+  - &natural {minimum: 0}
+  - &percent {minimum: 0, maximum: 100}
+  - &bit {minimum: 0, maximum: 31}
+  - &oomScore {minimum: -1000, maximum: 1000}
+  - &listener {pattern: '^([0-9.]+|[0-9a-fA-F.:\[\]]*:[0-9a-fA-F.:\[\]]*)$', patternErrorMessage: 'an IP address, and optionally a port'}
+  - &logging {properties: {format: {enum: [text, json]}}}
   - &kubelet
     type: object
+    x-upstream: kubelet
     properties:
       apiVersion: {description: The format of this section., type: string, enum: [kubelet.config.k8s.io/v1beta1], default: kubelet.config.k8s.io/v1beta1}
       kind: {description: The kind of this section., type: string, enum: [KubeletConfiguration], default: KubeletConfiguration}
@@ -21,42 +63,49 @@ x-components:
       featureGates: {<<: *componentGates, description: Kubernetes feature gates of the kubelet.}
       failCgroupV1: {<<: *flag, description: 'Refuses to start on a host with cgroup v1. The kubelet has it from 1.31, and turns it on from 1.35. A node with false also skips kubeadm''s check SystemVerification from then on.'}
       failSwapOn: {<<: *flag, description: Refuses to start while swap is on.}
-      evictionHard: &quantities {description: 'Thresholds at which pods are evicted at once, such as memory.available: 100Mi.', type: object, additionalProperties: {type: string}}
-      evictionSoft: {<<: *quantities, description: Thresholds at which pods are evicted after a grace period.}
-      evictionSoftGracePeriod: {<<: *quantities, description: The grace period of each soft threshold.}
-      evictionMinimumReclaim: {<<: *quantities, description: The least that an eviction must free of each resource.}
-      systemReserved: {<<: *quantities, description: 'Resources kept for the operating system, such as cpu: 500m.'}
-      kubeReserved: {<<: *quantities, description: Resources kept for the kubelet and containerd.}
-      qosReserved: {<<: *quantities, description: Shares of resources kept for pods of a higher service class.}
-      cpuManagerPolicyOptions: {<<: *quantities, description: Options of the CPU manager's policy.}
-      topologyManagerPolicyOptions: {<<: *quantities, description: Options of the topology manager's policy.}
-      defaultPodSysctls: {<<: *quantities, description: Kernel settings that every pod starts with.}
-    x-fields:
-      boolean: [enableServer, rotateCertificates, serverTLSBootstrap, enableContentionProfiling, cgroupsPerQOS, runOnce, cpuCFSQuota,
-        enableControllerAttachDetach, makeIPTablesUtilChains, kernelMemcgNotification, enableSystemLogHandler, enableSystemLogQuery,
-        enableProfilingHandler, enableDebugFlagsHandler, seccompDefault, registerNode, localStorageCapacityIsolation, singleProcessOOMKill,
-        mergeDefaultEvictionSettings]
-      string: [staticPodPath, syncFrequency, fileCheckFrequency, httpCheckFrequency, staticPodURL, address, tlsCertFile, tlsPrivateKeyFile,
-        tlsMinVersion, healthzBindAddress, clusterDomain, streamingConnectionIdleTimeout, nodeStatusUpdateFrequency, nodeStatusReportFrequency,
-        imageMinimumGCAge, imageMaximumGCAge, volumeStatsAggPeriod, kubeletCgroups, systemCgroups, cgroupRoot, cpuManagerPolicy,
-        cpuManagerReconcilePeriod, memoryManagerPolicy, topologyManagerPolicy, topologyManagerScope, runtimeRequestTimeout, hairpinMode, podCIDR,
-        resolvConf, cpuCFSQuotaPeriod, contentType, evictionPressureTransitionPeriod, containerLogMaxSize, reservedSystemCPUs,
-        showHiddenMetricsForVersion, systemReservedCgroup, kubeReservedCgroup, volumePluginDir, providerID, shutdownGracePeriod,
-        shutdownGracePeriodCriticalPods, containerRuntimeEndpoint, imageServiceEndpoint, podLogsDir, containerLogMonitorInterval,
-        configMapAndSecretChangeDetectionStrategy, imagePullCredentialsVerificationPolicy, memoryReservationPolicy]
-      integer: [port, registryPullQPS, registryBurst, eventRecordQPS, eventBurst, healthzPort, oomScoreAdj, nodeLeaseDurationSeconds,
-        imageGCHighThresholdPercent, imageGCLowThresholdPercent, nodeStatusMaxImages, maxOpenFiles, kubeAPIQPS, kubeAPIBurst,
-        maxParallelImagePulls, evictionMaxPodGracePeriod, podsPerCore, iptablesMasqueradeBit, iptablesDropBit, containerLogMaxFiles,
-        containerLogMaxWorkers]
-      number: [memoryThrottlingFactor]
-      array: [clusterDNS, enforceNodeAllocatable, allowedUnsafeSysctls, preloadedImagesVerificationAllowlist, shutdownGracePeriodByPodPriority,
-        reservedMemory, registerWithTaints, tlsCurvePreferences]
-      object: [staticPodURLHeader, authentication, authorization, memorySwap, logging, tracing, crashLoopBackOff, userNamespaces]
-/services/kubeadm_kubelet: {<<: *kubelet, description: The KubeletConfiguration. Its other fields are passed on too., default: {}}
+      evictionHard: {<<: *thresholds, description: 'Thresholds at which pods are evicted at once, such as memory.available: 100Mi.'}
+      evictionSoft: {<<: *thresholds, description: Thresholds at which pods are evicted after a grace period.}
+      evictionSoftGracePeriod: {description: The grace period of each soft threshold., x-keys: *signals, additionalProperties: *goDuration}
+      evictionMinimumReclaim: {<<: *thresholds, description: The least that an eviction must free of each resource.}
+      systemReserved: {<<: *reserved, description: 'Resources kept for the operating system, such as cpu: 500m.'}
+      kubeReserved: {<<: *reserved, description: Resources kept for the kubelet and containerd.}
+      qosReserved: {description: Shares of resources kept for pods of a higher service class.}
+      cpuManagerPolicyOptions: {description: Options of the CPU manager's policy.}
+      topologyManagerPolicyOptions: {description: Options of the topology manager's policy.}
+      defaultPodSysctls: {description: Kernel settings that every pod starts with.}
+      address: *ip
+      healthzBindAddress: *host
+      port: {minimum: 0, maximum: 65535}
+      healthzPort: {minimum: 0, maximum: 65535}
+      tlsMinVersion: {enum: [VersionTLS10, VersionTLS11, VersionTLS12, VersionTLS13]}
+      cpuManagerPolicy: {enum: [none, static]}
+      reservedSystemCPUs: {pattern: '^[0-9]+(-[0-9]+)?(,[0-9]+(-[0-9]+)?)*$', patternErrorMessage: 'a list of CPUs with no spaces, such as 0-1,4'}
+      hairpinMode: {enum: [promiscuous-bridge, hairpin-veth, none]}
+      memorySwap: {properties: {swapBehavior: {enum: [NoSwap, LimitedSwap, UnlimitedSwap]}}}
+      enforceNodeAllocatable: {items: {enum: [pods, system-reserved, kube-reserved, system-reserved-compressible, kube-reserved-compressible, none]}}
+      containerLogMaxSize: {<<: *quantity, x-zero: ''}
+      containerLogMaxFiles: {minimum: 2}
+      maxParallelImagePulls: {minimum: 1}
+      imageGCHighThresholdPercent: *percent
+      imageGCLowThresholdPercent: *percent
+      iptablesMasqueradeBit: *bit
+      iptablesDropBit: *bit
+      oomScoreAdj: *oomScore
+      eventBurst: *natural
+      eventRecordQPS: *natural
+      kubeAPIBurst: *natural
+      kubeAPIQPS: *natural
+      registryBurst: *natural
+      registryPullQPS: *natural
+      maxOpenFiles: *natural
+      podsPerCore: *natural
+      logging: *logging
+/services/kubeadm_kubelet: {<<: *kubelet, description: The KubeletConfiguration. Upstream's other fields are checked and passed on too., default: {}}
 /services/kubeadm_kube-proxy:
-  description: The KubeProxyConfiguration. Its other fields are passed on too.
+  description: The KubeProxyConfiguration. Upstream's other fields are checked and passed on too.
   type: object
   default: {}
+  x-upstream: kube-proxy
   properties:
     apiVersion: {description: The format of this section., type: string, enum: [kubeproxy.config.k8s.io/v1alpha1], default: kubeproxy.config.k8s.io/v1alpha1}
     kind: {description: The kind of this section., type: string, enum: [KubeProxyConfiguration], default: KubeProxyConfiguration}
@@ -68,13 +117,16 @@ x-components:
       properties:
         min: {description: The least size of the table., type: integer, minimum: 0, x-default: 'the net.netfilter.nf_conntrack_max sysctl, if that is installed'}
         maxPerCore: {description: Entries for each core; 0 leaves the kernel's limit alone., type: integer, minimum: 0}
-      x-fields: {string: [tcpEstablishedTimeout, tcpCloseWaitTimeout, udpTimeout, udpStreamTimeout], boolean: [tcpBeLiberal]}
-  x-fields:
-    boolean: [bindAddressHardFail, enableProfiling, windowsRunAsService]
-    string: [hostnameOverride, bindAddress, healthzBindAddress, metricsBindAddress, showHiddenMetricsForVersion, clusterCIDR, configSyncPeriod, portRange, detectLocalMode]
-    integer: [oomScoreAdj]
-    array: [nodePortAddresses]
-    object: [clientConnection, logging, iptables, ipvs, nftables, winkernel, detectLocal]
+    bindAddress: *ip
+    healthzBindAddress: *listener
+    metricsBindAddress: *listener
+    detectLocalMode: {enum: [ClusterCIDR, NodeCIDR, BridgeInterface, InterfaceNamePrefix]}
+    nodePortAddresses: {items: {pattern: '^([0-9a-fA-F.:]+/[0-9]+|primary|localhost|all)$', patternErrorMessage: 'a subnet such as 192.0.2.0/24, or primary'}}
+    ipvs: {properties: {excludeCIDRs: {items: {pattern: '^[0-9a-fA-F.:]+/[0-9]+$', patternErrorMessage: a subnet such as 192.0.2.0/24}}}}
+    iptables: {properties: {masqueradeBit: *bit}}
+    nftables: {properties: {masqueradeBit: *bit}}
+    oomScoreAdj: *oomScore
+    logging: *logging
 /services/kubeadm_patches:
   <<: *closed
   description: Settings for some nodes only. An item with neither groups nor nodes applies to all, and later items win.
