@@ -8,7 +8,7 @@
 #   x-default            describes a default that a stage computes
 #   x-partial            stops defaults below this point
 #   x-short              names the key that a lone scalar stands for
-#   x-fields             lists a passthrough section's other fields by type; a field in neither list gets a warning
+#   x-upstream           adds the fields of the kubelet or kube-proxy, as kubelet.yaml explains
 #   x-text               allows line ends, and x-empty a missing value
 #   x-group              takes a pool's name, or what this rule lists
 #   x-outdated           explains keys and values that are gone
