@@ -79,8 +79,8 @@ func breakingEdits() []editKind {
 		{name: "missing_runc", seconds: 360, make: func(d dice) edit { // containerd starts, and no pod does
 			return setKey(criSettings+".containerd.runtimes.runc.options", "{BinaryName: /usr/bin/"+d.word()+"}")
 		}},
-		{name: "bad_kube_proxy", seconds: 220, make: func(d dice) edit {
-			return setKey("services kubeadm_kube-proxy iptables", fmt.Sprintf("{masqueradeBit: %d}", d.between(40, 99)))
+		{name: "bad_kube_proxy", seconds: 220, make: func(d dice) edit { // above syncPeriod, which is 30s
+			return setKey("services kubeadm_kube-proxy iptables", fmt.Sprintf("{minSyncPeriod: %ds}", d.between(40, 99)))
 		}},
 		{name: "bad_corefile", seconds: 210, make: func(d dice) edit {
 			return setKey("services coredns", "{configmap: {Corefile: {'.:53': {forward: [., "+d.word()+"]}}}}")

@@ -64,7 +64,7 @@ func TestKubeadmReadsWhatWasTyped(t *testing.T) {
 		"flags as a map":  `services: {kubeadm: {kubernetesVersion: v1.30.3, apiServer: {extraArgs: {oidc-client-id: "§"}}}}`,
 		"flags as a list": `services: {kubeadm: {kubernetesVersion: v1.34.3, etcd: {local: {extraArgs: {name: "§"}, extraEnvs: [{name: A, value: "§"}]}}}}`,
 		"a static Pod":    `services: {kubeadm_patches: {scheduler: [{patch: {config: "§"}}]}}`,
-		"free fields":     `services: {kubeadm_kubelet: {logging: {format: "§"}}, kubeadm_patches: {kubelet: [{patch: {tracing: {endpoint: "§"}}}]}}`,
+		"free fields":     `services: {kubeadm_kubelet: {tracing: {endpoint: "§"}}, kubeadm_patches: {kubelet: [{patch: {tracing: {endpoint: "§"}}}]}}`,
 		"free keys":       `services: {kubeadm_kube-proxy: {logging: {"k§": a}}}`,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -14,8 +14,9 @@ texts: [cp1, w1, /opt/a, /opt/b, 127.1.0.200, 127.1.0.201, 'http://a.invalid', '
   2s, 3s, '0640', '0600', v1.31, ResponseStarted, Panic, 1 3, -w /opt,
   aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa, aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa]
 
-# These keys only say how to log in, how to drain, or which logs to keep, so other tests show them.
+# These keys only say how to log in, how to drain, or which logs to keep, or are only passed on, so other tests show them.
 runTime:
+  - {keys: '(kubeadm_kubelet|kubeadm_kube-proxy|kubelet\[\]\.patch)\.', file: enrichment/upstream_test.go, test: TestEveryUpstreamFieldIsPassedOn}
   - {keys: '^(node_defaults|(gateway_)?nodes\[\])\.(username|password)$', file: ssh/login_test.go, test: TestPasswords}
   - {keys: '\.sudo_password$', file: ssh/login_test.go, test: TestSudoFailuresAreToldApart}
   - {keys: '\.keyfile$', file: ssh/login_test.go, test: TestKeyFileProblemsAreNamed}
