@@ -31,14 +31,14 @@ func checkFinding(t *testing.T, text, want string) {
 	}
 }
 
-const unknownField = "warning: not a field that this installer knows, so it is passed on unchecked"
+const passedOn = "warning: not a field that this installer knows, so it is passed on unchecked"
 
 func TestKubeletSlipsAreCaughtInEveryPlace(t *testing.T) {
 	for fields, want := range map[string]string{
-		"{authorization: {webhook: {cacheAuthorizedTtl: 1m}}}": "authorization.webhook.cacheAuthorizedTtl: " + unknownField + `; did you mean "cacheAuthorizedTTL"?`,
-		"{swapBehavior: NoSwap}":                               "swapBehavior: " + unknownField + "; check the indentation, as it belongs under memorySwap",
-		"{logging: {maxPods: 5}}":                              "logging.maxPods: " + unknownField + "; check the indentation, as it belongs at the top of this section",
-		"{evictionHard: {memory.availble: 1Gi}}":               "evictionHard.memory.availble: " + unknownField + `; did you mean "memory.available"?`,
+		"{authorization: {webhook: {cacheAuthorizedTtl: 1m}}}": "authorization.webhook.cacheAuthorizedTtl: " + passedOn + `; did you mean "cacheAuthorizedTTL"?`,
+		"{swapBehavior: NoSwap}":                               "swapBehavior: " + passedOn + "; check the indentation, as it belongs under memorySwap",
+		"{logging: {maxPods: 5}}":                              "logging.maxPods: " + passedOn + "; check the indentation, as it belongs at the top of this section",
+		"{evictionHard: {memory.availble: 1Gi}}":               "evictionHard.memory.availble: " + passedOn + `; did you mean "memory.available"?`,
 		"{evictionHard: {nodefs.available: 1 GB}}":             "evictionHard.nodefs.available: expected a quantity or a percentage",
 		"{kubeReserved: {memory: 1GB}}":                        "kubeReserved.memory: expected a quantity",
 		"{reservedMemory: [{limits: {memory: 1gb}}]}":          "reservedMemory[0].limits.memory: expected a quantity",
