@@ -35,6 +35,7 @@ func (e *enricher) checkUpstreamFields() {
 	for _, n := range e.unlikelyTexts {
 		e.warn(n, "expected text, found %s; if that is the text, put it in quotes", n.Shown())
 	}
+	e.checkFieldVersions()
 	networking := e.service("kubeadm", "networking")
 	for _, section := range e.kubeletSections() {
 		e.checkClusterDNS(section.Get("clusterDNS"), networking.Get("serviceSubnet"))
@@ -51,6 +52,34 @@ func (e *enricher) checkUpstreamFields() {
 	if pasted(kubelet) && (file.String() == kubeadmconfig.ResolvedConf || file.String() == "/etc/resolv.conf") {
 		e.warn(file, "the right file depends on whether a host runs systemd-resolved; "+
 			"remove this field, and each node gets its own")
+	}
+}
+
+// checkFieldVersions only warns, since the kubelet and kube-proxy pass over a field that they do not know.
+func (e *enricher) checkFieldVersions() {
+	if e.version.Minor == 0 || e.options.Passing || e.provisional() {
+		return
+	}
+	for _, section := range e.kubeletSections() {
+		e.checkFieldSpans("the kubelet", section, schemaRule("services", "kubeadm_kubelet"))
+	}
+	e.checkFieldSpans("kube-proxy", e.service("kubeadm_kube-proxy"), schemaRule("services", "kubeadm_kube-proxy"))
+}
+
+func (e *enricher) checkFieldSpans(program string, n *doc.Node, rule schema.Rule) {
+	const rest = "and the version is %s, so it has no effect"
+	switch first, last := rule.Minors(); {
+	case e.version.Minor < first:
+		e.warn(n, "%s has this field from %s, "+rest, program, first, e.version)
+	case last != 0 && e.version.Minor > last:
+		e.warn(n, "%s lost this field in %s, "+rest, program, last+1, e.version)
+	default:
+		for _, item := range n.List() {
+			e.checkFieldSpans(program, item, rule.Item())
+		}
+		for key, value := range n.Fields() {
+			e.checkFieldSpans(program, value, rule.Key(key))
+		}
 	}
 }
 

@@ -39,9 +39,8 @@ func (e *enricher) checkVersion() {
 			e.checkFlags(target.Name, flags)
 		}
 	}
-	e.checkFieldVersions()
-	for _, section := range append(e.kubeletSections(), e.service("kubeadm_kube-proxy")) {
-		gates := section.Get("featureGates")
+	for _, gates := range e.root.Select("services.kubeadm_kubelet|kubeadm_kube-proxy.featureGates",
+		"services.kubeadm_patches.kubelet[].patch.featureGates", "pools.*.services.kubeadm_kubelet.featureGates") {
 		for _, name := range gates.Keys() {
 			if why := catalog.GateRefusal(minor, name, fmt.Sprint(gates.Get(name).Value())); why != "" {
 				e.unknownHere(gates, name, "the %s", why)
@@ -123,34 +122,6 @@ func (e *enricher) checkV1beta3(n *doc.Node, rule schema.Rule) {
 			e.unknownHere(n, key, "kubeadm has this field from %s", catalog.FirstV1beta4())
 		} else {
 			e.checkV1beta3(n.Get(key), rule.Key(key))
-		}
-	}
-}
-
-// checkFieldVersions only warns, since the kubelet and kube-proxy pass over a field that they do not know.
-func (e *enricher) checkFieldVersions() {
-	if e.options.Passing || e.provisional() {
-		return
-	}
-	for _, section := range e.kubeletSections() {
-		e.checkFieldSpans("the kubelet", section, schemaRule("services", "kubeadm_kubelet"))
-	}
-	e.checkFieldSpans("kube-proxy", e.service("kubeadm_kube-proxy"), schemaRule("services", "kubeadm_kube-proxy"))
-}
-
-func (e *enricher) checkFieldSpans(program string, n *doc.Node, rule schema.Rule) {
-	const rest = "and the version is %s, so it has no effect"
-	switch first, last := rule.Minors(); {
-	case e.version.Minor < first:
-		e.warn(n, "%s has this field from %s, "+rest, program, first, e.version)
-	case last != 0 && e.version.Minor > last:
-		e.warn(n, "%s lost this field in %s, "+rest, program, last+1, e.version)
-	default:
-		for _, item := range n.List() {
-			e.checkFieldSpans(program, item, rule.Item())
-		}
-		for key, value := range n.Fields() {
-			e.checkFieldSpans(program, value, rule.Key(key))
 		}
 	}
 }
