@@ -40,7 +40,9 @@ func TestEditor(t *testing.T) {
 
 	for text, wanted := range map[string][]string{
 		gates: {"ControlPlaneKubeletLocalMode"},
-		strings.Replace(starter, "[balancer, control-plane, worker]", "\n      - ¦", 1): {"balancer", "control-plane", "worker"},
+		strings.Replace(starter, "[balancer, control-plane, worker]", "\n      - ¦", 1):          {"balancer", "control-plane", "worker"},
+		link + "\nservices:\n  kubeadm_kube-proxy:\n    ipvs:\n      ¦\n":                        {"strictARP"},
+		link + "\npools:\n  a:\n    services:\n      kubeadm_kubelet:\n        hairpinMode: ¦\n": {"hairpin-veth"},
 		link + "\nplugins:\n  ¦\n": {"calico", "cilium", "routed", "local-path-provisioner"},
 	} {
 		var completion struct{ Items []struct{ Label string } }
