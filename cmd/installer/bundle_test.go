@@ -26,7 +26,7 @@ import (
 
 const mirroredInventory = `
 cluster_name: k8s.example.com
-nodes: [{name: cp1, internal_address: 127.0.0.1, connection_port: 1, username: root, password: sesame, roles: [control-plane, worker]}]
+nodes: [{name: cp1, internal_address: 192.0.2.1, connect_to: 127.0.0.1, connection_port: 1, username: root, password: sesame, roles: [control-plane, worker]}]
 registry: {endpoints: ["http://MIRROR"], mirror_registry: MIRROR}
 downloads: {kubernetes: "http://me:hunter2@MIRROR/release", containerd: "http://MIRROR/containerd", runc: "http://MIRROR/runc"}
 plugins:

@@ -25,7 +25,7 @@ func onLoopback(t *testing.T, options sshtest.Options) []*sshtest.Server {
 	for i := 1; i <= 3; i++ {
 		server := sshtest.Start(t, options)
 		servers = append(servers, server)
-		text += fmt.Sprintf("- {name: cp%d, internal_address: 127.0.0.%[1]d, roles: [control-plane], connect_to: 127.0.0.1, connection_port: %d,"+
+		text += fmt.Sprintf("- {name: cp%d, internal_address: 192.0.2.%[1]d, roles: [control-plane], connect_to: 127.0.0.1, connection_port: %d,"+
 			" connection_timeout: 1, username: root, keyfile: %q}\n", i, server.Node().ConnectionPort, server.Keyfile)
 	}
 	hosttest.WantEqual(t, os.WriteFile("cluster.yaml", []byte(text), 0o600), nil)

@@ -17,7 +17,7 @@ func TestMain(m *testing.M) {
 func writeInventory(t *testing.T, rest string) {
 	t.Chdir(t.TempDir())
 	text := "cluster_name: k8s.example.com\nplugins: {routed: {install: true}}\n" +
-		"nodes: [{name: cp1, internal_address: 127.0.0.1, roles: [control-plane, worker]}]\n" + rest
+		"nodes: [{name: cp1, internal_address: 192.0.2.1, connect_to: 127.0.0.1, roles: [control-plane, worker]}]\n" + rest
 	hosttest.WantEqual(t, os.WriteFile("cluster.yaml", []byte(text), 0o600), nil)
 }
 

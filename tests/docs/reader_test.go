@@ -18,8 +18,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the output that the README and the tutorial show, and the README's picture")
 
-// The pages number their hosts from 192.0.2.11 and the simulator from 127.1.0.11, so addresses are translated both ways.
-const pageNetwork, simNetwork = "192.0.2.", "127.1.0."
+// The pages number their hosts from 192.0.2.11 and the simulator from 10.11.0.11, so addresses are translated both ways.
+const pageNetwork, simNetwork = "192.0.2.", "10.11.0."
 
 var (
 	toSim  = strings.NewReplacer(pageNetwork, simNetwork)

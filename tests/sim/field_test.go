@@ -32,7 +32,7 @@ func TestThirtyWorkersShareOneToken(t *testing.T) {
 func TestAnEndpointThatDoesNotLeadBackIsNamed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOperator(t, "cp1")
-		o.write(t, "control_plain: {internal: 127.1.255.1}\n"+o.Inventory(newVersion))
+		o.write(t, "control_plain: {internal: 10.11.255.1}\n"+o.Inventory(newVersion))
 		hosttest.WantError(t, o.run(t.Context(), install), "cp1", "the API at sim.invalid:6443", "when a control plane calls itself through it")
 	})
 }

@@ -35,7 +35,7 @@ func (w *World) Inventory(version string, without ...string) string {
 	defer w.lock()()
 	var text strings.Builder
 	if w.named["lb2"] != nil {
-		text.WriteString("vrrp_ips: [127.1.255.250]\n")
+		text.WriteString("vrrp_ips: [10.11.255.250]\n")
 	}
 	text.WriteString("nodes:\n")
 	for i, h := range w.hosts {

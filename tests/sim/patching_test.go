@@ -40,7 +40,7 @@ func TestApplyDrainsForAPackageThatItUpgrades(t *testing.T) {
 		o := newOperator(t, sim.Names(0, 1, 2)...)
 		// The workers' steps need the balancer, which needs its own packages.
 		text := strings.Replace(o.Inventory(newVersion), "roles: [worker]", "roles: [worker, balancer]", 1)
-		text = "vrrp_ips: [127.1.255.250]\n" + text
+		text = "vrrp_ips: [10.11.255.250]\n" + text
 		o.write(t, text)
 		o.must(t, o.run(t.Context(), install))
 		o.OfferUpdates(map[string]string{"curl": "9.9", "containerd": "1.7.99"}, "w2")

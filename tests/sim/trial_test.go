@@ -42,8 +42,8 @@ func TestABadNetworkIsNamedBeforeInit(t *testing.T) {
 			"w1: TCP port 10250, for kubelet, cannot be reached from cp1, cp2", "cp1: TCP port 6443, for kube-apiserver, cannot be reached from lb1, lb2, cp2, w1",
 		}},
 		"balancer":    {sim.Network{Closed: []string{"lb2 tcp 6443"}}, []string{"lb2: TCP port 6443 cannot be reached from lb1, at the VIP"}},
-		"dropped VIP": {sim.Network{DropsStrangers: true}, []string{"lb1, lb2: the VIP 127.1.255.250 cannot be reached", "OpenStack", "control_plain.internal"}},
-		"taken VIP":   {sim.Network{Taken: "127.1.255.250"}, []string{"the VIP 127.1.255.250 is in use", "02:00:00:00:00:99"}},
+		"dropped VIP": {sim.Network{DropsStrangers: true}, []string{"lb1, lb2: the VIP 10.11.255.250 cannot be reached", "OpenStack", "control_plain.internal"}},
+		"taken VIP":   {sim.Network{Taken: "10.11.255.250"}, []string{"the VIP 10.11.255.250 is in use", "02:00:00:00:00:99"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -65,11 +65,11 @@ func TestABadNetworkIsNamedBeforeInit(t *testing.T) {
 func TestADroppedVIPOfAnotherSubnetIsNamedBeforeInit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOperator(t, sim.Names(2, 1, 1)...)
-		o.write(t, strings.Replace(o.Inventory(newVersion), "127.1.255.250", "127.2.0.1", 1))
+		o.write(t, strings.Replace(o.Inventory(newVersion), "10.11.255.250", "10.12.0.1", 1))
 		o.SetNetwork(sim.Network{DropsStrangers: true})
 		inits := o.count("kubeadm init")
 		for range 2 {
-			hosttest.WantError(t, o.run(t.Context(), install), "lb1: the VIP 127.2.0.1 cannot be reached", "OpenStack")
+			hosttest.WantError(t, o.run(t.Context(), install), "lb1: the VIP 10.12.0.1 cannot be reached", "OpenStack")
 		}
 		hosttest.WantEqual(t, *inits, 0)
 		o.mustMend(t)

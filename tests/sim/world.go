@@ -55,13 +55,13 @@ type World struct {
 }
 
 // New returns bare Debian hosts. As in the lab, lb* are balancers, cp* control planes and all others workers.
-// Their addresses are on loopback, and nothing listens there.
+// Their addresses exist only inside the World: SSH goes to connect_to, which is on loopback.
 func New(names ...string) *World {
 	w := &World{named: map[string]*host{}, at: map[netip.Addr]*host{}, commands: commands(), offered: "1.7.28"}
 	w.objects.stored = map[string]map[string]object{}
 	w.snapshots = map[string]map[string]map[string]object{}
 	w.life, w.end = context.WithCancel(context.Background())
-	address := netip.MustParseAddr("127.1.0.10")
+	address := netip.MustParseAddr("10.11.0.10")
 	for _, name := range names {
 		address = address.Next()
 		h := newHost(w, name, address)

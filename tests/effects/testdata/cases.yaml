@@ -3,14 +3,14 @@ base:
   cluster_name: sim.invalid
   node_defaults: {username: admin}
   nodes:
-    - &cp1 {name: cp1, internal_address: 127.1.0.11, roles: [control-plane]}
-    - &w1 {name: w1, internal_address: 127.1.0.12, roles: [worker]}
-    - &lb1 {name: lb1, internal_address: 127.1.0.13, roles: [balancer]}
+    - &cp1 {name: cp1, internal_address: 10.11.0.11, roles: [control-plane]}
+    - &w1 {name: w1, internal_address: 10.11.0.12, roles: [worker]}
+    - &lb1 {name: lb1, internal_address: 10.11.0.13, roles: [balancer]}
   plugins: {routed: {install: true}}
   globals: {expect: {deployments: {timeout: 1, retries: 1}, pods: {plugins: {timeout: 1, retries: 1}}}}
 
 # A key of text gets the first two of these that its pattern allows.
-texts: [cp1, w1, /opt/a, /opt/b, 127.1.0.200, 127.1.0.201, 'http://a.invalid', 'http://b.invalid', 'https://a.invalid:2379', 'https://b.invalid:2379',
+texts: [cp1, w1, /opt/a, /opt/b, 10.11.0.200, 10.11.0.201, 'http://a.invalid', 'http://b.invalid', 'https://a.invalid:2379', 'https://b.invalid:2379',
   2s, 3s, '0640', '0600', v1.31, ResponseStarted, Panic, 1 3, -w /opt,
   aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa, aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa]
 
@@ -46,14 +46,14 @@ cases:
   - {keys: '\.pool$', values: [null, sample], with: {pools: {sample: {services: {kubeadm_kubelet: {maxPods: 9}}}}}}
   - {keys: '^values$', with: {values: {sample: a}, cluster_name: '{{ values.sample }}.invalid'}}
   - {keys: 'taints\[\]$', values: [null, 'a=b:NoSchedule']}
-  - {keys: '^nodes\[\]\.internal_address$', values: [null, 127.1.0.200]}
+  - {keys: '^nodes\[\]\.internal_address$', values: [null, 10.11.0.200]}
   - {keys: '^nodes\[\]\.name$', values: [null, other]}
   - {keys: '^nodes\[\]\.roles', with: {nodes: [*w1, *cp1, *lb1]}}
   - {keys: 'secondary_address$|^vrrp_ips.*control_endpoint|ipam\.ipv6$', with: {services: {kubeadm: {networking: {podSubnet: '10.128.0.0/14,fd02::/48', serviceSubnet: '172.30.0.0/16,fd03::/112'}}}}}
   - {keys: 'secondary_address$', values: ['fd01::1', 'fd01::2']}
-  - {keys: '^vrrp_ips|keepalived', with: {vrrp_ips: [{ip: 127.1.0.250}]}}
-  - {keys: '^vrrp_ips\[\]\.hosts', with: {vrrp_ips: [{ip: 127.1.0.250, hosts: [{name: lb1}]}]}}
-  - {keys: '^vrrp_ips\[\]\.hosts\[\]\.name', with: {nodes: [*cp1, {name: w1, internal_address: 127.1.0.12, roles: [balancer]}, *lb1]}}
+  - {keys: '^vrrp_ips|keepalived', with: {vrrp_ips: [{ip: 10.11.0.250}]}}
+  - {keys: '^vrrp_ips\[\]\.hosts', with: {vrrp_ips: [{ip: 10.11.0.250, hosts: [{name: lb1}]}]}}
+  - {keys: '^vrrp_ips\[\]\.hosts\[\]\.name', with: {nodes: [*cp1, {name: w1, internal_address: 10.11.0.12, roles: [balancer]}, *lb1]}}
   - {keys: '^vrrp_ips\[\]\.control_endpoint', with: {vrrp_ips: [{ip: 'fd01::250'}], nodes: [{<<: *cp1, secondary_address: 'fd01::1'}, {<<: *lb1, secondary_address: 'fd01::3'}]},
     facts: "os debian\nos-version 12\naddress eth0 fd01::1/64\naddress eth0 fd01::3/64\n"}
   - {keys: '^registry\.', with: {registry: {endpoints: ['http://r.invalid']}}}
@@ -82,7 +82,7 @@ cases:
   - {keys: '^services\.sysctl', name: vm.swappiness, with: {services: {sysctl: {vm.swappiness: {value: 1}}}}}
   - {keys: '^patches', name: vm.swappiness, with: {patches: [{groups: [worker], services: {sysctl: {vm.swappiness: {value: 1}}}}]}}
   - {keys: '^services\.thirdparties', name: /opt/a.tar.gz, with: {services: {thirdparties: {/opt/a.tar.gz: {source: 'http://m.invalid/a'}}}}}
-  - {keys: '^services\.etc_hosts', name: 127.1.0.200}
+  - {keys: '^services\.etc_hosts', name: 10.11.0.200}
   - {keys: '^services\.ntp\.chrony', with: {services: {ntp: {chrony: {servers: [ntp.invalid]}}}}}
   - {keys: '^services\.ntp\.timesyncd', name: SaveIntervalSec, with: {services: {ntp: {timesyncd: {Time: {NTP: [ntp.invalid]}}}}}}
   - {keys: '^services\.packages\.(install|upgrade|remove)\.', with: {services: {packages: {$1: {include: [cp1]}}}}}
@@ -92,15 +92,15 @@ cases:
   - {keys: 'associations\.semanage', facts: "os rhel\nos-version 9.4\nprogram dnf\n"}
   - {keys: 'associations.*\.audit\.', with: {services: {audit: {rules: [-w /opt]}}}}
   - {keys: '^services\.loadbalancer\.(proxy_protocol|target_)', with: {services: {loadbalancer: {ingress: true}}}}
-  - {keys: 'maintenance_mode', with: {vrrp_ips: [{ip: 127.1.0.250, params: {maintenance-type: not bind}}]}}
+  - {keys: 'maintenance_mode', with: {vrrp_ips: [{ip: 10.11.0.250, params: {maintenance-type: not bind}}]}}
   - {keys: 'mntc_config', with: {services: {loadbalancer: {haproxy: {maintenance_mode: true}}}}}
-  - {keys: 'keep_configs_updated', answers: {read /etc/haproxy/haproxy.cfg: {output: "bind :6443"}, read /etc/keepalived/keepalived.conf: {output: 127.1.0.250}}}
+  - {keys: 'keep_configs_updated', answers: {read /etc/haproxy/haproxy.cfg: {output: "bind :6443"}, read /etc/keepalived/keepalived.conf: {output: 10.11.0.250}}}
 
   # Kubernetes
   - {keys: 'kubernetesVersion$', values: [v1.33.4, v1.34.2]}
   - {keys: '(pod|service)Subnet$', values: [null, 10.9.0.0/16]}
   - {keys: 'skipPhases', values: [null, addon/kube-proxy]}
-  - {keys: '^services\.kubeadm_patches\.([^.]*)\[\]\.(groups|nodes)', with: {nodes: [*cp1, *w1, *lb1, {name: cp2, internal_address: 127.1.0.14, roles: [control-plane, worker]}], services: {kubeadm_patches: {$1: [{patch: {v: 2}}]}}}}
+  - {keys: '^services\.kubeadm_patches\.([^.]*)\[\]\.(groups|nodes)', with: {nodes: [*cp1, *w1, *lb1, {name: cp2, internal_address: 10.11.0.14, roles: [control-plane, worker]}], services: {kubeadm_patches: {$1: [{patch: {v: 2}}]}}}}
   - {keys: '^services\.kubeadm_patches\.([^.]*)\[\]\.groups', values: [null, worker]}
   - {keys: 'EtcdLearnerMode|UpgradeAddonsBeforeControlPlane', with: {services: {kubeadm: {kubernetesVersion: v1.30.3}}}}
   - {keys: 'ControlPlaneKubeletLocalMode|WaitForAllControlPlaneComponents|NodeLocalCRISocket|PublicKeysECDSA', with: {services: {kubeadm: {kubernetesVersion: v1.34.3}}}}
@@ -143,7 +143,7 @@ cases:
   - {keys: '^plugins\.calico\.(apiserver|installation\.(timeout|wait))', with: {plugins: {calico: {apiserver: {enabled: true, source: calico-api.yaml}}}}}
   - {keys: 'apiservice', with: {plugins: {calico: {apiserver: {expect: {apiservice: {retries: 1}}}}}}}
   - {keys: '^plugins\.calico\.typha', with: {plugins: {calico: {typha: {enabled: true}}}}}
-  - {keys: '^plugins\.metallb\.', with: {plugins: {metallb: {addresses: [127.1.0.210]}}}}
-  - {keys: '^plugins\.metallb\.addresses', values: [127.1.0.210, 127.1.0.211], with: {plugins: {metallb: {installation: {wait: false}}}}}
+  - {keys: '^plugins\.metallb\.', with: {plugins: {metallb: {addresses: [10.11.0.210]}}}}
+  - {keys: '^plugins\.metallb\.addresses', values: [10.11.0.210, 10.11.0.211], with: {plugins: {metallb: {installation: {wait: false}}}}}
   - {keys: 'externalGateway', with: {plugins: {envoy-gateway: {externalGateway: {certificate: {cert: a, key: b}}}}}}
   - {keys: 'certificate\.paths', with: {plugins: {nginx-ingress-controller: {controller: {ssl: {default-certificate: {paths: {cert: a.yaml, key: a.yaml}}}}}}}}
