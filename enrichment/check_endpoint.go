@@ -35,9 +35,6 @@ func (c checker) checkVIPs() {
 				continue
 			}
 			hosts.add(name.Text, name)
-			if node, known := c.node(name); known && !node.Is(inventory.Balancer) {
-				c.refuse(name, "%s does not have the role balancer", node.Name)
-			}
 		}
 	}
 	for i, node := range c.cluster.Nodes {

@@ -57,6 +57,7 @@ func (e *enricher) newStages() []stage {
 		row("policy flags", e.fillPolicyFlags, base, server+"extraArgs", "services.audit"),
 		row("audit volumes", e.fillAuditVolumes, "policy flags", server+"extraVolumes"),
 		row("accounts", e.fillAccounts, base, "rbac.accounts"),
+		row("namespaces", e.shapeNamespaces, base, "rbac.pss.namespaces"),
 		row("coredns", e.fillCoreDNS, "control plain, subnets", "services.coredns"),
 		row("plugins", e.fillPlugins, "version, images, nodes", "plugins", "plugin_defaults"),
 		row("plugin steps", e.fillPluginSteps, "plugins"),

@@ -60,7 +60,7 @@ func (e *enricher) fillControlPlain() {
 	first := e.address(e.root.Get("nodes").Item(0).Get("internal_address"))
 	for _, vip := range e.vips() {
 		suits := e.address(vip.Get("ip")).Is6() == first.Is6() || e.flag(vip.Get("control_endpoint"))
-		if suits && len(vip.Get("hosts").List()) > 0 && e.text(vip.Get("params", "maintenance-type")) != "not bind" {
+		if suits && e.hasBalancer(vip) && e.text(vip.Get("params", "maintenance-type")) != "not bind" {
 			offer(vip, "ip", "floating_ip")
 		}
 	}

@@ -32,6 +32,8 @@ type Options struct {
 	Rescue bool
 	// Rebuild says, with Rescue, that hosts are to be built from the file, so that less of it can be done without.
 	Rebuild bool
+	// LocalFiles has the files that the inventory names on this machine looked for, as validate does.
+	LocalFiles bool
 	// SecretFiles, if set, is shared by the loads of one run, so that file() gives each the same text.
 	SecretFiles *SecretFiles
 
