@@ -34,6 +34,7 @@ func (e *enricher) check(cluster *inventory.Cluster) {
 	}
 	c.checkAddresses()
 	c.checkNodes()
+	c.dropOtherHosts()
 	c.checkVIPs()
 	c.checkSubnets()
 	c.checkEndpoint()
@@ -63,6 +64,8 @@ func (e *enricher) check(cluster *inventory.Cluster) {
 	c.checkCoreDNS()
 	c.checkPlugins()
 	c.checkPools()
+	c.checkNamespaces()
+	c.checkLocalFiles()
 }
 
 // unique refuses a value whose identity has been seen before.
@@ -180,22 +183,35 @@ func (c checker) checkTaint(taint *doc.Node) {
 	}
 }
 
-// node returns the node that a value names, and refuses a name that no node has.
-func (c checker) node(name *doc.Node) (inventory.Node, bool) {
+// removableNode returns the node that a value names. As in KubeMarine, one that has been removed gets only a warning.
+// Its name stays in the selector, since one with no names would pick every node.
+func (c checker) removableNode(name *doc.Node) (inventory.Node, bool) {
 	node, known := c.named[name.String()]
 	if !known && c.validNodes && name != nil {
-		var names []string
-		for _, node := range c.cluster.Nodes[:min(len(c.cluster.Nodes), 200)] {
-			names = append(names, node.Name)
-		}
-		c.refuse(name, "no node is named %.80q%s", name.Text, diag.Suggest(name.Text, names))
+		c.warn(name, "no node is named %.80q, so the name picks none%s", name.Shown(), c.suggestNode(name.Text))
 	}
 	return node, known && c.validNodes
 }
 
+func (c checker) suggestNode(name string) string {
+	var names []string
+	for _, node := range c.cluster.Nodes[:min(len(c.cluster.Nodes), 200)] {
+		names = append(names, node.Name)
+	}
+	return diag.Suggest(name, names)
+}
+
+func (c checker) checkRemovableNames(from *doc.Node, paths ...string) {
+	for _, name := range from.Select(paths...) {
+		c.removableNode(name)
+	}
+}
+
 func (c checker) checkNodeNames(from *doc.Node, paths ...string) {
 	for _, name := range from.Select(paths...) {
-		c.node(name)
+		if _, known := c.named[name.String()]; !known && c.validNodes && name != nil {
+			c.refuse(name, "no node is named %.80q%s", name.Text, c.suggestNode(name.Text))
+		}
 	}
 }
 
@@ -207,7 +223,7 @@ func (c checker) checkSelectors() {
 			return node.Is(inventory.ControlPlane) || target == "kubelet" && node.InKubernetes()
 		}
 		for _, name := range patches.Select(target + "[].nodes[]") {
-			if node, known := c.node(name); known && !runsOn(node) {
+			if node, known := c.removableNode(name); known && !runsOn(node) {
 				c.refuse(name, "%s does not run on %s", target, node.Name)
 			}
 		}

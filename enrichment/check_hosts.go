@@ -13,10 +13,11 @@ import (
 
 func (c checker) checkPackages() {
 	section, packages := c.service("packages"), c.cluster.Services.Packages
-	for _, verb := range []string{"install", "remove"} {
-		if choice := section.Get(verb); choice.Get("exclude") != nil && choice.Get("include") == nil {
-			c.refuseKey(choice, "needs include, to say which packages to %s", verb)
-		}
+	if choice := section.Get("install"); choice.Get("exclude") != nil && choice.Get("include") == nil {
+		c.refuseKey(choice, "needs include, to say which packages to install")
+	}
+	if choice := section.Get("remove"); choice.Get("exclude") != nil && choice.Get("include") == nil {
+		c.warn(choice, "removes nothing until include names the packages; all the others would be the whole system")
 	}
 	for _, name := range section.Get("remove", "include").List() {
 		if strings.Trim(name.Text, "*?") == "" {
@@ -54,7 +55,7 @@ func (c checker) checkPatches() {
 		if patch.Is(doc.Map) && patch.Get("groups") == nil && patch.Get("nodes") == nil {
 			c.refuse(patch, "needs groups or nodes; settings for every node go under services")
 		}
-		c.checkNodeNames(patch, "nodes[]", "services.sysctl.*.nodes[]")
+		c.checkRemovableNames(patch, "nodes[]", "services.sysctl.*.nodes[]")
 		for name, setting := range patch.Get("services", "sysctl").Fields() {
 			value := setting.Get("value")
 			if valued[name] = valued[name] || value != nil; !valued[name] && c.flag(setting.Get("install")) {
@@ -130,6 +131,11 @@ func (c checker) checkSysctls() {
 	}
 	members := c.members()
 	check := func(scope inventory.Selector, settings map[string]inventory.Sysctl, n *doc.Node) {
+		for _, name := range []string{pidMax, "kernel/pid_max"} {
+			if settings[name].Install {
+				c.checkPIDMax(n.Get(name, "value"))
+			}
+		}
 		for name, want := range expected {
 			setting := settings[name]
 			if value, err := strconv.Atoi(strings.TrimSpace(setting.Value)); !setting.Install || err == nil && value == want {
@@ -146,6 +152,24 @@ func (c checker) checkSysctls() {
 	check(inventory.Selector{}, c.cluster.Services.Sysctl, c.service("sysctl"))
 	for i, patch := range c.cluster.Patches {
 		check(patch.Selector, patch.Services.Sysctl, c.root.Get("patches").Item(i).Get("services", "sysctl"))
+	}
+}
+
+func (c checker) checkPIDMax(value *doc.Node) {
+	kubelet := c.service("kubeadm_kubelet")
+	if value.Typed() {
+		if limit, err := strconv.ParseInt(strings.TrimSpace(value.Text), 0, 64); err != nil ||
+			limit < leastPIDMax || limit > mostPIDMax {
+			c.refuseUnlessRescue(value, "the kernel takes a whole number from %d to %d, not %.80s",
+				leastPIDMax, mostPIDMax, value.Shown())
+		}
+	} else if value != nil && c.neededPIDs(kubelet) > mostPIDMax {
+		limit := kubelet.Get("podPidsLimit")
+		if !limit.Typed() {
+			limit = kubelet.Get("maxPods")
+		}
+		c.warn(limit, "maxPods times podPidsLimit leaves the host no room below the kernel's limit of %d processes; "+
+			"%s is set to that limit, and pods could use it up", mostPIDMax, pidMax)
 	}
 }
 

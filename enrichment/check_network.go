@@ -10,7 +10,7 @@ import (
 	"installer/internal/inventory"
 )
 
-// usableAddress refuses an address that other hosts cannot reach. Loopback passes, for hosts that share a machine.
+// usableAddress refuses an address that other hosts cannot reach. Loopback passes, as SSH may go through it.
 func (c checker) usableAddress(n *doc.Node) (netip.Addr, bool) {
 	address, err := netip.ParseAddr(n.String())
 	switch {
@@ -42,6 +42,12 @@ func (c checker) checkAddresses() {
 		addresses.add(address, n)
 	}
 	c.checkSecondaryAddresses(addresses)
+	for _, n := range c.root.Select("nodes[].internal_address|secondary_address") {
+		if c.address(n).IsLoopback() {
+			c.refuseUnlessRescue(n, "%s is a loopback address, which kubeadm refuses and other nodes cannot reach; "+
+				"give the host's address on its network, and use connect_to for SSH", n.Text)
+		}
+	}
 	if n := c.root.Get("control_plain", "internal"); n.Typed() {
 		c.usableAddress(n)
 	}

@@ -25,6 +25,9 @@ func (c checker) checkPlugins() {
 			c.checkOwnPlugin(name, n)
 		}
 		if !c.flag(install) {
+			if builtin && n.Typed() && !install.Typed() {
+				c.warn(n, "this section has no effect without install: true")
+			}
 			continue
 		}
 		if entry.Network && network != "" {
@@ -149,7 +152,7 @@ func (c checker) pluginStep(plugin, kind string, n *doc.Node) inventory.Step {
 
 func (c checker) checkShellStep(n *doc.Node, step inventory.Shell) {
 	c.checkCommandTimeout(n.Get("timeout"), step.Timeout)
-	c.checkNodeNames(n, "nodes[]")
+	c.checkRemovableNames(n, "nodes[]")
 	picked := slices.DeleteFunc(slices.Clone(c.cluster.Nodes), func(node inventory.Node) bool { return !step.Picks(node) })
 	if len(step.Out) > 0 && len(step.Groups)+len(step.Nodes) > 0 && len(picked) != 1 && c.validNodes {
 		c.refuse(n.Get("out_vars"), "variables can be saved from one host only, and the step runs on %d", len(picked))
@@ -196,7 +199,7 @@ func (c checker) checkPluginFile(n *doc.Node, file inventory.PluginFile) {
 	if inventory.IsRemote(file.Source) {
 		c.refuse(n.Get("source"), "expected a local file; a manifest step takes a URL")
 	}
-	c.checkNodeNames(n, "destination_nodes|apply_nodes[]")
+	c.checkRemovableNames(n, "destination_nodes|apply_nodes[]")
 	c.checkCommandTimeout(n.Get("timeout"), file.Timeout)
 	if !file.ApplyRequired {
 		c.warn(n.Get("apply_command"), "it is not run, since apply_required is false")

@@ -36,7 +36,7 @@ func (c checker) checkPools() {
 
 // checkHostServices holds the checks of all that a pool can change.
 func (c checker) checkHostServices() {
-	c.checkNodeNames(c.service(), "sysctl.*.nodes[]", "modprobe.*[].nodes[]")
+	c.checkRemovableNames(c.service(), "sysctl.*.nodes[]", "modprobe.*[].nodes[]")
 	c.checkContainerd()
 	c.checkCredentials()
 	c.checkSysctls()

@@ -13,6 +13,9 @@ import (
 const (
 	conntrackMax = "net.netfilter.nf_conntrack_max"
 	pidMax       = "kernel.pid_max"
+
+	// The least that a 64-bit kernel takes for pidMax, its default, and the most.
+	leastPIDMax, usualPIDMax, mostPIDMax = 301, 32768, 4194304
 )
 
 func kubernetesRoles() []string {
@@ -34,10 +37,11 @@ func (e *enricher) usesIPv6() bool {
 
 func (e *enricher) fillSysctl() {
 	settings := e.service("sysctl")
-	blank := e.dropBlank(settings)
+	blank := slices.Concat(e.dropBlank(settings), typedBlank(settings))
+	settings.Delete(blank...)
 	fill := func(name, value string, groups []string, reason string) {
 		if slices.Contains(blank, name) {
-			settings.Fill(name, map[string]any{"install": false}, "its template renders as nothing")
+			settings.Fill(name, map[string]any{"install": false}, "its value is blank")
 		}
 		settings.Fill(name, map[string]any{"value": value, "install": true}, reason)
 		// A bare value replaces the default entry's roles too, unless the setting needs a Kubernetes node's modules.
@@ -68,18 +72,46 @@ func (e *enricher) fillSysctl() {
 	}
 }
 
+// typedBlank returns the settings that are given as an empty text, which is KubeMarine's way to turn one off.
+func typedBlank(settings *doc.Node) []string {
+	return slices.DeleteFunc(slices.Clone(settings.Keys()), func(name string) bool { return !isBlank(settings.Get(name)) })
+}
+
+func isBlank(entry *doc.Node) bool {
+	return entry.Short.Is(doc.String) && strings.TrimSpace(entry.Short.Text) == ""
+}
+
+// turnOffBlank is for the settings of a patch or a pool, where a blank template leaves the cluster's in force.
+func (e *enricher) turnOffBlank(settings *doc.Node) {
+	e.dropBlank(settings)
+	for _, name := range typedBlank(settings) {
+		setting := settings.Get(name)
+		setting.Delete("value")
+		setting.Short = nil
+		setting.Set("install", doc.New(false, "its value is blank"))
+	}
+}
+
 func isFromModule(sysctl string) bool {
 	return strings.HasPrefix(sysctl, "net.bridge.") || sysctl == conntrackMax
 }
 
 type computedSysctl struct{ value, reason string }
 
+// neededPIDs returns how many processes a kubelet's pods and their host may have, or 0 if there is no limit.
+func (e *enricher) neededPIDs(kubelet *doc.Node) int {
+	pods, pids := e.number(kubelet.Get("maxPods")), e.number(kubelet.Get("podPidsLimit"))
+	if pods <= 0 || pids <= 0 {
+		return 0
+	}
+	return pods*pids + 2048
+}
+
 // kubeletSysctls returns the kernel settings that follow from a kubelet's configuration.
 func (e *enricher) kubeletSysctls(kubelet *doc.Node) map[string]computedSysctl {
 	computed := map[string]computedSysctl{}
-	if pods, pids := e.number(kubelet.Get("maxPods")), e.number(kubelet.Get("podPidsLimit")); pods > 0 && pids > 0 {
-		const kernelDefault, kernelLimit = 32768, 4194304
-		total := strconv.Itoa(min(max(pods*pids+2048, kernelDefault), kernelLimit))
+	if needed := e.neededPIDs(kubelet); needed > 0 {
+		total := strconv.Itoa(min(max(needed, usualPIDMax), mostPIDMax))
 		computed[pidMax] = computedSysctl{total, "computed: the kubelet's maxPods times podPidsLimit, plus 2048"}
 	}
 	if e.flag(kubelet.Get("protectKernelDefaults")) {
@@ -109,10 +141,21 @@ func (e *enricher) fillModules() {
 	}
 	for _, family := range schemaRule("services", "modprobe").Keys() {
 		e.service("modprobe").Fill(family, defaults, "default")
-		for _, module := range e.items(e.service("modprobe", family)) {
+		for _, module := range e.modules(e.service("modprobe", family)) {
 			fillGroups(module, allRoles(), "default: every node")
 		}
 	}
+}
+
+// modules returns a list's modules. As in KubeMarine, even a typed name may be blank or have space around it.
+func (e *enricher) modules(list *doc.Node) []*doc.Node {
+	dropItems(list, isBlank)
+	for _, module := range e.items(list) {
+		if name := module.Get("modulename"); e.text(name) != "" {
+			name.Text = strings.TrimSpace(name.Text)
+		}
+	}
+	return list.List()
 }
 
 func (e *enricher) fillPackages() { e.shapePackages(e.service("packages"), true) }
@@ -129,6 +172,11 @@ func (e *enricher) shapePackages(packages *doc.Node, upgradesAll bool) {
 	if upgrade := packages.Get("upgrade"); upgrade.Get("exclude") != nil && upgradesAll {
 		upgrade.Fill("include", []string{"*"}, "default beside exclude")
 	}
+	// KubeMarine writes this include beside a lone exclude.
+	remove := packages.Get("remove")
+	if remove.Get("exclude") != nil && slices.Equal(e.texts(remove.Get("include")), []string{"*"}) {
+		remove.Delete("include")
+	}
 	file := packages.Get("package_manager", "repositories")
 	switch path := e.text(file); {
 	case path == "" || strings.Contains(path, "\n"):
@@ -139,9 +187,8 @@ func (e *enricher) shapePackages(packages *doc.Node, upgradesAll bool) {
 	}
 }
 
-// dropBlankPatches leaves a setting alone where its template renders as nothing.
 func (e *enricher) dropBlankPatches() {
 	for _, patch := range e.items(e.root.Get("patches")) {
-		e.dropBlank(patch.Get("services", "sysctl"))
+		e.turnOffBlank(patch.Get("services", "sysctl"))
 	}
 }

@@ -79,6 +79,7 @@ func (e *enricher) fillBuiltin(name string, plugin *doc.Node, entry catalog.Plug
 	}
 	installation := plugin.Get("installation")
 	installation.Fill("priority", entry.Priority, "default")
+	foldPackagedSteps(name, installation.Get("procedures"))
 	installation.Fill("procedures", []any{map[string]any{"builtin": name}}, "default")
 	if entry.Network && name != "cilium" && e.withoutKubeProxy() {
 		installation.Fill("wait", false,

@@ -44,7 +44,7 @@ func (e *enricher) fillPools() {
 		e.shapePackages(services.Get("packages"), e.service("packages", "upgrade", "include") == nil)
 		for family, modules := range services.Get("modprobe").Fields() {
 			schemaRule("services", "modprobe", family).FillDefaults(modules)
-			for _, module := range e.items(modules) {
+			for _, module := range e.modules(modules) {
 				fillGroups(module, allRoles(), everyNodeOfPool)
 			}
 		}
@@ -92,7 +92,7 @@ func spellLike(file, other *doc.Node) {
 }
 
 func (e *enricher) fillPoolSysctl(pool *doc.Node) {
-	e.dropBlank(pool.Get("services", "sysctl"))
+	e.turnOffBlank(pool.Get("services", "sysctl"))
 	computed := e.kubeletSysctls(pool.Get("services", "kubeadm_kubelet").Over(e.service("kubeadm_kubelet")))
 	if _, limited := computed[pidMax]; !limited && e.service("sysctl", pidMax) != nil {
 		computed[pidMax] = computedSysctl{reason: "the pool's kubelet has no podPidsLimit"}

@@ -46,13 +46,12 @@ func TestHostKeySlips(t *testing.T) {
 		"services: {packages: {install: [a b]}}":                                    "one package",
 		"services: {packages: {install: socat}}":                                    "services.packages.install",
 		"services: {packages: {remove: ['*']}}":                                     "the whole system",
-		"services: {packages: {remove: {exclude: [a]}}}":                            "needs include",
+		"services: {packages: {install: {exclude: [a]}}}":                           "needs include",
 		"services: {packages: {package_manager: {repositories: ['https://a']}}}":    "a line such as deb",
 		"services: {packages: {package_manager: {repositories: deb http://a b c}}}": "put a dash",
 		"services: {resolv.conf: {nameservers: [1.2.3]}}":                           "not an IP address",
 		"services: {kernel_security: {apparmor: {enforce: [a], disable: [a]}}}":     "duplicate profile a",
 		"patches: [{services: {sysctl: {vm.swappiness: 1}}}]":                       "needs groups or nodes",
-		"patches: [{nodes: [m]}]":                                                   `no node is named "m"`,
 	} {
 		if _, err := parse(oneHost + text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), ":3:") {
 			t.Errorf("%s\ngot %v, want %q on line 3", text, err, want)

@@ -18,14 +18,8 @@ import (
 // machine do not show in it: a local file stands for its content, and a login is as it was written, not as rendered.
 func (l *Loaded) Inputs() map[string]secret.Value {
 	in := inputs{values: map[string]secret.Value{}, local: map[*doc.Node]bool{}, login: map[*doc.Node]bool{}}
-	const steps, repositories = "plugins.*.installation.procedures[].", "services.packages.package_manager.repositories"
-	for _, n := range l.root.Select(
-		"files[].source", "trusted_cas[]", "services.loadbalancer.haproxy|keepalived.config_file",
-		repositories, "pools.*."+repositories, "plugins.*.source", "plugins.calico.apiserver.source",
-		"plugins."+nginxPlugin+".controller.ssl.default-certificate.paths.*",
-		steps+"manifest|template|config.source", steps+"helm.values_file|chart_path",
-	) {
-		in.local[n] = filepath.IsAbs(n.String())
+	for _, n := range localFiles(l.root) {
+		in.local[n] = true
 	}
 	const login = "username|password|sudo_password|keyfile|known_hosts"
 	for _, n := range l.root.Select("node_defaults."+login, "nodes|gateway_nodes[]."+login) {

@@ -23,7 +23,6 @@ func TestPluginSlips(t *testing.T) {
 		steps("{manifest: 'https://example.com/a.yaml'}"):                   "needs its sha256",
 		steps("{helm: {chart_path: a, repository: 'https://example.com'}}"): `"version" is missing`,
 		steps("{python: {module: a.py, method: b}}"):                        "warning: python steps are not supported",
-		steps("{shell: {command: a, nodes: [b]}}"):                          `no node is named "b"`,
 		steps("{thirdparty: /usr/bin/absent}"):                              "services.thirdparties has no /usr/bin/absent",
 		"own: {installation: {procedures: [{shell: a}]}}":                   "warning: it is not installed without install: true",
 	} {

@@ -95,7 +95,7 @@ func TestAShortComputedSecretIsHiddenOnlyInItsPlace(t *testing.T) {
 
 func TestMessagesQuoteNoComputedSecret(t *testing.T) {
 	for _, text := range []string{
-		`vrrp_ips: [{ip: 10.0.0.9, hosts: ['{{ env.DB_PASSWORD[5:] }}']}]`,
+		`files: [{path: /a, content: x, nodes: ['{{ env.DB_PASSWORD[5:] }}']}]`,
 		`public_cluster_ip: '{{ env.DB_PASSWORD[5:] }} !'`,
 		`rollout: {max_unavailable: '{{ values.db[env.DB_PASSWORD[5:]] }}'}`,
 		`rollout: {max_unavailable: '{{ [1] | map(env.DB_PASSWORD[5:]) | list }}'}`,

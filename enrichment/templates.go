@@ -81,7 +81,7 @@ func (e *enricher) render(n *doc.Node) {
 	}
 	if ok {
 		delete(e.pending, n)
-		n.Template, n.Text = n.Text, text
+		n.Template, n.Text = n.Text, rule.Trim(text)
 		rule.Coerce(n)
 	}
 }
@@ -130,6 +130,8 @@ func (e *enricher) evaluate(n *doc.Node) (text string, ok bool) {
 	case unset[i].reference[0] == "env" && isSparePassword(n):
 		e.warn(n, "%s, so only the keyfile is used", unset[i].message)
 		return "", true
+	case len(unset[i].reference) == 1:
+		e.refuse(n, "%s", withChartHint(n, unset[i].message))
 	default:
 		e.refuse(n, "%s", unset[i].message)
 	}
@@ -145,9 +147,9 @@ func isSparePassword(n *doc.Node) bool {
 // templateMessage leaves out a secret's cause, since that quotes the template.
 func templateMessage(n *doc.Node, what string, err error) string {
 	if n.Secret || secretName.MatchString(n.Key) {
-		return what + "; if {{ or {% is part of the secret itself, put it between {% raw %} and {% endraw %}"
+		return what + "; if {{ or {% is part of the secret itself, put it " + rawTags
 	}
-	return what + ": " + strings.Join(strings.Fields(err.Error()), " ")
+	return withChartHint(n, what+": "+strings.Join(strings.Fields(err.Error()), " "))
 }
 
 // unsetName is a reference that leads nowhere. That is an error only if the template goes on to use it.

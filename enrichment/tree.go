@@ -61,15 +61,20 @@ func (e *enricher) address(n *doc.Node) netip.Addr {
 
 // items returns a list's items, having dropped those that render as nothing.
 func (e *enricher) items(list *doc.Node) []*doc.Node {
-	if slices.ContainsFunc(list.List(), e.rendersBlank) {
+	dropItems(list, e.rendersBlank)
+	return list.List()
+}
+
+// dropItems keeps the merge marker at its place among the rest.
+func dropItems(list *doc.Node, gone func(*doc.Node) bool) {
+	if slices.ContainsFunc(list.List(), gone) {
 		for _, item := range list.Items[:min(list.MergeAt, len(list.Items))] {
-			if e.rendersBlank(item) {
+			if gone(item) {
 				list.MergeAt--
 			}
 		}
-		list.Items = slices.DeleteFunc(slices.Clone(list.Items), e.rendersBlank)
+		list.Items = slices.DeleteFunc(slices.Clone(list.Items), gone)
 	}
-	return list.List()
 }
 
 func (e *enricher) texts(list *doc.Node) []string {

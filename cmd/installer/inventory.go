@@ -38,7 +38,7 @@ func printSchema(c *cli.Context) error {
 }
 
 func validateInventory(c *cli.Context) error {
-	loaded, err := loadInventory(c)
+	loaded, err := loadInventoryWith(c, enrichment.Options{LocalFiles: true})
 	report := struct {
 		Valid    bool      `json:"valid"`
 		Problems diag.List `json:"problems"`

@@ -19,5 +19,6 @@ func TestLocalFilesAreCheckedBeforeConnecting(t *testing.T) {
 	text = append(text, "- {name: lb, internal_address: 192.0.2.4, connect_to: 127.0.0.4, roles: [balancer]}\nservices: {loadbalancer: {haproxy: {config_file: absent.cfg}}}\n"...)
 	hosttest.WantEqual(t, os.WriteFile("cluster.yaml", text, 0o600), nil)
 	wantExit(t, "install", 2, "services.loadbalancer.haproxy.config_file", "absent.cfg")
-	hosttest.WantEqual(t, run([]string{"installer", "validate"}, io.Discard, io.Discard), 0)
+	wantExit(t, "validate", 2, "services.loadbalancer.haproxy.config_file", "absent.cfg does not exist")
+	hosttest.WantEqual(t, run([]string{"installer", "config"}, io.Discard, io.Discard), 0)
 }

@@ -33,6 +33,9 @@ type PodSecurity struct {
 	State      string              `json:"pod-security"` // empty without the section
 	Defaults   map[string]string   `json:"defaults"`
 	Exemptions map[string][]string `json:"exemptions"`
+	// Namespaces has each namespace's name with its profiles by mode, and NamespaceDefaults those that all start from.
+	Namespaces        []map[string]map[string]string `json:"namespaces"`
+	NamespaceDefaults map[string]string              `json:"namespaces_defaults"`
 }
 
 // Enabled reports whether the settings apply.

@@ -85,8 +85,8 @@
         namespace: &accountNamespace
           description: The account's namespace, which is created if it is missing.
           type: string
-          pattern: '^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$'
-          patternErrorMessage: a namespace's name, of lower-case letters, digits and dashes
+          pattern: &namespacePattern '^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$'
+          patternErrorMessage: &namespaceMessage a namespace's name, of lower-case letters, digits and dashes
           x-default: kube-system
         configs: &accountConfigs
           description: The account's ServiceAccount, ClusterRoleBinding and Secret, in that order. Names that they lack come from the account.
@@ -128,7 +128,7 @@
       x-default: as the cluster has it, which in a new one is true
     pss:
       <<: *closed
-      description: Pod Security for namespaces that have no labels of their own for it. Without this section, they admit any pod.
+      description: Pod Security. Without this section, a namespace that has no labels of its own for it admits any pod.
       properties:
         pod-security: {description: Whether this section applies., type: string, enum: [enabled, disabled], default: enabled}
         defaults:
@@ -139,7 +139,7 @@
             enforce-version: &podProfileVersion
               description: The Kubernetes minor whose definition of the profile counts.
               type: string
-              pattern: '^(latest|v1\.(0|[1-9][0-9]{0,2}))$'
+              pattern: &profileVersionPattern '^(latest|v1\.(0|[1-9][0-9]{0,2}))$'
               patternErrorMessage: latest, or a minor such as v1.31
               default: latest
             audit: {<<: *podProfile, description: Pods beyond this profile are marked in the audit log.}
@@ -153,3 +153,27 @@
             usernames: {description: Users whose requests are not checked., type: array, items: *text}
             runtimeClasses: {description: Runtime classes whose pods are not checked., type: array, items: *name}
             namespaces: {description: Namespaces whose pods are not checked., type: array, items: *accountNamespace, default: [kube-system]}
+        namespaces:
+          description: Namespaces to label with profiles of their own, which are created if they are missing. An item is a name, or a map from a name to its profiles.
+          type: array
+          items:
+            type: [object, string]
+            pattern: *namespacePattern
+            patternErrorMessage: *namespaceMessage
+            propertyNames: {pattern: *namespacePattern, patternErrorMessage: *namespaceMessage}
+            additionalProperties: &namespaceProfiles
+              <<: *closed
+              description: The namespace's profiles, over those of namespaces_defaults.
+              x-empty: true
+              properties:
+                enforce: &namespaceProfile {description: Pods beyond this profile are refused., type: string, title: profile, enum: [privileged, baseline, restricted]}
+                enforce-version: &namespaceProfileVersion
+                  description: The Kubernetes minor whose definition of the profile counts.
+                  type: string
+                  pattern: *profileVersionPattern
+                  patternErrorMessage: latest, or a minor such as v1.31
+                audit: {<<: *namespaceProfile, description: Pods beyond this profile are marked in the audit log.}
+                audit-version: *namespaceProfileVersion
+                warn: {<<: *namespaceProfile, description: Pods beyond this profile bring their creator a warning.}
+                warn-version: *namespaceProfileVersion
+        namespaces_defaults: {<<: *namespaceProfiles, description: Profiles for every item of namespaces.}

@@ -72,6 +72,9 @@ func (s shellStep) announce(c *comparison) error {
 	if !s.anywhere() {
 		where = strings.Join(c.picked(s.Selector), ", ")
 	}
+	if where == "" { // its nodes have all been removed
+		return nil
+	}
 	c.changes = append(c.changes, engine.Change{
 		Op: c.ownOp(), Kind: "command", Name: s.title(), Summary: "run on " + where, Script: strings.Join(s.Commands,
 			"\n"),
