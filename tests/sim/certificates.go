@@ -145,7 +145,9 @@ func renewCertificates(c *call, config config) error {
 				return err
 			}
 		}
-		if c.has(l.path) && c.has(pkiFolder+"/"+l.authority+".key") {
+		name := strings.NewReplacer(pkiFolder+"/etcd/", "etcd-", pkiFolder+"/", "", kubernetesFolder+"/", "", ".crt", "").
+			Replace(l.path)
+		if (c.args[0] == "all" || c.args[0] == name) && c.has(l.path) && c.has(pkiFolder+"/"+l.authority+".key") {
 			if err := c.issueLeaf(l, config.cluster); err != nil {
 				return err
 			}

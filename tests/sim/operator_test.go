@@ -44,13 +44,19 @@ type procedure func(ctx context.Context, c *cluster.Cluster, kubeconfig string) 
 var (
 	install    procedure = procedures.Install
 	apply      procedure = procedures.Apply
-	renewCerts procedure = procedures.RenewCertificates
+	renewCerts           = renewOnly()
 	reset      procedure = procedures.Reset
 	upgrade              = upgradeTo(newVersion)
 )
 
 func planOnly(ctx context.Context, c *cluster.Cluster, _ string) (*runner.Procedure, error) {
 	return procedures.Plan(ctx, c)
+}
+
+func renewOnly(names ...string) procedure {
+	return func(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*runner.Procedure, error) {
+		return procedures.RenewCertificates(ctx, c, names, kubeconfig)
+	}
 }
 
 func upgradeTo(version string) procedure {

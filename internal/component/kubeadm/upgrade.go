@@ -73,5 +73,12 @@ func RequireKnownFields(ctx context.Context, h *host.Host, program string, clust
 
 // RenewCertificates renews all that a control plane's CAs have signed, with the given kubeadm. It needs no API.
 func RenewCertificates(ctx context.Context, h *host.Host, program string, cluster kubeadmconfig.Cluster) error {
-	return h.Do(ctx, withConfig(kubeadmconfig.Phase(cluster, h.Node), program, "certs", "renew", "all"))
+	return RenewCertificate(ctx, h, program, cluster, "all")
+}
+
+// RenewCertificate renews the one that kubeadm knows by a name.
+func RenewCertificate(
+	ctx context.Context, h *host.Host, program string, cluster kubeadmconfig.Cluster, name string,
+) error {
+	return h.Do(ctx, withConfig(kubeadmconfig.Phase(cluster, h.Node), program, "certs", "renew", name))
 }
