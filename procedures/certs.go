@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"installer/internal/cluster"
+	"installer/internal/component/certs"
 	"installer/internal/engine"
 	"installer/internal/runner"
 	"installer/procedures/internal/observe"
@@ -11,9 +12,15 @@ import (
 )
 
 // RenewCertificates renews what the cluster's CAs have signed, also after it has expired,
-// and refreshes the local kubeconfig.
-func RenewCertificates(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*runner.Procedure, error) {
-	seen, err := observe.ForRenewal(ctx, c)
+// and refreshes the local kubeconfig. With names, it keeps to those certificates.
+func RenewCertificates(
+	ctx context.Context, c *cluster.Cluster, names []string, kubeconfig string,
+) (*runner.Procedure, error) {
+	chosen, err := certs.Choose(names)
+	if err != nil {
+		return nil, err
+	}
+	seen, err := observe.ForRenewal(ctx, c, chosen)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"installer/internal/cluster"
+	"installer/internal/component/certs"
 	"installer/internal/diag"
 	"installer/internal/runner"
 	"installer/internal/status"
@@ -79,9 +80,21 @@ func maintenanceCommand() *cli.Command {
 func certsCommand() *cli.Command {
 	return &cli.Command{Name: "certs", Usage: "list or renew certificates", Subcommands: []*cli.Command{
 		readCommand("list", "show every certificate, when it expires and whether it is served", status.ReadCertificates),
-		changeCommand("renew", "renew the certificates, also after they have expired", true,
-			[]cli.Flag{kubeconfigFlag()}, withKubeconfig(procedures.RenewCertificates)),
+		renewCommand(),
 	}}
+}
+
+func renewCommand() *cli.Command {
+	command := changeCommand("renew", "renew the named certificates, or all, also after they have expired", true,
+		[]cli.Flag{kubeconfigFlag()},
+		func(ctx context.Context, c *cli.Context, hosts *cluster.Cluster) (*runner.Procedure, error) {
+			return procedures.RenewCertificates(ctx, hosts, c.Args().Slice(), kubeconfigPath(c))
+		})
+	command.Before = func(c *cli.Context) error { // a wrong name needs no login
+		_, err := certs.Choose(c.Args().Slice())
+		return err
+	}
+	return withArguments("[NAME...]", command)
 }
 
 func resetCommand() *cli.Command {

@@ -17,7 +17,6 @@ import (
 	"installer/internal/kubeadmconfig"
 	"installer/internal/layout"
 	"installer/internal/operation"
-	"installer/internal/pki"
 	"installer/internal/preflight"
 	"installer/internal/remote"
 	"installer/internal/rollout"
@@ -36,10 +35,13 @@ type Renewal struct {
 	Config kubeadmconfig.Cluster
 	// Stored has each member's certificates that are the cluster's own.
 	Stored map[string][]certs.Stored
+	// Chosen is what the user asks for, and Due what that comes to on each control plane.
+	Chosen certs.Choice
+	Due    map[string]certs.Choice
 }
 
 // ForRenewal also accepts a cluster whose certificates have expired.
-func ForRenewal(ctx context.Context, c *cluster.Cluster) (*Renewal, error) {
+func ForRenewal(ctx context.Context, c *cluster.Cluster, chosen certs.Choice) (*Renewal, error) {
 	if err := preflight.Ownership(c, true).Refusal(); err != nil {
 		return nil, err
 	}
@@ -54,14 +56,14 @@ func ForRenewal(ctx context.Context, c *cluster.Cluster) (*Renewal, error) {
 	if err := cmp.Or(err, operation.ExcuseMaintenance(ctx, c, record.Maintenance)); err != nil {
 		return nil, err
 	}
-	r := &Renewal{Cluster: c}
+	r := &Renewal{Cluster: c, Chosen: chosen}
 	if err := r.readCertificates(ctx); err != nil {
 		return nil, err
 	}
 	order := rollout.FindOrder(ctx, c, nil, c.ControlPlanes())
 	r.Turns = order.Sort(c.ControlPlanes())
 	r.Outage = order.Down(r.Turns[len(r.Turns)-1])
-	r.Pauses = r.Outage || c.PausesForRestart(len(r.Turns)+len(c.AbsentControlPlanes()))
+	r.Pauses = r.Outage || r.restartsAPI() && c.PausesForRestart(len(r.Turns)+len(c.AbsentControlPlanes()))
 	if r.Outage {
 		// An unfinished upgrade is no reason to refuse here: it cannot go on without the API either.
 		engine.Notice(ctx, "no API server is ready, so all control planes restart together")
@@ -92,9 +94,12 @@ func (r *Renewal) readCertificates(ctx context.Context) (err error) {
 	if r.Stored, err = cluster.Gather(ctx, cluster.Members(r.Nodes()), read); err != nil {
 		return err
 	}
+	if err := r.choose(ctx); err != nil {
+		return err
+	}
 	var report preflight.Report
 	for _, h := range r.ControlPlanes() {
-		checkAuthorities(&report, h.Name, slices.DeleteFunc(pki.Authorities(), external), r.Stored[h.Name], time.Now())
+		checkAuthorities(&report, h.Name, r.signers(h), r.Stored[h.Name], time.Now())
 	}
 	return report.Refusal()
 }

@@ -27,7 +27,7 @@ import (
 func ReissueKubelets(g *engine.Graph, seen *observe.Renewal) map[*host.Host]*engine.Step {
 	steps := map[*host.Host]*engine.Step{}
 	for _, h := range cluster.Members(seen.Nodes()) {
-		if !kubeletOverdue(seen.Stored[h.Name]) {
+		if !seen.Chosen.IsAll() || !kubeletOverdue(seen.Stored[h.Name]) {
 			continue
 		}
 		due := func(ctx context.Context) (bool, error) {
@@ -62,24 +62,38 @@ func reissueKubelet(ctx context.Context, h, signer *host.Host, config kubeadmcon
 // RenewCertificates writes new files on every control plane, and returns the step after which we use them too.
 func RenewCertificates(g *engine.Graph, seen *observe.Renewal, kubelets map[*host.Host]*engine.Step) *engine.Step {
 	var written []*engine.Step
-	for _, h := range seen.Turns {
+	for _, h := range renewing(seen) {
+		due, summary := seen.Due[h.Name], "renew"
+		if !due.IsAll() {
+			summary += " " + strings.Join(due, ", ")
+		}
 		written = append(written, kubelets[h], g.Add("renew", h.Name, &engine.Task{
-			Change: engine.Change{Kind: "certificates", Name: layout.Kubernetes, Summary: "renew"},
-			Do:     func(ctx context.Context) error { return renewFiles(ctx, h, seen.Config, seen.Stored[h.Name]) },
+			Change: engine.Change{Kind: "certificates", Name: layout.Kubernetes, Summary: summary},
+			Do:     func(ctx context.Context) error { return renewFiles(ctx, h, seen.Config, due, seen.Stored[h.Name]) },
 		}))
 	}
 	reconnect := engine.Wait("new credentials", func(context.Context) error { seen.Reconnect(); return nil })
 	return g.Add("reconnect", "", reconnect, written...).Following(removeStaleRules(g, seen.Cluster))
 }
 
+// renewing returns the control planes that have a certificate to renew, in their order.
+func renewing(seen *observe.Renewal) []*host.Host {
+	return cluster.Filter(seen.Turns, func(h *host.Host) bool { return len(seen.Due[h.Name]) > 0 })
+}
+
 // renewFiles notes that a restart is owed, has kubeadm renew what it can, and fails if one of the old ones is left.
-func renewFiles(ctx context.Context, h *host.Host, config kubeadmconfig.Cluster, old []certs.Stored) error {
-	if err := resource.NewPrevious(h, certs.Pending).Save(ctx); err != nil {
+func renewFiles(
+	ctx context.Context, h *host.Host, config kubeadmconfig.Cluster, due certs.Choice, old []certs.Stored,
+) error {
+	if err := due.Begin(ctx, h); err != nil {
 		return err
 	}
-	if err := kubeadm.RenewCertificates(ctx, h, layout.Kubeadm, config); err != nil {
-		return err
+	for _, name := range due {
+		if err := kubeadm.RenewCertificate(ctx, h, layout.Kubeadm, config, name); err != nil {
+			return err
+		}
 	}
+	old = slices.DeleteFunc(slices.Clone(old), func(s certs.Stored) bool { return !due.Has(s.Name) })
 	after, err := certs.Read(ctx, h)
 	if left := notRenewed(old, after); err == nil && len(left) > 0 {
 		return fmt.Errorf("kubeadm did not renew %s", strings.Join(left, ", "))
@@ -104,8 +118,16 @@ func LoadCertificates(g *engine.Graph, seen *observe.Renewal, renewed *engine.St
 	if seen.Outage {
 		r.ControlPlanes = nil
 	}
-	return g.Barrier("restarted", r.Roll(g, "restart", seen.Turns, func(h *host.Host) engine.Action {
-		return engine.Sequence{loadCertificates(seen, r, h), r.InBalancers(h)}
+	return g.Barrier("restarted", r.Roll(g, "restart", renewing(seen), func(h *host.Host) engine.Action {
+		components := observe.Readers(seen.Due[h.Name])
+		if seen.Due[h.Name].IsAll() {
+			components = certificateUsers(seen.Config, !seen.Outage && len(seen.AbsentControlPlanes()) > 0)
+		}
+		return engine.Sequence{
+			loadCertificates(seen, r, h, components),
+			quietTask("record", resource.NewPrevious(h, certs.Pending).Forget, nil),
+			resource.If(slices.Contains(components, controlplane.APIServer), r.InBalancers(h)),
+		}
 	}, renewed)...)
 }
 
@@ -118,8 +140,17 @@ func certificateUsers(config kubeadmconfig.Cluster, degraded bool) []string {
 	return controlplane.Names()
 }
 
-func loadCertificates(seen *observe.Renewal, r *rollout.Rollout, h *host.Host) engine.Action {
-	components := certificateUsers(seen.Config, !seen.Outage && len(seen.AbsentControlPlanes()) > 0)
+func loadCertificates(seen *observe.Renewal, r *rollout.Rollout, h *host.Host, components []string) engine.Action {
+	due := seen.Due[h.Name]
+	served := func(ctx context.Context) error {
+		if !slices.ContainsFunc([]string{"apiserver", "etcd-server", "etcd-peer"}, due.Has) {
+			return nil
+		}
+		return awaitServed(ctx, h)
+	}
+	if len(components) == 0 {
+		return engine.Wait("served certificates", served)
+	}
 	guard := r.OutOfService(h, components)
 	if seen.Outage {
 		guard = rollout.Unguarded
@@ -133,16 +164,13 @@ func loadCertificates(seen *observe.Renewal, r *rollout.Rollout, h *host.Host) e
 		}
 		return controlplane.Restart(ctx, h, components, kubeadmconfig.HealthTimeout(seen.Inventory))
 	}
-	return engine.Sequence{
-		&engine.Task{
-			Change: engine.Change{
-				Kind: "control plane", Name: h.Name, Summary: "load the new certificates",
-				Restarts: components, PausesAPI: seen.Pauses,
-			},
-			Do:     func(ctx context.Context) error { return guard(ctx, restart) },
-			Verify: func(ctx context.Context) error { return awaitServed(ctx, h) },
+	return &engine.Task{
+		Change: engine.Change{
+			Kind: "control plane", Name: h.Name, Summary: "load the new certificates",
+			Restarts: components, PausesAPI: seen.Pauses,
 		},
-		quietTask("record", resource.NewPrevious(h, certs.Pending).Forget, nil),
+		Do:     func(ctx context.Context) error { return guard(ctx, restart) },
+		Verify: served,
 	}
 }
 

@@ -161,7 +161,7 @@ func (r *renewingPods) Apply(ctx context.Context, changes []engine.Change) error
 	}
 	// Also after an interruption, which may have come between a key and its certificate.
 	if len(r.found.Renewable) > 0 {
-		if err := renewFiles(ctx, r.host, r.Config, r.found.Renewable); err != nil {
+		if err := renewFiles(ctx, r.host, r.Config, certs.All(), r.found.Renewable); err != nil {
 			return err
 		}
 	}

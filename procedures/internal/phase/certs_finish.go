@@ -9,6 +9,7 @@ import (
 	"installer/internal/component/controlplane"
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/secretfile"
 	"installer/procedures/internal/observe"
@@ -19,13 +20,15 @@ func FinishRenewal(
 	g *engine.Graph, seen *observe.Renewal, kubeconfig string,
 	kubelets map[*host.Host]*engine.Step, restarted *engine.Step,
 ) {
-	g.Add("names and kubeconfig", "", &engine.Task{
-		Change: engine.Change{
-			Kind: "kubeconfig", Name: kubeconfig,
-			Summary: "refresh, and give the API servers' certificates the inventory's names",
-		},
-		Do: func(ctx context.Context) error { return refreshNames(ctx, seen, kubeconfig) },
-	}, restarted)
+	change := engine.Change{Kind: "kubeconfig", Name: kubeconfig, Summary: "refresh"}
+	if seen.Chosen.IsAll() {
+		change.Summary += ", and give the API servers' certificates the inventory's names"
+	}
+	if seen.Renews("admin.conf") {
+		g.Add("names and kubeconfig", "", &engine.Task{
+			Change: change, Do: func(ctx context.Context) error { return refreshNames(ctx, seen, kubeconfig) },
+		}, restarted)
+	}
 	if seen.Outage {
 		g.Add("leaders", "", engine.Wait("leaders", func(ctx context.Context) error {
 			return seen.WithAPI(ctx, func(client *kube.Client) error {
@@ -39,7 +42,9 @@ func FinishRenewal(
 			g.Add("ready", h.Name, engine.Wait("heartbeat", heartbeat), restarted, kubelets[h])
 		}
 	}
-	nodes := slices.DeleteFunc(seen.Missing(), func(a cluster.Absent) bool { return !a.InKubernetes() })
+	nodes := slices.DeleteFunc(seen.Missing(), func(a cluster.Absent) bool {
+		return !a.InKubernetes() || !seen.Chosen.IsAll() && !a.Is(inventory.ControlPlane)
+	})
 	FailFor(g, nodes, "not renewed")
 }
 
@@ -48,7 +53,8 @@ func refreshNames(ctx context.Context, seen *observe.Renewal, kubeconfig string)
 	if err != nil {
 		return err
 	}
-	if err := engine.Converge(ctx, localKubeconfig(seen.Cluster, live.Cluster, kubeconfig, secretfile.Draft)); err != nil {
+	err = engine.Converge(ctx, localKubeconfig(seen.Cluster, live.Cluster, kubeconfig, secretfile.Draft))
+	if err != nil || !seen.Chosen.IsAll() {
 		return err
 	}
 	inv, err := seen.At(live.Version)
