@@ -21,7 +21,7 @@ const (
 	registerWithin  = 2 * time.Minute
 )
 
-// owned lists the keys of labels and annotations, and the taint IDs, that we set on a node, and so may remove.
+// owned lists the keys of labels and annotations, and the taint IDs, that we set on an object, and so may remove.
 type owned struct {
 	Version     int      `json:"version"`
 	Labels      []string `json:"labels,omitempty"`
@@ -90,16 +90,9 @@ func (m nodeMetadata) edit(node *corev1.Node) ([]engine.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	before := owned{Version: ownedVersion}
-	if text, ok := node.Annotations[ownedAnnotation]; ok {
-		if err := json.Unmarshal([]byte(text), &before); err != nil {
-			return nil, fmt.Errorf("annotation %s of node %s is damaged; delete it and run again: %w",
-				ownedAnnotation, m.name, err)
-		}
-		if before.Version > ownedVersion {
-			return nil, fmt.Errorf("annotation %s of node %s was written by a newer installer; use that one",
-				ownedAnnotation, m.name)
-		}
+	before, err := readOwned(node.ObjectMeta, "node "+m.name)
+	if err != nil {
+		return nil, err
 	}
 
 	labelChanges, ownedLabels := editKeys("label", &node.Labels, m.labels, before.Labels)
@@ -110,12 +103,27 @@ func (m nodeMetadata) edit(node *corev1.Node) ([]engine.Change, error) {
 		slices.Equal(before.Annotations, ownedAnnotations) {
 		return changes, nil
 	}
-	text, err := json.Marshal(owned{ownedVersion, ownedLabels, ownedTaints, ownedAnnotations})
-	if err != nil {
-		return nil, err
+	return append(changes, owned{ownedVersion, ownedLabels, ownedTaints, ownedAnnotations}.note(&node.ObjectMeta)), nil
+}
+
+func readOwned(object metav1.ObjectMeta, title string) (o owned, err error) {
+	text, found := object.Annotations[ownedAnnotation]
+	if !found {
+		return o, nil
 	}
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, ownedAnnotation, string(text))
-	return append(changes, engine.Change{Kind: "annotation", Name: ownedAnnotation, Quiet: true}), nil
+	if err := json.Unmarshal([]byte(text), &o); err != nil {
+		return o, fmt.Errorf("annotation %s of %s is damaged; delete it and run again: %w", ownedAnnotation, title, err)
+	}
+	if o.Version > ownedVersion {
+		return o, fmt.Errorf("annotation %s of %s was written by a newer installer; use that one", ownedAnnotation, title)
+	}
+	return o, nil
+}
+
+func (o owned) note(object *metav1.ObjectMeta) engine.Change {
+	text, _ := json.Marshal(o) // texts and a number cannot fail
+	metav1.SetMetaDataAnnotation(object, ownedAnnotation, string(text))
+	return engine.Change{Kind: "annotation", Name: ownedAnnotation, Quiet: true}
 }
 
 func editKeys(
