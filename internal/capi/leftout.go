@@ -26,7 +26,8 @@ func carried() []string {
 		"rollout.max_unavailable", "rollout.drain_timeout", "pools", "labels", "taints", "annotations",
 		"hooks.pre_kubeadm", "hooks.post_kubeadm", "services.kubeadm", "services.kubeadm_kubelet",
 		"services.kubeadm_kube-proxy", "services.kubeadm_patches", "services.kubeadm_flags",
-		"services.sysctl", "services.modprobe", "services.audit.cluster_policy", "services.encryption_at_rest", "rbac.pss",
+		"services.sysctl", "services.modprobe", "services.audit.cluster_policy", "services.encryption_at_rest",
+		"rbac.pss.pod-security", "rbac.pss.defaults", "rbac.pss.exemptions",
 	}
 }
 

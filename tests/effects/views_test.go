@@ -91,7 +91,7 @@ func render(_ context.Context, r *rehearsal) {
 	config := kubeadmconfig.FromInventory(inv)
 	r.record(kubeadmconfig.Init(inv, config, inv.Nodes[0]))
 	r.record(policy.Files(inv, config.Document))
-	r.record(policy.AccessObjects(inv))
+	r.record(policy.AccessObjects(inv), policy.NamespaceLabels(inv.RBAC.PodSecurity))
 	for _, node := range inv.Nodes {
 		if node.Is(inventory.ControlPlane) {
 			r.record(node.Name, kubeadmconfig.ComponentPatches(inv, node))

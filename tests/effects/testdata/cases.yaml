@@ -113,6 +113,7 @@ cases:
   - keys: '^rbac\.account_defaults\.configs'
     with: {rbac: {account_defaults: {configs: &configs [{apiVersion: v1, kind: ServiceAccount}, {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding}, {apiVersion: v1, kind: Secret}]}}}
   - {keys: '^rbac\.accounts\[\]\.configs', with: {rbac: {accounts: [{name: a, role: view, configs: *configs}]}}}
+  - {keys: '^rbac\.pss\.namespaces_defaults', with: {rbac: {pss: {namespaces: [{a: {}}]}}}}
   - {keys: '\.configs\[\]\.(apiVersion|kind)$', refusal: true}
 
   # Plugins
