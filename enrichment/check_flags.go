@@ -45,13 +45,9 @@ func (e *enricher) checkFlagAtVersion(component string, flags *doc.Node, name st
 		e.unknownHere(flags, name, "%s", why)
 		return
 	}
-	values := flags.Get(name).List()
-	if flags.Get(name).IsScalar() {
-		values = []*doc.Node{flags.Get(name)}
-	}
-	for _, value := range values {
+	for _, value := range flagValues(flags.Get(name)) {
 		texts := map[string]any{name: value.Text}
-		if emulated := flags.Get("emulated-version"); emulated != nil && name == "feature-gates" {
+		if flags.Get("emulated-version") != nil && name == "feature-gates" {
 			texts["emulated-version"] = ""
 		}
 		for _, r := range kubeadmconfig.Rejections(minor, component, tag, texts) {

@@ -59,6 +59,8 @@ func (e *enricher) newStages() []stage {
 		row("files", e.fillFiles, base, "files"),
 		row("policy flags", e.fillPolicyFlags, base, server+"extraArgs", "services.audit"),
 		row("audit volumes", e.fillAuditVolumes, "policy flags, flag lists", server+"extraVolumes"),
+		row("file volumes", e.fillFileVolumes, "audit volumes, version", server+"extraVolumes",
+			kubeadm+"controllerManager.extraVolumes", kubeadm+"scheduler.extraVolumes"),
 		row("accounts", e.fillAccounts, base, "rbac.accounts"),
 		row("coredns", e.fillCoreDNS, "control plain, subnets", "services.coredns"),
 		row("plugins", e.fillPlugins, "version, images, nodes", "plugins", "plugin_defaults"),

@@ -63,14 +63,7 @@ func (e *enricher) fillAuditVolumes() {
 			missing = append(missing, volume)
 		}
 	}
-	const reason = "the audit flags need it"
-	if volumes := server.Get("extraVolumes"); volumes.Is(doc.List) && !volumes.Merge {
-		for _, volume := range missing {
-			volumes.Append(doc.New(volume, reason))
-		}
-	} else if len(missing) > 0 {
-		server.Fill("extraVolumes", missing, reason)
-	}
+	addVolumes(server, missing, "the audit flags need it")
 }
 
 func (e *enricher) fillAccounts() {

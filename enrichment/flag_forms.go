@@ -16,6 +16,14 @@ func flagSets(root *doc.Node, c kubeadmconfig.Component) []*doc.Node {
 	return slices.DeleteFunc(sets, func(flags *doc.Node) bool { return flags == nil })
 }
 
+// flagValues returns a flag's one value, or those of a repeated flag.
+func flagValues(flag *doc.Node) []*doc.Node {
+	if flag.IsScalar() {
+		return []*doc.Node{flag}
+	}
+	return flag.List()
+}
+
 // readFlagLists turns one file's lists of names and values into maps, so that files and defaults merge by name.
 func (e *enricher) readFlagLists(root *doc.Node) {
 	for _, component := range kubeadmconfig.Components() {

@@ -110,7 +110,7 @@ func TestNodesThatDiffer(t *testing.T) {
 	r := export(t, V1beta2, planes+worker+`  - {name: w2, internal_address: 10.0.1.2, roles: [worker], labels: {gpu: "yes"}, taints: ["gpu:NoSchedule"]}
   - {name: w3, internal_address: 10.0.1.3, roles: [worker]}
 services:
-  kubeadm: {apiServer: {extraArgs: {oidc-ca-file: /etc/kubernetes/pki/oidc.crt}}}
+  kubeadm: {apiServer: {extraArgs: {client-ca-file: /etc/kubernetes/pki/oidc.crt}}}
   kubeadm_patches:
     scheduler: [{nodes: [cp1], patch: {v: 5}}, {nodes: [cp1, cp2, cp3], patch: {v: 3}}]
     kubelet: [{nodes: [w2], patch: {maxPods: 50}}]`)
@@ -118,7 +118,7 @@ services:
 	hosttest.WantText(t, r.at(1, "spec"), "--v=3", "!--v=5", "!shelf")
 	hosttest.WantText(t, r.at(3, "spec"), "maxPods: 110", "!gpu")
 	hosttest.WantText(t, r.at(5, "spec"), "maxPods: 50", "value:gpu=yes", "effect:NoSchedule key:gpu", "!node-role")
-	hosttest.WantText(t, r.said(), "the label shelf", "kubeadm_patches.scheduler[0]", "--oidc-ca-file names", "!audit")
+	hosttest.WantText(t, r.said(), "the label shelf", "kubeadm_patches.scheduler[0]", "--client-ca-file names", "!audit")
 }
 
 func TestRefusals(t *testing.T) {
@@ -191,7 +191,7 @@ services:
   coredns: {add_etc_hosts_generated: true}
   kubeadm:
     networking: {podSubnet: "10.128.0.0/14,fd02::/48"}
-    apiServer: {extraArgs: {oidc-ca-file: /etc/ssl/certs/oidc.pem, kubelet-certificate-authority: /etc/kubernetes/pki/kubelets.crt}}
+    apiServer: {extraArgs: {client-ca-file: /etc/ssl/certs/oidc.pem, kubelet-certificate-authority: /etc/kubernetes/pki/kubelets.crt}}
   kubeadm_patches: {scheduler: [{groups: [control-plane], patch: {vmodule: "{{ values.token }}"}}]}`)
 	for _, key := range []string{"proxy", "registry", "rbac.accounts", "plugins", "services.packages", "services.audit.rules", "services.coredns"} {
 		hosttest.WantText(t, r.said()+"\n", "not exported: "+key+"\n")

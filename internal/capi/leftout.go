@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"net/netip"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -80,25 +78,28 @@ func (e *exporter) typedAndLeftOut(top, parent string, rule schema.Rule) []strin
 	return paths
 }
 
-var fileFlag = regexp.MustCompile(`(file|config|certificate|authority|-key)$`)
-
 // noteUnplaced finds the files that a component's flags name and that nothing provides.
 func (e *exporter) noteUnplaced(p pool, files []file) {
 	placed := p.inventory.PathsOf(p.nodes[0])
 	for _, f := range files {
 		placed = append(placed, f.Path)
 	}
-	config := kubeadmconfig.FromInventory(e.inventory)
+	config := kubeadmconfig.Cluster{Document: e.inventory.Services.Kubeadm}
 	for _, component := range kubeadmconfig.Components() {
 		flags := overlay.Merge(config.Flags(component), nil, kubeadmconfig.NodeFlags(p.inventory, p.node, component))
 		volumes := overlay.Get[[]any](config.Document, append(component.Path, "extraVolumes")...)
 		for _, name := range slices.Sorted(maps.Keys(flags)) {
-			value := overlay.Get[string](flags, name)
-			// kubeadm's own volumes, such as /etc/ssl/certs, have the same path on the host.
-			onHost := cmp.Or(policy.Locate(volumes, value), value)
-			if fileFlag.MatchString(name) && path.IsAbs(onHost) && !slices.Contains(placed, onHost) {
-				e.note("%s --%s names %s, which is not under files; unless kubeadm makes it, it must be in the machines' image",
-					component.Name, name, onHost)
+			var named []string
+			for _, value := range kubeadmconfig.FlagValues(flags[name]) {
+				named = append(named, kubeadmconfig.PathsIn(name, value)...)
+			}
+			for _, inside := range named {
+				// kubeadm's own volumes, such as /etc/ssl/certs, have the same path on the host.
+				onHost := cmp.Or(policy.Locate(volumes, inside), inside)
+				if !kubeadmconfig.Writes(name) && !slices.Contains(placed, onHost) {
+					e.note("%s --%s names %s, which is not under files; unless kubeadm makes it, it must be in the machines' image",
+						component.Name, name, onHost)
+				}
 			}
 		}
 	}

@@ -15,7 +15,7 @@ releases:
 
 defaultMinor: 37
 kubeadmV1beta4: {from: 31}
-kubeadmKeepsFlagOrder: {from: 36}
+kubeadmKeepsFlagOrder: {minor: 35, patch: 1}
 refusesCgroupV1: {from: 35}
 kubeletAlwaysLocal: {from: 35}
 # kubeadm's check SystemVerification fails on an older kernel; later minors only warn. An upgrade has not always run it.
@@ -92,6 +92,12 @@ removedValues:
   - {gone: 30, component: kube-apiserver, names: [enable-admission-plugins, disable-admission-plugins], value: SecurityContextDeny}
   - {gone: 31, component: kube-apiserver, names: [enable-admission-plugins, disable-admission-plugins], value: PersistentVolumeLabel}
   - {gone: 32, component: kubelet, names: [runonce], value: "true"}
+
+# The host's folders of CA certificates that kubeadm mounts for the API server and the controller manager.
+kubeadmCAFolders:
+  - names: [/etc/ssl/certs, /etc/ca-certificates, /usr/share/ca-certificates, /usr/local/share/ca-certificates]
+  - {gone: 31, names: [/etc/pki]}
+  - {from: 31, names: [/etc/pki/ca-trust, /etc/pki/tls/certs]}
 
 cloudProvider:
   kubelet: {}

@@ -16,6 +16,21 @@ type span struct{ From, Gone Minor }
 // holds reports whether the minor is in the range; an absent range holds none.
 func (s *span) holds(m Minor) bool { return s != nil && m >= s.From && (s.Gone == 0 || m < s.Gone) }
 
+// spannedNames is a list whose parts come and go with the minor.
+type spannedNames []struct {
+	span
+	Names []string
+}
+
+func (s spannedNames) at(m Minor) (names []string) {
+	for _, part := range s {
+		if part.holds(m) {
+			names = append(names, part.Names...)
+		}
+	}
+	return names
+}
+
 type tables struct {
 	Releases []struct {
 		Minor        Minor
@@ -24,8 +39,12 @@ type tables struct {
 	}
 	DefaultMinor                                        Minor
 	KubeadmV1beta4, RefusesCgroupV1, KubeletAlwaysLocal *span
-	UpgradeVerifiesSystem, KubeadmKeepsFlagOrder        *span
-	LeastKernel                                         struct {
+	UpgradeVerifiesSystem                               *span
+	KubeadmKeepsFlagOrder                               struct {
+		Minor Minor
+		Patch int
+	}
+	LeastKernel struct {
 		span
 		Version string
 	}
@@ -34,11 +53,9 @@ type tables struct {
 		Known, Enabled, Locked, Ours *span
 		Becomes                      struct{ Field, WhenOn, WhenOff string }
 	}
-	Phases map[Command][]struct {
-		span
-		Names []string
-	}
-	RemovedValues []struct {
+	Phases           map[Command]spannedNames
+	KubeadmCAFolders spannedNames
+	RemovedValues    []struct {
 		Gone             Minor
 		Component, Value string
 		Names            []string

@@ -74,4 +74,10 @@ func (s etcdSeries) minor() Minor {
 func seriesName(minor Minor) string { return "3." + strconv.Itoa(int(minor)) }
 
 // KeepsFlagOrder reports whether kubeadm passes a repeated flag's values as they are given. An earlier one sorts them.
-func KeepsFlagOrder(minor Minor) bool { return data().KubeadmKeepsFlagOrder.holds(minor) }
+func KeepsFlagOrder(version Version) bool {
+	first := data().KubeadmKeepsFlagOrder
+	return version.Compare(Version{Minor: first.Minor, Patch: first.Patch}) >= 0
+}
+
+// KubeadmCAFolders returns the host's folders of CA certificates that kubeadm mounts, where they exist.
+func KubeadmCAFolders(minor Minor) []string { return data().KubeadmCAFolders.at(minor) }

@@ -59,10 +59,8 @@ func Of(minor Minor) Release {
 			release.LeastKernel = t.LeastKernel.Version
 		}
 		for command, groups := range t.Phases {
-			for _, group := range groups {
-				if group.holds(minor) {
-					release.Phases[command] = append(release.Phases[command], group.Names...)
-				}
+			if phases := groups.at(minor); phases != nil {
+				release.Phases[command] = phases
 			}
 		}
 		return release

@@ -14,6 +14,8 @@ import (
 type Extras struct {
 	Files []File `json:"files"`
 	Hooks Hooks  `json:"hooks"`
+	// Mounted holds, by static Pod, where a running cluster has volumes that are not the inventory's.
+	Mounted map[string][]string `json:"-"`
 }
 
 // PathsOf returns the paths of the files that go to a node.

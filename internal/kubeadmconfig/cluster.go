@@ -59,7 +59,7 @@ func FromInventory(inv *inventory.Cluster) Cluster {
 	c.DisableSkippedAddons(inv)
 	if c.API == v1beta3 {
 		c.DropRepeats()
-	} else if !catalog.KeepsFlagOrder(inv.Version.Minor) {
+	} else if !catalog.KeepsFlagOrder(inv.Version) {
 		c.keepLeading(func(before, value string) bool { return before <= value })
 	}
 	return c

@@ -24,7 +24,7 @@ func TestAPatchAddsWhatKubeadmWouldLoseOrReorder(t *testing.T) {
 		"  kubeadm_patches: {apiServer: [{patch: {api-audiences: [z, x]}}]}"
 	const ofTheNode = "--api-audiences=z --api-audiences=x]"
 	for tag, want := range map[string]string{
-		"v1.30.3": "b [--api-audiences=c --api-audiences=a ", "v1.31.4": "[b c] [--api-audiences=a ", "v1.36.8": "[b c a] [",
+		"v1.30.3": "b [--api-audiences=c --api-audiences=a ", "v1.35.0": "[b c] [--api-audiences=a ", "v1.35.1": "[b c a] [",
 	} {
 		inv := load(t, tag, text)
 		config := kubeadmconfig.FromInventory(inv)

@@ -31,6 +31,10 @@ func (c Cluster) Patches(inv *inventory.Cluster, node inventory.Node) []Patch {
 		if len(operations) > 0 {
 			patches = append(patches, Patch{component.Name + "-installer+json.yaml", overlay.Text(operations)})
 		}
+		if volumes := c.patchedVolumes(inv, node, component); len(volumes) > 0 {
+			patches = append(patches,
+				Patch{component.Name + "-installer-volumes+strategic.yaml", overlay.Text(volumesPatch(component, volumes))})
+		}
 		all := overlay.Merge(c.With(inv.Services.Kubeadm).Flags(component), nil, flags)
 		probes := movedProbes(component, all)
 		if component.Name == "kube-apiserver" {

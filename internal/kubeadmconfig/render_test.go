@@ -109,16 +109,16 @@ func TestUsersTextStaysText(t *testing.T) {
 	for _, value := range []string{"no", "010", "1e3", "null", "a: b #c", `"x" 'y' \z`, "%s $(id) `id`", "é, --flag=1"} {
 		for _, tag := range []string{"v1.30.3", "v1.31.4"} {
 			inv := load(t, tag, oneHost+fmt.Sprintf(`services:
-  kubeadm: {apiServer: {extraArgs: {oidc-username-prefix: %q}}}
-  kubeadm_patches: {apiServer: [{patch: {oidc-groups-prefix: %[1]q}}]}`, value))
+  kubeadm: {apiServer: {extraArgs: {external-hostname: %q}}}
+  kubeadm_patches: {apiServer: [{patch: {api-audiences: %[1]q}}]}`, value))
 			documents := strings.Split(kubeadmconfig.Init(inv, kubeadmconfig.FromInventory(inv), inv.Nodes[0]), "\n---\n")
 			hosttest.WantEqual(t, len(documents), 4)
-			hosttest.WantEqual(t, parse(t, documents[1]).Flags(kubeadmconfig.Components()[1])["oidc-username-prefix"], any(value))
+			hosttest.WantEqual(t, parse(t, documents[1]).Flags(kubeadmconfig.Components()[1])["external-hostname"], any(value))
 
 			patch, err := overlay.Parse("operations:\n" + kubeadmconfig.ComponentPatches(inv, inv.Nodes[0])[0].Content)
 			must(t, err)
 			operation, _ := overlay.Get[[]any](patch, "operations")[0].(overlay.Document)
-			hosttest.WantEqual(t, operation["value"], any("--oidc-groups-prefix="+value))
+			hosttest.WantEqual(t, operation["value"], any("--api-audiences="+value))
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"installer/internal/overlay"
 )
 
-// PreparedFor returns the configuration that an upgrade to target's version needs, and the gates and flags that change.
-// The version and all else stay as they are, whatever the inventory says: that is for apply.
+// PreparedFor returns the configuration that an upgrade to target's version needs, and the gates, flags and volumes
+// that change. The version and all else stay as they are, whatever the inventory says: that is for apply.
 func (c Cluster) PreparedFor(target *inventory.Cluster) (prepared Cluster, changes []string) {
 	minor := target.Version.Minor
 	prepared = c.Copy()
@@ -49,7 +49,7 @@ func (c Cluster) PreparedFor(target *inventory.Cluster) (prepared Cluster, chang
 		}
 	}
 	prepared.DisableSkippedAddons(target)
-	return prepared, changes
+	return prepared, append(changes, prepared.keepReachable(target.Version)...)
 }
 
 // At returns the configuration with another kubernetesVersion, in the API of that version's kubeadm.
