@@ -63,6 +63,10 @@ func (c checker) checkEndpoint() {
 	if !c.validNodes {
 		return
 	}
+	if c.cluster.NodeLocal() {
+		c.checkNodeLocal()
+		return
+	}
 	internal, endpoint := c.root.Get("control_plain", "internal"), c.service("kubeadm", "controlPlaneEndpoint")
 	address, own := c.cluster.ControlPlain.Internal, c.cluster.Services.LoadBalancer.HAProxy.OwnConfig
 	isNode := func(node inventory.Node) bool { return node.InternalAddress == address }
@@ -81,7 +85,8 @@ func (c checker) checkEndpoint() {
 			"add an address to vrrp_ips, or set control_plain.internal", internal)
 	case balancers == 0 && len(c.withRole(inventory.ControlPlane)) > 1:
 		c.warn(c.root.Get("nodes"), "with no balancer, every node reaches the API through %s alone; "+
-			"add a balancer, or set control_plain.internal to one of your own", internal)
+			"add a balancer, or set control_plain.internal to one of your own; "+
+			"a new cluster can have services.loadbalancer.mode: node-local", internal)
 	}
 }
 
@@ -89,6 +94,9 @@ func (c checker) checkEndpoint() {
 func (c checker) checkPublicAddress() {
 	if slices.ContainsFunc(c.root.Select("control_plain.external", "public_cluster_ip"), (*doc.Node).Typed) ||
 		!c.validNodes || c.invalid[c.root.Get("control_plain")] || c.invalid[c.root.Get("vrrp_ips")] {
+		return
+	}
+	if c.cluster.NodeLocal() && len(c.withRole(inventory.Balancer)) == 0 { // nothing is shared
 		return
 	}
 	for i, node := range c.cluster.Nodes {
@@ -118,6 +126,9 @@ func (c checker) checkIngress() {
 			inUse.add(port, ports.Get(key))
 			if port == apiPort {
 				c.refuse(ports.Get(key), "port %d is the API's", port)
+			}
+			if port == inventory.NodeLocalPort && c.cluster.NodeLocal() {
+				c.refuse(ports.Get(key), "port %d is that of each node's haproxy", port)
 			}
 			if shared >= 0 && settings.Ingress && (port == 80 || port == 443) {
 				c.refuse(ports.Get(key), "%s is both a balancer and a worker, so its port %d is haproxy's; choose another",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -88,9 +89,26 @@ func (e *enricher) fillPublicAddress() {
 	}
 }
 
+func (e *enricher) nodeLocal() bool {
+	return e.text(e.root.Get("services", "loadbalancer", "mode")) == inventory.NodeLocalMode
+}
+
 func (e *enricher) fillEndpoint() {
-	endpoint := fmt.Sprintf("%s:%d", e.text(e.root.Get("cluster_name")), apiPort)
-	e.service("kubeadm").Fill("controlPlaneEndpoint", endpoint, "default: cluster_name and the API's port")
+	port, reason := apiPort, "default: cluster_name and the API's port"
+	if e.nodeLocal() {
+		port, reason = inventory.NodeLocalPort, "default: cluster_name and the port of each node's haproxy"
+	}
+	endpoint := fmt.Sprintf("%s:%d", e.text(e.root.Get("cluster_name")), port)
+	e.service("kubeadm").Fill("controlPlaneEndpoint", endpoint, reason)
+}
+
+// clusterAddress returns what the cluster's name stands for on the hosts, and why.
+func (e *enricher) clusterAddress() (address netip.Addr, reason string) {
+	if e.nodeLocal() {
+		first := e.address(e.root.Get("nodes").Item(0).Get("internal_address"))
+		return inventory.LoopbackLike(first), "generated for each node's own haproxy"
+	}
+	return e.address(e.root.Get("control_plain", "internal")), "generated from control_plain.internal"
 }
 
 // fillCertSANs adds every name by which a client may reach an API server.

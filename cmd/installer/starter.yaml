@@ -13,23 +13,27 @@ node_defaults:
   # sudo_password: '{{ env.SUDO_PASSWORD }}'
 
 # internal_address is where the nodes reach each other. Add address if you reach a node elsewhere.
-# For a single host, keep one node with roles [control-plane, worker] and remove vrrp_ips.
+# For a single host, keep one node.
 nodes:
   - name: node-1
     internal_address: 192.0.2.11
-    roles: [balancer, control-plane, worker]
+    roles: [control-plane, worker]
   - name: node-2
     internal_address: 192.0.2.12
-    roles: [balancer, control-plane, worker]
+    roles: [control-plane, worker]
   - name: node-3
     internal_address: 192.0.2.13
-    roles: [balancer, control-plane, worker]
+    roles: [control-plane, worker]
 
-# An unused address on the nodes' network. It stays on a live balancer, and the API is reached through it.
-vrrp_ips:
-  - 192.0.2.250
+# Your kubeconfig names the first control plane. To survive its loss, name a load balancer or DNS record of your own
+# that leads to port 6443 of them all.
+# public_cluster_ip: api.example.com
 
 services:
+  loadbalancer:
+    # Every node reaches the API through a haproxy of its own, which works on any network.
+    # This cannot change later. For a virtual address instead, see `installer explain vrrp_ips`.
+    mode: node-local
   kubeadm:
     kubernetesVersion: @VERSION@
     # Neither subnet may overlap the nodes' network.

@@ -35,7 +35,11 @@ func Internal(config kubeadmconfig.Cluster, controlPlane *host.Host) string {
 
 // Public is the URL at which the operator reaches the API. The cluster's own name resolves only on its nodes,
 // so an address replaces it.
-func Public(inv *inventory.Cluster, config kubeadmconfig.Cluster) string {
+func Public(c *cluster.Cluster, config kubeadmconfig.Cluster) string {
+	inv := c.Inventory
+	if inv.NodeLocal() {
+		return "https://" + net.JoinHostPort(entrance(c), strconv.Itoa(kubeadmconfig.APIPort))
+	}
 	name, port, err := net.SplitHostPort(config.Endpoint())
 	if err != nil {
 		name, port = inv.Name, strconv.Itoa(kubeadmconfig.APIPort)
@@ -44,6 +48,35 @@ func Public(inv *inventory.Cluster, config kubeadmconfig.Cluster) string {
 		name = inv.PublicClusterIP
 	}
 	return "https://" + net.JoinHostPort(name, port)
+}
+
+// PublicNode returns the control plane whose own address the operator has by default, for lack of a shared one.
+func PublicNode(inv *inventory.Cluster) (node inventory.Node, found bool) {
+	if !inv.NodeLocal() || inv.SetByUser["public_cluster_ip"] || inv.SetByUser["control_plain.external"] {
+		return node, false
+	}
+	i := slices.IndexFunc(inv.Nodes, func(node inventory.Node) bool {
+		isAt := node.Address == inv.PublicClusterIP || node.InternalAddress.String() == inv.PublicClusterIP
+		return isAt && node.Is(inventory.ControlPlane)
+	})
+	if i < 0 {
+		return node, false
+	}
+	return inv.Nodes[i], true
+}
+
+// entrance is where the operator reaches a node-local cluster. A control plane that is absent, or has the data from
+// before a recovery, gives way to another.
+func entrance(c *cluster.Cluster) string {
+	serves := func(name string) bool { return c.Host(name) != nil && !c.IsFenced(name) }
+	if usual, found := PublicNode(c.Inventory); found && !serves(usual.Name) {
+		for _, h := range c.With(inventory.ControlPlane) {
+			if serves(h.Name) {
+				return cmp.Or(h.Address, h.InternalAddress.String())
+			}
+		}
+	}
+	return c.Inventory.PublicClusterIP
 }
 
 // Resolve returns the addresses that a name has on a host, if any.

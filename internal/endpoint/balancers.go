@@ -10,10 +10,10 @@ import (
 	"installer/internal/inventory"
 )
 
-// balancers are the hosts with the balancer role: haproxy on each, and keepalived for the VIPs.
+// balancers is every haproxy of the cluster, a node's own included, and keepalived for the VIPs.
 type balancers struct {
 	*balancer.Pool
-	hosts     []*host.Host
+	hosts     []*host.Host // those with the balancer role
 	inventory *inventory.Cluster
 }
 

@@ -40,9 +40,14 @@ type Endpoint interface {
 
 // Of returns an inventory's endpoint, as far as these hosts serve it.
 func Of(inv *inventory.Cluster, hosts []*host.Host) Endpoint {
-	if !slices.ContainsFunc(inv.Nodes, func(node inventory.Node) bool { return node.Is(inventory.Balancer) }) {
+	if !slices.ContainsFunc(inv.Nodes, inv.HasHAProxy) {
 		return external{}
 	}
-	hosts = cluster.Filter(hosts, func(h *host.Host) bool { return h.Is(inventory.Balancer) })
-	return balancers{balancer.NewPool(hosts), hosts, inv}
+	pool := balancer.NewPool(Proxies(inv, hosts))
+	return balancers{pool, cluster.Filter(hosts, func(h *host.Host) bool { return h.Is(inventory.Balancer) }), inv}
+}
+
+// Proxies returns those of the hosts that run haproxy.
+func Proxies(inv *inventory.Cluster, hosts []*host.Host) []*host.Host {
+	return cluster.Filter(hosts, func(h *host.Host) bool { return inv.HasHAProxy(h.Node) })
 }

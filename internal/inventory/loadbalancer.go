@@ -1,7 +1,35 @@
 package inventory
 
+import "net/netip"
+
+const (
+	// NodeLocalMode is the mode in which every Kubernetes node reaches the API through a haproxy of its own.
+	NodeLocalMode = "node-local"
+	// NodeLocalPort is where that haproxy listens. The API server may hold its own port on every address.
+	NodeLocalPort = 6444
+)
+
+// NodeLocal reports whether the cluster is in NodeLocalMode.
+func (c *Cluster) NodeLocal() bool { return c.Services.LoadBalancer.Mode == NodeLocalMode }
+
+// HasLocalProxy reports whether a node reaches the API through its own haproxy.
+func (c *Cluster) HasLocalProxy(node Node) bool { return c.NodeLocal() && node.InKubernetes() }
+
+// HasHAProxy reports whether a node runs haproxy, for others or for itself.
+func (c *Cluster) HasHAProxy(node Node) bool { return node.Is(Balancer) || c.HasLocalProxy(node) }
+
+// LoopbackLike returns the loopback address of an address's family. A host that has only IPv6 does not resolve a name
+// to 127.0.0.1.
+func LoopbackLike(address netip.Addr) netip.Addr {
+	if address.Is6() {
+		return netip.IPv6Loopback()
+	}
+	return netip.AddrFrom4([4]byte{127, 0, 0, 1})
+}
+
 // LoadBalancer configures haproxy and keepalived.
 type LoadBalancer struct {
+	Mode       string     `json:"mode"` // empty is shared
 	HAProxy    HAProxy    `json:"haproxy"`
 	Keepalived Keepalived `json:"keepalived"`
 	// Ingress says that the balancers forward ports 80 and 443 to the workers.

@@ -5,18 +5,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"installer/internal/catalog"
 	"installer/internal/cluster"
-	"installer/internal/component/balancer"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
-	"installer/internal/kubeadmconfig"
 	"installer/internal/preflight"
 )
 
@@ -189,62 +186,6 @@ func (a assessment) checkControlPlane() {
 		}
 		a.Warning("", fmt.Sprintf("the cluster runs %s and the inventory says %s", running, inv.Version), fix)
 	}
-}
-
-func (a assessment) checkBalancers() {
-	for _, h := range a.cluster.With(inventory.Balancer) {
-		row := Balancer{Name: h.Name, Running: balancer.Runs(h), Backends: []Backend{}}
-		if !row.Running {
-			a.fault(h.Name, "haproxy is not running", runApply)
-		}
-		backends := a.seen.hosts[h.Name].backends
-		for _, b := range backends {
-			if port := b.Address.Port(); port == kubeadmconfig.APIPort || port == 0 {
-				row.Backends = append(row.Backends, a.checkBackend(h.Name, b))
-			}
-		}
-		for _, cp := range cluster.Members(a.cluster.With(inventory.ControlPlane)) {
-			serves := func(b balancer.Backend) bool { return b.Serves(cp.Node) }
-			if len(backends) > 0 && !slices.ContainsFunc(backends, serves) {
-				a.Problem(h.Name, "haproxy has no backend for "+cp.Name, runApply)
-			}
-		}
-		a.Balancers = append(a.Balancers, row)
-	}
-}
-
-func (a assessment) checkVIPs() {
-	inService := func(h inventory.VIPHost) bool { return !a.inMaintenance(h.Name) }
-	for _, vip := range a.cluster.Inventory.VIPs {
-		holders, asked := a.seen.holders[vip.IP]
-		a.VIPs = append(a.VIPs, VIP{vip.IP.String(), append([]string{}, holders...)})
-		if len(holders) > 1 {
-			a.Problem("", fmt.Sprintf("%s is on %s at once", vip.IP, strings.Join(holders, " and ")),
-				"let VRRP (IP protocol 112) pass between them")
-		} else if asked && len(holders) == 0 && slices.ContainsFunc(vip.Hosts, inService) {
-			a.Problem("", fmt.Sprintf("no balancer that answers holds %s", vip.IP),
-				runApply+", which starts haproxy and keepalived")
-		}
-	}
-}
-
-func (a assessment) checkBackend(balancerName string, b balancer.Backend) Backend {
-	row := Backend{Name: b.Server, Address: b.Address.String(), State: "up"}
-	expected := a.inMaintenance(balancerName) || a.hostInMaintenance(b.Serves)
-	switch {
-	case b.Maintenance:
-		row.State = "maintenance"
-		if !expected && !slices.Contains(a.seen.takenOut, b.Server) {
-			a.Warning(balancerName, "the backend "+b.Server+" is disabled in haproxy", "")
-		}
-	case !b.Up:
-		row.State = "down"
-		if !expected {
-			a.Problem(balancerName, "the backend "+b.Server+" fails its health check",
-				"repair that API server, or open port 6443 to the balancer")
-		}
-	}
-	return row
 }
 
 func (a assessment) checkNodes() {

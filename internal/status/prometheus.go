@@ -154,6 +154,9 @@ func (s *Status) measureBalancers(g gauges) {
 		}
 	}
 	for _, b := range s.Balancers {
+		if b.NodeLocal {
+			running(oneIf(b.Running), b.Name)
+		}
 		for _, backend := range b.Backends {
 			up(oneIf(backend.State == "up"), b.Name, backend.Name)
 			disabled(oneIf(backend.State == "maintenance"), b.Name, backend.Name)

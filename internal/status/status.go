@@ -102,6 +102,8 @@ type EtcdMember struct {
 type Balancer struct {
 	Name    string `json:"name"`
 	Running bool   `json:"running"`
+	// NodeLocal says that it serves only its own node.
+	NodeLocal bool `json:"node_local,omitempty"`
 	// Backends is empty for a haproxy without a runtime socket.
 	Backends []Backend `json:"backends"`
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -31,6 +32,7 @@ func (s *Status) WriteText(w io.Writer) error {
 	s.writeEtcd(&page)
 
 	balancers := [][]string{{"BALANCER", "BACKENDS", "HOLDS"}}
+	alike := map[string][]string{} // the nodes whose own haproxies are in one state
 	for _, b := range s.Balancers {
 		var backends, held []string
 		for _, backend := range b.Backends {
@@ -40,7 +42,14 @@ func (s *Status) WriteText(w io.Writer) error {
 			held = append(held, when(slices.Contains(vip.Holders, b.Name), vip.Address))
 		}
 		state := cmp.Or(words(backends...), when(b.Running, "unknown: no runtime socket"), "not running")
-		balancers = append(balancers, []string{b.Name, state, words(held...)})
+		if b.NodeLocal {
+			alike[state] = append(alike[state], b.Name)
+		} else {
+			balancers = append(balancers, []string{b.Name, state, words(held...)})
+		}
+	}
+	for _, state := range slices.Sorted(maps.Keys(alike)) {
+		balancers = append(balancers, []string{someOf(alike[state]), state, ""})
 	}
 	page.table(balancers)
 	s.writeBackups(&page)

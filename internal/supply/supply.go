@@ -38,7 +38,7 @@ func Packages(h *host.Host, inv *inventory.Cluster) []string {
 func NamedPackages(h *host.Host, inv *inventory.Cluster) []string {
 	inv = inv.For(h.Node)
 	var more []string
-	if h.Is(inventory.Balancer) {
+	if inv.HasHAProxy(h.Node) {
 		more = balancer.Packages(h, inv)
 	}
 	if h.InKubernetes() && inv.Plugins.NeedReferenceCNI() {

@@ -2,6 +2,14 @@
   <<: *section
   description: The balancers.
   properties:
+    mode:
+      description: >-
+        How the nodes reach the API. With shared they all use control_plain.internal. With node-local each runs its own
+        haproxy on loopback, which needs no VIP and no balancer. It cannot change on a running cluster.
+      x-default: shared
+      type: string
+      title: mode
+      enum: [shared, node-local]
     ingress:
       <<: *flag
       description: Has haproxy forward ports 80 and 443 to the workers.

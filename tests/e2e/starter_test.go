@@ -24,7 +24,7 @@ func TestStarter(t *testing.T) {
 	s.step("install", func(s *scenario) {
 		summary := s.installer("install").output()
 		s.must(s.nodesReady(defaultVersion))
-		s.wantText("the summary", summary, "https://"+vip+":6443", "kubeconfig", "get nodes")
+		s.wantText("the summary", summary, "https://"+s.address("node-1")+":6443", "kubeconfig", "get nodes")
 		requests, err := os.ReadFile(filepath.Join(s.labDir(), "sites.log"))
 		s.must(err)
 		s.wantText("the sites' log", string(requests), "https://cdn.dl.k8s.io/release/v"+defaultVersion, "/containerd-static-2.",
@@ -44,7 +44,7 @@ func TestStarter(t *testing.T) {
 	}
 }
 
-// badDaySteps try the rescues where every host has every role, and where Calico's plugin keeps its own copy of a token.
+// badDaySteps try the rescues where every host is a control plane and a worker, and where Calico's plugin keeps its own copy of a token.
 func badDaySteps(s *scenario) {
 	for _, key := range []string{"service-account-key", "ca"} {
 		s.step("rotate_"+key, func(s *scenario) {
@@ -55,9 +55,13 @@ func badDaySteps(s *scenario) {
 	s.step("recover", func(s *scenario) {
 		s.lab("stop", "node-1", "node-2")
 		s.installer("etcd", "recover", "--yes", "--fenced", "node-1,node-2")
+		s.write("kubeconfig", s.lab("run", s.binary, "kubeconfig")) // not through the log
+		s.wantServer(s.address("node-3"))
 		s.makeLatecomer()
 		s.lab("up", "node-1", "node-2")
-		time.Sleep(30 * time.Second) // for their keepalived, which must leave the VIP where it is
+		time.Sleep(30 * time.Second) // for their API servers, which the survivor's haproxy must not use
+		s.wantText("the survivor's own way to the API",
+			s.on("node-3", "grep -c 'server .*:6443' "+haproxyConfig), "1")
 		s.wantLatecomer(true)
 		s.installer("apply", "--yes")
 		s.wantHealthy(defaultVersion)

@@ -78,6 +78,10 @@ func (h *host) auditLeftovers(f *findings) {
 
 func (h *host) auditNode(f *findings, version string) {
 	node, runtime := h.node(), h.units["containerd"]
+	if h.local {
+		up := slices.DeleteFunc(h.backends(), func(b backend) bool { return !b.up() })
+		f.unless(h.proxiesLocally() && len(up) == len(h.etcd.members), "the haproxy of %s has %d live backends", h.name, len(up))
+	}
 	f.unless(node != nil && !node.Spec.Unschedulable, "%s has no Node, or is cordoned", h.name)
 	f.unless(node == nil || node.Annotations["installer/network-untried"] == "", "the pod network of %s is untried", h.name)
 	f.unless(h.kubeletServes() && h.units["kubelet"].version == version, "%s runs no kubelet %s", h.name, version)

@@ -12,6 +12,14 @@ var (
 	vipLine    = regexp.MustCompile(`(?m)^\s*(\S+) dev `)
 )
 
+const localPort = "6444"
+
+func (h *host) proxiesLocally() bool {
+	return strings.Contains(h.loaded("haproxy"), "bind 127.0.0.1:"+localPort)
+}
+
+var balancerBind = regexp.MustCompile(`(?m)^\s*bind\s+\S*:6443\b`)
+
 // haproxy is what a running haproxy has been told since it started.
 type haproxy struct {
 	disabled []string
@@ -95,8 +103,18 @@ func (h *host) forward() *host {
 	return up[h.haproxy.turn%len(up)].plane
 }
 
+// inService is false for a node that has yet to join, is being removed, or that a recovery has left behind.
+func (h *host) inService() bool {
+	node := h.node()
+	return h.kubeletServes() && !h.stale() && node != nil && node.Annotations["installer/removing"] == ""
+}
+
+// inBalancers passes over a node's own haproxy while the node is not in service.
 func (h *host) inBalancers() bool {
 	return slices.ContainsFunc(h.hosts, func(balancer *host) bool {
+		if balancer.proxiesLocally() && !balancer.inService() {
+			return false
+		}
 		return slices.ContainsFunc(balancer.backends(), func(b backend) bool { return b.plane == h && !b.disabled })
 	})
 }

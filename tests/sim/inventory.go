@@ -13,7 +13,7 @@ node_defaults: {username: admin, keyfile: id_ed25519, known_hosts: known_hosts}
 registry: {endpoints: ["http://mirror.invalid:5000"], mirror_registry: "mirror.invalid:5000"}
 downloads: {kubernetes: "http://mirror.invalid/release"}
 plugins: {routed: {install: true}}
-services:
+services:%s
   thirdparties:
     /usr/bin/crictl.tar.gz: {source: "http://mirror.invalid/crictl.tar.gz"}
   kubeadm:
@@ -45,5 +45,12 @@ func (w *World) Inventory(version string, without ...string) string {
 				h.name, h.address, cmp.Or(h.port, i+1), role)
 		}
 	}
-	return text.String() + fmt.Sprintf(settings, version)
+	mode := map[bool]string{true: "\n  loadbalancer: {mode: node-local}"}[w.local]
+	return text.String() + fmt.Sprintf(settings, mode, version)
+}
+
+// UseNodeLocal gives later inventories the mode node-local, and has audits expect a haproxy on every node.
+func (w *World) UseNodeLocal() {
+	defer w.lock()()
+	w.local = true
 }

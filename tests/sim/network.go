@@ -71,7 +71,13 @@ func (h *host) resolve(name string) netip.Addr {
 
 // planeAt returns the control plane that a connection from this host to an API endpoint ends at, if any.
 func (h *host) planeAt(endpoint string) *host {
-	name, _, _ := net.SplitHostPort(endpoint)
+	name, port, _ := net.SplitHostPort(endpoint)
+	if port == localPort {
+		if h.resolve(name).String() != "127.0.0.1" || !h.proxiesLocally() {
+			return nil
+		}
+		return h.forward()
+	}
 	target := h.at[h.resolve(name)]
 	if target == nil {
 		target = h.holder(h.resolve(name))

@@ -48,9 +48,10 @@ func facts(c *call) error {
 		"etcd-pod-folder " + etcdFolder: c.has(manifestPath(etcdPod)), "etcd-peer-key": c.has(pkiFolder + "/etcd/peer.key"),
 		"ca " + strings.Join(strings.Fields(c.read(caCertificate)), ""): c.has(caCertificate),
 
-		`listener 0.0.0.0:6443 users:(("haproxy",`:  strings.Contains(c.loaded("haproxy"), ":6443"),
-		`listener *:6443 users:(("kube-apiserver",`: c.serves(apiServerPod),
-		`listener *:10250 users:(("kubelet",`:       c.kubeletServes(),
+		`listener 0.0.0.0:6443 users:(("haproxy",`:   balancerBind.MatchString(c.loaded("haproxy")),
+		`listener 127.0.0.1:6444 users:(("haproxy",`: c.proxiesLocally(),
+		`listener *:6443 users:(("kube-apiserver",`:  c.serves(apiServerPod),
+		`listener *:10250 users:(("kubelet",`:        c.kubeletServes(),
 	} {
 		_ = c.printIf(holds, line)
 	}

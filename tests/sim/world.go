@@ -39,6 +39,7 @@ type World struct {
 	faults   []string
 	saboteur func(Point) Blow
 	network  Network
+	local    bool // the inventory has the mode node-local
 	outage   bool // the whole control plane may stop
 
 	offered, broken string // versions of containerd: the package's, and one that starts no pod

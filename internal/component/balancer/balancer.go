@@ -22,7 +22,7 @@ const (
 	header  = "# Written by installer from cluster.yaml. Edits are undone by the next apply.\n"
 )
 
-// Packages returns what a balancer needs from the host's repositories.
+// Packages returns what a host with haproxy needs from the host's repositories.
 func Packages(h *host.Host, inv *inventory.Cluster) []string {
 	packages := []string{"haproxy"}
 	if len(vipsOf(h.Node, inv)) > 0 {

@@ -52,6 +52,7 @@ var hookScript string
 // HAProxy keeps haproxy running with controlPlanes as the API's backends, and the inventory's workers as the ingress's.
 // A change is validated, then reloaded. It is taken back if the API, which ready tries at an address, is lost by it.
 func HAProxy(h *host.Host, inv *inventory.Cluster, controlPlanes []inventory.Node, ready Probe) engine.Action {
+	inv = ownUse(h.Node, inv)
 	config, err := wantedHAProxy(h.Node, inv, controlPlanes)
 	if err != nil {
 		return resource.Refused("%w", err)
@@ -205,7 +206,12 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, controlPlanes []
 	c.line("\ttimeout check 3s")
 
 	c.line("\nlisten " + proxyName)
-	bind(&c, node, inv, addresses, apiPort)
+	if node.Is(inventory.Balancer) {
+		bind(&c, node, inv, addresses, apiPort)
+	}
+	if inv.HasLocalProxy(node) {
+		c.line("\tbind " + localAddress(node))
+	}
 	c.line("\tbalance roundrobin")
 	c.line("\tretries %d", max(3, len(controlPlanes)))
 	c.line("\toption redispatch 1")
@@ -217,7 +223,7 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, controlPlanes []
 	} else {
 		c.line("\thttp-check expect rstatus ^(200|401)$")
 	}
-	c.line("\tdefault-server inter 1s fastinter 250ms downinter 300ms rise 1 fall 2 tcp-ut 10s")
+	watchServers(&c, node, inv)
 	for _, cp := range byName(controlPlanes) {
 		c.line("\tserver %s "+endpoint(cp.InternalAddress, apiPort)+" check check-ssl verify none", cp.Name)
 	}
@@ -281,6 +287,8 @@ func bindings(node inventory.Node, inv *inventory.Cluster) ([]netip.Addr, error)
 		}
 	}
 	switch {
+	case inv.HasLocalProxy(node) && !node.Is(inventory.Balancer):
+		return nil, nil
 	case node.InKubernetes() && len(vips) == 0:
 		return nil, fmt.Errorf("%s is a balancer with another role, and needs an address in vrrp_ips to listen on", node.Name)
 	case node.InKubernetes():

@@ -15,7 +15,7 @@ import (
 // Probe returns nil if a ready API server answers a host at an address. A nil Probe is never asked.
 type Probe func(ctx context.Context, h *host.Host, address string) error
 
-// apiPaths are the ways to the API that a change of haproxy must keep: the cluster's address, and the balancer's own.
+// apiPaths are the ways to the API that a change of haproxy must keep: the cluster's address, and the host's own.
 type apiPaths struct {
 	host  *host.Host
 	inv   *inventory.Cluster
@@ -28,7 +28,13 @@ func (p *apiPaths) shared() string { return endpoint(p.inv.ControlPlain.Internal
 
 // recordWorking is a guard that looks before the change.
 func (p *apiPaths) recordWorking(ctx context.Context, change func(context.Context) error) error {
-	addresses := []string{p.shared()}
+	var addresses []string
+	if p.host.Is(inventory.Balancer) {
+		addresses = append(addresses, p.shared())
+	}
+	if p.inv.HasLocalProxy(p.host.Node) {
+		addresses = append(addresses, localAddress(p.host.Node))
+	}
 	if !p.host.InKubernetes() {
 		addresses = append(addresses, endpoint(p.host.InternalAddress, apiPort))
 	}
@@ -42,8 +48,9 @@ func (p *apiPaths) await(ctx context.Context) error {
 	return engine.Await(ctx, "haproxy to forward to the API", 15*time.Second, func(ctx context.Context) error {
 		for _, address := range p.working {
 			err := p.ready(ctx, p.host, address)
-			// It may stop listening at its own.
-			if err != nil && (address == p.shared() || !strings.Contains(err.Error(), "curl: (7)")) {
+			// A dedicated balancer may stop listening at its own.
+			needed := address == p.shared() || p.host.InKubernetes()
+			if err != nil && (needed || !strings.Contains(err.Error(), "curl: (7)")) {
 				return fmt.Errorf("at %s: %w", address, err)
 			}
 		}

@@ -53,7 +53,7 @@ func forRelease(h *host.Host, config string) string {
 		return config
 	}
 	config, _, _ = strings.Cut(config, metricsSection+"\n")
-	return strings.Replace(config, lenientLimits+"\n", "", 1)
+	return strings.NewReplacer(lenientLimits+"\n", "", probeTimes+"\n", "").Replace(config)
 }
 
 // explainExporter says why a balancer gets no metrics. It is given the configuration as it was before forRelease,

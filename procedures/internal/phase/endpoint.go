@@ -19,12 +19,13 @@ import (
 func Endpoint(g *Graph, hosts *Hosts, ports *Ports) *engine.Step {
 	running, steps := g.Barrier("balancers run", hosts.balancers...), hosts.balancers
 	for _, h := range g.Hosts {
-		if !h.Is(inventory.Balancer) && g.additive == nil {
+		if !g.Inventory.HasHAProxy(h.Node) && g.additive == nil {
 			steps = append(steps, g.Add("balancer", h.Name, balancer.Stop(h), running))
 		}
 	}
 	held := g.Add("virtual addresses", "", g.rollout.Endpoint.Await(), steps...)
-	served := ports.reachVIP(held.Following(removeStaleRules(&g.Graph, g.Cluster)))
+	// A reload beside a take-out could lose that, or make it last.
+	served := ports.reachVIP(held.Following(removeStaleRules(&g.Graph, g.Cluster)).Following(hosts.localProxies...))
 	for _, step := range hosts.disruptive { // the balancers are what keeps clients off a node that is out of service
 		step.Needs = append(step.Needs, served)
 	}
@@ -32,16 +33,11 @@ func Endpoint(g *Graph, hosts *Hosts, ports *Ports) *engine.Step {
 }
 
 // balance adds a balancer's services. It returns nil for any other host.
-func balance(g *Graph, h *host.Host, needs ...*engine.Step) *engine.Step {
+func balance(g *Graph, hosts *Hosts, h *host.Host, needs ...*engine.Step) *engine.Step {
 	if !h.Is(inventory.Balancer) {
 		return nil
 	}
-	// A control plane that is still in the cluster stays a backend although the file has lost it.
-	backends := slices.DeleteFunc(slices.Concat(g.Inventory.Nodes, g.Unlisted), func(node inventory.Node) bool {
-		stale := g.IsFenced(node.Name) && g.Host(node.Name) == nil // one that answers is set aside first
-		return !node.Is(inventory.ControlPlane) || !node.InternalAddress.IsValid() || stale
-	})
-	proxy := func(inv *inventory.Cluster) engine.Action { return g.rollout.Endpoint.Proxy(h, inv, backends) }
+	proxy := func(inv *inventory.Cluster) engine.Action { return g.rollout.Endpoint.Proxy(h, inv, hosts.backends) }
 	address := func(inv *inventory.Cluster) engine.Action { return g.rollout.Endpoint.Address(h, inv) }
 
 	// A rebuilt keepalived whose settings differ from its peers' would take the address while one of them holds it.
@@ -55,6 +51,32 @@ func balance(g *Graph, h *host.Host, needs ...*engine.Step) *engine.Step {
 		step.Under(g.rollout.Balancers)
 	}
 	return step
+}
+
+// proxyLocally adds the haproxy of a node that is no balancer, or returns nil. All nodes change theirs at once, and
+// only the node itself depends on the result.
+func proxyLocally(g *Graph, hosts *Hosts, h *host.Host, settings, packages *engine.Step) *engine.Step {
+	if !g.Inventory.HasLocalProxy(h.Node) || h.Is(inventory.Balancer) {
+		return nil
+	}
+	step := g.Add("balancer", h.Name, g.onlyExtending(h, engine.Sequence{
+		resource.If(!g.Keeps(h, observe.VRRPSections), g.rollout.Endpoint.Address(h, g.Inventory)), // from a former role
+		g.unlessKept(h, observe.HAProxySections, g.rollout.Endpoint.Proxy(h, g.Inventory, hosts.backends)),
+	}), settings)
+	if h.Facts.State.Member() && balancer.Runs(h) { // its packages may wait for the endpoint
+		hosts.localProxies = append(hosts.localProxies, step)
+	} else {
+		step.Needs = append(step.Needs, packages)
+	}
+	return step
+}
+
+// backendsOf keeps a control plane that is still in the cluster although the file has lost it.
+func backendsOf(g *Graph) []inventory.Node {
+	return slices.DeleteFunc(slices.Concat(g.Inventory.Nodes, g.Unlisted), func(node inventory.Node) bool {
+		stale := g.IsFenced(node.Name) && g.Host(node.Name) == nil // one that answers is set aside first
+		return !node.Is(inventory.ControlPlane) || !node.InternalAddress.IsValid() || stale
+	})
 }
 
 // despiteConfigFile lets a restore go on if the template in a balancer's config_file fails: with what the host has,
