@@ -100,8 +100,8 @@ func (e *enricher) fillEtcHosts() {
 		}
 	}
 	cluster := e.text(e.root.Get("cluster_name"))
-	endpoint := e.address(e.root.Get("control_plain", "internal"))
-	add(endpoint, "generated from control_plain.internal", cluster, "control-plain")
+	endpoint, reason := e.clusterAddress()
+	add(endpoint, reason, cluster, "control-plain")
 	for _, node := range e.nodes() {
 		name := e.text(node.Get("name"))
 		add(e.address(node.Get("internal_address")), "generated from the node's name", name+"."+cluster, name)

@@ -29,7 +29,7 @@ func Install(ctx context.Context, c *cluster.Cluster, kubeconfig string) (*runne
 	phase.OnlyAdd(g)
 
 	procedure := g.Procedure()
-	procedure.Access = report.NewAccess(endpoint.Public(c.Inventory, seen.Config), kubeconfig, c.Inventory.Name)
+	procedure.Access = report.NewAccess(endpoint.Public(c, seen.Config), kubeconfig, c.Inventory.Name)
 	return procedure, airgap.Require(ctx, c)
 }
 

@@ -35,7 +35,7 @@ func (e *exporter) noteLeftOut() {
 	inv := e.inventory
 	e.note("not exported: the nodes' names and addresses, their containerd and Kubernetes programs, " +
 		"and the pod network; they come from the provider, its image and your add-ons")
-	if slices.ContainsFunc(inv.Nodes, func(node inventory.Node) bool { return node.Is(inventory.Balancer) }) {
+	if slices.ContainsFunc(inv.Nodes, inv.HasHAProxy) {
 		e.note("not exported: the balancers")
 	}
 	leftOut := e.typedAndLeftOut("", "", schema.Root())

@@ -38,7 +38,7 @@ func Kubeconfig(ctx context.Context, source cluster.Source, login Login) ([]byte
 			ca, err = readCA(ctx, h)
 		}
 		if err == nil {
-			return kubeconfig.Render(c.Inventory.Name, server(ctx, c, source.Inventory), ca, users)
+			return kubeconfig.Render(c.Inventory.Name, server(ctx, c), ca, users)
 		} else if diag.IsRefusal(err) {
 			return nil, err
 		}
@@ -71,15 +71,15 @@ func readCA(ctx context.Context, h *host.Host) ([]byte, error) {
 }
 
 // server prefers the cluster's own record of its endpoint, which an adopted cluster's inventory need not repeat.
-func server(ctx context.Context, c *cluster.Cluster, inv *inventory.Cluster) string {
+func server(ctx context.Context, c *cluster.Cluster) string {
 	reading, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	live, err := c.ReadLive(reading)
 	if err != nil {
 		engine.Warn(ctx, "the server's address is taken from the inventory, since the API did not tell it: %v", err)
-		return endpoint.Public(inv, kubeadmconfig.FromInventory(inv))
+		return endpoint.Public(c, kubeadmconfig.FromInventory(c.Inventory))
 	}
-	return endpoint.Public(inv, live.Cluster)
+	return endpoint.Public(c, live.Cluster)
 }
 
 // Admin is the Login of the cluster's administrator, as in admin.conf.

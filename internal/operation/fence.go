@@ -12,8 +12,8 @@ import (
 	"installer/internal/layout"
 )
 
-// fencePath is a line of its serial and names, which a host's facts include. The balancers have it too, so that a run
-// which cannot reach the survivor still knows the others for stale.
+// fencePath is a line of its serial and names, which a host's facts include. Every host with haproxy has it too, so
+// that a run which cannot reach the survivor still knows the others for stale.
 const fencePath = layout.State + "/fenced"
 
 // Fence records which control planes may hold the data from before a recovery.
@@ -26,6 +26,6 @@ func Fence(ctx context.Context, c *cluster.Cluster, names []string) error {
 // FenceHolders returns the hosts that Fence writes to.
 func FenceHolders(c *cluster.Cluster) []*host.Host {
 	return cluster.Filter(c.Hosts, func(h *host.Host) bool {
-		return h.Is(inventory.ControlPlane) || h.Is(inventory.Balancer)
+		return h.Is(inventory.ControlPlane) || c.Inventory.HasHAProxy(h.Node)
 	})
 }

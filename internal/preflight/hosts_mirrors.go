@@ -166,7 +166,7 @@ func askRegistry(q *mirrorChecks, inv *inventory.Cluster, registry string, faile
 // askPackages can only warn: the lists may be stale, and the run refreshes them.
 func askPackages(q *mirrorChecks, r *Report, inv *inventory.Cluster, h *host.Host) {
 	var packages []string
-	if h.Is(inventory.Balancer) {
+	if inv.HasHAProxy(h.Node) {
 		packages = balancer.Packages(h, inv)
 	}
 	if h.InKubernetes() {

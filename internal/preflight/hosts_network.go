@@ -123,6 +123,9 @@ func checkPorts(r *Report, inv *inventory.Cluster, h *host.Host, clusterExists b
 	for _, metrics := range inv.MetricsPorts(h.Node) { // they must be free, but no other host needs to reach them
 		needed = append(needed, port{metrics.Number, metrics.Program})
 	}
+	if inv.HasLocalProxy(h.Node) {
+		needed = append(needed, port{strconv.Itoa(inventory.NodeLocalPort), "haproxy"})
+	}
 	reported := map[string]bool{}
 	for _, listener := range h.Facts.Listeners {
 		number := strconv.Itoa(int(listener.Address.Port()))

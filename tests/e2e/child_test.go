@@ -58,7 +58,13 @@ func startChild[Event any](s *scenario, flag string, settings any, record func(E
 	s.Helper()
 	self, err := os.Executable()
 	s.must(err)
-	cmd := s.command(context.Background(), s.labScript(), "run", self, flag)
+	return startChildBy(s, []string{"run", self}, flag, settings, record)
+}
+
+// startChildBy is given the lab's command that runs the test binary.
+func startChildBy[Event any](s *scenario, lab []string, flag string, settings any, record func(Event)) (stop func()) {
+	s.Helper()
+	cmd := s.command(context.Background(), s.labScript(), append(lab, flag)...)
 	cmd.Stderr = &stream{s: s}
 	in, err := cmd.StdinPipe()
 	s.must(err)

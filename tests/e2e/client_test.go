@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -35,6 +36,14 @@ func (s *scenario) startClient() *apiClient {
 
 func (s *scenario) startClientWith(kubeconfig string) *apiClient {
 	s.Helper()
+	self, err := os.Executable()
+	s.must(err)
+	return s.startClientBy([]string{"run", self}, kubeconfig)
+}
+
+// startClientBy is given the lab's command that runs the test binary.
+func (s *scenario) startClientBy(lab []string, kubeconfig string) *apiClient {
+	s.Helper()
 	planes := s.nodes(controlPlane)
 	pki := func(name string) []byte { return []byte(s.on(planes[0].name, "cat "+etcdPKI+"/"+name)) }
 	config := outage.Config{
@@ -48,7 +57,7 @@ func (s *scenario) startClientWith(kubeconfig string) *apiClient {
 	s.kubectl("create", "namespace", config.Namespace)
 
 	c := &apiClient{s: s}
-	c.stop = startChild(s, clientFlag, config, c.record)
+	c.stop = startChildBy(s, lab, clientFlag, config, c.record)
 	c.started = c.answered(time.Now())
 	return c
 }

@@ -40,7 +40,7 @@ func TestEditor(t *testing.T) {
 
 	for text, wanted := range map[string][]string{
 		gates: {"ControlPlaneKubeletLocalMode"},
-		strings.Replace(starter, "[balancer, control-plane, worker]", "\n      - ¦", 1): {"balancer", "control-plane", "worker"},
+		strings.Replace(starter, "[control-plane, worker]", "\n      - ¦", 1): {"balancer", "control-plane", "worker"},
 		link + "\nplugins:\n  ¦\n": {"calico", "cilium", "routed", "local-path-provisioner"},
 	} {
 		var completion struct{ Items []struct{ Label string } }
@@ -59,7 +59,7 @@ func TestEditor(t *testing.T) {
 		t.Errorf("the gate's hover lacks its meaning, versions or default: %q", shown)
 	}
 
-	misspelt := strings.Replace(starter, "[balancer, control-plane, worker]", "[balancer, control-plane, wroker]", 1)
+	misspelt := strings.Replace(starter, "[control-plane, worker]", "[control-plane, wroker]", 1)
 	above, _, _ := strings.Cut(misspelt, "wroker")
 	line := strings.Count(above, "\n")
 	if _, got := e.open(misspelt); len(got) == 0 || got[0].Range.Start.Line != line || !strings.Contains(got[0].Message, "worker") {

@@ -48,6 +48,8 @@ func heldPrograms(h *host.Host, inv *inventory.Cluster) (associations []inventor
 	}
 	if h.Is(inventory.Balancer) {
 		programs = append(programs, "haproxy", "keepalived")
+	} else if inv.HasLocalProxy(h.Node) {
+		programs = append(programs, "haproxy")
 	}
 	for _, program := range programs {
 		associations = append(associations, inv.For(h.Node).Services.Packages.Association(h.Facts.Release(), program))

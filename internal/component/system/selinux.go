@@ -42,7 +42,7 @@ func seLinux(h *host.Host, inv *inventory.Cluster) engine.Action {
 	settings := inv.Services.Security.SELinux
 	var rules string
 	if h.Facts.SELinuxConfig && settings.State != "disabled" && (h.Facts.SELinuxLoaded || settings.State != "") {
-		if h.Is(inventory.Balancer) && len(inv.Nodes) > 0 {
+		if inv.HasHAProxy(h.Node) && len(inv.Nodes) > 0 {
 			rules = balancerRules
 		}
 		for _, name := range settings.Permissive {

@@ -12,6 +12,7 @@ import (
 	"installer/internal/catalog"
 	"installer/internal/cluster"
 	"installer/internal/component/certs"
+	"installer/internal/endpoint"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
@@ -80,7 +81,7 @@ func ForRenewal(ctx context.Context, c *cluster.Cluster) (*Renewal, error) {
 		return r, r.configureWithoutAPI(ctx)
 	}
 	r.Config = live.Cluster
-	return r, nil
+	return r, endpoint.RequireMode(c.Inventory, r.Config)
 }
 
 func (r *Renewal) readCertificates(ctx context.Context) (err error) {

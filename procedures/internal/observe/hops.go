@@ -9,6 +9,7 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
 	"installer/internal/diag"
+	"installer/internal/endpoint"
 	"installer/internal/engine"
 	"installer/internal/inventory"
 	"installer/internal/layout"
@@ -16,6 +17,9 @@ import (
 
 func (u *Upgrade) findHops(ctx context.Context, to string) (err error) {
 	if u.Live, err = u.ReadLive(ctx); err != nil {
+		return err
+	}
+	if err := endpoint.RequireMode(u.Inventory, u.Live.Cluster); err != nil {
 		return err
 	}
 	if u.Manifests, err = cluster.Gather(ctx, u.MemberControlPlanes(), controlplane.Live); err != nil {

@@ -12,6 +12,7 @@ import (
 	"installer/internal/component/balancer"
 	"installer/internal/component/etcd"
 	"installer/internal/diag"
+	"installer/internal/endpoint"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
@@ -115,6 +116,9 @@ func (m *Maintenance) requireControlPlanes(ctx context.Context) error {
 
 func (m *Maintenance) requireEndpoint() error {
 	inv, balancers := m.Inventory, cluster.Filter(m.Staying(m.With(inventory.Balancer)), balancer.Runs)
+	if err := endpoint.RequireMode(inv, m.Live.Cluster); err != nil || inv.NodeLocal() {
+		return err
+	}
 	for _, node := range m.Targets {
 		if node.InternalAddress == inv.ControlPlain.Internal {
 			return diag.Refuse("every node reaches the API at %s, which is %s", node.InternalAddress, node.Name)

@@ -9,6 +9,7 @@ import (
 
 	"installer/internal/cluster"
 	"installer/internal/diag"
+	"installer/internal/endpoint"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -85,6 +86,9 @@ func (r *Reboot) readCluster(ctx context.Context) (err error) {
 		return fmt.Errorf("taking nodes out of service in turn needs the API: %w", err)
 	}
 	if r.Live, err = r.Cluster.ReadLive(ctx); err != nil {
+		return err
+	}
+	if err := endpoint.RequireMode(r.Cluster.Inventory, r.Live.Cluster); err != nil {
 		return err
 	}
 	return preflight.Identities(r.Cluster, r.Live).Settle(ctx)

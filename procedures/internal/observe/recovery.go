@@ -142,6 +142,12 @@ func (r *Recovery) checkFenced(ctx context.Context, fenced []string, report *pre
 			report.Problem(name, "is named in --fenced, but is no control plane or balancer of this cluster", "check the name")
 		}
 	}
+	for _, absent := range r.Absent {
+		if _, named := silent[absent.Name]; !named && r.Inventory.HasLocalProxy(absent.Node) {
+			report.Warning(absent.Name, "does not answer, so its haproxy still lists the old control planes",
+				"once it is back, run `installer apply` before you switch those on")
+		}
+	}
 	names := slices.Sorted(maps.Keys(silent))
 	for _, name := range names {
 		switch node := silent[name]; {

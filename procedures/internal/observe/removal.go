@@ -116,6 +116,9 @@ func (r *Removal) findTargets(ctx context.Context) (members etcd.Cluster, err er
 	if r.Live, err = r.ReadLive(ctx); err != nil {
 		return members, err
 	}
+	if err := endpoint.RequireMode(r.Inventory, r.Live.Cluster); err != nil {
+		return members, err
+	}
 	if r.Inventory.ExternalEtcd() != nil && !r.Live.Cluster.ExternalEtcd() { // the target's member would stay behind
 		return members, preflight.Identities(r.Cluster, r.Live).Refusal()
 	}
@@ -187,12 +190,17 @@ func refuseEndpointLoss(targets []*Target, inv *inventory.Cluster, addresses []n
 func (r *Removal) warn(ctx context.Context) {
 	haproxy := r.Inventory.Services.LoadBalancer.HAProxy
 	ours := len(r.With(inventory.Balancer)) > 0 && haproxy.KeepConfigsUpdated && haproxy.Config+haproxy.ConfigFile == ""
+	public, direct := endpoint.PublicNode(r.Inventory)
 	for _, t := range r.Targets {
+		if direct && (t.Name == public.Name || t.IsControlPlane() && !t.Listed) {
+			engine.Warn(ctx, "a kubeconfig that names %s stops working; once the inventory is without it, "+
+				"`installer apply` writes one that names another control plane", t.Name)
+		}
 		if t.Host == nil {
 			engine.Warn(ctx, "%s is not reset: %v\nif it runs again with its old disk it will try to rejoin, "+
 				"so reimage it or run `kubeadm reset` on it", t.Name, t.spared)
 		}
-		if r.IsBackend(t) && !ours {
+		if r.IsBackend(t) && !ours && !direct {
 			engine.Warn(ctx, "if a balancer configuration of your own lists %s (%s), take it out there",
 				t.Name, t.InternalAddress)
 		}

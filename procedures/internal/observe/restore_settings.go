@@ -11,6 +11,7 @@ import (
 	"installer/internal/catalog"
 	"installer/internal/component/settings"
 	"installer/internal/diag"
+	"installer/internal/endpoint"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 )
@@ -38,6 +39,9 @@ func (r *Restore) readSettings() error {
 	kubelet, err := overlay.Parse(r.Backup.KubeletConfiguration)
 	if err := errors.Join(invalid, err); err != nil {
 		return diag.Refuse("%s cannot be restored: %w", r.Backup.Path, err)
+	}
+	if err := endpoint.RequireMode(r.Inventory, stored); err != nil {
+		return err
 	}
 	if _, refusals := (settings.Stored{Cluster: stored}).Wanted(r.Inventory); len(refusals) > 0 {
 		return diag.Refuse("the inventory does not fit the cluster in %s:\n%s", r.Backup.Path, strings.Join(refusals, "\n"))

@@ -10,6 +10,7 @@ import (
 
 	"installer/internal/cluster"
 	"installer/internal/diag"
+	"installer/internal/endpoint"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/keys"
@@ -52,6 +53,9 @@ func ForRotation(ctx context.Context, c *cluster.Cluster, kind, ownKubeconfig st
 		return nil, err
 	}
 	if r.Live, err = c.ReadLive(ctx); err != nil {
+		return nil, err
+	}
+	if err := endpoint.RequireMode(c.Inventory, r.Live.Cluster); err != nil {
 		return nil, err
 	}
 	if r.Live.Cluster.Rootless() {

@@ -98,6 +98,9 @@ func Versions(manifests map[string]controlplane.Manifest) (versions []catalog.Ve
 
 // layOver settles the configuration to reach: the cluster's own, with the inventory over it.
 func (s *Snapshot) layOver(stored settings.Stored) error {
+	if err := endpoint.RequireMode(s.Inventory, stored.Cluster); err != nil {
+		return err
+	}
 	s.Inventory, s.Applied = stored.KeepLiveValues(s.Inventory), stored.Cluster
 	var refusals []string
 	if s.Config, refusals = stored.Wanted(s.Inventory); len(refusals) > 0 {

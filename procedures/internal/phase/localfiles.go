@@ -45,7 +45,7 @@ func warnIfStaged(ctx context.Context, path string) {
 func localKubeconfig(
 	c *cluster.Cluster, config kubeadmconfig.Cluster, path string, draft secretfile.Drafter,
 ) engine.Action {
-	name, server := c.Inventory.Name, endpoint.Public(c.Inventory, config)
+	name, server := c.Inventory.Name, endpoint.Public(c, config)
 	var adminConf []byte
 	due := func(ctx context.Context) (bool, error) {
 		if len(c.ControlPlanes()) == 0 {

@@ -2,10 +2,12 @@ package phase
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"installer/internal/cluster"
 	"installer/internal/component/etcd"
+	"installer/internal/endpoint"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -91,12 +93,37 @@ func ReturnToService(m *Maintenance) {
 		serves := h.Facts.State.Member() || !h.InKubernetes() && h.Facts.State.Cluster != ""
 		last = m.Add("back in service", h.Name, engine.Sequence{
 			resource.If(serves && h.Is(inventory.Balancer), m.rollout.Endpoint.Resume(h)),
+			resource.If(serves, catchUp(m, h)),
 			resource.If(serves, quietTask("tests", func(ctx context.Context) error { return passTests(ctx, m, h) }, nil)),
 			m.rollout.InBalancers(h),
 			resource.If(h.InKubernetes(), maintenanceCordon(m.Cluster, h.Name, false)),
 			operation.RecordMaintenance(m.Cluster, h.Name, false),
 			notice("`installer plan` shows what " + h.Name + " has missed meanwhile"),
 		}).Following(last)
+	}
+}
+
+// catchUp gives a node's own haproxy what other runs have done without it. The node may not get Ready otherwise.
+func catchUp(m *Maintenance, h *host.Host) engine.Action {
+	inv := m.Inventory
+	if !inv.HasLocalProxy(h.Node) {
+		return engine.Sequence{}
+	}
+	backends := slices.DeleteFunc(slices.Clone(inv.Nodes), func(node inventory.Node) bool {
+		return !node.Is(inventory.ControlPlane) || m.IsFenced(node.Name)
+	})
+	own := endpoint.Of(inv, []*host.Host{h})
+	return engine.Sequence{
+		resource.If(!h.Is(inventory.Balancer), own.Proxy(h, inv, backends)),
+		quietTask("backends", func(ctx context.Context) error {
+			out, err := own.TakenOut(ctx)
+			for _, name := range out {
+				if !slices.Contains(m.Held, name) {
+					err = errors.Join(err, own.Forget(ctx, inventory.Node{Name: name}))
+				}
+			}
+			return err
+		}, nil),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"installer/internal/component/userfiles"
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/inventory"
 	"installer/procedures/internal/observe"
 )
 
@@ -16,7 +17,10 @@ type Hosts struct {
 	// Prepared has, for each node, the step after which its kubelet can start.
 	Prepared map[*host.Host]*engine.Step
 
-	balancers []*engine.Step
+	// backends are the control planes that every haproxy is to list.
+	backends []inventory.Node
+	// localProxies change the haproxy that a member already runs for itself.
+	balancers, localProxies []*engine.Step
 	// disruptive may take a member out of service.
 	disruptive []*engine.Step
 }
@@ -24,15 +28,16 @@ type Hosts struct {
 // PrepareHosts gives every host its system settings, packages, files, balancer and runtime. Each is prepared on its
 // own, and nothing waits for all of them.
 func PrepareHosts(g *Graph, ports *Ports) *Hosts {
-	hosts, own := &Hosts{Prepared: map[*host.Host]*engine.Step{}}, userfiles.New(g.Inventory)
+	hosts, own := &Hosts{Prepared: map[*host.Host]*engine.Step{}, backends: backendsOf(g)}, userfiles.New(g.Inventory)
 	for _, h := range g.rollout.ByZone(g.Order.Sort(g.Hosts)) {
 		settings, packages := prepareSystem(g, hosts, h)
 		files, policies := placeFiles(g, own, h, packages), placePolicies(g, h, packages)
 		ports.opens(h, packages)
-		hosts.balancers = append(hosts.balancers, balance(g, h, settings, files, ports.beforeBalancer(h)))
+		hosts.balancers = append(hosts.balancers, balance(g, hosts, h, settings, files, ports.beforeBalancer(h)))
 		if h.InKubernetes() {
 			node := importImages(g, h, prepareNode(g, hosts, h, settings, packages))
-			hosts.Prepared[h] = g.Barrier("prepared "+h.Name, node, files, policies)
+			hosts.Prepared[h] = g.Barrier("prepared "+h.Name, node, files, policies,
+				proxyLocally(g, hosts, h, settings, packages))
 		}
 	}
 	g.packages.Soak(&g.Graph)

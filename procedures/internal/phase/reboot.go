@@ -153,7 +153,7 @@ func awaitBack(ctx context.Context, r *Reboot, h *host.Host) error {
 	}
 	// A balancer that an interrupted run has rebooted may not have listened yet when its facts were read.
 	served := balancer.Runs(h) || r.Done(h) && h.Facts.State.Cluster != ""
-	if len(r.Cluster.ControlPlanes()) > 0 && h.Is(inventory.Balancer) && served {
+	if len(r.Cluster.ControlPlanes()) > 0 && r.Cluster.Inventory.HasHAProxy(h.Node) && served {
 		return r.rollout.Endpoint.AwaitServing(ctx, h)
 	}
 	return nil

@@ -115,8 +115,17 @@ func FenceOthers(r *Recovery, chosen *engine.Step) *engine.Step {
 			}
 		}
 		// The balancers go first: once the fence stands, no run looks whether those hosts are back and take writes.
-		err := cluster.Each(ctx, cluster.Filter(r.With(inventory.Balancer), balancer.Runs), func(h *host.Host) error {
-			return engine.Converge(ctx, r.endpoint.Proxy(h, r.Inventory, backends))
+		inUse := func(h *host.Host) bool {
+			return balancer.Runs(h) || r.Inventory.HasLocalProxy(h.Node) && h.Facts.State.Member()
+		}
+		err := cluster.Each(ctx, cluster.Filter(endpoint.Proxies(r.Inventory, r.Hosts), inUse), func(h *host.Host) error {
+			err := engine.Converge(ctx, r.endpoint.Proxy(h, r.Inventory, backends))
+			if err == nil || balancer.Vital(h) {
+				return err
+			}
+			engine.Warn(ctx, "%s still lists the old control planes, so run `installer apply` before you switch them on: %v",
+				h.Name, err)
+			return nil
 		})
 		if err != nil {
 			return err
@@ -191,7 +200,12 @@ func (r *Recovery) keepOut(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if slices.Contains(out, node.Name) || len(r.With(inventory.Balancer)) == 0 {
+		public, direct := endpoint.PublicNode(r.Inventory)
+		if direct && public.Name == node.Name {
+			engine.Warn(ctx, "a kubeconfig that names %s leads to the old data once that is switched on; "+
+				"`installer kubeconfig` prints one that names %s", node.Name, r.journal.Survivor)
+		}
+		if slices.Contains(out, node.Name) || len(r.With(inventory.Balancer)) == 0 && !direct {
 			engine.Warn(ctx, "a balancer whose configuration is yours may send clients to the old data of %s; "+
 				"take it out there before it is switched on", node.Name)
 		}

@@ -23,6 +23,12 @@ func UpdateRemaining(r *Removal, removed *engine.Step) *engine.Step {
 	for _, h := range r.staying(r.With(inventory.Balancer)) {
 		steps = append(steps, r.Add("balancer", h.Name, rebalance(r, h), removed).Under(r.rollout.Balancers))
 	}
+	backends := remainingBackends(r)
+	for _, h := range r.staying(cluster.Members(r.Nodes())) {
+		if r.Inventory.NodeLocal() && !h.Is(inventory.Balancer) && balancer.Runs(h) && r.losesControlPlane() {
+			steps = append(steps, r.Add("balancer", h.Name, r.endpoint.Proxy(h, r.remaining, backends), removed))
+		}
+	}
 	peers := newPeers(r.Cluster)
 	for _, h := range r.staying(cluster.Members(r.Nodes())) {
 		steps = append(steps, r.Add("routes", h.Name, reroute(r, h, peers), removed))
@@ -30,10 +36,13 @@ func UpdateRemaining(r *Removal, removed *engine.Step) *engine.Step {
 	return r.Barrier("updated", steps...)
 }
 
+func (r *Removal) losesControlPlane() bool {
+	return slices.ContainsFunc(r.Targets, (*observe.Target).IsControlPlane)
+}
+
 // rebalance touches only the service that lists a target, on a balancer that is at work.
 func rebalance(r *Removal, h *host.Host) engine.Action {
-	hadBackend := r.Inventory.Services.LoadBalancer.Ingress ||
-		slices.ContainsFunc(r.Targets, (*observe.Target).IsControlPlane)
+	hadBackend := r.Inventory.Services.LoadBalancer.Ingress || r.losesControlPlane()
 	hadPeer := slices.ContainsFunc(r.Targets, func(t *observe.Target) bool {
 		return t.Is(inventory.Balancer) || !t.Listed
 	})

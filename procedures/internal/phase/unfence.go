@@ -75,7 +75,7 @@ func setStaleAside(g *Graph, h *host.Host, folder string) engine.Action {
 		}
 		if _, listed := members.At(h.InternalAddress); listed {
 			return nil, diag.Refuse("a recovery has left %s behind, and yet it is a member of etcd; if you have joined it "+
-				"yourself, delete %s/fenced on the control planes and balancers", h.Name, layout.State)
+				"yourself, delete %s/fenced on every host", h.Name, layout.State)
 		}
 		return task.Check(ctx)
 	}}

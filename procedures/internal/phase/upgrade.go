@@ -157,6 +157,11 @@ func EndUpgrade(u *Upgrade, last *engine.Step) {
 			u.Add("tidy up", h.Name, tidy(u.Upgrade, h), last)
 		}
 	}
+	if u.Inventory.NodeLocal() { // a worker that was down may have missed a control plane's return
+		for _, h := range u.Chosen(u.MemberControlPlanes()) {
+			u.Add("backend", h.Name, u.rollout.InBalancers(h), last)
+		}
+	}
 	u.Add("forget the add-ons", "", settings.ForgetAddons(u.API), last)
 	if _, err := os.Stat(kubeconfig); err == nil {
 		u.Add("kubeconfig", "", localKubeconfig(u.Cluster, u.Live.Cluster, kubeconfig, secretfile.Draft), last)
