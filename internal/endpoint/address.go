@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"installer/internal/cluster"
@@ -16,7 +14,6 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
-	"installer/internal/remote"
 )
 
 // Split returns the host and port of a cluster's controlPlaneEndpoint, which may leave the port out.
@@ -77,20 +74,6 @@ func entrance(c *cluster.Cluster) string {
 		}
 	}
 	return c.Inventory.PublicClusterIP
-}
-
-// Resolve returns the addresses that a name has on a host, if any.
-func Resolve(ctx context.Context, h *host.Host, name string) (addresses []netip.Addr, err error) {
-	output, err := h.Query(ctx, remote.Script("resolve", `getent ahosts "$1" || true`, name))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", h.Name, err)
-	}
-	for _, word := range strings.Fields(output) {
-		if address, err := netip.ParseAddr(word); err == nil && !slices.Contains(addresses, address) {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses, nil
 }
 
 // AwaitAPI tries the shared endpoint on its own, so that a balancer's fault is not mistaken for kubeadm's.

@@ -17,12 +17,12 @@ type balancers struct {
 	inventory *inventory.Cluster
 }
 
-func (balancers) Proxy(h *host.Host, inv *inventory.Cluster, backends []inventory.Node) engine.Action {
-	return balancer.HAProxy(h, inv, backends, cluster.Ready)
+func (balancers) Proxy(h *host.Host, inv *inventory.Cluster, backends balancer.Members) engine.Action {
+	return balancer.AnyHAProxy(h, inv, backends, cluster.Ready)
 }
 
-func (balancers) Address(h *host.Host, inv *inventory.Cluster) engine.Action {
-	return balancer.Keepalived(h, inv)
+func (b balancers) Address(h *host.Host, inv *inventory.Cluster) engine.Action {
+	return balancer.AnyKeepalived(h, inv, b.hosts)
 }
 
 func (b balancers) Await() engine.Action { return balancer.AwaitVIPs(b.hosts, b.inventory) }

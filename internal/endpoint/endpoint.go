@@ -15,7 +15,7 @@ import (
 // Endpoint is what stands in front of the API servers.
 type Endpoint interface {
 	// Proxy keeps the service that forwards to the control planes, on one of the hosts that serve the endpoint.
-	Proxy(h *host.Host, inv *inventory.Cluster, backends []inventory.Node) engine.Action
+	Proxy(h *host.Host, inv *inventory.Cluster, backends balancer.Members) engine.Action
 	// Address keeps the service that holds the endpoint's address, on such a host.
 	Address(h *host.Host, inv *inventory.Cluster) engine.Action
 	// Await waits until the address is held.

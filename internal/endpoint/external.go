@@ -3,6 +3,7 @@ package endpoint
 import (
 	"context"
 
+	"installer/internal/component/balancer"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -11,7 +12,7 @@ import (
 // external is a balancer of the user's own, or a control plane's address. There is nothing of ours to run or drain.
 type external struct{}
 
-func (external) Proxy(*host.Host, *inventory.Cluster, []inventory.Node) engine.Action {
+func (external) Proxy(*host.Host, *inventory.Cluster, balancer.Members) engine.Action {
 	return engine.Sequence{}
 }
 func (external) Address(*host.Host, *inventory.Cluster) engine.Action { return engine.Sequence{} }

@@ -71,7 +71,9 @@ func (h *host) loaded(name string) string {
 
 func (h *host) backends() (backends []backend) {
 	for _, line := range serverLine.FindAllStringSubmatch(h.loaded("haproxy"), -1) {
-		backends = append(backends, backend{line[1], h.at[netip.MustParseAddrPort(line[2]).Addr()], slices.Contains(h.haproxy.disabled, line[1])})
+		if address := netip.MustParseAddrPort(line[2]); address.Port() == 6443 {
+			backends = append(backends, backend{line[1], h.at[address.Addr()], slices.Contains(h.haproxy.disabled, line[1])})
+		}
 	}
 	return backends
 }
@@ -117,6 +119,16 @@ func (h *host) inBalancers() bool {
 		}
 		return slices.ContainsFunc(balancer.backends(), func(b backend) bool { return b.plane == h && !b.disabled })
 	})
+}
+
+// RunHAProxy has a host run haproxy with a configuration, as another tool would leave it.
+func (w *World) RunHAProxy(name, config string) {
+	defer w.lock()()
+	h := w.named[name]
+	_ = h.remove("/etc/haproxy", "/etc/systemd/system/haproxy.service.d", "/var/lib/installer/owned/haproxy")
+	h.write("/etc/haproxy/haproxy.cfg", config)
+	h.enable("haproxy")
+	h.start("haproxy")
 }
 
 // holder returns the first host whose keepalived has a VIP.

@@ -39,6 +39,15 @@ func Packages(h *host.Host, inv *inventory.Cluster) []string {
 
 func unitOf(h *host.Host, program string) string { return h.Program(program).Service + ".service" }
 
+func showUnit(h *host.Host, program string) remote.Cmd {
+	return remote.Command("systemctl", "show", "--property=ActiveState,UnitFileState", unitOf(h, program))
+}
+
+// unitState is given the output of showUnit.
+func unitState(shown string) (active, enabled bool) {
+	return strings.Contains(shown, "ActiveState=active\n"), strings.Contains(shown, "UnitFileState=enabled\n")
+}
+
 func dropInOf(h *host.Host, program string) string {
 	return "/etc/systemd/system/" + unitOf(h, program) + ".d/installer.conf"
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"installer/internal/engine"
@@ -84,10 +83,9 @@ func Resume(h *host.Host, inv *inventory.Cluster) engine.Action {
 }
 
 func keepalivedIs(h *host.Host, test func(active, enabled bool) bool) func(context.Context) (bool, error) {
-	show := remote.Command("systemctl", "show", "--property=ActiveState,UnitFileState", unitOf(h, "keepalived"))
 	return func(ctx context.Context) (bool, error) {
-		state, err := h.Query(ctx, show)
-		return test(strings.Contains(state, "ActiveState=active\n"), strings.Contains(state, "UnitFileState=enabled\n")), err
+		state, err := h.Query(ctx, showUnit(h, "keepalived"))
+		return test(unitState(state)), err
 	}
 }
 

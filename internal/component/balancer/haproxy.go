@@ -119,14 +119,23 @@ func refuseLostIngress(ctx context.Context, h *host.Host, inv *inventory.Cluster
 	return err
 }
 
-// Edited reports whether the host's haproxy.cfg differs from the one that HAProxy would write.
+// Edited reports whether the host's haproxy.cfg differs from the one that AnyHAProxy would leave.
 func Edited(ctx context.Context, h *host.Host, inv *inventory.Cluster, controlPlanes []inventory.Node) (bool, error) {
 	wanted, err := wantedHAProxy(h.Node, inv, controlPlanes)
 	if err != nil {
 		return false, err
 	}
-	present, err := h.ReadFile(ctx, h.Program("haproxy").Config)
-	return err == nil && present != forRelease(h, wanted), err
+	path := h.Program("haproxy").Config
+	present, err := h.ReadFile(ctx, path)
+	if err != nil || present == forRelease(h, wanted) {
+		return false, err
+	}
+	other := haproxyTakeover(h, inv, Members{ControlPlanes: controlPlanes}, nil)
+	if strings.HasPrefix(present, header) || !strings.HasPrefix(wanted, header) || !other.inService(present) {
+		return !sameWords(present, wanted), nil
+	}
+	spec, _, err := other.amend(ctx, present)
+	return len(spec.Edited) > 0, err
 }
 
 var revisionLine = regexp.MustCompile(`(?m)^\tdescription (revision-\w+)$`)
@@ -171,9 +180,13 @@ func wantedHAProxy(node inventory.Node, inv *inventory.Cluster, controlPlanes []
 // maintenanceHAProxy is the file that an operator starts haproxy with to close the VIPs marked "not bind".
 // Those are what the generated file closes when there is no such mode.
 func maintenanceHAProxy(node inventory.Node, inv *inventory.Cluster, controlPlanes []inventory.Node) (string, error) {
+	return wantedHAProxy(node, duringMaintenance(inv), controlPlanes)
+}
+
+func duringMaintenance(inv *inventory.Cluster) *inventory.Cluster {
 	closed := *inv
 	closed.Services.LoadBalancer.HAProxy.MaintenanceMode, closed.Services.LoadBalancer.HAProxy.ConfigFile = false, ""
-	return wantedHAProxy(node, &closed, controlPlanes)
+	return &closed
 }
 
 func renderHAProxy(node inventory.Node, inv *inventory.Cluster, controlPlanes []inventory.Node) (string, error) {
@@ -205,36 +218,9 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, controlPlanes []
 	c.line("\ttimeout client-fin %s", settings.Defaults.TimeoutClientFin)
 	c.line("\ttimeout check 3s")
 
-	c.line("\nlisten " + proxyName)
-	if node.Is(inventory.Balancer) {
-		bind(&c, node, inv, addresses, apiPort)
-	}
-	if inv.HasLocalProxy(node) {
-		c.line("\tbind " + localAddress(node))
-	}
-	c.line("\tbalance roundrobin")
-	c.line("\tretries %d", max(3, len(controlPlanes)))
-	c.line("\toption redispatch 1")
-	c.line("\tload-server-state-from-file global")
-	c.line("\toption httpchk GET /readyz")
-	// An API server that is still loading its RBAC rules also says 403, and then says it to every client.
-	if restrictsAnonymous(inv) {
-		c.line("\thttp-check expect rstatus ^(200|401|403)$")
-	} else {
-		c.line("\thttp-check expect rstatus ^(200|401)$")
-	}
-	watchServers(&c, node, inv)
-	for _, cp := range byName(controlPlanes) {
-		c.line("\tserver %s "+endpoint(cp.InternalAddress, apiPort)+" check check-ssl verify none", cp.Name)
-	}
+	forwardAPI(&c, node, inv, addresses, controlPlanes, "\tload-server-state-from-file global")
 	if inv.Services.LoadBalancer.Ingress {
-		http, https := inv.Services.LoadBalancer.Targets()
-		c.line("\nlisten ingress-http")
-		bind(&c, node, inv, addresses, 80)
-		forwardToWorkers(&c, inv, http)
-		c.line("\nlisten ingress-https")
-		bind(&c, node, inv, addresses, 443)
-		forwardToWorkers(&c, inv, https)
+		forwardIngress(&c, node, inv, addresses)
 	}
 	if inv.Services.Metrics {
 		serveMetrics(&c, node)
@@ -243,6 +229,46 @@ func renderHAProxy(node inventory.Node, inv *inventory.Cluster, controlPlanes []
 	config, err := c.result()
 	digest := sha256.Sum256([]byte(config))
 	return strings.Replace(config, "description revision", fmt.Sprintf("description revision-%x", digest[:6]), 1), err
+}
+
+// forwardAPI writes the API's section, with more lines that depend on the rest of the file.
+func forwardAPI(
+	c *configText, node inventory.Node, inv *inventory.Cluster, addresses []netip.Addr, controlPlanes []inventory.Node,
+	more string,
+) {
+	c.line("\nlisten " + proxyName)
+	if node.Is(inventory.Balancer) {
+		bind(c, node, inv, addresses, apiPort)
+	}
+	if inv.HasLocalProxy(node) {
+		c.line("\tbind " + localAddress(node))
+	}
+	c.line("\tbalance roundrobin")
+	c.line("\tretries %d", max(3, len(controlPlanes)))
+	c.line("\toption redispatch 1")
+	c.line(more)
+	c.line("\toption httpchk GET /readyz")
+	// An API server that is still loading its RBAC rules also says 403, and then says it to every client.
+	if restrictsAnonymous(inv) {
+		c.line("\thttp-check expect rstatus ^(200|401|403)$")
+	} else {
+		c.line("\thttp-check expect rstatus ^(200|401)$")
+	}
+	watchServers(c, node, inv)
+	for _, cp := range byName(controlPlanes) {
+		c.line("\tserver %s "+endpoint(cp.InternalAddress, apiPort)+" check check-ssl verify none", cp.Name)
+	}
+}
+
+func forwardIngress(c *configText, node inventory.Node, inv *inventory.Cluster, addresses []netip.Addr, more ...string) {
+	forward := func(name string, port, target int) {
+		c.line(strings.Join(append([]string{"\nlisten " + name}, more...), "\n"))
+		bind(c, node, inv, addresses, port)
+		forwardToWorkers(c, inv, target)
+	}
+	http, https := inv.Services.LoadBalancer.Targets()
+	forward("ingress-http", 80, http)
+	forward("ingress-https", 443, https)
 }
 
 // serveMetrics writes the last section, which forRelease may cut off.

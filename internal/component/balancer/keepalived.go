@@ -72,14 +72,18 @@ func Keepalived(h *host.Host, inv *inventory.Cluster) engine.Action {
 		},
 		Edited:   []resource.File{{Path: keepalived.Config, Content: config, Mode: 0o600, Secret: true}},
 		Validate: validator(h, inv, config, keepalived.Executable, "--config-test", "--use-file"),
-		Healthy: func(ctx context.Context) error {
-			_, err := h.Query(ctx, remote.Command("systemctl", "is-active", unitOf(h, "keepalived")))
-			return err
-		},
+		Healthy:  keepalivedRuns(h),
 	}, own.KeepConfigsUpdated, func(present string) bool {
 		// RHEL's package ships a sample with instances of its own.
 		return slices.ContainsFunc(inv.VIPs, func(v inventory.VIP) bool { return strings.Contains(present, v.IP.String()) })
 	})
+}
+
+func keepalivedRuns(h *host.Host) func(context.Context) error {
+	return func(ctx context.Context) error {
+		_, err := h.Query(ctx, remote.Command("systemctl", "is-active", unitOf(h, "keepalived")))
+		return err
+	}
 }
 
 func renderKeepalived(h *host.Host, inv *inventory.Cluster) (string, error) {
@@ -100,7 +104,7 @@ func renderKeepalived(h *host.Host, inv *inventory.Cluster) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		renderInstance(&c, vip, part)
+		renderInstance(&c, vip, part, "haproxy_serves")
 	}
 	return c.result()
 }
@@ -135,7 +139,8 @@ func instanceOf(h *host.Host, inv *inventory.Cluster, vip inventory.VIP) (instan
 	return part, nil
 }
 
-func renderInstance(c *configText, vip inventory.VIP, part instance) {
+// renderInstance has the VIP follow the script that is tracked, if any.
+func renderInstance(c *configText, vip inventory.VIP, part instance, tracked string) {
 	c.line("\nvrrp_instance balancer_%s {", vip.ID)
 	c.line("\tstate BACKUP\n\tnopreempt")
 	c.line("\tinterface %s", part.device)
@@ -162,7 +167,9 @@ func renderInstance(c *configText, vip inventory.VIP, part instance) {
 		c.line("\t\t%s dev %s", vip.IP, part.device)
 	}
 	c.line("\t}")
-	c.line("\ttrack_script {\n\t\thaproxy_serves\n\t}")
+	if tracked != "" {
+		c.line("\ttrack_script {\n\t\t%s\n\t}", tracked)
+	}
 	c.line("}")
 }
 

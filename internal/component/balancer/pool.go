@@ -77,7 +77,8 @@ func (p *Pool) TakeOut(ctx context.Context, cp inventory.Node) error {
 			return err
 		}
 		if m.host.Is(inventory.Balancer) || m.host.Facts.State.Member() {
-			m.warn(ctx, &p.warned, "%v, so control planes stay in it while they restart and some requests may fail", err)
+			m.warn(ctx, &p.warned, "%v, so control planes stay in it while they restart and some requests may fail; "+
+				"to drain them, it needs a Unix `stats socket` with `level admin`", err)
 		}
 		return nil
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"installer/internal/cluster"
 	"installer/internal/component/balancer"
 	"installer/internal/engine"
 	"installer/internal/host"
@@ -71,12 +72,31 @@ func proxyLocally(g *Graph, hosts *Hosts, h *host.Host, settings, packages *engi
 	return step
 }
 
-// backendsOf keeps a control plane that is still in the cluster although the file has lost it.
-func backendsOf(g *Graph) []inventory.Node {
-	return slices.DeleteFunc(slices.Concat(g.Inventory.Nodes, g.Unlisted), func(node inventory.Node) bool {
+// backendsOf keeps a node that is still in the cluster although the file has lost it.
+func backendsOf(g *Graph) balancer.Members {
+	nodes := slices.Concat(g.Inventory.Nodes, g.Unlisted)
+	members := workersOf(nodes, g.Live, func(string) bool { return false })
+	members.ControlPlanes = slices.DeleteFunc(nodes, func(node inventory.Node) bool {
 		stale := g.IsFenced(node.Name) && g.Host(node.Name) == nil // one that answers is set aside first
 		return !node.Is(inventory.ControlPlane) || !node.InternalAddress.IsValid() || stale
 	})
+	return members
+}
+
+// workersOf returns the workers among some nodes, before and after a run. live may be nil.
+func workersOf(nodes []inventory.Node, live *cluster.Live, leaves func(name string) bool) (members balancer.Members) {
+	for _, node := range nodes {
+		if !node.Is(inventory.Worker) || !node.InternalAddress.IsValid() || live == nil {
+			continue
+		}
+		if live.Nodes[node.Name] != nil || leaves(node.Name) {
+			members.WorkersBefore = append(members.WorkersBefore, node)
+		}
+		if !leaves(node.Name) {
+			members.Workers = append(members.Workers, node)
+		}
+	}
+	return members
 }
 
 // despiteConfigFile lets a restore go on if the template in a balancer's config_file fails: with what the host has,

@@ -1,0 +1,197 @@
+package balancer
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+
+	"installer/internal/diag"
+	"installer/internal/engine"
+	"installer/internal/host"
+	"installer/internal/inventory"
+	"installer/internal/jinja"
+	"installer/internal/layout"
+	"installer/internal/resource"
+)
+
+// Members are the nodes that a haproxy is to forward to.
+type Members struct {
+	ControlPlanes []inventory.Node
+	// Workers are those after the run, and WorkersBefore those that the cluster has now. They tell which backends of
+	// somebody else's file are the workers'. Without them, none is.
+	Workers, WorkersBefore []inventory.Node
+}
+
+// takeover is a program whose configuration may be another tool's. Such a service gets no file of ours, and keeps
+// all that the inventory does not contradict.
+type takeover struct {
+	host    *host.Host
+	program string
+	own     inventory.OwnConfig
+	scope   func() (jinja.Scope, error)
+	// inService tells a configuration that somebody relies on from the package's sample.
+	inService func(config string) bool
+	// amend returns the service with the files that must change.
+	amend func(ctx context.Context, config string) (spec resource.Service, remarks []string, err error)
+}
+
+// or returns what keeps the service: ours, unless the configuration is another tool's.
+func (t takeover) or(ours engine.Action) engine.Action {
+	h, program := t.host, t.host.Program(t.program)
+	probes := []*host.Probe{
+		h.Probe(host.Cat(program.Config)), h.Probe(host.Cat(layout.Owned + "/" + program.Service)),
+		h.Probe(showUnit(h, t.program)),
+	}
+	var told sync.Once
+	return resource.Later(func(ctx context.Context) (engine.Action, error) {
+		found, err := h.ReadAll(ctx, probes...)
+		if err != nil {
+			return nil, err
+		}
+		config, managed := found[0], found[1] != ""
+		active, enabled := unitState(found[2])
+		if managed || !active && !enabled || config == "" || strings.HasPrefix(config, header) || !t.inService(config) {
+			return ours, nil
+		}
+		var spec resource.Service
+		var remarks []string
+		switch supplied, unreadable := suppliedConfig(t.own, t.scope); {
+		case !t.own.KeepConfigsUpdated, supplied != "" && sameWords(supplied, config):
+		case supplied != "" || unreadable != nil:
+			return ours, nil
+		default:
+			spec, remarks, err = t.amend(ctx, config)
+		}
+		told.Do(func() {
+			for _, remark := range remarks {
+				engine.Warn(ctx, "%s is another tool's: %s", program.Config, remark)
+			}
+		})
+		spec.Unit, spec.Reload, spec.OnlyEdits = program.Service, true, true
+		return resource.NewService(h, spec), err
+	})
+}
+
+// sameWords compares two files but for their comments and spacing.
+func sameWords(a, b string) bool {
+	said := func(text string) []*line {
+		return slices.DeleteFunc(newDraft(text, "#").lines, func(l *line) bool { return len(l.words) == 0 })
+	}
+	return slices.EqualFunc(said(a), said(b), func(a, b *line) bool { return slices.Equal(a.words, b.words) })
+}
+
+// amendFile adds a file to a service if it has changed, and has a program check it.
+func amendFile(
+	ctx context.Context, spec *resource.Service, h *host.Host, path, before, after string, check func(context.Context) error,
+) error {
+	if after == before {
+		return nil
+	}
+	file, err := resource.Amended(ctx, h, path, after)
+	file.Secret = loginLine.MatchString(before) || strings.Contains(before+after, "auth_pass")
+	earlier := spec.Validate
+	spec.Edited, spec.Validate = append(spec.Edited, file), func(ctx context.Context) error {
+		if earlier != nil {
+			return errors.Join(earlier(ctx), check(ctx))
+		}
+		return check(ctx)
+	}
+	return err
+}
+
+// AnyHAProxy is HAProxy for a host where another tool may have configured it.
+func AnyHAProxy(h *host.Host, inv *inventory.Cluster, members Members, ready Probe) engine.Action {
+	return haproxyTakeover(h, inv, members, ready).or(HAProxy(h, inv, members.ControlPlanes, ready))
+}
+
+// ForeignHAProxy is AnyHAProxy, but leaves a haproxy of ours alone.
+func ForeignHAProxy(h *host.Host, inv *inventory.Cluster, members Members, ready Probe) engine.Action {
+	return haproxyTakeover(h, inv, members, ready).or(engine.Sequence{})
+}
+
+func holdsAPIPort(h *host.Host) bool {
+	return slices.ContainsFunc(h.Facts.Listeners, func(l host.Listener) bool {
+		return l.Process == "haproxy" && l.Address.Port() == apiPort
+	})
+}
+
+func haproxyTakeover(h *host.Host, inv *inventory.Cluster, members Members, ready Probe) takeover {
+	haproxy, settings := h.Program("haproxy"), ownUse(h.Node, inv).Services.LoadBalancer.HAProxy
+	amend := func(ctx context.Context, config string) (spec resource.Service, remarks []string, err error) {
+		if inv.HasLocalProxy(h.Node) {
+			return spec, nil, diag.Refuse("the mode node-local needs this host's haproxy, and %s is another tool's; "+
+				"move that service elsewhere, and delete the file", haproxy.Config)
+		}
+		paths := &apiPaths{host: h, inv: inv, ready: ready}
+		spec.Guard, spec.Healthy = paths.recordWorking, paths.await
+		edit := func(path, before string, inv *inventory.Cluster) error {
+			var unresolved error
+			editor := haproxyEditor{
+				haproxyFile: parseHAProxy(before), node: h.Node, inv: inv, members: members, holdsPort: holdsAPIPort(h),
+				resolve: func(name string) []netip.Addr {
+					addresses, err := h.Resolve(ctx, name)
+					unresolved = errors.Join(unresolved, err)
+					return addresses
+				},
+			}
+			if err := editor.edit(); err != nil {
+				return diag.Refuse("%s: %w", path, err)
+			} else if unresolved != nil {
+				return unresolved
+			}
+			remarks = append(remarks, editor.remarks...)
+			after := editor.String()
+			return amendFile(ctx, &spec, h, path, before, after, validator(h, inv, after, haproxy.Executable, "-c", "-f"))
+		}
+		if err := edit(haproxy.Config, config, inv); err != nil || !settings.MaintenanceMode {
+			return spec, remarks, err
+		}
+		second, err := h.ReadFile(ctx, settings.MaintenanceConfig)
+		if err != nil || second == "" {
+			return spec, append(remarks, "no maintenance configuration is written beside it"), err
+		}
+		err = edit(settings.MaintenanceConfig, second, duringMaintenance(inv))
+		return spec, slices.Compact(remarks), err
+	}
+	return takeover{
+		host: h, program: "haproxy", own: settings.OwnConfig, amend: amend,
+		scope: func() (jinja.Scope, error) { return haproxyScope(h.Node, inv, members.ControlPlanes) },
+		inService: func(config string) bool {
+			file := parseHAProxy(config)
+			return holdsAPIPort(h) || len(file.listeners(apiPort)) > 0 || Runs(h) && !file.isSample()
+		},
+	}
+}
+
+// AnyKeepalived is Keepalived for a host where another tool may have configured it. balancers are all that answer.
+func AnyKeepalived(h *host.Host, inv *inventory.Cluster, balancers []*host.Host) engine.Action {
+	if len(vipsOf(h.Node, inv)) == 0 {
+		return Keepalived(h, inv)
+	}
+	keepalived := h.Program("keepalived")
+	var newcomers []string
+	for _, other := range balancers {
+		if !Runs(other) && other.Facts.State.Cluster == "" {
+			newcomers = append(newcomers, other.Name)
+		}
+	}
+	amend := func(ctx context.Context, config string) (spec resource.Service, _ []string, _ error) {
+		editor := keepalivedEditor{keepalivedFile: parseKeepalived(config), host: h, inv: inv, newcomers: newcomers}
+		if err := editor.edit(); err != nil {
+			return spec, nil, diag.Refuse("%s: %w", keepalived.Config, err)
+		}
+		spec.Healthy = keepalivedRuns(h)
+		after := editor.String()
+		err := amendFile(ctx, &spec, h, keepalived.Config, config, after,
+			validator(h, inv, after, keepalived.Executable, "--config-test", "--use-file"))
+		return spec, editor.remarks, err
+	}
+	return takeover{
+		host: h, program: "keepalived", own: inv.Services.LoadBalancer.Keepalived.OwnConfig, amend: amend,
+		scope:     func() (jinja.Scope, error) { return keepalivedScope(h, inv) },
+		inService: func(config string) bool { return !parseKeepalived(config).isSample() },
+	}.or(Keepalived(h, inv))
+}
