@@ -155,7 +155,7 @@ func (r *Removal) endpointAddresses(ctx context.Context) ([]netip.Addr, error) {
 		return nil, nil
 	}
 	h := r.ControlPlanes()[0]
-	addresses, err := endpoint.Resolve(ctx, h, name)
+	addresses, err := h.Resolve(ctx, name)
 	if err == nil && len(addresses) == 0 {
 		err = fmt.Errorf("%s cannot resolve the API endpoint %s", h.Name, name)
 	}
@@ -217,3 +217,6 @@ func (r *Removal) warn(ctx context.Context) {
 		}
 	}
 }
+
+// Unlisted returns the nodes that are in the cluster and not in the inventory.
+func (r *Removal) Unlisted() []inventory.Node { return unlistedNodes(r.Inventory, r.Live) }

@@ -146,7 +146,7 @@ func (s *Snapshot) refuseUnsafeMove(ctx context.Context, why purpose) error {
 	}
 	// One control plane that agrees is enough: the others have drifted, or a move was interrupted.
 	for _, h := range s.ControlPlanes() {
-		addresses, err := endpoint.Resolve(ctx, h, name)
+		addresses, err := h.Resolve(ctx, name)
 		if err != nil || slices.Contains(addresses, wanted) {
 			return err
 		}

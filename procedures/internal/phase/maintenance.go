@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"installer/internal/cluster"
+	"installer/internal/component/balancer"
 	"installer/internal/component/etcd"
 	"installer/internal/endpoint"
 	"installer/internal/engine"
@@ -114,7 +115,7 @@ func catchUp(m *Maintenance, h *host.Host) engine.Action {
 	})
 	own := endpoint.Of(inv, []*host.Host{h})
 	return engine.Sequence{
-		resource.If(!h.Is(inventory.Balancer), own.Proxy(h, inv, backends)),
+		resource.If(!h.Is(inventory.Balancer), own.Proxy(h, inv, balancer.Members{ControlPlanes: backends})),
 		quietTask("backends", func(ctx context.Context) error {
 			out, err := own.TakenOut(ctx)
 			for _, name := range out {

@@ -3,12 +3,12 @@ package phase
 import (
 	"slices"
 
+	"installer/internal/component/balancer"
 	"installer/internal/component/egress"
 	"installer/internal/component/system"
 	"installer/internal/component/userfiles"
 	"installer/internal/engine"
 	"installer/internal/host"
-	"installer/internal/inventory"
 	"installer/procedures/internal/observe"
 )
 
@@ -17,8 +17,8 @@ type Hosts struct {
 	// Prepared has, for each node, the step after which its kubelet can start.
 	Prepared map[*host.Host]*engine.Step
 
-	// backends are the control planes that every haproxy is to list.
-	backends []inventory.Node
+	// backends are the nodes that every haproxy is to list.
+	backends balancer.Members
 	// localProxies change the haproxy that a member already runs for itself.
 	balancers, localProxies []*engine.Step
 	// disruptive may take a member out of service.

@@ -119,7 +119,7 @@ func FenceOthers(r *Recovery, chosen *engine.Step) *engine.Step {
 			return balancer.Runs(h) || r.Inventory.HasLocalProxy(h.Node) && h.Facts.State.Member()
 		}
 		err := cluster.Each(ctx, cluster.Filter(endpoint.Proxies(r.Inventory, r.Hosts), inUse), func(h *host.Host) error {
-			err := engine.Converge(ctx, r.endpoint.Proxy(h, r.Inventory, backends))
+			err := engine.Converge(ctx, r.endpoint.Proxy(h, r.Inventory, balancer.Members{ControlPlanes: backends}))
 			if err == nil || balancer.Vital(h) {
 				return err
 			}

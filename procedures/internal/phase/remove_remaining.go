@@ -19,11 +19,10 @@ import (
 
 // UpdateRemaining takes the targets out of the balancers' configuration and the other nodes' routes.
 func UpdateRemaining(r *Removal, removed *engine.Step) *engine.Step {
-	steps := []*engine.Step{removed}
+	steps, backends := []*engine.Step{removed}, remainingMembers(r)
 	for _, h := range r.staying(r.With(inventory.Balancer)) {
-		steps = append(steps, r.Add("balancer", h.Name, rebalance(r, h), removed).Under(r.rollout.Balancers))
+		steps = append(steps, r.Add("balancer", h.Name, rebalance(r, h, backends), removed).Under(r.rollout.Balancers))
 	}
-	backends := remainingBackends(r)
 	for _, h := range r.staying(cluster.Members(r.Nodes())) {
 		if r.Inventory.NodeLocal() && !h.Is(inventory.Balancer) && balancer.Runs(h) && r.losesControlPlane() {
 			steps = append(steps, r.Add("balancer", h.Name, r.endpoint.Proxy(h, r.remaining, backends), removed))
@@ -41,15 +40,27 @@ func (r *Removal) losesControlPlane() bool {
 }
 
 // rebalance touches only the service that lists a target, on a balancer that is at work.
-func rebalance(r *Removal, h *host.Host) engine.Action {
-	hadBackend := r.Inventory.Services.LoadBalancer.Ingress || r.losesControlPlane()
+func rebalance(r *Removal, h *host.Host, backends balancer.Members) engine.Action {
+	proxy := r.endpoint.Proxy(h, r.remaining, backends)
+	if !r.Inventory.Services.LoadBalancer.Ingress && !r.losesControlPlane() { // only another tool's file lists a worker
+		proxy = balancer.ForeignHAProxy(h, r.remaining, backends, cluster.Ready)
+	}
 	hadPeer := slices.ContainsFunc(r.Targets, func(t *observe.Target) bool {
 		return t.Is(inventory.Balancer) || !t.Listed
 	})
 	return resource.If(balancer.Runs(h), engine.Sequence{
-		resource.If(hadBackend, r.endpoint.Proxy(h, r.remaining, remainingBackends(r))),
+		proxy,
 		resource.If(hadPeer && !slices.Contains(r.Held, h.Name), r.endpoint.Address(h, r.remaining)),
 	})
+}
+
+func remainingMembers(r *Removal) balancer.Members {
+	nodes := slices.DeleteFunc(slices.Concat(r.Inventory.Nodes, r.Unlisted()), func(node inventory.Node) bool {
+		return r.Live.Nodes[node.Name] == nil && !r.Removes(node.Name)
+	})
+	members := workersOf(nodes, r.Live, r.Removes)
+	members.ControlPlanes = remainingBackends(r)
+	return members
 }
 
 // remainingBackends are the cluster's control planes without the targets.
