@@ -30,7 +30,8 @@ func (c checker) checkNodeLocal() {
 // checkLocalHAProxy keeps the keys that replace haproxy's file to the hosts that are only balancers.
 func (c checker) checkLocalHAProxy() {
 	haproxy := c.service("loadbalancer", "haproxy")
-	replacing := slices.DeleteFunc(haproxy.Select("config|config_file"), func(n *doc.Node) bool { return n.String() == "" })
+	blank := func(n *doc.Node) bool { return n.String() == "" }
+	replacing := slices.DeleteFunc(haproxy.Select("config|config_file"), blank)
 	if kept := haproxy.Get("keep_configs_updated"); kept.Typed() && !c.flag(kept) {
 		replacing = append(replacing, kept)
 	}

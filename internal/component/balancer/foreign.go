@@ -41,10 +41,7 @@ type takeover struct {
 // or returns what keeps the service: ours, unless the configuration is another tool's.
 func (t takeover) or(ours engine.Action) engine.Action {
 	h, program := t.host, t.host.Program(t.program)
-	probes := []*host.Probe{
-		h.Probe(host.Cat(program.Config)), h.Probe(host.Cat(layout.Owned + "/" + program.Service)),
-		h.Probe(showUnit(h, t.program)),
-	}
+	probes := []*host.Probe{h.Probe(host.Cat(program.Config)), h.Probe(host.Cat(layout.Owned + "/" + program.Service))}
 	var told sync.Once
 	return resource.Later(func(ctx context.Context) (engine.Action, error) {
 		found, err := h.ReadAll(ctx, probes...)
@@ -52,17 +49,20 @@ func (t takeover) or(ours engine.Action) engine.Action {
 			return nil, err
 		}
 		config, managed := found[0], found[1] != ""
-		active, enabled := unitState(found[2])
-		if managed || !active && !enabled || config == "" || strings.HasPrefix(config, header) || !t.inService(config) {
+		if managed || config == "" || strings.HasPrefix(config, header) || !t.inService(config) {
 			return ours, nil
+		}
+		supplied, unreadable := suppliedConfig(t.own, t.scope)
+		if t.own.KeepConfigsUpdated && (unreadable != nil || supplied != "" && !sameWords(supplied, config)) {
+			return ours, nil
+		}
+		shown, err := h.Query(ctx, showUnit(h, t.program))
+		if active, enabled := unitState(shown); err != nil || !active && !enabled {
+			return ours, err
 		}
 		var spec resource.Service
 		var remarks []string
-		switch supplied, unreadable := suppliedConfig(t.own, t.scope); {
-		case !t.own.KeepConfigsUpdated, supplied != "" && sameWords(supplied, config):
-		case supplied != "" || unreadable != nil:
-			return ours, nil
-		default:
+		if t.own.KeepConfigsUpdated && supplied == "" {
 			spec, remarks, err = t.amend(ctx, config)
 		}
 		told.Do(func() {
@@ -85,7 +85,8 @@ func sameWords(a, b string) bool {
 
 // amendFile adds a file to a service if it has changed, and has a program check it.
 func amendFile(
-	ctx context.Context, spec *resource.Service, h *host.Host, path, before, after string, check func(context.Context) error,
+	ctx context.Context, spec *resource.Service, h *host.Host, path, before, after string,
+	check func(context.Context) error,
 ) error {
 	if after == before {
 		return nil

@@ -134,7 +134,8 @@ func (e *haproxyEditor) listsWorkers(backend *section) bool {
 		}
 		listed[name] = true
 	}
-	return !slices.ContainsFunc(e.members.Workers, func(n inventory.Node) bool { return before[n.Name] && !listed[n.Name] })
+	omitted := func(worker inventory.Node) bool { return before[worker.Name] && !listed[worker.Name] }
+	return !slices.ContainsFunc(e.members.Workers, omitted)
 }
 
 // keepServers gives a backend exactly these nodes. A new line is modelled on the last one that leads to a node.
@@ -202,7 +203,7 @@ func (e *haproxyEditor) followIngress(added *configText, addresses []netip.Addr)
 		return
 	}
 	if !settings.Ingress && e.mentioned("ingress") {
-		e.remarks = append(e.remarks, "its listeners on ports 80 and 443 stay although services.loadbalancer.ingress is false")
+		e.remarks = append(e.remarks, "ports 80 and 443 stay open although services.loadbalancer.ingress is false")
 	}
 	http, https := settings.Targets()
 	prefix := map[string]string{"envoy": "envoy_"}[settings.TargetBackend]

@@ -60,9 +60,10 @@ func (e *keepalivedEditor) edit() error {
 	return cmp.Or(e.err, added.err)
 }
 
-// followSettings sets what the user has written at key. A new balancer gets the rest from the defaults, and would
-// hold the VIP beside this one unless those agree.
-func (e *keepalivedEditor) followSettings(found, address *block, vip inventory.VIP, part instance, key string, place int) {
+// followSettings sets what the user has written at key.
+func (e *keepalivedEditor) followSettings(
+	found, address *block, vip inventory.VIP, part instance, key string, place int,
+) {
 	mentioned := func(name string) bool { return e.inv.SetByUser[key+name] }
 	own := fmt.Sprintf("hosts[%d].", place)
 	if mentioned("router_id") {
@@ -86,7 +87,11 @@ func (e *keepalivedEditor) followSettings(found, address *block, vip inventory.V
 			e.add(found, "authentication {", "    auth_type PASS", "    auth_pass "+password, "}")
 		}
 	}
+	e.admitNewcomers(found, vip, part, key, password)
+}
 
+// admitNewcomers refuses a new balancer that would not hear this one. It gets the inventory's defaults.
+func (e *keepalivedEditor) admitNewcomers(found *block, vip inventory.VIP, part instance, key, password string) {
 	isNew := func(h inventory.VIPHost) bool { return h.Name != e.host.Name && slices.Contains(e.newcomers, h.Name) }
 	i := slices.IndexFunc(vip.Hosts, isNew)
 	if i < 0 {

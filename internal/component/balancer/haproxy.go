@@ -254,16 +254,16 @@ func forwardAPI(
 	} else {
 		c.line("\thttp-check expect rstatus ^(200|401)$")
 	}
-	watchServers(c, node, inv)
+	options := watchServers(c, node, inv)
 	for _, cp := range byName(controlPlanes) {
-		c.line("\tserver %s "+endpoint(cp.InternalAddress, apiPort)+" check check-ssl verify none", cp.Name)
+		c.line("\tserver %s "+endpoint(cp.InternalAddress, apiPort)+" check check-ssl verify none"+options, cp.Name)
 	}
 }
 
-func forwardIngress(c *configText, node inventory.Node, inv *inventory.Cluster, addresses []netip.Addr, more ...string) {
+func forwardIngress(c *configText, node inventory.Node, inv *inventory.Cluster, binds []netip.Addr, more ...string) {
 	forward := func(name string, port, target int) {
 		c.line(strings.Join(append([]string{"\nlisten " + name}, more...), "\n"))
-		bind(c, node, inv, addresses, port)
+		bind(c, node, inv, binds, port)
 		forwardToWorkers(c, inv, target)
 	}
 	http, https := inv.Services.LoadBalancer.Targets()

@@ -17,7 +17,7 @@ func TestWhereNodeLocalHostsListen(t *testing.T) {
 		node.Roles = append(node.Roles, roles...)
 		config, err := wantedHAProxy(node, ownUse(node, inv), controlPlanesOf(inv))
 		must(t, err)
-		hosttest.WantEqual(t, strings.Contains(config, "tcp-ut 6s"), node.InKubernetes())
+		hosttest.WantEqual(t, strings.Contains(config, "verify none tcp-ut 5s\n"), node.InKubernetes())
 		return strings.Join(regexp.MustCompile(`bind \S+`).FindAllString(config, -1), ", ")
 	}
 	hosttest.WantEqual(t, binds("192.0.2.", 2), "bind 127.0.0.1:6444")
