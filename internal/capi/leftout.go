@@ -11,7 +11,6 @@ import (
 
 	"installer/internal/catalog"
 	"installer/internal/doc"
-	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
 	"installer/internal/policy"
