@@ -15,7 +15,7 @@ func TestCommandsRun(t *testing.T) {
 	})
 	t.Run("readme", func(t *testing.T) {
 		t.Parallel()
-		followReadme(newReader(t, "README.md", bin, "lb1", "lb2", "cp1", "cp2", "cp3"))
+		followReadme(newReader(t, "README.md", bin, "cp1", "cp2", "cp3"))
 	})
 }
 
