@@ -20,14 +20,15 @@ type file struct {
 
 func fileCommands() map[string]command {
 	return map[string]command{
-		"read":        reads(func(c *call) error { return c.print("%s", c.read(c.args[0])) }),
-		"describe":    reads(describe),
-		"digests":     reads(digests),
-		"exists":      reads(exists),
-		"list":        reads(list),
-		"pod network": reads(list),
-		"present":     reads(present),
-		"tar -C":      reads(pack),
+		"read":               reads(func(c *call) error { return c.print("%s", c.read(c.args[0])) }),
+		"describe":           reads(describe),
+		"digests":            reads(digests),
+		"exists":             reads(exists),
+		"list":               reads(list),
+		"unfinished changes": reads(list),
+		"pod network":        reads(list),
+		"present":            reads(present),
+		"tar -C":             reads(pack),
 
 		"upload place -":     changes(func(c *call) error { return c.put(c.args[0], c.stdin, c.args[2], c.args[3]) }),
 		"place":              changes(func(c *call) error { return c.put(c.args[0], c.stdin, "600", "") }),

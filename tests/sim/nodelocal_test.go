@@ -10,6 +10,7 @@ import (
 
 	"installer/internal/diag"
 	"installer/internal/host/hosttest"
+	"installer/internal/status"
 	"installer/tests/sim"
 )
 
@@ -216,5 +217,22 @@ func TestModeCannotChange(t *testing.T) {
 		o = installed(t, sim.Names(1, 1, 2)...)
 		o.UseNodeLocal()
 		refused(t, o, o.Inventory(newVersion), "remove the mode node-local")
+	})
+}
+
+func TestStatusSaysOnceWhatEveryNodeSees(t *testing.T) {
+	withLocalCluster(t, newVersion, sim.Names(0, 3, 4), func(t *testing.T, o *operator) {
+		show := func() string {
+			c, err := o.open(t.Context())
+			o.must(t, err)
+			var text strings.Builder
+			o.must(t, status.Read(t.Context(), c).WriteText(&text))
+			return text.String()
+		}
+		hosttest.WantText(t, show(), "cp1, cp2, cp3 and 4 more", "!not healthy")
+		o.SwitchOff("cp3")
+		text := show()
+		hosttest.WantText(t, text, "on cp1, cp2, w1 and 3 more, the backend cp3 fails its health check")
+		hosttest.WantEqual(t, strings.Count(text, "fails its health check"), 1)
 	})
 }
