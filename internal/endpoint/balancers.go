@@ -10,19 +10,19 @@ import (
 	"installer/internal/inventory"
 )
 
-// balancers are the hosts with the balancer role: haproxy on each, and keepalived for the VIPs.
+// balancers is every haproxy of the cluster, a node's own included, and keepalived for the VIPs.
 type balancers struct {
 	*balancer.Pool
-	hosts     []*host.Host
+	hosts     []*host.Host // those with the balancer role
 	inventory *inventory.Cluster
 }
 
-func (balancers) Proxy(h *host.Host, inv *inventory.Cluster, backends []inventory.Node) engine.Action {
-	return balancer.HAProxy(h, inv, backends, cluster.Ready)
+func (balancers) Proxy(h *host.Host, inv *inventory.Cluster, backends balancer.Members) engine.Action {
+	return balancer.AnyHAProxy(h, inv, backends, cluster.Ready)
 }
 
-func (balancers) Address(h *host.Host, inv *inventory.Cluster) engine.Action {
-	return balancer.Keepalived(h, inv)
+func (b balancers) Address(h *host.Host, inv *inventory.Cluster) engine.Action {
+	return balancer.AnyKeepalived(h, inv, b.hosts)
 }
 
 func (b balancers) Await() engine.Action { return balancer.AwaitVIPs(b.hosts, b.inventory) }

@@ -15,7 +15,7 @@ import (
 // Endpoint is what stands in front of the API servers.
 type Endpoint interface {
 	// Proxy keeps the service that forwards to the control planes, on one of the hosts that serve the endpoint.
-	Proxy(h *host.Host, inv *inventory.Cluster, backends []inventory.Node) engine.Action
+	Proxy(h *host.Host, inv *inventory.Cluster, backends balancer.Members) engine.Action
 	// Address keeps the service that holds the endpoint's address, on such a host.
 	Address(h *host.Host, inv *inventory.Cluster) engine.Action
 	// Await waits until the address is held.
@@ -40,9 +40,14 @@ type Endpoint interface {
 
 // Of returns an inventory's endpoint, as far as these hosts serve it.
 func Of(inv *inventory.Cluster, hosts []*host.Host) Endpoint {
-	if !slices.ContainsFunc(inv.Nodes, func(node inventory.Node) bool { return node.Is(inventory.Balancer) }) {
+	if !slices.ContainsFunc(inv.Nodes, inv.HasHAProxy) {
 		return external{}
 	}
-	hosts = cluster.Filter(hosts, func(h *host.Host) bool { return h.Is(inventory.Balancer) })
-	return balancers{balancer.NewPool(hosts), hosts, inv}
+	pool := balancer.NewPool(Proxies(inv, hosts))
+	return balancers{pool, cluster.Filter(hosts, func(h *host.Host) bool { return h.Is(inventory.Balancer) }), inv}
+}
+
+// Proxies returns those of the hosts that run haproxy.
+func Proxies(inv *inventory.Cluster, hosts []*host.Host) []*host.Host {
+	return cluster.Filter(hosts, func(h *host.Host) bool { return inv.HasHAProxy(h.Node) })
 }

@@ -109,6 +109,9 @@ func Versions(manifests map[string]controlplane.Manifest) (versions []catalog.Ve
 
 // layOver settles the configuration to reach: the cluster's own, with the inventory over it.
 func (s *Snapshot) layOver(ctx context.Context, stored settings.Stored) error {
+	if err := endpoint.RequireMode(s.Inventory, stored.Cluster); err != nil {
+		return err
+	}
 	if err := s.readInherited(ctx, stored); err != nil {
 		return err
 	}
@@ -158,7 +161,7 @@ func (s *Snapshot) refuseUnsafeMove(ctx context.Context, why purpose) error {
 	}
 	// One control plane that agrees is enough: the others have drifted, or a move was interrupted.
 	for _, h := range s.ControlPlanes() {
-		addresses, err := endpoint.Resolve(ctx, h, name)
+		addresses, err := h.Resolve(ctx, name)
 		if err != nil || slices.Contains(addresses, wanted) {
 			return err
 		}
