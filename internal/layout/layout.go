@@ -33,6 +33,8 @@ const (
 const (
 	// State holds its records.
 	State = "/var/lib/installer"
+	// Inventory is a control plane's copy of the last inventory that a run began with, without its secrets.
+	Inventory = State + "/inventory.yaml"
 	// Staged holds an upgrade's programs until their turn.
 	Staged = State + "/staged"
 	// Owned has, for each set of files, the list of those that are ours to remove.

@@ -44,7 +44,8 @@ func PrepareHosts(g *Graph, ports *Ports) *Hosts {
 func prepareSystem(g *Graph, hosts *Hosts, h *host.Host) (settings, packages *engine.Step) {
 	inv := g.Inventory
 	outside := engine.Sequence{egress.Authorities(h, inv), egress.KeepRouter(h, inv)}
-	claimed := g.Add("outside access", h.Name, g.unlessKept(h, "trusted_cas", outside), g.Add("claim", h.Name, g.Claim(h)))
+	claim := g.Add("claim", h.Name, engine.Sequence{g.Claim(h), g.KeepInventory(h)})
+	claimed := g.Add("outside access", h.Name, g.unlessKept(h, "trusted_cas", outside), claim)
 
 	kernel, resolver := kernelSettings(g, h), system.Series(
 		g.unlessKept(h, observe.ResolverSections, system.Resolver(h, inv)), swapOff(g, h))
