@@ -18,13 +18,7 @@ import (
 // machine do not show in it: a local file stands for its content, and a login is as it was written, not as rendered.
 func (l *Loaded) Inputs() map[string]secret.Value {
 	in := inputs{values: map[string]secret.Value{}, local: map[*doc.Node]bool{}, login: map[*doc.Node]bool{}}
-	const steps, repositories = "plugins.*.installation.procedures[].", "services.packages.package_manager.repositories"
-	for _, n := range l.root.Select(
-		"files[].source", "trusted_cas[]", "services.loadbalancer.haproxy|keepalived.config_file",
-		repositories, "pools.*."+repositories, "plugins.*.source", "plugins.calico.apiserver.source",
-		"plugins."+nginxPlugin+".controller.ssl.default-certificate.paths.*",
-		steps+"manifest|template|config.source", steps+"helm.values_file|chart_path",
-	) {
+	for _, n := range LocalPaths(l.root) {
 		in.local[n] = filepath.IsAbs(n.String())
 	}
 	const login = "username|password|sudo_password|keyfile|known_hosts"
@@ -33,6 +27,17 @@ func (l *Loaded) Inputs() map[string]secret.Value {
 	}
 	in.add("", l.root, false)
 	return in.values
+}
+
+// LocalPaths returns the values that may name a file on this machine, logins aside. Those that do are absolute paths.
+func LocalPaths(root *doc.Node) []*doc.Node {
+	const steps, repositories = "plugins.*.installation.procedures[].", "services.packages.package_manager.repositories"
+	return root.Select(
+		"files[].source", "trusted_cas[]", "services.loadbalancer.haproxy|keepalived.config_file",
+		repositories, "pools.*."+repositories, "plugins.*.source", "plugins.calico.apiserver.source",
+		"plugins."+nginxPlugin+".controller.ssl.default-certificate.paths.*",
+		steps+"manifest|template|config.source", steps+"helm.values_file|chart_path",
+	)
 }
 
 type inputs struct {

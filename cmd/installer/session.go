@@ -43,11 +43,10 @@ type session struct {
 	terminal atomic.Pointer[term.State]
 }
 
-func connectionFlags() []cli.Flag {
-	return []cli.Flag{
-		configFlag(),
-		boolFlag("accept-new-host-keys", "record the SSH key of a host that is not known yet"),
-	}
+func connectionFlags() []cli.Flag { return []cli.Flag{configFlag(), newHostKeysFlag()} }
+
+func newHostKeysFlag() cli.Flag {
+	return boolFlag("accept-new-host-keys", "record the SSH key of a host that is not known yet")
 }
 
 // readCommand returns a command that looks at the cluster and takes no lock.
@@ -110,10 +109,7 @@ func withSource(c *cli.Context, use func(context.Context, *session, cluster.Sour
 	defer cancel()
 	defer s.handleInterrupts(ctx, cancel)()
 
-	dialer := ssh.NewDialer(ssh.Options{
-		Gateways: source.Inventory.Gateways, AcceptNewHostKeys: c.Bool("accept-new-host-keys"),
-		Passphrase: s.passphrasePrompt(), Warn: func(text string) { engine.Warn(ctx, "%s", text) },
-	})
+	dialer := s.newDialer(ctx, source.Inventory.Gateways)
 	defer dialer.Close()
 	s.dialer, source.Connect = dialer, dialer.Connect
 	defer s.restoreTerminal()
@@ -123,6 +119,13 @@ func withSource(c *cli.Context, use func(context.Context, *session, cluster.Sour
 		return errors.New("interrupted; run the same command again to continue")
 	}
 	return s.redacted(err)
+}
+
+func (s *session) newDialer(ctx context.Context, gateways []inventory.Gateway) *ssh.Dialer {
+	return ssh.NewDialer(ssh.Options{
+		Gateways: gateways, AcceptNewHostKeys: s.cli.Bool("accept-new-host-keys"),
+		Passphrase: s.passphrasePrompt(), Warn: func(text string) { engine.Warn(ctx, "%s", text) },
+	})
 }
 
 const examining = "looking at the hosts and the cluster"
