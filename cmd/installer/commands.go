@@ -26,7 +26,7 @@ func clusterCommands() []*cli.Command {
 		[]*cli.Command{backupCommand(), withBundleFlag(restoreCommand()), withBundleFlag(checkCommand()), statusCommand()},
 		operationCommands(),
 		accessCommands(),
-		[]*cli.Command{bundleCommand()},
+		[]*cli.Command{bundleCommand(), importCommand()},
 	)
 }
 

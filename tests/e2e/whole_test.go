@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +49,7 @@ func TestWholeInventory(t *testing.T) {
 	s.step("effects", func(s *scenario) { wantEffects(s, "pre Kubernetes v1.31.4\npost Kubernetes v1.31.4\n") })
 	s.step("upgrade", func(s *scenario) { s.installer("upgrade", "--to", "v1.32", "--yes") })
 	s.step("effects_kept", func(s *scenario) { wantEffects(s, "post Kubernetes v1.32.3\n") })
+	s.step("import", wantRoundTrip)
 	s.step("change_and_remove", func(s *scenario) {
 		s.set("values", "{site: north, greeting: goodbye}")
 		s.set("files", "[]")
@@ -64,6 +66,17 @@ func TestWholeInventory(t *testing.T) {
 		s.wantKeepsakes()
 		s.installer("plan", "--exit-code")
 	})
+	s.step("import_after_removal", wantRoundTrip)
+}
+
+// wantRoundTrip imports the cluster, and requires that file's plan to be empty.
+func wantRoundTrip(s *scenario) {
+	login := func(key string) string { return regexp.MustCompile(key + `: (\S+)`).FindStringSubmatch(s.read(inventoryFile))[1] }
+	file := s.installer("import", "admin@"+s.address("cp1"), "--keyfile", login("keyfile"), "--known-hosts", login("known_hosts")).stdout.String()
+	s.wantNoText("the imported file", file, "north of")
+	// The private file's content is a secret, which the operator has to bring.
+	s.write("imported.yaml", strings.ReplaceAll(file, "{{ env.FILES_0_CONTENT }}", "north of e2e.example.com"))
+	s.installer("plan", "--exit-code", "-c", "imported.yaml")
 }
 
 var privilegedPod = []string{"run", "intruder", "--image=none", "--privileged", "--dry-run=server"}
