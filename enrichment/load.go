@@ -110,6 +110,7 @@ type enricher struct {
 	origins
 	options           Options
 	root              *doc.Node
+	typed             asTyped
 	pools             map[string]*doc.Node // the root as each pool sees it
 	home              string
 	setByUser         map[string]bool
@@ -140,6 +141,7 @@ func newEnricher(files []inventory.Source, options Options) *enricher {
 	e.home, _ = os.UserHomeDir()
 	e.templates, e.secrecy = newTemplates(e.options.Env), newSecrecy()
 	options.rescued.prune(e.root)
+	e.typed.root = e.typed.copy(e.root)
 	schema.Root().Shape(e.root, func(n *doc.Node, rule schema.Rule) { e.pending[n] = rule })
 	e.root.Walk(func(n *doc.Node) {
 		if n.KeyAt.Line > 0 {

@@ -2,6 +2,7 @@ package enrichment
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,15 +18,36 @@ const shortestUnique = 12
 var reference = regexp.MustCompile(
 	`\{\{-?\s*(file\(("[^"]*"|'[^']*')\)|[a-z_]+(\.\w+|\[['"]?[\w.-]+['"]?\])*)(\s*\|\s*\w+)*\s*-?\}\}`)
 
+// asTyped is the files as they were before any stage. Only that is sure to give the same inventory again.
+type asTyped struct {
+	root *doc.Node
+	// scalars pairs each of its scalars with the one that the stages have worked on.
+	scalars [][2]*doc.Node
+}
+
+func (t *asTyped) copy(n *doc.Node) *doc.Node {
+	copied := &doc.Node{Kind: n.Kind, Text: n.Text, Merge: n.Merge, MergeAt: n.MergeAt}
+	if n.IsScalar() {
+		t.scalars = append(t.scalars, [2]*doc.Node{copied, n})
+	}
+	for _, item := range n.Items {
+		copied.Append(t.copy(item))
+	}
+	copied.WriteMarker()
+	for key, value := range n.Fields() {
+		copied.Set(key, t.copy(value))
+	}
+	return copied
+}
+
 // withoutLogins returns what the user wrote as one file, with its secrets masked. Templates stay templates, since they
 // may read anything from the environment or a file. Comments are left out, since they may hold an old password.
 func (e *enricher) withoutLogins(secrets []secret.Value) string {
-	out := printable(e.root)
-	dropDefaults(out, e.root)
 	var names strings.Builder
-	walkBoth(out, e.root, func(copied, original *doc.Node) {
-		if original.Template == "" && !isFreeText(original) {
-			names.WriteString(copied.Text + "\n")
+	inUse := map[*doc.Node]bool{}
+	e.root.Walk(func(n *doc.Node) {
+		if inUse[n] = n.IsScalar(); inUse[n] && n.Typed() && n.Template == "" && !isFreeText(n) {
+			names.WriteString(shown(n) + "\n")
 		}
 	})
 	// A short secret is looked for only in free text, and not at all if it is also part of a name or an address.
@@ -34,18 +56,31 @@ func (e *enricher) withoutLogins(secrets []secret.Value) string {
 	inText := redactorOf(slices.DeleteFunc(slices.Clone(secrets), func(value secret.Value) bool {
 		return isShort(value) && strings.Contains(names.String(), value.Reveal())
 	}))
-	walkBoth(out, e.root, func(copied, original *doc.Node) {
+	anywhere := redactorOf(secrets)
+	for _, pair := range e.typed.scalars {
+		copied, original := pair[0], pair[1]
+		if masked := shown(original); masked != original.Text && original.Template == "" {
+			copied.Kind, copied.Text = doc.String, masked
+		} else if inUse[original] && original.Is(doc.String) {
+			if copied.Kind = doc.String; filepath.IsAbs(original.Text) { // a local path must hold in any folder
+				copied.Text = original.Text
+			}
+		}
 		switch {
 		case original.Template != "":
-			*copied = doc.Node{Kind: doc.String, Text: e.maskedTemplate(original, inText)}
+			copied.Kind, copied.Text = doc.String, e.maskedTemplate(original, inText)
+		case !inUse[original]: // a stage has put something else in its place, so it has no mark
+			if masked := anywhere.Redact(copied.Text); masked != copied.Text {
+				copied.Kind, copied.Text = doc.String, masked
+			}
 		case !copied.Is(doc.String) || original.Key == "username":
 		case isFreeText(original):
 			copied.Text = inText.Redact(copied.Text)
 		default:
 			copied.Text = inNames.Redact(copied.Text)
 		}
-	})
-	text, _ := out.YAML() // a tree of parsed values can be written
+	}
+	text, _ := e.typed.root.YAML() // a tree of parsed values can be written
 	return string(text)
 }
 
@@ -66,33 +101,4 @@ func (e *enricher) maskedTemplate(n *doc.Node, redactor *secret.Redactor) string
 	}
 	text = shown(&doc.Node{Text: text, Parent: n.Parent, Key: n.Key})
 	return strings.NewReplacer(back...).Replace(redactor.Redact(text))
-}
-
-// walkBoth visits each scalar that a copy still has, with its original.
-func walkBoth(copied, original *doc.Node, visit func(copied, original *doc.Node)) {
-	if original.IsScalar() {
-		visit(copied, original)
-	}
-	for i, item := range copied.Items {
-		walkBoth(item, original.Item(i), visit)
-	}
-	for key, value := range copied.Fields() {
-		walkBoth(value, original.Get(key), visit)
-	}
-}
-
-// dropDefaults takes from a copy the keys that hold nothing of the user's, and reports whether any of theirs stay.
-// A list stays whole, since it would otherwise replace the default items that it has merged.
-func dropDefaults(shown, original *doc.Node) (typed bool) {
-	for i, item := range original.Items {
-		typed = dropDefaults(shown.Item(i), item) || typed
-	}
-	for key, value := range original.Fields() {
-		if dropDefaults(shown.Get(key), value) {
-			typed = true
-		} else {
-			shown.Delete(key)
-		}
-	}
-	return typed || original.Typed()
 }
