@@ -109,7 +109,7 @@ func (e *enricher) fillCertSANs() {
 		"public_cluster_ip", "cluster_name")
 	listed := map[string]bool{"": true}
 	for _, name := range e.texts(sans) {
-		listed[name] = true
+		listed[name], e.setByUser[doc.JoinPath(sans.Path(), name)] = true, true
 	}
 	for _, source := range slices.Concat(sources, shared) {
 		// An underscore is at home in an SSH alias, but kubeadm refuses it in a certificate.

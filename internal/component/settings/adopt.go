@@ -86,9 +86,13 @@ func isNeeded(inv *inventory.Cluster, name string) bool {
 
 // keepLiveNames gives an inherited API server's certificate no name that the file does not ask for.
 func keepLiveNames(inv *inventory.Cluster, services *inventory.Services) {
-	asked := []string{"services.kubeadm.apiServer.certSANs", "vrrp_ips", "public_cluster_ip", "control_plain"}
-	if !slices.ContainsFunc(asked, func(key string) bool { return inv.SetByUser[key] }) {
-		overlay.Set(services.Kubeadm, nil, "apiServer", "certSANs")
+	public := inv.SetByUser["public_cluster_ip"] || inv.SetByUser["control_plain.external"]
+	names := slices.DeleteFunc(overlay.Get[[]any](services.Kubeadm, "apiServer", "certSANs"), func(name any) bool {
+		typed := inv.SetByUser[fmt.Sprint("services.kubeadm.apiServer.certSANs.", name)]
+		return !typed && (!public || name != inv.PublicClusterIP)
+	})
+	if overlay.Set(services.Kubeadm, nil, "apiServer", "certSANs"); len(names) > 0 {
+		overlay.Set(services.Kubeadm, names, "apiServer", "certSANs")
 	}
 }
 
