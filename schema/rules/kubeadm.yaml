@@ -8,7 +8,7 @@
     controlPlaneEndpoint: {description: The API's shared host and port., type: string, pattern: '^([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?$', patternErrorMessage: 'a host and port, such as k8s.example.com:6443 or [fd00::1]:6443', x-default: 'cluster_name and port 6443'}
     imageRepository: {<<: *repository, description: Where the control plane's images come from., x-default: 'the registry section''s, else registry.k8s.io'}
     clusterName: {<<: *text, description: The cluster's name in kubeadm's kubeconfig files.}
-    certificatesDir: {description: The folder of the certificates. It cannot be moved., type: string, enum: [/etc/kubernetes/pki]}
+    certificatesDir: {<<: *path, description: The folder of the certificates. It cannot be moved.}
     encryptionAlgorithm: {description: The type of the certificates' keys. ECDSA-P384 needs 1.34., x-v1beta4: true, type: string, enum: [RSA-2048, RSA-3072, RSA-4096, ECDSA-P256, ECDSA-P384]}
     certificateValidityPeriod: {<<: *duration, description: The life of a certificate; kubeadm gives 8760h., x-v1beta4: true}
     caCertificateValidityPeriod: {<<: *duration, description: The life of a CA; kubeadm gives 87600h., x-v1beta4: true}
