@@ -116,7 +116,7 @@ func (h *host) preflight() error {
 // writePlane writes what a control plane has beyond its CAs and etcd. Like kubeadm, it keeps the certificates that exist.
 func (h *host) writePlane(cluster kubeadmconfig.Cluster) error {
 	for _, component := range kubeadmconfig.Components()[1:] {
-		h.write(manifestPath(component.Name), manifest(cluster, component, h.patches()))
+		h.write(manifestPath(component.Name), manifest(cluster, component, h.patches(), h.ownFlags(component)...))
 	}
 	for _, l := range leaves() {
 		if !h.has(l.path) {

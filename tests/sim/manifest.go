@@ -46,6 +46,10 @@ func (h *host) patches() map[string]string {
 	return patches
 }
 
+func (h *host) ownFlags(component kubeadmconfig.Component) []string {
+	return map[string][]string{apiServerPod: {"--advertise-address=" + h.address.String()}}[component.Name]
+}
+
 // manifest has a component's image, flags and volumes. Of a patch it takes the flags, and a digest for the rest.
 func manifest(cluster kubeadmconfig.Cluster, component kubeadmconfig.Component, patches map[string]string, flags ...string) string {
 	flags = append(flags, map[string][]string{
@@ -101,7 +105,7 @@ func render(c *call) error {
 		patches[pair[0]] = pair[1]
 	}
 	for _, component := range kubeadmconfig.Components() {
-		c.out.WriteString(manifest(config.cluster, component, patches) + "\x00")
+		c.out.WriteString(manifest(config.cluster, component, patches, c.ownFlags(component)...) + "\x00")
 	}
 	return nil
 }
