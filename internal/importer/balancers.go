@@ -60,27 +60,26 @@ func (s *survey) findBalancers(ctx context.Context, connect Connect) error {
 		return nil
 	}
 	all, wanted := slices.Clone(s.machines), []netip.Addr{address}
-	for asked := 0; ; {
-		for _, m := range all {
-			vrrp, _ := m.instanceOf(address)
-			wanted = append(wanted, vrrp.peers...)
+	askPeers := func(m *machine) {
+		vrrp, _ := m.instanceOf(address)
+		wanted = append(wanted, vrrp.peers...)
+	}
+	for _, m := range all {
+		askPeers(m)
+	}
+	for i := 0; i < len(wanted); i++ { // one at a time, since the holder of a VIP is also a peer
+		if slices.ContainsFunc(all, func(m *machine) bool { return m.has(wanted[i]) }) {
+			continue
 		}
-		var others []*machine
-		for _, candidate := range wanted[asked:] {
-			if !slices.ContainsFunc(slices.Concat(all, others), func(m *machine) bool {
-				return m.has(candidate) || m.Name == candidate.String()
-			}) {
-				others = append(others, &machine{Node: s.logins.node(candidate.String(), candidate.String())})
-				others[len(others)-1].InternalAddress = candidate
-			}
-		}
-		if asked = len(wanted); len(others) == 0 {
-			break
-		}
-		if err := s.visit(ctx, connect, others); err != nil {
+		other := &machine{Node: s.logins.node(wanted[i].String(), wanted[i].String())}
+		other.InternalAddress = wanted[i]
+		if err := s.visit(ctx, connect, []*machine{other}); err != nil {
 			return err
 		}
-		all = append(all, others...)
+		if !slices.ContainsFunc(all, func(m *machine) bool { return other.has(m.InternalAddress) }) {
+			all = append(all, other)
+			askPeers(other)
+		}
 	}
 	s.adoptBalancers(all)
 	return nil

@@ -70,7 +70,9 @@ func (s *survey) runtimeSettings(m *machine) overlay.Document {
 			"runtime_type": "io.containerd.runc.v2", "options": overlay.Document{"SystemdCgroup": true},
 		}}},
 	}, "plugins", criPlugin)
-	settings := chosen(overlay.Copy(file), overlay.Copy(builtIn), ours, overlay.Document{"version": 2.0})
+	ours["version"] = 2
+	// Where we have another default than containerd, a new node needs the file to name the value.
+	settings := chosen(overlay.Copy(file), overlay.Merge(builtIn, nil, ours))
 
 	// The usual pause image follows the version, and to name it would hold it back.
 	image := overlay.Get[string](settings, "plugins", criPlugin, "sandbox_image")

@@ -68,11 +68,12 @@ func (s *survey) describeNodes() map[*machine]*doc.Node {
 		item["name"], item["address"] = gateway.Name, gateway.Address
 		put(s.root, []any{item}, "gateway_nodes")
 	}
+	dualStack := strings.Contains(s.live.Cluster.Get("networking", "serviceSubnet"), ",")
 	list, items := &doc.Node{Kind: doc.List}, map[*machine]*doc.Node{}
 	for i, m := range s.machines {
 		item := literal(map[string]any{"name": m.Name})
 		put(item, m.InternalAddress.String(), "internal_address")
-		if second := secondaryAddress(m); second != "" && strings.Contains(s.live.Cluster.Get("networking", "serviceSubnet"), ",") {
+		if second := secondaryAddress(m); second != "" && dualStack {
 			put(item, second, "secondary_address")
 		}
 		if m.ConnectTo != m.InternalAddress.String() {
@@ -105,7 +106,8 @@ func takeShared(documents []overlay.Document) overlay.Document {
 		return shared
 	}
 	for key, value := range documents[0] {
-		if !slices.ContainsFunc(documents, func(other overlay.Document) bool { return !reflect.DeepEqual(other[key], value) }) {
+		differs := func(other overlay.Document) bool { return !reflect.DeepEqual(other[key], value) }
+		if !slices.ContainsFunc(documents, differs) {
 			shared[key] = value
 		}
 	}

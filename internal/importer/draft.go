@@ -195,7 +195,7 @@ func (d *draft) text() (string, error) {
 
 // decorate adds the comments, and puts short lists and plain nodes on one line.
 func (d *draft) decorate(out *yaml.Node, n *doc.Node) {
-	const shortList, shortItem = 70, 120
+	const shortList, shortItem = 90, 120
 	for i, key := range n.Keys() {
 		out.Content[2*i].HeadComment = strings.TrimSpace(comment("", d.comments[n.Get(key)]))
 		d.decorate(out.Content[2*i+1], n.Get(key))

@@ -33,7 +33,8 @@ func (s *survey) locateEndpoint(ctx context.Context, first *host.Host) error {
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(addresses, func(a netip.Addr) bool { return a.Is4() == first.InternalAddress.Is4() }); i >= 0 {
+		sameFamily := func(a netip.Addr) bool { return a.Is4() == first.InternalAddress.Is4() }
+		if i := slices.IndexFunc(addresses, sameFamily); i >= 0 {
 			address = addresses[i]
 		}
 		if e.inHosts, err = system.InHostsFile(ctx, first, e.name); err != nil {

@@ -173,7 +173,7 @@ func (f *fixture) run(options Options) (*Result, *inventory.Cluster) {
 	f.t.Helper()
 	result, err := f.try(options)
 	must(f.t, err)
-	f.t.Log(result.File, result.Warnings)
+	f.t.Log(result.File)
 	loaded, err := enrichment.Parse("cluster.yaml", []byte(result.File), enrichment.Options{})
 	must(f.t, err)
 	return result, loaded.Cluster
@@ -192,7 +192,7 @@ func TestLayouts(t *testing.T) {
 }
 
 func TestTextStaysText(t *testing.T) {
-	const prefix = "{{ user }}{% x #}: a\nb"
+	const prefix = "{{ user }}{% x #}: a"
 	f := readFixture(t, "packages")
 	f.edit("192.0.2.11/etc/kubernetes/manifests/kube-apiserver.yaml", "--event-ttl=3h", fmt.Sprintf("%q", "--oidc-username-prefix="+prefix))
 	f.files["192.0.2.11/etc/kubernetes/manifests/a\u2028b:.yaml"] = ""

@@ -119,7 +119,8 @@ func (s *survey) listsOf(m *machine, component string) overlay.Document {
 	if container.Image != plain.Image {
 		s.leftAlone.on(m.Name, "the image of %s, %s, in place of kubeadm's %s", component, container.Image, plain.Image)
 	}
-	if len(pod.Spec.Containers) != len(plainPod.Spec.Containers) || !reflect.DeepEqual(container.Resources, plain.Resources) {
+	if len(pod.Spec.Containers) != len(plainPod.Spec.Containers) ||
+		!reflect.DeepEqual(container.Resources, plain.Resources) {
 		s.leftAlone.on(m.Name, "the resources or further containers of %s", component)
 	}
 	return overlay.Copy(overlay.Document{"extraVolumes": volumes, "extraEnvs": variables})

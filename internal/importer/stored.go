@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -27,6 +26,7 @@ func (s source) fromStored(ctx context.Context, text string) (*Result, error) {
 	if problems.Err() != nil || !root.Get("nodes").Is(doc.List) {
 		return nil, fmt.Errorf("%s on %s is damaged; name another control plane", layout.Inventory, s.first.Name)
 	}
+	root.Walk((*doc.Node).WriteMarker)
 	d := newDraft(root, "The inventory that the installer last ran with on this cluster, as its control planes keep it.")
 	put(root, s.live.Version.String(), "services", "kubeadm", "kubernetesVersion")
 	s.replaceLogins(root)
@@ -61,15 +61,6 @@ func (s source) replaceLogins(root *doc.Node) {
 	given := loginKeys(s.logins.given, "")
 	delete(given, "connection_port") // each node's is the cluster's, not the operator's
 	maps.Copy(given, s.logins.passwordKeys())
-	defaults := root.Get("node_defaults")
-	for _, node := range root.Get("nodes").List() { // the copy has node_defaults written out for each
-		for key, shared := range defaults.Fields() {
-			inPool := node.Get("pool").String() != "" && !shared.IsScalar()
-			if own := node.Get(key); own != nil && !inPool && reflect.DeepEqual(own.Value(), shared.Value()) {
-				node.Delete(key)
-			}
-		}
-	}
 	for _, login := range root.Select("node_defaults", "nodes[]", "gateway_nodes[]") {
 		if login.Get("password").String() == secret.Mask && (given["keyfile"] != nil || given["password"] != nil) {
 			login.Delete("password")
@@ -118,9 +109,8 @@ func (s source) compareHosts(ctx context.Context, d *draft, inv *inventory.Clust
 	if err != nil {
 		return err
 	}
-	copies, err := cluster.Gather(ctx, c.With(inventory.ControlPlane), func(ctx context.Context, h *host.Host) (string, error) {
-		return h.ReadFile(ctx, layout.Inventory)
-	})
+	read := func(ctx context.Context, h *host.Host) (string, error) { return h.ReadFile(ctx, layout.Inventory) }
+	copies, err := cluster.Gather(ctx, c.With(inventory.ControlPlane), read)
 	if err != nil {
 		return err
 	}
@@ -139,25 +129,28 @@ func (s source) compareHosts(ctx context.Context, d *draft, inv *inventory.Clust
 
 // updateNodes takes out the nodes that have been removed, which an apply would otherwise join again.
 func (s source) updateNodes(d *draft, inv *inventory.Cluster, c *cluster.Cluster) {
-	nodes, listed := &doc.Node{Kind: doc.List}, map[string]bool{}
-	for i, node := range inv.Nodes {
-		item := d.root.Get("nodes").Item(i)
-		gone := node.InKubernetes() && s.live.Nodes[node.Name] == nil
-		if !node.InKubernetes() {
-			h := c.Host(node.Name)
-			gone = h != nil && h.Facts.State.Cluster != inv.Name
-		}
-		if listed[node.Name] = true; gone {
+	listed, gone := map[string]bool{}, map[string]bool{}
+	for _, node := range inv.Nodes {
+		h := c.Host(node.Name)
+		if listed[node.Name] = true; node.InKubernetes() && s.live.Nodes[node.Name] == nil ||
+			!node.InKubernetes() && h != nil && h.Facts.State.Cluster != inv.Name {
+			gone[node.Name] = true
 			d.leftAlone.on(node.Name, "in the last inventory but not in the cluster, so not listed")
-			continue
 		}
-		if item.Get("name") == nil { // a default name counts the nodes before it
-			put(item, node.Name, "name")
-		}
-		item.Parent = nil
-		nodes.Append(item)
 	}
-	d.root.Set("nodes", nodes)
+	switch items := slices.Clone(d.root.Get("nodes").List()); {
+	case len(gone) == 0:
+	case len(items) != len(inv.Nodes):
+		d.doubt("Take the nodes that are not in the cluster out of this file, or an apply joins them again")
+	default:
+		for i, item := range items {
+			if name := inv.Nodes[i].Name; gone[name] {
+				remove(item)
+			} else if item.Get("name") == nil { // a default name counts the nodes before it
+				put(item, name, "name")
+			}
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.live.Nodes)) {
 		if !listed[name] {
 			d.leftAlone.on(name, "in the cluster but not in the last inventory, so not listed")

@@ -178,7 +178,8 @@ func (s *survey) visit(ctx context.Context, connect Connect, machines []*machine
 func (m *machine) read(ctx context.Context, h *host.Host, config kubeadmconfig.Cluster) error {
 	kubeletConfig, flags := kubelet.Sources(h)
 	program := h.Program("containerd")
-	output, err := h.Query(ctx, remote.Script("read host", readHostScript, kubeletConfig, program.Executable, program.Config))
+	script := remote.Script("read host", readHostScript, kubeletConfig, program.Executable, program.Config)
+	output, err := h.Query(ctx, script)
 	if err != nil {
 		return err
 	}

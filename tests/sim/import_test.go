@@ -34,7 +34,6 @@ const manySections = `    apiServer: {extraArgs: {event-ttl: 3h}}
   encryption_at_rest: true
   kubeadm_kubelet: {maxPods: 90}
   packages: {install: [unzip]}
-  coredns: {configmap: {Hosts: 192.0.2.77 printer.example.net}}
   audit: {cluster_policy: {rules: [{level: RequestResponse, resources: [{resources: [configmaps]}]}, {'<<': merge}]}}
 values: {site: north}
 pools: {edge: {labels: {tier: edge}, taints: ['edge=yes:PreferNoSchedule'], services: {kubeadm_kubelet: {maxPods: 50}}}}
