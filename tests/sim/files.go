@@ -21,6 +21,7 @@ type file struct {
 func fileCommands() map[string]command {
 	return map[string]command{
 		"read":        reads(func(c *call) error { return c.print("%s", c.read(c.args[0])) }),
+		"read host":   reads(succeed),
 		"describe":    reads(describe),
 		"digests":     reads(digests),
 		"exists":      reads(exists),
