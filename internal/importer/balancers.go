@@ -82,13 +82,13 @@ func (s *survey) findBalancers(ctx context.Context, connect Connect) error {
 		}
 	}
 	s.adoptBalancers(all)
+	s.listVIPs()
 	return nil
 }
 
 // adoptBalancers gives the role to the machines whose haproxy serves the endpoint.
 func (s *survey) adoptBalancers(all []*machine) {
 	address := s.endpoint.address
-	var found []*machine
 	for _, m := range all {
 		vrrp, shares := m.instanceOf(address)
 		switch {
@@ -98,7 +98,7 @@ func (s *survey) adoptBalancers(all []*machine) {
 			s.leftAlone.add("The balancer at %s, where the login failed (%v). Tell it of new control planes yourself",
 				address, m.silence)
 		case m.runsHAProxy() && (shares || m.object == nil && m.has(address)):
-			if found = append(found, m); m.object == nil {
+			if m.object == nil {
 				s.name(m, vrrp)
 			}
 			if m.Roles = append(m.Roles, inventory.Balancer); shares && len(vrrp.peers) == 0 {
@@ -108,7 +108,11 @@ func (s *survey) adoptBalancers(all []*machine) {
 			s.leftAlone.add("What serves the API at %s, which is no haproxy with keepalived", address)
 		}
 	}
-	for _, m := range found {
+}
+
+// listVIPs finds all the addresses that the balancers share, the endpoint's among them.
+func (s *survey) listVIPs() {
+	for _, m := range s.balancers() {
 		for _, vrrp := range parseKeepalived(m.texts["keepalived"]) {
 			for _, virtual := range vrrp.addresses {
 				i := slices.IndexFunc(s.vips, func(v *vip) bool { return v.address == virtual })

@@ -15,6 +15,7 @@ import (
 // describe writes the file for a cluster that keeps no inventory: its shape, and then what was chosen.
 func (s *survey) describe() (*Result, error) {
 	if s.live.Applied() {
+		s.about = "Imported from a running cluster, and incomplete."
 		s.doubt("The installer has applied a file to this cluster, but %s keeps no copy of it. This one has no plugins, "+
 			"files, hooks, accounts, policies or host settings. Import from another control plane, or run `installer apply` "+
 			"with the original file if you have it, and import again", s.first.Name)

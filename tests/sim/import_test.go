@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"installer/internal/importer"
 	"installer/internal/inventory"
 	"installer/internal/layout"
+	"installer/internal/remote"
 	"installer/tests/sim"
 )
 
@@ -20,7 +22,13 @@ func (o *operator) imported(t *testing.T) string {
 	logins, err := importer.NewLogins(importer.Options{Target: "admin@cp1"})
 	o.must(t, err)
 	before := o.Files("cp1", "")
-	result, err := importer.Import(t.Context(), logins, func([]inventory.Gateway) importer.Connect { return o.connect(t.Context()) })
+	connect := func(ctx context.Context, node inventory.Node) (remote.Conn, error) {
+		if strings.Contains(node.Name, ".") { // the simulator knows its hosts only by name
+			return nil, remote.ErrUnreachable
+		}
+		return o.connect(ctx)(ctx, node)
+	}
+	result, err := importer.Import(t.Context(), logins, func([]inventory.Gateway) importer.Connect { return connect })
 	o.must(t, err)
 	for path, content := range o.Files("cp1", "") {
 		hosttest.WantEqual(t, content, before[path])
@@ -75,6 +83,11 @@ func TestImportOfOurOwnClusterPlansNothing(t *testing.T) {
 
 		o.WriteFile("cp2", layout.Inventory, "values: {missed: a run}\n")
 		hosttest.WantText(t, o.imported(t), "cp2 keeps another inventory than cp1")
+		hosttest.WantError(t, o.plan(t.Context()), "IMPORT_REVIEWED is not set")
+
+		// As the last release leaves a cluster.
+		o.WriteFile("cp1", layout.Inventory, "")
+		hosttest.WantText(t, o.imported(t), "cp1 keeps no copy", "cluster_name: sim.invalid", "event-ttl: 3h", "tier: edge")
 		hosttest.WantError(t, o.plan(t.Context()), "IMPORT_REVIEWED is not set")
 	})
 }
