@@ -11,8 +11,8 @@ import (
 	"installer/internal/doc"
 )
 
-// localFiles returns the values that name a file on this machine whose content is used, apart from logins.
-func localFiles(root *doc.Node) []*doc.Node {
+// LocalFiles returns the values that name a file on this machine whose content is used, apart from logins.
+func LocalFiles(root *doc.Node) []*doc.Node {
 	const steps, repositories = "plugins.*.installation.procedures[].", "services.packages.package_manager.repositories"
 	named := root.Select(
 		"files[].source", "services.thirdparties.*.source", "trusted_cas[]",
@@ -30,7 +30,7 @@ func (c checker) checkLocalFiles() {
 		return
 	}
 	unused := c.unusedFiles()
-	for _, n := range localFiles(c.root) {
+	for _, n := range LocalFiles(c.root) {
 		step := n.Parent.Key
 		isStep := strings.HasPrefix(n.Path(), "plugins.") && (step == "manifest" || step == "template" || step == "config")
 		switch info, err := os.Stat(n.Text); {

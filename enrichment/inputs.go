@@ -18,7 +18,7 @@ import (
 // machine do not show in it: a local file stands for its content, and a login is as it was written, not as rendered.
 func (l *Loaded) Inputs() map[string]secret.Value {
 	in := inputs{values: map[string]secret.Value{}, local: map[*doc.Node]bool{}, login: map[*doc.Node]bool{}}
-	for _, n := range localFiles(l.root) {
+	for _, n := range LocalFiles(l.root) {
 		in.local[n] = true
 	}
 	const login = "username|password|sudo_password|keyfile|known_hosts"
