@@ -11,7 +11,7 @@ import (
 	"installer/internal/overlay"
 )
 
-// fillFileVolumes mounts the paths that extraArgs name. Those of etcd and of single nodes get a patch, in kubeadmconfig.
+// fillFileVolumes mounts the paths that extraArgs name. For etcd and single nodes, kubeadmconfig makes a patch.
 func (e *enricher) fillFileVolumes() {
 	for _, component := range kubeadmconfig.Components()[1:] {
 		flags := overlay.Document{}
