@@ -59,6 +59,8 @@ func (e *enricher) check(cluster *inventory.Cluster) {
 	c.checkExternalEtcd()
 	c.checkAuditPolicy()
 	c.checkPolicyFlags()
+	c.checkFlagRules()
+	c.checkFlagPaths()
 	c.checkAccounts()
 	c.checkCoreDNS()
 	c.checkPlugins()

@@ -115,11 +115,11 @@ func TestControlPlaneWait(t *testing.T) {
 	})
 	s.step("two_bad_flags", func(s *scenario) {
 		s.lab("wipe", "cp1")
-		s.set("services.kubeadm.scheduler.extraArgs.bad-first", `"1"`)
-		s.set("services.kubeadm.controllerManager.extraArgs.bad-second", `"1"`)
+		s.set("services.kubeadm.scheduler.extraArgs.kube-api-burst", "bad-first")
+		s.set("services.kubeadm.controllerManager.extraArgs.kube-api-burst", "bad-second")
 		failure := s.startInstaller("install").wait(1).stderr.String()
 		s.wantText("the error", failure,
-			"kube-scheduler", "unknown flag: --bad-first", "kube-controller-manager", "unknown flag: --bad-second")
+			"kube-scheduler", `invalid argument "bad-first"`, "kube-controller-manager", `invalid argument "bad-second"`)
 	})
 }
 

@@ -126,7 +126,7 @@ func grow(s *scenario, plane, eventTTL, name string) {
 }
 
 func rollBackBadFlag(s *scenario) {
-	const flag = "no-such-flag"
+	const flag = "livez-grace-period" // which takes no number without a unit
 	planes := s.hosts(controlPlane)
 	apiServer := func(host string) string {
 		return s.on(host, "stat -c %y "+apiServerManifest+" && pgrep -x kube-apiserver")

@@ -61,7 +61,7 @@ func refusableEdits() []editKind {
 func breakingEdits() []editKind {
 	return []editKind{
 		{name: "crash_api", seconds: 80, make: func(d dice) edit {
-			return setKey("services kubeadm apiServer extraArgs "+d.word(), `"1"`)
+			return setKey("services kubeadm apiServer extraArgs livez-grace-period", d.word())
 		}},
 		{name: "crash_scheduler", seconds: 60, make: func(d dice) edit { // the lease would end before its renewal
 			return setKey("services kubeadm scheduler extraArgs leader-elect-lease-duration",

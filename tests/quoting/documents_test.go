@@ -61,9 +61,9 @@ func TestKubeadmReadsWhatWasTyped(t *testing.T) {
 		return all
 	}
 	for name, setting := range map[string]string{
-		"flags as a map":  `services: {kubeadm: {kubernetesVersion: v1.30.3, apiServer: {extraArgs: {oidc-client-id: "§"}}}}`,
+		"flags as a map":  `services: {kubeadm: {kubernetesVersion: v1.30.3, apiServer: {extraArgs: {external-hostname: "§"}}}}`,
 		"flags as a list": `services: {kubeadm: {kubernetesVersion: v1.34.3, etcd: {local: {extraArgs: {name: "§"}, extraEnvs: [{name: A, value: "§"}]}}}}`,
-		"a static Pod":    `services: {kubeadm_patches: {scheduler: [{patch: {config: "§"}}]}}`,
+		"a static Pod":    `services: {kubeadm_patches: {scheduler: [{patch: {master: "§"}}]}}`,
 		"free fields":     `services: {kubeadm_kubelet: {logging: {format: "§"}}, kubeadm_patches: {kubelet: [{patch: {tracing: {endpoint: "§"}}}]}}`,
 		"free keys":       `services: {kubeadm_kube-proxy: {logging: {"k§": a}}}`,
 	} {

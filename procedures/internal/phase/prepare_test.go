@@ -24,7 +24,7 @@ func TestAFileThatIsStillNamedStaysWhenItLeavesTheList(t *testing.T) {
   kubeadm:
     etcd: {external: {endpoints: ["https://192.0.2.8:2379"], caFile: /etc/store/ca.crt, certFile: /etc/store/me.crt, keyFile: /etc/store/me.key}}
     apiServer:
-      extraArgs: {encryption-provider-config: /inside/keys.yaml, oidc-ca-file: /etc/kubernetes/pki/oidc.crt}
+      extraArgs: {encryption-provider-config: /inside/keys.yaml, client-ca-file: /etc/kubernetes/pki/oidc.crt}
       extraVolumes: [{name: keys, hostPath: /srv/outside, mountPath: /inside}]
     scheduler:
       extraArgs: {config: /etc/scheduler.yaml}

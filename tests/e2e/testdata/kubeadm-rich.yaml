@@ -29,6 +29,8 @@ services:
       extraArgs:
         audit-log-maxage: 30
         anonymous-auth: true
+        oidc-issuer-url: https://login.example.com
+        oidc-client-id: kubernetes
         oidc-username-prefix: "a b: \"c\" #d $(e), 'f'"
       extraVolumes: [{name: audit, hostPath: /var/log/audit, mountPath: /var/log/audit, readOnly: false, pathType: DirectoryOrCreate}]
       extraEnvs: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]

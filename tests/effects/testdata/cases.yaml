@@ -101,6 +101,9 @@ cases:
   - {keys: '(pod|service)Subnet$', values: [null, 10.9.0.0/16]}
   - {keys: 'skipPhases', values: [null, addon/kube-proxy]}
   - {keys: '^services\.kubeadm_patches\.([^.]*)\[\]\.(groups|nodes)', with: {nodes: [*cp1, *w1, *lb1, {name: cp2, internal_address: 127.1.0.14, roles: [control-plane, worker]}], services: {kubeadm_patches: {$1: [{patch: {v: 2}}]}}}}
+  - {keys: '^services\.kubeadm_patches\.etcd\[\]\.(groups|nodes)', with: {services: {kubeadm_patches: {etcd: [{patch: {log-level: warn}}]}}}}
+  - {keys: '(extraArgs|(apiServer|controllerManager|scheduler)\[\]\.patch)\.\*$', name: v}
+  - {keys: 'etcd(\.local\.extraArgs|\[\]\.patch)\.\*$', name: log-level}
   - {keys: '^services\.kubeadm_patches\.([^.]*)\[\]\.groups', values: [null, worker]}
   - {keys: 'EtcdLearnerMode|UpgradeAddonsBeforeControlPlane', with: {services: {kubeadm: {kubernetesVersion: v1.30.3}}}}
   - {keys: 'ControlPlaneKubeletLocalMode|WaitForAllControlPlaneComponents|NodeLocalCRISocket|PublicKeysECDSA', with: {services: {kubeadm: {kubernetesVersion: v1.34.3}}}}
