@@ -54,7 +54,9 @@ func manifest(cluster kubeadmconfig.Cluster, component kubeadmconfig.Component, 
 	}[component.Name]...)
 	given := cluster.Flags(component)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		flags = append(flags, fmt.Sprintf("--%s=%v", name, given[name]))
+		for _, value := range kubeadmconfig.FlagValues(given[name]) {
+			flags = append(flags, "--"+name+"="+value)
+		}
 	}
 	var patched string
 	for _, name := range slices.Sorted(maps.Keys(patches)) {

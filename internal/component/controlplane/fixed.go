@@ -25,7 +25,7 @@ func fixedFlags() []fixedFlag {
 		{APIServer, "service-cluster-ip-range", "", false, services},
 		{APIServer, "advertise-address", "", false, "the node's certificates and kubeconfigs carry it"},
 		{APIServer, "service-account-issuer", "", true,
-			"issued tokens carry it; keep the old one too, in kubeadm_patches.apiServer"},
+			"issued tokens carry it; keep the old one too, as a later item in a list"},
 		{APIServer, "service-account-key-file", "", true, "issued tokens are signed with it"},
 		{ControllerManager, "cluster-cidr", "", false, "each node's share of it is set for good when the node joins"},
 		{ControllerManager, "service-cluster-ip-range", "", false, services},

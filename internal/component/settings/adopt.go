@@ -68,7 +68,7 @@ func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
 	}
 	keepLive("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry, "mode")
 	keepLive("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry, "conntrack", "min")
-	return &kept
+	return s.keepLiveMounts(&kept)
 }
 
 // keepLiveAudit lets a cluster that audits in its own way keep its flags, volumes and policy, even those like ours.

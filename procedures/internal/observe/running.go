@@ -42,6 +42,9 @@ func (s *Snapshot) readCluster(ctx context.Context, why purpose, report *preflig
 	if err := s.useRunningVersion(live.Version); err != nil {
 		return err
 	}
+	if err := s.keepMounts(ctx, live.Stored); err != nil {
+		return err
+	}
 	if err := s.layOver(live.Stored); err != nil {
 		return err
 	}
@@ -83,7 +86,11 @@ func (s *Snapshot) readWithoutAPI(ctx context.Context, down error) error {
 		return err
 	}
 	copied, _ = copied.PreparedFor(s.Inventory) // it may be from before an upgrade
-	return s.layOver(settings.Stored{Cluster: copied.At(versions[0])})
+	stored := settings.Stored{Cluster: copied.At(versions[0])}
+	if err := s.keepMounts(ctx, stored); err != nil {
+		return err
+	}
+	return s.layOver(stored)
 }
 
 // Versions returns those of a control plane's API server, controller-manager and scheduler whose tag is one.

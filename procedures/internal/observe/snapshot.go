@@ -127,7 +127,7 @@ func InService(h *host.Host) bool {
 // ManifestSource says how a control plane's manifests are rendered.
 func (s *Snapshot) ManifestSource(h *host.Host) controlplane.Source {
 	return controlplane.Source{
-		Kubeadm: layout.Kubeadm, Config: s.Config, Patches: kubeadmconfig.ComponentPatches(s.Inventory, h.Node),
+		Kubeadm: layout.Kubeadm, Config: s.Config, Patches: s.Config.Patches(s.Inventory, h.Node),
 	}
 }
 

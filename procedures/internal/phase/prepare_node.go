@@ -50,7 +50,7 @@ func prepareNode(g *Graph, hosts *Hosts, h *host.Host, settings, packages *engin
 	runtime := g.Add("containerd", h.Name, service, settings, packages)
 	unit := engine.Sequence{resource.If(!g.KeepsOurs(h, observe.KubeletSections), kubelet.Prepare(h, inv))}
 	if h.Is(inventory.ControlPlane) && !g.KeepsOurs(h, observe.PatchSections) {
-		unit = append(unit, controlplane.PatchFiles(h, kubeadmconfig.ComponentPatches(inv, h.Node)))
+		unit = append(unit, controlplane.PatchFiles(h, g.Config.Patches(inv, h.Node)))
 	}
 	ready := g.Add("kubelet", h.Name, unit, settings)
 	return g.Add("images", h.Name, pull(h, layout.Kubeadm, inv, g.Config), runtime, files, plugins, ready)
