@@ -29,7 +29,7 @@ func (s *survey) locateEndpoint(ctx context.Context, first *host.Host) error {
 	e.name, e.port = endpoint.Split(s.live.Cluster)
 	address, err := netip.ParseAddr(e.name)
 	if err != nil && e.name != "" {
-		addresses, err := endpoint.Resolve(ctx, first, e.name)
+		addresses, err := first.Resolve(ctx, e.name)
 		if err != nil {
 			return err
 		}

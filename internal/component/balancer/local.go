@@ -22,8 +22,8 @@ func localAddress(node inventory.Node) string {
 // watchServers writes how the API servers are checked, and returns more options for the line of each.
 func watchServers(c *configText, node inventory.Node, inv *inventory.Cluster) (options string) {
 	if !inv.HasLocalProxy(node) {
-		c.line("\tdefault-server inter 1s fastinter 250ms downinter 300ms rise 1 fall 2 tcp-ut 10s")
-		return ""
+		c.line("\tdefault-server inter 1s fastinter 250ms downinter 300ms rise 1 fall 2")
+		return " tcp-ut 10s"
 	}
 	c.line("\toption srvtcpka")
 	c.line(probeTimes)

@@ -73,7 +73,7 @@ func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
 	}
 	keepLive("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry, "mode")
 	keepLive("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry, "conntrack", "min")
-	return &kept
+	return s.keepLiveMounts(&kept)
 }
 
 // isNeeded reports whether a flag or field that the user has not typed follows from something that the user has.

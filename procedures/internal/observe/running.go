@@ -94,7 +94,8 @@ func (s *Snapshot) readWithoutAPI(ctx context.Context, down error) error {
 		return err
 	}
 	copied, _ = copied.PreparedFor(s.Inventory) // it may be from before an upgrade
-	return s.layOver(ctx, settings.Stored{Cluster: copied.At(versions[0]), Inherited: strings.HasPrefix(text, inheritedMark)})
+	inherited := strings.HasPrefix(text, inheritedMark)
+	return s.layOver(ctx, settings.Stored{Cluster: copied.At(versions[0]), Inherited: inherited})
 }
 
 // Versions returns those of a control plane's API server, controller-manager and scheduler whose tag is one.
@@ -116,6 +117,9 @@ func (s *Snapshot) layOver(ctx context.Context, stored settings.Stored) error {
 		return err
 	}
 	stored = stored.After(s.Takeover)
+	if err := s.keepMounts(ctx, stored); err != nil {
+		return err
+	}
 	s.Inventory, s.Applied = stored.KeepLiveValues(s.Inventory), stored.Cluster
 	var refusals []string
 	if s.Config, refusals = stored.Wanted(s.Inventory); len(refusals) > 0 {

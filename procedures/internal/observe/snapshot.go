@@ -135,7 +135,7 @@ func (s *Snapshot) ManifestSource(h *host.Host) controlplane.Source {
 	plane := s.inherited[h.Name]
 	return controlplane.Source{
 		Kubeadm: h.Path(layout.Kubeadm), Config: s.Config, Found: plane.found,
-		Patches: controlplane.WithoutRepeats(kubeadmconfig.ComponentPatches(s.Inventory, h.Node), plane.patches),
+		Patches: controlplane.WithoutRepeats(s.Config.Patches(s.Inventory, h.Node), plane.patches),
 	}
 }
 
