@@ -9,7 +9,7 @@ import (
 	"installer/tests/sim"
 )
 
-// The simulator numbers lb1, three control planes and two workers from 127.1.0.11.
+// The simulator numbers lb1, three control planes and two workers from 10.11.0.11.
 const (
 	foreignStart = `global
     stats socket /run/theirs.sock level admin
@@ -17,15 +17,15 @@ frontend web
     bind :443
     default_backend workers
 backend workers
-    server w1 127.1.0.15:20443 check send-proxy
+    server w1 10.11.0.15:20443 check send-proxy
 `
 	foreignAPI = `listen api
     bind :6443
-    server cp1 127.1.0.12:6443 check
-    server cp2 127.1.0.13:6443 check
+    server cp1 10.11.0.12:6443 check
+    server cp2 10.11.0.13:6443 check
 `
-	newWorker       = "    server w2 127.1.0.16:20443 check send-proxy\n"
-	newControlPlane = "    server cp3 127.1.0.14:6443 check\n"
+	newWorker       = "    server w2 10.11.0.16:20443 check send-proxy\n"
+	newControlPlane = "    server cp3 10.11.0.14:6443 check\n"
 )
 
 func behindAForeignHAProxy(t *testing.T, o *operator) {

@@ -132,7 +132,7 @@ func TestNodeLocalRestoreAndReset(t *testing.T) {
 
 func TestNodeLocalBesideBalancers(t *testing.T) {
 	withLocalCluster(t, oldVersion, sim.Names(2, 3, 1), func(t *testing.T, o *operator) {
-		o.wantServer(t, "https://127.1.255.250:6443")
+		o.wantServer(t, "https://10.11.255.250:6443")
 		o.must(t, o.run(t.Context(), upgrade))
 		o.wantAt(t, newVersion)
 	})
@@ -191,10 +191,10 @@ func (o *operator) wantServer(t *testing.T, server string) {
 
 func TestKubeconfigNamesAControlPlaneInService(t *testing.T) {
 	withLocalCluster(t, newVersion, sim.Names(0, 3, 1), func(t *testing.T, o *operator) {
-		o.wantServer(t, "https://127.1.0.11:6443")
+		o.wantServer(t, "https://10.11.0.11:6443")
 		o.must(t, o.run(t.Context(), startMaintenance("cp1")))
 		o.must(t, o.run(t.Context(), apply))
-		o.wantServer(t, "https://127.1.0.12:6443")
+		o.wantServer(t, "https://10.11.0.12:6443")
 	})
 }
 

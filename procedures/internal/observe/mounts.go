@@ -24,7 +24,7 @@ func (s *Snapshot) keepMounts(ctx context.Context, stored settings.Stored) error
 		if !stored.Applied() {
 			return controlplane.Live(ctx, h)
 		}
-		source := controlplane.Source{Kubeadm: layout.Kubeadm, Config: stored.Cluster, KeepPatches: true}
+		source := controlplane.Source{Kubeadm: h.Path(layout.Kubeadm), Config: stored.Cluster, KeepPatches: true}
 		return controlplane.Render(ctx, h, source)
 	})
 	if err != nil {
