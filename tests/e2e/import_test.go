@@ -27,6 +27,8 @@ func TestImportByHand(t *testing.T) {
 		return []string{"admin@" + s.address("cp1"), "--keyfile", filepath.Join(s.labDir(), "id_ed25519")}
 	})
 	newWorkerSteps(s)
+	s.step("namespace_labels", checkNamespaceLabels)
+	s.step("chosen_renewal", checkChosenRenewal)
 }
 
 // TestImportKubespray does the same with a cluster in Kubespray's layout, which it must keep.

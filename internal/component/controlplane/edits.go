@@ -12,10 +12,10 @@ import (
 // FlagsLacking returns each flag of a manifest, as --name=value, whose effect another does not have.
 func (m Manifest) FlagsLacking(other Manifest) []string {
 	var lacking []string
-	ours, theirs := m.Flags(), other.Flags()
+	component, ours, theirs := m.container().Name, m.Flags(), other.Flags()
 	for _, name := range m.FlagsThatDiffer(other) {
-		for _, value := range effect(name, ours[name]) {
-			if !slices.Contains(effect(name, theirs[name]), value) {
+		for _, value := range effect(component, name, ours[name]) {
+			if !slices.Contains(effect(component, name, theirs[name]), value) {
 				lacking = append(lacking, fmt.Sprintf("--%s=%s", name, value))
 			}
 		}

@@ -30,17 +30,17 @@ func (m Manifest) program() []string {
 // FlagsThatDiffer names the flags that have another effect in the other manifest, or that only one of them has.
 // etcd's bootstrap flags have none once the member has data.
 func (m Manifest) FlagsThatDiffer(other Manifest) []string {
-	ours, theirs := m.Flags(), other.Flags()
+	component, ours, theirs := m.container().Name, m.Flags(), other.Flags()
 	names := slices.AppendSeq(slices.Collect(maps.Keys(ours)), maps.Keys(theirs))
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
 		return name == "initial-cluster" || name == "initial-cluster-state" ||
-			slices.Equal(effect(name, ours[name]), effect(name, theirs[name]))
+			slices.Equal(effect(component, name, ours[name]), effect(component, name, theirs[name]))
 	})
 }
 
 // effect returns the values of a flag that count, each in one spelling.
-func effect(name string, given any) (values []string) {
+func effect(component, name string, given any) (values []string) {
 	if given == nil {
 		return nil
 	}
@@ -50,7 +50,7 @@ func effect(name string, given any) (values []string) {
 		} else if set, err := strconv.ParseBool(value); err == nil && len(value) > 1 {
 			value = strconv.FormatBool(set)
 		}
-		if !catalog.FlagAccumulates(name) {
+		if catalog.FlagTakesOneValue(component, name) {
 			values = nil
 		}
 		if !slices.Contains(values, value) {
