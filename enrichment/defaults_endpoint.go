@@ -164,7 +164,10 @@ func (e *enricher) fillIngress() {
 	nginx, envoy := e.ingressInstalled(nginxPlugin), e.ingressInstalled(envoyPlugin)
 	wanted := nginx || envoy || forNginx || forEnvoy || e.text(chosen) != ""
 	balancer.Fill("ingress", wanted, "computed from the ingress plugins, target_backend and target_ports")
+	// A finalized inventory of KubeMarine's has every port, and an empty text here. Without nginx it means Envoy.
 	if chosen.Is(doc.String) && e.text(chosen) == "" && !e.refused[chosen] {
+		forNginx = forNginx && !forEnvoy
+		delete(e.setByUser, chosen.Path())
 		balancer.Delete("target_backend")
 	}
 	backend := "nginx"

@@ -81,7 +81,7 @@ func (e *enricher) fillEtcHosts() {
 			keys[address] = key
 		}
 		for _, name := range e.texts(names) {
-			placed[name] = true
+			placed[name], e.setByUser[doc.JoinPath(names.Path(), name)] = true, true
 		}
 	}
 	add := func(address netip.Addr, reason string, names ...string) {

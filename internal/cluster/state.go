@@ -26,7 +26,7 @@ const StateFormat = "1"
 // Claim records on a host which cluster it is for. That it is inherited goes first, since nothing tells that afterwards.
 func (c *Cluster) Claim(h *host.Host) engine.Action {
 	files := []resource.File{
-		{Path: layout.State + "/inherited", Content: "yes\n"},
+		{Path: layout.State + "/inherited", Content: h.Facts.InheritedAs() + "\n"},
 		{Path: layout.State + "/format", Content: StateFormat + "\n"},
 		{Path: layout.State + "/cluster", Content: c.Inventory.Name + "\n"},
 	}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -71,6 +72,8 @@ type Facts struct {
 	// ClockAhead is how far the host's clock is ahead of ours, give or take ClockError.
 	ClockAhead, ClockError time.Duration
 	State                  State
+
+	inheritedAs string
 }
 
 // Address is an address on a network interface.
@@ -171,6 +174,7 @@ func (h *Host) Gather(ctx context.Context) error {
 		return err
 	}
 	h.Facts, err = parseFacts(output, asked, time.Since(asked))
+	h.Facts.State.Inherited = h.Facts.inheritedAs != "" && (h.Facts.inheritedAs != asBalancer || !h.InKubernetes())
 	if !h.Is(inventory.ControlPlane) && h.OwnEtcdFolder("") == "" {
 		h.Facts.State.EtcdData = false
 	}
@@ -222,7 +226,7 @@ func parseFacts(output string, asked time.Time, took time.Duration) (Facts, erro
 			KubeletConf: has("kubelet-conf"), AdminConf: has("admin-conf"), EtcdData: has("etcd-data"),
 		},
 	}
-	facts.State.Inherited = has("inherited") || facts.inServiceWithoutUs()
+	facts.inheritedAs = cmp.Or(text("inherited"), facts.servesWithoutUs())
 	if has("ca") {
 		facts.State.CA, facts.Trusted = pki.CADigest(text("ca")), pki.CADigests(text("ca"))
 	}

@@ -129,8 +129,10 @@ esac`)
 
 	m.Write(layout.State+"/cluster", "k8s.example.com\n")
 	hosttest.WantEqual(t, gather(t, m).State.Inherited, false)
-	m.Write(layout.State+"/inherited", "yes\n")
+	m.Write(layout.State+"/inherited", "node\n")
 	hosttest.WantEqual(t, gather(t, m).State.Inherited, true)
+	m.Write(layout.State+"/inherited", "balancer\n") // and now it is a worker
+	hosttest.WantEqual(t, gather(t, m).State.Inherited, false)
 }
 
 func TestFactsOfWhatGetsInTheWay(t *testing.T) {

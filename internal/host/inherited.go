@@ -8,11 +8,24 @@ import (
 	"installer/internal/layout"
 )
 
-// inServiceWithoutUs reports whether a host that we have never claimed is a node, or a balancer of an API.
-func (f Facts) inServiceWithoutUs() bool {
+// What a host was when we came. A balancer that becomes a node has nothing of a node's to keep.
+const asNode, asBalancer = "node", "balancer"
+
+// servesWithoutUs returns what a host that we have never claimed is, or nothing.
+func (f Facts) servesWithoutUs() string {
 	balances := func(l Listener) bool { return l.Process == "haproxy" && l.Address.Port() == 6443 }
-	return f.State.Cluster == "" && (f.State.Member() || slices.ContainsFunc(f.Listeners, balances))
+	switch {
+	case f.State.Cluster != "":
+	case f.State.Member():
+		return asNode
+	case slices.ContainsFunc(f.Listeners, balances):
+		return asBalancer
+	}
+	return ""
 }
+
+// InheritedAs returns the text of the record that keeps a host inherited once it is claimed, or nothing.
+func (f Facts) InheritedAs() string { return f.inheritedAs }
 
 // Path returns where the host has a file of the inventory, which differs only for one of layout.Programs.
 func (h *Host) Path(program string) string {

@@ -59,7 +59,7 @@ func (s *survey) findBalancers(ctx context.Context, connect Connect) error {
 		s.leftAlone.add("The balancer at %s, since it serves the API on port %s", address, s.endpoint.port)
 		return nil
 	}
-	all, wanted := slices.Clone(s.machines), []netip.Addr{address}
+	all, wanted := slices.Clone(s.machines), append(s.holderOf(address), address)
 	askPeers := func(m *machine) {
 		vrrp, _ := m.instanceOf(address)
 		wanted = append(wanted, vrrp.peers...)
@@ -83,6 +83,28 @@ func (s *survey) findBalancers(ctx context.Context, connect Connect) error {
 	}
 	s.adoptBalancers(all)
 	s.listVIPs()
+	return nil
+}
+
+// holderOf returns the own address of the host that holds a VIP, if a node has both as neighbours on one interface.
+// known_hosts has a key for that address, and none for the VIP.
+func (s *survey) holderOf(virtual netip.Addr) []netip.Addr {
+	for _, m := range s.machines {
+		hardware, at := "", map[string][]netip.Addr{}
+		for line := range strings.Lines(m.texts["neighbours"]) {
+			_, rest, known := strings.Cut(line, " lladdr ")
+			link, _, _ := strings.Cut(rest, " ")
+			ip, _ := netip.ParseAddr(strings.Fields(line + " .")[0]) // what is no address has no family
+			if ip == virtual {
+				hardware = link
+			} else if known && ip.BitLen() == virtual.BitLen() && ip.IsGlobalUnicast() {
+				at[link] = append(at[link], ip)
+			}
+		}
+		if own := at[hardware]; len(own) == 1 { // a router that answers for many is no holder
+			return own
+		}
+	}
 	return nil
 }
 

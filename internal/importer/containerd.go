@@ -79,6 +79,15 @@ func (s *survey) runtimeSettings(m *machine) overlay.Document {
 	if strings.HasPrefix(image, s.live.Cluster.Get("imageRepository")+"/pause:") {
 		overlay.Set(settings, nil, "plugins", criPlugin, "sandbox_image")
 	}
+	// These name files that a new node does not have.
+	runc := []string{"plugins", criPlugin, "containerd", "runtimes", "runc"}
+	for _, key := range [][]string{{"base_runtime_spec"}, {"options", "BinaryName"}, {"options", "binaryName"}} {
+		if file := overlay.Get[string](settings, slices.Concat(runc, key)...); file != "" {
+			s.leftAlone.on(m.Name, "runc's %s in containerd's config.toml, %s. New nodes do not get it", key[len(key)-1], file)
+			overlay.Set(settings, nil, slices.Concat(runc, key)...)
+		}
+	}
+	overlay.Set(settings, nil, slices.Concat(runc, []string{"options", "systemdCgroup"})...) // it follows the kubelet
 	if imports := settings["imports"]; imports != nil {
 		s.leftAlone.on(m.Name, "the files that containerd's config.toml imports: %v", imports)
 		delete(settings, "imports")

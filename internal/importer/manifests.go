@@ -91,33 +91,14 @@ func (s *survey) flagsOf(m *machine, component kubeadmconfig.Component) overlay.
 func (s *survey) listsOf(m *machine, component string) overlay.Document {
 	pod, container := parsePod(m.manifests[component], component)
 	plainPod, plain := parsePod(m.plain[component], component)
-	var volumes, variables []any
-	for _, mount := range container.VolumeMounts {
-		i := slices.IndexFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name })
-		usual := slices.ContainsFunc(plain.VolumeMounts, func(other corev1.VolumeMount) bool {
-			return other.MountPath == mount.MountPath
-		})
-		// kubeadm mounts the folders of authorities that a host had at the time.
-		if i < 0 || pod.Spec.Volumes[i].HostPath == nil || usual || slices.Contains(authorityVolumes, mount.Name) {
-			continue
-		}
-		source := pod.Spec.Volumes[i].HostPath
-		volume := overlay.Document{"name": mount.Name, "hostPath": source.Path, "mountPath": mount.MountPath}
-		if mount.ReadOnly {
-			volume["readOnly"] = true
-		}
-		if source.Type != nil && *source.Type != "" {
-			volume["pathType"] = string(*source.Type)
-		}
-		volumes = append(volumes, volume)
-	}
-	for _, variable := range container.Env {
-		if !slices.ContainsFunc(plain.Env, func(other corev1.EnvVar) bool { return reflect.DeepEqual(other, variable) }) {
-			variables = append(variables, variable)
-		}
-	}
-	if container.Image != plain.Image {
-		s.leftAlone.on(m.Name, "the image of %s, %s, in place of kubeadm's %s", component, container.Image, plain.Image)
+	volumes, variables := m.manifests[component].ExtrasOver(m.plain[component])
+	volumes = slices.DeleteFunc(volumes, func(item any) bool { // kubeadm mounts those that a host had at the time
+		volume, _ := item.(overlay.Document)
+		return slices.Contains(authorityVolumes, overlay.Get[string](volume, "name"))
+	})
+	if !m.manifests[component].KeepsImageOver(m.plain[component]) {
+		s.toDo.on(m.Name, "keep the image %s with a kubeadm patch, since kubeadm would give %s the image %s",
+			container.Image, component, plain.Image)
 	}
 	if len(pod.Spec.Containers) != len(plainPod.Spec.Containers) ||
 		!reflect.DeepEqual(container.Resources, plain.Resources) {

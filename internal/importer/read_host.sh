@@ -16,8 +16,11 @@ file containerd "$3"
 pair containerd-defaults "$("$2" config default 2>/dev/null)"
 ! systemctl show --property=Environment containerd.service 2>/dev/null | grep -qi 'https*_proxy=[^ ]' || pair proxy yes
 
-folders=$(sed -En "s|.*config_path *= *[\"']([^\"']+).*|\\1|p" "$3" 2>/dev/null | tr '\n' :)
-[ -n "$folders" ] || folders=/etc/containerd/certs.d
+pair neighbours "$(ip neighbour show 2>/dev/null)"
+
+# With no config_path, containerd reads no hosts.toml, whatever is left in the usual folder.
+folders=$({ "$2" --config "$3" config dump 2>/dev/null || cat -- "$3" 2>/dev/null; } |
+	sed -En "s|.*[ .]config_path *= *[\"']([^\"']+).*|\\1|p; s|^config_path *= *[\"']([^\"']+).*|\\1|p" | tr '\n' :)
 IFS=:
 for folder in $folders; do
 	for hosts in "$folder"/*/hosts.toml; do

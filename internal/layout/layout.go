@@ -13,6 +13,8 @@ const (
 	KubeletDir  = "/var/lib/kubelet"
 	// Retired lists the keys that were rotated away. It lies among the keys so that every backup has it.
 	Retired = PKI + "/installer-retired"
+	// Inherited is among the keys of a cluster that another tool made, so that a restore and a repair know that too.
+	Inherited = PKI + "/installer-inherited"
 	// Signer has the signing CA's certificate alone while a rotation has two in CA, which the controller-manager refuses.
 	Signer = PKI + "/installer-signer.crt"
 	// KubeletPatch is our file in Patches for the kubelet. Those without "-installer" in their name are the operator's.

@@ -19,6 +19,39 @@ import (
 	"installer/internal/overlay"
 )
 
+// ExtrasOver returns the host volumes and the variables that a rendered manifest has none of by their names, in the form
+// of kubeadm's extraVolumes and extraEnvs.
+func (m Manifest) ExtrasOver(rendered Manifest) (volumes, variables []any) {
+	var pod corev1.Pod
+	_ = yaml.Unmarshal([]byte(m), &pod) // one that cannot be read has none
+	ours, theirs := m.container(), rendered.container()
+	for _, volume := range pod.Spec.Volumes {
+		named := func(mount corev1.VolumeMount) bool { return mount.Name == volume.Name }
+		i := slices.IndexFunc(ours.VolumeMounts, named)
+		if i < 0 || volume.HostPath == nil || ours.VolumeMounts[i].SubPath != "" ||
+			slices.ContainsFunc(theirs.VolumeMounts, named) ||
+			slices.Contains(rendered.MountPaths(), ours.VolumeMounts[i].MountPath) {
+			continue
+		}
+		extra := overlay.Document{
+			"name": volume.Name, "hostPath": volume.HostPath.Path, "mountPath": ours.VolumeMounts[i].MountPath,
+		}
+		if ours.VolumeMounts[i].ReadOnly {
+			extra["readOnly"] = true
+		}
+		if kind := volume.HostPath.Type; kind != nil && *kind != "" {
+			extra["pathType"] = string(*kind)
+		}
+		volumes = append(volumes, extra)
+	}
+	for _, variable := range ours.Env {
+		if !slices.ContainsFunc(theirs.Env, func(other corev1.EnvVar) bool { return other.Name == variable.Name }) {
+			variables = append(variables, overlay.Copy(overlay.Document{"": variable})[""])
+		}
+	}
+	return volumes, variables
+}
+
 // EditsAsPatch returns a kubeadm patch that gives a rendered manifest the fields of this one, but for its flags and
 // image. The name holds a digest, so that a later patch never replaces an earlier one.
 func (m Manifest) EditsAsPatch(component string, rendered Manifest) ([]kubeadmconfig.Patch, error) {
@@ -36,6 +69,11 @@ func (m Manifest) EditsAsPatch(component string, rendered Manifest) ([]kubeadmco
 	text := overlay.Text(document)
 	name := fmt.Sprintf("%s-found-%.4x+strategic.yaml", component, sha256.Sum256([]byte(text)))
 	return []kubeadmconfig.Patch{{Name: name, Content: text}}, nil
+}
+
+// KeepsImageOver reports whether a rendered manifest would leave this one its image, or there is nothing to compare.
+func (m Manifest) KeepsImageOver(rendered Manifest) bool {
+	return m == "" || rendered == "" || rendered.notOlderThan(m).Image() == m.Image()
 }
 
 // fields returns the Pod without the component's command and image.

@@ -39,15 +39,11 @@ func Prepare(h *host.Host, inv *inventory.Cluster) engine.Action {
 		return !strings.Contains(output, "=enabled\n") || strings.Contains(output, "Reload=yes")
 	})
 	return engine.Sequence{
-		resource.NewFiles(h, "kubelet", unitFile(h)),
+		resource.If(!h.Facts.State.Inherited, resource.NewFiles(h, "kubelet", resource.File{Path: unitPath, Content: unit})),
 		records(h, inv),
 		resource.When(disabled, engine.Change{Op: engine.Add, Kind: "service", Name: "kubelet", Summary: "enable"},
 			h.Doing(remote.Command("systemctl", "enable", "--quiet", "kubelet.service"))),
 	}
-}
-
-func unitFile(h *host.Host) resource.File {
-	return resource.File{Path: unitPath, Content: strings.Replace(unit, layout.Kubelet, h.Path(layout.Kubelet), 1)}
 }
 
 // Rollout says how a member's kubelet is restarted.
@@ -98,9 +94,9 @@ func Service(h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster
 				edited = append(edited, kubeadmFile(path, before[path]))
 			}
 		}
-		spec := resource.Service{Unit: "kubelet", OnlyEdits: h.Facts.State.Inherited, Edited: edited, Healthy: rollout.Healthy}
-		if !spec.OnlyEdits {
-			spec.Files = []resource.File{unitFile(h)}
+		spec := resource.Service{Unit: "kubelet", Edited: edited, Healthy: rollout.Healthy}
+		if spec.OnlyEdits = h.Facts.State.Inherited; !spec.OnlyEdits {
+			spec.Files = []resource.File{{Path: unitPath, Content: unit}}
 		}
 		if i := slices.IndexFunc(edited, func(file resource.File) bool { return file.Path == configPath }); i >= 0 {
 			change := newTransition(edited[i].Content, live[configPath], onDisk)

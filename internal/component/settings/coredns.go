@@ -66,7 +66,7 @@ func CoreDNS(api API, inv *inventory.Cluster) engine.Action {
 				return nil, err
 			case asked:
 				wanted := wantedDNS(inv)
-				if note == "" && stored.Inherited && d.runsAs(inv, wanted) {
+				if note == "" && d.runsAs(inv, wanted) {
 					return engine.Sequence{}, nil
 				} else if note == "" {
 					d.record.Original = wanted.displaced(d.files)

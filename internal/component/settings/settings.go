@@ -135,7 +135,11 @@ func (s Stored) Wanted(inv *inventory.Cluster) (wanted kubeadmconfig.Cluster, re
 	}
 	for _, path := range lists {
 		if foreign := foreignItems(path, s.Cluster.Document, previous, asked.Document); len(foreign) > 0 {
-			overlay.Set(wanted.Document, slices.Concat(overlay.Get[[]any](asked.Document, path...), foreign), path...)
+			items, live := slices.Concat(overlay.Get[[]any](asked.Document, path...), foreign), s.Cluster.Document
+			if sameItems(items, overlay.Get[[]any](live, path...)) {
+				items = overlay.Get[[]any](live, path...)
+			}
+			overlay.Set(wanted.Document, items, path...)
 		}
 	}
 	return wanted, refusals
@@ -150,6 +154,15 @@ func followEndpoints(live, asked, wanted kubeadmconfig.Cluster) {
 	if copied != nil && urls(asked, "httpEndpoints") == nil && slices.Equal(copied, urls(live, "endpoints")) {
 		overlay.Set(wanted.Document, urls(wanted, "endpoints"), "etcd", "external", "httpEndpoints")
 	}
+}
+
+// sameItems reports whether two lists differ only in their order.
+func sameItems(a, b []any) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(item any) bool {
+		return !slices.ContainsFunc(b, func(other any) bool {
+			return overlay.Equal(overlay.Document{"": []any{item}}, overlay.Document{"": []any{other}})
+		})
+	})
 }
 
 // foreignItems returns the items of a live list that we neither put there nor ask for. Volumes are told apart by name.

@@ -11,6 +11,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/overlay"
 	"installer/internal/policy"
 	"installer/internal/preflight"
@@ -34,7 +35,8 @@ func (s *Snapshot) checkAdoption(ctx context.Context, report func(host, message,
 		if flags := lost[h.Name]; len(flags) > 0 {
 			slices.Sort(flags)
 			report(h.Name, "apply would undo what only this node's manifests have: "+strings.Join(slices.Compact(flags), ", "),
-				"put these flags in services.kubeadm_patches for this node, or make the manifests alike")
+				"put flags in services.kubeadm_patches for this node, and an image in services.kubeadm or a patch in "+
+					layout.Patches)
 		}
 	}
 	return err
@@ -52,13 +54,18 @@ func lostFlags(live, wanted map[string]controlplane.Manifest) (lost []string) {
 	return lost
 }
 
-// undoneEdits names the flags that were edited by hand on one node, and that the file does not mention.
+// undoneEdits names the flags and images that were edited by hand on one node, and that the file does not mention.
 func (s *Snapshot) undoneEdits(h *host.Host, live, wanted map[string]controlplane.Manifest) (undone []string) {
+	plane := s.inherited[h.Name]
 	for _, component := range kubeadmconfig.Components() {
+		running, usual := live[component.Name], plane.rendered[component.Name]
+		if wanted[component.Name].Image() == usual.Image() && !running.KeepsImageOver(usual) {
+			undone = append(undone, "the image "+running.Image())
+		}
 		asked := overlay.Merge(kubeadmconfig.FromInventory(s.Inventory).Flags(component), nil,
 			kubeadmconfig.NodeFlags(s.Inventory, h.Node, component))
 		for _, name := range live[component.Name].FlagsThatDiffer(wanted[component.Name]) {
-			if asked[name] == nil && slices.Contains(s.inherited[h.Name].edited[component.Name], name) {
+			if asked[name] == nil && slices.Contains(plane.editedFlags(component.Name), name) {
 				undone = append(undone, fmt.Sprintf("%s --%s", component.Name, name))
 			}
 		}

@@ -75,7 +75,7 @@ func ForRestore(ctx context.Context, c *cluster.Cluster, archive *backup.Archive
 	if err := r.adoptBackup(); err != nil {
 		return nil, err
 	}
-	if err := r.traceAncestry(ctx); err != nil {
+	if err := errors.Join(r.inherit(ctx), r.traceAncestry(ctx)); err != nil {
 		return nil, err
 	}
 	report := r.checkHosts()

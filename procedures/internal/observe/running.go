@@ -29,17 +29,6 @@ import (
 // ConfigCopy holds the cluster's kubeadm configuration on each control plane, for a repair with the API down.
 const ConfigCopy = layout.State + "/cluster-configuration.yaml"
 
-// inheritedMark starts the copy of a cluster that another tool has made.
-const inheritedMark = "# inherited\n"
-
-// ConfigCopyText returns what ConfigCopy is to hold.
-func (s *Snapshot) ConfigCopyText() string {
-	if s.Inherited() {
-		return inheritedMark + s.Config.Text()
-	}
-	return s.Config.Text()
-}
-
 func (s *Snapshot) readCluster(ctx context.Context, why purpose, report *preflight.Report) error {
 	if down := awaitAPI(ctx, s.Cluster, 30*time.Second); down != nil {
 		return s.readWithoutAPI(ctx, down)
@@ -94,8 +83,11 @@ func (s *Snapshot) readWithoutAPI(ctx context.Context, down error) error {
 		return err
 	}
 	copied, _ = copied.PreparedFor(s.Inventory) // it may be from before an upgrade
-	inherited := strings.HasPrefix(text, inheritedMark)
-	return s.layOver(ctx, settings.Stored{Cluster: copied.At(versions[0]), Inherited: inherited})
+	mark, err := h.ReadFile(ctx, layout.Inherited)
+	if err != nil {
+		return errors.Join(down, err)
+	}
+	return s.layOver(ctx, settings.Stored{Cluster: copied.At(versions[0]), Inherited: mark != ""})
 }
 
 // Versions returns those of a control plane's API server, controller-manager and scheduler whose tag is one.
@@ -124,6 +116,10 @@ func (s *Snapshot) layOver(ctx context.Context, stored settings.Stored) error {
 	var refusals []string
 	if s.Config, refusals = stored.Wanted(s.Inventory); len(refusals) > 0 {
 		return diag.Refuse("%s", strings.Join(refusals, "\n"))
+	}
+	if repository := s.Config.Get("imageRepository"); s.Inherited() && repository != s.Applied.Get("imageRepository") {
+		engine.Warn(ctx, "adopted nodes take their pause image from %s only if containerdConfig has sandbox_image",
+			repository)
 	}
 	return nil
 }

@@ -61,6 +61,8 @@ type Snapshot struct {
 	record operation.Record
 	// inherited is nil unless another tool made the cluster. It has the control planes that are left of that.
 	inherited map[string]inheritedPlane
+	// namesInDNS says that the inherited cluster does not keep its name in /etc/hosts.
+	namesInDNS bool
 	// lagging has the inventory for each version that a worker has stayed at.
 	lagging map[catalog.Version]*inventory.Cluster
 	// setUp has the kubelet's version of each host that a restore finds set up. It is empty unless that matters.

@@ -76,8 +76,8 @@ func kubeletHealth(g *Graph, h *host.Host) engine.Action {
 }
 
 func copySettings(g *Graph, h *host.Host) engine.Action {
-	file := resource.File{Path: observe.ConfigCopy, Content: g.ConfigCopyText(), Mode: 0o600}
-	write := resource.Quietly(resource.NewFiles(h, "", file))
+	files := []resource.File{{Path: observe.ConfigCopy, Content: g.Config.Text(), Mode: 0o600}}
+	write := resource.Quietly(resource.NewFiles(h, "", append(g.InheritedMark(), files...)...))
 	if restoring(h) { // Config is the backup's
 		return write
 	}

@@ -89,10 +89,6 @@ func Recover(seen *observe.Upgrade) *engine.Graph {
 // BeginUpgrade records the hops on the hosts, so that a rerun from any machine goes to the same versions.
 func BeginUpgrade(u *Upgrade, staged *engine.Step) *engine.Step {
 	begin := func(ctx context.Context) error {
-		keep := func(h *host.Host) error { return engine.Converge(ctx, u.KeepInventory(h)) }
-		if err := cluster.Each(ctx, u.ControlPlanes(), keep); err != nil {
-			return err
-		}
 		// A resumed run may find them as kubeadm has left them.
 		if len(u.Hops) == 0 || len(u.Journal.Hops) > 0 && !u.Journal.ControlPlanesDone {
 			return nil
