@@ -60,7 +60,7 @@ func (c *Cluster) For(node Node) *Cluster {
 	return &seen
 }
 
-// layered merges maps, and shares with them whatever only one has.
+// layered merges maps, and shares with them whatever only one has. An empty text takes the lower value back.
 func layered[V any](below, above map[string]V) map[string]V {
 	if len(above) == 0 {
 		return below
@@ -73,6 +73,9 @@ func layered[V any](below, above map[string]V) map[string]V {
 			value, _ = any(layered(lower, upper)).(V)
 		}
 		merged[key] = value
+		if _, set := below[key]; set && any(value) == "" {
+			delete(merged, key)
+		}
 	}
 	return merged
 }
