@@ -21,8 +21,9 @@ kubeletAlwaysLocal: {from: 35}
 # kubeadm's check SystemVerification fails on an older kernel; later minors only warn. An upgrade has not always run it.
 leastKernel: {from: 32, gone: 34, version: "4.19"}
 upgradeVerifiesSystem: {from: 33}
-# Values of encryptionAlgorithm and of kube-proxy's mode, and fields of v1beta4, that not every known minor takes.
-firstWith: {ECDSA-P384: 34, nftables: 31, httpEndpoints: 35}
+# Values of encryptionAlgorithm and swapBehavior, kube-proxy's modes, and fields of v1beta4, that not every known minor takes.
+firstWith: {ECDSA-P384: 34, nftables: 31, httpEndpoints: 35, NoSwap: 30}
+firstWithout: {UnlimitedSwap: 30}
 
 # kubeadm's own feature gates. "enabled" is where kubeadm turns one on, "ours" where the installer does.
 # "becomes" is the field that keeps a gate's effect once the gate is gone.

@@ -13,7 +13,7 @@ var componentGatesSource []byte
 
 type namesByMinor map[Minor][]string
 
-var componentGates = embedded[struct{ Removed, LockedOn, LockedOff namesByMinor }](componentGatesSource)
+var componentGates = embedded[struct{ Added, Removed, LockedOn, LockedOff namesByMinor }](componentGatesSource)
 
 func (g namesByMinor) since(minor Minor, name string) (Minor, bool) {
 	for first, names := range g {
@@ -49,4 +49,24 @@ func GateItemRefusal(minor Minor, item string, emulates bool) string {
 		value = ""
 	}
 	return GateRefusal(minor, strings.TrimSpace(name), strings.TrimSpace(value))
+}
+
+// ComponentGates returns the names that a minor's components take among their feature gates.
+func ComponentGates(minor Minor) []string {
+	names := []string{"AllAlpha", "AllBeta"}
+	for first, row := range componentGates().Added {
+		for _, name := range row {
+			if _, gone := componentGates().Removed.since(minor, name); first <= minor && !gone {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// ComponentGateComes returns the first minor that has a feature gate, or zero if none has it.
+func ComponentGateComes(name string) Minor {
+	first, _ := componentGates().Added.since(slices.Max(Minors()), name)
+	return first
 }

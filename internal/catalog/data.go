@@ -62,6 +62,7 @@ type tables struct {
 	}
 	CloudProvider    map[string]*span
 	FirstWith        map[string]Minor
+	FirstWithout     map[string]Minor
 	EtcdSeries       []etcdSeries
 	KubeadmEtcdFlags []string
 	Downloads        struct{ CNI Download }

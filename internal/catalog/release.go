@@ -98,3 +98,6 @@ func FirstV1beta4() Minor { return data().KubeadmV1beta4.From }
 
 // FirstWith returns the first minor that has a key type, a kube-proxy mode or a field, or zero if every known one does.
 func FirstWith(feature string) Minor { return data().FirstWith[feature] }
+
+// FirstWithout returns the first minor that no longer takes a value, or zero.
+func FirstWithout(feature string) Minor { return data().FirstWithout[feature] }

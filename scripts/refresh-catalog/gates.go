@@ -15,7 +15,7 @@ var (
 	lockedGate  = regexp.MustCompile(`cannot set feature gate (\w+) to \w+, feature is locked`)
 )
 
-type gateTable struct{ Removed, LockedOn, LockedOff byMinor }
+type gateTable struct{ Added, Removed, LockedOn, LockedOff byMinor }
 
 func refreshGates(releases []release) error {
 	var table gateTable
@@ -27,6 +27,7 @@ func refreshGates(releases []release) error {
 	}
 	return writeTable("component_gates.yaml",
 		"# Kubernetes' own feature gates. The oldest minor also stands for those before it.\n"+
+			"\n# By the first minor whose components take the name.\n"+table.Added.text("added")+
 			"\n# By the first minor whose components refuse the name.\n"+table.Removed.text("removed")+
 			"\n# By the first minor whose components refuse the value false.\n"+table.LockedOn.text("lockedOn")+
 			"\n# The same for true.\n"+table.LockedOff.text("lockedOff"))
@@ -34,7 +35,8 @@ func refreshGates(releases []release) error {
 
 // follow carries the names from minor to minor, since the help leaves out a gate that is finished or deprecated.
 func (t gateTable) follow(releases []release) error {
-	var known []string
+	var known, notYet []string
+	groups := []string{"AllAlpha", "AllBeta"}
 	for _, r := range releases {
 		listed, err := r.list(gateInHelp, gateProgram, "--help")
 		if err != nil {
@@ -42,16 +44,23 @@ func (t gateTable) follow(releases []release) error {
 		}
 		minor := r.version.Minor
 		named := union(known, listed, t.Removed[minor], t.LockedOn[minor], t.LockedOff[minor])
-		candidates := without(named, []string{"AllAlpha", "AllBeta"})
-		gone, lockedOn, err := refusedGates(r, candidates, false)
+		untried := without(union(t.Added.upTo(minor), notYet), union(named, t.Removed.upTo(minor)))
+		candidates := without(union(named, untried), groups)
+		refused, lockedOn, err := refusedGates(r, candidates, false)
 		if err != nil {
 			return err
 		}
-		known = without(candidates, gone)
+		gone := without(refused, untried)
+		known, notYet = without(candidates, refused), without(refused, gone)
 		_, lockedOff, err := refusedGates(r, without(known, lockedOn), true)
 		if err != nil {
 			return err
 		}
+		ofOthers, err := r.list(gateInHelp, "kubelet", "--help") // the scheduler alone can lack a gate
+		if err != nil {
+			return err
+		}
+		t.Added.observe(minor, without(union(known, ofOthers), groups), without(notYet, ofOthers))
 		t.Removed.observe(minor, gone, known)
 		t.LockedOn.observe(minor, lockedOn, without(known, lockedOn))
 		t.LockedOff.observe(minor, lockedOff, without(known, lockedOff))

@@ -58,12 +58,13 @@ func TestAFlagIsGoneWhenItIsRefusedAndNotWhenItIsHidden(t *testing.T) {
 }
 
 func TestAGateIsFollowedFromBetaToItsRemoval(t *testing.T) {
-	table := gateTable{byMinor{29: {"Ancient"}}, byMinor{29: {"Reopened"}}, byMinor{}}
+	table := gateTable{byMinor{29: {"Shy", "Slip"}}, byMinor{29: {"Ancient"}}, byMinor{29: {"Reopened"}}, byMinor{}}
 	want(t, table.follow([]release{
 		program{listed: []string{"Beta", "Done"}, lockedOn: []string{"Reopened"}}.at(29),
 		program{listed: []string{"Beta"}, hidden: []string{"Reopened"}, lockedOn: []string{"Done"}}.at(30),
-		program{listed: []string{"Beta"}, hidden: []string{"Reopened"}}.at(31),
+		program{listed: []string{"Beta"}, hidden: []string{"Reopened", "Shy"}}.at(31),
 	}), "<nil>")
+	want(t, table.Added.text("a"), "a:\n  29: [Beta, Done, Reopened]\n  31: [Shy]\n")
 	want(t, table.Removed.text("a")+table.LockedOn.text("b")+table.LockedOff.text("c"), "a:\n  29: [Ancient]\n  31: [Done]\nb:\n  30: [Done]\nc: {}\n")
 }
 
