@@ -42,6 +42,7 @@ func (e *enricher) check(cluster *inventory.Cluster) {
 	c.checkSelectors()
 	c.checkRegistry()
 	c.checkHostServices()
+	c.checkKubelets()
 	c.checkRollout()
 	c.checkBackups()
 	c.checkValues()

@@ -63,6 +63,21 @@ func (e *enricher) checkFlagAtVersion(component string, flags *doc.Node, name st
 				e.leaveOutItem(value, r)
 			}
 		}
+		e.checkFlagItems(component, catalog.FlagName(component, name), value)
+	}
+}
+
+// checkFlagItems finds unknown names in a list of gates or of cipher suites. etcd has gates of its own.
+func (e *enricher) checkFlagItems(component, flag string, value *doc.Node) {
+	for item := range strings.SplitSeq(value.Text, ",") {
+		switch item = strings.TrimSpace(item); {
+		case item == "":
+		case flag == "feature-gates" && component != "etcd":
+			name, _, _ := strings.Cut(strings.TrimPrefix(item, "kube:"), "=")
+			e.checkGateName(value, strings.TrimSpace(name))
+		case flag == "tls-cipher-suites" || flag == "cipher-suites":
+			e.checkCipherSuite(component, value, item)
+		}
 	}
 }
 

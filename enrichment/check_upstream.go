@@ -19,10 +19,11 @@ func (e *enricher) findUnlikelyTexts() (found []*doc.Node) {
 		"portRange", "providerID",
 	}
 	blank := doc.New("", "")
-	for section, rule := range e.upstreamSections() {
-		eachField(section, rule, nil, func(n *doc.Node, rule schema.Rule, _ []string) {
+	for section, rule := range upstreamSections(e.root) {
+		eachField(section, rule, nil, func(f field) {
+			n := f.value
 			number := n.Is(doc.Int) || n.Is(doc.Float)
-			if (n.Is(doc.Bool) || number && !slices.Contains(numeric, n.Key)) && rule.Unset(blank) {
+			if (n.Is(doc.Bool) || number && !slices.Contains(numeric, n.Key)) && f.rule.Unset(blank) {
 				found = append(found, n)
 			}
 		})
@@ -37,7 +38,7 @@ func (e *enricher) checkUpstreamFields() {
 	}
 	e.checkFieldVersions()
 	networking := e.service("kubeadm", "networking")
-	for _, section := range e.kubeletSections() {
+	for _, section := range kubeletSections(e.root) {
 		e.checkClusterDNS(section.Get("clusterDNS"), networking.Get("serviceSubnet"))
 		e.checkFollows(section.Get("clusterDomain"), networking.Get("dnsDomain"))
 	}
@@ -60,7 +61,7 @@ func (e *enricher) checkFieldVersions() {
 	if e.version.Minor == 0 || e.options.Passing || e.provisional() {
 		return
 	}
-	for _, section := range e.kubeletSections() {
+	for _, section := range kubeletSections(e.root) {
 		e.checkFieldSpans("the kubelet", section, schemaRule("services", "kubeadm_kubelet"))
 	}
 	e.checkFieldSpans("kube-proxy", e.service("kubeadm_kube-proxy"), schemaRule("services", "kubeadm_kube-proxy"))
@@ -119,9 +120,9 @@ func (e *enricher) checkClusterDNS(servers, subnets *doc.Node) {
 func (e *enricher) passOver(problem schema.Problem) {
 	problem.Warning, problem.Message = true, problem.Message+"; this run goes on without it"
 	e.report(problem)
-	field := problem.Node
-	for field.Parent.Is(doc.List) {
-		field = field.Parent
+	n := problem.Node
+	for n.Parent.Is(doc.List) {
+		n = n.Parent
 	}
-	field.Parent.Delete(field.Key)
+	n.Parent.Delete(n.Key)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"installer/internal/catalog"
+	"installer/internal/diag"
 	"installer/internal/doc"
 	"installer/internal/layout"
 	"installer/schema"
@@ -38,8 +39,13 @@ func (e *enricher) checkVersion() {
 		for _, name := range gates.Keys() {
 			if why := catalog.GateRefusal(minor, name, fmt.Sprint(gates.Get(name).Value())); why != "" {
 				e.unknownHere(gates, name, "the %s", why)
+			} else {
+				e.checkGateName(gates.Get(name), name)
 			}
 		}
+	}
+	for _, section := range kubeletSections(e.root) {
+		e.checkSwapBehavior(section.Get("memorySwap"))
 	}
 	kubeadm := e.service("kubeadm")
 	if algorithm := kubeadm.Get("encryptionAlgorithm").String(); minor < catalog.FirstWith(algorithm) {
@@ -54,6 +60,20 @@ func (e *enricher) checkVersion() {
 		e.refuse(gate, "kube-proxy does not start in mode nftables with this gate off")
 	}
 	e.checkPinnedSources()
+}
+
+// checkGateName only warns, since a release that is newer than the catalog can have more gates.
+func (e *enricher) checkGateName(n *doc.Node, name string) {
+	known, first := catalog.ComponentGates(e.version.Minor), catalog.ComponentGateComes(name)
+	switch {
+	case slices.Contains(known, name) || catalog.GateRefusal(e.version.Minor, name, "") != "":
+	case first == 0:
+		e.warn(n, "no Kubernetes that this installer knows has the feature gate %.80q, "+
+			"and a component does not start with a gate that it lacks%s", name, diag.Suggest(name, known))
+	case !e.options.Passing && !e.provisional():
+		e.warn(n, "Kubernetes has the feature gate %s from %s, and the version is %s, "+
+			"so the component would not start", name, first, e.version)
+	}
 }
 
 // checkSupport warns of a minor that gets no more fixes.

@@ -59,7 +59,7 @@ func (e *enricher) newStages() []stage {
 		row("files", e.fillFiles, base, "files"),
 		row("policy flags", e.fillPolicyFlags, base, server+"extraArgs", "services.audit"),
 		row("audit volumes", e.fillAuditVolumes, "policy flags, flag lists", server+"extraVolumes"),
-		row("file volumes", e.fillFileVolumes, "audit volumes, version", server+"extraVolumes",
+		row("file volumes", e.fillFileVolumes, "audit volumes, cloud provider", server+"extraVolumes",
 			kubeadm+"controllerManager.extraVolumes", kubeadm+"scheduler.extraVolumes"),
 		row("accounts", e.fillAccounts, base, "rbac.accounts"),
 		row("namespaces", e.shapeNamespaces, base, "rbac.pss.namespaces"),

@@ -20,7 +20,7 @@ func (e *enricher) translateContainerd() {
 		for _, s := range tomlEntries(config) {
 			switch {
 			case s.name == nil: // checkContainerd reports it
-			case s.value.Value() == "" && s.value.Template == "":
+			case s.value.Value() == "" && s.value.Template == "" && !e.takesBack(services, s):
 				e.dropSetting(config, s)
 			default:
 				given[criconfig.Dotted(s.name)], settings = s.value, append(settings, s)
@@ -32,10 +32,40 @@ func (e *enricher) translateContainerd() {
 	}
 }
 
+// anyText stands for an empty value when its setting's name is translated.
+const anyText = "-"
+
+// takesBack reports whether an empty setting is a pool's, and the file gives the cluster a value for it.
+func (e *enricher) takesBack(services *doc.Node, s setting) bool {
+	name := criconfig.Translate(s.name, anyText).Name
+	return services != e.service() && name != nil &&
+		slices.ContainsFunc(tomlSettings(e.service("cri", "containerdConfig")), func(shared setting) bool {
+			return shared.value.Typed() && slices.Equal(shared.name, name)
+		})
+}
+
+// restoreContainerdDefaults gives a setting that a pool takes back the installer's default, if it has one.
+func (e *enricher) restoreContainerdDefaults(services *doc.Node) {
+	config, defaults := services.Get("cri", "containerdConfig"), &doc.Node{Kind: doc.Map}
+	e.fillContainerdDefaults(defaults, e.cgroupDriver(services))
+	for _, d := range tomlSettings(defaults) {
+		if own := findSetting(config, criconfig.Dotted(d.name)); own.Value() == "" {
+			own.Kind, own.Text = d.value.Kind, d.value.Text
+		}
+	}
+}
+
+// cgroupDriver returns the kubelet's, given the cluster's services or a pool's.
+func (e *enricher) cgroupDriver(services *doc.Node) *doc.Node {
+	return services.Get("kubeadm_kubelet").Over(e.service("kubeadm_kubelet")).Get("cgroupDriver")
+}
+
 func (e *enricher) translateSetting(config *doc.Node, s setting, given map[string]*doc.Node) {
 	value, content := s.value, s.value.Value()
 	if value.Template != "" { // it must not matter whether it has been rendered yet
 		content = value.Template
+	} else if content == "" {
+		content = anyText
 	}
 	t := criconfig.Translate(s.name, content)
 	if t.Untranslated {
@@ -80,7 +110,7 @@ func (e *enricher) dropSetting(config *doc.Node, s setting) {
 // dropPrintedDriver lets a pasted `containerd config default` follow the kubelet's cgroup driver. Its
 // SystemdCgroup = false is nobody's choice, and the blank ShimCgroup beside it shows that it was printed.
 func (e *enricher) dropPrintedDriver(config, services *doc.Node) {
-	driver := services.Get("kubeadm_kubelet").Over(e.service("kubeadm_kubelet")).Get("cgroupDriver")
+	driver := e.cgroupDriver(services)
 	for _, s := range tomlSettings(config) {
 		options := config.Get(s.keys[:len(s.keys)-1]...)
 		if s.value.Key == "SystemdCgroup" && s.value.Value() == false && options.Get("ShimCgroup").Value() == "" &&

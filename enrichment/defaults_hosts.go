@@ -37,7 +37,7 @@ func (e *enricher) usesIPv6() bool {
 
 func (e *enricher) fillSysctl() {
 	settings := e.service("sysctl")
-	blank := slices.Concat(e.dropBlank(settings), typedBlank(settings))
+	blank := slices.Concat(e.dropBlankSysctls(settings), typedBlank(settings))
 	settings.Delete(blank...)
 	fill := func(name, value string, groups []string, reason string) {
 		if slices.Contains(blank, name) {
@@ -74,22 +74,37 @@ func (e *enricher) fillSysctl() {
 
 // typedBlank returns the settings that are given as an empty text, which is KubeMarine's way to turn one off.
 func typedBlank(settings *doc.Node) []string {
-	return slices.DeleteFunc(slices.Clone(settings.Keys()), func(name string) bool { return !isBlank(settings.Get(name)) })
+	return sysctlsWith(settings, isBlank)
 }
 
-func isBlank(entry *doc.Node) bool {
-	return entry.Short.Is(doc.String) && strings.TrimSpace(entry.Short.Text) == ""
+// dropBlankSysctls deletes the settings whose templates render as nothing, and returns their names.
+func (e *enricher) dropBlankSysctls(settings *doc.Node) []string {
+	blank := sysctlsWith(settings, e.rendersBlank)
+	settings.Delete(blank...)
+	return blank
 }
+
+func sysctlsWith(settings *doc.Node, test func(value *doc.Node) bool) []string {
+	return slices.DeleteFunc(slices.Clone(settings.Keys()), func(name string) bool {
+		value := settings.Get(name, "value")
+		return value == nil || !test(value)
+	})
+}
+
+func isBlank(n *doc.Node) bool { return n.Is(doc.String) && strings.TrimSpace(n.Text) == "" }
 
 // turnOffBlank is for the settings of a patch or a pool, where a blank template leaves the cluster's in force.
-func (e *enricher) turnOffBlank(settings *doc.Node) {
-	e.dropBlank(settings)
-	for _, name := range typedBlank(settings) {
+// It returns the names that it has turned off.
+func (e *enricher) turnOffBlank(settings *doc.Node) []string {
+	e.dropBlankSysctls(settings)
+	names := typedBlank(settings)
+	for _, name := range names {
 		setting := settings.Get(name)
 		setting.Delete("value")
 		setting.Short = nil
 		setting.Set("install", doc.New(false, "its value is blank"))
 	}
+	return names
 }
 
 func isFromModule(sysctl string) bool {
@@ -149,7 +164,7 @@ func (e *enricher) fillModules() {
 
 // modules returns a list's modules. As in KubeMarine, even a typed name may be blank or have space around it.
 func (e *enricher) modules(list *doc.Node) []*doc.Node {
-	dropItems(list, isBlank)
+	dropItems(list, func(module *doc.Node) bool { return isBlank(module.Short) })
 	for _, module := range e.items(list) {
 		if name := module.Get("modulename"); e.text(name) != "" {
 			name.Text = strings.TrimSpace(name.Text)

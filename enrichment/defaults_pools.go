@@ -65,6 +65,7 @@ func openSection(n *doc.Node, keys ...string) *doc.Node {
 }
 
 func (e *enricher) fillPoolContainerd(pool *doc.Node) {
+	e.restoreContainerdDefaults(pool.Get("services"))
 	if driver := pool.Get("services", "kubeadm_kubelet", "cgroupDriver"); driver != nil {
 		e.fillCgroupDriver(openSection(pool, "services", "cri", "containerdConfig"), driver)
 	}
@@ -92,7 +93,7 @@ func spellLike(file, other *doc.Node) {
 }
 
 func (e *enricher) fillPoolSysctl(pool *doc.Node) {
-	e.turnOffBlank(pool.Get("services", "sysctl"))
+	blank := e.turnOffBlank(pool.Get("services", "sysctl"))
 	computed := e.kubeletSysctls(pool.Get("services", "kubeadm_kubelet").Over(e.service("kubeadm_kubelet")))
 	if _, limited := computed[pidMax]; !limited && e.service("sysctl", pidMax) != nil {
 		computed[pidMax] = computedSysctl{reason: "the pool's kubelet has no podPidsLimit"}
@@ -122,6 +123,8 @@ func (e *enricher) fillPoolSysctl(pool *doc.Node) {
 		}
 		fillGroups(setting, allRoles(), everyNodeOfPool)
 	}
+	// Without a value from the cluster or the kubelet, there is nothing to turn off.
+	settings.Delete(slices.DeleteFunc(blank, func(name string) bool { return settings.Get(name, "value") != nil })...)
 }
 
 // poolTree returns the inventory's tree as the nodes of a pool see it.
@@ -130,6 +133,13 @@ func (e *enricher) poolTree(name string) *doc.Node {
 	for _, key := range []string{"hooks", "services"} {
 		if merged := pool.Get(key).Over(e.root.Get(key)); merged != nil {
 			tree.Set(key, merged)
+		}
+	}
+	// A pool's empty setting of containerd takes the cluster's back. A table that both have is the tree's own copy.
+	for _, s := range tomlSettings(pool.Get("services", "cri", "containerdConfig")) {
+		if s.value.Value() == "" && e.service("cri", "containerdConfig").Get(s.keys...) != nil {
+			last := len(s.keys) - 1
+			tree.Get("services", "cri", "containerdConfig").Get(s.keys[:last]...).Delete(s.keys[last])
 		}
 	}
 	// A pool's sysctl has its own groups and nodes.

@@ -81,12 +81,9 @@ func inlineRegistries(config *doc.Node) *doc.Node {
 
 func (e *enricher) fillContainerd() {
 	e.translateContainerd()
-	cri, minor := e.service("cri"), e.version.Minor
+	cri := e.service("cri")
 	config := cri.Get("containerdConfig")
-	sandbox := e.text(e.service("kubeadm", "imageRepository")) + "/pause:" + catalog.Of(minor).Pause
-	fillSetting(config, criTable, "sandbox_image", sandbox, "version rule: the pause image of Kubernetes "+minor.String())
-	fillSetting(config, runcTable, "runtime_type", "io.containerd.runc.v2", "default")
-	e.fillCgroupDriver(config, e.service("kubeadm_kubelet", "cgroupDriver"))
+	e.fillContainerdDefaults(config, e.service("kubeadm_kubelet", "cgroupDriver"))
 
 	const reason = "computed from registry"
 	m := e.mirror()
@@ -102,6 +99,14 @@ func (e *enricher) fillContainerd() {
 		hosts := cri.Get("containerdRegistriesConfig", m.host())
 		fillSetting(hosts, fmt.Sprintf("host.%q", endpoint), "capabilities", []string{"pull", "resolve"}, reason)
 	}
+}
+
+func (e *enricher) fillContainerdDefaults(config, driver *doc.Node) {
+	minor := e.version.Minor
+	sandbox := e.text(e.service("kubeadm", "imageRepository")) + "/pause:" + catalog.Of(minor).Pause
+	fillSetting(config, criTable, "sandbox_image", sandbox, "version rule: the pause image of Kubernetes "+minor.String())
+	fillSetting(config, runcTable, "runtime_type", "io.containerd.runc.v2", "default")
+	e.fillCgroupDriver(config, driver)
 }
 
 func (e *enricher) fillCgroupDriver(config, driver *doc.Node) {

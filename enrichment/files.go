@@ -112,6 +112,7 @@ func (e *enricher) merge(files []inventory.Source) {
 			alignForms(e.root, later, schema.Root())
 			e.root.Absorb(later)
 		}
+		unmarkPasted(e.root)
 	}
 }
 
@@ -123,6 +124,7 @@ func (e *enricher) parse(file inventory.Source) *doc.Node {
 	}
 	root.Walk(func(n *doc.Node) { n.At.File, n.KeyAt.File = file.Name, file.Name })
 	e.readFlagLists(root)
+	dropPastedUnset(root)
 	if root != nil && !root.Is(doc.Map) {
 		e.refuse(root,
 			"this is not an inventory: expected keys such as cluster_name and nodes; `installer init` writes an example")

@@ -31,11 +31,19 @@ func (e *enricher) readFlagLists(root *doc.Node) {
 			if !flags.Is(doc.List) {
 				continue
 			}
-			items := flags.Items
-			wellFormed := slices.DeleteFunc(slices.Clone(items), func(item *doc.Node) bool { return !e.isFlagItem(item) })
+			dropItems(flags, func(item *doc.Node) bool { return !e.isFlagItem(item) })
+			list := *flags
 			flags.Kind, flags.Items, flags.Merge, flags.MergeAt = doc.Map, nil, false, 0
-			for _, item := range wellFormed {
-				addFlag(flags, item.Get("name"), item.Get("value"))
+			for i, item := range list.Items {
+				name := item.Get("name")
+				addFlag(flags, name, item.Get("value"))
+				// A flag with one value replaces the earlier one, as any item with its name does.
+				if list.Merge && !catalog.FlagTakesOneValue(component.Name, name.Text) {
+					values := flagList(flags, name.Text)
+					if values.Merge = true; i < list.MergeAt {
+						values.MergeAt++
+					}
+				}
 			}
 		}
 	}
@@ -62,19 +70,23 @@ func (e *enricher) isFlagItem(item *doc.Node) bool {
 func addFlag(flags, name, value *doc.Node) {
 	value = value.Copy()
 	value.Parent, value.KeyAt = nil, name.At
-	earlier := flags.Get(name.Text)
-	if earlier == nil {
+	if flags.Get(name.Text) == nil {
 		flags.Set(name.Text, value)
 		return
 	}
-	if !earlier.Is(doc.List) {
-		list := &doc.Node{Kind: doc.List, At: earlier.At, KeyAt: earlier.KeyAt}
-		flags.Set(name.Text, list)
-		earlier.Parent, earlier.KeyAt = nil, doc.Position{}
-		list.Append(earlier)
-	}
 	value.KeyAt = doc.Position{}
-	flags.Get(name.Text).Append(value)
+	flagList(flags, name.Text).Append(value)
+}
+
+// flagList returns a flag's values, having made a list of a lone one.
+func flagList(flags *doc.Node, name string) *doc.Node {
+	if lone := flags.Get(name); !lone.Is(doc.List) {
+		list := &doc.Node{Kind: doc.List, At: lone.At, KeyAt: lone.KeyAt}
+		flags.Set(name, list)
+		lone.Parent, lone.KeyAt = nil, doc.Position{}
+		list.Append(lone)
+	}
+	return flags.Get(name)
 }
 
 // mergeFlagDefaults puts a flag's default, which is no list, at the merge marker among its values.

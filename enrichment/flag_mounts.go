@@ -16,7 +16,8 @@ func (e *enricher) fillFileVolumes() {
 	for _, component := range kubeadmconfig.Components()[1:] {
 		flags := overlay.Document{}
 		for name, given := range e.extraArgs(component).Fields() {
-			if kubeadmconfig.NamesPaths(catalog.FlagName(component.Name, name)) {
+			plain := catalog.FlagName(component.Name, name)
+			if kubeadmconfig.NamesPaths(plain) || kubeadmconfig.DecidesReading(plain) {
 				for _, value := range flagValues(given) {
 					kubeadmconfig.AddFlag(flags, name, e.text(value))
 				}

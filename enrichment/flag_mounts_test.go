@@ -20,6 +20,13 @@ func TestAPathInAFlagIsMounted(t *testing.T) {
 		{"v1.33.4", "apiServer", "extraArgs: {client-ca-file: /etc/kubernetes/pki/a, etcd-prefix: /a, audit-log-path: /dev/stdout}", ""},
 		{"v1.30.3", "controllerManager", "extraArgs: {root-ca-file: /etc/pki/a, kubeconfig: /etc/kubernetes/controller-manager.conf}", ""},
 		{"v1.31.4", "controllerManager", "extraArgs: {root-ca-file: /etc/pki/a, flex-volume-plugin-dir: /opt/flex}", "/etc/pki/a File true"},
+		{"v1.33.4", "controllerManager", "extraArgs: {cloud-provider: external, cloud-config: /c, leader-migration-config: /l}", ""},
+		{"v1.30.3", "apiServer", "extraArgs: {cloud-config: /c}", ""},
+		{"v1.29.4", "apiServer", "extraArgs: {cloud_provider: gce, cloud-config: /c}", "/c File true"},
+		{"v1.29.4", "controllerManager", "extraArgs: {cloud-provider: external, external-cloud-volume-plugin: gce, cloud-config: /c}", "/c File true"},
+		{"v1.33.4", "controllerManager", "extraArgs: {enable-leader-migration: true, leader-migration-config: /l}", "/l File true"},
+		{"v1.33.4", "apiServer", "extraArgs: {audit-webhook-config-file: /w}", "/w File true"},
+		{"v1.33.4", "scheduler", "extraArgs: {config: /s, kubeconfig: /k}", "/s File true"},
 		{"v1.33.4", "scheduler", "extraArgs: {client-ca-file: /etc/kubernetes/pki/ca.crt}", "/etc/kubernetes/pki/ca.crt File true"},
 	} {
 		loaded := expect(t, kubeadm(c.version, c.section+": {"+c.fields+"}"))

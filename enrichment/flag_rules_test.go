@@ -36,7 +36,7 @@ func TestFlagsThatExcludeOrNeedEachOther(t *testing.T) {
 		{server("authentication-config: /a.yaml, anonymous-auth: false") + file("anonymous: {enabled: true}"), "the key anonymous"},
 		{server("authentication-config: /a.yaml, anonymous-auth: false") + file("jwt: []"), ""},
 		{withServerFlags("v1.29.4", "{authentication-config: /a}"), "--feature-gates=StructuredAuthenticationConfiguration=true"},
-		{withServerFlags("v1.29.4", "{authentication-config: /a, feature-gates: 'A=true, StructuredAuthenticationConfiguration=true'}"), ""},
+		{withServerFlags("v1.29.4", "{authentication-config: /a, feature-gates: 'KMSv1=true, StructuredAuthenticationConfiguration=true'}"), ""},
 		{server("disable-admission-plugins: 'Priority,NodeRestriction'"), "--enable-admission-plugins=NodeRestriction (which the installer sets)"},
 		{server("disable-admission-plugins: NodeRestriction, enable-admission-plugins: Priority"), ""},
 		{server("encryption-provider-config-automatic-reload: true"), "also has --encryption-provider-config"},

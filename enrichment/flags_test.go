@@ -2,6 +2,7 @@ package enrichment
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -116,5 +117,28 @@ func TestWhoMayGoOnWithoutAFlag(t *testing.T) {
 			got = valuesAt(loaded, serverArgs+c.flag)
 		}
 		hosttest.WantEqual(t, c.flag+" "+got, c.flag+" "+c.want)
+	}
+}
+
+func TestAMarkerInAListOfFlagsGoesToEachFlag(t *testing.T) {
+	const server = "services: {kubeadm: {apiServer: {extraArgs: %s}}}"
+	expectMerged(t, fmt.Sprintf(server, "{api-audiences: [a, b], service-account-issuer: 'https://a', v: 2, event-ttl: 2h}"),
+		fmt.Sprintf(server, `[{name: api-audiences, value: c}, {name: v, value: 3}, '<<': merge, {name: api-audiences, value: d},
+  {name: service-account-issuer, value: 'https://b'}, {name: enable-admission-plugins, value: AlwaysPullImages},
+  {name: cors-allowed-origins, value: e}]`),
+		serverArgs+"api-audiences", `"c" "a" "b" "d"`, serverArgs+"service-account-issuer", `"https://a" "https://b"`,
+		serverArgs+"enable-admission-plugins", `"NodeRestriction" "AlwaysPullImages"`, serverArgs+"v", `"3"`,
+		serverArgs+"event-ttl", `"2h"`, serverArgs+"cors-allowed-origins", `"e"`)
+}
+
+func TestUnknownNamesInGatesAndCipherSuites(t *testing.T) {
+	for text, want := range map[string]string{
+		withServerFlags("v1.33.4", "{feature-gates: 'NodeSwap=true, kube:KMSv11=true'}"):          `did you mean "KMSv1"?`,
+		withServerFlags("v1.29.4", "{feature-gates: ImageVolume=true}"):                           "warning: Kubernetes has the feature gate ImageVolume from 1.31",
+		withServerFlags("v1.33.4", "{feature-gates: 'AllAlpha=false,GitRepoVolumeDriver=true,'}"): "",
+		withServerFlags("v1.33.4", "{tls-cipher-suites: 'TLS_AES_128_GCM_SHA256,AES128-SHA'}"):    `kube-apiserver has no cipher suite "AES128-SHA"`,
+		base + "services: {kubeadm_kube-proxy: {featureGates: {NftablesProxyMode: true}}}":        `the feature gate "NftablesProxyMode"`,
+	} {
+		wantProblem(t, text, want)
 	}
 }

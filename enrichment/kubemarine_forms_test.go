@@ -47,7 +47,7 @@ pools: {big: {services: {sysctl: {net.ipv4.ip_forward: ''}}}}`, "services.sysctl
 			t.Errorf("%s is %+v, want it off", name, setting)
 		}
 	}
-	wantRefusal(t, base+"services: {sysctl: {vm.swappiness: {value: ''}}}", "vm.swappiness.value")
+	wantRefusal(t, base+"services: {sysctl: {vm.swappiness: {groups: [worker]}}}", `the key "value" is missing`)
 }
 
 func TestASelectorOfRemovedNodesPicksNone(t *testing.T) {

@@ -38,6 +38,8 @@ type Options struct {
 	SecretFiles *SecretFiles
 
 	rescued *rescue
+	// blank holds the paths of fields that count as not set, since an earlier reading found their templates blank.
+	blank map[string]bool
 }
 
 // Loaded is a usable inventory.
@@ -73,6 +75,11 @@ func Merge(files []inventory.Source, options Options) (*Loaded, error) {
 	}
 	e := newEnricher(files, options)
 	cluster := e.load()
+	// Defaults come before templates, so a field gets its own only in a reading without it.
+	if options.blank = e.refusedBlanks(); len(options.blank) > 0 {
+		e = newEnricher(files, options)
+		cluster = e.load()
+	}
 	if options.Rescue && len(e.failed) > 0 {
 		e, cluster = e.rescue(cluster)
 	}

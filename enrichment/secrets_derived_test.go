@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"installer/internal/host/hosttest"
 	"installer/internal/secret"
 )
 
@@ -123,4 +124,22 @@ func TestWhatATemplateFileComputesFromASecretIsMasked(t *testing.T) {
 	if want := "token: ******** k8s.example.com ********"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestAMissingChartHidesNothingAboutItsValues(t *testing.T) {
+	const file = base + "plugins: {a: {install: true, installation: {procedures: [{helm: {chart_path: absent, values: {v: '%s'}}}]}}}"
+	options := Options{Env: map[string]string{"DB_PASSWORD": "swordfish1"}}
+	derived := []byte(fmt.Sprintf(file, "{{ env.DB_PASSWORD | b64encode }}"))
+	loaded, err := Parse("/site/cluster.yaml", derived, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	printed, _ := loaded.YAML()
+	hosttest.WantText(t, string(printed), "v: '********'", "!c3dvcmRmaXNo")
+	for _, options.LocalFiles = range []bool{false, true} {
+		_, err = Parse("/site/cluster.yaml", []byte(fmt.Sprintf(file, "{{ .Release.Name }}")), options)
+		hosttest.WantError(t, err, "{% raw %}", "values_file")
+	}
+	_, err = Parse("/site/cluster.yaml", derived, options)
+	hosttest.WantError(t, err, "/site/absent does not exist", "!c3dvcmRmaXNo")
 }

@@ -96,13 +96,6 @@ func (e *enricher) rendersBlank(n *doc.Node) bool {
 	return n.Template != "" && strings.TrimSpace(n.Text) == ""
 }
 
-// dropBlank deletes a map's values whose templates render as nothing, and returns their keys.
-func (e *enricher) dropBlank(n *doc.Node) []string {
-	blank := slices.DeleteFunc(slices.Clone(n.Keys()), func(key string) bool { return !e.rendersBlank(n.Get(key)) })
-	n.Delete(blank...)
-	return blank
-}
-
 func (e *enricher) hasRole(node *doc.Node, roles ...inventory.Role) bool {
 	has := e.texts(node.Get("roles"))
 	return slices.ContainsFunc(roles, func(role inventory.Role) bool { return slices.Contains(has, string(role)) })

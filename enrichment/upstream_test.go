@@ -35,24 +35,32 @@ const passedOn = "warning: not a field that this installer knows, so it is passe
 
 func TestKubeletSlipsAreCaughtInEveryPlace(t *testing.T) {
 	for fields, want := range map[string]string{
-		"{authorization: {webhook: {cacheAuthorizedTtl: 1m}}}": "authorization.webhook.cacheAuthorizedTtl: " + passedOn + `; did you mean "cacheAuthorizedTTL"?`,
-		"{swapBehavior: NoSwap}":                               "swapBehavior: " + passedOn + "; check the indentation, as it belongs under memorySwap",
-		"{logging: {maxPods: 5}}":                              "logging.maxPods: " + passedOn + "; check the indentation, as it belongs at the top of this section",
-		"{evictionHard: {memory.availble: 1Gi}}":               "evictionHard.memory.availble: " + passedOn + `; did you mean "memory.available"?`,
-		"{evictionHard: {nodefs.available: 1 GB}}":             "evictionHard.nodefs.available: expected a quantity or a percentage",
-		"{kubeReserved: {memory: 1GB}}":                        "kubeReserved.memory: expected a quantity",
-		"{reservedMemory: [{limits: {memory: 1gb}}]}":          "reservedMemory[0].limits.memory: expected a quantity",
-		"{imageMaximumGCAge: 7d}":                              "imageMaximumGCAge: expected a duration with a unit",
-		"{syncFrequency: ''}":                                  "syncFrequency: expected a duration with a unit",
-		"{authentication: {anonymous: false}}":                 "authentication.anonymous: expected a map of keys",
-		"{memoryManagerPolicy: static}":                        `memoryManagerPolicy: unknown value "static"; did you mean "Static"?`,
-		"{registerWithTaints: [{key: a, effect: Never}]}":      `registerWithTaints[0].effect: unknown value "Never"`,
-		"{registryBurst: 3000000000}":                          "registryBurst: must be at most 2147483647",
-		"{staticPodPath: true}":                                "staticPodPath: warning: expected text, found true",
-		"{maxPods: }":                                          "maxPods: has no value",
-		"{clusterDNS: [10.96.0.10]}":                           "clusterDNS[0]: warning: 10.96.0.10 is outside the service subnet 172.30.0.0/16",
-		"{clusterDNS: [coredns]}":                              `clusterDNS[0]: warning: "coredns" is not an IP address`,
-		"{clusterDomain: example.local}":                       "clusterDomain: warning: differs from services.kubeadm.networking.dnsDomain",
+		"{authorization: {webhook: {cacheAuthorizedTtl: 1m}}}":                 "authorization.webhook.cacheAuthorizedTtl: " + passedOn + `; did you mean "cacheAuthorizedTTL"?`,
+		"{swapBehavior: NoSwap}":                                               "swapBehavior: " + passedOn + "; check the indentation, as it belongs under memorySwap",
+		"{logging: {maxPods: 5}}":                                              "logging.maxPods: " + passedOn + "; check the indentation, as it belongs at the top of this section",
+		"{evictionHard: {memory.availble: 1Gi}}":                               "evictionHard.memory.availble: " + passedOn + `; did you mean "memory.available"?`,
+		"{evictionHard: {nodefs.available: 1 GB}}":                             "evictionHard.nodefs.available: expected a quantity or a percentage",
+		"{kubeReserved: {memory: 1GB}}":                                        "kubeReserved.memory: expected a quantity",
+		"{reservedMemory: [{limits: {memory: 1gb}}]}":                          "reservedMemory[0].limits.memory: expected a quantity",
+		"{imageMaximumGCAge: 7d}":                                              "imageMaximumGCAge: expected a duration with a unit",
+		"{syncFrequency: ''}":                                                  "syncFrequency: expected a duration with a unit",
+		"{authentication: {anonymous: false}}":                                 "authentication.anonymous: expected a map of keys",
+		"{memoryManagerPolicy: static}":                                        `memoryManagerPolicy: unknown value "static"; did you mean "Static"?`,
+		"{registerWithTaints: [{key: a, effect: Never}]}":                      `registerWithTaints[0].effect: unknown value "Never"`,
+		"{registryBurst: 3000000000}":                                          "registryBurst: must be at most 2147483647",
+		"{staticPodPath: true}":                                                "staticPodPath: warning: expected text, found true",
+		"{featureGates: {NodeSwapp: true}}":                                    `featureGates.NodeSwapp: warning: no Kubernetes that this installer knows has the feature gate "NodeSwapp", and a component does not start with a gate that it lacks; did you mean "NodeSwap"?`,
+		"{tlsCipherSuites: [TLS_FOO]}":                                         `tlsCipherSuites[0]: the kubelet has no cipher suite "TLS_FOO"`,
+		"{evictionSoft: {nodefs.available: 100.5%}}":                           "evictionSoft.nodefs.available: must be at most 100%",
+		"{memorySwap: {swapBehavior: UnlimitedSwap}}":                          "memorySwap.swapBehavior: the kubelet lost UnlimitedSwap in 1.30",
+		"{imageGCLowThresholdPercent: 85}":                                     "imageGCLowThresholdPercent: the kubelet starts only if",
+		"{imageGCHighThresholdPercent: 70}":                                    "imageGCHighThresholdPercent: the kubelet starts only if",
+		"{evictionHard: {pid.available: 100%}, featureGates: {AllBeta: true}}": "",
+		"{tlsCipherSuites: [TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305]}":            "",
+		"{maxPods: }":                    "maxPods: has no value",
+		"{clusterDNS: [10.96.0.10]}":     "clusterDNS[0]: warning: 10.96.0.10 is outside the service subnet 172.30.0.0/16",
+		"{clusterDNS: [coredns]}":        `clusterDNS[0]: warning: "coredns" is not an IP address`,
+		"{clusterDomain: example.local}": "clusterDomain: warning: differs from services.kubeadm.networking.dnsDomain",
 
 		"{clusterDNS: [172.30.0.3, 169.254.20.10], clusterDomain: cluster.local}":      "",
 		"{reservedSystemCPUs: 0, kubeReserved: {cpu: 1}, memoryThrottlingFactor: 1}":   "",
@@ -174,7 +182,7 @@ func TestEveryUpstreamFieldIsPassedOn(t *testing.T) {
 	byPath := map[string]any{
 		"cgroupDriver": "cgroupfs", "mode": "ipvs", "detectLocalMode": "NodeCIDR", "cpuManagerPolicy": "static", "hairpinMode": "none",
 		"logging.format": "json", "memorySwap.swapBehavior": "NoSwap", "tlsMinVersion": "VersionTLS13", "reservedSystemCPUs": "7",
-		"containerLogMaxSize": "7Mi", "ipvs.scheduler": "lc",
+		"containerLogMaxSize": "7Mi", "ipvs.scheduler": "lc", "imageGCHighThresholdPercent": 8,
 	}
 	for program, section := range map[string]string{"kubelet": "kubeadm_kubelet", "kube-proxy": "kubeadm_kube-proxy"} {
 		fields := overlay.Document{}
@@ -197,5 +205,20 @@ func TestEveryUpstreamFieldIsPassedOn(t *testing.T) {
 		if merged := overlay.Merge(got, nil, fields); len(fields) < 20 || overlay.Text(merged) != overlay.Text(got) {
 			t.Errorf("%s got\n%s\nwant all of\n%s", program, overlay.Text(got), overlay.Text(fields))
 		}
+	}
+}
+
+func TestKubeletValuesAreJudgedAsANodeGetsThem(t *testing.T) {
+	const low = "services:\n  kubeadm_kubelet: {imageGCLowThresholdPercent: 90}\n  kubeadm_patches: {kubelet: [{%spatch: {imageGCHighThresholdPercent: 95}}]}"
+	checkFinding(t, base+fmt.Sprintf(low, ""), "")
+	checkFinding(t, base+fmt.Sprintf(low, "nodes: [w], "), "they are 90 and 85")
+	const swap = "\n  kubeadm_kubelet: {featureGates: {NodeSwap: true}, memorySwap: {swapBehavior: %s}}"
+	checkFinding(t, kubeadm("v1.29.4", "")+fmt.Sprintf(swap, "UnlimitedSwap"), "")
+	checkFinding(t, kubeadm("v1.29.4", "")+fmt.Sprintf(swap, "NoSwap"), "the kubelet has NoSwap from 1.30")
+
+	slips := "services: {kubeadm_kubelet: {imageGCLowThresholdPercent: 90, tlsCipherSuites: [a], " +
+		"evictionHard: {pid.available: 200%}, memorySwap: {swapBehavior: UnlimitedSwap}}}"
+	if loaded, err := rescued(base+slips, false); err != nil || len(loaded.Warnings) != 4 {
+		t.Errorf("a rescue got %v, want four warnings", err)
 	}
 }

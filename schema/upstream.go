@@ -81,7 +81,7 @@ func (r Rule) describeField() string {
 	return text
 }
 
-// addKubeadmZeros passes over flags and lists' items, in which an empty value is a value.
+// addKubeadmZeros passes over flags, in which an empty value is a value. So it is in an item's free text.
 func addKubeadmZeros(r Rule) {
 	for _, key := range r.Keys() {
 		field, zero := r.Key(key), onlyNull
@@ -95,6 +95,14 @@ func addKubeadmZeros(r Rule) {
 		}
 		field.node.Set("x-zero", doc.New(zero, ""))
 		addKubeadmZeros(field)
+	}
+	for key, property := range r.Item().node.Get("properties").Fields() {
+		if slices.Contains(r.Item().node.Get("required").Strings(), key) {
+			continue
+		} else if property.Get("enum") != nil {
+			property.Fill("x-zero", "", "")
+		}
+		property.Fill("x-zero", onlyNull, "")
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"installer/internal/catalog"
@@ -104,10 +105,54 @@ func FileVolume(name, file string) overlay.Document {
 	return volume
 }
 
-// MissingVolumes returns a FileVolume for each path in a component's flags that none of the mounts holds.
-func MissingVolumes(component Component, flags overlay.Document, mounts []string) (volumes []any) {
+// DecidesReading reports whether reads looks at a flag.
+func DecidesReading(name string) bool {
+	return slices.Contains([]string{
+		"cloud-provider", "external-cloud-volume-plugin", "enable-leader-migration", "audit-policy-file", "config",
+		"discovery-endpoints",
+	}, name)
+}
+
+// reads reports whether a component with these flags opens the file that one of them names. A file that it ignores
+// may well be missing, and a volume for it would keep the Pod from starting.
+func reads(component Component, name string, all overlay.Document) bool {
+	value := func(wanted string) (last string) {
+		for spelt, given := range all {
+			if values := FlagValues(given); catalog.FlagName(component.Name, spelt) == wanted && len(values) > 0 {
+				last = values[len(values)-1]
+			}
+		}
+		return last
+	}
+	switch name {
+	case "cloud-config": // only an in-tree provider has a configuration
+		provider := value("cloud-provider")
+		return provider != "" && (provider != "external" || value("external-cloud-volume-plugin") != "")
+	case "leader-migration-config":
+		enabled, _ := strconv.ParseBool(value("enable-leader-migration"))
+		return enabled
+	case "audit-webhook-config-file":
+		return value("audit-policy-file") != ""
+	case "kubeconfig":
+		return component.Name != "kube-scheduler" || value("config") == ""
+	case "discovery-cacert", "discovery-cert", "discovery-key":
+		return value("discovery-endpoints") != ""
+	}
+	return true
+}
+
+// MissingVolumes returns a FileVolume for each path that a component's flags have it use, and none of the mounts holds.
+func MissingVolumes(component Component, flags overlay.Document, mounts []string) []any {
+	return missingVolumes(component, flags, flags, mounts)
+}
+
+// missingVolumes is MissingVolumes for some of all the flags.
+func missingVolumes(component Component, flags, all overlay.Document, mounts []string) (volumes []any) {
 	for _, spelt := range slices.Sorted(maps.Keys(flags)) {
 		name := catalog.FlagName(component.Name, spelt)
+		if !reads(component, name, all) {
+			continue
+		}
 		for _, value := range FlagValues(flags[spelt]) {
 			for _, file := range PathsIn(name, value) {
 				if volume := FileVolume(name, file); volume != nil && !Holds(mounts, file) {
@@ -122,10 +167,11 @@ func MissingVolumes(component Component, flags overlay.Document, mounts []string
 // patchedVolumes returns the volumes that extraVolumes cannot have: those for one node's flags, and all of etcd's.
 func (c Cluster) patchedVolumes(inv *inventory.Cluster, node inventory.Node, component Component) []any {
 	flags := NodeFlags(inv, node, component)
+	all := overlay.Merge(c.With(inv.Services.Kubeadm).Flags(component), nil, flags)
 	if component.Name == "etcd" {
-		flags = overlay.Merge(c.With(inv.Services.Kubeadm).Flags(component), nil, flags)
+		flags = all
 	}
-	return MissingVolumes(component, flags, slices.Concat(c.Mounts(component), inv.Mounted[component.Name]))
+	return missingVolumes(component, flags, all, slices.Concat(c.Mounts(component), inv.Mounted[component.Name]))
 }
 
 // volumesPatch returns the strategic patch with the effect of these extraVolumes.
