@@ -141,7 +141,7 @@ func FenceOthers(r *Recovery, chosen *engine.Step) *engine.Step {
 func StartAlone(r *Recovery, fenced *engine.Step) *engine.Step {
 	change := engine.Change{
 		Op: engine.Add, Kind: "etcd", Name: "cluster of one", Restarts: controlplane.Names(),
-		Summary: "start from that member's data; writes that only the others had are lost",
+		Summary: "start from that member's data; writes that it did not know to be committed are lost",
 	}
 	return r.Add("start", "", &engine.Task{Change: change, Do: func(ctx context.Context) error {
 		one := r.survivor()

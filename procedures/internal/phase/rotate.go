@@ -117,9 +117,7 @@ func RotateControlPlanes(r *Rotation) {
 		components = controlplane.Names()
 	}
 	change := r.describe(components...)
-	if r.Keys.Kind == pki.CAKey {
-		change.Restarts = append(slices.Clone(components), "kubelet")
-	}
+	change.Restarts = append(slices.Clone(components), "kubelet")
 	stage, turns := r.stage, r.order.Sort(cluster.Members(r.With(inventory.ControlPlane)))
 	r.roll("control plane", turns, change, func(h *host.Host) engine.Action {
 		restart := func(ctx context.Context) error {

@@ -21,7 +21,7 @@ import (
 )
 
 // RestartPods replaces the pods that may have read the old CA or an old token, and never read it again.
-// A token can also be replaced under a running pod, so there no pod is lost.
+// A pod that no controller brings back can keep running, since its token can be replaced under it.
 func RestartPods(r *Rotation) {
 	spec := kube.Restart{
 		Drain: rollout.DrainOf(r.Cluster, ""), Before: r.Journal.PodsBefore,
