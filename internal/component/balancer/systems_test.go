@@ -55,5 +55,5 @@ func TestMetricsNeedTheExporter(t *testing.T) {
 	hosttest.WantEqual(t, explainExporter(t.Context(), h, config, nil), nil)
 
 	h.Facts = host.Facts{Family: host.RHEL, OSVersion: "8.10"}
-	hosttest.WantText(t, forRelease(h, config), "!metrics", "!prometheus", "server cp3 192.0.2.15:6443 check check-ssl verify none\n")
+	hosttest.WantText(t, forRelease(h, config), "!metrics", "!prometheus", "server cp3 192.0.2.15:6443 check check-ssl verify none tcp-ut 10s\n")
 }
