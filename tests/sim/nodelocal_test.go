@@ -1,6 +1,8 @@
 package sim_test
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,6 +12,8 @@ import (
 
 	"installer/internal/diag"
 	"installer/internal/host/hosttest"
+	"installer/internal/inventory"
+	"installer/internal/remote"
 	"installer/internal/status"
 	"installer/tests/sim"
 )
@@ -234,5 +238,38 @@ func TestStatusSaysOnceWhatEveryNodeSees(t *testing.T) {
 		text := show()
 		hosttest.WantText(t, text, "on cp1, cp2, w1 and 3 more, the backend cp3 fails its health check")
 		hosttest.WantEqual(t, strings.Count(text, "fails its health check"), 1)
+	})
+}
+
+// noRoomForFence is a host on which the record of fenced control planes cannot be written.
+type noRoomForFence struct{ remote.Conn }
+
+func (c noRoomForFence) Upload(ctx context.Context, file remote.File) error {
+	if strings.HasSuffix(file.Path, "/fenced") {
+		return errors.New("no space left on device")
+	}
+	return c.Conn.Upload(ctx, file)
+}
+
+func TestAWorkersFullDiskHoldsUpNoRecovery(t *testing.T) {
+	withLocalCluster(t, newVersion, sim.Names(0, 3, 1), func(t *testing.T, o *operator) {
+		full, connect := "cp3", o.connect
+		o.connect = func(process context.Context) func(context.Context, inventory.Node) (remote.Conn, error) {
+			return func(ctx context.Context, node inventory.Node) (remote.Conn, error) {
+				conn, err := connect(process)(ctx, node)
+				if err == nil && node.Name == full {
+					conn = noRoomForFence{conn}
+				}
+				return conn, err
+			}
+		}
+		recovered := o.expectRecovered(t, "cp1", "cp2")
+		o.SwitchOff("cp1", "cp2")
+		hosttest.WantError(t, o.run(t.Context(), recoverEtcd("cp1", "cp2")), "cp3", "no space left")
+		full = "w1"
+		o.must(t, o.run(t.Context(), recoverEtcd("cp1", "cp2")))
+		o.SwitchOn("cp1", "cp2")
+		o.must(t, o.run(t.Context(), apply))
+		recovered()
 	})
 }
