@@ -129,3 +129,16 @@ func TestInterruptedLabellingOfNamespaces(t *testing.T) {
 		},
 	}.interrupt(t)
 }
+
+func TestASelectedControlPlaneBringsTheExceptions(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := installed(t, sim.Names(0, 1, 1)...)
+		o.addNamespace(t, metav1.ObjectMeta{Name: "old"})
+		o.writePodSecurity(t, "defaults: {enforce: restricted}, namespaces: [{old: {enforce: baseline}}]")
+		o.must(t, o.run(t.Context(), procedure(apply).on("w1")))
+		o.wantLabels(t, "old", "")
+		o.must(t, o.run(t.Context(), procedure(apply).on("control-plane")))
+		o.wantLabels(t, "old", "enforce:baseline")
+	})
+}

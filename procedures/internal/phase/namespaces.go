@@ -10,6 +10,8 @@ import (
 // namespacesNote is in the cluster's record while a namespace may have labels from rbac.pss.
 const namespacesNote = "namespaces"
 
+const labelStep = "label namespaces"
+
 func namespaceLabels(g *Graph) kube.NamespaceLabels {
 	return policy.NamespaceLabels(g.Inventory.RBAC.PodSecurity)
 }
@@ -31,7 +33,7 @@ func LabelNewNamespaces(g *Graph, stored *engine.Step) {
 }
 
 func labelNamespaces(g *Graph, need *engine.Step) *engine.Step {
-	return g.Add("label namespaces", "", engine.Sequence{
+	return g.Add(labelStep, "", engine.Sequence{
 		setNote(g.Cluster, namespacesNote, "in use"), namespaceLabels(g).Set(g.API),
 	}, need)
 }

@@ -10,6 +10,7 @@ import (
 	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/rollout"
 	"installer/procedures/internal/observe"
@@ -23,6 +24,9 @@ func KeepToSelection(g *Graph) {
 	}
 	joining := slices.ContainsFunc(g.Hosts, func(h *host.Host) bool { return !observe.InService(h) })
 	always := []string{"virtual addresses", "kubeconfig", unfenceStep}
+	if slices.ContainsFunc(g.With(inventory.ControlPlane), func(h *host.Host) bool { return g.Selected[h.Name] }) {
+		always = append(always, labelStep) // its API server may get stricter defaults, to which these are the exceptions
+	}
 	forJoins := []string{"revoke join tokens", "routes", "pod to pod", "cluster DNS", "notice"}
 	listsHosts := []string{"system", "time and security", "balancer", "containerd", "CoreDNS"}
 	for _, step := range g.Steps {
