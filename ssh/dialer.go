@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skeema/knownhosts"
 	cryptossh "golang.org/x/crypto/ssh"
 
 	"installer/internal/inventory"
@@ -64,7 +63,7 @@ func NewDialer(options Options) *Dialer {
 	}
 	d.hostKeys = &hostKeys{
 		acceptNew: options.AcceptNewHostKeys, warn: d.warnOnce,
-		files: map[string]*knownhosts.HostKeyDB{}, accepted: map[[2]string]cryptossh.PublicKey{},
+		files: map[string]*knownHosts{}, accepted: map[[2]string]cryptossh.PublicKey{},
 	}
 	return d
 }

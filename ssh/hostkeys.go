@@ -35,7 +35,7 @@ type hostKeys struct {
 	warn      func(string)
 
 	mu       sync.Mutex
-	files    map[string]*knownhosts.HostKeyDB
+	files    map[string]*knownHosts
 	accepted map[[2]string]cryptossh.PublicKey // by file and address
 }
 
@@ -119,6 +119,9 @@ func (k *hostKeys) policy(h *hop) (*trustPolicy, error) {
 	}
 	address, fallbacks := h.keyAddresses[0], h.keyAddresses[1:]
 	recorded := db.HostKeys(address)
+	if len(recorded) == 0 && h.typedAlias != "" && h.typedAlias != address {
+		address, recorded = h.typedAlias, db.HostKeys(h.typedAlias)
+	}
 	preferred := algorithmsOf(recorded)
 	if !slices.ContainsFunc(recorded, func(key knownhosts.PublicKey) bool { return !key.Cert }) {
 		for _, fallback := range fallbacks {
@@ -132,7 +135,7 @@ func (k *hostKeys) policy(h *hop) (*trustPolicy, error) {
 		}
 		if revoked, ok := errors.AsType[*xknownhosts.RevokedError](err); ok {
 			return untrusted("the host key %s is revoked at %s:%d",
-				describe(key), revoked.Revoked.Filename, revoked.Revoked.Line)
+				describe(key), db.origin[revoked.Revoked.Filename], revoked.Revoked.Line)
 		}
 		mismatch, ok := errors.AsType[*xknownhosts.KeyError](err)
 		if !ok {
@@ -143,7 +146,7 @@ func (k *hostKeys) policy(h *hop) (*trustPolicy, error) {
 			if !slices.ContainsFunc(recorded, isAuthority) {
 				return untrusted("the host key has changed: the host offers %s, but %s:%d records %s; "+
 					"someone may be intercepting the connection; if the host was rebuilt, remove that line",
-					describe(key), known.Filename, known.Line, describe(known.Key))
+					describe(key), db.origin[known.Filename], known.Line, describe(known.Key))
 			}
 		}
 		// A line with no port can vouch for a key. If it has another, that may be another sshd's on the same machine.
@@ -175,7 +178,7 @@ func signatureAlgorithms(key cryptossh.PublicKey) []string {
 }
 
 // verify takes a certificate that no authority vouches for as its plain key.
-func verify(db *knownhosts.HostKeyDB, address string, offered cryptossh.PublicKey) error {
+func verify(db *knownHosts, address string, offered cryptossh.PublicKey) error {
 	err := db.HostKeyCallback()(address, &net.TCPAddr{}, offered)
 	if _, certified := offered.(*cryptossh.Certificate); certified && err != nil {
 		return verify(db, address, plainKey(offered))
@@ -183,7 +186,7 @@ func verify(db *knownhosts.HostKeyDB, address string, offered cryptossh.PublicKe
 	return err
 }
 
-func (k *hostKeys) load(files []string) (*knownhosts.HostKeyDB, error) {
+func (k *hostKeys) load(files []string) (*knownHosts, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	id := strings.Join(files, "\x00")
@@ -202,7 +205,7 @@ func (k *hostKeys) load(files []string) (*knownhosts.HostKeyDB, error) {
 			return nil, fmt.Errorf("read the known hosts in %s: %w", file, err)
 		}
 	}
-	db, err := knownhosts.NewDB(usable...)
+	db, err := readKnownHosts(usable)
 	if err != nil {
 		return nil, err
 	}

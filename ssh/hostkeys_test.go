@@ -4,6 +4,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"fmt"
 	"net"
 	"strings"
 	"testing"
@@ -155,4 +156,45 @@ func TestHostCertificates(t *testing.T) {
 	d = newDialer(t, Options{})
 	write(t, dotSSH("known_hosts"), entry("@cert-authority 127.*", ecdsaKey(t)))
 	_ = refused(t, d, unpinned(signed), "unknown host key")
+}
+
+func TestNamesMatchInAnyCase(t *testing.T) {
+	_, key := sshtest.NewKey(t)
+	_, former := sshtest.NewKey(t)
+	node := unpinned(sshtest.Start(t, sshtest.Options{HostKeys: []cryptossh.Signer{key}}))
+	for _, name := range []string{
+		"Rack-A", "RACK-a", "other,R*-A", knownhosts.HashHostname("rack-a"), knownhosts.HashHostname("Rack-A"),
+	} {
+		for _, recorded := range []cryptossh.Signer{key, former} {
+			d := newDialer(t, Options{AcceptNewHostKeys: true})
+			write(t, dotSSH("config"), "HostKeyAlias Rack-A")
+			content := "# Mine\n" + entry(name, recorded)
+			file := write(t, dotSSH("known_hosts"), content)
+			if recorded == key {
+				connect(t, d, node)
+			} else {
+				is(t, refused(t, d, node, "has changed", file+":2 records"), remote.ErrHostKey)
+			}
+			equal(t, read(file), content)
+		}
+	}
+}
+
+// One operation checks one host of 5,000.
+func BenchmarkHashedKnownHosts(b *testing.B) {
+	const hosts = 5000
+	_, key := sshtest.NewKey(b)
+	file := b.TempDir() + "/known_hosts"
+	for i := range hosts {
+		if err := appendLine(file, entry(knownhosts.HashHostname(fmt.Sprint("n", i)), key)); err != nil {
+			b.Fatal(err)
+		}
+	}
+	keys := hostKeys{files: map[string]*knownHosts{}}
+	for i := 0; b.Loop(); i += 1999 {
+		trust, err := keys.policy(&hop{knownHosts: []string{file}, keyAddresses: []string{fmt.Sprint("n", i%hosts, ":22")}})
+		if err != nil || trust.check(key.PublicKey()) != nil {
+			b.Fatal("the host is not known", err)
+		}
+	}
 }

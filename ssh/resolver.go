@@ -173,6 +173,12 @@ func (r *resolver) ask(q query) (s settings, byUser bool, err error) {
 	if areDefaults(s.all("identityfile"), written.all("identityfile")) {
 		delete(s, "identityfile")
 	}
+	for _, line := range written.settings["hostkeyalias"] { // ssh prints it in lower case
+		if strings.EqualFold(line.words[0], s.first("hostkeyalias")) {
+			s.set("hostkeyalias", line.words[0])
+			break
+		}
+	}
 	written.add(&configLine{keyword: "userknownhostsfile", words: defaultKnownHosts})
 	for _, keyword := range []string{"userknownhostsfile", "globalknownhostsfile", "identityagent"} {
 		if printed := s.first(keyword); printed != "" {

@@ -30,6 +30,7 @@ type hop struct {
 	timeout time.Duration
 
 	keyAddresses []string // under which known_hosts may list it; a new key is recorded under the first
+	typedAlias   string   // the first of them in the case of HostKeyAlias, since a hashed name keeps its case
 	knownHosts   []string
 	recordIn     string // the file for a new key, if there is one
 	hashNames    bool
@@ -151,10 +152,11 @@ func (h *hop) setKnownHosts(s settings, t tokens, ofNode string) (err error) {
 	h.hashNames = s.enabled("hashknownhosts")
 	// A line with no port is the same to the library as one with port 22.
 	h.keyAddresses = slices.Compact([]string{h.address, net.JoinHostPort(t.host, "22")})
-	if _, _, err := net.SplitHostPort(t.keyAlias); err == nil {
-		h.keyAddresses = []string{t.keyAlias}
-	} else if t.keyAlias != "" {
-		h.keyAddresses = []string{net.JoinHostPort(t.keyAlias, "22")}
+	if h.typedAlias = s.first("hostkeyalias"); h.typedAlias != "" {
+		if _, _, err := net.SplitHostPort(h.typedAlias); err != nil {
+			h.typedAlias = net.JoinHostPort(h.typedAlias, "22")
+		}
+		h.keyAddresses = []string{strings.ToLower(h.typedAlias)}
 	}
 	if h.login.KnownHosts != "" {
 		h.knownHosts, h.recordIn = []string{h.login.KnownHosts}, h.login.KnownHosts
