@@ -92,3 +92,14 @@ func TestNodeLocalDoesNotTakeAForeignHAProxy(t *testing.T) {
 		hosttest.WantEqual(t, o.Files("w2", "/etc/haproxy")[haproxyConfig], theirs)
 	})
 }
+
+func TestAnUnlistedControlPlaneLeavesTheWorkersBackend(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := installed(t, sim.Names(1, 3, 1)...)
+		o.RunHAProxy("lb1", foreignStart+"    server third 10.11.0.14:20443 check send-proxy\n"+foreignAPI+newControlPlane)
+		o.write(t, o.Inventory(newVersion, "cp3"))
+		o.must(t, o.run(t.Context(), removeNodes("cp3")))
+		o.wantForeignHAProxy(t, foreignStart+foreignAPI)
+	})
+}

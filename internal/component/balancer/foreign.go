@@ -20,8 +20,8 @@ import (
 // Members are the nodes that a haproxy is to forward to.
 type Members struct {
 	ControlPlanes []inventory.Node
-	// Workers are those after the run, and WorkersBefore those that the cluster has now. They tell which backends of
-	// somebody else's file are the workers'. Without them, none is.
+	// Workers are those after the run, and WorkersBefore those that the cluster has now, with any node that leaves.
+	// They tell which backends of somebody else's file are the workers'. Without them, none is.
 	Workers, WorkersBefore []inventory.Node
 }
 
@@ -36,34 +36,56 @@ type takeover struct {
 	inService func(config string) bool
 	// amend returns the service with the files that must change.
 	amend func(ctx context.Context, config string) (spec resource.Service, remarks []string, err error)
+	// admit, if set, may refuse whatever would be done.
+	admit func(context.Context, standing) error
+}
+
+// standing is what a host has of a program.
+type standing struct {
+	config string
+	// foreign says that config stays another tool's, and supplied that the inventory has a whole file.
+	foreign, supplied bool
+}
+
+// survey returns what reads the program's standing.
+func (t takeover) survey() func(context.Context) (standing, error) {
+	h, program := t.host, t.host.Program(t.program)
+	probes := []*host.Probe{h.Probe(host.Cat(program.Config)), h.Probe(host.Cat(layout.Owned + "/" + program.Service))}
+	return func(ctx context.Context) (standing, error) {
+		texts, err := h.ReadAll(ctx, probes...)
+		if err != nil {
+			return standing{}, err
+		}
+		config, managed := texts[0], texts[1] != ""
+		supplied, unreadable := suppliedConfig(t.own, t.scope)
+		found := standing{config: config, supplied: supplied != ""}
+		if managed || config == "" || strings.HasPrefix(config, header) || !t.inService(config) ||
+			t.own.KeepConfigsUpdated && (unreadable != nil || found.supplied && !sameWords(supplied, config)) {
+			return found, nil
+		}
+		shown, err := h.Query(ctx, showUnit(h, t.program))
+		active, enabled := unitState(shown)
+		found.foreign = active || enabled
+		return found, err
+	}
 }
 
 // or returns what keeps the service: ours, unless the configuration is another tool's.
 func (t takeover) or(ours engine.Action) engine.Action {
-	h, program := t.host, t.host.Program(t.program)
-	probes := []*host.Probe{h.Probe(host.Cat(program.Config)), h.Probe(host.Cat(layout.Owned + "/" + program.Service))}
+	h, program, survey := t.host, t.host.Program(t.program), t.survey()
 	var told sync.Once
 	return resource.Later(func(ctx context.Context) (engine.Action, error) {
-		found, err := h.ReadAll(ctx, probes...)
-		if err != nil {
-			return nil, err
+		found, err := survey(ctx)
+		if err == nil && t.admit != nil {
+			err = t.admit(ctx, found)
 		}
-		config, managed := found[0], found[1] != ""
-		if managed || config == "" || strings.HasPrefix(config, header) || !t.inService(config) {
-			return ours, nil
-		}
-		supplied, unreadable := suppliedConfig(t.own, t.scope)
-		if t.own.KeepConfigsUpdated && (unreadable != nil || supplied != "" && !sameWords(supplied, config)) {
-			return ours, nil
-		}
-		shown, err := h.Query(ctx, showUnit(h, t.program))
-		if active, enabled := unitState(shown); err != nil || !active && !enabled {
+		if err != nil || !found.foreign {
 			return ours, err
 		}
 		var spec resource.Service
 		var remarks []string
-		if t.own.KeepConfigsUpdated && supplied == "" {
-			spec, remarks, err = t.amend(ctx, config)
+		if t.own.KeepConfigsUpdated && !found.supplied {
+			spec, remarks, err = t.amend(ctx, found.config)
 		}
 		told.Do(func() {
 			for _, remark := range remarks {
@@ -113,10 +135,15 @@ func ForeignHAProxy(h *host.Host, inv *inventory.Cluster, members Members, ready
 	return haproxyTakeover(h, inv, members, ready).or(engine.Sequence{})
 }
 
-func holdsAPIPort(h *host.Host) bool {
-	return slices.ContainsFunc(h.Facts.Listeners, func(l host.Listener) bool {
-		return l.Process == "haproxy" && l.Address.Port() == apiPort
-	})
+// heldPorts are those on which haproxy listens, by whichever file.
+func heldPorts(h *host.Host) map[int]bool {
+	ports := map[int]bool{}
+	for _, l := range h.Facts.Listeners {
+		if l.Process == "haproxy" {
+			ports[int(l.Address.Port())] = true
+		}
+	}
+	return ports
 }
 
 func haproxyTakeover(h *host.Host, inv *inventory.Cluster, members Members, ready Probe) takeover {
@@ -131,7 +158,7 @@ func haproxyTakeover(h *host.Host, inv *inventory.Cluster, members Members, read
 		edit := func(path, before string, inv *inventory.Cluster) error {
 			var unresolved error
 			editor := haproxyEditor{
-				haproxyFile: parseHAProxy(before), node: h.Node, inv: inv, members: members, holdsPort: holdsAPIPort(h),
+				haproxyFile: parseHAProxy(before), node: h.Node, inv: inv, members: members, held: heldPorts(h),
 				resolve: func(name string) []netip.Addr {
 					addresses, err := h.Resolve(ctx, name)
 					unresolved = errors.Join(unresolved, err)
@@ -162,7 +189,7 @@ func haproxyTakeover(h *host.Host, inv *inventory.Cluster, members Members, read
 		scope: func() (jinja.Scope, error) { return haproxyScope(h.Node, inv, members.ControlPlanes) },
 		inService: func(config string) bool {
 			file := parseHAProxy(config)
-			return holdsAPIPort(h) || len(file.listeners(apiPort)) > 0 || Runs(h) && !file.isSample()
+			return heldPorts(h)[apiPort] || len(file.listeners(apiPort)) > 0 || Runs(h) && !file.isSample()
 		},
 	}
 }
@@ -172,15 +199,15 @@ func AnyKeepalived(h *host.Host, inv *inventory.Cluster, balancers []*host.Host)
 	if len(vipsOf(h.Node, inv)) == 0 {
 		return Keepalived(h, inv)
 	}
+	t := keepalivedTakeover(h, inv)
+	t.admit = func(ctx context.Context, found standing) error { return admitToVIPs(ctx, h, found, inv, balancers) }
+	return t.or(Keepalived(h, inv))
+}
+
+func keepalivedTakeover(h *host.Host, inv *inventory.Cluster) takeover {
 	keepalived := h.Program("keepalived")
-	var newcomers []string
-	for _, other := range balancers {
-		if !Runs(other) && other.Facts.State.Cluster == "" {
-			newcomers = append(newcomers, other.Name)
-		}
-	}
 	amend := func(ctx context.Context, config string) (spec resource.Service, _ []string, _ error) {
-		editor := keepalivedEditor{keepalivedFile: parseKeepalived(config), host: h, inv: inv, newcomers: newcomers}
+		editor := keepalivedEditor{keepalivedFile: parseKeepalived(config), host: h, inv: inv}
 		if err := editor.edit(); err != nil {
 			return spec, nil, diag.Refuse("%s: %w", keepalived.Config, err)
 		}
@@ -194,5 +221,5 @@ func AnyKeepalived(h *host.Host, inv *inventory.Cluster, balancers []*host.Host)
 		host: h, program: "keepalived", own: inv.Services.LoadBalancer.Keepalived.OwnConfig, amend: amend,
 		scope:     func() (jinja.Scope, error) { return keepalivedScope(h, inv) },
 		inService: func(config string) bool { return !parseKeepalived(config).isSample() },
-	}.or(Keepalived(h, inv))
+	}
 }

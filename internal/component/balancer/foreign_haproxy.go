@@ -16,8 +16,8 @@ type haproxyEditor struct {
 	node    inventory.Node
 	inv     *inventory.Cluster
 	members Members
-	// holdsPort says that haproxy listens on the API's port, perhaps by another file.
-	holdsPort bool
+	// held has the ports on which haproxy listens, perhaps by another file.
+	held map[int]bool
 	// resolve returns the addresses of a server's host name.
 	resolve func(name string) []netip.Addr
 	// remarks say what the inventory asks for in vain.
@@ -46,13 +46,15 @@ func (e *haproxyEditor) edit() error {
 	switch {
 	case len(api) > 0:
 		e.bindVIPs(api[0], addresses)
-	case e.holdsPort || len(e.listeners(apiPort)) > 0:
+	case e.held[apiPort] || len(e.listeners(apiPort)) > 0:
 		e.remarks = append(e.remarks, "no server line for port 6443 names a control plane, so keep those backends yourself")
 	default:
 		forwardAPI(&added, e.node, e.inv, addresses, e.members.ControlPlanes,
 			"\tmode tcp\n\ttimeout tunnel "+e.inv.Services.LoadBalancer.HAProxy.Defaults.TimeoutTunnel)
 	}
-	e.followIngress(&added, addresses)
+	if err := e.followIngress(&added, addresses, api); err != nil {
+		return err
+	}
 	for _, backend := range e.sections {
 		if slices.Contains(api, backend) {
 			e.keepServers(backend, e.members.ControlPlanes)
@@ -191,68 +193,6 @@ func (e *haproxyEditor) bindVIPs(api *section, addresses []netip.Addr) {
 
 func (e *haproxyEditor) mentioned(key string) bool {
 	return e.inv.SetByUser["services.loadbalancer."+key]
-}
-
-// followIngress adds the listeners if there are none, and otherwise follows the keys that the user has written.
-func (e *haproxyEditor) followIngress(added *configText, addresses []netip.Addr) {
-	settings := e.inv.Services.LoadBalancer
-	if len(e.listeners(80))+len(e.listeners(443)) == 0 {
-		if settings.Ingress {
-			forwardIngress(added, e.node, e.inv, addresses, "\tmode tcp")
-		}
-		return
-	}
-	if !settings.Ingress && e.mentioned("ingress") {
-		e.remarks = append(e.remarks, "ports 80 and 443 stay open although services.loadbalancer.ingress is false")
-	}
-	http, https := settings.Targets()
-	prefix := map[string]string{"envoy": "envoy_"}[settings.TargetBackend]
-	for _, way := range []struct {
-		key          string
-		port, target int
-	}{{"http", 80, http}, {"https", 443, https}} {
-		for _, backend := range e.sections {
-			if !e.behind(way.port, backend) || !e.listsWorkers(backend) {
-				continue
-			}
-			for _, server := range backend.servers() {
-				if e.mentioned("target_backend") || e.mentioned("target_ports."+prefix+way.key) {
-					movePort(server, way.target)
-				}
-				if e.mentioned("proxy_protocol") {
-					sendProxy(backend, server, settings.ProxyProtocol)
-				}
-			}
-		}
-	}
-}
-
-// movePort also moves a check of the same port.
-func movePort(server *line, port int) {
-	old, wanted := strconv.Itoa(portOf(server)), strconv.Itoa(port)
-	if old == wanted {
-		return
-	}
-	server.set(2, strings.TrimSuffix(server.word(2), ":"+old)+":"+wanted)
-	if i := slices.Index(server.words, "port"); i > 2 && server.word(i+1) == old {
-		server.set(i+1, wanted)
-	}
-}
-
-// sendProxy turns the PROXY protocol on or off for a server.
-func sendProxy(backend *section, server *line, wanted bool) {
-	sends := func(word string) bool { return strings.HasPrefix(word, "send-proxy") }
-	found := false
-	for _, l := range append(backend.all("default-server"), server) {
-		if i := slices.IndexFunc(l.words, sends); i >= 0 {
-			if found = true; !wanted {
-				l.set(i, "")
-			}
-		}
-	}
-	if last := len(server.words) - 1; wanted && !found {
-		server.set(last, server.raw(last)+" send-proxy")
-	}
 }
 
 // followLimits sets the limits and timeouts that the user has written, where they count for the API. api may be nil.

@@ -17,8 +17,6 @@ type keepalivedEditor struct {
 	*keepalivedFile
 	host *host.Host
 	inv  *inventory.Cluster
-	// newcomers are the balancers that are about to get our own configuration.
-	newcomers []string
 	// remarks say what the inventory asks for in vain.
 	remarks []string
 
@@ -78,39 +76,19 @@ func (e *keepalivedEditor) followSettings(
 		}
 		e.set(found, "interface", part.device)
 	}
-	first8 := func(text string) string { return text[:min(len(text), 8)] }
-	password := first8(found.get("authentication", "auth_pass").word(1))
-	if mentioned("password") && vip.IP.Is4() && password != first8(vip.Password.Reveal()) {
-		if password = vrrpPassword(vip); found.get("authentication") != nil {
+	if mentioned("password") && vip.IP.Is4() && passwordOf(found) != first8(vip.Password.Reveal()) {
+		if password := vrrpPassword(vip); found.get("authentication") != nil {
 			e.set(found.get("authentication"), "auth_pass", password)
 		} else {
 			e.add(found, "authentication {", "    auth_type PASS", "    auth_pass "+password, "}")
 		}
 	}
-	e.admitNewcomers(found, vip, part, key, password)
 }
 
-// admitNewcomers refuses a new balancer that would not hear this one. It gets the inventory's defaults.
-func (e *keepalivedEditor) admitNewcomers(found *block, vip inventory.VIP, part instance, key, password string) {
-	isNew := func(h inventory.VIPHost) bool { return h.Name != e.host.Name && slices.Contains(e.newcomers, h.Name) }
-	i := slices.IndexFunc(vip.Hosts, isNew)
-	if i < 0 {
-		return
-	}
-	var fix string
-	switch id := found.get("virtual_router_id").word(1); {
-	case id != strconv.Itoa(vip.RouterID):
-		fix = fmt.Sprintf("set %srouter_id to %s", key, id)
-	case vip.IP.Is4() && password != vrrpPassword(vip):
-		fix = fmt.Sprintf("set %spassword to this file's auth_pass", key)
-	case !speaksLikeOurs(found, part) || cmp.Or(found.get("advert_int").word(1), "1") != "1":
-		fix = "it would send once a second, by unicast between the internal addresses; make this file do the same, " +
-			"or set up the new host's haproxy and keepalived yourself first"
-	default:
-		return
-	}
-	e.err = fmt.Errorf("the new balancer %s would hold %s beside this one: %s", vip.Hosts[i].Name, vip.IP, fix)
-}
+func first8(text string) string { return text[:min(len(text), 8)] }
+
+// passwordOf returns as much of an instance's password as VRRP carries.
+func passwordOf(found *block) string { return first8(found.get("authentication", "auth_pass").word(1)) }
 
 // speaksLikeOurs reports whether an instance sends by unicast, from the address that the inventory gives the host.
 func speaksLikeOurs(found *block, part instance) bool {

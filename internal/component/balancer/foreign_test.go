@@ -9,6 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"installer/internal/diag"
+	"installer/internal/host"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
 )
@@ -154,7 +156,7 @@ func TestOnlyWhatDiffersChangesInAForeignKeepalived(t *testing.T) {
 		return e.String(), err
 	}
 	addPeer := func(e *keepalivedEditor) {
-		e.inv.VIPs[0].Hosts, e.newcomers = append(e.inv.VIPs[0].Hosts, inventory.VIPHost{Name: "cp1"}), []string{"cp1"}
+		e.inv.VIPs[0].Hosts = append(e.inv.VIPs[0].Hosts, inventory.VIPHost{Name: "cp1"})
 	}
 	for want, arrange := range map[string]func(*keepalivedEditor){
 		"":                            func(e *keepalivedEditor) { e.inv.VIPs[0].Hosts = e.inv.VIPs[0].Hosts[:1] },
@@ -174,10 +176,91 @@ func TestOnlyWhatDiffersChangesInAForeignKeepalived(t *testing.T) {
 		}
 	}
 
-	_, err := edit(before, addPeer)
-	hosttest.WantError(t, err, "cp1 would hold 192.0.2.250 beside this one", "set vrrp_ips[0].router_id to 77")
-
 	after, err := edit(before, func(e *keepalivedEditor) { e.inv.VIPs[0].IP = netip.MustParseAddr("192.0.2.251") })
 	must(t, err)
 	hosttest.WantText(t, after, before[2:], "192.0.2.251 dev ens3", "track_script {\n\t\tports\n")
+}
+
+func TestWhoeverGetsOurInstanceMustHearTheForeignOne(t *testing.T) {
+	const unrelated = "vrrp_instance db {\n virtual_router_id 9\n virtual_ipaddress {\n 192.0.2.99\n }\n}\n"
+	theirs := fixture(t, "foreign-keepalived.conf")
+	for name, c := range map[string]struct {
+		second, password string
+		routerID         int
+		stopped, frozen  bool
+		want             string
+	}{
+		"no file":          {want: "set vrrp_ips[0].router_id to 77"},
+		"not in service":   {second: theirs, stopped: true, want: "router_id to 77"},
+		"another VIP only": {second: unrelated, want: "router_id to 77"},
+		"never updated":    {frozen: true, want: "router_id to 77"},
+		"no password":      {routerID: 77, want: "set vrrp_ips[0].password"},
+		"both typed":       {routerID: 77, password: "unknown1"},
+		"both foreign":     {second: theirs},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inv := sample("192.0.2.")
+			inv.Services.LoadBalancer.Keepalived.KeepConfigsUpdated = !c.frozen
+			if c.routerID != 0 {
+				inv.VIPs[0].RouterID = c.routerID
+			}
+			if c.password != "" {
+				inv.VIPs[0].Password = "unknown1"
+			}
+			var pair []*host.Host
+			for i, config := range []string{theirs, c.second} {
+				conn := &fakeConn{files: map[string]string{"/etc/keepalived/keepalived.conf": config}}
+				if i == 0 || !c.stopped {
+					conn.answers = map[string]string{"systemctl show": "ActiveState=active\n"}
+				}
+				h := hostOf(inv.Nodes[i], conn)
+				h.Facts.Listeners = []host.Listener{{Process: "haproxy"}}
+				pair = append(pair, h)
+			}
+			for _, h := range pair {
+				_, err := AnyKeepalived(h, inv, pair).Check(t.Context())
+				if c.want == "" {
+					must(t, err)
+					continue
+				}
+				hosttest.WantError(t, err, "lb2 would hold 192.0.2.250 beside lb1", c.want, "!unknown1")
+				hosttest.WantEqual(t, diag.IsRefusal(err), true)
+			}
+		})
+	}
+}
+
+func TestAnIngressBackendThatIsNotFollowedIsReported(t *testing.T) {
+	stale := strings.Replace(fixture(t, "foreign-haproxy.cfg"), "    balance source\n",
+		"    server gone 192.0.2.29:20080 send-proxy\n", 1)
+	e := editorOf(stale)
+	mention(e.inv, "services.loadbalancer.", "target_ports.http", "proxy_protocol")
+	must(t, e.edit())
+	hosttest.WantEqual(t, e.String(), stale)
+	hosttest.WantText(t, strings.Join(e.remarks, ""), "web_nodes, behind port 80, does not list exactly the workers")
+
+	for key, want := range map[string]string{"target_backend": "port 21080", "proxy_protocol": "send-proxy"} {
+		e = editorOf(stale)
+		e.inv.Services.LoadBalancer.TargetBackend, e.inv.Services.LoadBalancer.ProxyProtocol = "envoy", false
+		mention(e.inv, "services.loadbalancer.", key)
+		hosttest.WantError(t, e.edit(), "web_nodes", want)
+		e.members.Workers = nil // a recovery must get through
+		must(t, e.edit())
+	}
+
+	e = editorOf(fixture(t, "foreign-haproxy.cfg") + "listen shop\n bind 192.0.2.9:80\n server a 198.51.100.1:80\n")
+	mention(e.inv, "services.loadbalancer.", "target_ports.http", "proxy_protocol")
+	must(t, e.edit())
+	hosttest.WantEqual(t, len(e.remarks), 0)
+}
+
+func TestIngressPortsFromAnotherFileAreNotOpenedAgain(t *testing.T) {
+	const api = "listen api\n bind :6443\n server a cp1\n server b cp2\n server c cp3\n"
+	for port, want := range map[int]string{80: "port 80 from another file", 443: "port 443 from another file", 8080: ""} {
+		e := editorOf(api)
+		e.inv.Services.LoadBalancer.Ingress, e.held = true, map[int]bool{port: true}
+		must(t, e.edit())
+		hosttest.WantEqual(t, e.String() == api, want != "")
+		hosttest.WantText(t, strings.Join(e.remarks, ""), want)
+	}
 }

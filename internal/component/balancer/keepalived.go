@@ -73,10 +73,12 @@ func Keepalived(h *host.Host, inv *inventory.Cluster) engine.Action {
 		Edited:   []resource.File{{Path: keepalived.Config, Content: config, Mode: 0o600, Secret: true}},
 		Validate: validator(h, inv, config, keepalived.Executable, "--config-test", "--use-file"),
 		Healthy:  keepalivedRuns(h),
-	}, own.KeepConfigsUpdated, func(present string) bool {
-		// RHEL's package ships a sample with instances of its own.
-		return slices.ContainsFunc(inv.VIPs, func(v inventory.VIP) bool { return strings.Contains(present, v.IP.String()) })
-	})
+	}, own.KeepConfigsUpdated, func(present string) bool { return namesVIP(present, inv) })
+}
+
+// namesVIP tells a keepalived.conf in use from RHEL's sample, which has instances of its own.
+func namesVIP(config string, inv *inventory.Cluster) bool {
+	return slices.ContainsFunc(inv.VIPs, func(v inventory.VIP) bool { return strings.Contains(config, v.IP.String()) })
 }
 
 func keepalivedRuns(h *host.Host) func(context.Context) error {

@@ -59,6 +59,9 @@ func remainingMembers(r *Removal) balancer.Members {
 		return r.Live.Nodes[node.Name] == nil && !r.Removes(node.Name)
 	})
 	members := workersOf(nodes, r.Live, r.Removes)
+	for _, t := range r.Targets { // a Node does not say whether a control plane was a worker too
+		members.WorkersBefore = append(members.WorkersBefore, t.Node)
+	}
 	members.ControlPlanes = remainingBackends(r)
 	return members
 }
