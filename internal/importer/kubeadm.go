@@ -79,6 +79,7 @@ func (s *survey) describeKubeProxy() {
 		s.comments[skipped] = "The cluster runs no kube-proxy."
 	}
 	config := withoutKind(overlay.Copy(s.live.KubeProxy))
+	delete(config, "hostnameOverride") // Kubespray stores its first node's, and each pod's flag overrides it
 	defaults := defaultsOf("kube-proxy", s.live.Cluster.KubeProxyDefaults(), s.ours.Services.KubeProxy)
 	put(s.root, chosen(config, defaults...), "services", "kubeadm_kube-proxy")
 }

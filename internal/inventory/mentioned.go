@@ -23,7 +23,7 @@ func (c *Cluster) WithoutHostDefaults(pool string) *Cluster {
 		return !needed && !c.Mentions(pool, "sysctl."+name)
 	})
 	maps.DeleteFunc(services.Modprobe, func(family string, _ []Module) bool {
-		return !c.Mentions(pool, "modprobe."+family) && services.KubeProxy["mode"] != "ipvs"
+		return !c.Mentions(pool, "modprobe."+family)
 	})
 
 	defaults := []string{"sandbox_image", "runtime_type", "SystemdCgroup", "config_path"}

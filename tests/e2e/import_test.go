@@ -127,6 +127,7 @@ func newWorkerSteps(s *scenario, external ...string) {
 	s.step("add_worker", func(s *scenario) {
 		s.lab("up", "w2")
 		s.addNode("w2", worker)
+		s.set("services.modprobe.debian", "[overlay, br_netfilter, nf_conntrack]") // the lab's kernel may lack IPVS
 		s.installer("apply", "--yes")
 		s.byHand("route", newRelease)
 	})
