@@ -105,6 +105,7 @@ cases:
   - {keys: '^services\.kubeadm_patches\.etcd\[\]\.(groups|nodes)', with: {services: {kubeadm_patches: {etcd: [{patch: {log-level: warn}}]}}}}
   - {keys: '(extraArgs|(apiServer|controllerManager|scheduler)\[\]\.patch)\.\*$', name: v}
   - {keys: 'etcd(\.local\.extraArgs|\[\]\.patch)\.\*$', name: log-level}
+  - {keys: 'tls-cipher-suites$', values: [TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384]}
   - {keys: '^services\.kubeadm_patches\.([^.]*)\[\]\.groups', values: [null, worker]}
   - {keys: 'EtcdLearnerMode|UpgradeAddonsBeforeControlPlane', with: {services: {kubeadm: {kubernetesVersion: v1.30.3}}}}
   - {keys: 'ControlPlaneKubeletLocalMode|WaitForAllControlPlaneComponents|NodeLocalCRISocket|PublicKeysECDSA', with: {services: {kubeadm: {kubernetesVersion: v1.34.3}}}}
