@@ -124,7 +124,7 @@ esac`)
 	h := m.Host()
 	h.Facts = gather(t, m)
 	hosttest.WantEqual(t, h.Facts.State.Inherited, true)
-	hosttest.WantEqual(t, h.Path(layout.Kubeadm)+" "+h.Path(layout.Kubectl), m.Path("/opt/bin/kubeadm")+" "+layout.Kubectl)
+	hosttest.WantEqual(t, h.Path(layout.Kubeadm)+" "+h.Path(layout.Kubectl), "/opt/bin/kubeadm "+layout.Kubectl)
 	hosttest.WantText(t, fmt.Sprint(h.Facts.KubeletCommand), " --config=own.yaml ", "!old")
 
 	m.Write(layout.State+"/cluster", "k8s.example.com\n")

@@ -12,6 +12,7 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/component/controlplane"
 	"installer/internal/diag"
+	"installer/internal/history"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
@@ -41,6 +42,7 @@ type source struct {
 	// first is the control plane that the user has named.
 	first *host.Host
 	live  *cluster.Live
+	runs  []history.Run
 }
 
 // Import reads the cluster of the control plane that the logins start from. dial returns a way to log in through
@@ -60,7 +62,11 @@ func Import(ctx context.Context, logins *Logins, dial func([]inventory.Gateway) 
 	if err != nil {
 		return nil, err
 	}
-	s := source{logins, dial, first, live}
+	past, err := history.Read(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	s := source{logins, dial, first, live, past.Runs}
 	stored, err := first.ReadFile(ctx, layout.Inventory)
 	if err != nil {
 		return nil, err

@@ -194,10 +194,10 @@ func TestLayouts(t *testing.T) {
 func TestTextStaysText(t *testing.T) {
 	const prefix = "{{ user }}{% x #}: a"
 	f := readFixture(t, "packages")
-	f.edit("192.0.2.11/etc/kubernetes/manifests/kube-apiserver.yaml", "--event-ttl=3h", fmt.Sprintf("%q", "--oidc-username-prefix="+prefix))
+	f.edit("192.0.2.11/etc/kubernetes/manifests/kube-apiserver.yaml", "--event-ttl=3h", fmt.Sprintf("%q", "--external-hostname="+prefix))
 	f.files["192.0.2.11/etc/kubernetes/manifests/a\u2028b:.yaml"] = ""
 	_, inv := f.run(firstHost)
-	hosttest.WantEqual(t, overlay.Get[string](inv.Services.Kubeadm, "apiServer", "extraArgs", "oidc-username-prefix"), prefix)
+	hosttest.WantEqual(t, overlay.Get[string](inv.Services.Kubeadm, "apiServer", "extraArgs", "external-hostname"), prefix)
 }
 
 func TestWhatTheFileCannotHoldIsLeftAlone(t *testing.T) {

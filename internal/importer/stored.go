@@ -13,6 +13,7 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/component/settings"
 	"installer/internal/doc"
+	"installer/internal/history"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/layout"
@@ -35,6 +36,9 @@ func (s source) fromStored(ctx context.Context, text string) (*Result, error) {
 	if nodes := s.live.Note(settings.PartialNote); nodes != "" {
 		d.doubt("The last apply was limited to %s, and may have used a newer file than this one", nodes)
 	}
+	if addedFromAnotherFile(s.runs) {
+		d.doubt("An install has added to the cluster from another file than this one")
+	}
 	loaded, unset, err := d.load()
 	if len(unset) > 0 {
 		d.toDo.add("Set these environment variables, or write their values in: %s", strings.Join(unset, ", "))
@@ -54,6 +58,20 @@ func (s source) fromStored(ctx context.Context, text string) (*Result, error) {
 		return d.result(nil)
 	}
 	return d.result(warningsOf(loaded))
+}
+
+// addedFromAnotherFile reports whether a later install had another inventory than the run that left the copy: the
+// last apply, or else the first install.
+func addedFromAnotherFile(runs []history.Run) (added bool) {
+	copied := ""
+	for _, run := range runs {
+		if run.Command == "apply" || run.Command == "install" && copied == "" {
+			copied, added = run.Inventory, false
+		} else if run.Command == "install" && run.Inventory != copied {
+			added = true
+		}
+	}
+	return added
 }
 
 // replaceLogins gives the file this operator's login in place of the last one's.

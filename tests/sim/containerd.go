@@ -20,9 +20,10 @@ func containerdCommands() map[string]command {
 			_ = c.printIf(c.has(c.args[0]) && !c.has(c.args[1]), "unit")
 			return c.printIf(c.containerdOnPath() == "", "ctr\ncontainerd-shim-runc-v2\nrunc")
 		}),
-		"containerd-state": reads(containerdState),
-		"offers":           reads(func(c *call) error { return c.print("containerd %s\n", c.offered) }),
-		"try containerd":   reads(func(c *call) error { return c.print("containerd v%s\n", c.unpackedContainerd(c.args[0])) }),
+		"containerd config dump": reads(func(c *call) error { return c.print("%s", c.read(c.args[1])) }),
+		"containerd-state":       reads(containerdState),
+		"offers":                 reads(func(c *call) error { return c.print("containerd %s\n", c.offered) }),
+		"try containerd":         reads(func(c *call) error { return c.print("containerd v%s\n", c.unpackedContainerd(c.args[0])) }),
 		"try a pod": changes(func(c *call) error {
 			if running := c.units["containerd"]; running == nil || running.version == c.broken {
 				return exit(1, "failed to create shim task")

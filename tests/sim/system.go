@@ -39,7 +39,7 @@ func facts(c *call) error {
 		_ = c.printIf(path.Base(name) == "kubelet", "staged "+path.Base(path.Dir(name)))
 	}
 	_ = c.printIf(c.exists(c.args[0]+"/previous/turn-upgrade"), "mid-upgrade yes")
-	for _, record := range []string{"format", "cluster", "joining", "reboot", "fenced", "rotation.json", "recovery.json"} {
+	for _, record := range []string{"format", "cluster", "inherited", "joining", "reboot", "fenced", "rotation.json", "recovery.json"} {
 		_ = c.printIf(c.has(c.args[0]+"/"+record), record+" "+strings.TrimSpace(c.read(c.args[0]+"/"+record)))
 	}
 	for line, holds := range map[string]bool{

@@ -9,6 +9,7 @@ import (
 	"installer/internal/component/userfiles"
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/resource"
 	"installer/procedures/internal/observe"
 )
 
@@ -49,7 +50,9 @@ func PrepareHosts(g *Graph, ports *Ports) *Hosts {
 func prepareSystem(g *Graph, hosts *Hosts, h *host.Host) (settings, packages *engine.Step) {
 	inv := g.Inventory
 	outside := engine.Sequence{egress.Authorities(h, inv), egress.KeepRouter(h, inv)}
-	claim := g.Add("claim", h.Name, engine.Sequence{g.Claim(h), g.KeepInventory(h)})
+	// A file that only adds to a cluster may lack much of it.
+	copied := resource.If(g.additive == nil || !h.Facts.State.Member(), g.KeepInventory(h))
+	claim := g.Add("claim", h.Name, engine.Sequence{g.Claim(h), copied})
 	claimed := g.Add("outside access", h.Name, g.unlessKept(h, "trusted_cas", outside), claim)
 
 	kernel, resolver := kernelSettings(g, h), system.Series(
