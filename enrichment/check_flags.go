@@ -19,11 +19,11 @@ func (e *enricher) checkComponentFlags() {
 		known := catalog.FlagNames(component.Name)
 		for _, flags := range flagSets(e.root, component) {
 			for name, value := range flags.Fields() {
-				if e.refused[value] {
-					continue
-				} else if slices.Contains(known, catalog.FlagName(component.Name, name)) {
+				switch {
+				case e.refused[value]:
+				case slices.Contains(known, catalog.FlagName(component.Name, name)):
 					e.checkFlagAtVersion(component.Name, flags, name)
-				} else {
+				default:
 					e.reportUnknownFlag(component, flags, name)
 				}
 			}

@@ -13,6 +13,15 @@ import (
 	"installer/schema"
 )
 
+func (c checker) pluginSteps(plugin string, list *doc.Node) (steps []inventory.Step) {
+	for _, step := range list.List() {
+		for kind, body := range step.Fields() {
+			steps = append(steps, c.pluginStep(plugin, kind, body))
+		}
+	}
+	return steps
+}
+
 // checkPlugins also lists the plugins that are to be installed.
 func (c checker) checkPlugins() {
 	plugins, network := &c.cluster.Plugins, ""
@@ -40,11 +49,7 @@ func (c checker) checkPlugins() {
 		if plugin.Timeout == 0 && n.Get("installation", "timeout").Typed() {
 			c.refuse(n.Get("installation", "timeout"), "must be longer than zero; wait: false turns waiting off")
 		}
-		for _, step := range steps.List() {
-			for kind, body := range step.Fields() {
-				plugin.Steps = append(plugin.Steps, c.pluginStep(name, kind, body))
-			}
-		}
+		plugin.Steps = c.pluginSteps(name, steps)
 		if name == "routed" {
 			plugin.Wait = true
 		} else if builtin {

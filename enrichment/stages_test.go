@@ -184,7 +184,8 @@ services:
 	}
 	const blank = `'{% if false %}x{% endif %}'`
 	expect(t, base+"vrrp_ips: ["+blank+"]\nnode_defaults: {labels: {first: '{{ nodes[0].connect_to }}', count: '{{ nodes | length }}'}}\n"+
-		"services: {modprobe: {debian: ["+blank+", '<<': merge, nfs]}, sysctl: {kernel.panic: "+blank+"}, kubeadm_kubelet: {tlsCipherSuites: [TLS_AES_128_GCM_SHA256, "+blank+"]}}",
+		"services: {modprobe: {debian: ["+blank+", '<<': merge, nfs]}, sysctl: {kernel.panic: "+blank+"}, "+
+		"kubeadm_kubelet: {tlsCipherSuites: [TLS_AES_128_GCM_SHA256, "+blank+"]}}",
 		"vrrp_ips", "[]", "nodes.cp.labels", `"198.51.100.1" "3"`, "services.modprobe.debian[3].modulename", `"nfs"`, "services.sysctl.kernel.panic.install",
 		"false", "services.kubeadm_kubelet.tlsCipherSuites", `"TLS_AES_128_GCM_SHA256"`)
 }

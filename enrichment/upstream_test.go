@@ -35,32 +35,42 @@ const passedOn = "warning: not a field that this installer knows, so it is passe
 
 func TestKubeletSlipsAreCaughtInEveryPlace(t *testing.T) {
 	for fields, want := range map[string]string{
-		"{authorization: {webhook: {cacheAuthorizedTtl: 1m}}}":                 "authorization.webhook.cacheAuthorizedTtl: " + passedOn + `; did you mean "cacheAuthorizedTTL"?`,
-		"{swapBehavior: NoSwap}":                                               "swapBehavior: " + passedOn + "; check the indentation, as it belongs under memorySwap",
-		"{logging: {maxPods: 5}}":                                              "logging.maxPods: " + passedOn + "; check the indentation, as it belongs at the top of this section",
-		"{evictionHard: {memory.availble: 1Gi}}":                               "evictionHard.memory.availble: " + passedOn + `; did you mean "memory.available"?`,
-		"{evictionHard: {nodefs.available: 1 GB}}":                             "evictionHard.nodefs.available: expected a quantity or a percentage",
-		"{kubeReserved: {memory: 1GB}}":                                        "kubeReserved.memory: expected a quantity",
-		"{reservedMemory: [{limits: {memory: 1gb}}]}":                          "reservedMemory[0].limits.memory: expected a quantity",
-		"{imageMaximumGCAge: 7d}":                                              "imageMaximumGCAge: expected a duration with a unit",
-		"{syncFrequency: ''}":                                                  "syncFrequency: expected a duration with a unit",
-		"{authentication: {anonymous: false}}":                                 "authentication.anonymous: expected a map of keys",
-		"{memoryManagerPolicy: static}":                                        `memoryManagerPolicy: unknown value "static"; did you mean "Static"?`,
-		"{registerWithTaints: [{key: a, effect: Never}]}":                      `registerWithTaints[0].effect: unknown value "Never"`,
-		"{registryBurst: 3000000000}":                                          "registryBurst: must be at most 2147483647",
-		"{staticPodPath: true}":                                                "staticPodPath: warning: expected text, found true",
-		"{featureGates: {NodeSwapp: true}}":                                    `featureGates.NodeSwapp: warning: no Kubernetes that this installer knows has the feature gate "NodeSwapp", and a component does not start with a gate that it lacks; did you mean "NodeSwap"?`,
-		"{tlsCipherSuites: [TLS_FOO]}":                                         `tlsCipherSuites[0]: the kubelet has no cipher suite "TLS_FOO"`,
-		"{evictionSoft: {nodefs.available: 100.5%}}":                           "evictionSoft.nodefs.available: must be at most 100%",
-		"{memorySwap: {swapBehavior: UnlimitedSwap}}":                          "memorySwap.swapBehavior: the kubelet lost UnlimitedSwap in 1.30",
+		"{authorization: {webhook: {cacheAuthorizedTtl: 1m}}}": "" +
+			"authorization.webhook.cacheAuthorizedTtl: " + passedOn + `; did you mean "cacheAuthorizedTTL"?`,
+		"{swapBehavior: NoSwap}": "" +
+			"swapBehavior: " + passedOn + "; check the indentation, as it belongs under memorySwap",
+		"{logging: {maxPods: 5}}": "" +
+			"logging.maxPods: " + passedOn + "; check the indentation, as it belongs at the top of this section",
+		"{evictionHard: {memory.avalable: 1Gi}}": "" +
+			"evictionHard.memory.avalable: " + passedOn + `; did you mean "memory.available"?`,
+		"{evictionHard: {nodefs.available: 1 GB}}": "" +
+			"evictionHard.nodefs.available: expected a quantity or a percentage",
+		"{kubeReserved: {memory: 1GB}}":                   "kubeReserved.memory: expected a quantity",
+		"{reservedMemory: [{limits: {memory: 1gb}}]}":     "reservedMemory[0].limits.memory: expected a quantity",
+		"{imageMaximumGCAge: 7d}":                         "imageMaximumGCAge: expected a duration with a unit",
+		"{syncFrequency: ''}":                             "syncFrequency: expected a duration with a unit",
+		"{authentication: {anonymous: false}}":            "authentication.anonymous: expected a map of keys",
+		"{memoryManagerPolicy: static}":                   `memoryManagerPolicy: unknown value "static"; did you mean "Static"?`,
+		"{registerWithTaints: [{key: a, effect: Never}]}": `registerWithTaints[0].effect: unknown value "Never"`,
+		"{registryBurst: 3000000000}":                     "registryBurst: must be at most 2147483647",
+		"{staticPodPath: true}":                           "staticPodPath: warning: expected text, found true",
+		"{featureGates: {NodeSwapp: true}}": "" +
+			`featureGates.NodeSwapp: warning: no Kubernetes that this installer knows has the feature gate "NodeSwapp", ` +
+			`and a component does not start with a gate that it lacks; did you mean "NodeSwap"?`,
+		"{tlsCipherSuites: [TLS_FOO]}":               `tlsCipherSuites[0]: the kubelet has no cipher suite "TLS_FOO"`,
+		"{evictionSoft: {nodefs.available: 100.5%}}": "evictionSoft.nodefs.available: must be at most 100%",
+		"{memorySwap: {swapBehavior: UnlimitedSwap}}": "" +
+			"memorySwap.swapBehavior: the kubelet lost UnlimitedSwap in 1.30",
 		"{imageGCLowThresholdPercent: 85}":                                     "imageGCLowThresholdPercent: the kubelet starts only if",
 		"{imageGCHighThresholdPercent: 70}":                                    "imageGCHighThresholdPercent: the kubelet starts only if",
 		"{evictionHard: {pid.available: 100%}, featureGates: {AllBeta: true}}": "",
 		"{tlsCipherSuites: [TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305]}":            "",
-		"{maxPods: }":                    "maxPods: has no value",
-		"{clusterDNS: [10.96.0.10]}":     "clusterDNS[0]: warning: 10.96.0.10 is outside the service subnet 172.30.0.0/16",
-		"{clusterDNS: [coredns]}":        `clusterDNS[0]: warning: "coredns" is not an IP address`,
-		"{clusterDomain: example.local}": "clusterDomain: warning: differs from services.kubeadm.networking.dnsDomain",
+		"{maxPods: }": "maxPods: has no value",
+		"{clusterDNS: [10.96.0.10]}": "" +
+			"clusterDNS[0]: warning: 10.96.0.10 is outside the service subnet 172.30.0.0/16",
+		"{clusterDNS: [coredns]}": `clusterDNS[0]: warning: "coredns" is not an IP address`,
+		"{clusterDomain: example.local}": "" +
+			"clusterDomain: warning: differs from services.kubeadm.networking.dnsDomain",
 
 		"{clusterDNS: [172.30.0.3, 169.254.20.10], clusterDomain: cluster.local}":      "",
 		"{reservedSystemCPUs: 0, kubeReserved: {cpu: 1}, memoryThrottlingFactor: 1}":   "",
@@ -81,14 +91,16 @@ func TestKubeletSlipsAreCaughtInEveryPlace(t *testing.T) {
 func TestSharedFieldsThatFitOneNodeOrAnotherCluster(t *testing.T) {
 	const dual = "kubeadm: {networking: {serviceSubnet: '10.96.0.0/12, fd03::/112', podSubnet: '10.244.0.0/16,fd02::/48'}}, "
 	for services, want := range map[string]string{
-		"kubeadm_kube-proxy: {clusterCIDR: 10.244.0.0/16}":                            "clusterCIDR: warning: differs from services.kubeadm.networking.podSubnet",
-		"kubeadm_kube-proxy: {hostnameOverride: cp}":                                  "hostnameOverride: warning: has no effect",
-		"kubeadm_kube-proxy: {iptables: {syncPeriod: 30}}":                            "iptables.syncPeriod: expected a duration",
-		"kubeadm_kube-proxy: {nodePortAddresses: [10.0.0.1]}":                         "nodePortAddresses[0]: expected a subnet",
-		"kubeadm_kubelet: {providerID: 'aws:///a'}":                                   "providerID: warning: names one machine",
-		"kubeadm_kubelet: {kind: KubeletConfiguration, resolvConf: /etc/resolv.conf}": "resolvConf: warning: the right file depends",
-		"kubeadm_kubelet: {resolvConf: /etc/resolv.conf}":                             "",
-		"kubeadm: {etcd: {external: {}}}":                                             `the key "endpoints" is missing`,
+		"kubeadm_kube-proxy: {clusterCIDR: 10.244.0.0/16}": "" +
+			"clusterCIDR: warning: differs from services.kubeadm.networking.podSubnet",
+		"kubeadm_kube-proxy: {hostnameOverride: cp}":          "hostnameOverride: warning: has no effect",
+		"kubeadm_kube-proxy: {iptables: {syncPeriod: 30}}":    "iptables.syncPeriod: expected a duration",
+		"kubeadm_kube-proxy: {nodePortAddresses: [10.0.0.1]}": "nodePortAddresses[0]: expected a subnet",
+		"kubeadm_kubelet: {providerID: 'aws:///a'}":           "providerID: warning: names one machine",
+		"kubeadm_kubelet: {kind: KubeletConfiguration, resolvConf: /etc/resolv.conf}": "" +
+			"resolvConf: warning: the right file depends",
+		"kubeadm_kubelet: {resolvConf: /etc/resolv.conf}": "",
+		"kubeadm: {etcd: {external: {}}}":                 `the key "endpoints" is missing`,
 	} {
 		checkFinding(t, base+"services: {"+services+"}", want)
 	}
@@ -180,8 +192,10 @@ func TestARescueGoesOnWithoutABadField(t *testing.T) {
 func TestEveryUpstreamFieldIsPassedOn(t *testing.T) {
 	byType := map[string]any{"bool": true, "string": "10.0.0.9", "duration": "7s", "nanoseconds": "7s", "quantity": "7Mi"}
 	byPath := map[string]any{
-		"cgroupDriver": "cgroupfs", "mode": "ipvs", "detectLocalMode": "NodeCIDR", "cpuManagerPolicy": "static", "hairpinMode": "none",
-		"logging.format": "json", "memorySwap.swapBehavior": "NoSwap", "tlsMinVersion": "VersionTLS13", "reservedSystemCPUs": "7",
+		"cgroupDriver": "" +
+			"cgroupfs", "mode": "ipvs", "detectLocalMode": "NodeCIDR", "cpuManagerPolicy": "static", "hairpinMode": "none",
+		"logging.format": "" +
+			"json", "memorySwap.swapBehavior": "NoSwap", "tlsMinVersion": "VersionTLS13", "reservedSystemCPUs": "7",
 		"containerLogMaxSize": "7Mi", "ipvs.scheduler": "lc", "imageGCHighThresholdPercent": 8,
 	}
 	for program, section := range map[string]string{"kubelet": "kubeadm_kubelet", "kube-proxy": "kubeadm_kube-proxy"} {

@@ -23,7 +23,7 @@ import (
 // StateFormat is the version of the records in layout.State.
 const StateFormat = "1"
 
-// Claim records on a host which cluster it is for. That it is inherited goes first, since nothing tells that afterwards.
+// Claim records on a host which cluster it is for. That it is inherited goes first, since nothing else tells it later.
 func (c *Cluster) Claim(h *host.Host) engine.Action {
 	files := []resource.File{
 		{Path: layout.State + "/inherited", Content: h.Facts.InheritedAs() + "\n"},

@@ -100,7 +100,8 @@ func sign(ctx context.Context, h *host.Host, flags []string) (string, error) {
 	config := kubeadmconfig.Cluster{
 		API: catalog.Of(version.Minor).KubeadmAPI, Document: overlay.Document{"kubernetesVersion": version.String()},
 	}
-	cmd := remote.Command(append([]string{h.Path(layout.Kubeadm), "kubeconfig", "user", "--config", "/dev/stdin"}, flags...)...)
+	args := []string{h.Path(layout.Kubeadm), "kubeconfig", "user", "--config", "/dev/stdin"}
+	cmd := remote.Command(append(args, flags...)...)
 	cmd.Stdin = []byte(kubeadmconfig.Phase(config, h.Node))
 	return h.Query(ctx, cmd)
 }

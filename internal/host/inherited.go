@@ -15,7 +15,7 @@ const asNode, asBalancer = "node", "balancer"
 func (f Facts) servesWithoutUs() string {
 	balances := func(l Listener) bool { return l.Process == "haproxy" && l.Address.Port() == 6443 }
 	switch {
-	case f.State.Cluster != "":
+	case f.State.Format+f.State.Cluster != "":
 	case f.State.Member():
 		return asNode
 	case slices.ContainsFunc(f.Listeners, balances):

@@ -138,6 +138,6 @@ func (e namespaceEdit) edit(namespace *corev1.Namespace) ([]engine.Change, error
 func appliedByPlugin(namespace *corev1.Namespace, label string) bool {
 	return slices.ContainsFunc(namespace.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply &&
-			entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.Raw, fmt.Appendf(nil, `"f:%s"`, label))
+			entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), fmt.Appendf(nil, `"f:%s"`, label))
 	})
 }

@@ -71,7 +71,9 @@ func TestWholeInventory(t *testing.T) {
 
 // wantRoundTrip imports the cluster, and requires that file's plan to be empty.
 func wantRoundTrip(s *scenario) {
-	login := func(key string) string { return regexp.MustCompile(key + `: (\S+)`).FindStringSubmatch(s.read(inventoryFile))[1] }
+	login := func(key string) string {
+		return regexp.MustCompile(key + `: (\S+)`).FindStringSubmatch(s.read(inventoryFile))[1]
+	}
 	file := s.installer("import", "admin@"+s.address("cp1"), "--keyfile", login("keyfile"), "--known-hosts", login("known_hosts")).stdout.String()
 	s.wantNoText("the imported file", file, "north of")
 	// The private file's content is a secret, which the operator has to bring.

@@ -101,7 +101,7 @@ func TestNamespacesKeepThePluginsLabels(t *testing.T) {
 			Name: "edge", Labels: map[string]string{podSecurity + "enforce": "privileged"},
 			ManagedFields: []metav1.ManagedFieldsEntry{{
 				Manager: kube.FieldManager, Operation: metav1.ManagedFieldsOperationApply,
-				FieldsV1: &metav1.FieldsV1{Raw: []byte(`{"f:metadata":{"f:labels":{"f:` + podSecurity + `enforce":{}}}}`)},
+				FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:labels":{"f:` + podSecurity + `enforce":{}}}}`),
 			}},
 		})
 		before := o.state("cp1")
@@ -136,9 +136,9 @@ func TestASelectedControlPlaneBringsTheExceptions(t *testing.T) {
 		o := installed(t, sim.Names(0, 1, 1)...)
 		o.addNamespace(t, metav1.ObjectMeta{Name: "old"})
 		o.writePodSecurity(t, "defaults: {enforce: restricted}, namespaces: [{old: {enforce: baseline}}]")
-		o.must(t, o.run(t.Context(), procedure(apply).on("w1")))
+		o.must(t, o.run(t.Context(), apply.on("w1")))
 		o.wantLabels(t, "old", "")
-		o.must(t, o.run(t.Context(), procedure(apply).on("control-plane")))
+		o.must(t, o.run(t.Context(), apply.on("control-plane")))
 		o.wantLabels(t, "old", "enforce:baseline")
 	})
 }

@@ -57,9 +57,10 @@ func (l *line) split(comments string) {
 			if start < 0 {
 				start = i
 			}
-			if c == '\\' {
+			switch c {
+			case '\\':
 				i++
-			} else if c == '"' || c == '\'' {
+			case '"', '\'':
 				quote = c
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -31,8 +30,6 @@ const (
 	// The dump has the defaults of this very build, and the imported files.
 	dumpScript = `if [ -e "$2" ]; then "$1" --config "$2" config dump; else "$1" config default; fi`
 )
-
-var hostHeader = regexp.MustCompile(`(?m)^\s*\[host\.['"]([^'"]*)['"]\]`)
 
 // inheritedService keeps another tool's config.toml byte for byte while containerd has every setting of the inventory.
 // Otherwise it changes those settings, and no others.
@@ -176,8 +173,7 @@ func sameMirrors(wanted, live string) bool {
 	if toml.Unmarshal([]byte(wanted), &want) != nil || toml.Unmarshal([]byte(live), &have) != nil {
 		return false
 	}
-	sameHost := func(a, b []string) bool { return a[1] == b[1] }
-	return slices.EqualFunc(hostHeader.FindAllStringSubmatch(wanted, -1), hostHeader.FindAllStringSubmatch(live, -1), sameHost) &&
+	return slices.Equal(Mirrors(wanted), Mirrors(live)) &&
 		!slices.ContainsFunc(settingsOf(want), func(path []string) bool {
 			value := overlay.Get[any](have, path...)
 			canDoAll := value == nil && path[len(path)-1] == "capabilities"

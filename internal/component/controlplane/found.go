@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -19,8 +18,8 @@ import (
 	"installer/internal/overlay"
 )
 
-// ExtrasOver returns the host volumes and the variables that a rendered manifest has none of by their names, in the form
-// of kubeadm's extraVolumes and extraEnvs.
+// ExtrasOver returns the host volumes and the variables that a rendered manifest lacks, in the form of
+// kubeadm's extraVolumes and extraEnvs.
 func (m Manifest) ExtrasOver(rendered Manifest) (volumes, variables []any) {
 	var pod corev1.Pod
 	_ = yaml.Unmarshal([]byte(m), &pod) // one that cannot be read has none
@@ -82,7 +81,9 @@ func (m Manifest) fields() overlay.Document {
 	delete(pod, "status")
 	for _, item := range overlay.Get[[]any](pod, "spec", "containers") {
 		if container, _ := item.(overlay.Document); slices.Contains(Names(), overlay.Get[string](container, "name")) {
-			maps.DeleteFunc(container, func(key string, _ any) bool { return key == "command" || key == "args" || key == "image" })
+			for _, key := range []string{"command", "args", "image"} {
+				delete(container, key)
+			}
 		}
 	}
 	return pod

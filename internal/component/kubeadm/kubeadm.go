@@ -75,5 +75,6 @@ func Images(
 func InstallAddon(
 	ctx context.Context, h *host.Host, inv *inventory.Cluster, cluster kubeadmconfig.Cluster, addon string,
 ) error {
-	return h.Do(ctx, withConfig(kubeadmconfig.Init(inv, cluster, h.Node), h.Path(layout.Kubeadm), "init", "phase", "addon", addon))
+	config := kubeadmconfig.Init(inv, cluster, h.Node)
+	return h.Do(ctx, withConfig(config, h.Path(layout.Kubeadm), "init", "phase", "addon", addon))
 }

@@ -74,7 +74,8 @@ func StartRestored(ctx context.Context, h *host.Host, inv *inventory.Cluster, cl
 func CompleteRestored(ctx context.Context, h *host.Host, inv *inventory.Cluster) error {
 	engine.Note(ctx, "kubeadm init: configuration")
 	// A phase of its own: an init that skips the add-ons would store them as disabled, and upgrades would skip them too.
-	err := run(ctx, h, h.Path(layout.Kubeadm), catalog.Init, "init", "phase", "upload-config", "all", "--config", configPath)
+	err := run(ctx, h, h.Path(layout.Kubeadm), catalog.Init,
+		"init", "phase", "upload-config", "all", "--config", configPath)
 	if err != nil {
 		return err
 	}

@@ -48,9 +48,9 @@ func (s *Set) SettleNetwork(ctx context.Context, member *host.Host, nodes []*cor
 			return err
 		}
 		running, evidence = configuredNetwork(listing), ", going by "+cniFolder+" on "+member.Name
-	}
-	if running == routed && ours == "" && wanted != routed && member.Facts.State.Inherited {
-		running = otherNetwork // somebody else keeps its routes
+		if running == routed && member.Facts.State.Inherited {
+			running = otherNetwork // somebody else keeps its routes
+		}
 	}
 	switch chosen := s.inv.SetByUser["plugins."+wanted]; {
 	case running == "" || running == wanted && chosen:

@@ -22,13 +22,7 @@ func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
 	services.Kubeadm, services.Kubelet = overlay.Copy(services.Kubeadm), overlay.Copy(services.Kubelet)
 	services.KubeProxy = overlay.Copy(services.KubeProxy)
 	keepLive := func(section string, asked, live overlay.Document, e entry, path ...string) {
-		have := overlay.Get[any](live, path...)
-		name := path[len(path)-1]
-		typed := inv.SetByUser["services."+section+"."+strings.Join(path, ".")] ||
-			name == "cloud-provider" && inv.CloudProvider != ""
-		ours := overlay.Get[any](s.applied[e.configMap], path...) != nil
-		theirs := have != nil && have != "" && !ours && !reflect.DeepEqual(have, overlay.Get[any](asked, path...))
-		if !typed && (theirs || s.Inherited && !isNeeded(inv, name)) {
+		if s.outranksDefault(inv, section, asked, live, e, path) {
 			overlay.Set(asked, nil, path...)
 		}
 	}
@@ -51,7 +45,8 @@ func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
 		// Switched off, encryption keeps its key for reading.
 		overlay.Set(services.Kubeadm, policy.EncryptionPath, "apiServer", "extraArgs", policy.EncryptionFlag)
 	}
-	if !inv.SetByUser["registry"] || s.Inherited && s.Cluster.Get("imageRepository") == services.Kubeadm["imageRepository"] {
+	sameRepository := s.Cluster.Get("imageRepository") == services.Kubeadm["imageRepository"]
+	if !inv.SetByUser["registry"] || s.Inherited && sameRepository {
 		keepLive("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry, "imageRepository")
 		keepLive("kubeadm", services.Kubeadm, s.Cluster.Document, clusterEntry, "dns", "imageRepository")
 		if services.Kubeadm["imageRepository"] == nil && !inv.SetByUser["services.kubeadm.dns.imageRepository"] {
@@ -74,6 +69,18 @@ func (s Stored) KeepLiveValues(inv *inventory.Cluster) *inventory.Cluster {
 	keepLive("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry, "mode")
 	keepLive("kubeadm_kube-proxy", services.KubeProxy, s.KubeProxy, kubeProxyEntry, "conntrack", "min")
 	return s.keepLiveMounts(&kept)
+}
+
+// outranksDefault reports whether a value of a section is only our default, and must give way to the cluster's.
+func (s Stored) outranksDefault(
+	inv *inventory.Cluster, section string, asked, live overlay.Document, e entry, path []string,
+) bool {
+	have, name := overlay.Get[any](live, path...), path[len(path)-1]
+	typed := inv.SetByUser["services."+section+"."+strings.Join(path, ".")] ||
+		name == "cloud-provider" && inv.CloudProvider != ""
+	ours := overlay.Get[any](s.applied[e.configMap], path...) != nil
+	theirs := have != nil && have != "" && !ours && !reflect.DeepEqual(have, overlay.Get[any](asked, path...))
+	return !typed && (theirs || s.Inherited && !isNeeded(inv, name))
 }
 
 // isNeeded reports whether a flag or field that the user has not typed follows from something that the user has.

@@ -1,6 +1,8 @@
 package settings
 
 import (
+	"slices"
+
 	"installer/internal/inventory"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/overlay"
@@ -10,7 +12,7 @@ import (
 func (s Stored) keepLiveMounts(inv *inventory.Cluster) *inventory.Cluster {
 	for _, component := range kubeadmconfig.Components() {
 		var mounts []string
-		path := append(component.Path, "extraVolumes")
+		path := slices.Concat(component.Path, []string{"extraVolumes"})
 		for _, item := range foreignItems(path, s.Cluster.Document, s.applied[clusterEntry.configMap], inv.Services.Kubeadm) {
 			volume, _ := item.(overlay.Document)
 			mounts = append(mounts, overlay.Get[string](volume, "mountPath"))

@@ -91,7 +91,9 @@ func unlisted(file string, names map[string][]string) map[string][]string {
 	}
 	left := map[string][]string{}
 	for address, all := range names {
-		left[address] = slices.DeleteFunc(slices.Clone(all), func(name string) bool { return listed[[2]string{address, name}] })
+		left[address] = slices.DeleteFunc(slices.Clone(all), func(name string) bool {
+			return listed[[2]string{address, name}]
+		})
 	}
 	return left
 }

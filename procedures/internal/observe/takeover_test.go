@@ -17,7 +17,8 @@ func apiServerOf(image, flags, mounts, volumes string) map[string]controlplane.M
 }
 
 func TestEditsThatAllControlPlanesShareGoToTheConfiguration(t *testing.T) {
-	const flag, mount, volume = "--encryption-provider-config=/keys/a", "{name: keys, mountPath: /keys, readOnly: true}", "{name: keys, hostPath: {path: /srv/keys}}"
+	const flag = "--encryption-provider-config=/keys/a"
+	const mount, volume = "{name: keys, mountPath: /keys, readOnly: true}", "{name: keys, hostPath: {path: /srv/keys}}"
 	c := clustertest.Open(t, clustertest.FiveHosts, nil)
 	s, planes := &Snapshot{Cluster: c, inherited: map[string]inheritedPlane{}}, c.Hosts[:3]
 	usual := apiServerOf("api:v1.31.4", "--v=2", "", "")

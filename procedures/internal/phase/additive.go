@@ -11,6 +11,7 @@ import (
 	"installer/internal/diag"
 	"installer/internal/engine"
 	"installer/internal/host"
+	"installer/internal/resource"
 	"installer/procedures/internal/observe"
 )
 
@@ -131,4 +132,16 @@ func newHostIn(hosts []*host.Host, changes []engine.Change) string {
 		}
 	}
 	return ""
+}
+
+// unlessHeldBack is an action for a file that describes the whole cluster, which one with a difference that an install
+// leaves does not. The plan has found those by the time that the action runs.
+func (g *Graph) unlessHeldBack(action engine.Action) engine.Action {
+	return resource.Later(func(context.Context) (engine.Action, error) {
+		whole := true
+		if g.additive != nil {
+			g.additive.warned.Range(func(_, _ any) bool { whole = false; return false })
+		}
+		return resource.If(whole, action), nil
+	})
 }

@@ -30,8 +30,8 @@ func linkKeys(g *Graph, h *host.Host) engine.Action {
 		return engine.Sequence{}
 	}
 	apart := h.Probe(remote.Script("same folder", `[ "$1" -ef "$2" ] || echo apart`, folder, layout.PKI))
-	return resource.When(apart.Prints, engine.Change{Op: engine.Add, Kind: "link", Name: layout.PKI, Summary: "to " + folder},
-		h.Doing(remote.Script("link keys", linkKeysScript, folder, layout.PKI)))
+	change := engine.Change{Op: engine.Add, Kind: "link", Name: layout.PKI, Summary: "to " + folder}
+	return resource.When(apart.Prints, change, h.Doing(remote.Script("link keys", linkKeysScript, folder, layout.PKI)))
 }
 
 // localProxies lists the static Pods by which Kubespray's workers reach the API, each with its configuration.

@@ -9,7 +9,6 @@ import (
 	"installer/internal/component/userfiles"
 	"installer/internal/engine"
 	"installer/internal/host"
-	"installer/internal/resource"
 	"installer/procedures/internal/observe"
 )
 
@@ -50,9 +49,7 @@ func PrepareHosts(g *Graph, ports *Ports) *Hosts {
 func prepareSystem(g *Graph, hosts *Hosts, h *host.Host) (settings, packages *engine.Step) {
 	inv := g.Inventory
 	outside := engine.Sequence{egress.Authorities(h, inv), egress.KeepRouter(h, inv)}
-	// A file that only adds to a cluster may lack much of it.
-	copied := resource.If(g.additive == nil || !h.Facts.State.Member(), g.KeepInventory(h))
-	claim := g.Add("claim", h.Name, engine.Sequence{g.Claim(h), copied})
+	claim := g.Add("claim", h.Name, engine.Sequence{g.Claim(h), g.unlessHeldBack(g.KeepInventory(h))})
 	claimed := g.Add("outside access", h.Name, g.unlessKept(h, "trusted_cas", outside), claim)
 
 	kernel, resolver := kernelSettings(g, h), system.Series(
