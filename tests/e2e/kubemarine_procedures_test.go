@@ -89,7 +89,11 @@ func checkChosenRenewal(s *scenario) {
 		s.installer(append([]string{"certs", "renew", "--yes"}, strings.Fields(c.names)...)...)
 		for _, host := range planes {
 			s.wantSame("renewed on "+host, sorted(changed(files[host], sums(host))), c.files)
-			s.wantSame("restarted on "+host, sorted(changed(processes[host], s.processes(host))), c.restarted)
+			restarted := slices.DeleteFunc(changed(processes[host], s.processes(host)), func(name string) bool {
+				// A leader exits by itself while the API server beside it is down.
+				return c.restarted == "kube-apiserver" && (name == "kube-scheduler" || name == "kube-controller")
+			})
+			s.wantSame("restarted on "+host, sorted(restarted), c.restarted)
 		}
 	}
 	client.wantNoOutage()

@@ -76,8 +76,9 @@ func wantRoundTrip(s *scenario) {
 	}
 	file := s.installer("import", "admin@"+s.address("cp1"), "--keyfile", login("keyfile"), "--known-hosts", login("known_hosts")).stdout.String()
 	s.wantNoText("the imported file", file, "north of")
-	// The private file's content is a secret, which the operator has to bring.
-	s.write("imported.yaml", strings.ReplaceAll(file, "{{ env.FILES_0_CONTENT }}", "north of e2e.example.com"))
+	// The private file's content and the value that goes into it are secrets, which the operator has to bring.
+	secrets := strings.NewReplacer("{{ env.FILES_0_CONTENT }}", "north of e2e.example.com", "{{ env.VALUES_SITE }}", "north")
+	s.write("imported.yaml", secrets.Replace(file))
 	s.installer("plan", "--exit-code", "-c", "imported.yaml")
 }
 
