@@ -41,8 +41,8 @@ func TestKubeletSlipsAreCaughtInEveryPlace(t *testing.T) {
 			"swapBehavior: " + passedOn + "; check the indentation, as it belongs under memorySwap",
 		"{logging: {maxPods: 5}}": "" +
 			"logging.maxPods: " + passedOn + "; check the indentation, as it belongs at the top of this section",
-		"{evictionHard: {memory.avalable: 1Gi}}": "" +
-			"evictionHard.memory.avalable: " + passedOn + `; did you mean "memory.available"?`,
+		"{evictionHard: {memory.availabel: 1Gi}}": "" +
+			"evictionHard.memory.availabel: " + passedOn + `; did you mean "memory.available"?`,
 		"{evictionHard: {nodefs.available: 1 GB}}": "" +
 			"evictionHard.nodefs.available: expected a quantity or a percentage",
 		"{kubeReserved: {memory: 1GB}}":                   "kubeReserved.memory: expected a quantity",
