@@ -60,7 +60,7 @@ hooks: {pre_kubeadm: [echo sudo-word]}
 	if err != nil {
 		t.Fatal(err)
 	}
-	text := loaded.Cluster.WithoutLogins
+	text := loaded.Cluster.WithoutLogins()
 	if strings.Contains(text, "-word") || strings.Contains(text, `q\"z`) || strings.Contains(text, `q"z`) || strings.Contains(text, "sysctl") {
 		t.Errorf("it holds a login or a default:\n%s", text)
 	}
@@ -94,7 +94,7 @@ backups:
 	if err != nil {
 		t.Fatal(err)
 	}
-	text := loaded.Cluster.WithoutLogins
+	text := loaded.Cluster.WithoutLogins()
 	for _, want := range []string{
 		"username: ubuntu", "chown ubuntu /srv", "http://minio:9000", "a={{ env.DSN }}", "b={{ file(",
 		"c={{ values.dsn | upper }}", "{{ env.KEY }}", "@{{ env.HOST }}:3128",

@@ -64,7 +64,7 @@ func TestOfAFlagWithOneValueTheLastCounts(t *testing.T) {
 func TestASecretInAListOfFlagsIsMasked(t *testing.T) {
 	loaded := load(t, kubeadm("v1.34.3", "etcd: {local: {extraArgs: [{name: discovery-password, value: hunter22}]}}"))
 	shown, _ := loaded.YAML()
-	hosttest.WantText(t, string(shown)+loaded.Cluster.WithoutLogins, "discovery-password", "!hunter22")
+	hosttest.WantText(t, string(shown)+loaded.Cluster.WithoutLogins(), "discovery-password", "!hunter22")
 }
 
 func TestSlipsInFlags(t *testing.T) {

@@ -5,6 +5,7 @@ package enrichment
 import (
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"installer/internal/catalog"
@@ -106,9 +107,9 @@ func (e *enricher) load() *inventory.Cluster {
 	e.pools = e.decodePools(cluster)
 	e.check(cluster)
 	e.traceTemplateFiles(cluster)
-	cluster.Secrets = e.secrets()
-	cluster.WithoutLogins = e.withoutLogins(cluster.Secrets)
-	e.maskProblems(cluster.Secrets)
+	secrets := e.secrets()
+	cluster.Secrets, cluster.WithoutLogins = secrets, sync.OnceValue(func() string { return e.withoutLogins(secrets) })
+	e.maskProblems(secrets)
 	return cluster
 }
 

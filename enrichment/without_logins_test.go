@@ -40,7 +40,7 @@ func TestTheCopyWithoutLoginsGivesTheSameInventory(t *testing.T) {
 		}
 		printed, err := loaded.YAML()
 		hosttest.WantEqual(t, err, nil)
-		return string(printed), loaded.Cluster.WithoutLogins
+		return string(printed), loaded.Cluster.WithoutLogins()
 	}
 	for _, text := range texts {
 		want, copied := shown(text)

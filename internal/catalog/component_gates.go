@@ -24,6 +24,15 @@ func (g namesByMinor) since(minor Minor, name string) (Minor, bool) {
 	return 0, false
 }
 
+func (g namesByMinor) has(name string) bool {
+	for _, names := range g {
+		if slices.Contains(names, name) {
+			return true
+		}
+	}
+	return false
+}
+
 // GateRefusal says why a minor's components do not start with this value of a Kubernetes feature gate, or returns "".
 func GateRefusal(minor Minor, name, value string) string {
 	gates := componentGates()

@@ -36,8 +36,8 @@ func FlagNames(component string) []string {
 
 // FlagTakesOneValue reports whether a static Pod is known to keep only the last value of a flag that is repeated.
 func FlagTakesOneValue(component, name string) bool {
-	name = FlagName(component, name)
-	return slices.Contains(FlagNames(component), name) && !slices.Contains(flagTables()[component].Repeatable, name)
+	name, table := FlagName(component, name), flagTables()[component]
+	return (table.Added.has(name) || table.Removed.has(name)) && !slices.Contains(table.Repeatable, name)
 }
 
 // FlagComes names the later minor that first has a flag, or returns "". etcd goes by the series of its image's tag.

@@ -14,6 +14,6 @@ func (c *Cluster) KeepInventory(h *host.Host) engine.Action {
 	if !h.Is(inventory.ControlPlane) || len(c.Inventory.LeftOut) > 0 {
 		return engine.Sequence{}
 	}
-	file := resource.File{Path: layout.Inventory, Mode: 0o600, Content: c.Inventory.WithoutLogins, Secret: true}
+	file := resource.File{Path: layout.Inventory, Mode: 0o600, Content: c.Inventory.WithoutLogins(), Secret: true}
 	return resource.Quietly(resource.NewFiles(h, "", file))
 }

@@ -34,8 +34,8 @@ type Cluster struct {
 	Version catalog.Version `json:"-"`
 	// Sources are the files that it was merged from, in order.
 	Sources []Source `json:"-"`
-	// WithoutLogins is Sources as one file with no secret in it, for the hosts.
-	WithoutLogins string `json:"-"`
+	// WithoutLogins renders Sources as one file with no secret in it, for the hosts. Most commands never need it.
+	WithoutLogins func() string `json:"-"`
 	// VersionFile is the file that an upgrade writes its version to. It is empty if there is none to write to.
 	VersionFile string `json:"-"`
 	// BareMinor says that the user named no patch, so any patch of that minor satisfies the file.

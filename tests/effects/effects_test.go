@@ -211,7 +211,7 @@ func (b *bench) load(s setting, document any) *trial {
 	if b.trials[id] == nil {
 		loaded, err := enrichment.Parse(filepath.Join(b.folder, "cluster.yaml"), text, enrichment.Options{Env: map[string]string{}})
 		if err == nil { // the hosts keep a copy of the file, which would pass for an effect of any key
-			loaded.Cluster.WithoutLogins = "cluster_name: sim.invalid\n"
+			loaded.Cluster.WithoutLogins = func() string { return "cluster_name: sim.invalid\n" }
 		}
 		b.trials[id] = &trial{s, loaded, err, map[string][]string{}}
 	}

@@ -68,7 +68,7 @@ func programFiles(node inventory.Node, inv *inventory.Cluster) []resource.File {
 }
 
 func inventoryFile(inv *inventory.Cluster) resource.File {
-	return resource.File{Path: InventoryPath, Mode: 0o600, Content: inv.WithoutLogins, Secret: true}
+	return resource.File{Path: InventoryPath, Mode: 0o600, Content: inv.WithoutLogins(), Secret: true}
 }
 
 // bucketFiles is empty without a bucket. Only a restore takes an inventory with a bucket and no recipient.

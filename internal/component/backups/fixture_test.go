@@ -107,7 +107,7 @@ func newMachine(t *testing.T) *machine {
 	sum := sha256.Sum256(pages)
 	m := &machine{
 		T: t, root: t.TempDir(), snapshot: append(pages, sum[:]...), answers: map[string]func() string{},
-		inv: &inventory.Cluster{Name: "k8s.test", WithoutLogins: "cluster_name: k8s.test\n", Backups: inventory.Backups{Keep: 2}},
+		inv: &inventory.Cluster{Name: "k8s.test", WithoutLogins: func() string { return "cluster_name: k8s.test\n" }, Backups: inventory.Backups{Keep: 2}},
 	}
 	etcd := httptest.NewServer(http.HandlerFunc(m.serveEtcd))
 	t.Cleanup(etcd.Close)

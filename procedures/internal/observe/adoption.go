@@ -56,16 +56,16 @@ func lostFlags(live, wanted map[string]controlplane.Manifest) (lost []string) {
 
 // undoneEdits names the flags and images that were edited by hand on one node, and that the file does not mention.
 func (s *Snapshot) undoneEdits(h *host.Host, live, wanted map[string]controlplane.Manifest) (undone []string) {
-	plane := s.inherited[h.Name]
+	plane, config := s.inherited[h.Name], kubeadmconfig.FromInventory(s.Inventory)
 	for _, component := range kubeadmconfig.Components() {
 		running, usual := live[component.Name], plane.rendered[component.Name]
 		if wanted[component.Name].Image() == usual.Image() && !running.KeepsImageOver(usual) {
 			undone = append(undone, "the image "+running.Image())
 		}
-		asked := overlay.Merge(kubeadmconfig.FromInventory(s.Inventory).Flags(component), nil,
-			kubeadmconfig.NodeFlags(s.Inventory, h.Node, component))
-		for _, name := range live[component.Name].FlagsThatDiffer(wanted[component.Name]) {
-			if asked[name] == nil && slices.Contains(plane.editedFlags(component.Name), name) {
+		asked := overlay.Merge(config.Flags(component), nil, kubeadmconfig.NodeFlags(s.Inventory, h.Node, component))
+		edited := plane.editedFlags(component.Name)
+		for _, name := range running.FlagsThatDiffer(wanted[component.Name]) {
+			if asked[name] == nil && slices.Contains(edited, name) {
 				undone = append(undone, fmt.Sprintf("%s --%s", component.Name, name))
 			}
 		}
