@@ -17,7 +17,7 @@ func TestMetricsMoveTheListenersAndTheirProbes(t *testing.T) {
 		patches+"scheduler", `"cp" "10.0.0.2" "cp2" "10.0.0.4"`, patches+"controllerManager[1]", `"cp2" "10.0.0.4"`,
 		patches+"etcd[0]", `"cp" "http://127.0.0.1:2381,http://10.0.0.2:2381"`, patches+"apiServer", "unset").Cluster
 	files := map[string]string{}
-	for _, patch := range kubeadmconfig.ComponentPatches(inv, inv.Nodes[3]) {
+	for _, patch := range kubeadmconfig.FromInventory(inv).Patches(inv, inv.Nodes[3]) {
 		files[patch.Name] = patch.Content
 	}
 	hosttest.WantEqual(t, len(files), 5)

@@ -1,7 +1,6 @@
 package enrichment
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,18 +16,6 @@ var kubeletPlaces = map[string]string{
 	"services.kubeadm_kubelet":                  "services: {kubeadm_kubelet: %s}",
 	"services.kubeadm_patches.kubelet[0].patch": "services: {kubeadm_patches: {kubelet: [{patch: %s}]}}",
 	"pools.gpu.services.kubeadm_kubelet":        "pools: {gpu: {services: {kubeadm_kubelet: %s}}}",
-}
-
-// checkFinding wants one error or warning, as "path: message", or none if want is empty.
-func checkFinding(t *testing.T, text, want string) {
-	t.Helper()
-	var list diag.List
-	if loaded, err := parse(text); !errors.As(err, &list) {
-		list = loaded.Warnings
-	}
-	if len(list) != min(1, len(want)) || !strings.Contains(list.Error(), want) {
-		t.Errorf("%s\ngot  %v\nwant %s", strings.TrimPrefix(text, base), list, want)
-	}
 }
 
 const passedOn = "warning: not a field that this installer knows, so it is passed on unchecked"
@@ -80,9 +67,9 @@ func TestKubeletSlipsAreCaughtInEveryPlace(t *testing.T) {
 	} {
 		for path, place := range kubeletPlaces {
 			if want == "" {
-				checkFinding(t, base+fmt.Sprintf(place, fields), "")
+				wantProblem(t, base+fmt.Sprintf(place, fields), "")
 			} else {
-				checkFinding(t, base+fmt.Sprintf(place, fields), path+"."+want)
+				wantProblem(t, base+fmt.Sprintf(place, fields), path+"."+want)
 			}
 		}
 	}
@@ -102,7 +89,7 @@ func TestSharedFieldsThatFitOneNodeOrAnotherCluster(t *testing.T) {
 		"kubeadm_kubelet: {resolvConf: /etc/resolv.conf}": "",
 		"kubeadm: {etcd: {external: {}}}":                 `the key "endpoints" is missing`,
 	} {
-		checkFinding(t, base+"services: {"+services+"}", want)
+		wantProblem(t, base+"services: {"+services+"}", want)
 	}
 	loaded := load(t, base+"services: {"+dual+"kubeadm_kubelet: {clusterDNS: ['fd03::a']}, kubeadm_kube-proxy: {clusterCIDR: 'fd02::/48,10.244.0.0/16'}}")
 	if slices.ContainsFunc(loaded.Warnings, func(w diag.Diagnostic) bool { return strings.Contains(w.Path, "kubeadm_kube") }) {
@@ -166,8 +153,8 @@ pools:
 
 func TestAFieldOfALaterVersionGetsAWarning(t *testing.T) {
 	const field = "\n  kubeadm_kubelet: {crashLoopBackOff: {maxContainerRestartPeriod: 30s}}"
-	checkFinding(t, kubeadm("v1.31.4", "")+field, "crashLoopBackOff: warning: the kubelet has this field from 1.32")
-	checkFinding(t, kubeadm("v1.32.3", "")+field, "")
+	wantProblem(t, kubeadm("v1.31.4", "")+field, "crashLoopBackOff: warning: the kubelet has this field from 1.32")
+	wantProblem(t, kubeadm("v1.32.3", "")+field, "")
 	hop := catalog.Version{Minor: 31}
 	loaded, err := Parse("cluster.yaml", []byte(kubeadm("v1.32.3", "")+field), Options{Version: &hop, Passing: true})
 	if err != nil || len(loaded.Warnings) > 0 {
@@ -224,11 +211,11 @@ func TestEveryUpstreamFieldIsPassedOn(t *testing.T) {
 
 func TestKubeletValuesAreJudgedAsANodeGetsThem(t *testing.T) {
 	const low = "services:\n  kubeadm_kubelet: {imageGCLowThresholdPercent: 90}\n  kubeadm_patches: {kubelet: [{%spatch: {imageGCHighThresholdPercent: 95}}]}"
-	checkFinding(t, base+fmt.Sprintf(low, ""), "")
-	checkFinding(t, base+fmt.Sprintf(low, "nodes: [w], "), "they are 90 and 85")
+	wantProblem(t, base+fmt.Sprintf(low, ""), "")
+	wantProblem(t, base+fmt.Sprintf(low, "nodes: [w], "), "they are 90 and 85")
 	const swap = "\n  kubeadm_kubelet: {featureGates: {NodeSwap: true}, memorySwap: {swapBehavior: %s}}"
-	checkFinding(t, kubeadm("v1.29.4", "")+fmt.Sprintf(swap, "UnlimitedSwap"), "")
-	checkFinding(t, kubeadm("v1.29.4", "")+fmt.Sprintf(swap, "NoSwap"), "the kubelet has NoSwap from 1.30")
+	wantProblem(t, kubeadm("v1.29.4", "")+fmt.Sprintf(swap, "UnlimitedSwap"), "")
+	wantProblem(t, kubeadm("v1.29.4", "")+fmt.Sprintf(swap, "NoSwap"), "the kubelet has NoSwap from 1.30")
 
 	slips := "services: {kubeadm_kubelet: {imageGCLowThresholdPercent: 90, tlsCipherSuites: [a], " +
 		"evictionHard: {pid.available: 200%}, memorySwap: {swapBehavior: UnlimitedSwap}}}"

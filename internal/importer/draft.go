@@ -11,6 +11,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"installer/internal/diag"
 	"installer/internal/doc"
 	"installer/internal/secret"
 	"installer/schema"
@@ -54,12 +55,8 @@ func (n *notes) lines() []string {
 	const named = 6
 	lines := []string{}
 	for _, text := range n.order {
-		switch nodes := slices.Compact(n.nodes[text]); {
-		case nodes[0] == "":
-		case len(nodes) > named:
-			text = fmt.Sprintf("%s and %d more: %s", strings.Join(nodes[:named], ", "), len(nodes)-named, text)
-		default:
-			text = strings.Join(nodes, ", ") + ": " + text
+		if nodes := slices.Compact(n.nodes[text]); nodes[0] != "" {
+			text = diag.Some(nodes, named) + ": " + text
 		}
 		lines = append(lines, text)
 	}

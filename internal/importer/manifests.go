@@ -42,9 +42,7 @@ func (s *survey) describeComponent(component kubeadmconfig.Component) {
 
 	common := takeShared(lists)
 	volumes := slices.DeleteFunc(slices.Clone(overlay.Get[[]any](common, "extraVolumes")), func(volume any) bool {
-		return slices.ContainsFunc(overlay.Get[[]any](ours, "extraVolumes"), func(our any) bool {
-			return overlay.Equal(overlay.Document{"": []any{volume}}, overlay.Document{"": []any{our}})
-		})
+		return overlay.HasItem(overlay.Get[[]any](ours, "extraVolumes"), volume)
 	})
 	put(s.root, volumes, append(path, "extraVolumes")...)
 	put(s.root, common["extraEnvs"], append(path, "extraEnvs")...)

@@ -102,7 +102,7 @@ func exists(pattern string) bool {
 // rather than remove what came from it.
 func (d *draft) noteLocalFiles() {
 	for _, n := range enrichment.LocalFiles(d.root) {
-		if filepath.IsAbs(n.String()) && !exists(n.Text) {
+		if !exists(n.Text) {
 			d.toDo.add("Bring %s to this machine, or correct %s: the cluster has no copy of local files", n.Text, n.Path())
 		}
 	}

@@ -28,7 +28,7 @@ func TestAPatchAddsWhatKubeadmWouldLoseOrReorder(t *testing.T) {
 	} {
 		inv := load(t, tag, text)
 		config := kubeadmconfig.FromInventory(inv)
-		hosttest.WantEqual(t, audiences(t, config, kubeadmconfig.ComponentPatches(inv, inv.Nodes[0])), want+ofTheNode)
+		hosttest.WantEqual(t, audiences(t, config, kubeadmconfig.FromInventory(inv).Patches(inv, inv.Nodes[0])), want+ofTheNode)
 		config.DropRepeats()
 		hosttest.WantEqual(t, audiences(t, config, config.Patches(inv, inv.Nodes[0])), "b [--api-audiences=c --api-audiences=a "+ofTheNode)
 	}

@@ -19,7 +19,7 @@ const withFiles = oneHost + `services:
 // mounted returns the API server's extraVolumes and all patches.
 func mounted(inv *inventory.Cluster) (shared, patched string) {
 	return overlay.Text(overlay.Get[any](inv.Services.Kubeadm, "apiServer", "extraVolumes")),
-		fmt.Sprint(kubeadmconfig.ComponentPatches(inv, inv.Nodes[0]))
+		fmt.Sprint(kubeadmconfig.FromInventory(inv).Patches(inv, inv.Nodes[0]))
 }
 
 func TestFilesOfEtcdAndOfOneNodeAreMountedByAPatch(t *testing.T) {

@@ -17,12 +17,8 @@ const ResolvedConf = "/run/systemd/resolve/resolv.conf"
 // Patch is a file in layout.Patches, which every kubeadm command is given.
 type Patch struct{ Name, Content string }
 
-// ComponentPatches returns what sets one control plane's static Pods apart from the cluster's configuration.
-func ComponentPatches(inv *inventory.Cluster, node inventory.Node) []Patch {
-	return FromInventory(inv).Patches(inv, node)
-}
-
-// Patches is ComponentPatches for a configuration that may hold more or less than FromInventory gives it.
+// Patches returns what sets one control plane's static Pods apart from the configuration, which may hold more or less
+// than FromInventory gives it.
 func (c Cluster) Patches(inv *inventory.Cluster, node inventory.Node) []Patch {
 	var patches []Patch
 	for _, component := range Components() {

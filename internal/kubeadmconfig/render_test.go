@@ -65,7 +65,7 @@ func rendered(inv *inventory.Cluster) string {
 		add("join on "+node.Name, kubeadmconfig.Join(inv, node, "abcdef.0123456789abcdef"))
 	}
 	for _, node := range inv.Nodes[:2] {
-		for _, patch := range kubeadmconfig.ComponentPatches(inv, node) {
+		for _, patch := range kubeadmconfig.FromInventory(inv).Patches(inv, node) {
 			add(patch.Name+" on "+node.Name, patch.Content)
 		}
 	}
@@ -115,7 +115,7 @@ func TestUsersTextStaysText(t *testing.T) {
 			hosttest.WantEqual(t, len(documents), 4)
 			hosttest.WantEqual(t, parse(t, documents[1]).Flags(kubeadmconfig.Components()[1])["external-hostname"], any(value))
 
-			patch, err := overlay.Parse("operations:\n" + kubeadmconfig.ComponentPatches(inv, inv.Nodes[0])[0].Content)
+			patch, err := overlay.Parse("operations:\n" + kubeadmconfig.FromInventory(inv).Patches(inv, inv.Nodes[0])[0].Content)
 			must(t, err)
 			operation, _ := overlay.Get[[]any](patch, "operations")[0].(overlay.Document)
 			hosttest.WantEqual(t, operation["value"], any("--api-audiences="+value))

@@ -10,6 +10,14 @@ func Same(defaults, a, b Document) bool {
 // Equal reports whether two documents differ only in spelling: the order of keys, "5m" for "5m0s", or an empty value.
 func Equal(a, b Document) bool { return Same(nil, a, b) }
 
+// EqualValues is Equal for two values of any kind.
+func EqualValues(a, b any) bool { return Equal(Document{"": a}, Document{"": b}) }
+
+// HasItem reports whether a list has an item, however that is spelt.
+func HasItem(list []any, item any) bool {
+	return slices.ContainsFunc(list, func(other any) bool { return EqualValues([]any{item}, []any{other}) })
+}
+
 func equal(a, b Document) bool { return len(Lacking(a, b))+len(Lacking(b, a)) == 0 }
 
 // meansZero names the fields whose empty text or zero is a choice. In any other, it stands for the default.

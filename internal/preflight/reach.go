@@ -12,6 +12,7 @@ import (
 	"installer/internal/cluster"
 	"installer/internal/component/plugins"
 	"installer/internal/component/trial"
+	"installer/internal/diag"
 	"installer/internal/host"
 	"installer/internal/inventory"
 )
@@ -157,16 +158,8 @@ func (a *attempt) report(r *Report, failed []path) {
 			reason = "nothing arrives"
 		}
 		r.add(!p.optional, p.to.Name,
-			fmt.Sprintf("%s, for %s, cannot be reached from %s: %s", port, p.program, some(names), reason),
+			fmt.Sprintf("%s, for %s, cannot be reached from %s: %s", port, p.program, diag.Some(names, 5), reason),
 			"allow "+port+" between the hosts' internal addresses, "+
 				"in the provider's security groups and in any firewall of your own")
 	}
-}
-
-func some(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

@@ -87,7 +87,7 @@ func (u *upgradeCheck) checkManifests(ctx context.Context, h *host.Host) error {
 	if live[controlplane.APIServer].Tag() != u.Live.Version.String() || u.Resumed {
 		return nil
 	}
-	source := controlplane.Source{Kubeadm: h.Path(layout.Kubeadm), Config: u.Live.Cluster, KeepPatches: true}
+	source := controlplane.AsStored(h, u.Live.Cluster)
 	rendered, err := controlplane.Render(ctx, h, source)
 	if err != nil {
 		u.problem(h.Name, "its manifests could not be compared with the cluster's configuration: "+err.Error(), "")

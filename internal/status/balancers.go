@@ -7,6 +7,7 @@ import (
 
 	"installer/internal/cluster"
 	"installer/internal/component/balancer"
+	"installer/internal/diag"
 	"installer/internal/endpoint"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -48,19 +49,13 @@ func (a assessment) checkBalancers() {
 		if names := about[r]; len(names) == 1 {
 			report(names[0], r)
 		} else {
-			report("", remark{"on " + someOf(names) + ", " + r.message, r.fix, r.problem})
+			report("", remark{"on " + diag.Some(names, hostsNamed) + ", " + r.message, r.fix, r.problem})
 		}
 	}
 }
 
-// someOf names the first few of many hosts.
-func someOf(names []string) string {
-	const shown = 3
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
+// hostsNamed is how many hosts a shared row or finding names.
+const hostsNamed = 3
 
 func (a assessment) checkBalancer(h *host.Host, controlPlanes []*host.Host, note func(remark)) {
 	row := Balancer{Name: h.Name, Running: balancer.Runs(h), NodeLocal: !h.Is(inventory.Balancer), Backends: []Backend{}}

@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"installer/internal/diag"
 	"installer/internal/preflight"
 )
 
@@ -49,7 +50,7 @@ func (s *Status) WriteText(w io.Writer) error {
 		}
 	}
 	for _, state := range slices.Sorted(maps.Keys(alike)) {
-		balancers = append(balancers, []string{someOf(alike[state]), state, ""})
+		balancers = append(balancers, []string{diag.Some(alike[state], hostsNamed), state, ""})
 	}
 	page.table(balancers)
 	s.writeBackups(&page)

@@ -157,7 +157,7 @@ func probed(container corev1.Container, probe *corev1.Probe) string {
 func renderWith(t *testing.T, program string, inv *inventory.Cluster, config kubeadmconfig.Cluster) map[string]controlplane.Manifest {
 	node := inv.Nodes[0]
 	args := []string{"sh", "-eu", "../../internal/component/controlplane/render.sh", program, t.TempDir(), "replace"}
-	for _, patch := range kubeadmconfig.ComponentPatches(inv, node) {
+	for _, patch := range kubeadmconfig.FromInventory(inv).Patches(inv, node) {
 		args = append(args, patch.Name, patch.Content)
 	}
 	var stderr bytes.Buffer

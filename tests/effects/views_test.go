@@ -94,7 +94,7 @@ func render(_ context.Context, r *rehearsal) {
 	r.record(policy.AccessObjects(inv), policy.NamespaceLabels(inv.RBAC.PodSecurity))
 	for _, node := range inv.Nodes {
 		if node.Is(inventory.ControlPlane) {
-			r.record(node.Name, kubeadmconfig.ComponentPatches(inv, node))
+			r.record(node.Name, kubeadmconfig.FromInventory(inv).Patches(inv, node))
 		}
 		if node.InKubernetes() {
 			r.record(node.Name, kubeadmconfig.KubeletPatch(inv, node, false))

@@ -55,7 +55,7 @@ func TestKubeadmReadsWhatWasTyped(t *testing.T) {
 		node := inv.Nodes[0]
 		all := documents(t, kubeadmconfig.Init(inv, kubeadmconfig.FromInventory(inv), node))
 		all = append(all, documents(t, overlay.Text(kubeadmconfig.KubeletPatch(inv, node, false)))...)
-		for _, patch := range kubeadmconfig.ComponentPatches(inv, node) {
+		for _, patch := range kubeadmconfig.FromInventory(inv).Patches(inv, node) {
 			all = append(all, documents(t, patch.Content)...)
 		}
 		return all

@@ -128,15 +128,14 @@ func (c inheritedConfig) take(asked table) (changed bool) {
 	}
 	for _, path := range settingsOf(asked) {
 		want := overlay.Get[any](asked, path...)
-		if !sameValue(want, overlay.Get[any](c.effective, path...)) && !sameValue(want, overlay.Get[any](c.file, path...)) {
+		if !overlay.EqualValues(want, overlay.Get[any](c.effective, path...)) &&
+			!overlay.EqualValues(want, overlay.Get[any](c.file, path...)) {
 			overlay.Set(c.file, want, path...)
 			changed = true
 		}
 	}
 	return changed
 }
-
-func sameValue(a, b any) bool { return overlay.Equal(table{"": a}, table{"": b}) }
 
 // settingsOf returns the path of each value in a table.
 func settingsOf(level table) (paths [][]string) {
@@ -177,6 +176,6 @@ func sameMirrors(wanted, live string) bool {
 		!slices.ContainsFunc(settingsOf(want), func(path []string) bool {
 			value := overlay.Get[any](have, path...)
 			canDoAll := value == nil && path[len(path)-1] == "capabilities"
-			return !canDoAll && !sameValue(overlay.Get[any](want, path...), value)
+			return !canDoAll && !overlay.EqualValues(overlay.Get[any](want, path...), value)
 		})
 }

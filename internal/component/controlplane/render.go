@@ -32,6 +32,11 @@ type Source struct {
 	Found []kubeadmconfig.Patch
 }
 
+// AsStored is a configuration with the host's own kubeadm, and the patches that it has now.
+func AsStored(h *host.Host, config kubeadmconfig.Cluster) Source {
+	return Source{Kubeadm: h.Path(layout.Kubeadm), Config: config, KeepPatches: true}
+}
+
 // Render returns the manifests that kubeadm would write on the host. It changes nothing there.
 func Render(ctx context.Context, h *host.Host, source Source) (map[string]Manifest, error) {
 	args := []string{source.Kubeadm, layout.Patches, "replace"}

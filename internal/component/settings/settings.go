@@ -158,11 +158,7 @@ func followEndpoints(live, asked, wanted kubeadmconfig.Cluster) {
 
 // sameItems reports whether two lists differ only in their order.
 func sameItems(a, b []any) bool {
-	return len(a) == len(b) && !slices.ContainsFunc(a, func(item any) bool {
-		return !slices.ContainsFunc(b, func(other any) bool {
-			return overlay.Equal(overlay.Document{"": []any{item}}, overlay.Document{"": []any{other}})
-		})
-	})
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(item any) bool { return !overlay.HasItem(b, item) })
 }
 
 // foreignItems returns the items of a live list that we neither put there nor ask for. Volumes are told apart by name.

@@ -9,7 +9,6 @@ import (
 	"installer/internal/component/settings"
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
-	"installer/internal/layout"
 )
 
 // keepMounts adds no volume for a flag's file that every control plane already has by a patch of the user's or,
@@ -24,8 +23,7 @@ func (s *Snapshot) keepMounts(ctx context.Context, stored settings.Stored) error
 		if !stored.Applied() {
 			return controlplane.Live(ctx, h)
 		}
-		source := controlplane.Source{Kubeadm: h.Path(layout.Kubeadm), Config: stored.Cluster, KeepPatches: true}
-		return controlplane.Render(ctx, h, source)
+		return controlplane.Render(ctx, h, controlplane.AsStored(h, stored.Cluster))
 	})
 	if err != nil {
 		return err

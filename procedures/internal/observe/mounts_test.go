@@ -35,6 +35,6 @@ func TestOnlyAVolumeOfOthersOnEveryControlPlaneHoldsAFile(t *testing.T) {
 	if err := s.keepMounts(t.Context(), settings.Stored{}); err != nil {
 		t.Fatal(err)
 	}
-	hosttest.WantText(t, fmt.Sprint(kubeadmconfig.ComponentPatches(s.Inventory, c.Hosts[0].Node)),
+	hosttest.WantText(t, fmt.Sprint(kubeadmconfig.FromInventory(s.Inventory).Patches(s.Inventory, c.Hosts[0].Node)),
 		"mountPath: /one/b", "mountPath: /ours", "!mountPath: /all")
 }

@@ -9,7 +9,6 @@ import (
 	"installer/internal/component/controlplane"
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
-	"installer/internal/layout"
 	"installer/internal/overlay"
 )
 
@@ -25,10 +24,6 @@ type inheritedPlane struct {
 	found []kubeadmconfig.Patch
 }
 
-func asStored(h *host.Host, config kubeadmconfig.Cluster) controlplane.Source {
-	return controlplane.Source{Kubeadm: h.Path(layout.Kubeadm), Config: config, KeepPatches: true}
-}
-
 func (p *inheritedPlane) readEdits(ctx context.Context, h *host.Host, config kubeadmconfig.Cluster) (err error) {
 	if p.live, err = controlplane.Live(ctx, h); err != nil {
 		return err
@@ -37,7 +32,7 @@ func (p *inheritedPlane) readEdits(ctx context.Context, h *host.Host, config kub
 		p.rendered = p.live // such static Pods are neither checked nor changed
 		return err
 	}
-	p.rendered, err = controlplane.Render(ctx, h, asStored(h, config))
+	p.rendered, err = controlplane.Render(ctx, h, controlplane.AsStored(h, config))
 	return err
 }
 
@@ -59,7 +54,7 @@ func (p inheritedPlane) withPatches(
 	if len(edited) == 0 {
 		return p, nil
 	}
-	rendered, err := controlplane.Render(ctx, h, asStored(h, config))
+	rendered, err := controlplane.Render(ctx, h, controlplane.AsStored(h, config))
 	for i := 0; err == nil && i < len(edited); i++ {
 		var patches []kubeadmconfig.Patch
 		patches, err = p.live[edited[i]].EditsAsPatch(edited[i], rendered[edited[i]])
