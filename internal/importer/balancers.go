@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"installer/internal/component/balancer"
 	"installer/internal/doc"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -21,7 +22,7 @@ type vip struct {
 
 type holder struct {
 	*machine
-	instance
+	balancer.FoundInstance
 }
 
 func (s *survey) balancers() []*machine {
@@ -40,13 +41,13 @@ func (m *machine) has(address netip.Addr) bool {
 }
 
 // instanceOf returns the VRRP instance that has an address on a machine.
-func (m *machine) instanceOf(address netip.Addr) (instance, bool) {
-	for _, candidate := range parseKeepalived(m.texts["keepalived"]) {
-		if slices.Contains(candidate.addresses, address) {
+func (m *machine) instanceOf(address netip.Addr) (balancer.FoundInstance, bool) {
+	for _, candidate := range balancer.FindInstances(m.texts["keepalived"]) {
+		if slices.Contains(candidate.Addresses, address) {
 			return candidate, true
 		}
 	}
-	return instance{}, false
+	return balancer.FoundInstance{}, false
 }
 
 // findBalancers logs in at the endpoint's address unless a node has it, and then to the peers that keepalived names.
@@ -62,7 +63,7 @@ func (s *survey) findBalancers(ctx context.Context, connect Connect) error {
 	all, wanted := slices.Clone(s.machines), append(s.holderOf(address), address)
 	askPeers := func(m *machine) {
 		vrrp, _ := m.instanceOf(address)
-		wanted = append(wanted, vrrp.peers...)
+		wanted = append(wanted, vrrp.Peers...)
 	}
 	for _, m := range all {
 		askPeers(m)
@@ -123,7 +124,7 @@ func (s *survey) adoptBalancers(all []*machine) {
 			if m.object == nil {
 				s.name(m, vrrp)
 			}
-			if m.Roles = append(m.Roles, inventory.Balancer); shares && len(vrrp.peers) == 0 {
+			if m.Roles = append(m.Roles, inventory.Balancer); shares && len(vrrp.Peers) == 0 {
 				s.leftAlone.add("Any other holder of %s that is not a node: keepalived.conf names no peers", address)
 			}
 		case m.has(address) && (m.object == nil || m.InternalAddress != address):
@@ -135,11 +136,11 @@ func (s *survey) adoptBalancers(all []*machine) {
 // listVIPs finds all the addresses that the balancers share, the endpoint's among them.
 func (s *survey) listVIPs() {
 	for _, m := range s.balancers() {
-		for _, vrrp := range parseKeepalived(m.texts["keepalived"]) {
-			for _, virtual := range vrrp.addresses {
+		for _, vrrp := range balancer.FindInstances(m.texts["keepalived"]) {
+			for _, virtual := range vrrp.Addresses {
 				i := slices.IndexFunc(s.vips, func(v *vip) bool { return v.address == virtual })
 				if i < 0 {
-					i, s.vips = len(s.vips), append(s.vips, &vip{address: virtual, routerID: vrrp.routerID})
+					i, s.vips = len(s.vips), append(s.vips, &vip{address: virtual, routerID: vrrp.RouterID})
 				}
 				s.vips[i].holders = append(s.vips[i].holders, holder{m, vrrp})
 			}
@@ -148,10 +149,10 @@ func (s *survey) listVIPs() {
 }
 
 // name lists a balancer that is no node, under its own name and address in place of a virtual one.
-func (s *survey) name(m *machine, vrrp instance) {
-	if virtual := m.InternalAddress; slices.Contains(vrrp.addresses, virtual) {
+func (s *survey) name(m *machine, vrrp balancer.FoundInstance) {
+	if virtual := m.InternalAddress; slices.Contains(vrrp.Addresses, virtual) {
 		held, _ := m.facts.Lookup(virtual)
-		own := vrrp.source
+		own := vrrp.Source
 		for _, candidate := range m.facts.Addresses {
 			ip := candidate.Prefix.Addr()
 			if _, floats := m.instanceOf(ip); candidate.Interface == held.Interface && ip.Is4() == virtual.Is4() &&
@@ -183,12 +184,12 @@ func (s *survey) describeVIPs() {
 		}
 		var hosts []any
 		for _, h := range v.holders {
-			keys := map[string]any{"name": h.Name, "priority": h.priority}
-			if own, _ := h.facts.Lookup(h.InternalAddress); h.device != "" && h.device != own.Interface {
-				keys["interface"] = h.device
+			keys := map[string]any{"name": h.Name, "priority": h.Priority}
+			if own, _ := h.facts.Lookup(h.InternalAddress); h.Device != "" && h.Device != own.Interface {
+				keys["interface"] = h.Device
 			}
 			hosts = append(hosts, keys)
-			if h.hasPassword {
+			if h.HasPassword {
 				s.comments[item] = "Its VRRP password is not printed. Before you add a balancer, set password: '" +
 					fromEnv("VRRP_PASSWORD") + "'"
 			}

@@ -1,6 +1,7 @@
 package balancer
 
 import (
+	"fmt"
 	"net/netip"
 	"os"
 	"slices"
@@ -179,6 +180,12 @@ func TestOnlyWhatDiffersChangesInAForeignKeepalived(t *testing.T) {
 	after, err := edit(before, func(e *keepalivedEditor) { e.inv.VIPs[0].IP = netip.MustParseAddr("192.0.2.251") })
 	must(t, err)
 	hosttest.WantText(t, after, before[2:], "192.0.2.251 dev ens3", "track_script {\n\t\tports\n")
+}
+
+func TestFindInstances(t *testing.T) {
+	const bare = "vrrp_instance db {\n priority high\n virtual_ipaddress { 2001:db8::9/64 }\n}\n"
+	hosttest.WantEqual(t, fmt.Sprint(FindInstances(fixture(t, "foreign-keepalived.conf")+bare)),
+		"[{[192.0.2.250] [192.0.2.12] 192.0.2.11 ens3 77 90 true} {[2001:db8::9] [] invalid IP  0 100 false}]")
 }
 
 func TestWhoeverGetsOurInstanceMustHearTheForeignOne(t *testing.T) {
