@@ -167,7 +167,8 @@ func (s *survey) name(m *machine, vrrp balancer.FoundInstance) {
 	m.Name = strings.ToLower(m.texts["hostname"])
 	if !dnsName.MatchString(m.Name) || m.Name == "localhost" ||
 		slices.ContainsFunc(s.machines, func(other *machine) bool { return other.Name == m.Name }) {
-		m.Name = "balancer-" + strings.Trim(notInName.ReplaceAllString(m.InternalAddress.String(), "-"), "-")
+		parts := strings.FieldsFunc(m.InternalAddress.String(), func(r rune) bool { return r == '.' || r == ':' })
+		m.Name = "balancer-" + strings.Join(parts, "-")
 	}
 	s.machines = append(s.machines, m)
 }

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"testing"
 
+	"installer/internal/component/balancer"
 	"installer/internal/host/hosttest"
 )
 
@@ -18,5 +19,16 @@ func TestAVIPsHolderIsFoundAmongANodesNeighbours(t *testing.T) {
 	} {
 		s := &survey{machines: []*machine{{texts: map[string]string{"neighbours": neighbours}}}}
 		hosttest.WantEqual(t, fmt.Sprint(s.holderOf(netip.MustParseAddr("192.0.2.250"))), want)
+	}
+}
+
+func TestABalancerWithNoUsableHostNameIsNamedAfterItsAddress(t *testing.T) {
+	for address, want := range map[string]string{
+		"192.0.2.11": "balancer-192-0-2-11", "fd00::a": "balancer-fd00-a", "fd00::b": "balancer-fd00-b",
+	} {
+		m := &machine{texts: map[string]string{"hostname": "localhost"}}
+		m.InternalAddress = netip.MustParseAddr(address)
+		(&survey{}).name(m, balancer.FoundInstance{})
+		hosttest.WantEqual(t, m.Name, want)
 	}
 }
