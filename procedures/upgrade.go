@@ -32,7 +32,7 @@ func Upgrade(ctx context.Context, c *cluster.Cluster, options UpgradeOptions) (*
 	if options.StopAfter == observe.AfterStaging {
 		return u.Procedure(last), nil
 	}
-	last = phase.BeginUpgrade(u, last)
+	last = phase.BeginUpgrade(u, last, phase.SnapshotBesideStaging(u))
 	for _, hop := range seen.Hops {
 		if !hop.CatchUp {
 			if last = upgradeControlPlanes(u, hop, last); seen.Ends != observe.WithLastHop {
@@ -48,14 +48,21 @@ func Upgrade(ctx context.Context, c *cluster.Cluster, options UpgradeOptions) (*
 	return u.Procedure(last), nil
 }
 
-// upgradeControlPlanes moves them by one minor. Every API server goes before any kubelet: a kubelet that reaches
-// an older API server through the balancer cannot start pods.
+// upgradeControlPlanes moves them by one minor. Where a kubelet may reach another node's API server, all of those go
+// before any kubelet: one that meets an older API server cannot start pods.
 func upgradeControlPlanes(u *phase.Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
 	last = phase.SaveSnapshot(u, hop, last)
 	last = phase.SetGatesAndFlags(u, hop, last)
-	if last = phase.UpgradeStaticPods(u, hop, last); u.Ends == observe.WithStaticPods {
+	if hop.OneTurn {
+		last = phase.UpgradeWholeControlPlanes(u, hop, last)
+	} else {
+		last = phase.UpgradeStaticPods(u, hop, last)
+	}
+	if u.Ends == observe.WithStaticPods {
 		return last
 	}
-	last = phase.KubeadmUpgradeApply(u, hop, last)
+	if last = phase.KubeadmUpgradeApply(u, hop, last); hop.OneTurn {
+		return last
+	}
 	return phase.UpgradeControlPlaneKubelets(u, hop, last)
 }

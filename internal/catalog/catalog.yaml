@@ -21,6 +21,8 @@ kubeletAlwaysLocal: {from: 35}
 # kubeadm's check SystemVerification fails on an older kernel; later minors only warn. An upgrade has not always run it.
 leastKernel: {from: 32, gone: 34, version: "4.19"}
 upgradeVerifiesSystem: {from: 33}
+# kubeadm's upgrade of a node reads the kubelet's instance-config.yaml, which only earlier minors write if it is missing.
+upgradeNeedsInstanceConfig: {from: 37}
 # Values of encryptionAlgorithm and swapBehavior, kube-proxy's modes, and fields of v1beta4, that not every known minor takes.
 firstWith: {ECDSA-P384: 34, nftables: 31, httpEndpoints: 35, NoSwap: 30}
 firstWithout: {UnlimitedSwap: 30}

@@ -39,7 +39,7 @@ type tables struct {
 	}
 	DefaultMinor                                        Minor
 	KubeadmV1beta4, RefusesCgroupV1, KubeletAlwaysLocal *span
-	UpgradeVerifiesSystem                               *span
+	UpgradeVerifiesSystem, UpgradeNeedsInstanceConfig   *span
 	KubeadmKeepsFlagOrder                               struct {
 		Minor Minor
 		Patch int

@@ -33,6 +33,8 @@ type Release struct {
 	LeastKernel string
 	// UpgradeVerifiesSystem says that kubeadm makes that check in an upgrade too.
 	UpgradeVerifiesSystem bool
+	// UpgradeNeedsInstanceConfig says that kubeadm's upgrade fails on a node without the kubelet's instance-config.yaml.
+	UpgradeNeedsInstanceConfig bool
 	// Phases includes sub-phases, such as addon/kube-proxy.
 	Phases map[Command][]string
 }
@@ -51,6 +53,7 @@ func Of(minor Minor) Release {
 			Etcd: tags.Etcd, CoreDNS: tags.CoreDNS, Pause: tags.Pause, Crictl: row.Crictl,
 			RefusesCgroupV1:       t.RefusesCgroupV1.holds(minor),
 			UpgradeVerifiesSystem: t.UpgradeVerifiesSystem.holds(minor), Phases: map[Command][]string{},
+			UpgradeNeedsInstanceConfig: t.UpgradeNeedsInstanceConfig.holds(minor),
 		}
 		if t.KubeadmV1beta4.holds(minor) {
 			release.KubeadmAPI = "v1beta4"

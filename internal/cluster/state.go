@@ -132,6 +132,9 @@ func (c *Cluster) Use(version catalog.Version) error {
 
 // KubeletVersion returns the version that a node's kubelet reports, if the catalog has its minor.
 func KubeletVersion(node *corev1.Node) (catalog.Version, bool) {
+	if node == nil {
+		return catalog.Version{}, false
+	}
 	text, _, _ := strings.Cut(node.Status.NodeInfo.KubeletVersion, "+")
 	version, _, err := catalog.ParseVersion(text)
 	return version, err == nil

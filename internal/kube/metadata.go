@@ -162,7 +162,7 @@ func editTaints(node *corev1.Node, add, remove []corev1.Taint, ours []string) (c
 	}
 	var kept []corev1.Taint
 	for _, taint := range node.Spec.Taints {
-		if find(add, taint) < 0 && (removes(remove, taint) || slices.Contains(ours, taintID(taint))) {
+		if find(add, taint) < 0 && (removes(remove, taint) || isAwaiting(taint) || slices.Contains(ours, taintID(taint))) {
 			changes = append(changes, engine.Change{Kind: "taint", Name: taintID(taint), Before: shown(taint.Value)})
 		} else {
 			kept = append(kept, taint)

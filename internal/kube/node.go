@@ -133,11 +133,11 @@ func (c *Client) BeginRemoval(ctx context.Context, name string, all []string) er
 	}))
 }
 
-// Uncordon lifts the node's cordon if it is ours.
+// Uncordon lifts the node's cordon if it is ours, and the mark of MarkAwaitingDrain.
 func (c *Client) Uncordon(ctx context.Context, name string) error {
 	return IgnoreNotFound(c.editNode(ctx, name, func(node *corev1.Node) (bool, error) {
-		if !CordonedByUs(node) {
-			return false, nil
+		if unmarked := unmarkAwaiting(node); !CordonedByUs(node) {
+			return unmarked, nil
 		}
 		node.Spec.Unschedulable = false
 		delete(node.Annotations, cordonAnnotation)

@@ -133,3 +133,26 @@ func podState(pod corev1.Pod) string {
 	}
 	return subject + " is not ready"
 }
+
+// AwaitAPIServers waits until the API servers' mirror Pods all show one image. Until then kubeadm takes some for old,
+// and silently leaves the add-ons as they are.
+func (c *Client) AwaitAPIServers(ctx context.Context, timeout time.Duration) error {
+	const component = "kube-apiserver"
+	selector := &metav1.LabelSelector{MatchLabels: map[string]string{"component": component}}
+	return engine.Await(ctx, "the API servers' Pods to show their version", timeout, func(ctx context.Context) error {
+		pods, err := c.podsOf(ctx, metav1.NamespaceSystem, selector)
+		var shown []string
+		images := map[string]bool{}
+		for _, pod := range pods {
+			for _, container := range pod.Spec.Containers {
+				if container.Name == component {
+					shown, images[container.Image] = append(shown, pod.Name+" has "+container.Image), true
+				}
+			}
+		}
+		if len(images) > 1 {
+			return errors.New(strings.Join(shown, ", "))
+		}
+		return err
+	})
+}

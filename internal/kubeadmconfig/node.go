@@ -133,6 +133,12 @@ func IgnoredChecks(inv *inventory.Cluster, node inventory.Node) []string {
 
 const criSocket = "unix:///run/containerd/containerd.sock"
 
+// InstanceConfig is the kubelet's instance-config.yaml, as kubeadm would write it.
+const InstanceConfig = `containerRuntimeEndpoint: "` + criSocket + "\"\n"
+
+// NoPulls is the UpgradeConfiguration with which kubeadm's preflight of a node fetches no image.
+const NoPulls = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: UpgradeConfiguration\nnode: {imagePullPolicy: Never}\n"
+
 func registration(inv *inventory.Cluster, api string, node inventory.Node) overlay.Document {
 	return overlay.Document{
 		"name":                  node.Name,

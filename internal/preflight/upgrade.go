@@ -182,6 +182,7 @@ func (u *upgradeCheck) checkSkew() {
 				version.Minor < u.target.Version.Minor-catalog.MaxKubeletLag
 			u.find(stranded, name, "is not in the inventory, and would stay at "+reported,
 				"list it, or run `installer remove-node "+name+"`")
+		case u.Resumed && u.Manifests[name][controlplane.APIServer].Tag() == reported: // it got both in one turn
 		case known && version.Minor > oldestServer.Minor:
 			u.find(version.Minor > first.Minor, name,
 				fmt.Sprintf("its kubelet %s is newer than an API server, %s", reported, oldestServer), "")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"installer/internal/engine"
 	"installer/internal/kube"
@@ -58,7 +57,7 @@ func (t *turn) begin(ctx context.Context) error {
 			return err
 		}
 	}
-	t.record.Drains = t.record.Drains || slices.ContainsFunc(t.own, func(c engine.Change) bool { return c.Drains })
+	t.record.Drains = t.record.Drains || anyDrains(t.own)
 	t.record.Undoing = false
 	if err := t.write(ctx); err != nil || t.round.Undo == nil {
 		return err

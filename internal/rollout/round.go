@@ -34,6 +34,7 @@ type Round struct {
 	Passed func(context.Context, *host.Host) error
 
 	rollout  *Rollout
+	steering chan bool // see Steer
 	turns    map[string]*turn
 	soak     *engine.Step
 	canaries []*turn

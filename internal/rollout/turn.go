@@ -71,6 +71,9 @@ func (t *turn) Apply(ctx context.Context, _ []engine.Change) error {
 	if !t.pending && !slices.ContainsFunc(t.own, t.round.disturbs) {
 		return t.change(ctx)
 	}
+	if err := t.steer(ctx); err != nil {
+		return err
+	}
 	if err := t.begin(ctx); err != nil {
 		return err
 	}

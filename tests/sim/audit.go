@@ -83,6 +83,8 @@ func (h *host) auditNode(f *findings, version string) {
 		f.unless(h.proxiesLocally() && len(up) == len(h.etcd.members), "the haproxy of %s has %d live backends", h.name, len(up))
 	}
 	f.unless(node != nil && !node.Spec.Unschedulable, "%s has no Node, or is cordoned", h.name)
+	ours := func(taint corev1.Taint) bool { return strings.HasPrefix(taint.Key, "installer/") }
+	f.unless(node == nil || !slices.ContainsFunc(node.Spec.Taints, ours), "%s still has a taint of the installer's", h.name)
 	f.unless(node == nil || node.Annotations["installer/network-untried"] == "", "the pod network of %s is untried", h.name)
 	f.unless(h.kubeletServes() && h.units["kubelet"].version == version, "%s runs no kubelet %s", h.name, version)
 	f.unless(runtime != nil && runtime.version == h.containerdOnPath(), "%s runs another containerd than its shim's", h.name)

@@ -30,10 +30,11 @@ func kubeadmCommands() map[string]command {
 		"kubeadm config images list": reads(withConfig(func(c *call, config config) error {
 			return c.print("%s\n", strings.Join(slices.Sorted(maps.Values(images(config.cluster))), "\n"))
 		})),
-		"kubeadm init":          changes(kubeadmInit),
-		"kubeadm join":          changes(kubeadmJoin),
-		"kubeadm upgrade apply": changes(upgradeApply),
-		"kubeadm upgrade node":  changes(upgradeNode),
+		"kubeadm init":               changes(kubeadmInit),
+		"kubeadm join":               changes(kubeadmJoin),
+		"kubeadm upgrade apply":      changes(upgradeApply),
+		"kubeadm upgrade node":       changes(upgradeNode),
+		"kubeadm upgrade node phase": reads(succeed),
 		"kubeadm init phase addon": changes(withConfig(func(c *call, config config) error {
 			return c.throughEndpoint(config.cluster, func() { c.installAddons(config) })
 		})),

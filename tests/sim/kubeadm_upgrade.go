@@ -1,6 +1,11 @@
 package sim
 
-import "installer/internal/catalog"
+import (
+	"slices"
+	"strings"
+
+	"installer/internal/catalog"
+)
 
 func upgradeApply(c *call) error {
 	config, err := c.stored()
@@ -24,12 +29,23 @@ func upgradeNode(c *call) error {
 	if err != nil {
 		return err
 	}
-	if stored := config.cluster.Get("kubernetesVersion"); c.versionOf(c.argv[0]) != stored {
-		_ = c.fault("kubeadm %s upgraded %s in a cluster at %s", c.versionOf(c.argv[0]), c.name, stored)
+	own, _, err := catalog.ParseVersion(c.versionOf(c.argv[0]))
+	if err != nil {
+		return err
+	}
+	onlyKubelet := slices.ContainsFunc(c.args, func(arg string) bool {
+		return strings.Contains(arg, "control-plane") && strings.Contains(arg, "preflight")
+	})
+	if ahead := own.Minor - release(config.cluster).Minor; own.String() != config.cluster.Get("kubernetesVersion") && (ahead != 1 || !onlyKubelet) {
+		_ = c.fault("kubeadm %s upgraded %s in a cluster at %s", own, c.name, config.cluster.Get("kubernetesVersion"))
+	}
+	if catalog.Of(own.Minor).UpgradeNeedsInstanceConfig && !c.has(instanceConfig) {
+		return exit(1, "could not apply kubelet instance configuration")
 	}
 	if err := c.spend(c.times.UpgradeNode); err != nil {
 		return err
 	}
+	config.cluster = config.cluster.At(own)
 	c.writeKubeletConfig(config)
 	return nil
 }

@@ -8,9 +8,10 @@ import (
 )
 
 const (
-	kubeletConf   = "/etc/kubernetes/kubelet.conf"
-	kubeletConfig = "/var/lib/kubelet/config.yaml"
-	kubeletFlags  = "/var/lib/kubelet/kubeadm-flags.env"
+	kubeletConf    = "/etc/kubernetes/kubelet.conf"
+	kubeletConfig  = "/var/lib/kubelet/config.yaml"
+	instanceConfig = "/var/lib/kubelet/instance-config.yaml"
+	kubeletFlags   = "/var/lib/kubelet/kubeadm-flags.env"
 )
 
 func kubeletCommands() map[string]command {
@@ -103,8 +104,9 @@ func (h *host) checkNewKubelet(next string) {
 	if !h.drained() {
 		_ = h.fault("%s got a new kubelet without a drain", h.name)
 	}
+	local := strings.Contains(h.read(kubeletConf), "https://"+h.address.String()+":6443")
 	for _, plane := range h.hosts {
-		if c := plane.containers[apiServerPod]; c != nil && version.MustParse(versionNumber.FindString(c.manifest)).LessThan(version.MustParse(next)) {
+		if c := plane.containers[apiServerPod]; c != nil && (plane == h || !local) && version.MustParse(versionNumber.FindString(c.manifest)).LessThan(version.MustParse(next)) {
 			_ = h.fault("the kubelet of %s is newer than the API server of %s", h.name, plane.name)
 		}
 	}

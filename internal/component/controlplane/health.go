@@ -61,14 +61,14 @@ func AwaitHealthy(ctx context.Context, h *host.Host, timeout time.Duration) erro
 	return newWatch(h, nil).await(ctx, timeout)
 }
 
-// AwaitCrashLoop returns AwaitHealthy's error as soon as a component is beyond hope, and nil when the context ends.
-func AwaitCrashLoop(ctx context.Context, h *host.Host, timeout time.Duration) error {
+// AwaitOutcome returns AwaitHealthy's error as soon as a component is beyond hope, and none when the context ends.
+func AwaitOutcome(ctx context.Context, h *host.Host, timeout time.Duration) (healthy bool, crash error) {
 	w := newWatch(h, nil)
 	err := engine.Await(ctx, "the control plane", timeout, w.verdict)
 	if err == nil || !w.hopeless() {
-		return nil
+		return err == nil, nil
 	}
-	return w.explain(ctx)
+	return false, w.explain(ctx)
 }
 
 func (w *watch) await(ctx context.Context, timeout time.Duration) error {

@@ -56,7 +56,8 @@ func TestTwoCrashLoopsGiveOneError(t *testing.T) {
 	hosttest.WantError(t, err, "the control plane is not healthy", "kube-controller-manager has exited", "kube-scheduler has exited",
 		"Error: unknown flag for kube-controller-manager", "Error: unknown flag for kube-scheduler", "usage 8", "!usage 1", "!kube-apiserver")
 	hosttest.WantEqual(t, strings.Count(m.Calls("crictl"), " ps "), crashesToGiveUp)
-	hosttest.WantEqual(t, fmt.Sprint(AwaitCrashLoop(t.Context(), m.Host(), time.Minute)), fmt.Sprint(err))
+	healthy, crash := AwaitOutcome(t.Context(), m.Host(), time.Minute)
+	hosttest.WantEqual(t, fmt.Sprint(healthy, crash), fmt.Sprint(false, err))
 }
 
 // Each look gives the scheduler's container: a letter for its identity, which is upper-case while it runs.

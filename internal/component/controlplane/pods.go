@@ -12,7 +12,6 @@ import (
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
 	"installer/internal/layout"
-	"installer/internal/remote"
 	"installer/internal/resource"
 )
 
@@ -34,6 +33,8 @@ type Rollout struct {
 	// Admit, if set, may refuse the change, or name the data that it loses.
 	Admit   func(ctx context.Context, live, wanted map[string]Manifest) (losses []string, err error)
 	Timeout time.Duration
+	// Kubelet, if set, changes in the same restart, which then takes all the components.
+	Kubelet *KubeletChange
 }
 
 type pods struct {
@@ -193,7 +194,7 @@ func (p *pods) replace(ctx context.Context, components []string, files []engine.
 	if err := p.files.Apply(ctx, files); err != nil {
 		return err
 	}
-	failure := restart(ctx, p.host, components, p.wanted, p.Timeout)
+	failure := p.Kubelet.restart(ctx, p.host, components, p.wanted, p.Timeout)
 	if failure == nil {
 		failure = p.prove(ctx, components, verifies)
 	}
@@ -206,54 +207,8 @@ func (p *pods) replace(ctx context.Context, components []string, files []engine.
 	if ctx.Err() != nil {
 		return failure
 	}
-	if err := Revert(ctx, p.host, p.Timeout); err != nil {
+	if err := revert(ctx, p.host, p.Kubelet, p.Timeout); err != nil {
 		return fmt.Errorf("%w\nputting the old manifests back failed too: %w", failure, err)
 	}
 	return resource.Reverted{Cause: failure}
-}
-
-// restoreFilesScript puts back all that is saved under $1 but the manifests in $2. A file that was not there before
-// stays: the old manifest does not name it, and it may hold a key.
-const restoreFilesScript = `
-[ -d "$1" ] || exit 0
-cd "$1"
-find . -type f ! -path ".$2/*" | while IFS= read -r saved; do
-	target=${saved#.}
-	cp -p "$saved" "$target.restored" && sync "$target.restored" && mv "$target.restored" "$target" || exit
-done`
-
-// Revert puts back the manifests and the API server's files from before an unfinished change,
-// and waits until they are healthy.
-func Revert(ctx context.Context, h *host.Host, timeout time.Duration) error {
-	engine.Note(ctx, "putting back the old manifests")
-	previous := Previous(h)
-	output, err := h.Query(ctx, remote.Script("manifests", printManifests, previous.Path(layout.Manifests)))
-	if err != nil {
-		return err
-	}
-	old := splitManifests(output)
-	saved := slices.DeleteFunc(Names(), func(component string) bool { return old[component] == "" })
-	if keep, err := etcdHasMovedOn(ctx, h, old[Etcd]); err != nil {
-		return err
-	} else if keep {
-		saved = slices.DeleteFunc(saved, func(component string) bool { return component == Etcd })
-	}
-	if err := h.Do(ctx, remote.Script("restore", restoreFilesScript, previous.Path(""), layout.Manifests)); err != nil {
-		return err
-	}
-	if err := restart(ctx, h, saved, old, timeout); err != nil {
-		return err
-	}
-	return previous.Forget(ctx)
-}
-
-// etcdHasMovedOn reports whether an etcd of a later series runs.
-// It may have raised the data's version, which the old one would refuse.
-func etcdHasMovedOn(ctx context.Context, h *host.Host, old Manifest) (bool, error) {
-	live, err := Live(ctx, h)
-	if err != nil || !live[Etcd].laterSeriesThan(old) {
-		return false, err
-	}
-	running, err := containers(ctx, h)
-	return running[Etcd].running(), err
 }

@@ -41,14 +41,12 @@ func restart(
 func swap(
 	ctx context.Context, h *host.Host, components []string, manifests map[string]Manifest, before map[string]container,
 ) error {
+	if err := placeAll(ctx, h, components, manifests); err != nil {
+		return err
+	}
 	var ids []string
 	for _, component := range components {
 		engine.Note(ctx, "restarting %s", component)
-		if manifests[component] != "" {
-			if err := place(ctx, h, component, manifests[component]); err != nil {
-				return err
-			}
-		}
 		if before[component].running() {
 			ids = append(ids, before[component].ID)
 		}
@@ -57,6 +55,17 @@ func swap(
 		return nil
 	}
 	return stop(ctx, h, ids...)
+}
+
+func placeAll(ctx context.Context, h *host.Host, components []string, manifests map[string]Manifest) error {
+	for _, component := range components {
+		if manifests[component] != "" {
+			if err := place(ctx, h, component, manifests[component]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // place writes through a hidden name: the kubelet would take any other file in the folder for a second Pod.

@@ -58,7 +58,12 @@ func Images(
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(strings.Fields(output), func(image string) bool {
+	return Needed(strings.Fields(output), h, inv), nil
+}
+
+// Needed returns those of kubeadm's images that a node runs.
+func Needed(images []string, h *host.Host, inv *inventory.Cluster) []string {
+	return slices.DeleteFunc(slices.Clone(images), func(image string) bool {
 		name, _, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
 		switch name {
 		case "pause":
@@ -68,7 +73,7 @@ func Images(
 		default:
 			return !h.Is(inventory.ControlPlane)
 		}
-	}), nil
+	})
 }
 
 // InstallAddon has kubeadm write the objects of coredns or kube-proxy.

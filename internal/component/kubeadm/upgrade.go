@@ -21,16 +21,31 @@ func UpgradeApply(ctx context.Context, h *host.Host, target *inventory.Cluster) 
 	if target.Version.PreRelease != "" {
 		args = append(args, "--allow-experimental-upgrades")
 	}
+	args = append(args, skipping(target, catalog.UpgradeApply, "control-plane")...) // this node is in the balancers now
 	return upgrade(ctx, h, h.Path(layout.Kubeadm), target, catalog.UpgradeApply, args)
 }
 
-// UpgradeNode runs upgrade node with the given kubeadm.
+// UpgradeNode has the given kubeadm write a node's kubelet files. It leaves the static Pods to us and the add-ons to
+// UpgradeApply, so on a control plane it may come before both.
 func UpgradeNode(ctx context.Context, h *host.Host, program string, target *inventory.Cluster) error {
-	return upgrade(ctx, h, program, target, catalog.UpgradeNode, []string{"upgrade", "node"})
+	skipped := []string{"control-plane", "addon"}
+	// A control plane's preflight would pull images for the stored version, which may still be the old one.
+	if h.Is(inventory.ControlPlane) {
+		skipped = append(skipped, "preflight")
+		if catalog.Of(target.Version.Minor).UpgradeVerifiesSystem {
+			preflight := withConfig(kubeadmconfig.NoPulls, program, "upgrade", "node", "phase", "preflight",
+				"--ignore-preflight-errors", ignoredChecks(h, target))
+			if _, err := h.Query(ctx, preflight); err != nil {
+				return err
+			}
+		}
+	}
+	args := append([]string{"upgrade", "node"}, skipping(target, catalog.UpgradeNode, skipped...)...)
+	return upgrade(ctx, h, program, target, catalog.UpgradeNode, args)
 }
 
-// By now the static Pods are the ones that kubeadm would write and the certificates are new,
-// so it is told to leave etcd and the certificates alone, and finds nothing to restart.
+// The static Pods are the ones that kubeadm would write and the certificates are new, so it is told to leave etcd and
+// the certificates alone, and finds nothing to restart.
 func upgrade(
 	ctx context.Context, h *host.Host, program string, target *inventory.Cluster, command catalog.Command, args []string,
 ) error {
@@ -38,11 +53,13 @@ func upgrade(
 	if err := h.Do(ctx, remote.Command("mkdir", "-p", layout.Patches)); err != nil {
 		return err
 	}
-	var skipped []string
+	return run(ctx, h, program, command, append(args,
+		"--etcd-upgrade=false", "--certificate-renewal=false", "--patches", layout.Patches,
+		"--ignore-preflight-errors", ignoredChecks(h, target))...)
+}
+
+func ignoredChecks(h *host.Host, target *inventory.Cluster) string {
 	ignored := kubeadmconfig.IgnoredChecks(target, h.Node)
-	if command == catalog.UpgradeApply {
-		skipped = []string{"control-plane"} // this node is in the balancers now
-	}
 	if !slices.Contains(ignored, "all") {
 		// Its test Job cannot start where every node is tainted, and it is too late for that to stop anything.
 		ignored = append(ignored, "CreateJob")
@@ -50,10 +67,7 @@ func upgrade(
 			ignored = append(ignored, "CoreDNSMigration", "CoreDNSUnsupportedPlugins")
 		}
 	}
-	return run(ctx, h, program, command, slices.Concat(args, skipping(target, command, skipped...), []string{
-		"--etcd-upgrade=false", "--certificate-renewal=false", "--patches", layout.Patches,
-		"--ignore-preflight-errors", strings.Join(ignored, ","),
-	})...)
+	return strings.Join(ignored, ",")
 }
 
 // RequireKnownFields fails if the given kubeadm would drop part of the configuration, of which it only warns.

@@ -18,13 +18,13 @@ func TestUpgradeFlags(t *testing.T) {
 		noDNS  = usual + ",CoreDNSMigration,CoreDNSUnsupportedPlugins"
 	)
 	for _, test := range []struct{ version, skip, ignore, apply, node, ignored string }{
-		{"v1.31.4", "addon/kube-proxy", "", "", "", usual}, // it has no such phases yet
-		{"v1.31.4", "addon/coredns", "", "", "", noDNS},
-		{"v1.34.3", "", "Mem", " --skip-phases=control-plane", "", "Mem," + usual},
-		{"v1.34.3", "addon/kube-proxy", "", " --skip-phases=addon/kube-proxy,control-plane", " --skip-phases=addon/kube-proxy", usual},
-		{"v1.37.2", "addon/coredns", "", " --skip-phases=addon/coredns,control-plane", " --skip-phases=addon/coredns", noDNS},
-		{"v1.37.2", "addon/coredns", "All", " --skip-phases=addon/coredns,control-plane", " --skip-phases=addon/coredns", "all"},
-		{"v1.37.0-rc.1", "mark-control-plane", "", " --allow-experimental-upgrades --skip-phases=control-plane", "", usual},
+		{"v1.31.4", "addon/kube-proxy", "", "", " --skip-phases=control-plane", usual}, // it has no such phases yet
+		{"v1.31.4", "addon/coredns", "", "", " --skip-phases=control-plane", noDNS},
+		{"v1.34.3", "", "Mem", " --skip-phases=control-plane", " --skip-phases=addon,control-plane", "Mem," + usual},
+		{"v1.34.3", "addon/kube-proxy", "", " --skip-phases=addon/kube-proxy,control-plane", " --skip-phases=addon,addon/kube-proxy,control-plane", usual},
+		{"v1.37.2", "addon/coredns", "", " --skip-phases=addon/coredns,control-plane", " --skip-phases=addon,addon/coredns,control-plane", noDNS},
+		{"v1.37.2", "addon/coredns", "All", " --skip-phases=addon/coredns,control-plane", " --skip-phases=addon,addon/coredns,control-plane", "all"},
+		{"v1.37.0-rc.1", "mark-control-plane", "", " --allow-experimental-upgrades --skip-phases=control-plane", " --skip-phases=addon,control-plane", usual},
 	} {
 		t.Run(test.version+" "+test.skip, func(t *testing.T) {
 			m := hosttest.New(t)

@@ -141,6 +141,17 @@ func DropRetiredFlag(ctx context.Context, h *host.Host, minor catalog.Minor) err
 	return h.Do(ctx, remote.Script("drop flag", `sed -i -E "$1" "$2"; sync "$2"`, expression, flagsPath))
 }
 
+// AddInstanceConfig gives a node that has skipped some minors the file that their kubeadm would have left.
+func AddInstanceConfig(ctx context.Context, h *host.Host, minor catalog.Minor) error {
+	if !catalog.Of(minor).UpgradeNeedsInstanceConfig {
+		return nil
+	}
+	if content, err := h.ReadFile(ctx, instancePath); err != nil || content != "" {
+		return err
+	}
+	return h.Write(ctx, instancePath, 0o644, kubeadmconfig.InstanceConfig)
+}
+
 // Inspect reads how the kubelet runs.
 func Inspect(ctx context.Context, h *host.Host) (Running, error) {
 	cmd := remote.Script("inspect kubelet", inspectScript, configPathOn(h), layout.KubeletConf, flagsPath)

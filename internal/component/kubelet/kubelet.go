@@ -28,6 +28,7 @@ const (
 	unitPath      = "/etc/systemd/system/kubelet.service"
 	kubeadmConfig = layout.KubeletDir + "/config.yaml"
 	flagsPath     = layout.KubeletDir + "/kubeadm-flags.env"
+	instancePath  = layout.KubeletDir + "/instance-config.yaml"
 	// recordPath holds the fields and flags that we set, so that one which leaves the inventory can be removed.
 	recordPath = layout.State + "/kubelet.yaml"
 )
@@ -165,7 +166,7 @@ func Stop(ctx context.Context, h *host.Host) error {
 
 // UpgradePaths returns the files that kubeadm's upgrade of a node rewrites.
 func UpgradePaths() []string {
-	return []string{kubeadmConfig, flagsPath, layout.KubeletDir + "/instance-config.yaml", layout.KubeletConf}
+	return []string{kubeadmConfig, flagsPath, instancePath, layout.KubeletConf}
 }
 
 // CheckpointPaths returns what the kubelet notes of its pods' resources. One of another version or policy may refuse

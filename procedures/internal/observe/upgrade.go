@@ -62,6 +62,10 @@ type Hop struct {
 	// CatchUp says that the control planes are there already, and Workers are those that this run takes there.
 	CatchUp bool
 	Workers []*host.Host
+	// OneTurn says that each control plane gets its static Pods and its kubelet together.
+	OneTurn bool
+	// Patch says that the cluster is at this minor before the hop.
+	Patch bool
 }
 
 // Interrupted has the nodes that a killed run has left in the middle of a change.
@@ -107,6 +111,9 @@ func ForUpgrade(ctx context.Context, c *cluster.Cluster, options UpgradeOptions)
 			return nil, err
 		}
 		u.planRuntimes(runtimes)
+		if err := u.planTurns(ctx); err != nil {
+			return nil, err
+		}
 		if err := u.check(ctx); err != nil {
 			if u.Interrupted.StaleRules = u.hasStaleRules(ctx); u.Interrupted.StaleRules {
 				return u, nil
@@ -167,7 +174,11 @@ func (u *Upgrade) requireBundle(ctx context.Context, hop Hop) error {
 	if u.Bundle == nil {
 		return nil
 	}
+	staging := setOf(u.Staging(hop))
 	staged := func(h *host.Host) ([]resource.Download, error) {
+		if !staging[h] {
+			return nil, nil
+		}
 		files := slices.DeleteFunc(supply.Files(h, u.Inventory), func(file resource.Download) bool {
 			follows := slices.Contains(u.Following, file.Path) && h.Facts.State.Cluster != ""
 			return !follows && (file.Path != layout.CrictlArchive || h.Facts.Has("crictl"))
@@ -177,7 +188,7 @@ func (u *Upgrade) requireBundle(ctx context.Context, hop Hop) error {
 		}
 		return append(files, supply.StagedFiles(h, hop.Cluster)...), nil
 	}
-	return airgap.RequireFor(ctx, u.Bundle, u.Staging(hop), hop.Cluster, hop.Config, staged)
+	return airgap.RequireFor(ctx, u.Bundle, append(u.Staging(hop), u.Bystanders(hop)...), hop.Cluster, hop.Config, staged)
 }
 
 // planRuntimes gives each node the hop, if any, in which its containerd moves.

@@ -50,10 +50,8 @@ func (u *Upgrade) scope() error {
 		done := u.Journal.IsAt(hop.Version) && u.Journal.ControlPlanesDone
 		hop.CatchUp = done || !u.Journal.IsAt(hop.Version) && u.Live.Version == hop.Version &&
 			!slices.ContainsFunc(u.MemberControlPlanes(), func(h *host.Host) bool { return u.behind(h, *hop) })
-		if u.StopAfter != AfterControlPlane && (u.StopAfter != AfterCanary || i == len(u.Hops)-1) {
-			hop.Workers = u.Chosen(cluster.Members(u.Workers()))
-		}
 	}
+	u.planWorkers()
 	if last := u.Hops[len(u.Hops)-1]; u.StopAfter == AfterCanary && len(last.Workers) == 0 {
 		return diag.Refuse("--stop-after canary needs a worker that is not a control plane, and this run has none")
 	} else if u.StopAfter == AfterCanary && u.Inventory.Rollout.Canary == 0 {
@@ -121,6 +119,23 @@ func (u *Upgrade) Staging(hop Hop) []*host.Host {
 		return workers
 	}
 	return append(u.MemberControlPlanes(), workers...)
+}
+
+// Bystanders returns the workers that keep their kubelet through a hop, and need only its add-ons' images.
+// One that the run leaves out pulls them itself, unless there is nothing to pull from.
+func (u *Upgrade) Bystanders(hop Hop) []*host.Host {
+	moving, taking := setOf(hop.Workers), setOf(u.Taking())
+	return cluster.Filter(cluster.Members(u.Workers()), func(h *host.Host) bool {
+		return !hop.CatchUp && !moving[h] && (taking[h] || u.Bundle != nil)
+	})
+}
+
+func setOf(hosts []*host.Host) map[*host.Host]bool {
+	set := map[*host.Host]bool{}
+	for _, h := range hosts {
+		set[h] = true
+	}
+	return set
 }
 
 // Finished reports whether a worker has a hop behind it, and no run has left anything open on it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"sync"
 
 	"installer/internal/catalog"
 	"installer/internal/cluster"
@@ -66,12 +67,13 @@ func describeJoin(g *Graph, h *host.Host) (engine.Op, string) {
 }
 
 func join(ctx context.Context, g *Graph, h *host.Host, tokens *invitations) error {
+	wake := kubeletWaker(g, h)
 	joined, err := earlierJoinStands(ctx, g, h)
 	if err == nil && !joined {
-		err = runJoin(ctx, g, h, tokens)
+		err = runJoin(ctx, g, h, tokens, wake)
 	}
 	if err == nil && h.Is(inventory.ControlPlane) {
-		err = admitControlPlane(ctx, g, h)
+		err = admitControlPlane(ctx, g, h, wake)
 	} else if err == nil {
 		err = copyLocalProxy(ctx, g, h)
 	}
@@ -93,7 +95,7 @@ func earlierJoinStands(ctx context.Context, g *Graph, h *host.Host) (bool, error
 	return g.AwaitControlPlane(ctx, h) == nil, ctx.Err()
 }
 
-func runJoin(ctx context.Context, g *Graph, h *host.Host, tokens *invitations) error {
+func runJoin(ctx context.Context, g *Graph, h *host.Host, tokens *invitations, wake func(context.Context) error) error {
 	invitation, err := tokens.invite(ctx)
 	if err != nil {
 		return err
@@ -113,12 +115,14 @@ func runJoin(ctx context.Context, g *Graph, h *host.Host, tokens *invitations) e
 		return err
 	}
 	if h.Is(inventory.ControlPlane) {
-		return joinControlPlane(ctx, g, h, invitation)
+		return joinControlPlane(ctx, g, h, invitation, wake)
 	}
 	return withJournal(ctx, h, kubeadm.Join(ctx, h, g.Inventory, invitation))
 }
 
-func joinControlPlane(ctx context.Context, g *Graph, h *host.Host, invitation kubeadm.Invitation) error {
+func joinControlPlane(
+	ctx context.Context, g *Graph, h *host.Host, invitation kubeadm.Invitation, wake func(context.Context) error,
+) error {
 	if err := kubeadm.CopyAuthorities(ctx, g.ControlPlanes()[0], h, g.Config); err != nil {
 		return err
 	}
@@ -127,17 +131,36 @@ func joinControlPlane(ctx context.Context, g *Graph, h *host.Host, invitation ku
 	}
 	// kubeadm would wait minutes for a component that has already shown that it cannot start.
 	joining, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	go func() {
-		if crash := controlplane.AwaitCrashLoop(joining, h, 3*kubeadmconfig.HealthTimeout(g.Inventory)); crash != nil {
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		healthy, crash := controlplane.AwaitOutcome(joining, h, 3*kubeadmconfig.HealthTimeout(g.Inventory))
+		if crash != nil {
 			end(crash)
+		} else if healthy {
+			_ = wake(ctx) // admitControlPlane tries again
 		}
-	}()
+	})
 	err := kubeadm.Join(joining, h, g.Inventory, invitation)
-	if err != nil && joining.Err() != nil && ctx.Err() == nil {
-		return errors.Join(context.Cause(joining), kubeadm.Abort(ctx, h))
+	crash := context.Cause(joining)
+	end(nil)
+	watching.Wait()
+	if err != nil && crash != nil && ctx.Err() == nil {
+		return errors.Join(crash, kubeadm.Abort(ctx, h))
 	}
 	return withJournal(ctx, h, err)
+}
+
+// kubeletWaker restarts, once, a kubelet that uses its own API server. It has been backing off while that started,
+// and would take up to a minute to get its certificate and register.
+func kubeletWaker(g *Graph, h *host.Host) func(context.Context) error {
+	asleep := catalog.KubeletIsLocal(g.Inventory.Version.Minor, g.Config.Gates())
+	return func(ctx context.Context) (err error) {
+		if asleep {
+			err = kubelet.Restart(ctx, h)
+			asleep = err != nil
+		}
+		return err
+	}
 }
 
 // forgetEarlierSelf clears what a failed join, or the host before it was reimaged, has left in the cluster.
@@ -164,16 +187,14 @@ func forgetEarlierSelf(ctx context.Context, g *Graph, h *host.Host) error {
 	return g.WithAPI(ctx, func(c *kube.Client) error { return c.DeleteNode(ctx, h.Name) })
 }
 
-func admitControlPlane(ctx context.Context, g *Graph, h *host.Host) error {
+func admitControlPlane(ctx context.Context, g *Graph, h *host.Host, wake func(context.Context) error) error {
 	if err := g.AwaitControlPlane(ctx, h); err != nil {
 		return err
 	}
 	g.UseLast(h)
 	// An interrupted run may have taken out the control plane that had this name.
-	err := g.rollout.Endpoint.PutBack(ctx, h.Node)
-	if err != nil || !catalog.KubeletIsLocal(g.Inventory.Version.Minor, g.Config.Gates()) {
+	if err := g.rollout.Endpoint.PutBack(ctx, h.Node); err != nil {
 		return err
 	}
-	// A kubelet that uses its own API server has been backing off while that started, for up to a minute by now.
-	return kubelet.Restart(ctx, h)
+	return wake(ctx)
 }

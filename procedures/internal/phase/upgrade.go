@@ -38,6 +38,11 @@ type Upgrade struct {
 	// order is that of the next round of restarts, and etcdTag what etcd's leader runs by then.
 	order   rollout.Order
 	etcdTag string
+	// firstStaged ends the first control plane's staging, and snapshot is the file that was written beside the rest.
+	firstStaged *engine.Step
+	snapshot    string
+	// noStaleRules is nil until a step needs it.
+	noStaleRules *engine.Step
 }
 
 // NewUpgrade returns an empty graph.
@@ -87,7 +92,7 @@ func Recover(seen *observe.Upgrade) *engine.Graph {
 }
 
 // BeginUpgrade records the hops on the hosts, so that a rerun from any machine goes to the same versions.
-func BeginUpgrade(u *Upgrade, staged *engine.Step) *engine.Step {
+func BeginUpgrade(u *Upgrade, needs ...*engine.Step) *engine.Step {
 	begin := func(ctx context.Context) error {
 		// A resumed run may find them as kubeadm has left them.
 		if len(u.Hops) == 0 || len(u.Journal.Hops) > 0 && !u.Journal.ControlPlanesDone {
@@ -95,8 +100,14 @@ func BeginUpgrade(u *Upgrade, staged *engine.Step) *engine.Step {
 		}
 		return u.WithAPI(ctx, func(c *kube.Client) error { return settings.SaveAddons(ctx, c) })
 	}
-	return u.Add("begin", "", recordHops(u.Cluster, u.Hops, begin), staged).
-		Following(removeStaleRules(&u.Graph, u.Cluster))
+	return u.Add("begin", "", recordHops(u.Cluster, u.Hops, begin), needs...).Following(u.withoutStaleRules())
+}
+
+func (u *Upgrade) withoutStaleRules() *engine.Step {
+	if u.noStaleRules == nil {
+		u.noStaleRules = removeStaleRules(&u.Graph, u.Cluster)
+	}
+	return u.noStaleRules
 }
 
 // recordHops stores the hops that are left, once something that comes before that has succeeded.

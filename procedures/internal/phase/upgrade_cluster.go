@@ -41,7 +41,13 @@ func KubeadmUpgradeApply(u *Upgrade, hop observe.Hop, last *engine.Step) *engine
 			return err
 		}
 		// Drains and add-on rollouts need the restarted controller-manager and scheduler to have taken over.
-		if err := u.WithAPI(ctx, func(c *kube.Client) error { return c.AwaitLeaders(ctx, 2*time.Minute) }); err != nil {
+		err := u.WithAPI(ctx, func(c *kube.Client) error {
+			if err := c.AwaitLeaders(ctx, 2*time.Minute); err != nil {
+				return err
+			}
+			return c.AwaitAPIServers(ctx, 3*time.Minute)
+		})
+		if err != nil {
 			return err
 		}
 		if err := keepingAddons(ctx, u.Cluster, kubeadm.UpgradeApply(ctx, h, hop.Cluster)); err != nil {
@@ -49,22 +55,17 @@ func KubeadmUpgradeApply(u *Upgrade, hop observe.Hop, last *engine.Step) *engine
 		}
 		return operation.UpdateJournal(ctx, u.Cluster, func(journal *operation.Journal) { journal.Applied = true })
 	})
-	return keepCoreDNS(u, named("CoreDNS after kubeadm", hop), u.Add(named("kubeadm upgrade apply", hop), "", apply, last))
+	if last = u.Add(named("kubeadm upgrade apply", hop), "", apply, last); u.Live.Note(settings.CoreDNSNote) == "" {
+		return last
+	}
+	// kubeadm has written the Deployment anew, without what was last applied of services.coredns.
+	return u.Add(named("CoreDNS after kubeadm", hop), "", settings.CoreDNS(u.API, nil), last).Foreseeing()
 }
 
 // keepingAddons follows a kubeadm that may have replaced CoreDNS and kube-proxy, even if it then failed.
 func keepingAddons(ctx context.Context, c *cluster.Cluster, failure error) error {
 	restore := func(client *kube.Client) error { return settings.RestoreAddons(ctx, client) }
 	return errors.Join(failure, c.WithAPI(ctx, restore))
-}
-
-// keepCoreDNS puts back what was last applied of services.coredns: each kubeadm upgrade on a control plane writes
-// the Deployment anew.
-func keepCoreDNS(u *Upgrade, name string, last *engine.Step) *engine.Step {
-	if u.Live.Note(settings.CoreDNSNote) == "" {
-		return last
-	}
-	return u.Add(name, "", settings.CoreDNS(u.API, nil), last).Foreseeing()
 }
 
 // UpgradePlugins moves the plugins whose pinned version changes with a hop.

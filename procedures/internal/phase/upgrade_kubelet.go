@@ -2,6 +2,8 @@ package phase
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -51,37 +53,61 @@ func kubeletDue(
 	return len(changes) > 0, err
 }
 
-func upgradeKubelet(
-	ctx context.Context, c *cluster.Cluster, h *host.Host, hop observe.Hop, runtime engine.Action,
-) error {
-	if err := upgradeNode(ctx, c, h, hop); err != nil {
+// upgradeKubelet gives a drained node its new kubelet. A control plane's static Pods are stopped first where that
+// kubelet would kill them, which one of the same minor does not, or where containerd restarts.
+func upgradeKubelet(ctx context.Context, u *Upgrade, h *host.Host, hop observe.Hop, runtime engine.Action) error {
+	pauses, err := pausesFor(ctx, u, h, hop, runtime)
+	if err != nil {
 		return err
 	}
-	if err := restartKubelet(ctx, h, hop, runtime); err != nil {
-		return err
+	guard := rollout.Unguarded
+	if pauses {
+		guard = u.rollout.OutOfService(h, controlplane.Names())
 	}
-	err := c.AwaitNode(ctx, h, "the new kubelet to be Ready", func(node *corev1.Node) bool {
-		return observe.Reached(node, hop) && kube.Ready(node)
+	return guard(ctx, func(ctx context.Context) error {
+		if err := prepareKubelet(ctx, u, h, hop); err != nil {
+			return unhealthy(err)
+		}
+		replace := func(ctx context.Context) error { return replaceKubelet(ctx, h, hop, runtime) }
+		if pauses {
+			err = controlplane.Paused(h, kubeadmconfig.HealthTimeout(hop.Cluster))(ctx, replace)
+		} else if err = replace(ctx); err == nil {
+			err = kubelet.Restart(ctx, h)
+		}
+		if err == nil {
+			err = awaitNewKubelet(ctx, u, h, hop)
+		}
+		return unhealthy(err)
 	})
-	if err == nil {
-		err = c.AwaitKubelet(ctx, h)
-	}
-	if err != nil || !h.Is(inventory.ControlPlane) {
-		return withJournal(ctx, h, err)
-	}
-	return checkKubeletServer(ctx, h, hop)
 }
 
-// upgradeNode puts the kubelet in place last, since a rerun takes a new kubelet for a finished node.
-func upgradeNode(ctx context.Context, c *cluster.Cluster, h *host.Host, hop observe.Hop) error {
-	var group errgroup.Group
-	group.Go(func() error {
-		err := kubeadm.UpgradeNode(ctx, h, stagedKubeadm(hop), hop.Cluster)
-		if h.Is(inventory.ControlPlane) {
-			return keepingAddons(ctx, c, err)
-		}
+func pausesFor(ctx context.Context, u *Upgrade, h *host.Host, hop observe.Hop, runtime engine.Action) (bool, error) {
+	if !h.Is(inventory.ControlPlane) {
+		return false, nil
+	}
+	node, err := u.Node(ctx, h.Name)
+	if err != nil {
+		return false, err
+	}
+	version, _ := cluster.KubeletVersion(node)
+	changes, err := runtime.Check(ctx)
+	return version.Minor != hop.Version.Minor || len(changes) > 0, err
+}
+
+func unhealthy(err error) error {
+	if err != nil {
+		return rollout.Unhealthy{Cause: err}
+	}
+	return nil
+}
+
+// prepareKubelet does all that the old kubelet can run with.
+func prepareKubelet(ctx context.Context, u *Upgrade, h *host.Host, hop observe.Hop) error {
+	if err := kubelet.AddInstanceConfig(ctx, h, hop.Version.Minor); err != nil {
 		return err
-	})
+	}
+	var group errgroup.Group
+	group.Go(func() error { return kubeadm.UpgradeNode(ctx, h, stagedKubeadm(hop), hop.Cluster) })
 	group.Go(func() error { return promote(ctx, h, hop, layout.Kubeadm, layout.Kubectl) })
 	if err := group.Wait(); err != nil {
 		return err
@@ -89,29 +115,44 @@ func upgradeNode(ctx context.Context, c *cluster.Cluster, h *host.Host, hop obse
 	if err := kubelet.DropRetiredFlag(ctx, h, hop.Version.Minor); err != nil {
 		return err
 	}
-	return promote(ctx, h, hop, layout.Kubelet)
+	return checkKubeletServer(ctx, u, h, hop)
 }
 
-func restartKubelet(ctx context.Context, h *host.Host, hop observe.Hop, runtime engine.Action) error {
-	change := func(ctx context.Context) error { return engine.Converge(ctx, runtime) }
-	if h.Is(inventory.ControlPlane) {
-		return controlplane.Paused(h, kubeadmconfig.HealthTimeout(hop.Cluster))(ctx, change)
+// checkKubeletServer looks at which API server kubeadm has left a control plane's kubelet with.
+func checkKubeletServer(ctx context.Context, u *Upgrade, h *host.Host, hop observe.Hop) error {
+	if !h.Is(inventory.ControlPlane) || !catalog.KubeletIsLocal(hop.Version.Minor, hop.Config.Gates()) {
+		return nil
 	}
-	if err := change(ctx); err != nil {
+	running, err := kubelet.Inspect(ctx, h)
+	if err != nil || u.IsOwnServer(h, running.Server) {
 		return err
 	}
-	return kubelet.Restart(ctx, h)
+	finding := fmt.Sprintf("kubelet.conf names %s, and kubeadm did not change that to https://%s",
+		running.Server, kubeadmconfig.LocalAPI(h.Node))
+	if hop.OneTurn {
+		return errors.New(finding + ", so a new kubelet could meet an older API server; change it, and restart the kubelet")
+	} else if !kubelet.OnLoopback(running.Server) {
+		engine.Warn(ctx, "%s", finding)
+	}
+	return nil
 }
 
-// checkKubeletServer looks at which API server a control plane's kubelet talks to.
-func checkKubeletServer(ctx context.Context, h *host.Host, hop observe.Hop) error {
-	running, err := kubelet.Inspect(ctx, h)
-	local := "https://" + kubeadmconfig.LocalAPI(h.Node)
-	isLocal := running.Server == local || kubelet.OnLoopback(running.Server)
-	if err == nil && catalog.KubeletIsLocal(hop.Version.Minor, hop.Config.Gates()) && !isLocal {
-		engine.Warn(ctx, "kubelet.conf names %s, and kubeadm did not change that to %s", running.Server, local)
+// replaceKubelet comes last, since a rerun takes a new kubelet for a finished node.
+func replaceKubelet(ctx context.Context, h *host.Host, hop observe.Hop, runtime engine.Action) error {
+	if err := promote(ctx, h, hop, layout.Kubelet); err != nil {
+		return err
 	}
-	return err
+	return engine.Converge(ctx, runtime)
+}
+
+func awaitNewKubelet(ctx context.Context, u *Upgrade, h *host.Host, hop observe.Hop) error {
+	err := u.AwaitNode(ctx, h, "the new kubelet to be Ready", func(node *corev1.Node) bool {
+		return observe.Reached(node, hop) && kube.Ready(node)
+	})
+	if err == nil {
+		err = u.AwaitKubelet(ctx, h)
+	}
+	return withJournal(ctx, h, err)
 }
 
 // upgradeUndo puts back all that a hop replaces on a node, but for a control plane's static Pods.

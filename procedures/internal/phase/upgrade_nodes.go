@@ -1,19 +1,16 @@
 package phase
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
-	"installer/internal/catalog"
+	"installer/internal/cluster"
 	"installer/internal/component/containerd"
-	"installer/internal/component/controlplane"
 	"installer/internal/component/kubeadm"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
 	"installer/internal/kube"
-	"installer/internal/kubeadmconfig"
 	"installer/internal/operation"
 	"installer/internal/resource"
 	"installer/internal/rollout"
@@ -23,41 +20,20 @@ import (
 // The steps that disturb a node, by the start of their names.
 const staticPodsStep, kubeletStep = "control plane", "kubelet"
 
-// UpgradeStaticPods gives each control plane what the hop's kubeadm renders from the cluster's own configuration and
-// the node's patches. Doing the swap ourselves gives it a graceful order, a real health wait and a way back.
-func UpgradeStaticPods(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
-	tags, _ := catalog.TagsOf(hop.Version)
-	before := u.etcdTag
-	u.etcdTag = cmp.Or(hop.Config.Get("etcd", "local", "imageTag"), tags.Etcd)
-	round := u.rollout.Begin(rollout.Round{
-		Step: named(staticPodsStep, hop), Record: operation.StaticPodsTurn, Always: true, NoCanary: true,
-		Advice: func(ctx context.Context) string { return snapshotAdvice(ctx, u.Cluster) },
-	})
-	return u.roll(round, u.Chosen(u.MemberControlPlanes()), u.etcdTag != before, last,
-		func(h *host.Host) (engine.Action, []engine.Change) {
-			return engine.Sequence{upgradeStaticPods(u, h, hop), u.rollout.InBalancers(h)}, foreseeStaticPods(u.Upgrade, h, hop)
-		})
-}
-
-// UpgradeControlPlaneKubelets drains each control plane, and upgrades its kubelet with its static Pods stopped.
-// The first is the canary of a cluster that has no other nodes.
-func UpgradeControlPlaneKubelets(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
-	round := rollout.Round{NoCanary: len(u.Workers()) > 0}
-	round.Advice = func(ctx context.Context) string { return snapshotAdvice(ctx, u.Cluster) }
-	last = upgradeKubelets(u, round, u.Chosen(u.MemberControlPlanes()), hop, last)
-	return keepCoreDNS(u, named("CoreDNS after the control planes", hop), last)
-}
-
 // UpgradeWorkers drains each worker, and upgrades its kubelet. A pool whose canaries have passed needs no more.
 func UpgradeWorkers(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
 	version := hop.Version.String()
-	return upgradeKubelets(u, rollout.Round{
+	round := u.beginKubelets(hop, rollout.Round{
+		Step:         named(kubeletStep, hop),
 		OnlyCanaries: u.StopAfter == observe.AfterCanary,
 		Proven:       func(h *host.Host) bool { return kube.CanaryOf(u.Live.Nodes[h.Name]) == version },
 		Passed: func(ctx context.Context, h *host.Host) error {
 			return u.WithAPI(ctx, func(client *kube.Client) error { return client.SetCanaryOf(ctx, h.Name, version) })
 		},
-	}, hop.Workers, hop, last)
+	})
+	return u.roll(round, hop.Workers, false, last, func(h *host.Host) (engine.Action, []engine.Change) {
+		return drainedTurn(u, h, hop, kubeadm.WithPreHooks(h, hop.Cluster, kubeadm.OnUpgrade, newKubelet(u, h, hop)))
+	})
 }
 
 // roll adds one round over some nodes. turn returns a node's action, and what the snapshot says that it will change:
@@ -79,61 +55,43 @@ func (u *Upgrade) roll(
 	if movesLeader {
 		u.order = u.order.Next(hosts)
 	}
-	return u.Barrier(fmt.Sprint("barrier ", len(u.Steps)), append(steps, last, round.Soak(&u.Graph))...)
-}
-
-func upgradeStaticPods(u *Upgrade, h *host.Host, hop observe.Hop) engine.Action {
-	source := controlplane.Source{Kubeadm: stagedKubeadm(hop), KeepPatches: true}
-	return kubeadm.WithPreHooks(h, hop.Cluster, kubeadm.OnUpgrade, controlplane.Pods(h, controlplane.Rollout{
-		Source: func(ctx context.Context) (controlplane.Source, error) {
-			stored, err := u.ReadSettings(ctx)
-			source.Config = stored.Cluster.At(hop.Version)
-			return source, err
-		},
-		Prepare: func(ctx context.Context) error {
-			return kubeadm.RenewCertificates(ctx, h, source.Kubeadm, source.Config)
-		},
-		Guard:   func(components []string) resource.Guard { return u.rollout.OutOfService(h, components) },
-		Timeout: kubeadmconfig.HealthTimeout(hop.Cluster),
-	}))
-}
-
-func foreseeStaticPods(seen *observe.Upgrade, h *host.Host, hop observe.Hop) []engine.Change {
-	if !seen.PodsBehind(h, hop) {
-		return nil
+	ends := []*engine.Step{last, round.Soak(&u.Graph)}
+	if round.Record == operation.UpgradeTurn {
+		ends = append(ends, round.Steer(&u.Graph, steps))
 	}
-	return []engine.Change{{
-		Kind: "control plane", Name: "static Pods", Summary: named("move to", hop), Restarts: controlplane.Names(),
-	}}
+	return u.Barrier(fmt.Sprint("barrier ", len(u.Steps)), append(steps, ends...)...)
 }
 
-// upgradeKubelets only returns a node to service if an interrupted run has upgraded it.
-func upgradeKubelets(
-	u *Upgrade, round rollout.Round, hosts []*host.Host, hop observe.Hop, last *engine.Step,
-) *engine.Step {
-	round.Step, round.Record, round.Undo = named(kubeletStep, hop), operation.UpgradeTurn, upgradeUndo(u.Upgrade, hop)
-	return u.roll(u.rollout.Begin(round), hosts, true, last, func(h *host.Host) (engine.Action, []engine.Change) {
-		change := rollout.WithStaticPods(h, engine.Change{
-			Kind: "node", Name: "programs", Summary: named("move to", hop),
-			Restarts: []string{"kubelet"}, Drains: u.rollout.CanDrain(),
-		})
-		runtime := resource.If(!u.Finished(h, hop), upgradeRuntime(u.Upgrade, h, hop))
-		action := resource.Guarded(u.rollout.OutOfService(h, controlplane.Names()), resource.When(
-			func(ctx context.Context) (bool, error) { return kubeletDue(ctx, u.Cluster, h, hop, runtime) },
-			change,
-			func(ctx context.Context) error {
-				if err := upgradeKubelet(ctx, u.Cluster, h, hop, runtime); err != nil {
-					return rollout.Unhealthy{Cause: err}
-				}
-				return nil
-			},
-		))
-		if !h.Is(inventory.ControlPlane) { // a control plane's upgrade has begun with its static Pods
-			action = kubeadm.WithPreHooks(h, hop.Cluster, kubeadm.OnUpgrade, action)
-		}
-		action = resource.Guarded(u.rollout.Drained(h), kubeadm.WithPostHooks(h, hop.Cluster, kubeadm.OnUpgrade, action))
-		return engine.Sequence{action, u.rollout.BackInService(h)}, foreseeKubelet(u, h, hop, change)
-	})
+// beginKubelets begins a round that drains its nodes, and puts one back that fails.
+func (u *Upgrade) beginKubelets(hop observe.Hop, round rollout.Round) *rollout.Round {
+	round.Record, round.Undo = operation.UpgradeTurn, upgradeUndo(u.Upgrade, hop)
+	return u.rollout.Begin(round)
+}
+
+// drainedTurn only returns a node to service if an interrupted run has upgraded it.
+func drainedTurn(u *Upgrade, h *host.Host, hop observe.Hop, action engine.Action) (engine.Action, []engine.Change) {
+	action = resource.Guarded(u.rollout.Drained(h), kubeadm.WithPostHooks(h, hop.Cluster, kubeadm.OnUpgrade, action))
+	return engine.Sequence{action, u.rollout.BackInService(h)}, foreseeKubelet(u, h, hop, kubeletChange(u, h, hop))
+}
+
+func newKubelet(u *Upgrade, h *host.Host, hop observe.Hop) engine.Action {
+	runtime := resource.If(!u.Finished(h, hop), upgradeRuntime(u.Upgrade, h, hop))
+	return resource.When(
+		func(ctx context.Context) (bool, error) { return kubeletDue(ctx, u.Cluster, h, hop, runtime) },
+		kubeletChange(u, h, hop),
+		func(ctx context.Context) error { return upgradeKubelet(ctx, u, h, hop, runtime) },
+	)
+}
+
+func kubeletChange(u *Upgrade, h *host.Host, hop observe.Hop) engine.Change {
+	change := engine.Change{
+		Kind: "node", Name: "programs", Summary: named("move to", hop),
+		Restarts: []string{"kubelet"}, Drains: u.rollout.CanDrain(),
+	}
+	if version, _ := cluster.KubeletVersion(u.Live.Nodes[h.Name]); hop.Patch && version.Minor == hop.Version.Minor {
+		return change
+	}
+	return rollout.WithStaticPods(h, change)
 }
 
 func foreseeKubelet(u *Upgrade, h *host.Host, hop observe.Hop, programs engine.Change) (changes []engine.Change) {

@@ -25,8 +25,8 @@ type upgradePreview struct {
 	WorkersAtOnce int      `json:"workers_at_once"`
 	Hooks         hookList `json:"hooks,omitempty"`
 
-	staticPods, kubelets []string // of the control planes
-	stopAfter            string
+	rounds    []roundPreview
+	stopAfter string
 }
 
 type hopPreview struct {
@@ -34,27 +34,62 @@ type hopPreview struct {
 	Changes []string        `json:"changes"`
 }
 
+// roundPreview is one kind of turn, with the hops that have it.
+type roundPreview struct {
+	title       string
+	hops, nodes []string
+}
+
+// previewRounds lists the turns that are left, in the order that a hop has them.
+func previewRounds(u *Upgrade, plan *engine.Result) []roundPreview {
+	const whole, staticPods, kubelets, workers = 0, 1, 2, 3
+	rounds := []roundPreview{
+		whole:      {title: "control planes, drained, one at a time"},
+		staticPods: {title: "static Pods, one node at a time"},
+		kubelets:   {title: "kubelets, drained, one at a time"},
+		workers:    {title: fmt.Sprintf("workers, drained, %d at a time", u.rollout.Workers.Size)},
+	}
+	listed := map[[2]any]bool{}
+	for _, hop := range u.Hops {
+		for _, step := range []string{staticPodsStep, kubeletStep} {
+			for _, name := range hostsWith(plan, func(other string, change engine.Change) bool {
+				return !change.Quiet && other == named(step, hop)
+			}) {
+				kind := kubelets
+				switch {
+				case !u.Host(name).Is(inventory.ControlPlane):
+					kind = workers
+				case hop.OneTurn:
+					kind = whole
+				case step == staticPodsStep:
+					kind = staticPods
+				}
+				round := &rounds[kind]
+				if round.hops = slices.Compact(append(round.hops, hop.Version.String())); !listed[[2]any{kind, name}] {
+					round.nodes, listed[[2]any{kind, name}] = append(round.nodes, name), true
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(rounds, func(round roundPreview) bool { return len(round.nodes) == 0 })
+}
+
 // previewUpgrade sums up an upgrade's plan.
 func previewUpgrade(u *Upgrade) func(*engine.Result) fmt.Stringer {
 	return func(plan *engine.Result) fmt.Stringer {
-		left := func(steps ...string) (controlPlanes, workers []string) {
-			controlPlanes, workers = []string{}, []string{}
-			for _, name := range hostsWith(plan, func(step string, change engine.Change) bool {
-				return !change.Quiet &&
-					slices.ContainsFunc(steps, func(prefix string) bool { return strings.HasPrefix(step, prefix) })
-			}) {
-				if u.Host(name).Is(inventory.ControlPlane) {
-					controlPlanes = append(controlPlanes, name)
-				} else {
-					workers = append(workers, name)
-				}
-			}
-			return controlPlanes, workers
+		p := upgradePreview{
+			Format: 1, From: u.From, To: u.Inventory.Version, Hops: []hopPreview{},
+			ControlPlanes: []string{}, Workers: []string{}, rounds: previewRounds(u, plan),
 		}
-		p := upgradePreview{Format: 1, From: u.From, To: u.Inventory.Version, Hops: []hopPreview{}}
-		p.ControlPlanes, p.Workers = left(staticPodsStep, kubeletStep)
-		p.staticPods, _ = left(staticPodsStep)
-		p.kubelets, _ = left(kubeletStep)
+		for _, name := range hostsWith(plan, func(step string, change engine.Change) bool {
+			return !change.Quiet && (strings.HasPrefix(step, staticPodsStep) || strings.HasPrefix(step, kubeletStep))
+		}) {
+			if u.Host(name).Is(inventory.ControlPlane) {
+				p.ControlPlanes = append(p.ControlPlanes, name)
+			} else {
+				p.Workers = append(p.Workers, name)
+			}
+		}
 		p.Hooks, p.stopAfter = listHooks(u.Inventory), u.StopAfter
 		for _, hop := range u.Hops {
 			p.Hops, p.WorkersAtOnce = append(p.Hops, hopPreview{hop.Version, hopChanges(u.Upgrade, hop)}), u.rollout.Workers.Size
@@ -103,14 +138,11 @@ func (p upgradePreview) String() string {
 	default:
 		text += "In each hop, after an etcd snapshot:\n"
 	}
-	turns := []string{
-		"static Pods, one node at a time", "kubelets, drained, one at a time",
-		fmt.Sprintf("workers, drained, %d at a time", p.WorkersAtOnce),
-	}
-	for i, names := range [][]string{p.staticPods, p.kubelets, p.Workers} {
-		if len(names) > 0 {
-			text += fmt.Sprintf("  %d. %s: %s\n", i+1, turns[i], strings.Join(names, ", "))
+	for i, round := range p.rounds {
+		if len(round.hops) < len(p.Hops) {
+			round.title += ", only for " + strings.Join(round.hops, " and ")
 		}
+		text += fmt.Sprintf("  %d. %s: %s\n", i+1, round.title, strings.Join(round.nodes, ", "))
 	}
 	return text + p.Hooks.String()
 }

@@ -10,7 +10,6 @@ import (
 
 	"installer/internal/backup"
 	"installer/internal/catalog"
-	"installer/internal/cluster"
 	"installer/internal/component/etcd"
 	"installer/internal/engine"
 	"installer/internal/operation"
@@ -18,12 +17,29 @@ import (
 	"installer/procedures/internal/observe"
 )
 
+// SnapshotBesideStaging writes the first hop's backup while the last nodes are staging. It starts no earlier, since
+// a rollback loses all that came after it. It returns nil if none is due.
+func SnapshotBesideStaging(u *Upgrade) *engine.Step {
+	if len(u.Hops) == 0 || u.Hops[0].CatchUp || u.hasSnapshot(u.Hops[0]) {
+		return nil
+	}
+	return u.Add("snapshot", "", quietTask("snapshot", func(ctx context.Context) (err error) {
+		if u.snapshot, err = takeSnapshot(ctx, u.Upgrade, u.Hops[0]); errors.Is(err, etcd.ErrNoGateway) {
+			return nil
+		}
+		return err
+	}, nil), u.firstStaged).Following(u.withoutStaleRules())
+}
+
+func (u *Upgrade) hasSnapshot(hop observe.Hop) bool {
+	return u.Journal.IsAt(hop.Version) && u.Journal.Snapshot != ""
+}
+
 // SaveSnapshot writes the backup that rolls a hop back, unless an interrupted run has.
 func SaveSnapshot(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
-	taken := u.Journal.IsAt(hop.Version) && u.Journal.Snapshot != ""
-	change := engine.Change{Op: engine.Add, Kind: "snapshot", Name: "etcd", Summary: "save", Quiet: taken}
+	change := engine.Change{Op: engine.Add, Kind: "snapshot", Name: "etcd", Summary: "save", Quiet: u.hasSnapshot(hop)}
 	return u.Add(named("snapshot before", hop), "", &engine.Task{Change: change, Do: func(ctx context.Context) error {
-		path, err := snapshotOf(ctx, u.Upgrade, hop)
+		path, err := snapshotOf(ctx, u, hop)
 		if errors.Is(err, etcd.ErrNoGateway) { // the preflight has warned of it
 			return nil
 		} else if err != nil {
@@ -41,10 +57,22 @@ func SaveSnapshot(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
 
 func occasionOf(hop catalog.Version) string { return "before-" + hop.String() }
 
-func snapshotOf(ctx context.Context, seen *observe.Upgrade, hop observe.Hop) (string, error) {
-	if journal, err := operation.ReadJournal(ctx, seen.Cluster); err != nil || journal.Snapshot != "" {
+func snapshotOf(ctx context.Context, u *Upgrade, hop observe.Hop) (path string, err error) {
+	if journal, err := operation.ReadJournal(ctx, u.Cluster); err != nil || journal.Snapshot != "" {
 		return journal.Snapshot, err
 	}
+	if path, u.snapshot = u.snapshot, ""; path == "" {
+		path, err = takeSnapshot(ctx, u.Upgrade, hop)
+	} else {
+		err = requireEtcdFor(ctx, u.Upgrade, hop)
+	}
+	if err != nil {
+		return "", err
+	}
+	return path, operation.UpdateJournal(ctx, u.Cluster, func(journal *operation.Journal) { journal.Snapshot = path })
+}
+
+func takeSnapshot(ctx context.Context, seen *observe.Upgrade, hop observe.Hop) (string, error) {
 	path, err := filepath.Abs(unusedSnapshotPath(seen.Cluster, occasionOf(hop.Version)))
 	if err != nil {
 		return "", err
@@ -62,7 +90,7 @@ func snapshotOf(ctx context.Context, seen *observe.Upgrade, hop observe.Hop) (st
 			engine.Warn(ctx, "this hop's snapshot is only on this machine, since %v", err)
 		}
 	}
-	return path, operation.UpdateJournal(ctx, seen.Cluster, func(journal *operation.Journal) { journal.Snapshot = path })
+	return path, nil
 }
 
 // requireEtcdFor asks the members themselves, just before a hop.
@@ -88,14 +116,14 @@ func requireEtcdFor(ctx context.Context, seen *observe.Upgrade, hop observe.Hop)
 }
 
 // snapshotAdvice ends the error of a control plane that has failed its tests with its new static Pods running.
-func snapshotAdvice(ctx context.Context, c *cluster.Cluster) string {
+func (u *Upgrade) snapshotAdvice(ctx context.Context) string {
 	const stays = "; its new static Pods stay, since etcd cannot go back"
-	journal, _ := operation.ReadJournal(ctx, c) // the failure stands without it
+	journal, _ := operation.ReadJournal(ctx, u.Cluster) // the failure stands without it
 	if journal.Snapshot == "" {
 		return stays
 	}
 	advice := stays + "; `" + backup.RestoreCommand(journal.Snapshot) + "` returns the cluster to before this hop"
-	if names := keptOnHosts(ctx, c, occasionOf(journal.Hops[0])); names != nil {
+	if names := keptOnHosts(ctx, u.Cluster, occasionOf(journal.Hops[0])); names != nil {
 		advice += ", and so does `--from " + names[0] + "` on any machine"
 	}
 	return advice

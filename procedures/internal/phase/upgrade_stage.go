@@ -31,19 +31,37 @@ func Stage(u *Upgrade) *engine.Step {
 	}
 	var staged []*engine.Step
 	latest := map[*host.Host]*engine.Step{}
-	for _, hop := range u.Hops {
+	before := func(h *host.Host) *engine.Step {
+		if latest[h] != nil {
+			return latest[h]
+		}
+		crictl := resource.If(!h.Facts.Has("crictl"), system.Thirdparties(h, u.Inventory, layout.CrictlArchive))
+		return u.Add("crictl", h.Name, crictl)
+	}
+	first, asked := u.Members[0], make([]*engine.Step, len(u.Hops))
+	for i, hop := range u.Hops {
 		for _, h := range u.Staging(hop) {
-			if latest[h] == nil {
-				crictl := resource.If(!h.Facts.Has("crictl"), system.Thirdparties(h, u.Inventory, layout.CrictlArchive))
-				latest[h] = u.Add("crictl", h.Name, crictl)
-			}
-			if latest[h] = stage(u, h, hop, latest[h]); u.MovesRuntime(h, hop) {
+			if latest[h] = stage(u, h, hop, before(h)); u.MovesRuntime(h, hop) {
 				latest[h] = u.Add("stage containerd", h.Name, containerd.Stage(h, hop.Cluster), latest[h])
 			}
 			// A kubeadm older than the one that stored the configuration need not know its fields.
-			if h == u.Members[0] && hop.Version.Minor >= u.Live.Version.Minor {
+			if h == first && hop.Version.Minor >= u.Live.Version.Minor {
 				staged = append(staged, u.Add(named("check configuration for", hop), h.Name, knownFields(h, hop), latest[h]))
 			}
+		}
+		asked[i] = latest[first]
+	}
+	u.firstStaged = latest[first]
+	for i, hop := range u.Hops { // these come second, since they wait for a control plane's kubeadm
+		images := imagesOf(first, hop)
+		for _, h := range u.Bystanders(hop) {
+			latest[h] = u.Add(named("images for", hop), h.Name, engine.Sequence{
+				containerd.Pull(h, func(ctx context.Context) ([]string, error) {
+					all, err := images(ctx)
+					return kubeadm.Needed(all, h, hop.Cluster), err
+				}),
+				resource.If(h.Bundle != nil, airgap.Images(h, hop.Cluster, hop.Config)),
+			}, before(h), asked[i]).Foreseeing()
 		}
 	}
 	for _, h := range u.Members {
@@ -52,6 +70,19 @@ func Stage(u *Upgrade) *engine.Step {
 	return u.Add("etcd versions", "", engine.Wait("etcd versions", func(ctx context.Context) error {
 		return requireEtcdPath(ctx, u.Upgrade)
 	}), staged...)
+}
+
+// imagesOf asks a node's staged kubeadm for a hop's images, once for all who need to know.
+func imagesOf(h *host.Host, hop observe.Hop) func(context.Context) ([]string, error) {
+	var images []string
+	asking := newTurns()
+	return func(ctx context.Context) (_ []string, err error) {
+		defer asking.take()()
+		if images == nil {
+			images, err = kubeadm.Images(ctx, h, stagedKubeadm(hop), hop.Cluster, hop.Config)
+		}
+		return images, err
+	}
 }
 
 func named(step string, hop observe.Hop) string { return step + " " + hop.Version.String() }
