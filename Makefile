@@ -68,11 +68,14 @@ soak: build
 	$(E2E) -timeout 3h
 
 ROUNDS ?= 3
+# CAP is each host's percentage of a processor in the second half. Eight hosts then fit on two cores.
+CAP ?= 25
 bench: RUN = TestBench
 bench: build
-	tests/lab/lab build $(SHORT_VERSIONS)
+	tests/lab/lab build $(SHORT_VERSIONS) 1.32.3 1.33.4
 	go run ./tests/sim/bench
-	ROUNDS=$(ROUNDS) $(E2E) -timeout 5h
+	CAP= ROUNDS=$(ROUNDS) $(E2E) -timeout 5h
+	CAP=$(CAP) ROUNDS=$(ROUNDS) $(E2E) -skip TestBenchData -timeout 12h
 
 demo: build
 	scripts/demo

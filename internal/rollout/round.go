@@ -21,7 +21,7 @@ type Round struct {
 	// Undo, if set, says how a node that fails is put back.
 	Undo *Undo
 	// Advice ends the error of a node that stays as it is.
-	Advice func(context.Context) string
+	Advice func(context.Context, *host.Host) string
 
 	// NoCanary leaves the order alone, and OnlyCanaries leaves out the rest.
 	NoCanary, OnlyCanaries bool

@@ -18,8 +18,11 @@ func (o *Round) Steer(g *engine.Graph, turns []*engine.Step) *engine.Step {
 	}
 	o.steering = make(chan bool, 1) // holds whether it has begun, and is the lock for that
 	o.steering <- false
-	return g.Add("scheduling after "+o.Step, "", kube.NoneAwaitsDrain(o.rollout.cluster.API)).
-		Following(turns...).Foreseeing()
+	name := "scheduling after " + o.Step + " of the workers" // the control planes' round may have the same name
+	if isControlPlane(o.turns[turns[0].Host].host) {
+		name = "scheduling after " + o.Step
+	}
+	return g.Add(name, "", kube.NoneAwaitsDrain(o.rollout.cluster.API)).Following(turns...).Foreseeing()
 }
 
 func (t *turn) steer(ctx context.Context) (err error) {

@@ -52,7 +52,7 @@ func (t *turn) retreat(ctx context.Context) error {
 		outcome = t.host.Name + " was put back as it was"
 	}
 	if outcome += ", and the rollout has stopped"; t.round.Advice != nil {
-		outcome += t.round.Advice(ctx)
+		outcome += t.round.Advice(ctx, t.host)
 	}
 	return errors.New(outcome)
 }

@@ -17,6 +17,7 @@ import (
 
 // TestBench times the installer and plain kubeadm in turns, on fresh hosts. It reports, and judges no time.
 // ROUNDS says how often, and UPGRADES how many of the rounds go on to the upgrade, which is most of one.
+// CAP limits every host to that percentage of a processor.
 func TestBench(t *testing.T) {
 	if os.Getenv("ROUNDS") == "" {
 		t.Skip("run make bench")
@@ -24,20 +25,52 @@ func TestBench(t *testing.T) {
 	s := newScenario(t, "1.30.3", "lb")
 	rounds := s.setting("ROUNDS", 0)
 	upgrades := s.setting("UPGRADES", rounds)
-	s.Setenv("LOCAL_MODE", "1")
-	b := &bench{ours: timings{}, baseline: timings{}}
+	for _, b := range []*bench{
+		{name: "one_minor", route: []string{"1.32.3", "1.33.4"}, upgrades: upgrades},
+		{name: "three_minors", route: []string{"1.30.3", "1.31.4", "1.32.3", "1.33.4"}, upgrades: min(upgrades, 2)},
+	} {
+		s.Run(b.name, func(t *testing.T) {
+			inner := *s
+			inner.T = t
+			b.run(&inner, rounds)
+		})
+	}
+}
+
+// bench installs the first version of a route, and upgrades to its last.
+type bench struct {
+	name           string
+	route          []string
+	upgrades       int
+	ours, baseline timings
+}
+
+func (b *bench) run(s *scenario, rounds int) {
+	b.ours, b.baseline = timings{}, timings{}
 	defer b.report(s)
+	hosts := []string{"lb", "cp1", "cp2", "cp3", "w1", "w2", "w3"}
 	for round := range rounds {
 		sides := []func(*scenario, bool){b.timeOurs, b.timeBaseline}
 		for i := range sides { // who goes first alternates
-			s.freshHosts("1.30.3", "lb", "cp1", "cp2", "cp3", "w1", "w2", "w3")
+			s.freshHosts(b.route[0], hosts...)
+			s.cap(hosts...)
 			s.must(os.RemoveAll(filepath.Join(s.dir, "kubeconfig"))) // install would keep the last cluster's context as the current one
-			sides[(i+round)%2](s, round < upgrades)
+			sides[(i+round)%2](s, round < b.upgrades)
 		}
 	}
 }
 
-type bench struct{ ours, baseline timings }
+func (s *scenario) cap(hosts ...string) {
+	if percent := os.Getenv("CAP"); percent != "" {
+		s.lab(append([]string{"cap", percent}, hosts...)...)
+	}
+}
+
+func (s *scenario) newWorker() {
+	s.lab("up", "w4")
+	s.cap("w4")
+	s.addNode("w4", worker)
+}
 
 // timings are by piece of work, one for each round.
 type timings map[string][]timing
@@ -54,37 +87,42 @@ const (
 
 func (b *bench) timeOurs(s *scenario, upgrade bool) {
 	traced := func(args ...string) func() {
-		return func() { s.installer(append(args, "--trace", filepath.Join(s.logs, args[0]+".trace.json"))...) }
+		return func() { s.installer(append(args, "--trace", filepath.Join(s.logs, b.name+"."+args[0]+".trace.json"))...) }
 	}
 	b.ours.take(s, installWork, traced("install"))
-	s.must(s.nodesReady("1.30.3"))
-	s.wantHealthy("1.30.3")
+	s.must(s.nodesReady(b.route[0]))
+	s.wantHealthy(b.route[0])
 	b.ours.take(s, planWork, func() { s.installer("plan", "--exit-code") })
 	b.ours.take(s, againWork, func() { s.installer("install") })
 	if upgrade {
 		client := s.startClient()
-		b.ours.take(s, upgradeWork, traced("upgrade", "--to", "v1.31.4", "--yes"))
+		s.wantDisturbedOnce(len(b.route)-1, func() {
+			b.ours.take(s, upgradeWork, traced("upgrade", "--to", "v"+b.route[len(b.route)-1], "--yes"))
+		})
 		client.wantNoOutage()
 	}
-	s.lab("up", "w4")
-	s.addNode("w4", worker)
+	s.newWorker()
 	b.ours.take(s, addWork, traced("apply", "--yes"))
 	s.must(s.nodesReady(s.version()))
 }
 
 func (b *bench) timeBaseline(s *scenario, upgrade bool) {
-	b.baseline.take(s, installWork, func() { s.byHand("install", "1.30.3") })
+	b.baseline.take(s, installWork, func() { s.byHand("install", b.route[0]) })
 	s.borrowKubeconfig()
-	s.wantHealthy("1.30.3")
+	s.wantHealthy(b.route[0])
 	if upgrade {
 		client := s.startClient()
-		b.baseline.take(s, upgradeWork, func() { s.byHand("upgrade", "1.31.4") })
+		b.baseline.take(s, upgradeWork, func() {
+			for _, version := range b.route[1:] {
+				s.Setenv("LOCAL_MODE", map[string]string{"1.31.4": "1"}[version]) // it stays set, and is the default from 1.33
+				s.byHand("upgrade", version)
+			}
+		})
 		s.figure("the API client's next figures are for the upgrade by hand")
 		client.report()
-		s.set("services.kubeadm.kubernetesVersion", "v1.31.4")
+		s.set("services.kubeadm.kubernetesVersion", "v"+b.route[len(b.route)-1])
 	}
-	s.lab("up", "w4")
-	s.addNode("w4", worker)
+	s.newWorker()
 	b.baseline.take(s, addWork, func() { s.byHand("add", s.version()) })
 	s.must(s.nodesReady(s.version()))
 }
@@ -125,7 +163,8 @@ func (b *bench) report(s *scenario) {
 		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\n", name, len(ours), spread(ours, 1), spread(floors, 1), spread(baseline, 1), spread(ratios, 2))
 	}
 	s.must(table.Flush())
-	s.say("on %d cores; traces are in %s\n%s", runtime.NumCPU(), s.logs, text.String())
+	s.say("%s on %d cores, with CAP=%s; traces are in %s\n%s",
+		strings.Join(b.route, " to "), runtime.NumCPU(), os.Getenv("CAP"), s.logs, text.String())
 }
 
 func spread(values []float64, decimals int) string {

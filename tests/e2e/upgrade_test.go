@@ -158,7 +158,9 @@ func (r *run) killAtSecondControlPlane(from string) (finished, interrupted strin
 }
 
 func TestUpgradeNoOutage(t *testing.T) {
-	upgradeUnderLoad(t, func(s *scenario, upgrade []string) { s.installer(upgrade...) })
+	upgradeUnderLoad(t, func(s *scenario, upgrade []string) {
+		s.wantDisturbedOnce(2, func() { s.installer(upgrade...) })
+	})
 }
 
 func TestUpgradeKilled(t *testing.T) {

@@ -55,6 +55,24 @@ create_cgroups() {
 	done < <(own_cgroups)
 }
 
+# cap HOST PERCENT. The period is short, so that the host is slow rather than stalled.
+cap() {
+	local group period=20000
+	local quota=$((period * $2 / 100))
+	if is_vm "$1" || ! init_pid "$1" >/dev/null; then die "$1 is off, or a virtual machine"; fi
+	while read -r group; do
+		if [[ -f $group/cpu.max ]]; then
+			echo "$quota $period" >"$group/cpu.max"
+			return
+		elif [[ -f $group/cpu.cfs_quota_us ]]; then
+			echo "$period" >"$group/cpu.cfs_period_us"
+			echo "$quota" >"$group/cpu.cfs_quota_us"
+			return
+		fi
+	done <"$RUN/hosts/$1/cgroups"
+	die "the cgroup of $1 has no cpu controller"
+}
+
 # Prints the ID of the host's process 1, a grandchild of its supervisor. Fails if the host is off.
 init_pid() {
 	local file=$RUN/hosts/$1/supervisor pid

@@ -139,6 +139,9 @@ func (h *host) canRun(component, manifest string) bool {
 	if image := imageLine.FindStringSubmatch(manifest)[1]; !h.images[image] {
 		_ = h.fault("%s on %s had to wait for its image %s", component, h.name, image)
 	}
+	if h.brokenManifest != "" && strings.Contains(manifest, h.brokenManifest) {
+		return false
+	}
 	if signer := signerFlag.FindStringSubmatch(manifest); signer != nil && strings.Count(h.read(signer[1]), "BEGIN") > 1 {
 		return false // the controller-manager takes only one certificate to sign with
 	}

@@ -108,6 +108,7 @@ func (w *World) checkWindow() {
 func (w *World) evict(pod *corev1.Pod) {
 	w.checkWindow()
 	if pod.DeletionTimestamp == nil {
+		w.noteEviction(pod.Spec.NodeName)
 		pod = pod.DeepCopy()
 		pod.DeletionTimestamp = new(metav1.Now())
 		w.objects.put("pods", pod)

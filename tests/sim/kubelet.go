@@ -32,6 +32,7 @@ func kubeletCommands() map[string]command {
 			return c.print("/usr/bin/kubelet \x00%s\x00%s\x00%s", c.read(c.args[0]), c.read(c.args[1]), c.read(c.args[2]))
 		}),
 		"kubelet patches": reads(func(c *call) error { return c.print("%s\x00", c.read(c.args[0]+"/"+c.args[1])) }),
+		"drop flag":       changes(succeed), // the simulated kubeadm never writes it
 		"pause kubelet":   changes(pauseKubelet),
 		"prolong pause":   changes(prolongPause),
 		"resume kubelet":  changes(func(c *call) error { c.resumeKubelet(); return nil }),

@@ -88,7 +88,7 @@ func TestAnUpgradeOfOneControlPlaneAtATime(t *testing.T) {
 		o.write(t, o.Inventory(oldVersion))
 		o.must(t, o.run(t.Context(), install))
 		for _, part := range [][2]string{
-			{"cp1", "30 30 30 30 30"}, {"cp2,cp3", "30 31 31 30 30"}, {"cp1,w2", "31 31 31 30 31"}, {"w*", "31 31 31 31 31"},
+			{"cp1", "31 30 30 30 30"}, {"cp2", "31 31 30 30 30"}, {"cp3,w2", "31 31 31 30 31"}, {"w*", "31 31 31 31 31"},
 		} {
 			o.must(t, o.run(t.Context(), upgrade.on(part[0])))
 			o.wantMinors(t, part[1])

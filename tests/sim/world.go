@@ -27,20 +27,22 @@ type Times struct {
 
 // World is some hosts on one network. One mutex guards all of it, and is released only while time passes.
 type World struct {
-	mutex    sync.Mutex
-	life     context.Context
-	end      context.CancelFunc
-	times    Times
-	hosts    []*host
-	named    map[string]*host
-	at       map[netip.Addr]*host
-	commands map[string]command
-	serial   int
-	faults   []string
-	saboteur func(Point) Blow
-	network  Network
-	local    bool // the inventory has the mode node-local
-	outage   bool // the whole control plane may stop
+	mutex          sync.Mutex
+	life           context.Context
+	end            context.CancelFunc
+	times          Times
+	hosts          []*host
+	named          map[string]*host
+	at             map[netip.Addr]*host
+	commands       map[string]command
+	serial         int
+	faults         []string
+	brokenManifest string
+	evictions      []string
+	saboteur       func(Point) Blow
+	network        Network
+	local          bool // the inventory has the mode node-local
+	outage         bool // the whole control plane may stop
 
 	offered, broken string // versions of containerd: the package's, and one that starts no pod
 	blocked         string // a site that no host reaches

@@ -38,9 +38,9 @@ type Upgrade struct {
 	// order is that of the next round of restarts, and etcdTag what etcd's leader runs by then.
 	order   rollout.Order
 	etcdTag string
-	// firstStaged ends the first control plane's staging, and snapshot is the file that was written beside the rest.
-	firstStaged *engine.Step
-	snapshot    string
+	// allButLastStaged leaves the first control plane one hop to stage, and snapshot is the file written beside that.
+	allButLastStaged *engine.Step
+	snapshot         string
 	// noStaleRules is nil until a step needs it.
 	noStaleRules *engine.Step
 }

@@ -93,15 +93,7 @@ func staticPodsAndKubelet(u *Upgrade, round *rollout.Round, h *host.Host, hop ob
 	}
 	pods.Guard = func([]string) resource.Guard {
 		return func(ctx context.Context, restart func(context.Context) error) error {
-			return u.rollout.OutOfService(h, controlplane.Names())(ctx, func(ctx context.Context) error {
-				if err := prepareKubelet(ctx, u, h, hop); err != nil {
-					return unhealthy(err)
-				}
-				if err := restart(ctx); err != nil {
-					return err
-				}
-				return unhealthy(awaitNewKubelet(ctx, u, h, hop))
-			})
+			return aroundKubelet(ctx, u, h, hop, u.rollout.OutOfService(h, controlplane.Names()), restart)
 		}
 	}
 	return resource.Described(controlplane.Pods(h, pods), func(change engine.Change) engine.Change {

@@ -60,25 +60,35 @@ func upgradeKubelet(ctx context.Context, u *Upgrade, h *host.Host, hop observe.H
 	if err != nil {
 		return err
 	}
-	guard := rollout.Unguarded
+	replace := func(ctx context.Context) error { return replaceKubelet(ctx, h, hop, runtime) }
 	if pauses {
-		guard = u.rollout.OutOfService(h, controlplane.Names())
+		return aroundKubelet(ctx, u, h, hop, u.rollout.OutOfService(h, controlplane.Names()), func(ctx context.Context) error {
+			return unhealthy(controlplane.Paused(h, kubeadmconfig.HealthTimeout(hop.Cluster))(ctx, replace))
+		})
 	}
-	return guard(ctx, func(ctx context.Context) error {
+	return aroundKubelet(ctx, u, h, hop, rollout.Unguarded, func(ctx context.Context) error {
+		if err := replace(ctx); err != nil {
+			return unhealthy(err)
+		}
+		return unhealthy(kubelet.Restart(ctx, h))
+	})
+}
+
+// aroundKubelet prepares a node for the restart that brings its new kubelet, and then waits for that one.
+func aroundKubelet(
+	ctx context.Context, u *Upgrade, h *host.Host, hop observe.Hop, guard resource.Guard,
+	restart func(context.Context) error,
+) error {
+	err := guard(ctx, func(ctx context.Context) error {
 		if err := prepareKubelet(ctx, u, h, hop); err != nil {
 			return unhealthy(err)
 		}
-		replace := func(ctx context.Context) error { return replaceKubelet(ctx, h, hop, runtime) }
-		if pauses {
-			err = controlplane.Paused(h, kubeadmconfig.HealthTimeout(hop.Cluster))(ctx, replace)
-		} else if err = replace(ctx); err == nil {
-			err = kubelet.Restart(ctx, h)
-		}
-		if err == nil {
-			err = awaitNewKubelet(ctx, u, h, hop)
-		}
-		return unhealthy(err)
+		return restart(ctx)
 	})
+	if err != nil {
+		return err
+	}
+	return unhealthy(awaitNewKubelet(ctx, u, h, hop))
 }
 
 func pausesFor(ctx context.Context, u *Upgrade, h *host.Host, hop observe.Hop, runtime engine.Action) (bool, error) {

@@ -5,19 +5,22 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"installer/internal/backup"
 	"installer/internal/catalog"
+	"installer/internal/component/controlplane"
 	"installer/internal/component/etcd"
 	"installer/internal/engine"
+	"installer/internal/host"
 	"installer/internal/operation"
 	"installer/internal/preflight"
 	"installer/procedures/internal/observe"
 )
 
-// SnapshotBesideStaging writes the first hop's backup while the last nodes are staging. It starts no earlier, since
+// SnapshotBesideStaging writes the first hop's backup while the last hop is staged. It starts no earlier, since
 // a rollback loses all that came after it. It returns nil if none is due.
 func SnapshotBesideStaging(u *Upgrade) *engine.Step {
 	if len(u.Hops) == 0 || u.Hops[0].CatchUp || u.hasSnapshot(u.Hops[0]) {
@@ -28,7 +31,7 @@ func SnapshotBesideStaging(u *Upgrade) *engine.Step {
 			return nil
 		}
 		return err
-	}, nil), u.firstStaged).Following(u.withoutStaleRules())
+	}, nil), u.allButLastStaged).Following(u.withoutStaleRules())
 }
 
 func (u *Upgrade) hasSnapshot(hop observe.Hop) bool {
@@ -61,13 +64,13 @@ func snapshotOf(ctx context.Context, u *Upgrade, hop observe.Hop) (path string, 
 	if journal, err := operation.ReadJournal(ctx, u.Cluster); err != nil || journal.Snapshot != "" {
 		return journal.Snapshot, err
 	}
-	if path, u.snapshot = u.snapshot, ""; path == "" {
-		path, err = takeSnapshot(ctx, u.Upgrade, hop)
-	} else {
-		err = requireEtcdFor(ctx, u.Upgrade, hop)
-	}
-	if err != nil {
+	if err := requireEtcdFor(ctx, u.Upgrade, hop); err != nil {
 		return "", err
+	}
+	if path, u.snapshot = u.snapshot, ""; path == "" {
+		if path, err = takeSnapshot(ctx, u.Upgrade, hop); err != nil {
+			return "", err
+		}
 	}
 	return path, operation.UpdateJournal(ctx, u.Cluster, func(journal *operation.Journal) { journal.Snapshot = path })
 }
@@ -75,9 +78,6 @@ func snapshotOf(ctx context.Context, u *Upgrade, hop observe.Hop) (path string, 
 func takeSnapshot(ctx context.Context, seen *observe.Upgrade, hop observe.Hop) (string, error) {
 	path, err := filepath.Abs(unusedSnapshotPath(seen.Cluster, occasionOf(hop.Version)))
 	if err != nil {
-		return "", err
-	}
-	if err := requireEtcdFor(ctx, seen, hop); err != nil {
 		return "", err
 	}
 	if _, err := saveBackup(ctx, seen.Cluster, path); err != nil {
@@ -115,11 +115,14 @@ func requireEtcdFor(ctx context.Context, seen *observe.Upgrade, hop observe.Hop)
 	})
 }
 
-// snapshotAdvice ends the error of a control plane that has failed its tests with its new static Pods running.
-func (u *Upgrade) snapshotAdvice(ctx context.Context) string {
+// snapshotAdvice ends the error of a control plane that has failed with its new static Pods running.
+func (u *Upgrade) snapshotAdvice(ctx context.Context, h *host.Host) string {
 	const stays = "; its new static Pods stay, since etcd cannot go back"
 	journal, _ := operation.ReadJournal(ctx, u.Cluster) // the failure stands without it
-	if journal.Snapshot == "" {
+	live, err := controlplane.Live(ctx, h)
+	if err == nil && len(journal.Hops) > 0 && !slices.Contains(observe.Versions(live), journal.Hops[0]) {
+		return ""
+	} else if journal.Snapshot == "" {
 		return stays
 	}
 	advice := stays + "; `" + backup.RestoreCommand(journal.Snapshot) + "` returns the cluster to before this hop"

@@ -51,7 +51,9 @@ func Stage(u *Upgrade) *engine.Step {
 		}
 		asked[i] = latest[first]
 	}
-	u.firstStaged = latest[first]
+	if len(asked) > 1 {
+		u.allButLastStaged = asked[len(asked)-2]
+	}
 	for i, hop := range u.Hops { // these come second, since they wait for a control plane's kubeadm
 		images := imagesOf(first, hop)
 		for _, h := range u.Bystanders(hop) {
