@@ -52,7 +52,7 @@ func TestAControlPlaneRestartsOnceInAHop(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				o := installedAt(t, test.from, sim.Names(1, 3, 1)...)
 				if !test.local {
-					o.write(t, o.Inventory(test.from)+gateOff)
+					o.write(t, o.Inventory(test.to)+gateOff)
 				}
 				etcd := o.Containers()["cp2/etcd"]
 				hosttest.WantEqual(t, o.tally(t, upgradeTo(test.to), "cp2", "pause kubelet", "crictl stop"), test.pausesAndSwaps)

@@ -21,17 +21,20 @@ const (
 	shortLife       = 15 * time.Second
 )
 
-// The client certificate gets past an API server that allows no anonymous request.
+// The client certificate gets past an API server that allows no anonymous request. The liveness probes, which follow
+// the first three URLs, would only take the processor from components that are still starting.
 const lookScript = `
 pair=` + layout.PKI + `/apiserver-kubelet-client
+codes= asked=0
 for url; do
+	[ $((asked += 1)) != 4 ] || [ "$codes" = '200 200 200 ' ] || break
 	set --
-	case $url in '') printf '200 ' && continue ;; esac
+	case $url in '') codes="${codes}200 " && continue ;; esac
 	case $url in */readyz) set -- --cert $pair.crt --key $pair.key ;; esac
-	curl --silent --insecure --globoff --noproxy '*' --max-time 3 \
-		--output /dev/null --write-out '%{http_code} ' "$@" "$url" || true
+	codes=$codes$(curl --silent --insecure --globoff --noproxy '*' --max-time 3 \
+		--output /dev/null --write-out '%{http_code} ' "$@" "$url" || true)
 done
-echo
+echo "$codes"
 ` + listContainers
 
 // watch follows one host's components over time, to tell a slow start from a crash loop.

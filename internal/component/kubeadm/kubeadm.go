@@ -64,8 +64,7 @@ func Images(
 // Needed returns those of kubeadm's images that a node runs.
 func Needed(images []string, h *host.Host, inv *inventory.Cluster) []string {
 	return slices.DeleteFunc(slices.Clone(images), func(image string) bool {
-		name, _, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
-		switch name {
+		switch name := ImageName(image); name {
 		case "pause":
 			return false
 		case "kube-proxy", "coredns":
@@ -74,6 +73,12 @@ func Needed(images []string, h *host.Host, inv *inventory.Cluster) []string {
 			return !h.Is(inventory.ControlPlane)
 		}
 	})
+}
+
+// ImageName returns an image's name without its repository and tag.
+func ImageName(image string) string {
+	name, _, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
+	return name
 }
 
 // InstallAddon has kubeadm write the objects of coredns or kube-proxy.

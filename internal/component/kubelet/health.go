@@ -58,6 +58,12 @@ func await(ctx context.Context, h *host.Host, age, timeout time.Duration) error 
 		case sockets == "":
 			return errors.New("it does not listen yet")
 		case time.Duration(seconds)*time.Second < age:
+			// Each look costs the host some processor time, and a crash shows in the count of restarts.
+			engine.Note(ctx, "waiting for the kubelet: it has only just started")
+			select {
+			case <-time.After(age - time.Duration(seconds+1)*time.Second):
+			case <-ctx.Done():
+			}
 			return errors.New("it has only just started")
 		}
 		return nil

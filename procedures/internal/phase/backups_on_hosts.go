@@ -26,7 +26,9 @@ func ScheduleBackups(g *Graph, nodes Configured, settings *engine.Step) {
 		}
 		return
 	}
-	earlier := slices.Clone(g.Steps)
+	earlier := slices.DeleteFunc(slices.Clone(g.Steps), func(step *engine.Step) bool {
+		return step.Name == kubeletHealthStep // it is ten seconds of watching
+	})
 	ended := g.Barrier("before backups").Following(earlier...)
 	// A snapshot loads its member, unless the cluster is new and empty.
 	oneAtATime := &engine.Limit{Name: "backups", Size: 1}

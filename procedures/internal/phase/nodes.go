@@ -13,6 +13,8 @@ import (
 	"installer/procedures/internal/observe"
 )
 
+const kubeletHealthStep = "kubelet health"
+
 // Configured are the steps that end the nodes' configuration.
 type Configured struct {
 	// networks has, for each node in the order of Nodes, the step that ends its pod network.
@@ -30,7 +32,7 @@ func ConfigureNodes(g *Graph, members Members, nodes Nodes) (done Configured) {
 			reachable = g.Barrier("API for "+h.Name, reachable, members.Settings)
 		}
 		labelAndTaint(g, h, reachable, nodes.joined)
-		g.Add("kubelet health", h.Name, kubeletHealth(g, h), reachable)
+		g.Add(kubeletHealthStep, h.Name, kubeletHealth(g, h), reachable)
 		if h.Is(inventory.ControlPlane) {
 			copied := g.Add("copy of the settings", h.Name, copySettings(g, h), nodes.inCluster[h], members.Settings)
 			done.copies = append(done.copies, copied)

@@ -54,7 +54,9 @@ func prepareNode(g *Graph, hosts *Hosts, h *host.Host, settings, packages *engin
 		unit = append(unit, controlplane.PatchFiles(h, g.Config.Patches(inv, h.Node)))
 	}
 	ready := g.Add("kubelet", h.Name, unit, settings)
-	return g.Add("images", h.Name, pull(h, h.Path(layout.Kubeadm), inv, g.Config), runtime, files, plugins, ready)
+	// Few workers ever run CoreDNS. kubeadm would pull it on a control plane.
+	unlikely := func(image string) bool { return !h.Is(inventory.ControlPlane) && kubeadm.ImageName(image) == "coredns" }
+	return g.Add("images", h.Name, pull(h, h.Path(layout.Kubeadm), inv, g.Config, unlikely), runtime, files, plugins, ready)
 }
 
 func reconfigureRuntime(g *Graph, h *host.Host) engine.Action {
@@ -88,13 +90,17 @@ func resumeFirst(g *Graph, h *host.Host, step *engine.Step) *engine.Step {
 	return step
 }
 
-// pull fetches a node's images, so that no wait for a pod includes a download.
-func pull(h *host.Host, program string, inv *inventory.Cluster, config kubeadmconfig.Cluster) engine.Action {
+// pull fetches a node's images, so that no wait for a pod includes a download. leftOut may be nil.
+func pull(
+	h *host.Host, program string, inv *inventory.Cluster, config kubeadmconfig.Cluster, leftOut func(string) bool,
+) engine.Action {
 	var images []string
 	pulled := false
 	action := containerd.Pull(h, func(ctx context.Context) (_ []string, err error) {
 		if !pulled { // a plan may have asked the kubeadm that an earlier step has since replaced
-			images, err = kubeadm.Images(ctx, h, program, inv, config)
+			if images, err = kubeadm.Images(ctx, h, program, inv, config); leftOut != nil {
+				images = slices.DeleteFunc(images, leftOut)
+			}
 		}
 		return images, err
 	})

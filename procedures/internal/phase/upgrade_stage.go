@@ -96,7 +96,7 @@ func stage(u *Upgrade, h *host.Host, hop observe.Hop, last *engine.Step) *engine
 	step := u.Add(named("stage", hop), h.Name, engine.Sequence{
 		programs,
 		engine.Wait("versions", func(ctx context.Context) error { return requireVersions(ctx, h, hop) }),
-		pull(h, stagedKubeadm(hop), hop.Cluster, hop.Config),
+		pull(h, stagedKubeadm(hop), hop.Cluster, hop.Config, nil),
 		resource.If(h.Bundle != nil, airgap.Images(h, hop.Cluster, hop.Config)),
 	}, last)
 	// Only the staged kubeadm knows its images.
