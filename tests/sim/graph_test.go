@@ -178,9 +178,8 @@ func TestAResumedUpgradeListsOnlyWhatIsLeft(t *testing.T) {
   hop 1: v1.31.4
     + kubeadm gate ControlPlaneKubeletLocalMode=true
 In each hop, after an etcd snapshot:
-  1. static Pods, one node at a time: cp2, cp3, cp1
-  2. kubelets, drained, one at a time: cp1, cp2, cp3
-  3. workers, drained, 1 at a time: w1, w2
+  1. control planes, drained, one at a time: cp2, cp3, cp1
+  2. workers, drained, 1 at a time: w1, w2
 `)
 		moves := 0
 		o.killAt(t, upgrade, func(p sim.Point) bool {
@@ -189,7 +188,7 @@ In each hop, after an etcd snapshot:
 			}
 			return p.Host == "w2" && strings.HasPrefix(p.Command, "kubeadm upgrade node")
 		})
-		hosttest.WantEqual(t, moves, 2) // once in each round
-		hosttest.WantText(t, o.build(t, upgrade).preview, "3. workers, drained, 1 at a time: w2\n", "!cp", "!w1")
+		hosttest.WantEqual(t, moves, 1)
+		hosttest.WantText(t, o.build(t, upgrade).preview, "1. workers, drained, 1 at a time: w2\n", "!cp", "!w1")
 	})
 }
