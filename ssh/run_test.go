@@ -104,7 +104,7 @@ func TestLargeScriptsArgumentsAndInput(t *testing.T) {
 
 func TestStreamingLeavesRoomForOtherCommands(t *testing.T) {
 	onEveryHabit(t, func(t *testing.T, _ *sshtest.Server, conn remote.Conn) {
-		content := randomBytes(6 << 20)
+		content := randomBytes((streamWindow+2)<<22 + 1)
 		file := write(t, filepath.Join(t.TempDir(), "large"), string(content))
 		reader, writer := io.Pipe()
 		go func() {
@@ -121,6 +121,14 @@ func TestStreamingLeavesRoomForOtherCommands(t *testing.T) {
 			t.Fatal("the stream differs")
 		}
 	})
+}
+
+func TestAStreamFailsIfItsPieceCannotBeStored(t *testing.T) {
+	_, conn := plainHost(t)
+	// The next command's number follows from that of this one.
+	run(t, conn, remote.Script("block", `cd "$INSTALLER_SESSION"; set -- *.program; ln -s /dev/full $((${1%.*} + 1)).piece`))
+	_, err := conn.Run(t.Context(), remote.Cmd{Args: []string{"echo", "lost"}, Stdout: io.Discard})
+	fails(t, err, "255")
 }
 
 func TestCommandsRunSideBySideInOneSession(t *testing.T) {

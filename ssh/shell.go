@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,7 +17,7 @@ import (
 )
 
 // streamWindow is how many pieces of a stream shell.sh sends ahead of the reader.
-const streamWindow = 64
+const streamWindow = 4
 
 // largestWrite is small because a connection keeps two buffers of that size for good.
 const largestWrite = 8 << 10
@@ -48,23 +49,34 @@ func (s *shell) alive() bool { return s.link.alive() }
 
 func (s *shell) close() { s.link.close() }
 
+// gathering has the buffers that replies grow in, so that each piece of a stream is allocated once.
+var gathering = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // next reads one reply. With an error comes whatever the host printed before it.
 func (s *shell) next() (reply, error) {
-	var data []byte
-	for {
-		line, err := s.output.ReadBytes('\n')
-		if err != nil {
-			return reply{data: append(data, line...)}, err
+	if _, err := s.output.Peek(1); err != nil { // an idle connection holds no buffer
+		return reply{}, err
+	}
+	data := gathering.Get().(*bytes.Buffer)
+	defer gathering.Put(data)
+	data.Reset()
+	for lineStart := 0; ; {
+		text, err := s.output.ReadSlice('\n')
+		data.Write(text)
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		} else if err != nil {
+			return reply{data: bytes.Clone(data.Bytes())}, err
 		}
-		header, isHeader := bytes.CutPrefix(line, s.mark)
+		header, isHeader := bytes.CutPrefix(data.Bytes()[lineStart:], s.mark)
 		if !isHeader {
-			data = append(data, line...)
+			lineStart = data.Len()
 			continue
 		}
 		kind, rest, _ := strings.Cut(strings.TrimSpace(string(header)), " ")
 		number, detail, _ := strings.Cut(rest, " ")
 		id, err := strconv.Atoi(number)
-		return reply{kind, id, detail, bytes.TrimSuffix(data, []byte("\n"))}, err
+		return reply{kind, id, detail, bytes.Clone(bytes.TrimSuffix(data.Bytes()[:lineStart], []byte("\n")))}, err
 	}
 }
 

@@ -49,21 +49,23 @@ execute() {
 	wait $!
 }
 
-# Sends output as it comes, at most 64 pieces ahead of the client.
+# Sends output at most 4 pieces ahead of the client. They are large because each costs three processes.
 forward() {
 	sent=0
-	while dd bs=65536 count=1 status=none >"$base.piece" && [ -s "$base.piece" ]; do
+	while :; do
+		dd bs=65536 count=64 iflag=fullblock status=none >"$base.piece" || return
+		[ -s "$base.piece" ] || return 0
 		{ flock 9 && cat "$base.piece" && reply out "$id"; } 9>"$session/replying"
 		sent=$((sent + 1))
-		[ $sent -lt 64 ] || { read -r credit <&8 && [ -z "$credit" ]; } || break
+		[ $sent -lt 4 ] || { read -r credit <&8 && [ -z "$credit" ]; } || return 0
 	done
 }
 
 work() {
 	if [ "$verb" = stream ]; then
 		mkfifo "$base.more"
-		{ execute; echo $? >"$base.status"; } | forward 8<>"$base.more"
-		read -r status <"$base.status" || status=255
+		{ execute; echo $? >"$base.status"; } | forward 8<>"$base.more" &&
+			read -r status <"$base.status" || status=255
 	else
 		execute >"$base.out"
 		status=$?

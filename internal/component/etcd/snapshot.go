@@ -101,11 +101,11 @@ func newVerifier() *verifier { return &verifier{hash: sha256.New()} }
 
 func (v *verifier) Write(p []byte) (int, error) {
 	v.size += int64(len(p))
-	v.tail = append(v.tail, p...)
-	if body := len(v.tail) - sha256.Size; body > 0 {
-		v.hash.Write(v.tail[:body])
-		v.tail = append(v.tail[:0], v.tail[body:]...)
-	}
+	body := max(0, len(v.tail)+len(p)-sha256.Size)
+	ofTail := min(body, len(v.tail))
+	v.hash.Write(v.tail[:ofTail])
+	v.hash.Write(p[:body-ofTail])
+	v.tail = slices.Concat(v.tail[ofTail:], p[body-ofTail:])
 	return len(p), nil
 }
 
