@@ -22,7 +22,8 @@ fi
 [ -d "${target%/*}/" ] || mkdir -p "${target%/*}"
 draft=$(mktemp "${target%/*}/.installer.XXXXXXXXXX")
 dd bs=1048576 conv=fsync status=none of="$draft"
-actual=$(sha256sum <"$draft")
+# Where sha256sum does not use the processor's instructions for it, openssl is several times as fast.
+[ "$source" != - ] && actual=$(openssl dgst -sha256 -r <"$draft" 2>/dev/null) || actual=$(sha256sum <"$draft")
 if [ "${actual%% *}" != "$expected" ]; then
 	echo "the file arrived damaged: its SHA-256 is ${actual%% *}, not $expected" >&2
 	exit 1
