@@ -4,9 +4,11 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"crypto/rand"
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -119,6 +121,25 @@ func TestEveryFileOfTheInventoryIsKept(t *testing.T) {
 }
 
 func TestFormat1StaysReadable(t *testing.T) { wantSample(t, "testdata/format-1.tar.gz") }
+
+// Earlier releases read with the standard library, and users with tar.
+func TestOtherReadersGetTheSnapshot(t *testing.T) {
+	for _, size := range []int{1, tarBlock - 1, tarBlock, zipBlock, 2*zipBlocks*zipBlock + 32} {
+		var text strings.Builder
+		for text.Len() < size {
+			text.WriteString(rand.Text() + sampleSnapshot)
+		}
+		snapshot, path := text.String()[:size], filepath.Join(t.TempDir(), "backup.tar.gz")
+		must(0, Write(path, sample(), snapshotOf(snapshot)))
+		whole := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(path)))))))
+		if len(whole)%tarBlock != 0 || !bytes.HasSuffix(whole, make([]byte, 2*tarBlock)) {
+			t.Errorf("with %d bytes, the archive does not end as a tar file does", size)
+		}
+		if got, err := exec.Command("tar", "-xzOf", path, snapshotEntry).CombinedOutput(); err != nil || string(got) != snapshot {
+			t.Errorf("tar gives %d of %d bytes: %v", len(got), size, err)
+		}
+	}
+}
 
 func TestEveryTruncationIsRefused(t *testing.T) {
 	path := written(t)

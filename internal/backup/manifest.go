@@ -3,13 +3,15 @@ package backup
 
 import (
 	"archive/tar"
-	"compress/gzip"
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"installer/internal/catalog"
 )
@@ -28,6 +30,7 @@ const (
 
 	// memoryLimit bounds all that is not the snapshot, which alone is streamed.
 	memoryLimit = 64 << 20
+	readSize    = 256 << 10
 )
 
 // overlayEntry names one of Contents.Overlays. The inventory's first file counts as number 1.
@@ -98,7 +101,7 @@ type stream struct {
 }
 
 func begin(r io.Reader) (*stream, error) {
-	unzipped, err := gzip.NewReader(r)
+	unzipped, err := gzip.NewReader(bufio.NewReaderSize(r, readSize))
 	if errors.Is(err, gzip.ErrHeader) {
 		return nil, errNotBackup
 	} else if err != nil {

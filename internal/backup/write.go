@@ -2,9 +2,6 @@ package backup
 
 import (
 	"archive/tar"
-	"bufio"
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -14,7 +11,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+
+	"github.com/klauspost/compress/gzip"
 
 	"installer/internal/diag"
 	"installer/internal/secretfile"
@@ -88,21 +86,17 @@ func Stream(w io.Writer, contents Contents, snapshot func(io.Writer) error, encr
 	if err := fill(file, os.TempDir(), contents, snapshot, encryptTo); err != nil {
 		return err
 	}
-	_, err = part{content: file}.copyTo(w)
-	return err
+	return copyWhole(w, file)
 }
 
 // fill writes a backup into an empty file in a folder, and reads it back.
 func fill(file *os.File, folder string, contents Contents, snapshot func(io.Writer) error, encryptTo []string) error {
-	spool, err := unlinkedTemp(folder) // a tar entry's size comes before its content
+	end, err := newSpool(folder, snapshot)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = spool.Close() }()
-	if err := snapshot(spool); err != nil {
-		return err
-	}
-	keys, err := seal(file, contents, spool, encryptTo)
+	keys, err := seal(file, contents, end, encryptTo)
+	_ = end.file.Close() // before the sync, which then need not write it out
 	if err := errors.Join(err, file.Sync()); err != nil {
 		return fmt.Errorf("writing the backup in %s: %w", folder, err)
 	}
@@ -113,15 +107,15 @@ func fill(file *os.File, folder string, contents Contents, snapshot func(io.Writ
 }
 
 // seal packs a backup, encrypted if there are public keys, and returns what opens it.
-func seal(w io.Writer, contents Contents, snapshot io.ReadSeeker, encryptTo []string) (Keys, error) {
+func seal(w io.Writer, contents Contents, end *spool, encryptTo []string) (Keys, error) {
 	if len(encryptTo) == 0 {
-		return nil, pack(w, contents.Info, contents.parts(snapshot))
+		return nil, pack(w, contents, end)
 	}
 	sealed, keys, err := encrypt(w, contents.card(), encryptTo)
 	if err != nil {
 		return nil, err
 	}
-	return keys, errors.Join(pack(sealed, contents.Info, contents.parts(snapshot)), sealed.Close())
+	return keys, errors.Join(pack(sealed, contents, end), sealed.Close())
 }
 
 // unlinkedTemp returns a file that no kill can leave behind.
@@ -136,71 +130,69 @@ func unlinkedTemp(folder string) (*os.File, error) {
 	return file, nil
 }
 
+func copyWhole(w io.Writer, file *os.File) error {
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	_, err := io.Copy(w, file)
+	return err
+}
+
 type part struct {
 	name    string
 	mode    fs.FileMode
-	content io.ReadSeeker
+	content string
 }
 
-func (c Contents) parts(snapshot io.ReadSeeker) []part {
+// parts are the entries between the manifest and the snapshot.
+func (c Contents) parts() []part {
 	parts := []part{
-		{inventoryEntry, 0o600, strings.NewReader(c.Inventory)},
-		{clusterEntry, 0o600, strings.NewReader(c.ClusterConfiguration)},
-		{kubeletEntry, 0o600, strings.NewReader(c.KubeletConfiguration)},
+		{inventoryEntry, 0o600, c.Inventory},
+		{clusterEntry, 0o600, c.ClusterConfiguration},
+		{kubeletEntry, 0o600, c.KubeletConfiguration},
 	}
 	for i, overlay := range c.Overlays {
-		parts = append(parts, part{overlayEntry(i), 0o600, strings.NewReader(overlay)})
+		parts = append(parts, part{overlayEntry(i), 0o600, overlay})
 	}
 	for _, file := range c.Files {
-		parts = append(parts, part{filesFolder + file.Path, file.Mode, strings.NewReader(file.Content)})
+		parts = append(parts, part{filesFolder + file.Path, file.Mode, file.Content})
 	}
-	return append(parts, part{snapshotEntry, 0o600, snapshot})
+	return parts
 }
 
-func (p part) copyTo(w io.Writer) (int64, error) {
-	if _, err := p.content.Seek(0, io.SeekStart); err != nil {
-		return 0, err
+// pack writes two gzip members, which gzip reads as one stream: all up to the snapshot's header, and then the spool.
+func pack(w io.Writer, contents Contents, end *spool) error {
+	m, parts := manifest{Format: 1, Info: contents.Info}, contents.parts()
+	if len(contents.Overlays) > 0 {
+		m.Format = format
 	}
-	return io.Copy(w, p.content)
-}
-
-func pack(w io.Writer, info Info, parts []part) error {
-	m := manifest{Format: 1, Info: info}
 	for _, p := range parts {
-		if p.name == overlayEntry(0) {
-			m.Format = format
-		}
-		digest := sha256.New()
-		size, err := p.copyTo(digest)
-		if err != nil {
-			return err
-		}
-		m.Entries = append(m.Entries, entry{p.name, size, hex.EncodeToString(digest.Sum(nil))})
+		digest := sha256.Sum256([]byte(p.content))
+		m.Entries = append(m.Entries, entry{p.name, int64(len(p.content)), hex.EncodeToString(digest[:])})
 	}
+	m.Entries = append(m.Entries, end.entry)
 	text, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
 		return err
 	}
 
-	buffered := bufio.NewWriter(w)
-	zipped, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
+	zipped := gzip.NewWriter(w)
 	entries := tar.NewWriter(zipped)
-	add := func(p part, size int64) error {
-		err := entries.WriteHeader(&tar.Header{Name: p.name, Mode: int64(p.mode), Size: size, ModTime: info.Time})
-		if err == nil {
-			_, err = p.copyTo(entries)
+	announce := func(name string, mode fs.FileMode, size int64) error {
+		return entries.WriteHeader(&tar.Header{Name: name, Mode: int64(mode), Size: size, ModTime: contents.Time})
+	}
+	for _, p := range append([]part{{manifestEntry, 0o600, string(text)}}, parts...) {
+		if err := announce(p.name, p.mode, int64(len(p.content))); err != nil {
+			return err
 		}
-		return err
-	}
-	if err := add(part{manifestEntry, 0o600, bytes.NewReader(text)}, int64(len(text))); err != nil {
-		return err
-	}
-	for i, p := range parts {
-		if err := add(p, m.Entries[i].Size); err != nil {
+		if _, err := io.WriteString(entries, p.content); err != nil {
 			return err
 		}
 	}
-	return errors.Join(entries.Close(), zipped.Close(), buffered.Flush())
+	if err := errors.Join(announce(end.Name, 0o600, end.Size), zipped.Close()); err != nil {
+		return err
+	}
+	return copyWhole(w, end.file)
 }
 
 func syncFolder(path string) error {
