@@ -22,7 +22,10 @@ fail() {
 # setting FILE KEY
 setting() { sed -n "s/^$2 //p" "$config/$1"; }
 
-digest() { sha256sum | cut -c 1-64; }
+# Where sha256sum does not use the processor's instructions for it, openssl is several times as fast.
+sha256=sha256sum
+! openssl dgst -sha256 -r </dev/null >/dev/null 2>&1 || sha256='openssl dgst -sha256 -r'
+digest() { $sha256 | cut -c 1-64; }
 
 # Reads names of backups, and prints those that are too many. A new one stays even if the clock has gone back.
 surplus() {

@@ -137,6 +137,10 @@ func TestAFailedRunSaysWhyAndLosesNothing(t *testing.T) {
 		"does not read back": func(m *machine) {
 			m.program("tar", `[ "$1" = -xzf ] || echo other >cluster.yaml; PATH=${PATH#*:} exec tar "$@"`)
 		},
+		"read back as it was written": func(m *machine) { // only gzip's checksum is wrong
+			m.program("tar", `[ "$1" != -xzf ] || printf none | dd of=archive bs=1 seek=$(($(stat -c %s archive) - 8)) conv=notrunc status=none
+				PATH=${PATH#*:} exec tar "$@" 2>/dev/null`)
+		},
 		"the key to the Secrets": func(m *machine) {
 			m.write(layout.Manifests+"/kube-apiserver.yaml", strings.Replace(apiServerManifest, "name: enc", "name: none", 1))
 		},
