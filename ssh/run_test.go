@@ -104,7 +104,7 @@ func TestLargeScriptsArgumentsAndInput(t *testing.T) {
 
 func TestStreamingLeavesRoomForOtherCommands(t *testing.T) {
 	onEveryHabit(t, func(t *testing.T, _ *sshtest.Server, conn remote.Conn) {
-		content := randomBytes((streamWindow+2)<<22 + 1)
+		content := randomBytes((streamWindow+2)<<21 + 1)
 		file := write(t, filepath.Join(t.TempDir(), "large"), string(content))
 		reader, writer := io.Pipe()
 		go func() {

@@ -49,11 +49,11 @@ execute() {
 	wait $!
 }
 
-# Sends output at most 4 pieces ahead of the client. They are large because each costs three processes.
+# Sends output at most 4 pieces ahead of the client. They have 2 MiB because each costs three processes.
 forward() {
 	sent=0
 	while :; do
-		dd bs=65536 count=64 iflag=fullblock status=none >"$base.piece" || return
+		dd bs=65536 count=32 iflag=fullblock status=none >"$base.piece" || return
 		[ -s "$base.piece" ] || return 0
 		{ flock 9 && cat "$base.piece" && reply out "$id"; } 9>"$session/replying"
 		sent=$((sent + 1))

@@ -27,7 +27,7 @@ type Cmd struct {
 	// Env never shows in a process list.
 	Env   map[string]string
 	Stdin []byte
-	// Stdout, if set, receives the output in pieces of some megabytes, and Run returns none.
+	// Stdout, if set, receives the output in large pieces, and Run returns none.
 	Stdout io.Writer
 	// Stderr, if set, receives the last StderrLimit bytes of standard error once the command has ended, even with 0.
 	Stderr io.Writer
