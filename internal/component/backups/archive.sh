@@ -66,8 +66,8 @@ pack() {
 	rm etcd.db
 
 	# With --ignore-zeros tar reads to the end, and so fails if gzip's own checksum does.
-	found=$(tar -xzf archive --ignore-zeros --to-command="$sha256") &&
-		[ "$(printf '%s\n' "$found" | cut -c 1-64 | tr -d '\n')" = "$(digest <manifest.json)$sums" ] ||
+	found=$(tar -xzf archive --ignore-zeros --to-command="$sha256") || found=
+	[ "$(printf '%s\n' "$found" | cut -c 1-64 | tr -d '\n')" = "$(digest <manifest.json)$sums" ] ||
 		fail "the archive does not read back as it was written"
 	printf '{"format":1,"name":"%s","cluster":"%s","cluster_id":"%s","time":"%s","node":"%s","kubernetes":"%s",' \
 		"$name" "$cluster" "$id" "$time" "$node" "$version" >card
