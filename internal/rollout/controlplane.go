@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/resource"
 )
 
@@ -31,6 +33,9 @@ func (r *Rollout) OutOfService(h *host.Host, components []string) resource.Guard
 	return func(ctx context.Context, change func(context.Context) error) error {
 		err := engine.Await(ctx, "the other control planes to be able to carry on", 2*time.Minute,
 			func(ctx context.Context) error { return canSpare(ctx, c, h, withEtcd) })
+		if err == nil && withEtcd {
+			err = keepsItsPeers(ctx, h)
+		}
 		if err != nil {
 			return untouched{err}
 		}
@@ -112,6 +117,19 @@ func canSpare(ctx context.Context, c *cluster.Cluster, h *host.Host, withEtcd bo
 		}
 	}
 	return errors.New("no other API server is ready")
+}
+
+// keepsItsPeers passes a member that is down: its restart may be what repairs it.
+func keepsItsPeers(ctx context.Context, h *host.Host) error {
+	manifests, err := controlplane.Live(ctx, h)
+	if err != nil {
+		return err
+	}
+	err = etcd.KeepsItsPeers(ctx, h, cmp.Or(manifests[controlplane.Etcd].Flag("data-dir"), layout.EtcdData))
+	if err != nil && etcd.Healthy(ctx, h) != nil {
+		return ctx.Err()
+	}
+	return err
 }
 
 func (r *Rollout) putBack(ctx context.Context, h *host.Host) error {

@@ -1,0 +1,59 @@
+package etcd
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.etcd.io/etcd/server/v3/etcdserver/api/snap/snappb"
+	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"installer/internal/host"
+	"installer/internal/remote"
+)
+
+// The names sort by term and index. One with data of the v2 API may be large, and is from before etcd 3.6.
+const newestRaftSnapshot = `
+newest=
+for file in "$1"/member/snap/*.snap; do newest=$file; done
+[ ! -f "$newest" ] || head -c 1048576 "$newest"`
+
+var listedMember = regexp.MustCompile(`"/0/members/([0-9a-f]+)/raftAttributes"[^}]*`)
+
+// KeepsItsPeers fails for a member that would forget a voter if it restarted now.
+//
+// etcd 3.6 replays the whole log of a cluster that was made with 3.5 and has had no raft snapshot yet. It takes the
+// old cluster version there for a downgrade, and writes a snapshot with today's members but the voters of that time.
+// At its next start it refuses to add the later ones, since they are members already.
+func KeepsItsPeers(ctx context.Context, h *host.Host, dataDir string) error {
+	file, err := h.Query(ctx, remote.Script("raft snapshot", newestRaftSnapshot, dataDir))
+	if err != nil {
+		return err
+	}
+	if lost := lostVoters([]byte(file)); len(lost) > 0 {
+		return fmt.Errorf("etcd on %s would forget its voter %s in a restart, through a fault of etcd 3.6 in a cluster "+
+			"this young; that ends with its next raft snapshot, after 10,000 writes or about half an hour",
+			h.Name, strings.Join(lost, " and "))
+	}
+	return nil
+}
+
+// lostVoters finds none in a file that it cannot read, which etcd would pass over too.
+func lostVoters(file []byte) (ids []string) {
+	var envelope snappb.Snapshot
+	var snapshot raftpb.Snapshot
+	if proto.Unmarshal(file, &envelope) != nil || proto.Unmarshal(envelope.GetData(), &snapshot) != nil {
+		return nil
+	}
+	for _, match := range listedMember.FindAllStringSubmatch(string(snapshot.GetData()), -1) {
+		id, _ := strconv.ParseUint(match[1], 16, 64) // the pattern has only such digits
+		if !strings.Contains(match[0], "isLearner") && !slices.Contains(snapshot.GetMetadata().GetConfState().GetVoters(), id) {
+			ids = append(ids, match[1])
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(ids)))
+}
