@@ -35,8 +35,8 @@ func KeepsItsPeers(ctx context.Context, h *host.Host, dataDir string) error {
 		return err
 	}
 	if lost := lostVoters([]byte(file)); len(lost) > 0 {
-		return fmt.Errorf("etcd on %s would forget its voter %s in a restart, through a fault of etcd 3.6 in a cluster "+
-			"this young; that ends with its next raft snapshot, after 10,000 writes or about half an hour",
+		return fmt.Errorf("etcd on %s would forget its voter %s in a restart, through a fault of etcd 3.6 in young "+
+			"clusters; try again after 10,000 writes, which take about half an hour, and replace the node if this remains",
 			h.Name, strings.Join(lost, " and "))
 	}
 	return nil
