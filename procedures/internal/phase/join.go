@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"sync"
+	"time"
 
 	"installer/internal/catalog"
 	"installer/internal/cluster"
@@ -117,7 +118,18 @@ func runJoin(ctx context.Context, g *Graph, h *host.Host, tokens *invitations, w
 	if h.Is(inventory.ControlPlane) {
 		return joinControlPlane(ctx, g, h, invitation, wake)
 	}
-	return withJournal(ctx, h, kubeadm.Join(ctx, h, g.Inventory, invitation))
+	return joinWorker(ctx, g, h, invitation)
+}
+
+// joinWorker restarts a kubelet that has waited long for its certificate. Refused meanwhile, it has backed off from
+// reading the Services, so kube-proxy would fail to start and be tried again only after ten seconds or more.
+func joinWorker(ctx context.Context, g *Graph, h *host.Host, invitation kubeadm.Invitation) error {
+	const prompt = 4 * time.Second
+	began := time.Now()
+	if err := kubeadm.Join(ctx, h, g.Inventory, invitation); err != nil || time.Since(began) <= prompt {
+		return withJournal(ctx, h, err)
+	}
+	return kubelet.Restart(ctx, h)
 }
 
 func joinControlPlane(
