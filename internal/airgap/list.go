@@ -56,7 +56,7 @@ func List(ctx context.Context, source cluster.Source, scope Scope) (*Listing, er
 				"`bundle create` asks its kubeadm", inv.Version)
 		}
 		images := slices.Concat(scope.Images, l.addAddons(ctx, inv, supply.PluginSources(source)))
-		for _, node := range withEmptyPools(inv) {
+		for _, node := range oneOfEachKind(inv, withEmptyPools(inv)) {
 			images = append(images, supply.Images(host.New(node, nil), inv, kubeadmconfig.FromInventory(inv), tags)...)
 			l.addNode(node, inv, scope.Architectures, 0 < i && i < len(all)-1)
 		}
