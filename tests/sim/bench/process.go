@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,58 +18,51 @@ type sample struct {
 	peakKiB   int
 }
 
-// series is some samples, quickest first.
-type series []sample
+func (s sample) megabytes() int { return s.peakKiB * 1024 / 1e6 }
 
-func (s series) median() sample { return s[len(s)/2] }
-
-func (s series) peak() int {
-	return slices.MaxFunc(s, func(a, b sample) int { return a.peakKiB - b.peakKiB }).peakKiB
+func (s sample) String() string {
+	return fmt.Sprintf("%.1f s, CPU %.1f s, peak memory %d MB", s.wall.Seconds(), s.cpu.Seconds(), s.megabytes())
 }
 
-func (s series) String() string {
-	text := fmt.Sprintf("%.3f s", s.median().wall.Seconds())
-	if len(s) > 1 {
-		text += fmt.Sprintf(" (%.3f to %.3f)", s[0].wall.Seconds(), s[len(s)-1].wall.Seconds())
-	}
-	text += fmt.Sprintf(", CPU %.3f s", s.median().cpu.Seconds())
-	if s.peak() > 0 {
-		text += fmt.Sprintf(", peak memory %d MB", s.peak()*1024/1e6)
-	}
-	return text
-}
-
-func (b bench) repeat(times int, args ...string) (runs series, err error) {
-	for range times {
-		run, err := b.run(args...)
-		if err != nil {
-			return nil, err
+// median returns the run of the middle time, with the highest peak of them all.
+func (s *site) median(times int, args ...string) (sample, error) {
+	runs, peak := make([]sample, times), 0
+	for i := range runs {
+		var err error
+		if runs[i], err = s.run(args...); err != nil {
+			return sample{}, err
 		}
-		runs = append(runs, run)
+		peak = max(peak, runs[i].peakKiB)
 	}
 	slices.SortFunc(runs, func(a, b sample) int { return cmp.Compare(a.wall, b.wall) })
-	return runs, nil
+	return sample{runs[times/2].wall, runs[times/2].cpu, peak}, nil
 }
 
-func (b bench) run(args ...string) (run sample, err error) {
+// run fails if the installer does, or if it does what would harm a real cluster.
+func (s *site) run(args ...string) (run sample, err error) {
 	var output bytes.Buffer
-	cmd := exec.Command(b.installer, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = b.folder, []string{"HOME=" + b.folder}, &output, &output
+	cmd := exec.Command(s.installer, args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.folder, []string{"HOME=" + s.folder}, &output, &output
 	started := time.Now()
 	if err := cmd.Start(); err != nil {
 		return run, err
 	}
 	ended := make(chan error)
 	go func() { ended <- cmd.Wait() }()
-	for tick := time.Tick(20 * time.Millisecond); ; {
+	for tick := time.Tick(5 * time.Millisecond); ; {
 		select {
 		case <-tick:
 			run.peakKiB = max(run.peakKiB, peakKiB(cmd.Process.Pid))
 		case err := <-ended:
-			if err != nil {
-				return run, fmt.Errorf("installer %s: %w\n%s", args[0], err, output.Bytes()[max(0, output.Len()-3000):])
+			run.wall = time.Since(started)
+			for _, fault := range s.Faults() {
+				err = errors.Join(err, errors.New(fault))
 			}
-			run.wall, run.cpu = time.Since(started), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+			if err != nil {
+				return run, fmt.Errorf("installer %s: %w\n%s", strings.Join(args, " "), err,
+					output.Bytes()[max(0, output.Len()-3000):])
+			}
+			run.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 			return run, nil
 		}
 	}

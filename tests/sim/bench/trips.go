@@ -22,8 +22,8 @@ type command struct {
 
 // tripsOnCriticalPath counts the round trips that the critical path of the last run made one after another.
 // It leaves out polls, which pass a set time, and requests to the API, which the log does not hold.
-func (b bench) tripsOnCriticalPath(traceFile string) (trips int, err error) {
-	commands, err := b.criticalCommands(traceFile)
+func (s *site) tripsOnCriticalPath(traceFile string) (trips int, err error) {
+	commands, err := s.criticalCommands(traceFile)
 	var end time.Time
 	for i, c := range commands {
 		repeats := func(other int) bool {
@@ -36,7 +36,7 @@ func (b bench) tripsOnCriticalPath(traceFile string) (trips int, err error) {
 	return trips, err
 }
 
-func (b bench) criticalCommands(traceFile string) (commands []command, err error) {
+func (s *site) criticalCommands(traceFile string) (commands []command, err error) {
 	var trace struct {
 		TraceEvents []struct {
 			Name string
@@ -44,7 +44,7 @@ func (b bench) criticalCommands(traceFile string) (commands []command, err error
 			Args struct{ Host string }
 		}
 	}
-	text, err := os.ReadFile(filepath.Join(b.folder, traceFile))
+	text, err := os.ReadFile(filepath.Join(s.folder, traceFile))
 	if err == nil {
 		err = json.Unmarshal(text, &trace)
 	}
@@ -57,7 +57,7 @@ func (b bench) criticalCommands(traceFile string) (commands []command, err error
 			critical[step{event.Name, event.Args.Host}] = true
 		}
 	}
-	logs, _ := filepath.Glob(filepath.Join(b.folder, ".installer/logs/*.jsonl")) // named by their times
+	logs, _ := filepath.Glob(filepath.Join(s.folder, ".installer/logs/*.jsonl")) // named by their times
 	if text, err = os.ReadFile(slices.Max(logs)); err != nil {
 		return nil, err
 	}
