@@ -44,7 +44,7 @@ type validation struct {
 // judge applies a rule, but for the generated fields in it.
 func (v *validation) judge(n *doc.Node, rule Rule) {
 	var failure *jsonschema.ValidationError
-	if errors.As(rule.compiled().Validate(n.Value()), &failure) {
+	if errors.As(rule.compiledFor(n).Validate(n.Value()), &failure) {
 		v.explain(failure, n, rule)
 	}
 }
