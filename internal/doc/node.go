@@ -275,6 +275,9 @@ func Guess(text string) Kind {
 	if _, ok := ParseBool(text); ok {
 		return Bool
 	}
+	if !strings.Contains("+-.0123456789", text[:1]) {
+		return String
+	}
 	if integerSyntax.MatchString(text) {
 		if _, err := strconv.ParseInt(text, 0, 0); err == nil {
 			return Int
