@@ -14,7 +14,7 @@ func WithTreeFunctions(text string) string { return treeFunctions + text }
 
 // TreeScript is remote.Script for text that calls the functions of tree.sh, by which alone trees are removed.
 func TreeScript(name, text string, args ...string) remote.Cmd {
-	return remote.Script(name, treeFunctions+text, args...)
+	return remote.Script(name, remote.WithFunctions(treeFunctions, text), args...)
 }
 
 // RemoveTree is a command that deletes files and folders of ours, but nothing that is mounted below them.

@@ -15,7 +15,7 @@ var installedScript string
 
 // query runs shell text after the functions of the host's package manager. The family goes first, for the log.
 func query(h *host.Host, name, text string, args ...string) remote.Cmd {
-	text = h.Facts.System().Manager.Queries() + "shift\n" + text
+	text = remote.WithFunctions(h.Facts.System().Manager.Queries(), "shift\n"+text)
 	return remote.Script(name, text, append([]string{string(h.Facts.Family)}, args...)...)
 }
 

@@ -83,7 +83,7 @@ func (n *network) Check(ctx context.Context) ([]engine.Change, error) {
 	}
 	linkMTU, enabled, routes, conflist, live := found[0], found[1], found[2], found[3], strings.Join(found[4:], "")
 	var own []netip.Prefix
-	gateways := map[string]string{}
+	gateways := make(map[string]string, len(peers))
 	for _, peer := range peers {
 		for _, pods := range peer.PodCIDRs {
 			if peer.Name == n.host.Name {
@@ -124,11 +124,14 @@ func (n *network) Check(ctx context.Context) ([]engine.Change, error) {
 		changes = append(changes,
 			engine.Change{Kind: "file", Name: conflistPath, Summary: "write", Before: conflist, After: n.wantConflist})
 	}
+	if len(changes) == 0 {
+		n.wantRoutes = "" // every node would keep a line for every other
+	}
 	return changes, nil
 }
 
 func (n *network) liveChanges(live string, gateways map[string]string) []engine.Change {
-	routes := map[string]string{}
+	routes := make(map[string]string, len(gateways))
 	var liveRules, wantRules string
 	for line := range strings.Lines(live) {
 		if fields := strings.Fields(line); len(fields) == 3 && fields[0] == "route" {
@@ -137,13 +140,20 @@ func (n *network) liveChanges(live string, gateways map[string]string) []engine.
 			liveRules += text
 		}
 	}
-	var changes []engine.Change
-	for _, pods := range slices.Sorted(maps.Keys(gateways)) {
-		if routes[pods] != gateways[pods] {
-			changes = append(changes, engine.Change{
-				Op: replacing(routes[pods]), Kind: "route", Name: pods, Summary: "via " + gateways[pods],
-			})
+	var wrong []string
+	for pods, gateway := range gateways {
+		if routes[pods] == gateway {
+			delete(routes, pods)
+		} else {
+			wrong = append(wrong, pods)
 		}
+	}
+	slices.Sort(wrong)
+	changes := make([]engine.Change, 0, len(wrong))
+	for _, pods := range wrong {
+		changes = append(changes, engine.Change{
+			Op: replacing(routes[pods]), Kind: "route", Name: pods, Summary: "via " + gateways[pods],
+		})
 		delete(routes, pods)
 	}
 	for _, pods := range slices.Sorted(maps.Keys(routes)) {
