@@ -9,15 +9,24 @@ import (
 
 	"installer/enrichment"
 	"installer/internal/catalog"
+	"installer/internal/cluster"
 	"installer/internal/fingerprint"
 	"installer/internal/history"
+	"installer/internal/inventory"
 	"installer/internal/runner"
 	"installer/internal/secret"
 )
 
 func historyCommand() *cli.Command {
 	return newCommand("history", "list the runs that have changed the cluster", func(c *cli.Context) error {
-		return withSession(c, func(ctx context.Context, s *session) error {
+		return withSource(c, func(ctx context.Context, s *session, source cluster.Source) error {
+			// The API is reached through a control plane, and a host with haproxy may know that one is fenced.
+			needed := func(node inventory.Node) bool {
+				return node.Is(inventory.ControlPlane) || source.Inventory.HasHAProxy(node)
+			}
+			if err := s.open(ctx, source.Only(needed)); err != nil {
+				return err
+			}
 			list, err := history.Read(ctx, s.cluster)
 			if err != nil {
 				return err

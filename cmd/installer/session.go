@@ -61,28 +61,34 @@ func readCommand[R result](name, usage string, read func(context.Context, *clust
 
 // withSession loads the inventory, logs in to its hosts and calls use. The error that it returns has no secret in it.
 func withSession(c *cli.Context, use func(context.Context, *session) error) error {
-	return withSource(c, func(ctx context.Context, s *session, source cluster.Source) (err error) {
-		done := announce(ctx, "logging in to the hosts and reading their facts")
-		s.cluster, err = cluster.Open(ctx, source)
-		if done(); err != nil {
+	return withSource(c, func(ctx context.Context, s *session, source cluster.Source) error {
+		if err := s.open(ctx, source); err != nil {
 			return err
-		}
-		if err := s.refuseForeignHosts(); err != nil {
-			return err
-		}
-		if err := s.refuseNamesake(); err != nil {
-			return err
-		}
-		for _, h := range s.cluster.Hosts {
-			h.Bundle = source.Bundle
-		}
-		if command := commandName(c); command != "upgrade" && command != "restore" { // those bring a version of their own
-			if err := s.cluster.SettleVersion(ctx); err != nil {
-				return err
-			}
 		}
 		return use(ctx, s)
 	})
+}
+
+// open logs in to the source's hosts, and refuses those of another cluster.
+func (s *session) open(ctx context.Context, source cluster.Source) (err error) {
+	done := announce(ctx, "logging in to the hosts and reading their facts")
+	s.cluster, err = cluster.Open(ctx, source)
+	if done(); err != nil {
+		return err
+	}
+	if err := s.refuseForeignHosts(); err != nil {
+		return err
+	}
+	if err := s.refuseNamesake(); err != nil {
+		return err
+	}
+	for _, h := range s.cluster.Hosts {
+		h.Bundle = source.Bundle
+	}
+	if command := commandName(s.cli); command != "upgrade" && command != "restore" { // those bring a version of their own
+		return s.cluster.SettleVersion(ctx)
+	}
+	return nil
 }
 
 // withSource is withSession for a command that chooses which hosts to log in to.

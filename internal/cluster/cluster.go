@@ -47,6 +47,14 @@ type Source struct {
 // LocalDir is the folder beside the inventory that holds logs, snapshots and the cache.
 const LocalDir = ".installer"
 
+// Only returns the source with fewer nodes, for a command that has no use for the others.
+func (s Source) Only(wanted func(inventory.Node) bool) Source {
+	narrowed := *s.Inventory
+	narrowed.Nodes = slices.DeleteFunc(slices.Clone(narrowed.Nodes), func(node inventory.Node) bool { return !wanted(node) })
+	s.Inventory = &narrowed
+	return s
+}
+
 // LocalPath returns a path in LocalDir.
 func (s Source) LocalPath(elements ...string) string {
 	return filepath.Join(filepath.Dir(s.Path), LocalDir, filepath.Join(elements...))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"installer/internal/cluster"
@@ -49,12 +48,7 @@ func Kubeconfig(ctx context.Context, source cluster.Source, login Login) ([]byte
 
 // openControlPlanes leaves in ControlPlanes only those with the cluster's name and CA, and at least one.
 func openControlPlanes(ctx context.Context, source cluster.Source) (*cluster.Cluster, error) {
-	narrowed := *source.Inventory
-	narrowed.Nodes = slices.DeleteFunc(slices.Clone(narrowed.Nodes), func(node inventory.Node) bool {
-		return !node.Is(inventory.ControlPlane)
-	})
-	source.Inventory = &narrowed
-	c, err := cluster.Open(ctx, source)
+	c, err := cluster.Open(ctx, source.Only(func(node inventory.Node) bool { return node.Is(inventory.ControlPlane) }))
 	if err != nil {
 		return nil, err
 	}
