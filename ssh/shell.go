@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -50,21 +51,24 @@ func (s *shell) close() { s.link.close() }
 
 // next reads one reply. With an error comes whatever the host printed before it.
 func (s *shell) next() (reply, error) {
-	var data []byte
-	for {
-		line, err := s.output.ReadBytes('\n')
-		if err != nil {
-			return reply{data: append(data, line...)}, err
+	var data bytes.Buffer
+	for start := 0; ; { // of the last line in data
+		piece, err := s.output.ReadSlice('\n')
+		data.Write(piece)
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		} else if err != nil {
+			return reply{data: data.Bytes()}, err
 		}
-		header, isHeader := bytes.CutPrefix(line, s.mark)
+		header, isHeader := bytes.CutPrefix(data.Bytes()[start:], s.mark)
 		if !isHeader {
-			data = append(data, line...)
+			start = data.Len()
 			continue
 		}
 		kind, rest, _ := strings.Cut(strings.TrimSpace(string(header)), " ")
 		number, detail, _ := strings.Cut(rest, " ")
 		id, err := strconv.Atoi(number)
-		return reply{kind, id, detail, bytes.TrimSuffix(data, []byte("\n"))}, err
+		return reply{kind, id, detail, bytes.TrimSuffix(data.Bytes()[:start], []byte("\n"))}, err
 	}
 }
 
