@@ -49,7 +49,7 @@ var literal = strings.NewReplacer(`\`, `\\`, "[", `\[`, "/", "\x00")
 func (c criterion) matches(name string) (matched bool) {
 	for _, pattern := range c.patterns {
 		pattern, negated := strings.CutPrefix(pattern, "!")
-		if ok, _ := path.Match(literal.Replace(pattern), strings.ReplaceAll(name, "/", "\x00")); ok {
+		if fits(name, pattern) {
 			if negated {
 				return false
 			}
@@ -57,6 +57,14 @@ func (c criterion) matches(name string) (matched bool) {
 		}
 	}
 	return matched
+}
+
+func fits(name, pattern string) bool {
+	if !strings.Contains(pattern, "*") && !strings.Contains(pattern, "?") {
+		return name == pattern // a file with a block for each host has each of them compared with all
+	}
+	ok, _ := path.Match(literal.Replace(pattern), strings.ReplaceAll(name, "/", "\x00"))
+	return ok
 }
 
 // reading is our own pass over the configuration for one host.
