@@ -71,7 +71,7 @@ func (p planWriter) byHost(result *engine.Result) []*hostPlan {
 			plan.lines = append(plan.lines, p.line(red, "! "+step.Name+": "+cause))
 		}
 		for _, change := range counted(step) {
-			plan.lines = slices.Concat(plan.lines, p.change(change), p.script(change))
+			plan.lines = append(append(plan.lines, p.change(change)...), p.script(change)...)
 			plan.drained = plan.drained || change.Drains
 			plan.canary = plan.canary || change.Canary
 			plan.restarts = append(plan.restarts, change.Restarts...)

@@ -1,6 +1,10 @@
 package secret
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
 
 // NameEnding is a pattern for how the names of secrets end, in any case.
 const NameEnding = `(?:password|passwd|passphrase|[-_.]pass|secret|token|` +
@@ -18,13 +22,23 @@ var suspects = []*regexp.Regexp{
 	regexp.MustCompile(`()\bLS0tLS1CRUdJT[A-Za-z0-9+/=]*`),    // PEM in base64
 }
 
+// No suspect matches a text that has none of these, in any case. The patterns are slow on a long one, such as /etc/hosts.
+var clues = []string{"pass", "secret", "token", "key", "bearer", "authorization", "eyj", "ls0tls1"}
+
+func hasClue(text string) bool {
+	folded := strings.ToLower(strings.ToUpper(text)) // (?i) takes a long s for an s, too
+	return slices.ContainsFunc(clues, func(clue string) bool { return strings.Contains(folded, clue) })
+}
+
 var urlLogin = regexp.MustCompile(`(://)[^/\s@"'\\]+@`)
 
 // MaskSuspects hides what looks like a secret in text whose secrets we do not know: other programs' output, or what a
 // cluster held before a change. It errs towards hiding, since reports and plans get passed around.
 func MaskSuspects(text string) string {
-	for _, suspect := range suspects {
-		text = suspect.ReplaceAllString(text, "${1}"+Mask)
+	if hasClue(text) {
+		for _, suspect := range suspects {
+			text = suspect.ReplaceAllString(text, "${1}"+Mask)
+		}
 	}
 	return urlLogin.ReplaceAllString(text, "${1}"+Mask+"@")
 }
