@@ -24,6 +24,8 @@ type peers struct {
 	turns     turns
 	listed    []routed.Peer
 	newcomers []string
+	// leaving, if set, says which Nodes are no peers any more.
+	leaving func(name string) bool
 }
 
 func newPeers(c *cluster.Cluster) *peers { return &peers{cluster: c, turns: newTurns()} }
@@ -71,6 +73,9 @@ func (p *peers) list(ctx context.Context) ([]routed.Peer, error) {
 		known[h.Name] = h.Node
 	}
 	for _, node := range nodes.Items {
+		if p.leaving != nil && p.leaving(node.Name) {
+			continue
+		}
 		if peer := peerOf(&node, known[node.Name]); peer.InternalAddress.IsValid() {
 			p.listed = append(p.listed, peer)
 		}

@@ -2,14 +2,12 @@ package phase
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"net/netip"
 	"slices"
 
 	"installer/internal/cluster"
 	"installer/internal/component/balancer"
-	"installer/internal/component/routed"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/inventory"
@@ -29,6 +27,7 @@ func UpdateRemaining(r *Removal, removed *engine.Step) *engine.Step {
 		}
 	}
 	peers := newPeers(r.Cluster)
+	peers.leaving = r.Removes
 	for _, h := range r.staying(cluster.Members(r.Nodes())) {
 		steps = append(steps, r.Add("routes", h.Name, reroute(r, h, peers), removed))
 	}
@@ -93,8 +92,5 @@ func reroute(r *Removal, h *host.Host, peers *peers) engine.Action {
 	if !hadPods || !r.Inventory.Plugins.Routed.Install || h.Facts.State.Cluster == "" || r.Live.Nodes[h.Name] == nil {
 		return engine.Sequence{}
 	}
-	return routes(h, r.Live.Cluster, func(ctx context.Context) ([]routed.Peer, error) {
-		listed, err := peers.list(ctx)
-		return slices.DeleteFunc(slices.Clone(listed), func(peer routed.Peer) bool { return r.Removes(peer.Name) }), err
-	})
+	return routes(h, r.Live.Cluster, peers.list)
 }
