@@ -63,7 +63,7 @@ func (s Scope) versions(
 	for _, version := range append([]catalog.Version{from}, hops...) {
 		load := source.Passing
 		if version == to {
-			load = source.At
+			load = source.InventoryAt
 		}
 		inv, err := load(version)
 		if err != nil {

@@ -120,14 +120,19 @@ func (c *Cluster) Resolve(ctx context.Context, minor catalog.Minor) catalog.Vers
 
 // Use makes the inventory one for another version.
 func (c *Cluster) Use(version catalog.Version) error {
-	if version == c.Inventory.Version && !c.Inventory.Provisional {
-		return nil
-	}
-	inv, err := c.At(version)
-	if err == nil {
+	inv, err := c.InventoryAt(version)
+	if err == nil && inv != c.Inventory {
 		c.Inventory = inv
 	}
 	return err
+}
+
+// InventoryAt is At, which it spares where the inventory is of that version already.
+func (s Source) InventoryAt(version catalog.Version) (*inventory.Cluster, error) {
+	if version == s.Inventory.Version && !s.Inventory.Provisional {
+		return s.Inventory, nil
+	}
+	return s.At(version)
 }
 
 // KubeletVersion returns the version that a node's kubelet reports, if the catalog has its minor.
