@@ -50,7 +50,7 @@ const LocalDir = ".installer"
 // Only returns the source with fewer nodes, for a command that has no use for the others.
 func (s Source) Only(wanted func(inventory.Node) bool) Source {
 	narrowed := *s.Inventory
-	narrowed.Nodes = slices.DeleteFunc(slices.Clone(narrowed.Nodes), func(node inventory.Node) bool { return !wanted(node) })
+	narrowed.Nodes = slices.DeleteFunc(slices.Clone(narrowed.Nodes), func(n inventory.Node) bool { return !wanted(n) })
 	s.Inventory = &narrowed
 	return s
 }

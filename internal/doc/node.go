@@ -275,7 +275,7 @@ func Guess(text string) Kind {
 	if _, ok := ParseBool(text); ok {
 		return Bool
 	}
-	if !strings.Contains("+-.0123456789", text[:1]) {
+	if !strings.ContainsAny(text[:1], "+-.0123456789") {
 		return String
 	}
 	if integerSyntax.MatchString(text) {

@@ -22,7 +22,7 @@ var suspects = []*regexp.Regexp{
 	regexp.MustCompile(`()\bLS0tLS1CRUdJT[A-Za-z0-9+/=]*`),    // PEM in base64
 }
 
-// No suspect matches a text that has none of these, in any case. The patterns are slow on a long one, such as /etc/hosts.
+// No suspect matches a text that has none of these, in any case. The patterns are slow on a long text.
 var clues = []string{"pass", "secret", "token", "key", "bearer", "authorization", "eyj", "ls0tls1"}
 
 func hasClue(text string) bool {

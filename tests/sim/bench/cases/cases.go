@@ -9,7 +9,10 @@ import (
 )
 
 // The versions that a cluster starts at, and that the upgrade takes it to.
-const OldVersion, NewVersion = "v1.30.3", "v1.31.4"
+const (
+	OldVersion = "v1.30.3"
+	NewVersion = "v1.31.4"
+)
 
 // Case is one row of the bench's table.
 type Case struct {
