@@ -73,7 +73,7 @@ CAP ?= 25
 bench: RUN = TestBench
 bench: build
 	tests/lab/lab build $(SHORT_VERSIONS) 1.32.3 1.33.4
-	go run ./tests/sim/bench
+	go run ./tests/sim/bench -cases all
 	CAP= ROUNDS=$(ROUNDS) $(E2E) -timeout 5h
 	CAP=$(CAP) ROUNDS=$(ROUNDS) $(E2E) -skip TestBenchData -timeout 12h
 
