@@ -152,7 +152,10 @@ func replaceKubelet(ctx context.Context, h *host.Host, hop observe.Hop, runtime 
 	if err := promote(ctx, h, hop, layout.Kubelet); err != nil {
 		return err
 	}
-	return engine.Converge(ctx, runtime)
+	if err := engine.Converge(ctx, runtime); err != nil {
+		return err
+	}
+	return kubelet.RemoveEmptyCgroups(ctx, h)
 }
 
 func awaitNewKubelet(ctx context.Context, u *Upgrade, h *host.Host, hop observe.Hop) error {
