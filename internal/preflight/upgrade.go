@@ -32,7 +32,9 @@ type UpgradeOf struct {
 	Live      *cluster.Live
 	Manifests map[string]map[string]controlplane.Manifest // by control plane
 	Hops      []*inventory.Cluster
-	Runtimes  map[string]Runtime // by node
+	// HopsOf returns those in which a node gets new programs.
+	HopsOf   func(*host.Host) []*inventory.Cluster
+	Runtimes map[string]Runtime // by node
 	// Following are the files, other than the programs, whose source changes with the version.
 	Following []string
 	// Taking are the nodes that the run works on. Ahead says that the control planes leave the workers behind.

@@ -27,6 +27,7 @@ import (
 const (
 	controlPlaneBytesPerHop = 1 << 30
 	workerBytesPerHop       = 512 << 20
+	addonBytesPerHop        = 256 << 20 // for a worker that keeps its kubelet
 )
 
 const removeSetting = "take it out of the inventory, or wherever it is set, and run `installer apply`"
@@ -149,7 +150,8 @@ func (u *upgradeCheck) checkKubeletEdits(ctx context.Context, h *host.Host, conf
 }
 
 func (u *upgradeCheck) checkNode(ctx context.Context, h *host.Host) error {
-	needed := int64(len(u.Hops)) * workerBytesPerHop
+	own := u.HopsOf(h)
+	needed := int64(len(own))*workerBytesPerHop + int64(len(u.Hops)-len(own))*addonBytesPerHop
 	if h.Is(inventory.ControlPlane) {
 		needed = int64(len(u.Hops)) * controlPlaneBytesPerHop
 	}
@@ -161,7 +163,7 @@ func (u *upgradeCheck) checkNode(ctx context.Context, h *host.Host) error {
 			fmt.Sprintf("has %d MiB free under /var/lib, and staging needs %d", h.Facts.FreeBytes>>20, needed>>20),
 			"free some space, or upgrade fewer minors at once")
 	}
-	for _, hop := range u.Hops {
+	for _, hop := range own {
 		if message, fix := refusedKernel(hop, h); message != "" && catalog.Of(hop.Version.Minor).UpgradeVerifiesSystem {
 			u.problem(h.Name, message, fix)
 		}
@@ -196,7 +198,7 @@ func (u *upgradeCheck) checkKubelet(ctx context.Context, h *host.Host) error {
 func (u *upgradeCheck) checkDownloads(ctx context.Context, h *host.Host) error {
 	var urls []string
 	var files []resource.Download
-	for _, hop := range u.Hops {
+	for _, hop := range u.HopsOf(h) {
 		for _, file := range supply.StagedFiles(h, hop) {
 			urls, files = append(urls, file.URLs(h.Facts.Arch)...), append(files, file)
 		}

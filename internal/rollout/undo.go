@@ -94,10 +94,6 @@ func (t *turn) undo(ctx context.Context) error {
 	return t.saved.Forget(ctx)
 }
 
-// Restore puts back the files that a node had before its turn. It is for a change that goes back by itself, and leaves
-// the kubelet stopped.
-func (o *Round) Restore(ctx context.Context, h *host.Host) error { return o.turns[h.Name].restore(ctx) }
-
 func (t *turn) restore(ctx context.Context) error {
 	if t.record.Drains { // it would write its checkpoints again
 		if err := kubelet.Stop(ctx, t.host); err != nil {

@@ -2,10 +2,12 @@ package sim_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
 
+	"installer/internal/component/containerd"
 	"installer/internal/host/hosttest"
 	"installer/tests/sim"
 )
@@ -149,4 +151,59 @@ func TestAControlPlaneThatDoesNotStartGetsBackItsKubelet(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAKilledTurnWithTheAPIDownGoesBackWhole(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := installedAt(t, oldVersion, sim.Names(1, 1, 1)...)
+		kubelet := o.Files("cp1", "/usr/bin")["/usr/bin/kubelet"]
+		o.BreakStaticPods("kube-apiserver:" + newVersion)
+		o.killAt(t, upgrade, func(p sim.Point) bool { return p.Moment == sim.After && p.Command == "resume kubelet" })
+		o.killAt(t, upgrade, func(p sim.Point) bool {
+			return p.Moment == sim.After && p.Command == "remove-tree /var/lib/installer/previous/control-plane"
+		})
+		hosttest.WantText(t, kubelet, oldVersion)
+		hosttest.WantEqual(t, o.Files("cp1", "/usr/bin")["/usr/bin/kubelet"], kubelet)
+
+		o.BreakStaticPods("")
+		o.must(t, o.run(t.Context(), upgrade))
+		wantNone(t, o.Audit(newVersion))
+	})
+}
+
+func TestAFailedMoveOfContainerdStartsNoNewStaticPod(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := installedAt(t, "v1.35.1", sim.Names(1, 1, 1)...)
+		o.BreakContainerd(string(containerd.ArchiveVersion()))
+		placed := 0
+		o.Sabotage(func(p sim.Point) sim.Blow {
+			if p.Moment == sim.After && strings.HasPrefix(p.Command, "place /etc/kubernetes/manifests/kube-apiserver") {
+				placed++
+			}
+			return sim.Spare
+		})
+		hosttest.WantError(t, o.run(t.Context(), upgradeTo("v1.36.1")), "was put back")
+		hosttest.WantEqual(t, placed, 1) // the old one, again
+		o.wantMinors(t, "35 35")
+	})
+}
+
+func TestAFailedStagingLeavesNoSnapshot(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := installedAt(t, oldVersion, sim.Names(1, 1, 1)...)
+		kept := fmt.Sprint(o.BackupsOn("cp1"))
+		o.Sabotage(func(p sim.Point) sim.Blow {
+			if p.Host == "w1" && strings.HasPrefix(p.Command, "crictl pull") {
+				return sim.CutPower
+			}
+			return sim.Spare
+		})
+		hosttest.WantError(t, o.run(t.Context(), upgrade), "w1", "stage")
+		files, err := filepath.Glob(filepath.Join(o.folder, ".installer/snapshots/*.tar.gz"))
+		hosttest.WantEqual(t, fmt.Sprint(files, err), "[] <nil>")
+		hosttest.WantEqual(t, fmt.Sprint(o.BackupsOn("cp1")), kept)
+	})
 }

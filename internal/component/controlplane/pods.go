@@ -207,8 +207,9 @@ func (p *pods) replace(ctx context.Context, components []string, files []engine.
 	if ctx.Err() != nil {
 		return failure
 	}
-	if err := revert(ctx, p.host, p.Kubelet, p.Timeout); err != nil {
-		return fmt.Errorf("%w\nputting the old manifests back failed too: %w", failure, err)
+	if err := Revert(ctx, p.host, p.Kubelet, p.Timeout); err != nil {
+		// Only the failure's text is kept: it may be a Reverted of some part, which would pass for that of the whole.
+		return fmt.Errorf("%s\nputting the old manifests back failed too: %w", failure.Error(), err)
 	}
 	return resource.Reverted{Cause: failure}
 }

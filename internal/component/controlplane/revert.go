@@ -22,12 +22,8 @@ find . -type f ! -path ".$2/*" | while IFS= read -r saved; do
 done`
 
 // Revert puts back the manifests and the API server's files from before an unfinished change,
-// and waits until they are healthy.
-func Revert(ctx context.Context, h *host.Host, timeout time.Duration) error {
-	return revert(ctx, h, nil, timeout)
-}
-
-func revert(ctx context.Context, h *host.Host, kubelet *KubeletChange, timeout time.Duration) error {
+// and waits until they are healthy. kubelet is nil unless that has changed with them.
+func Revert(ctx context.Context, h *host.Host, kubelet *KubeletChange, timeout time.Duration) error {
 	engine.Note(ctx, "putting back the old manifests")
 	previous := Previous(h)
 	output, err := h.Query(ctx, remote.Script("manifests", printManifests, previous.Path(layout.Manifests)))

@@ -10,7 +10,8 @@ import (
 // KubeletChange replaces a kubelet while it and its static Pods are stopped, so that they restart once for both.
 // The kubelet on disk is never newer than the manifests, wherever a run is killed.
 type KubeletChange struct {
-	Do, Undo func(context.Context) error
+	// Prepare comes before the manifests, so that the new ones never run if it fails. Do comes after them.
+	Prepare, Do, Undo func(context.Context) error
 }
 
 // restart leaves the kubelet running if there is no change to it.
@@ -21,6 +22,9 @@ func (k *KubeletChange) restart(
 		return restart(ctx, h, components, manifests, timeout)
 	}
 	return Paused(h, timeout)(ctx, func(ctx context.Context) error {
+		if err := k.Prepare(ctx); err != nil {
+			return err
+		}
 		if err := placeAll(ctx, h, components, manifests); err != nil {
 			return err
 		}

@@ -163,6 +163,12 @@ func (u *Upgrade) check(ctx context.Context) error {
 	}
 	report, err := preflight.Upgrade(ctx, u.Cluster, preflight.UpgradeOf{
 		Live: u.Live, Manifests: u.Manifests, Hops: hops, Runtimes: u.Runtimes, Following: u.Following,
+		HopsOf: func(h *host.Host) (own []*inventory.Cluster) {
+			for _, hop := range u.hopsOf(h) {
+				own = append(own, hop.Cluster)
+			}
+			return own
+		},
 		Resumed: len(u.Journal.Hops) > 0 || u.anyMidUpgrade(), IgnoreRemovedAPIs: u.IgnoreRemovedAPIs,
 		Taking: u.Taking(), Ahead: u.StopAfter == AfterControlPlane || u.StopAfter == AfterCanary,
 	})
@@ -191,16 +197,20 @@ func (u *Upgrade) requireBundle(ctx context.Context, hop Hop) error {
 	return airgap.RequireFor(ctx, u.Bundle, append(u.Staging(hop), u.Bystanders(hop)...), hop.Cluster, hop.Config, staged)
 }
 
+// hopsOf returns the hops in which a node has a turn.
+func (u *Upgrade) hopsOf(h *host.Host) []Hop {
+	return slices.DeleteFunc(slices.Clone(u.Hops), func(hop Hop) bool {
+		return !h.Is(inventory.ControlPlane) && !slices.Contains(hop.Workers, h)
+	})
+}
+
 // planRuntimes gives each node the hop, if any, in which its containerd moves.
 func (u *Upgrade) planRuntimes(states map[string]containerd.State) {
 	u.Runtimes = map[string]preflight.Runtime{}
 	for _, h := range u.Members {
 		runtime := preflight.Runtime{State: states[h.Name]}
 		if containerd.Chosen(h, u.Inventory) == "" {
-			hops := slices.DeleteFunc(slices.Clone(u.Hops), func(hop Hop) bool {
-				return !h.Is(inventory.ControlPlane) && !slices.Contains(hop.Workers, h)
-			})
-			runtime.MovesIn = hopThatMoves(runtime.State, u.From.Minor, hops)
+			runtime.MovesIn = hopThatMoves(runtime.State, u.From.Minor, u.hopsOf(h))
 		}
 		u.Runtimes[h.Name] = runtime
 	}

@@ -38,9 +38,10 @@ type Upgrade struct {
 	// order is that of the next round of restarts, and etcdTag what etcd's leader runs by then.
 	order   rollout.Order
 	etcdTag string
-	// allButLastStaged leaves the first control plane one hop to stage, and snapshot is the file written beside that.
-	allButLastStaged *engine.Step
-	snapshot         string
+	// allButLastStaged leaves the first control plane one hop to stage. writesSnapshot runs beside that, and snapshot is
+	// its file until the hop takes it.
+	allButLastStaged, writesSnapshot *engine.Step
+	snapshot                         string
 	// noStaleRules is nil until a step needs it.
 	noStaleRules *engine.Step
 }
@@ -85,7 +86,11 @@ func Recover(seen *observe.Upgrade) *engine.Graph {
 			Summary: "put back the manifests from before the interrupted change",
 		}
 		g.Add("recover", h.Name, resource.When(controlplane.Previous(h).Pending, change, func(ctx context.Context) error {
-			return controlplane.Revert(ctx, h, kubeadmconfig.HealthTimeout(seen.Inventory))
+			var kubelet *controlplane.KubeletChange
+			if h.Facts.MidUpgrade {
+				kubelet = &controlplane.KubeletChange{Undo: oldKubelet(h)}
+			}
+			return controlplane.Revert(ctx, h, kubelet, kubeadmconfig.HealthTimeout(seen.Inventory))
 		}))
 	}
 	return g

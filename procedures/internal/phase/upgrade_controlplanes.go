@@ -5,11 +5,13 @@ import (
 	"context"
 
 	"installer/internal/catalog"
+	"installer/internal/component/containerd"
 	"installer/internal/component/controlplane"
 	"installer/internal/component/kubeadm"
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/kubeadmconfig"
+	"installer/internal/layout"
 	"installer/internal/operation"
 	"installer/internal/resource"
 	"installer/internal/rollout"
@@ -27,7 +29,7 @@ func UpgradeWholeControlPlanes(u *Upgrade, hop observe.Hop, last *engine.Step) *
 	return u.roll(round, u.Chosen(u.MemberControlPlanes()), true, last,
 		func(h *host.Host) (engine.Action, []engine.Change) {
 			// The second is due only where a kubelet was put back, and its static Pods have stayed.
-			both := engine.Sequence{staticPodsAndKubelet(u, round, h, hop), newKubelet(u, h, hop)}
+			both := engine.Sequence{staticPodsAndKubelet(u, h, hop), newKubelet(u, h, hop)}
 			action, changes := drainedTurn(u, h, hop, kubeadm.WithPreHooks(h, hop.Cluster, kubeadm.OnUpgrade, both))
 			return action, append(foreseeStaticPods(u.Upgrade, h, hop), changes...)
 		})
@@ -85,21 +87,39 @@ func podsAt(u *Upgrade, h *host.Host, hop observe.Hop) controlplane.Rollout {
 }
 
 // staticPodsAndKubelet puts both back if the static Pods do not become healthy. After that only the kubelet can go back.
-func staticPodsAndKubelet(u *Upgrade, round *rollout.Round, h *host.Host, hop observe.Hop) engine.Action {
+func staticPodsAndKubelet(u *Upgrade, h *host.Host, hop observe.Hop) engine.Action {
 	pods, runtime := podsAt(u, h, hop), upgradeRuntime(u.Upgrade, h, hop)
 	pods.Kubelet = &controlplane.KubeletChange{
-		Do:   func(ctx context.Context) error { return replaceKubelet(ctx, h, hop, runtime) },
-		Undo: func(ctx context.Context) error { return round.Restore(ctx, h) },
+		Prepare: func(ctx context.Context) error { return readyRuntime(ctx, h, runtime) },
+		Do:      func(ctx context.Context) error { return promote(ctx, h, hop, layout.Kubelet) },
+		Undo:    oldKubelet(h),
 	}
-	pods.Guard = func([]string) resource.Guard {
+	renew := pods.Prepare // a failure of that must put back the kubelet's files too
+	pods.Prepare, pods.Guard = nil, func([]string) resource.Guard {
 		return func(ctx context.Context, restart func(context.Context) error) error {
-			return aroundKubelet(ctx, u, h, hop, u.rollout.OutOfService(h, controlplane.Names()), restart)
+			out := u.rollout.OutOfService(h, controlplane.Names())
+			return aroundKubelet(ctx, u, h, hop, out, func(ctx context.Context) error {
+				if err := renew(ctx); err != nil {
+					return unhealthy(err)
+				}
+				return restart(ctx)
+			})
 		}
 	}
 	return resource.Described(controlplane.Pods(h, pods), func(change engine.Change) engine.Change {
 		change.Drains = u.rollout.CanDrain()
 		return change
 	})
+}
+
+// oldKubelet puts back what a control plane's turn has saved. It is for a kubelet that is stopped.
+func oldKubelet(h *host.Host) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if err := operation.Turn(h, operation.UpgradeTurn).Restore(ctx); err != nil {
+			return err
+		}
+		return containerd.Restart(ctx, h)
+	}
 }
 
 func foreseeStaticPods(seen *observe.Upgrade, h *host.Host, hop observe.Hop) []engine.Change {

@@ -21,17 +21,19 @@ import (
 )
 
 // SnapshotBesideStaging writes the first hop's backup while the last hop is staged. It starts no earlier, since
-// a rollback loses all that came after it. It returns nil if none is due.
+// a rollback loses all that came after it. It returns nil if none is due. The control planes' own backups wait, since
+// each displaces an older one, and staging may yet fail.
 func SnapshotBesideStaging(u *Upgrade) *engine.Step {
 	if len(u.Hops) == 0 || u.Hops[0].CatchUp || u.hasSnapshot(u.Hops[0]) {
 		return nil
 	}
-	return u.Add("snapshot", "", quietTask("snapshot", func(ctx context.Context) (err error) {
-		if u.snapshot, err = takeSnapshot(ctx, u.Upgrade, u.Hops[0]); errors.Is(err, etcd.ErrNoGateway) {
+	u.writesSnapshot = u.Add("snapshot", "", quietTask("snapshot", func(ctx context.Context) (err error) {
+		if u.snapshot, err = writeSnapshot(ctx, u, u.Hops[0]); errors.Is(err, etcd.ErrNoGateway) {
 			return nil
 		}
 		return err
 	}, nil), u.allButLastStaged).Following(u.withoutStaleRules())
+	return u.writesSnapshot
 }
 
 func (u *Upgrade) hasSnapshot(hop observe.Hop) bool {
@@ -41,7 +43,7 @@ func (u *Upgrade) hasSnapshot(hop observe.Hop) bool {
 // SaveSnapshot writes the backup that rolls a hop back, unless an interrupted run has.
 func SaveSnapshot(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
 	change := engine.Change{Op: engine.Add, Kind: "snapshot", Name: "etcd", Summary: "save", Quiet: u.hasSnapshot(hop)}
-	return u.Add(named("snapshot before", hop), "", &engine.Task{Change: change, Do: func(ctx context.Context) error {
+	save := u.Add(named("snapshot before", hop), "", &engine.Task{Change: change, Do: func(ctx context.Context) error {
 		path, err := snapshotOf(ctx, u, hop)
 		if errors.Is(err, etcd.ErrNoGateway) { // the preflight has warned of it
 			return nil
@@ -56,6 +58,15 @@ func SaveSnapshot(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
 		noticeBackups(ctx, keptOnHosts(ctx, u.Cluster, occasionOf(hop.Version)))
 		return nil
 	}}, last)
+	if hop.Version == u.Hops[0].Version {
+		u.Add("unused snapshot", "", quietTask("snapshot", func(context.Context) error {
+			if u.snapshot == "" {
+				return nil
+			}
+			return os.Remove(u.snapshot)
+		}, nil)).Following(save, u.writesSnapshot)
+	}
+	return save
 }
 
 func occasionOf(hop catalog.Version) string { return "before-" + hop.String() }
@@ -68,27 +79,27 @@ func snapshotOf(ctx context.Context, u *Upgrade, hop observe.Hop) (path string, 
 		return "", err
 	}
 	if path, u.snapshot = u.snapshot, ""; path == "" {
-		if path, err = takeSnapshot(ctx, u.Upgrade, hop); err != nil {
+		if path, err = writeSnapshot(ctx, u, hop); err != nil {
 			return "", err
+		}
+	}
+	if !u.Live.Cluster.ExternalEtcd() {
+		if _, err := takeOnHosts(ctx, u.Cluster, occasionOf(hop.Version)); ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		} else if err != nil {
+			engine.Warn(ctx, "this hop's snapshot is only on this machine, since %v", err)
 		}
 	}
 	return path, operation.UpdateJournal(ctx, u.Cluster, func(journal *operation.Journal) { journal.Snapshot = path })
 }
 
-func takeSnapshot(ctx context.Context, seen *observe.Upgrade, hop observe.Hop) (string, error) {
-	path, err := filepath.Abs(unusedSnapshotPath(seen.Cluster, occasionOf(hop.Version)))
+func writeSnapshot(ctx context.Context, u *Upgrade, hop observe.Hop) (string, error) {
+	path, err := filepath.Abs(unusedSnapshotPath(u.Cluster, occasionOf(hop.Version)))
 	if err != nil {
 		return "", err
 	}
-	if _, err := saveBackup(ctx, seen.Cluster, path); err != nil {
+	if _, err := saveBackup(ctx, u.Cluster, path); err != nil {
 		return "", err
-	}
-	if !seen.Live.Cluster.ExternalEtcd() {
-		if _, err := takeOnHosts(ctx, seen.Cluster, occasionOf(hop.Version)); ctx.Err() != nil {
-			return "", context.Cause(ctx)
-		} else if err != nil {
-			engine.Warn(ctx, "this hop's snapshot is only on this machine, since %v", err)
-		}
 	}
 	return path, nil
 }
