@@ -19,7 +19,8 @@ func isAwaiting(taint corev1.Taint) bool { return taint.Key == awaitingTaint }
 func (c *Client) MarkAwaitingDrain(ctx context.Context, name string) error {
 	return IgnoreNotFound(c.editNode(ctx, name, func(node *corev1.Node) (bool, error) {
 		marked := slices.ContainsFunc(node.Spec.Taints, isAwaiting)
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: awaitingTaint, Effect: corev1.TaintEffectPreferNoSchedule})
+		taint := corev1.Taint{Key: awaitingTaint, Effect: corev1.TaintEffectPreferNoSchedule}
+		node.Spec.Taints = append(node.Spec.Taints, taint)
 		return !marked, nil
 	}))
 }

@@ -156,17 +156,23 @@ func (u *upgradeCheck) checkPresence() {
 	}
 }
 
-func (u *upgradeCheck) checkSkew() {
+// checkServerSkew returns the oldest API server's version.
+func (u *upgradeCheck) checkServerSkew() catalog.Version {
 	first := u.Hops[0].Version
-	oldestServer := first
+	oldest := first
 	for _, name := range slices.Sorted(maps.Keys(u.Manifests)) {
 		version, _, err := catalog.ParseVersion(u.Manifests[name][controlplane.APIServer].Tag())
 		if err != nil || version.Minor < first.Minor-1 {
 			u.problem(name, "its API server is not within one minor of "+first.String(), "upgrade it with kubeadm first")
-		} else if version.Compare(oldestServer) < 0 {
-			oldestServer = version
+		} else if version.Compare(oldest) < 0 {
+			oldest = version
 		}
 	}
+	return oldest
+}
+
+func (u *upgradeCheck) checkSkew() {
+	first, oldestServer := u.Hops[0].Version, u.checkServerSkew()
 	listed := map[string]bool{}
 	for _, node := range u.Inventory.Nodes {
 		listed[node.Name] = true

@@ -87,7 +87,9 @@ const (
 
 func (b *bench) timeOurs(s *scenario, upgrade bool) {
 	traced := func(args ...string) func() {
-		return func() { s.installer(append(args, "--trace", filepath.Join(s.logs, b.name+"."+args[0]+".trace.json"))...) }
+		return func() {
+			s.installer(append(args, "--trace", filepath.Join(s.logs, b.name+"."+args[0]+".trace.json"))...)
+		}
 	}
 	b.ours.take(s, installWork, traced("install"))
 	s.must(s.nodesReady(b.route[0]))

@@ -108,7 +108,11 @@ func (h *host) checkNewKubelet(next string) {
 	}
 	local := strings.Contains(h.read(kubeletConf), "https://"+h.address.String()+":6443")
 	for _, plane := range h.hosts {
-		if c := plane.containers[apiServerPod]; c != nil && (plane == h || !local) && version.MustParse(versionNumber.FindString(c.manifest)).LessThan(version.MustParse(next)) {
+		c := plane.containers[apiServerPod]
+		if c == nil || local && plane != h {
+			continue
+		}
+		if version.MustParse(versionNumber.FindString(c.manifest)).LessThan(version.MustParse(next)) {
 			_ = h.fault("the kubelet of %s is newer than the API server of %s", h.name, plane.name)
 		}
 	}

@@ -49,9 +49,10 @@ func lostVoters(file []byte) (ids []string) {
 	if proto.Unmarshal(file, &envelope) != nil || proto.Unmarshal(envelope.GetData(), &snapshot) != nil {
 		return nil
 	}
+	voters := snapshot.GetMetadata().GetConfState().GetVoters()
 	for _, match := range listedMember.FindAllStringSubmatch(string(snapshot.GetData()), -1) {
 		id, _ := strconv.ParseUint(match[1], 16, 64) // the pattern has only such digits
-		if !strings.Contains(match[0], "isLearner") && !slices.Contains(snapshot.GetMetadata().GetConfState().GetVoters(), id) {
+		if !strings.Contains(match[0], "isLearner") && !slices.Contains(voters, id) {
 			ids = append(ids, match[1])
 		}
 	}

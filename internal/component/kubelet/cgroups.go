@@ -13,7 +13,7 @@ const emptyCgroupsScript = `
 find /sys/fs/cgroup -type d -name 'cri-containerd-*.scope' -prune -exec rmdir {} + 2>/dev/null || true`
 
 // RemoveEmptyCgroups clears away what ended containers leave now and then on cgroup v1. A kubelet that starts looks
-// for each one's container for six seconds, and runs no pod meanwhile. It is for a drained node, where none is starting.
+// for each one's container for six seconds, and runs no pod meanwhile. It is for a drained node.
 func RemoveEmptyCgroups(ctx context.Context, h *host.Host) error {
 	return h.Do(ctx, remote.Script("empty cgroups", emptyCgroupsScript))
 }

@@ -56,7 +56,8 @@ func prepareNode(g *Graph, hosts *Hosts, h *host.Host, settings, packages *engin
 	ready := g.Add("kubelet", h.Name, unit, settings)
 	// Few workers ever run CoreDNS. kubeadm would pull it on a control plane.
 	unlikely := func(image string) bool { return !h.Is(inventory.ControlPlane) && kubeadm.ImageName(image) == "coredns" }
-	return g.Add("images", h.Name, pull(h, h.Path(layout.Kubeadm), inv, g.Config, unlikely), runtime, files, plugins, ready)
+	images := pull(h, h.Path(layout.Kubeadm), inv, g.Config, unlikely)
+	return g.Add("images", h.Name, images, runtime, files, plugins, ready)
 }
 
 func reconfigureRuntime(g *Graph, h *host.Host) engine.Action {

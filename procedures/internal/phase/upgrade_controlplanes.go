@@ -86,7 +86,7 @@ func podsAt(u *Upgrade, h *host.Host, hop observe.Hop) controlplane.Rollout {
 	}
 }
 
-// staticPodsAndKubelet puts both back if the static Pods do not become healthy. After that only the kubelet can go back.
+// staticPodsAndKubelet puts both back if the static Pods do not become healthy. Later only the kubelet can go back.
 func staticPodsAndKubelet(u *Upgrade, h *host.Host, hop observe.Hop) engine.Action {
 	pods, runtime := podsAt(u, h, hop), upgradeRuntime(u.Upgrade, h, hop)
 	pods.Kubelet = &controlplane.KubeletChange{

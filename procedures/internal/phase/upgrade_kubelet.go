@@ -62,7 +62,8 @@ func upgradeKubelet(ctx context.Context, u *Upgrade, h *host.Host, hop observe.H
 	}
 	replace := func(ctx context.Context) error { return replaceKubelet(ctx, h, hop, runtime) }
 	if pauses {
-		return aroundKubelet(ctx, u, h, hop, u.rollout.OutOfService(h, controlplane.Names()), func(ctx context.Context) error {
+		out := u.rollout.OutOfService(h, controlplane.Names())
+		return aroundKubelet(ctx, u, h, hop, out, func(ctx context.Context) error {
 			return unhealthy(controlplane.Paused(h, kubeadmconfig.HealthTimeout(hop.Cluster))(ctx, replace))
 		})
 	}
