@@ -180,7 +180,7 @@ func TestAControlPlaneThatFailsAGateKeepsItsStaticPods(t *testing.T) {
 		o.write(t, o.Inventory(oldVersion)+"rollout: {"+gateAgainst(newVersion, "/etc/kubernetes/manifests/kube-apiserver.yaml")+"}")
 		o.must(t, o.run(t.Context(), install))
 		for range 2 {
-			hosttest.WantError(t, o.run(t.Context(), upgrade), "cp2 keeps the change", "installer restore --from", "before-v1.31.4", "!cp3")
+			hosttest.WantError(t, o.run(t.Context(), upgrade), "cp2 was put back", "its new static Pods stay", "installer restore --from", "before-v1.31.4", "!cp3")
 		}
 		hosttest.WantText(t, fmt.Sprint(o.Files("cp3", "/etc/kubernetes/manifests")), oldVersion, "!"+newVersion)
 	})
