@@ -152,17 +152,19 @@ func (s *scenario) busySeconds() (seconds float64) {
 func (b *bench) report(s *scenario) {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "work\trounds\tours, s\tfloor, s\tby hand, s\tratio")
+	fmt.Fprintln(table, "work\trounds\tours, s\tfloor, s\tby hand, s\tits floor, s\tratio")
 	for _, name := range []string{installWork, upgradeWork, addWork, planWork, againWork} {
-		var ours, floors, baseline, ratios []float64
+		var ours, floors, baseline, theirFloors, ratios []float64
 		for round, our := range b.ours[name] {
 			ours, floors = append(ours, our.wall), append(floors, our.busy/float64(runtime.NumCPU()))
 			if round < len(b.baseline[name]) {
-				theirs := b.baseline[name][round].wall
-				baseline, ratios = append(baseline, theirs), append(ratios, our.wall/theirs)
+				theirs := b.baseline[name][round]
+				baseline, ratios = append(baseline, theirs.wall), append(ratios, our.wall/theirs.wall)
+				theirFloors = append(theirFloors, theirs.busy/float64(runtime.NumCPU()))
 			}
 		}
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\n", name, len(ours), spread(ours, 1), spread(floors, 1), spread(baseline, 1), spread(ratios, 2))
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\t%s\n", name, len(ours),
+			spread(ours, 1), spread(floors, 1), spread(baseline, 1), spread(theirFloors, 1), spread(ratios, 2))
 	}
 	s.must(table.Flush())
 	s.say("%s on %d cores, with CAP=%s; traces are in %s\n%s",

@@ -26,9 +26,7 @@ func ScheduleBackups(g *Graph, nodes Configured, settings *engine.Step) {
 		}
 		return
 	}
-	earlier := slices.DeleteFunc(slices.Clone(g.Steps), func(step *engine.Step) bool {
-		return step.Name == kubeletHealthStep // it is ten seconds of watching
-	})
+	earlier, _ := g.stepsSoFar()
 	ended := g.Barrier("before backups").Following(earlier...)
 	// A snapshot loads its member, unless the cluster is new and empty.
 	oneAtATime := &engine.Limit{Name: "backups", Size: 1}

@@ -58,6 +58,18 @@ func (g *Graph) addLast(name string, action engine.Action, needs ...*engine.Step
 	return g.Add(name, "", action, needs...).Following(earlier...)
 }
 
+// stepsSoFar sets apart the steps that watch the kubelets, which takes ten seconds for a new one.
+func (g *Graph) stepsSoFar() (others, watching []*engine.Step) {
+	for _, step := range g.Steps {
+		if step.Name == kubeletHealthStep {
+			watching = append(watching, step)
+		} else {
+			others = append(others, step)
+		}
+	}
+	return others, watching
+}
+
 // withNewSettings is an action that is due only once the members run with the inventory's settings.
 func (g *Graph) withNewSettings(action engine.Action) engine.Action {
 	return resource.Later(func(context.Context) (engine.Action, error) {

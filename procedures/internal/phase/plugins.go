@@ -1,8 +1,6 @@
 package phase
 
 import (
-	"slices"
-
 	"installer/internal/component/plugins"
 	"installer/internal/engine"
 )
@@ -14,9 +12,13 @@ func Plugins(g *Graph, addons *engine.Step) (network *engine.Step) {
 	if g.Plugins == nil {
 		return nil
 	}
-	earlier := slices.Clone(g.Steps)
+	earlier, watching := g.stepsSoFar()
 	last := g.Barrier("before plugins", addons).Following(earlier...)
-	add := func(verb string, step plugins.Step) { last = g.Add(verb+step.Name, "", step.Action, last) }
+	add := func(verb string, step plugins.Step) {
+		if last = g.Add(verb+step.Name, "", step.Action, last); !step.Network { // it may need to reach a kubelet
+			last.Following(watching...)
+		}
+	}
 	removals := g.Plugins.Removals()
 	for _, step := range removals {
 		if step.Network { // it must not run beside the new one
