@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +16,6 @@ import (
 	"installer/internal/inventory"
 	"installer/internal/kube"
 	"installer/internal/kubeadmconfig"
-	"installer/internal/layout"
 	"installer/internal/resource"
 )
 
@@ -125,7 +123,7 @@ func keepsItsPeers(ctx context.Context, h *host.Host) error {
 	if err != nil {
 		return err
 	}
-	err = etcd.KeepsItsPeers(ctx, h, cmp.Or(manifests[controlplane.Etcd].Flag("data-dir"), layout.EtcdData))
+	err = etcd.KeepsItsPeers(ctx, h, controlplane.EtcdData(manifests))
 	if err != nil && etcd.Healthy(ctx, h) != nil {
 		return ctx.Err()
 	}

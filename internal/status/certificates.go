@@ -127,7 +127,7 @@ func checkCertificates(r *preflight.Report, list []Certificate, now time.Time) {
 		case c.Name == pki.KubeletClient:
 			what = "the kubelet's client certificate"
 		case c.Authority:
-			what, fix = "the authority "+c.Name, "rotate the CA by hand; the installer does not"
+			what, fix = "the authority "+c.Name, "run `installer rotate ca`"
 		case !slices.Contains(pki.Renewable(), c.Name):
 			if c.Error == "" && c.overdue { // not kubeadm's, so the cluster may not need it at all
 				found.Warning(c.Host, c.Path+" is valid until "+day(c.Expires), "replace it; the installer did not issue it")

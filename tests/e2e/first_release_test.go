@@ -111,10 +111,16 @@ func dryRunOmitsFinishedWork(s *scenario) {
 		if len(step.Changes) > 0 || step.Outcome == "pending" {
 			listed[step.Name] = append(listed[step.Name], step.Host)
 		}
+		for _, change := range step.Changes {
+			if change.Name == "static Pods" {
+				listed[change.Name] = append(listed[change.Name], step.Host)
+			}
+		}
 	}
 	unfinished := slices.DeleteFunc(s.hosts(controlPlane), func(host string) bool { return host == s.read("finished.txt") })
-	s.wantSame("the list of control planes to upgrade", sorted(listed["control plane"+to]), sorted(unfinished))
-	s.wantSame("the list of kubelets to upgrade", sorted(listed["kubelet"+to]), sorted(s.hosts(controlPlane, worker)))
+	s.wantSame("the list of static Pods to upgrade", sorted(listed["static Pods"]), sorted(unfinished))
+	s.wantSame("the list of control planes to upgrade", sorted(listed["control plane"+to]), sorted(s.hosts(controlPlane)))
+	s.wantSame("the list of workers to upgrade", sorted(listed["kubelet"+to]), sorted(s.hosts(worker)))
 	for _, finished := range []string{"stage" + to, "snapshot before" + to} {
 		if hosts, found := listed[finished]; found {
 			s.Errorf("the dry run lists %q, which is finished, for %q", finished, hosts)

@@ -38,6 +38,11 @@ func TestUpgradeToSupported(t *testing.T) {
 			s.wantText("the etcd of "+host, s.on(host, "curl -fsS http://127.0.0.1:2381/metrics | grep ^etcd_cluster_version"), `"3.7"} 1`)
 		}
 	})
+	s.step("etcd_keeps_its_peers", func(s *scenario) { // it would forget them at its third start
+		s.on("all1", "crictl stop $(crictl ps -q --name '^etcd$')")
+		s.awaitControlPlane()
+		s.installer("certs", "renew", "--yes")
+	})
 	s.step("no_drift", func(s *scenario) {
 		s.installer("plan", "--exit-code")
 		s.installer("check")

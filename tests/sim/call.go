@@ -108,6 +108,8 @@ func (c *call) words() []string {
 		return append([]string{"haproxy"}, strings.Fields(c.stdin)...)
 	case len(argv) > 3 && argv[0] == "sh" && argv[1] == "-euc":
 		return argv[3:]
+	case argv[0] == "xargs" && strings.Contains(last, ":2379/"):
+		return []string{"etcd log entries"}
 	case argv[0] == "curl" && strings.Contains(last, ":2379/"):
 		_, request, _ := strings.Cut(last, ":2379")
 		request, _, _ = strings.Cut(request, "?")

@@ -49,7 +49,6 @@ func containerCommands() map[string]command {
 		"crictl-images": reads(listImages),
 		"crictl ps":     reads(listContainers),
 		"crictl logs":   reads(succeed),
-		"raft snapshot": reads(succeed),
 		"stale rules":   reads(succeed),
 		"health":        reads(health),
 		"manifests": reads(func(c *call) error {

@@ -20,6 +20,8 @@ const (
 type etcd struct {
 	members []*member
 	leader  *member
+	// entries counts only those that were sent to fill the log.
+	entries int
 	space
 }
 
@@ -46,6 +48,12 @@ func etcdCommands() map[string]command {
 		"etcd /health":                 reads(gateway(etcdHealth)),
 		"etcd /v3/maintenance/status":  reads(gateway(etcdStatus)),
 		"etcd /v3/cluster/member/list": reads(gateway(listMembers)),
+
+		"raft snapshot": reads(func(c *call) error { return c.printIf(c.etcd.entries >= 10_000, "snapshot") }),
+		"etcd log entries": changes(gateway(func(c *call) any {
+			c.etcd.entries += strings.Count(c.stdin, "\n")
+			return struct{}{}
+		})),
 
 		"etcd /v3/maintenance/transfer-leadership": changes(gateway(func(c *call) any {
 			c.etcd.leader = c.etcd.named(c.flag("--data"))

@@ -25,6 +25,9 @@ func upgradeApply(c *call) error {
 }
 
 func upgradeNode(c *call) error {
+	if strings.Contains(c.read("/etc/kubernetes/admin.conf"), "//127.0.0.1:") && !c.serves(apiServerPod) {
+		return exit(1, "unable to fetch the kubeadm-config ConfigMap: connection refused")
+	}
 	config, err := c.stored()
 	if err != nil {
 		return err

@@ -1,8 +1,10 @@
 package sim_test
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -170,6 +172,44 @@ func TestAKilledTurnWithTheAPIDownGoesBackWhole(t *testing.T) {
 		o.must(t, o.run(t.Context(), upgrade))
 		wantNone(t, o.Audit(newVersion))
 	})
+}
+
+func TestAKilledTurnGoesBackWhereKubeadmNeedsTheNodesOwnAPI(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		const adminConf = "/etc/kubernetes/admin.conf"
+		o := installedAt(t, oldVersion, sim.Names(1, 3, 1)...)
+		o.BreakStaticPods("kube-apiserver:" + newVersion)
+		var victim string
+		o.killAt(t, upgrade, func(p sim.Point) bool {
+			victim = cmp.Or(victim, map[string]string{"pause kubelet": p.Host}[p.Command])
+			return p.Moment == sim.After && p.Command == "resume kubelet"
+		})
+		shared := o.Files(victim, "/etc/kubernetes")[adminConf]
+		o.WriteFile(victim, adminConf, regexp.MustCompile(`https://[^:]+:`).ReplaceAllString(shared, "https://127.0.0.1:"))
+		hosttest.WantError(t, o.run(t.Context(), upgrade), "connection refused", "was put back")
+		o.wantMinors(t, "30 30 30 30")
+
+		o.BreakStaticPods("")
+		o.must(t, o.run(t.Context(), upgrade))
+		wantNone(t, o.Audit(newVersion))
+	})
+}
+
+func TestAYoungEtcdGetsARaftSnapshotBeforeALaterSeries(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		from, to, thousands string
+		planes              int
+	}{{"v1.33.1", "v1.34.1", "[10]", 3}, {"v1.33.1", "v1.34.1", "[0]", 1}, {newVersion, "v1.32.1", "[0]", 3}} {
+		t.Run(test.to, func(t *testing.T) {
+			t.Parallel()
+			synctest.Test(t, func(t *testing.T) {
+				o := installedAt(t, test.from, sim.Names(1, test.planes, 1)...)
+				hosttest.WantEqual(t, o.tally(t, upgradeTo(test.to), "cp1", "etcd log entries"), test.thousands)
+			})
+		})
+	}
 }
 
 func TestAFailedMoveOfContainerdStartsNoNewStaticPod(t *testing.T) {

@@ -177,8 +177,14 @@ func (m Manifest) notOlderThan(live Manifest) Manifest {
 	return Manifest(imageLine.ReplaceAllString(string(m), "$1:"+live.Tag()))
 }
 
-func (m Manifest) laterSeriesThan(other Manifest) bool {
-	this, errThis := version.ParseMajorMinor(m.Tag())
-	that, errThat := version.ParseMajorMinor(other.Tag())
+// LaterSeries reports whether a tag has a higher major or minor version than another.
+func LaterSeries(tag, than string) bool {
+	this, errThis := version.ParseMajorMinor(tag)
+	that, errThat := version.ParseMajorMinor(than)
 	return errThis == nil && errThat == nil && this.GreaterThan(that)
+}
+
+// EtcdData returns the folder in which a node's member keeps its data.
+func EtcdData(manifests map[string]Manifest) string {
+	return cmp.Or(manifests[Etcd].Flag("data-dir"), layout.EtcdData)
 }

@@ -2,7 +2,6 @@ package controlplane
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -204,12 +203,5 @@ func (p *pods) replace(ctx context.Context, components []string, files []engine.
 	if failure == nil {
 		return p.previous.Forget(ctx)
 	}
-	if ctx.Err() != nil {
-		return failure
-	}
-	if err := Revert(ctx, p.host, p.Kubelet, p.Timeout); err != nil {
-		// Only the failure's text is kept: it may be a Reverted of some part, which would pass for that of the whole.
-		return fmt.Errorf("%s\nputting the old manifests back failed too: %w", failure.Error(), err)
-	}
-	return resource.Reverted{Cause: failure}
+	return RevertAfter(ctx, p.host, p.Kubelet, p.Timeout, failure)
 }

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"installer/internal/host"
 	"installer/internal/layout"
 	"installer/internal/remote"
+	"installer/internal/resource"
 )
 
 // restoreFilesScript puts back all that is saved under $1 but the manifests in $2. A file that was not there before
@@ -46,11 +48,25 @@ func Revert(ctx context.Context, h *host.Host, kubelet *KubeletChange, timeout t
 	return previous.Forget(ctx)
 }
 
+// RevertAfter is Revert after a failure, which it returns with the outcome.
+func RevertAfter(
+	ctx context.Context, h *host.Host, kubelet *KubeletChange, timeout time.Duration, failure error,
+) error {
+	if ctx.Err() != nil {
+		return failure
+	}
+	if err := Revert(ctx, h, kubelet, timeout); err != nil {
+		// Only the failure's text is kept: it may be a Reverted of some part, which would pass for that of the whole.
+		return fmt.Errorf("%s\nputting the old manifests back failed too: %w", failure.Error(), err)
+	}
+	return resource.Reverted{Cause: failure}
+}
+
 // etcdHasMovedOn reports whether an etcd of a later series runs.
 // It may have raised the data's version, which the old one would refuse.
 func etcdHasMovedOn(ctx context.Context, h *host.Host, old Manifest) (bool, error) {
 	live, err := Live(ctx, h)
-	if err != nil || !live[Etcd].laterSeriesThan(old) {
+	if err != nil || !LaterSeries(live[Etcd].Tag(), old.Tag()) {
 		return false, err
 	}
 	running, err := containers(ctx, h)

@@ -12,6 +12,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
+	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/remote"
 )
@@ -24,18 +25,46 @@ for file in "$1"/member/snap/*.snap; do newest=$file; done
 
 var listedMember = regexp.MustCompile(`"/0/members/([0-9a-f]+)/raftAttributes"[^}]*`)
 
-// KeepsItsPeers fails for a member that would forget a voter if it restarted now.
+func raftSnapshotOf(ctx context.Context, h *host.Host, dataDir string) (string, error) {
+	return h.Query(ctx, remote.Script("raft snapshot", newestRaftSnapshot, dataDir))
+}
+
+// ForceRaftSnapshot prepares a young cluster's member for a later series.
 //
-// etcd 3.6 replays the whole log of a cluster that was made with 3.5 and has had no raft snapshot yet. It takes the
-// old cluster version there for a downgrade, and writes a snapshot with today's members but the voters of that time.
-// At its next start it refuses to add the later ones, since they are members already.
+// From 3.6 a member with no raft snapshot replays its whole log. It takes the first cluster version there for a
+// downgrade, and writes a snapshot with today's members but the voters of that time. At its next start it refuses to
+// add the later ones, since they are members already.
+//
+// etcd has no request for a snapshot, and kubeadm has it write one after 10,000 entries. Listing the alarms adds an
+// entry and changes nothing. With a higher snapshot-count this gives up, and KeepsItsPeers is what remains.
+func ForceRaftSnapshot(ctx context.Context, h *host.Host, dataDir string) error {
+	const rounds, entries, path = 10, 1000, "/v3/maintenance/alarm"
+	g := local(h)
+	list := remote.Cmd{
+		Name:  "etcd log entries",
+		Args:  append([]string{"xargs", "-P", "10", "-n", "100"}, g.request(path, `{"action":"GET"}`, writeSeconds).Args...),
+		Stdin: []byte(strings.Repeat(g.url+path+"\n", entries)),
+	}
+	for range rounds {
+		if file, err := raftSnapshotOf(ctx, h, dataDir); err != nil || file != "" {
+			return err
+		}
+		engine.Note(ctx, "filling etcd's log up to its first raft snapshot")
+		if err := h.Do(ctx, list); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// KeepsItsPeers fails for a member that would forget a voter if it restarted now. See ForceRaftSnapshot.
 func KeepsItsPeers(ctx context.Context, h *host.Host, dataDir string) error {
-	file, err := h.Query(ctx, remote.Script("raft snapshot", newestRaftSnapshot, dataDir))
+	file, err := raftSnapshotOf(ctx, h, dataDir)
 	if err != nil {
 		return err
 	}
 	if lost := lostVoters([]byte(file)); len(lost) > 0 {
-		return fmt.Errorf("etcd on %s would forget its voter %s in a restart, through a fault of etcd 3.6 in young "+
+		return fmt.Errorf("etcd on %s would forget its voter %s in a restart, through a fault of etcd in young "+
 			"clusters; try again after 10,000 writes, which take about half an hour, and replace the node if this remains",
 			h.Name, strings.Join(lost, " and "))
 	}

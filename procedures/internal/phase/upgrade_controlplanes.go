@@ -3,6 +3,7 @@ package phase
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"installer/internal/catalog"
 	"installer/internal/component/containerd"
@@ -97,7 +98,11 @@ func staticPodsAndKubelet(u *Upgrade, h *host.Host, hop observe.Hop) engine.Acti
 	renew := pods.Prepare // a failure of that must put back the kubelet's files too
 	pods.Prepare, pods.Guard = nil, func([]string) resource.Guard {
 		return func(ctx context.Context, restart func(context.Context) error) error {
-			out := u.rollout.OutOfService(h, controlplane.Names())
+			out := func(ctx context.Context, change func(context.Context) error) error {
+				return u.rollout.OutOfService(h, controlplane.Names())(ctx, func(ctx context.Context) error {
+					return revertIfResumed(ctx, h, pods, change(ctx))
+				})
+			}
 			return aroundKubelet(ctx, u, h, hop, out, func(ctx context.Context) error {
 				if err := renew(ctx); err != nil {
 					return unhealthy(err)
@@ -110,6 +115,19 @@ func staticPodsAndKubelet(u *Upgrade, h *host.Host, hop observe.Hop) engine.Acti
 		change.Drains = u.rollout.CanDrain()
 		return change
 	})
+}
+
+// revertIfResumed follows a turn that failed before its restart. A killed run may have left new static Pods that do not
+// start, and kubeadm then fails in every rerun where it uses the node's own API server.
+func revertIfResumed(ctx context.Context, h *host.Host, pods controlplane.Rollout, failure error) error {
+	early, ok := errors.AsType[rollout.Unhealthy](failure)
+	if !ok {
+		return failure
+	}
+	if pending, err := controlplane.Previous(h).Pending(ctx); err != nil || !pending {
+		return failure
+	}
+	return controlplane.RevertAfter(ctx, h, pods.Kubelet, pods.Timeout, early.Cause)
 }
 
 // oldKubelet puts back what a control plane's turn has saved. It is for a kubelet that is stopped.

@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"installer/internal/backup"
 	"installer/internal/catalog"
@@ -16,7 +14,6 @@ import (
 	"installer/internal/engine"
 	"installer/internal/host"
 	"installer/internal/operation"
-	"installer/internal/preflight"
 	"installer/procedures/internal/observe"
 )
 
@@ -75,7 +72,7 @@ func snapshotOf(ctx context.Context, u *Upgrade, hop observe.Hop) (path string, 
 	if journal, err := operation.ReadJournal(ctx, u.Cluster); err != nil || journal.Snapshot != "" {
 		return journal.Snapshot, err
 	}
-	if err := requireEtcdFor(ctx, u.Upgrade, hop); err != nil {
+	if err := readyEtcdFor(ctx, u.Upgrade, hop); err != nil {
 		return "", err
 	}
 	if path, u.snapshot = u.snapshot, ""; path == "" {
@@ -102,28 +99,6 @@ func writeSnapshot(ctx context.Context, u *Upgrade, hop observe.Hop) (string, er
 		return "", err
 	}
 	return path, nil
-}
-
-// requireEtcdFor asks the members themselves, just before a hop.
-func requireEtcdFor(ctx context.Context, seen *observe.Upgrade, hop observe.Hop) error {
-	if seen.Live.Cluster.ExternalEtcd() {
-		return nil
-	}
-	next, err := etcdOf(ctx, seen, hop)
-	if err != nil {
-		return err
-	}
-	return engine.Await(ctx, "etcd to be healthy", time.Minute, func(ctx context.Context) error {
-		members, err := etcd.Survey(ctx, seen.MemberControlPlanes())
-		if err != nil {
-			return err
-		}
-		if problems := members.Problems(); len(problems) > 0 {
-			return errors.New(strings.Join(problems, "; "))
-		}
-		_, err = preflight.EtcdAfter(preflight.OldestEtcd(members), next, hop.Version)
-		return engine.Final(err)
-	})
 }
 
 // snapshotAdvice ends the error of a control plane that has failed with its new static Pods running.
