@@ -2,6 +2,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,7 +107,7 @@ func Open(ctx context.Context, source Source) (*Cluster, error) {
 	}
 	if err := errors.Join(failures...); errors.Is(err, remote.ErrHostKey) || ctx.Err() != nil {
 		c.Close()
-		return nil, c.RequireAll()
+		return nil, cmp.Or(c.RequireAll(), context.Cause(ctx))
 	}
 	c.observe()
 	return c, nil

@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"context"
 	"testing"
 
 	"installer/internal/host"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
+	"installer/internal/remote"
 )
 
 func TestAMinorIsResolvedThroughTheProxy(t *testing.T) {
@@ -17,4 +19,31 @@ func TestAMinorIsResolvedThroughTheProxy(t *testing.T) {
 	c.Inventory.Proxy.HTTPS = "http://proxy.example:3128"
 	c.Hosts[0].Settle(c.Inventory)
 	hosttest.WantEqual(t, c.Resolve(t.Context(), 31).String(), "v1.31.99")
+}
+
+// interrupting ends the run just as its command has answered.
+type interrupting struct {
+	remote.Conn
+	interrupt func()
+}
+
+func (c interrupting) Run(ctx context.Context, cmd remote.Cmd) ([]byte, error) {
+	defer c.interrupt()
+	return c.Conn.Run(ctx, cmd)
+}
+
+func TestAnInterruptAfterTheLastLoginIsAnError(t *testing.T) {
+	m := hosttest.New(t)
+	m.Write("/proc/meminfo", "MemTotal: 2048 kB\n")
+	m.Write("/proc/sys/kernel/random/boot_id", "1\n")
+	m.Write("/var/lib/empty", "")
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	_, err := Open(ctx, Source{
+		Inventory: &inventory.Cluster{Nodes: []inventory.Node{m.Node}},
+		Connect: func(context.Context, inventory.Node) (remote.Conn, error) {
+			return interrupting{m.Host().Conn(), interrupt}, nil
+		},
+	})
+	hosttest.WantEqual(t, err, context.Canceled)
 }
