@@ -33,7 +33,6 @@ func kubeletCommands() map[string]command {
 		}),
 		"kubelet patches": reads(func(c *call) error { return c.print("%s\x00", c.read(c.args[0]+"/"+c.args[1])) }),
 		"drop flag":       changes(succeed), // the simulated kubeadm never writes it
-		"empty cgroups":   changes(succeed),
 		"pause kubelet":   changes(pauseKubelet),
 		"prolong pause":   changes(prolongPause),
 		"resume kubelet":  changes(func(c *call) error { c.resumeKubelet(); return nil }),

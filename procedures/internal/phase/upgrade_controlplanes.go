@@ -91,7 +91,7 @@ func podsAt(u *Upgrade, h *host.Host, hop observe.Hop) controlplane.Rollout {
 func staticPodsAndKubelet(u *Upgrade, h *host.Host, hop observe.Hop) engine.Action {
 	pods, runtime := podsAt(u, h, hop), upgradeRuntime(u.Upgrade, h, hop)
 	pods.Kubelet = &controlplane.KubeletChange{
-		Prepare: func(ctx context.Context) error { return readyRuntime(ctx, h, runtime) },
+		Prepare: func(ctx context.Context) error { return engine.Converge(ctx, runtime) },
 		Do:      func(ctx context.Context) error { return promote(ctx, h, hop, layout.Kubelet) },
 		Undo:    oldKubelet(h),
 	}

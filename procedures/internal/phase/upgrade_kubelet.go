@@ -153,14 +153,7 @@ func replaceKubelet(ctx context.Context, h *host.Host, hop observe.Hop, runtime 
 	if err := promote(ctx, h, hop, layout.Kubelet); err != nil {
 		return err
 	}
-	return readyRuntime(ctx, h, runtime)
-}
-
-func readyRuntime(ctx context.Context, h *host.Host, runtime engine.Action) error {
-	if err := engine.Converge(ctx, runtime); err != nil {
-		return err
-	}
-	return kubelet.RemoveEmptyCgroups(ctx, h)
+	return engine.Converge(ctx, runtime)
 }
 
 func awaitNewKubelet(ctx context.Context, u *Upgrade, h *host.Host, hop observe.Hop) error {
