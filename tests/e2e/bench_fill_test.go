@@ -68,6 +68,9 @@ func (s *scenario) openData() clusterData {
 	return clusterData{api, etcd}
 }
 
+// The main thread never ends, so dialInLab must not get it: `lab down` ends every process in the lab's network.
+func init() { runtime.LockOSThread() }
+
 // dialInLab connects to an IP address from a thread in the lab's network. That thread ends with its goroutine.
 func dialInLab(ctx context.Context, network, address string) (conn net.Conn, err error) {
 	namespace, err := os.Open("/run/netns/" + labName)
