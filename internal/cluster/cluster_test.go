@@ -34,9 +34,7 @@ func (c interrupting) Run(ctx context.Context, cmd remote.Cmd) ([]byte, error) {
 
 func TestAnInterruptAfterTheLastLoginIsAnError(t *testing.T) {
 	m := hosttest.New(t)
-	m.Write("/proc/meminfo", "MemTotal: 2048 kB\n")
-	m.Write("/proc/sys/kernel/random/boot_id", "1\n")
-	m.Write("/var/lib/empty", "")
+	m.Boot()
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	_, err := Open(ctx, Source{

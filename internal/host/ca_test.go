@@ -13,9 +13,7 @@ import (
 
 func TestACAIsKnownByItsKey(t *testing.T) {
 	m := hosttest.New(t)
-	m.Write("/proc/meminfo", "MemTotal: 4000000 kB\n")
-	m.Write("/proc/sys/kernel/random/boot_id", "1\n")
-	m.Write("/var/lib/empty", "")
+	m.Boot()
 	issue := func(key ed25519.PrivateKey) string {
 		template := &x509.Certificate{} // gets a random serial number
 		der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)

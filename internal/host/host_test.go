@@ -59,9 +59,7 @@ func TestFailedProbeIsAnErrorOfItsOwn(t *testing.T) {
 
 func gather(t *testing.T, m *hosttest.Machine) host.Facts {
 	t.Helper()
-	m.Write("/proc/meminfo", "MemTotal:       2048 kB\nMemFree: 1 kB\n")
-	m.Write("/proc/sys/kernel/random/boot_id", "b00t\n")
-	m.Write("/var/lib/placeholder", "")
+	m.Boot()
 	h := m.Host()
 	if err := h.Gather(t.Context()); err != nil {
 		t.Fatal(err)

@@ -92,6 +92,14 @@ func (m *Machine) Write(path, content string) {
 	m.must(os.WriteFile(m.Path(path), []byte(content), 0o644))
 }
 
+// Boot creates the files without which a host's facts cannot be gathered.
+func (m *Machine) Boot() {
+	m.t.Helper()
+	m.Write("/proc/meminfo", "MemTotal:       2048 kB\nMemFree: 1 kB\n")
+	m.Write("/proc/sys/kernel/random/boot_id", "b00t\n")
+	m.Write("/var/lib/placeholder", "")
+}
+
 // Read returns a file's content, or nothing if it does not exist.
 func (m *Machine) Read(path string) string {
 	m.t.Helper()

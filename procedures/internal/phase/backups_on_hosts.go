@@ -28,8 +28,7 @@ func ScheduleBackups(g *Graph, nodes Configured, settings *engine.Step) {
 	}
 	earlier, _ := g.stepsSoFar()
 	ended := g.Barrier("before backups").Following(earlier...)
-	// A snapshot loads its member, unless the cluster is new and empty.
-	oneAtATime := &engine.Limit{Name: "backups", Size: 1}
+	snapshots := newTurns()
 	for i, h := range g.Nodes() {
 		if !h.Is(inventory.ControlPlane) {
 			continue
@@ -42,10 +41,21 @@ func ScheduleBackups(g *Graph, nodes Configured, settings *engine.Step) {
 		if g.additive != nil {
 			action = onlyIfVisible(action)
 		}
-		if step := g.Add("backups", h.Name, action, settings, nodes.networks[i], ended); g.InitNode == nil {
-			step.Under(oneAtATime)
+		if g.InitNode == nil { // a new cluster is empty
+			action = snapshotInTurn(snapshots, action)
 		}
+		g.Add("backups", h.Name, action, settings, nodes.networks[i], ended)
 	}
+}
+
+// snapshotInTurn has an action wait for its turn only if it takes a backup, which loads its member.
+func snapshotInTurn(snapshots turns, action engine.Action) engine.Action {
+	return engine.Funcs{OnCheck: action.Check, OnApply: func(ctx context.Context, changes []engine.Change) error {
+		if backups.Takes(changes) {
+			defer snapshots.take()()
+		}
+		return action.Apply(ctx, changes)
+	}}
 }
 
 // onlyIfVisible keeps install from renewing the copy of an inventory that it does not apply.
@@ -72,7 +82,7 @@ func BackUpOnHosts(c *cluster.Cluster, occasion string) engine.Action {
 	return resource.If(c.Inventory.ExternalEtcd() == nil, &engine.Task{Change: change, Do: take})
 }
 
-// takeOnHosts goes a host at a time, since a snapshot loads its member.
+// takeOnHosts goes a host at a time: a backup loads its member's disk, and a write needs a majority of quick ones.
 func takeOnHosts(ctx context.Context, c *cluster.Cluster, occasion string) (names []string, _ error) {
 	var failures []error
 	for _, h := range c.With(inventory.ControlPlane) {

@@ -25,10 +25,11 @@ func placeFiles(g *Graph, own *userfiles.Set, h *host.Host, last *engine.Step) *
 }
 
 // removeFiles takes away the files that have left the inventory, once no component that named one can be rolled back.
-func removeFiles(g *Graph, configured *engine.Step) {
+func removeFiles(g *Graph, hosts *Hosts, configured *engine.Step) {
 	for _, h := range g.Hosts {
 		if h.Facts.State.Cluster != "" {
-			g.Add("former files", h.Name, g.withNewSettings(userfiles.Remove(h, filesInUse(g.Snapshot, h)...)), configured)
+			remove := g.withNewSettings(userfiles.Remove(h, filesInUse(g.Snapshot, h)...))
+			g.Add("former files", h.Name, remove, configured).Following(hosts.Prepared[h]) // both write one record
 		}
 	}
 }

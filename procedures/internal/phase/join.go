@@ -44,7 +44,7 @@ func JoinNodes(g *Graph, hosts *Hosts, members Members, ports *Ports) Nodes {
 			defer nodes.peers.forget()
 			return join(ctx, g, h, tokens)
 		})
-		needs := []*engine.Step{hosts.Prepared[h], members.Settings, ports.newHost(h, members.Settings)}
+		needs := []*engine.Step{hosts.Prepared[h], members.Settings, ports.newHost(h, hosts.Prepared[h], members.Settings)}
 		step := g.Add("join", h.Name, kubeadm.WithHooks(h, g.Inventory, kubeadm.OnJoin, action), needs...)
 		if h.Is(inventory.ControlPlane) {
 			step.Under(g.rollout.ControlPlanes)

@@ -72,7 +72,7 @@ func (p *Ports) beforeBalancer(h *host.Host) *engine.Step {
 		p.late = append(p.late, h)
 		return nil
 	}
-	return p.newHost(h, nil)
+	return p.newHost(h)
 }
 
 // lateBalancers is given the step after which the balancers run and the control planes have their settings.
@@ -83,7 +83,7 @@ func (p *Ports) lateBalancers(settled *engine.Step) {
 }
 
 // newHost tests a host that the first test has not covered against the control planes that run. It may return nil.
-func (p *Ports) newHost(h *host.Host, running *engine.Step) *engine.Step {
+func (p *Ports) newHost(h *host.Host, needs ...*engine.Step) *engine.Step {
 	g := p.g
 	if h.Facts.State.Joining != "" || slices.Contains(p.covered, h) {
 		return nil
@@ -93,7 +93,7 @@ func (p *Ports) newHost(h *host.Host, running *engine.Step) *engine.Step {
 			return preflight.Report{}, cluster.ErrNoCluster
 		}
 		return preflight.ReachFrom(ctx, g.Inventory, g.Plugins, h, g.ControlPlanes())
-	}), p.opened[h], running).Under(p.slots)
+	}), append(needs, p.opened[h])...).Under(p.slots)
 }
 
 // networkTest starts listeners on the hosts, so it is a task. Its postcondition is that it has found no problem.

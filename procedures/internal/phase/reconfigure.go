@@ -28,17 +28,11 @@ type Members struct {
 // Reconfigure brings each member to the inventory's settings, in its rolling window. first is the step that starts
 // the cluster, if there was none.
 func Reconfigure(g *Graph, hosts *Hosts, endpoint, first *engine.Step) Members {
-	downloadsDone := g.Barrier("newcomers prepared") // restarts wait until then
-	for _, h := range g.Nodes() {
-		if !h.Facts.State.Member() {
-			downloadsDone.Following(hosts.Prepared[h])
-		}
-	}
 	members, turns := Members{inCluster: map[*host.Host]*engine.Step{g.InitNode: first}}, cluster.Members(g.Nodes())
 	turns = g.rollout.ByZone(g.Order.Sort(turns))
 	certificates := &aging{Graph: g}
 	action := func(h *host.Host) engine.Action { return reconfigure(g, h, certificates) }
-	steps := g.rollout.Roll(&g.Graph, "configure", turns, action, endpoint, downloadsDone)
+	steps := g.rollout.Roll(&g.Graph, "configure", turns, action, endpoint)
 	for i, h := range turns {
 		members.inCluster[h], steps[i].Needs = steps[i], append(steps[i].Needs, hosts.Prepared[h])
 	}
@@ -46,7 +40,7 @@ func Reconfigure(g *Graph, hosts *Hosts, endpoint, first *engine.Step) Members {
 	members.Settings = g.Add("cluster settings", "", resource.Later(func(context.Context) (engine.Action, error) {
 		return g.withNewSettings(settings.Store(g.API, g.Inventory, g.Takeover)), nil
 	}), append(steps, first, g.kubelets.Soak(&g.Graph))...)
-	removeFiles(g, members.Settings)
+	removeFiles(g, hosts, members.Settings)
 	return members
 }
 
