@@ -23,6 +23,9 @@ type Journal struct {
 	Applied bool `json:"applied,omitempty"`
 	// ControlPlanesDone says that the first hop has only workers and plugins left, which hold no other command up.
 	ControlPlanesDone bool `json:"control_planes_done,omitempty"`
+	// Following are the files whose source changes with the version. They are fetched after the last hop, when no
+	// node tells any longer where the upgrade began.
+	Following []string `json:"following,omitempty"`
 }
 
 // IsAt reports whether the hop in progress is the one to a version.

@@ -69,10 +69,15 @@ func TestInterruptedUpgrade(t *testing.T) {
 	scenario{
 		hosts: sim.Names(1, 3, 1), run: upgrade, version: newVersion,
 		prepare: func(t *testing.T, o *operator) {
-			o.write(t, o.Inventory(oldVersion))
+			o.write(t, crictlFollowing(o.Inventory(oldVersion)))
 			o.must(t, o.run(t.Context(), install))
 		},
 	}.interrupt(t)
+}
+
+// crictlFollowing gives crictl a source that changes with the version, as its default does.
+func crictlFollowing(inventory string) string {
+	return strings.Replace(inventory, "invalid/crictl", "invalid/{{ services.kubeadm.kubernetesVersion }}/crictl", 1)
 }
 
 func TestInterruptedApply(t *testing.T) {

@@ -82,7 +82,7 @@ func (u *Upgrade) chooseHops(ctx context.Context, to string, running catalog.Run
 	}
 	before, err := u.Passing(running.Oldest)
 	if err == nil {
-		u.From, u.Following = running.Oldest, followingFiles(before, u.Inventory)
+		u.From, u.Following = running.Oldest, followingFiles(before, u.Inventory, u.Journal.Following)
 	}
 	return err
 }
@@ -121,10 +121,12 @@ func (u *Upgrade) loadHops(route []catalog.Version) error {
 	return nil
 }
 
-// followingFiles returns the files, other than the programs, whose source differs between two versions of an inventory.
-func followingFiles(before, after *inventory.Cluster) []string {
+// followingFiles returns the files, other than the programs, whose source differs between two versions of an inventory,
+// or that an earlier run still owes.
+func followingFiles(before, after *inventory.Cluster, owed []string) []string {
 	earlier, later := before.Services.Thirdparties, after.Services.Thirdparties
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(later)), func(file string) bool {
-		return slices.Contains(layout.Programs(), file) || earlier[file].Source == later[file].Source
+		stays := earlier[file].Source == later[file].Source && !slices.Contains(owed, file)
+		return stays || slices.Contains(layout.Programs(), file)
 	})
 }

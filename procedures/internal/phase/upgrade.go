@@ -105,7 +105,7 @@ func BeginUpgrade(u *Upgrade, needs ...*engine.Step) *engine.Step {
 		}
 		return u.WithAPI(ctx, func(c *kube.Client) error { return settings.SaveAddons(ctx, c) })
 	}
-	return u.Add("begin", "", recordHops(u.Cluster, u.Hops, begin), needs...).Following(u.withoutStaleRules())
+	return u.Add("begin", "", recordHops(u, u.Hops, begin), needs...).Following(u.withoutStaleRules())
 }
 
 func (u *Upgrade) withoutStaleRules() *engine.Step {
@@ -116,7 +116,7 @@ func (u *Upgrade) withoutStaleRules() *engine.Step {
 }
 
 // recordHops stores the hops that are left, once something that comes before that has succeeded.
-func recordHops(c *cluster.Cluster, hops []observe.Hop, before func(context.Context) error) engine.Action {
+func recordHops(u *Upgrade, hops []observe.Hop, before func(context.Context) error) engine.Action {
 	var versions []catalog.Version
 	for _, hop := range hops {
 		versions = append(versions, hop.Version)
@@ -125,13 +125,14 @@ func recordHops(c *cluster.Cluster, hops []observe.Hop, before func(context.Cont
 		if err := before(ctx); err != nil {
 			return err
 		}
-		return operation.UpdateJournal(ctx, c, func(journal *operation.Journal) {
+		return operation.UpdateJournal(ctx, u.Cluster, func(journal *operation.Journal) {
 			journal.SetHops(versions)
+			journal.Following = u.Following
 			journal.ControlPlanesDone = len(hops) > 0 && hops[0].CatchUp
 		})
 	}
 	return quietTask("journal", do, func(ctx context.Context) error {
-		journal, err := operation.ReadJournal(ctx, c)
+		journal, err := operation.ReadJournal(ctx, u.Cluster)
 		if err == nil && !slices.Equal(journal.Hops, versions) {
 			return fmt.Errorf("the control planes' journal has the hops %s", journal.Hops)
 		}
@@ -167,11 +168,16 @@ func (u *Upgrade) Procedure(last *engine.Step) *runner.Procedure {
 
 // EndUpgrade tidies up the hosts that are done, and brings the files on this machine up to date.
 func EndUpgrade(u *Upgrade, last *engine.Step) {
-	kubeconfig := u.Kubeconfig
+	kubeconfig, tidied := u.Kubeconfig, []*engine.Step{last}
 	for _, h := range u.Taking() {
 		if u.StopAfter == "" || h.Is(inventory.ControlPlane) {
-			u.Add("tidy up", h.Name, tidy(u.Upgrade, h), last)
+			tidied = append(tidied, u.Add("tidy up", h.Name, tidy(u.Upgrade, h), last))
 		}
+	}
+	if len(u.Following) > 0 && u.StopAfter == "" && u.Selected == nil {
+		u.Add("end", "", quietTask("journal", func(ctx context.Context) error {
+			return operation.UpdateJournal(ctx, u.Cluster, func(journal *operation.Journal) { journal.Following = nil })
+		}, nil), tidied...)
 	}
 	if u.Inventory.NodeLocal() { // a worker that was down may have missed a control plane's return
 		for _, h := range u.Chosen(u.MemberControlPlanes()) {

@@ -89,7 +89,7 @@ func UpgradePlugins(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step
 func EndHop(u *Upgrade, hop observe.Hop, last *engine.Step) *engine.Step {
 	i := slices.IndexFunc(u.Hops, func(other observe.Hop) bool { return other.Version == hop.Version })
 	timeout := 5*time.Minute + time.Duration(len(u.Live.Nodes))*10*time.Second
-	return u.Add(named("add-ons", hop), "", recordHops(u.Cluster, u.Hops[i+1:], func(ctx context.Context) error {
+	return u.Add(named("add-ons", hop), "", recordHops(u, u.Hops[i+1:], func(ctx context.Context) error {
 		if err := u.WithAPI(ctx, func(c *kube.Client) error { return awaitAddons(ctx, c, timeout) }); err != nil {
 			return err
 		}
