@@ -15,6 +15,8 @@ import (
 	"installer/procedures/internal/observe"
 )
 
+const addressesStep = "virtual addresses"
+
 // Endpoint returns the step after which the API's address is served and, for a new cluster, known to be within reach.
 // Hosts that have lost the balancer role retire only once the present balancers run.
 func Endpoint(g *Graph, hosts *Hosts, ports *Ports) *engine.Step {
@@ -24,7 +26,7 @@ func Endpoint(g *Graph, hosts *Hosts, ports *Ports) *engine.Step {
 			steps = append(steps, g.Add("balancer", h.Name, balancer.Stop(h), running))
 		}
 	}
-	held := g.Add("virtual addresses", "", g.rollout.Endpoint.Await(), steps...)
+	held := g.Add(addressesStep, "", g.rollout.Endpoint.Await(), steps...)
 	// A reload beside a take-out could lose that, or make it last.
 	served := ports.reachVIP(held.Following(removeStaleRules(&g.Graph, g.Cluster)).Following(hosts.localProxies...))
 	for _, step := range hosts.disruptive { // the balancers are what keeps clients off a node that is out of service
@@ -64,9 +66,10 @@ func proxyLocally(g *Graph, hosts *Hosts, h *host.Host, settings, packages *engi
 		resource.If(!g.Keeps(h, observe.VRRPSections), g.rollout.Endpoint.Address(h, g.Inventory)), // from a former role
 		g.unlessKept(h, observe.HAProxySections, g.rollout.Endpoint.Proxy(h, g.Inventory, hosts.backends)),
 	}), settings)
-	if h.Facts.State.Member() && balancer.Runs(h) { // its packages may wait for the endpoint
+	if balancer.Runs(h) {
 		hosts.localProxies = append(hosts.localProxies, step)
-	} else {
+	}
+	if !h.Facts.State.Member() || !balancer.Runs(h) { // a member's packages may wait for the endpoint
 		step.Needs = append(step.Needs, packages)
 	}
 	return step

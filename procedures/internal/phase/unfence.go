@@ -22,7 +22,7 @@ import (
 const unfenceStep = "end the fence"
 
 // Unfence ends a graph in which control planes come back from before a recovery. Their old data is set aside before
-// any balancer lists them, and they then join as new hosts do.
+// any balancer lists them or the endpoint is used, and they then join as new hosts do.
 func Unfence(g *Graph) {
 	back := cluster.Filter(g.Hosts, func(h *host.Host) bool { return g.IsFenced(h.Name) })
 	if len(back) == 0 {
@@ -41,7 +41,7 @@ func Unfence(g *Graph) {
 		}
 	}
 	for _, step := range earlier {
-		if step.Name == "balancer" || slices.Contains(names, step.Host) {
+		if step.Name == "balancer" || step.Name == addressesStep || slices.Contains(names, step.Host) {
 			step.Needs = append(step.Needs, unfenced)
 		}
 	}
