@@ -64,11 +64,7 @@ func (s *survey) describeNodes() map[*machine]*doc.Node {
 		logins[i] = loginKeys(m.Login, m.Gateway)
 	}
 	put(s.root, takeShared(logins), "node_defaults")
-	for _, gateway := range s.logins.gateways {
-		item := loginKeys(gateway.Login, "")
-		item["name"], item["address"] = gateway.Name, gateway.Address
-		put(s.root, []any{item}, "gateway_nodes")
-	}
+	s.logins.putGateways(s.root)
 	dualStack := strings.Contains(s.live.Cluster.Get("networking", "serviceSubnet"), ",")
 	list, items := &doc.Node{Kind: doc.List}, map[*machine]*doc.Node{}
 	for i, m := range s.machines {

@@ -152,6 +152,14 @@ func (l *Logins) useGateway(address string, login inventory.Login) {
 	l.gateways = []inventory.Gateway{{Login: login, Name: bastion, Address: address}}
 }
 
+func (l *Logins) putGateways(root *doc.Node) {
+	for _, gateway := range l.gateways {
+		item := loginKeys(gateway.Login, "")
+		item["name"], item["address"] = gateway.Name, gateway.Address
+		put(root, []any{item}, "gateway_nodes")
+	}
+}
+
 // readAnsible returns the name of the first control plane.
 func (l *Logins) readAnsible() (controlPlane string, _ error) {
 	inv, err := ansible.Read(l.options.Ansible)

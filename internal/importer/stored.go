@@ -90,6 +90,22 @@ func (s source) replaceLogins(root *doc.Node) {
 		}
 	}
 	putAll(root, given, "node_defaults")
+	s.replaceGateways(root)
+}
+
+// replaceGateways leads every node through this operator's gateway, unless the file has that one already.
+func (s source) replaceGateways(root *doc.Node) {
+	given := s.logins.gateways
+	isGiven := func(item *doc.Node) bool { return item.Get("address").String() == given[0].Address }
+	if given == nil || slices.ContainsFunc(root.Get("gateway_nodes").List(), isGiven) {
+		return
+	}
+	for _, node := range root.Select("nodes[]") {
+		node.Delete("gateway")
+	}
+	root.Delete("gateway_nodes")
+	s.logins.putGateways(root)
+	put(root, bastion, "node_defaults", "gateway")
 }
 
 func exists(pattern string) bool {

@@ -19,7 +19,12 @@ import (
 // imported replaces the operator's file with what import prints.
 func (o *operator) imported(t *testing.T) string {
 	t.Helper()
-	logins, err := importer.NewLogins(importer.Options{Target: "admin@cp1"})
+	return o.importedThrough(t, "")
+}
+
+func (o *operator) importedThrough(t *testing.T, gateway string) string {
+	t.Helper()
+	logins, err := importer.NewLogins(importer.Options{Target: "admin@cp1", Gateway: gateway})
 	o.must(t, err)
 	before := o.Files("cp1", "")
 	connect := func(ctx context.Context, node inventory.Node) (remote.Conn, error) {
@@ -66,6 +71,11 @@ func TestImportOfOurOwnClusterPlansNothing(t *testing.T) {
 		o.must(t, o.run(t.Context(), install))
 		hosttest.WantText(t, o.imported(t), "{{ env.FILES_2_CONTENT }}", "!the-private-text", "!import_reviewed", "!name: w3")
 		o.must(t, o.plan(t.Context()))
+
+		hosttest.WantText(t, o.importedThrough(t, "jump@first.invalid"), "address: first.invalid", "username: jump", "gateway: bastion")
+		o.must(t, o.run(t.Context(), apply))
+		hosttest.WantText(t, o.importedThrough(t, "first.invalid"), "username: jump")
+		hosttest.WantText(t, o.importedThrough(t, "second.invalid"), "address: second.invalid", "!first.invalid", "!jump")
 
 		// Neither install, remove-node nor upgrade may leave the copy behind the cluster.
 		o.write(t, file()+"- {path: /etc/later, content: later, nodes: [w3]}\n")
