@@ -3,7 +3,6 @@ package airgap
 import (
 	"context"
 	"io"
-	"path/filepath"
 
 	"installer/internal/component/plugins"
 	"installer/internal/inventory"
@@ -37,7 +36,7 @@ func (b *bundling) addAddons(ctx context.Context, inv *inventory.Cluster) ([]str
 func (l *Listing) addAddons(ctx context.Context, inv *inventory.Cluster, fetch plugins.Fetch) []string {
 	for _, artifact := range plugins.Artifacts(inv) {
 		kind := "manifest"
-		if artifact.Chart+artifact.Version != "" || filepath.Ext(artifact.String()) == ".tgz" {
+		if artifact.IsChart {
 			kind = "chart"
 		}
 		l.Items = withItem(l.Items, kind, artifact.String())

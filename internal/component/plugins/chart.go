@@ -29,9 +29,9 @@ type chartStep struct {
 
 func (s *chartStep) artifact() (Artifact, bool) {
 	if s.Repository == "" {
-		return Artifact{URL: s.Path, Version: s.Version, SHA256: s.SHA256}, inventory.IsRemote(s.Path)
+		return Artifact{URL: s.Path, Version: s.Version, SHA256: s.SHA256, IsChart: true}, inventory.IsRemote(s.Path)
 	}
-	return Artifact{URL: s.Repository, Chart: s.Path, Version: s.Version, SHA256: s.SHA256}, true
+	return Artifact{URL: s.Repository, Chart: s.Path, Version: s.Version, SHA256: s.SHA256, IsChart: true}, true
 }
 
 func (s *chartStep) inputs(*plugin) (any, error) {

@@ -40,7 +40,8 @@ type Artifact struct {
 	URL            string
 	Chart, Version string
 	// SHA256 is empty where the repository or registry vouches for the content, or nothing does.
-	SHA256 string
+	SHA256  string
+	IsChart bool
 }
 
 // String names the artifact without credentials.
