@@ -17,7 +17,7 @@ func (s *scenario) wantDisturbedOnce(hops int, upgrade func()) {
 			counts[host] = s.countInJournal(host, "kubelet", "^Started kubelet.service")
 		}
 		for _, host := range s.hosts(controlPlane) {
-			counts[host] = s.countInJournal(host, "containerd", "CreateContainer .*Name:kube-apiserver,.* returns container id")
+			counts[host] = s.countInJournal(host, "containerd", "CreateContainer .*kube-apiserver.* returns container id")
 		}
 		return counts
 	}
