@@ -100,7 +100,7 @@ func memberCommand(
 		optionFlag(&o.Namespace, "federation-system-namespace", "",
 			"must be the `NAMESPACE` given to init, which is the default"),
 		optionFlag(&o.SecretName, "secret-name", "",
-			"the `SECRET` in the federation that holds the member's token (default: NAME)"),
+			"the `SECRET` in the federation that holds the member's token (default: NAME; unjoin finds it by itself)"),
 	}
 	return federationChange(name, usage, asks, flags, func(ctx context.Context, c *cli.Context) (*engine.Graph, error) {
 		o.Access, o.Name, o.Timeout = federationAccess(c), c.Args().First(), c.Duration("timeout")
