@@ -30,7 +30,7 @@ func TestJournalFormat1(t *testing.T) {
 
 	journal, err := ReadJournal(t.Context(), c)
 	hosttest.WantEqual(t, err, nil)
-	hosttest.WantEqual(t, fmt.Sprint(journal), "{{1 7} [v1.33.4 v1.34.0-rc.1] /home/admin/.installer/snapshots/before.tar.gz true false}")
+	hosttest.WantEqual(t, fmt.Sprint(journal), "{{1 7} [v1.33.4 v1.34.0-rc.1] /home/admin/.installer/snapshots/before.tar.gz true false []}")
 
 	hosttest.WantEqual(t, UpdateJournal(t.Context(), c, func(*Journal) {}), nil)
 	for _, m := range []*hosttest.Machine{stale, newest, without} {
