@@ -56,22 +56,27 @@ type upgradeCheck struct {
 	interrupted map[string]bool // nodes that an interrupted run left half-way
 }
 
-// Upgrade finds all that stands in the way of any hop, and changes nothing. What interrupted a run may also have
-// restarted other nodes' components, so a resumed run gives those time to recover, and keeps of.Live current.
+// Upgrade finds all that stands in the way of any hop, and changes nothing. It keeps of.Live current.
 func Upgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report, error) {
 	report, err := checkUpgrade(ctx, c, of)
-	recovering := func() bool { return err == nil && of.Resumed && onlyUnhealthy(report) }
-	if recovering() {
-		_ = engine.Await(ctx, "the cluster to recover", recoveryTime, func(context.Context) error { // see the report
-			if live, unread := c.ReadLive(ctx); unread == nil {
-				*of.Live = *live
-				report, err = checkUpgrade(ctx, c, of)
-			}
-			if !recovering() {
-				return nil
-			}
-			return errors.New(strings.TrimSpace(report.Problems[0].Host + " " + report.Problems[0].Message))
-		})
+	unhealthy := func() bool { return err == nil && onlyUnhealthy(report) }
+	lookAgain := func(context.Context) error {
+		if live, unread := c.ReadLive(ctx); unread == nil {
+			*of.Live = *live
+			report, err = checkUpgrade(ctx, c, of)
+		}
+		if !unhealthy() {
+			return nil
+		}
+		return errors.New(strings.TrimSpace(report.Problems[0].Host + " " + report.Problems[0].Message))
+	}
+	// The report has what these return.
+	switch {
+	case !unhealthy():
+	case of.Resumed: // what interrupted the run may also have restarted other nodes' components
+		_ = engine.Await(ctx, "the cluster to recover", recoveryTime, lookAgain)
+	default: // the first look has waited for kubelets that had just started, but saw their Nodes before that
+		_ = lookAgain(ctx)
 	}
 	return report, err
 }

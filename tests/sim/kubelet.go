@@ -120,3 +120,9 @@ func (h *host) checkNewKubelet(next string) {
 func (h *host) networkReady() bool {
 	return strings.Contains(h.read("/etc/cni/net.d/10-routed.conflist"), "subnet")
 }
+
+// Sync has a host's kubelet notice an edit by hand.
+func (w *World) Sync(name string) {
+	defer w.lock()()
+	w.named[name].reconcile()
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
@@ -202,5 +203,27 @@ func TestStagingSucceedsWithoutADeadWorker(t *testing.T) {
 		})
 		hosttest.WantText(t, fmt.Sprint(o.Files("w1", "/var/lib/installer/staged")), newVersion)
 		o.wantMinors(t, "30 30 30")
+	})
+}
+
+func TestAnUpgradeJudgesANodeAfterItsKubeletHasSettled(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		const network = "/etc/cni/net.d/10-routed.conflist"
+		o := newOperator(t, sim.Names(1, 3, 1)...)
+		o.write(t, o.Inventory(oldVersion))
+		o.must(t, o.run(t.Context(), install))
+		working := o.Files("w1", "/etc/cni")[network]
+		setNetwork := func(content string) {
+			o.WriteFile("w1", network, content)
+			o.Sync("w1")
+		}
+		setNetwork("")
+		hosttest.WantError(t, o.run(t.Context(), upgrade), "preflight", "w1: is not Ready")
+
+		o.SwitchOff("w1")
+		o.SwitchOn("w1")
+		time.AfterFunc(5*time.Second, func() { setNetwork(working) })
+		o.must(t, o.run(t.Context(), upgrade))
 	})
 }
