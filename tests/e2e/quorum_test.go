@@ -35,7 +35,8 @@ func TestLostQuorum(t *testing.T) {
 		s.installer("apply", "--yes")
 		client.report()
 		s.wantKeys("cp1", had)
-		s.wantSame("the containers of w1", s.on("w1", listContainers), containers)
+		// It may also have got pods of the wiped nodes.
+		s.wantText("the containers of w1", s.on("w1", listContainers), strings.Fields(containers)...)
 		s.wantRecovered()
 	})
 	s.step("two_cut_off", func(s *scenario) {
