@@ -28,7 +28,10 @@ func ScheduleBackups(g *Graph, nodes Configured, settings *engine.Step) {
 	}
 	earlier, _ := g.stepsSoFar()
 	ended := g.Barrier("before backups").Following(earlier...)
-	snapshots := newTurns()
+	var inTurn *engine.Limit
+	if g.InitNode == nil { // a backup loads its member, unless the cluster is new and empty
+		inTurn = &engine.Limit{Name: "backups", Size: 1}
+	}
 	for i, h := range g.Nodes() {
 		if !h.Is(inventory.ControlPlane) {
 			continue
@@ -41,21 +44,8 @@ func ScheduleBackups(g *Graph, nodes Configured, settings *engine.Step) {
 		if g.additive != nil {
 			action = onlyIfVisible(action)
 		}
-		if g.InitNode == nil { // a new cluster is empty
-			action = snapshotInTurn(snapshots, action)
-		}
-		g.Add("backups", h.Name, action, settings, nodes.networks[i], ended)
+		g.Add("backups", h.Name, action, settings, nodes.networks[i], ended).Under(inTurn)
 	}
-}
-
-// snapshotInTurn has an action wait for its turn only if it takes a backup, which loads its member.
-func snapshotInTurn(snapshots turns, action engine.Action) engine.Action {
-	return engine.Funcs{OnCheck: action.Check, OnApply: func(ctx context.Context, changes []engine.Change) error {
-		if backups.Takes(changes) {
-			defer snapshots.take()()
-		}
-		return action.Apply(ctx, changes)
-	}}
 }
 
 // onlyIfVisible keeps install from renewing the copy of an inventory that it does not apply.
