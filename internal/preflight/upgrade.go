@@ -24,6 +24,7 @@ import (
 const (
 	// seeStatus goes with each finding about health.
 	seeStatus    = "`installer status` shows more"
+	notReady     = "is not Ready"
 	recoveryTime = 2 * time.Minute
 )
 
@@ -75,7 +76,8 @@ func Upgrade(ctx context.Context, c *cluster.Cluster, of UpgradeOf) (Report, err
 	case !unhealthy():
 	case of.Resumed: // what interrupted the run may also have restarted other nodes' components
 		_ = engine.Await(ctx, "the cluster to recover", recoveryTime, lookAgain)
-	default: // the first look has waited for kubelets that had just started, but saw their Nodes before that
+	case slices.ContainsFunc(report.Problems, func(problem Finding) bool { return problem.Message == notReady }):
+		// The first look has waited for kubelets that had just started, but saw their Nodes before that.
 		_ = lookAgain(ctx)
 	}
 	return report, err
@@ -151,7 +153,7 @@ func (u *upgradeCheck) checkPresence() {
 		case !h.Facts.State.Member() && (u.Selected.Has(h.Name) || h.Is(inventory.ControlPlane)):
 			u.find(registered, h.Name, "has not joined the cluster, so it cannot be upgraded", "`installer apply` joins it")
 		case registered && !kube.Ready(node) && !u.interrupted[h.Name] && slices.Contains(u.Taking, h):
-			u.problem(h.Name, "is not Ready", seeStatus)
+			u.problem(h.Name, notReady, seeStatus)
 		}
 	}
 	if count := len(u.controlPlanes); u.PausesForRestart(count) {
