@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// containerd 1.7 writes Name:kube-apiserver, and 2 writes name:\"kube-apiserver\".
+const newAPIServer = `CreateContainer .*[Nn]ame:[\"]*kube-apiserver[\,].* returns container id`
+
 // wantDisturbedOnce has an upgrade of up to three hops restart each API server once in a hop, and each worker's
 // kubelet once in all. It counts in the hosts' journals.
 func (s *scenario) wantDisturbedOnce(hops int, upgrade func()) {
@@ -17,7 +20,7 @@ func (s *scenario) wantDisturbedOnce(hops int, upgrade func()) {
 			counts[host] = s.countInJournal(host, "kubelet", "^Started kubelet.service")
 		}
 		for _, host := range s.hosts(controlPlane) {
-			counts[host] = s.countInJournal(host, "containerd", "CreateContainer .*kube-apiserver.* returns container id")
+			counts[host] = s.countInJournal(host, "containerd", newAPIServer)
 		}
 		return counts
 	}

@@ -24,7 +24,7 @@ func TestGraphs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		names := sim.Names(2, 4, 3)
 		o, bare := newOperator(t, names...), newOperator(t, names...)
-		inventory := o.Inventory(oldVersion, "cp4", "w3")
+		inventory := crictlFollowing(o.Inventory(oldVersion, "cp4", "w3"))
 
 		bare.write(t, strings.Replace(inventory, "routed: {install: true}", "calico: {install: false}", 1))
 		bare.wantGraph(t, "install-without-network", install)
@@ -32,10 +32,10 @@ func TestGraphs(t *testing.T) {
 		o.wantGraph(t, "install", install)
 		o.must(t, o.run(t.Context(), install))
 
-		o.write(t, o.Inventory(oldVersion))
+		o.write(t, crictlFollowing(o.Inventory(oldVersion)))
 		o.wantGraph(t, "install-new-nodes", install)
 		o.wantGraph(t, "apply-new-nodes", apply)
-		o.write(t, o.Inventory(oldVersion, "cp4", "w2", "w3"))
+		o.write(t, crictlFollowing(o.Inventory(oldVersion, "cp4", "w2", "w3")))
 		o.wantGraph(t, "plan-unlisted-node", planOnly)
 
 		o.write(t, inventory)

@@ -18,6 +18,7 @@ import (
 
 	"installer/internal/diag"
 	"installer/internal/host/hosttest"
+	"installer/internal/operation"
 	"installer/tests/sim"
 )
 
@@ -71,6 +72,16 @@ func TestInterruptedUpgrade(t *testing.T) {
 		prepare: func(t *testing.T, o *operator) {
 			o.write(t, crictlFollowing(o.Inventory(oldVersion)))
 			o.must(t, o.run(t.Context(), install))
+		},
+		expect: func(t *testing.T, o *operator) func() {
+			return func() {
+				c, err := o.open(t.Context())
+				o.must(t, err)
+				defer c.Close()
+				journal, err := operation.ReadJournal(t.Context(), c)
+				o.must(t, err)
+				wantNone(t, journal.Following)
+			}
 		},
 	}.interrupt(t)
 }

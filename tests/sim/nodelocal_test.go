@@ -6,11 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 
 	"installer/internal/diag"
+	"installer/internal/engine"
 	"installer/internal/host/hosttest"
 	"installer/internal/inventory"
 	"installer/internal/remote"
@@ -139,6 +141,20 @@ func TestNodeLocalBesideBalancers(t *testing.T) {
 		o.wantServer(t, "https://10.11.255.250:6443")
 		o.must(t, o.run(t.Context(), upgrade))
 		o.wantAt(t, newVersion)
+	})
+}
+
+// A reload beside the take-out of a control plane could lose that.
+func TestTheEndpointAwaitsTheProxyOfANodeThatHasYetToJoin(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, sim.Names(0, 3, 2)...)
+		installLocal(newVersion, "w2")(t, o)
+		o.write(t, o.Inventory(newVersion))
+		o.killAt(t, apply, func(p sim.Point) bool { return p.Host == "w2" && strings.HasPrefix(p.Command, "kubeadm join") })
+		steps := o.build(t, apply).graph.Steps
+		held := steps[slices.IndexFunc(steps, func(step *engine.Step) bool { return step.Name == "virtual addresses" })]
+		hosttest.WantText(t, describe(held), "balancer@w2")
 	})
 }
 
