@@ -93,12 +93,17 @@ func (s source) replaceLogins(root *doc.Node) {
 	s.replaceGateways(root)
 }
 
-// replaceGateways leads every node through this operator's gateway, unless the file has that one already.
+// replaceGateways leads every node through this operator's gateway. If the file has that one, only its login changes.
 func (s source) replaceGateways(root *doc.Node) {
 	given := s.logins.gateways
-	isGiven := func(item *doc.Node) bool { return item.Get("address").String() == given[0].Address }
-	if given == nil || slices.ContainsFunc(root.Get("gateway_nodes").List(), isGiven) {
+	if given == nil {
 		return
+	}
+	for _, item := range root.Get("gateway_nodes").List() {
+		if item.Get("address").String() == given[0].Address {
+			putAll(item, loginKeys(given[0].Login, ""))
+			return
+		}
 	}
 	for _, node := range root.Select("nodes[]") {
 		node.Delete("gateway")

@@ -74,7 +74,7 @@ func TestImportOfOurOwnClusterPlansNothing(t *testing.T) {
 
 		hosttest.WantText(t, o.importedThrough(t, "jump@first.invalid"), "address: first.invalid", "username: jump", "gateway: bastion")
 		o.must(t, o.run(t.Context(), apply))
-		hosttest.WantText(t, o.importedThrough(t, "first.invalid"), "username: jump")
+		hosttest.WantText(t, o.importedThrough(t, "bob@first.invalid:2222"), "username: bob", "connection_port: 2222", "!jump")
 		hosttest.WantText(t, o.importedThrough(t, "second.invalid"), "address: second.invalid", "!first.invalid", "!jump")
 
 		// Neither install, remove-node nor upgrade may leave the copy behind the cluster.
