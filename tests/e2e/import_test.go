@@ -70,6 +70,26 @@ func TestImportKubespray(t *testing.T) {
 		s.wantText("the count", s.installer("backup", "verify", archive).output(), "secrets", "deployments")
 	})
 	newWorkerSteps(s, "etcd")
+	s.step("another_repository", moveRepository)
+}
+
+// moveRepository gives the lab's registry a second name. Only the add-ons' images may follow.
+func moveRepository(s *scenario) {
+	const repository, folder = "moved.invalid", "/etc/containerd/certs.d/"
+	for _, host := range s.hosts() {
+		s.on(host, "mkdir -p "+folder+repository+`; echo '[host."http://192.0.2.1:5000"]' >`+folder+repository+"/hosts.toml")
+	}
+	get := func(object, path string) string {
+		return s.kubectl("get", "-n", "kube-system", object, "-o", "jsonpath={"+path+"}")
+	}
+	s.kubectl("set", "env", "-n", "kube-system", "daemonset/kube-proxy", "BY_HAND=kept")
+	settings := get("configmap/kube-proxy", ".data")
+	s.set("services.kubeadm.imageRepository", repository)
+	s.installer("apply", "--yes")
+	s.installer("plan", "--exit-code")
+	s.wantSame("kube-proxy's ConfigMap", get("configmap/kube-proxy", ".data"), settings)
+	s.wantText("kube-proxy's pods", get("daemonset/kube-proxy", ".spec.template"), "BY_HAND", repository+"/kube-proxy:")
+	s.wantText("CoreDNS's pods", get("deployment/coredns", ".spec.template"), repository+"/coredns/coredns:")
 }
 
 // takeoverSteps put a cluster to use, import it with these arguments, apply the result and upgrade.

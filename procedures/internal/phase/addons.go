@@ -1,9 +1,7 @@
 package phase
 
 import (
-	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,11 +29,11 @@ func Addons(g *Graph, stored *engine.Step) *engine.Step {
 	return g.addLast("CoreDNS", g.onlyExtending(nil, settings.CoreDNS(g.API, g.Inventory)), addons)
 }
 
-// addon installs an add-on that is missing, or whose image is from another repository than the inventory's.
-// An inherited cluster keeps what it has in its place, unless the file names another repository.
+// addon installs an add-on that is missing, and gives a running one the inventory's image and nothing else: kubeadm
+// would write it anew. An inherited cluster keeps what it has in its place, unless the file names another source.
 func addon(g *Graph, name string) engine.Action {
-	repository := addonRepository(g.Config, name)
-	if kubeadmconfig.SkipsAddon(g.Inventory, name) || g.Inherited() && repository == addonRepository(g.Applied, name) {
+	source := g.Config.AddonSource(name)
+	if kubeadmconfig.SkipsAddon(g.Inventory, name) || g.Inherited() && source == g.Applied.AddonSource(name) {
 		return engine.Sequence{}
 	}
 	return resource.Later(func(ctx context.Context) (engine.Action, error) {
@@ -43,43 +41,26 @@ func addon(g *Graph, name string) engine.Action {
 		if err != nil {
 			return nil, err
 		}
-		image, err := addonImage(ctx, client, name)
-		change := engine.Change{Op: engine.Add, Kind: "add-on", Name: name, Summary: "install"}
-		if err == nil {
-			change.Op, change.Summary, change.Restarts = engine.Modify, "take the image from "+repository, []string{name}
-		} else if !apierrors.IsNotFound(err) || g.Inherited() {
+		running, err := settings.AddonContainer(ctx, client, name)
+		if apierrors.IsNotFound(err) && !g.Inherited() {
+			change := engine.Change{Op: engine.Add, Kind: "add-on", Name: name, Summary: "install"}
+			return resource.Due(change, func(ctx context.Context) error {
+				return kubeadm.InstallAddon(ctx, g.ControlPlanes()[0], g.Inventory, g.Config, name)
+			}), nil
+		} else if err != nil {
 			return engine.Sequence{}, kube.IgnoreNotFound(err)
 		}
-		return resource.If(!strings.HasPrefix(image, repository+"/"), resource.Due(change, func(ctx context.Context) error {
-			err := kubeadm.InstallAddon(ctx, g.ControlPlanes()[0], g.Inventory, g.Config, name)
-			if err != nil || image == "" {
+		image := source.Move(running.Image)
+		change := engine.Change{
+			Op: engine.Modify, Kind: "add-on", Name: name, Summary: "run " + image, Restarts: []string{name},
+		}
+		return resource.If(image != running.Image, resource.Due(change, func(ctx context.Context) error {
+			if err := settings.SetAddonImage(ctx, client, name, running.Name, image); err != nil {
 				return err
 			}
 			return awaitAddons(ctx, client, 10*time.Minute)
 		})), nil
 	})
-}
-
-func addonRepository(config kubeadmconfig.Cluster, name string) string {
-	if name == "coredns" {
-		return cmp.Or(config.Get("dns", "imageRepository"), config.Get("imageRepository"))
-	}
-	return config.Get("imageRepository")
-}
-
-func addonImage(ctx context.Context, client *kube.Client, name string) (string, error) {
-	if name == "coredns" {
-		deployment, err := client.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
-		if err != nil {
-			return "", err
-		}
-		return deployment.Spec.Template.Spec.Containers[0].Image, nil
-	}
-	daemonSet, err := client.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return "", err
-	}
-	return daemonSet.Spec.Template.Spec.Containers[0].Image, nil
 }
 
 func awaitAddons(ctx context.Context, client *kube.Client, timeout time.Duration) error {
