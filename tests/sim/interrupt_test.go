@@ -68,13 +68,15 @@ func TestInterruptedInstall(t *testing.T) {
 
 func TestInterruptedUpgrade(t *testing.T) {
 	scenario{
-		hosts: sim.Names(1, 3, 1), run: upgrade, version: newVersion,
+		hosts: sim.Names(1, 3, 1), run: upgrade,
 		prepare: func(t *testing.T, o *operator) {
 			o.write(t, crictlFollowing(o.Inventory(oldVersion)))
 			o.must(t, o.run(t.Context(), install))
 		},
 		expect: func(t *testing.T, o *operator) func() {
+			whole := scenario{version: newVersion}.expectWhole(t, o)
 			return func() {
+				whole()
 				c, err := o.open(t.Context())
 				o.must(t, err)
 				defer c.Close()

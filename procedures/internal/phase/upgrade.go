@@ -174,7 +174,7 @@ func EndUpgrade(u *Upgrade, last *engine.Step) {
 			tidied = append(tidied, u.Add("tidy up", h.Name, tidy(u.Upgrade, h), last))
 		}
 	}
-	if len(u.Following) > 0 && u.StopAfter == "" && u.Selected == nil {
+	if len(u.Following) > 0 && u.StopAfter == "" && u.Selected == nil && len(u.Absent) == 0 {
 		u.Add("end", "", quietTask("journal", func(ctx context.Context) error {
 			return operation.UpdateJournal(ctx, u.Cluster, func(journal *operation.Journal) { journal.Following = nil })
 		}, nil), tidied...)
