@@ -143,7 +143,7 @@ func (s *survey) noteTheRest() {
 		}
 	}
 	if s.live.Cluster.ExternalEtcd() {
-		s.leftAlone.add("etcd, which is external: the installer backs it up, but never upgrades or configures it")
+		s.leftAlone.add("etcd, which is external: it gets no backup timer, and is never upgraded, configured or restored")
 	}
 	if s.root.Get("services", "kubeadm", "imageRepository") != nil {
 		s.leftAlone.add("Where the programs came from, which no host records. " +

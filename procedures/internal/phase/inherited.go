@@ -49,6 +49,7 @@ func copyLocalProxy(ctx context.Context, g *Graph, h *host.Host) error {
 	}
 	models := cluster.Members(g.Workers())
 	if len(models) == 0 {
+		engine.Warn(ctx, "no worker of the cluster answers; if its workers run an API proxy, set that up on %s too", h.Name)
 		return nil
 	}
 	model := models[max(0, slices.IndexFunc(models, func(h *host.Host) bool { return h.Facts.State.Inherited }))]
