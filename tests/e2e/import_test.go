@@ -85,6 +85,7 @@ func moveRepository(s *scenario) {
 	s.kubectl("set", "env", "-n", "kube-system", "daemonset/kube-proxy", "BY_HAND=kept")
 	settings := get("configmap/kube-proxy", ".data")
 	s.set("services.kubeadm.imageRepository", repository)
+	s.set("services.kubeadm.dns.imageRepository", repository+"/coredns") // Kubespray names it apart
 	s.installer("apply", "--yes")
 	s.installer("plan", "--exit-code")
 	s.wantSame("kube-proxy's ConfigMap", get("configmap/kube-proxy", ".data"), settings)
