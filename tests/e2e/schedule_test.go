@@ -111,13 +111,17 @@ func TestScheduledBackups(t *testing.T) {
 		s.wantHealthy(s.version())
 		s.wantKeepsakes()
 		s.wantShop()
-		s.eventually(2*time.Minute, "the timer", func() error {
-			_, err := s.tryOn("cp3", "ls "+backupsFolder+"/*/*.json")
-			return err
-		})
+		for _, host := range s.hosts(controlPlane) { // they are staggered
+			s.eventually(2*time.Minute, "the timer of "+host, func() error {
+				_, err := s.tryOn(host, "ls "+backupsFolder+"/*/*.json")
+				return err
+			})
+		}
 	})
 	s.step("a_new_cluster_displaces_nothing", func(s *scenario) {
-		s.installer("remove-node", "cp3", "--yes")
+		if removal := s.installer("remove-node", "cp3", "--yes").output(); strings.Count(removal, "- timer installer-backup") != 1 {
+			s.Error("the plan does not name the timer once")
+		}
 		s.wantSame("the backups of a removed node", sorted(s.storedBackups("cp3")), "")
 		s.dropNode("cp3")
 		s.installer("reset", "--yes")

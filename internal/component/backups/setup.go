@@ -152,7 +152,7 @@ func timer(h *host.Host, schedule string) engine.Action {
 
 func removeTimer(h *host.Host) engine.Action {
 	return resource.When(h.Probe(remote.Script("present", printPresent, timerPath, servicePath)).Prints,
-		engine.Change{Op: engine.Delete, Kind: "timer", Name: Unit, Summary: "stop and remove; the backups stay"},
+		engine.Change{Op: engine.Delete, Kind: "timer", Name: Unit, Summary: "stop and remove"},
 		h.Doing(
 			remote.Script("stop units", stopUnits, Unit+".timer", Unit+".service"),
 			remote.Command("rm", "-f", "--", outcomePath, duePath),
@@ -190,5 +190,6 @@ func Delete(h *host.Host, id string) engine.Action {
 		}
 		return err
 	})
-	return engine.Sequence{removeTimer(h), resource.If(id != "", remove), nameOthers}
+	// The Remove that follows names the timer.
+	return engine.Sequence{resource.Quietly(removeTimer(h)), resource.If(id != "", remove), nameOthers}
 }
