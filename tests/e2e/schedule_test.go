@@ -59,7 +59,9 @@ func TestScheduledBackups(t *testing.T) {
 			}
 			return nil
 		})
-		s.wantSame("what others can read", s.on("cp1", "find "+backupsFolder+" -perm /077"), "")
+		// A run in progress keeps files of any mode in a closed folder.
+		open := s.on("cp1", "find "+backupsFolder+" -ignore_readdir_race -perm /077 -print -o -name '.unfinished-*' -prune")
+		s.wantSame("what others can read", open, "")
 		s.wantSame("the files that hold a login", s.on("cp1", "tar -xzOf $(ls "+backupsFolder+"/*/*.tar.gz | tail -n 1) cluster.yaml | "+
 			"grep -c right-0123456789 || true"), "0\n")
 		s.wantNoText("the journal", s.on("cp1", "journalctl --no-pager"), "right-0123456789")
