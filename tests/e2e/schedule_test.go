@@ -79,13 +79,13 @@ func TestScheduledBackups(t *testing.T) {
 		s.wantShop()
 	})
 	s.step("full_disk", func(s *scenario) {
-		s.on("cp1", "systemctl stop installer-backup.timer; while systemctl is-active installer-backup.service | grep -q ^activ; do sleep 1; done; "+
-			"cp -a "+backupsFolder+" /root/kept && mount -t tmpfs -o size=8m,mode=700 none "+backupsFolder+" && cp -a /root/kept/. "+backupsFolder)
+		const idle = "systemctl stop installer-backup.timer; while systemctl is-active installer-backup.service | grep -q ^activ; do sleep 1; done; "
+		s.on("cp1", idle+"cp -a "+backupsFolder+" /root/kept && mount -t tmpfs -o size=8m,mode=700 none "+backupsFolder+" && cp -a /root/kept/. "+backupsFolder)
 		before := s.storedBackups("cp1")
 		s.on("cp1", "systemctl start installer-backup.timer; ! systemctl start installer-backup.service")
 		s.wantText("check", s.startInstaller("check").wait(1).output(), "cp1", "free")
 		s.wantSame("the backups", sorted(s.storedBackups("cp1")), sorted(before))
-		s.on("cp1", "umount -l "+backupsFolder+" && systemctl start installer-backup.service")
+		s.on("cp1", idle+"umount -l "+backupsFolder+" && systemctl start installer-backup.timer installer-backup.service")
 	})
 	s.step("bucket_refuses", func(s *scenario) {
 		server.serve("changed")
