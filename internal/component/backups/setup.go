@@ -41,7 +41,7 @@ func Keep(h *host.Host, inv *inventory.Cluster) engine.Action {
 		return setup
 	}
 	marked, joins := h.Probe(host.Exists(duePath)), !h.Facts.State.Member()
-	take := engine.Change{Op: engine.Add, Kind: "backup", Name: layout.Backups, Summary: "take one now"}
+	take := engine.Change{Op: engine.Add, Kind: takeKind, Name: layout.Backups, Summary: "take one now"}
 	return engine.Funcs{
 		OnCheck: func(ctx context.Context) ([]engine.Change, error) {
 			changes, err := setup.Check(ctx)
@@ -55,7 +55,7 @@ func Keep(h *host.Host, inv *inventory.Cluster) engine.Action {
 			return changes, err
 		},
 		OnApply: func(ctx context.Context, changes []engine.Change) error {
-			if len(resource.Names(changes, take.Kind)) == 0 {
+			if !Takes(changes) {
 				return setup.Apply(ctx, changes)
 			}
 			if err := h.Write(ctx, duePath, 0o600, ""); err != nil {
@@ -70,6 +70,11 @@ func Keep(h *host.Host, inv *inventory.Cluster) engine.Action {
 		},
 	}
 }
+
+const takeKind = "backup"
+
+// Takes reports whether Keep's changes include a backup.
+func Takes(changes []engine.Change) bool { return len(resource.Names(changes, takeKind)) > 0 }
 
 func needsProof(change engine.Change) bool {
 	return change.Name == bucketPath && change.Op != engine.Delete || change.Name == timerPath && change.Op == engine.Add

@@ -28,10 +28,7 @@ func ScheduleBackups(g *Graph, nodes Configured, settings *engine.Step) {
 	}
 	earlier, _ := g.stepsSoFar()
 	ended := g.Barrier("before backups").Following(earlier...)
-	var inTurn *engine.Limit
-	if g.InitNode == nil { // a backup loads its member, unless the cluster is new and empty
-		inTurn = &engine.Limit{Name: "backups", Size: 1}
-	}
+	snapshots := newTurns()
 	for i, h := range g.Nodes() {
 		if !h.Is(inventory.ControlPlane) {
 			continue
@@ -44,8 +41,22 @@ func ScheduleBackups(g *Graph, nodes Configured, settings *engine.Step) {
 		if g.additive != nil {
 			action = onlyIfVisible(action)
 		}
-		g.Add("backups", h.Name, action, settings, nodes.networks[i], ended).Under(inTurn)
+		if g.InitNode == nil { // a new cluster is empty
+			action = snapshotInTurn(snapshots, action)
+		}
+		g.Add("backups", h.Name, action, settings, nodes.networks[i], ended)
 	}
+}
+
+// snapshotInTurn has an action wait for its turn only if it takes a backup, which loads its member.
+// An engine.Limit would also queue the renewal of the inventory's copy, which nearly every apply makes.
+func snapshotInTurn(snapshots turns, action engine.Action) engine.Action {
+	return engine.Funcs{OnCheck: action.Check, OnApply: func(ctx context.Context, changes []engine.Change) error {
+		if backups.Takes(changes) {
+			defer snapshots.take()()
+		}
+		return action.Apply(ctx, changes)
+	}}
 }
 
 // onlyIfVisible keeps install from renewing the copy of an inventory that it does not apply.
