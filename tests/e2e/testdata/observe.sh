@@ -20,8 +20,9 @@ read_name=read-$RANDOM$RANDOM
 
 find /etc /opt /usr/local /var/lib/kubelet/{config.yaml,kubeadm-flags.env} -type f -not -path '/etc/kubernetes/tmp/*' \
 	-printf 'mode %p %m\n' 2>/dev/null
+# The backups' copy of the inventory records what apply was given, whether or not that took effect.
 find /etc /opt /usr/local /var/lib/kubelet/{config.yaml,kubeadm-flags.env} -type f -not -path '/etc/kubernetes/tmp/*' \
-	-size -1024k -exec sha256sum {} + 2>/dev/null | awk '{ print "file", $2, $1 }'
+	-not -path /etc/installer-backup/cluster.yaml -size -1024k -exec sha256sum {} + 2>/dev/null | awk '{ print "file", $2, $1 }'
 awk '!/^#/ { for (i = 2; i <= NF; i++) print "hosts", $1, $i }' /etc/hosts
 sysctl net.ipv4.{ip_forward,tcp_keepalive_{time,intvl,probes},tcp_fin_timeout} | sed 's/^/sysctl /'
 dpkg-query -W -f 'package ${Package} ${db:Status-Status}\n'
